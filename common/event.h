@@ -1,0 +1,23 @@
+/* The event log: one line of key=value pairs for each event.
+ *
+ * Safe in a signal handler and on a small stack. It never blocks and keeps errno.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#define EVENT_EXTRA_FIELDS 4
+
+struct event {
+    const char *event;  /* what happened, such as "appeared" */
+    const char *action; /* what we did about it, such as "deny" */
+    const char *path;   /* may be NULL */
+    const char *reason;
+    struct {
+        const char *key, *value; /* left out if the value is NULL */
+    } extra[EVENT_EXTRA_FIELDS];
+    bool unlimited;    /* exempt from the rate limit */
+    bool no_backtrace; /* the call stack would say nothing */
+};
+
+void event_log(const struct event *event);

@@ -1,0 +1,13 @@
+# Headers only: libunwind is opened at run time and never linked.
+libunwind_headers = dependency('libunwind').partial_dependency(compile_args: true, includes: true)
+
+common_lib = static_library('common',
+  'backtrace.c', 'event.c', 'glob.c', 'library.c', 'path.c', 'real.c', 'scratch.c', 'settings.c',
+  'sink.c', 'text.c', 'walk.c',
+  c_args: preload_args,
+  include_directories: root_include,
+  dependencies: libunwind_headers,
+  gnu_symbol_visibility: 'hidden',
+  pic: true)
+
+common = declare_dependency(link_with: common_lib, include_directories: root_include)

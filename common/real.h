@@ -1,0 +1,36 @@
+/* Finding the function that a wrapper stands in front of.
+ *
+ *     DECLARE_REAL(mktemp);
+ *     WRAPPER char *mktemp(char *template) { return REAL(mktemp)(template); }
+ *
+ * library_start() looks up every declared function, because dlsym takes the loader's lock and
+ * resets dlerror(). Only a call that comes before our constructor does its own lookup.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#define WRAPPER __attribute__((visibility("default")))
+
+struct real {
+    void *function;
+    const char *name;
+};
+
+void *real_resolve(struct real *real);
+void real_resolve_all(void);
+
+/* Whether another preloaded library stands between us and libc's function. */
+bool real_is_interposed(const void *function);
+
+#define DECLARE_REAL(symbol)                                                                       \
+    static struct real real_##symbol                                                               \
+        __attribute__((used, section("hardshim_real"), aligned(sizeof(void *)))) = {0, #symbol}
+
+static inline void *real_function(struct real *real)
+{
+    void *function = __atomic_load_n(&real->function, __ATOMIC_RELAXED);
+    return function ? function : real_resolve(real);
+}
+
+#define REAL(symbol) ((__typeof__(&(symbol)))real_function(&real_##symbol))

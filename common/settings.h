@@ -1,0 +1,28 @@
+/* Settings, copied once at load: programs overwrite their environment and chroot.
+ * Every default is zero, and is the protective choice.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+enum log_target { LOG_TO_AUTO, LOG_TO_SYSLOG, LOG_TO_STDERR, LOG_TO_FILE };
+enum raf_scan { RAF_SCAN_AUTO, RAF_SCAN_MEMORY, RAF_SCAN_OFF };
+enum raceguard_mode { RACEGUARD_DENY, RACEGUARD_KILL, RACEGUARD_AUDIT, RACEGUARD_OFF };
+
+struct settings {
+    enum log_target log;
+    enum raf_scan raf_scan;
+    enum raceguard_mode raceguard_mode;
+    bool backtrace;
+    bool raceguard_strict;
+    const char *log_file;
+};
+
+/* Loads on first use, so it may be called before our constructor. It keeps errno. */
+const struct settings *settings(void);
+
+/* A variable's value; NULL if it is unset or empty, or if the environment does not count. */
+const char *settings_variable(const char *name);
+
+/* Logs that a variable has a bad value. `expected` completes "expected ...". */
+void settings_reject(const char *name, const char *value, const char *expected);

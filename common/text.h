@@ -1,0 +1,22 @@
+/* Building a string in a fixed buffer. What does not fit is cut, and the result always ends
+ * in NUL. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct text {
+    char *data;
+    size_t size, length;
+    bool cut;
+};
+
+struct text text_in(char *buffer, size_t size);
+void text_add_bytes(struct text *text, const char *bytes, size_t count);
+void text_add(struct text *text, const char *string);
+void text_add_number(struct text *text, uint64_t number, unsigned base);
+
+/* Adds a log value in at most `limit` bytes: bare if it is one plain word, otherwise in quotes
+ * with \", \\ and \xHH for every byte outside printable ASCII. Quotes are always closed. */
+void text_add_value(struct text *text, const char *value, size_t limit);

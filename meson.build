@@ -1,0 +1,44 @@
+project('hardshim', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+
+cpu = host_machine.cpu_family()
+if cpu not in ['x86_64']
+  error('hardshim has no port to the processor "@0@"; it supports x86-64'.format(cpu))
+endif
+if not cc.has_function('_dl_find_object')
+  error('hardshim needs glibc 2.35 or later')
+endif
+
+add_project_arguments(
+  '-D_GNU_SOURCE', '-Wshadow', '-Wformat=2', '-Wvla', '-Wstrict-prototypes',
+  cc.get_supported_arguments('-fstack-clash-protection', '-fcf-protection'),
+  language: 'c')
+add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: 'c')
+
+root_include = include_directories('.')
+public_include = include_directories('include')
+private_libdir = get_option('libdir') / 'hardshim'
+
+# For code that runs inside other programs. Large-file and fortify macros would rename the
+# functions we define, and libc's "nonnull" would let the compiler drop our checks for NULL.
+preload_args = [
+  '-U_FILE_OFFSET_BITS', '-U_TIME_BITS', '-U_FORTIFY_SOURCE',
+  '-fstack-protector-strong', '-fno-delete-null-pointer-checks', '-fno-plt',
+  '-ftls-model=initial-exec', '-ffunction-sections', '-fasynchronous-unwind-tables',
+  '-Wmissing-prototypes', '-Wframe-larger-than=1024',
+]
+preload_link_args = ['-Wl,-z,nodelete', '-Wl,--gc-sections']
+
+subdir('common')
+subdir('libraf')
+subdir('libraceguard-lite')
+subdir('libmktemp-doctored')
+
+if get_option('tests')
+  subdir('tests')
+endif

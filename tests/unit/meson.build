@@ -1,0 +1,5 @@
+criterion = dependency('criterion')
+
+subdir('common')
+subdir('raceguard')
+subdir('raf')

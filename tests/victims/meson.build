@@ -1,0 +1,4 @@
+subdir('common')
+subdir('raceguard')
+subdir('raf')
+subdir('tempfile')
