@@ -1,0 +1,59 @@
+/* Every libc function that tells a program a name is missing.
+ *
+ * Define PROBE(name, dirfd, follows_links, (parameters), (arguments)), then include this file.
+ * It may be included more than once. Each function returns int, and calls its name `path`.
+ */
+#include <fcntl.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#ifndef PROBE_PROTOTYPES
+#define PROBE_PROTOTYPES
+/* Programs built against glibc 2.32 or older call these in place of stat. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+int __xstat(int version, const char *path, struct stat *st);
+int __xstat64(int version, const char *path, struct stat64 *st);
+int __lxstat(int version, const char *path, struct stat *st);
+int __lxstat64(int version, const char *path, struct stat64 *st);
+int __fxstatat(int version, int dirfd, const char *path, struct stat *st, int flags);
+int __fxstatat64(int version, int dirfd, const char *path, struct stat64 *st, int flags);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#endif
+
+#ifdef PROBE
+/* clang-format off */
+PROBE(stat,       AT_FDCWD, true,  (const char *path, struct stat *st),   (path, st))
+PROBE(stat64,     AT_FDCWD, true,  (const char *path, struct stat64 *st), (path, st))
+PROBE(lstat,      AT_FDCWD, false, (const char *path, struct stat *st),   (path, st))
+PROBE(lstat64,    AT_FDCWD, false, (const char *path, struct stat64 *st), (path, st))
+PROBE(access,     AT_FDCWD, true,  (const char *path, int mode),          (path, mode))
+PROBE(eaccess,    AT_FDCWD, true,  (const char *path, int mode),          (path, mode))
+PROBE(euidaccess, AT_FDCWD, true,  (const char *path, int mode),          (path, mode))
+
+PROBE(__xstat,    AT_FDCWD, true,
+      (int version, const char *path, struct stat *st),   (version, path, st))
+PROBE(__xstat64,  AT_FDCWD, true,
+      (int version, const char *path, struct stat64 *st), (version, path, st))
+PROBE(__lxstat,   AT_FDCWD, false,
+      (int version, const char *path, struct stat *st),   (version, path, st))
+PROBE(__lxstat64, AT_FDCWD, false,
+      (int version, const char *path, struct stat64 *st), (version, path, st))
+
+PROBE(fstatat, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
+      (int dirfd, const char *path, struct stat *st, int flags), (dirfd, path, st, flags))
+PROBE(fstatat64, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
+      (int dirfd, const char *path, struct stat64 *st, int flags), (dirfd, path, st, flags))
+PROBE(faccessat, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
+      (int dirfd, const char *path, int mode, int flags), (dirfd, path, mode, flags))
+PROBE(statx, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
+      (int dirfd, const char *path, int flags, unsigned mask, struct statx *st),
+      (dirfd, path, flags, mask, st))
+PROBE(__fxstatat, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
+      (int version, int dirfd, const char *path, struct stat *st, int flags),
+      (version, dirfd, path, st, flags))
+PROBE(__fxstatat64, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
+      (int version, int dirfd, const char *path, struct stat64 *st, int flags),
+      (version, dirfd, path, st, flags))
+/* clang-format on */
+#endif
