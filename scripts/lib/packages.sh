@@ -89,6 +89,7 @@ libraries_of() {
 }
 
 # installed_versions: the state of each package named on standard input.
+# shellcheck disable=SC2016 # dpkg-query expands these
 installed_versions() {
     awk '{ print $1 }' |
         xargs -r dpkg-query -W -f '${Package} ${Version} ${db:Status-Status}\n' 2>/dev/null || true
