@@ -10,6 +10,14 @@ from support.servers import LOOPBACK, PATIENCE, free_port, serving, unpacked
 
 SESSIONS = 4
 
+# Whatever its configuration says, proftpd connects to /dev/log and makes a socket in /run.
+HIDE_HOST = """
+mount -n -t tmpfs tmpfs /run
+[ ! -e /dev/log ] || mount -n --bind /dev/null /dev/log
+exec "$@"
+"""
+ISOLATED = ["unshare", "--mount", "--propagation=private", "sh", "-ec", HIDE_HOST, "sh"]
+
 CONFIG = """
 ServerType standalone
 DefaultAddress {address}
@@ -53,7 +61,7 @@ def test_chrooted_sessions(scratch, preload, check_canaries, check_log):
     share = scratch / "share"
     share.mkdir()
     shutil.chown(share, "nobody")
-    argv = [unpacked("usr/sbin/proftpd"), "--nodaemon", "--config", config]
+    argv = [*ISOLATED, unpacked("usr/sbin/proftpd"), "--nodaemon", "--config", config]
 
     with serving(argv, port, log, preload) as pid, ExitStack() as sessions:
         for number in range(SESSIONS):
