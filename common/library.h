@@ -11,6 +11,8 @@ extern const enum library this_library;
 /* Each library calls this from its constructor. It keeps errno. */
 void library_start(void);
 
+bool library_has_started(void);
+
 /* The "guard" field of this library's events. */
 const char *library_guard_name(void);
 

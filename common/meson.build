@@ -2,8 +2,8 @@
 libunwind_headers = dependency('libunwind').partial_dependency(compile_args: true, includes: true)
 
 common_lib = static_library('common',
-  'backtrace.c', 'event.c', 'glob.c', 'library.c', 'path.c', 'real.c', 'scratch.c', 'settings.c',
-  'sink.c', 'text.c', 'walk.c',
+  'backtrace.c', 'event.c', 'glob.c', 'inode.c', 'library.c', 'path.c', 'real.c', 'scratch.c',
+  'settings.c', 'sink.c', 'text.c', 'trust.c', 'walk.c',
   c_args: preload_args,
   include_directories: root_include,
   dependencies: libunwind_headers,

@@ -5,7 +5,9 @@
 
 #include <fcntl.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
@@ -50,4 +52,23 @@ static inline uid_t sys_geteuid(void)
 static inline pid_t sys_getpid(void)
 {
     return (pid_t)SYS(getpid);
+}
+
+/* Readable and writable memory, or NULL. */
+static inline void *sys_map(size_t size, int flags, int fd)
+{
+    long address = SYS(mmap, 0, size, PROT_READ | PROT_WRITE, flags, fd, 0);
+    return sys_failed(address) ? NULL : (void *)address;
+}
+
+/* Reads the start of a small file as a string. Returns false if it cannot. */
+static inline bool sys_read_text(const char *path, char *out, size_t size)
+{
+    int fd = sys_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+    if (fd < 0)
+        return false;
+    long length = SYS(read, fd, out, size - 1);
+    sys_close(fd);
+    out[length < 0 ? 0 : length] = '\0';
+    return length >= 0;
 }

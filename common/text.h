@@ -20,3 +20,6 @@ void text_add_number(struct text *text, uint64_t number, unsigned base);
 /* Adds a log value in at most `limit` bytes: bare if it is one plain word, otherwise in quotes
  * with \", \\ and \xHH for every byte outside printable ASCII. Quotes are always closed. */
 void text_add_value(struct text *text, const char *value, size_t limit);
+
+/* Whether `value` is the lower-case `word`, apart from letter case and spaces around it. */
+bool text_is_word(const char *value, const char *word);

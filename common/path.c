@@ -1,0 +1,94 @@
+#include "common/path.h"
+
+#include "common/inode.h"
+#include "common/sys.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#define PROC_ROOT_INODE 1
+
+/* In a chroot, /proc may be a directory or a link that a user made. Nobody can make a file
+ * system's root without mounting one, and a mount point cannot be renamed away. */
+static bool proc_is_genuine(void)
+{
+    struct inode proc;
+    return inode_at(AT_FDCWD, "/proc", AT_SYMLINK_NOFOLLOW, &proc) == 0 && S_ISDIR(proc.mode) &&
+           proc.number == PROC_ROOT_INODE && major(proc.device) == 0;
+}
+
+static void name_descriptor(int fd, struct proc_name *name)
+{
+    struct text text = text_in(name->text, sizeof name->text);
+    text_add(&text, fd == AT_FDCWD ? "/proc/thread-self/cwd" : "/proc/thread-self/fd/");
+    if (fd != AT_FDCWD)
+        text_add_number(&text, (unsigned)fd, 10);
+}
+
+static long read_absolute_link(const char *link, char *out, size_t size)
+{
+    long length = SYS(readlinkat, AT_FDCWD, link, out, size);
+    if (length < 0)
+        return length;
+    if ((size_t)length == size)
+        return -ENAMETOOLONG;
+    out[length] = '\0';
+    return out[0] == '/' ? length : -ENOENT;
+}
+
+long path_of_descriptor(int fd, char *out, size_t size)
+{
+    if (fd != AT_FDCWD) {
+        struct proc_name name;
+        name_descriptor(fd, &name);
+        return proc_is_genuine() ? read_absolute_link(name.text, out, size) : -ENOENT;
+    }
+    long length = SYS(getcwd, out, size);
+    if (length < 0)
+        return length;
+    return out[0] == '/' ? length - 1 : -ENOENT;
+}
+
+static void add_components(struct text *text, const char *path)
+{
+    while (*(path += strspn(path, "/"))) {
+        size_t length = strcspn(path, "/");
+        if (length > 1 || *path != '.') {
+            text_add(text, "/");
+            text_add_bytes(text, path, length);
+        }
+        path += length;
+    }
+}
+
+bool path_absolute(int dirfd, const char *path, char *out, size_t size)
+{
+    struct text text = text_in(out, size);
+    long base = path[0] == '/' ? 0 : path_of_descriptor(dirfd, out, size);
+    if (base >= 0) {
+        text.length = base > 1 ? (size_t)base : 0;
+        add_components(&text, path);
+        if (text.length == 0)
+            text_add(&text, "/");
+        if (!text.cut)
+            return true;
+    }
+    text = text_in(out, size);
+    text_add(&text, path);
+    return false;
+}
+
+/* The name can be missing from a genuine /proc, if that belongs to another pid namespace. */
+bool path_through_proc(int fd, struct proc_name *name)
+{
+    struct inode link;
+    name_descriptor(fd, name);
+    return proc_is_genuine() && inode_at(AT_FDCWD, name->text, AT_SYMLINK_NOFOLLOW, &link) == 0;
+}
+
+bool path_of_executable(char *out, size_t size)
+{
+    return proc_is_genuine() && read_absolute_link("/proc/self/exe", out, size) > 0;
+}

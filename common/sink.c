@@ -1,0 +1,157 @@
+/* Nothing here blocks, raises a signal, or leaves a descriptor open. */
+#include "common/sink.h"
+
+#include "common/inode.h"
+#include "common/settings.h"
+#include "common/sys.h"
+#include "common/text.h"
+#include "common/trust.h"
+#include "common/walk.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
+#define AUTHPRIV_WARNING "<84>"
+
+static struct inode first_stderr;
+
+void sink_remember_stderr(void)
+{
+    inode_of(STDERR_FILENO, &first_stderr);
+}
+
+static long write_if_ready(int fd, mode_t type, const struct iovec *parts, size_t count)
+{
+    if (S_ISSOCK(type)) {
+        struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = count};
+        return SYS(sendmsg, fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    }
+    if (!S_ISREG(type)) {
+        /* Terminals, and pipes before Linux 6.4, have no RWF_NOWAIT. */
+        long written = SYS(pwritev2, fd, parts, count, -1, -1, RWF_NOWAIT);
+        if (written >= 0 || written == -EAGAIN || written == -EPIPE)
+            return written;
+        struct pollfd ready = {.fd = fd, .events = POLLOUT};
+        if (SYS(ppoll, &ready, 1, &(struct timespec){0}) != 1 || !(ready.revents & POLLOUT))
+            return -EAGAIN;
+    }
+    return SYS(writev, fd, parts, count);
+}
+
+static bool write_quietly(int fd, mode_t type, const struct iovec *parts, size_t count)
+{
+    uint64_t quiet = SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGTTOU);
+    uint64_t mask = 0, pending = 0;
+    SYS(rt_sigprocmask, SIG_BLOCK, &quiet, &mask, KERNEL_SIGSET_SIZE);
+    if (mask & quiet)
+        SYS(rt_sigpending, &pending, KERNEL_SIGSET_SIZE);
+
+    long written = write_if_ready(fd, type, parts, count);
+
+    uint64_t raised = written == -EPIPE   ? SIGNAL_BIT(SIGPIPE)
+                      : written == -EFBIG ? SIGNAL_BIT(SIGXFSZ)
+                                          : 0;
+    if (raised & ~pending)
+        SYS(rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, KERNEL_SIGSET_SIZE);
+    SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, KERNEL_SIGSET_SIZE);
+    return written > 0;
+}
+
+static void to_stderr(struct iovec line, bool even_a_socket)
+{
+    struct inode now;
+    if (first_stderr.mode && inode_of(STDERR_FILENO, &now) == 0 &&
+        inode_same(&now, &first_stderr) && (even_a_socket || !S_ISSOCK(now.mode)))
+        write_quietly(STDERR_FILENO, now.mode, &line, 1);
+}
+
+static long to_syslog_socket(int type, const struct iovec parts[2])
+{
+    static const struct sockaddr_un address = {AF_UNIX, "/dev/log"};
+    int fd = (int)SYS(socket, AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (fd < 0)
+        return fd;
+    long result = SYS(connect, fd, &address, sizeof address);
+    if (result == 0)
+        result = write_if_ready(fd, S_IFSOCK, parts, 2);
+    sys_close(fd);
+    return result;
+}
+
+static void to_syslog(struct iovec line)
+{
+    char buffer[32];
+    struct text header = text_in(buffer, sizeof buffer);
+    text_add(&header, AUTHPRIV_WARNING "hardshim[");
+    text_add_number(&header, (uint64_t)sys_getpid(), 10);
+    text_add(&header, "]: ");
+    struct iovec parts[2] = {{buffer, header.length}, line};
+    if (to_syslog_socket(SOCK_DGRAM, parts) == -EPROTOTYPE)
+        to_syslog_socket(SOCK_STREAM, parts);
+}
+
+/* Opens the file through trusted links only. */
+static int open_log(struct walk *walk, const char *path)
+{
+    int error = walk_begin(walk, AT_FDCWD, path);
+    while (!error) {
+        walk_next(walk);
+        error = walk_pin(walk, true);
+        if (!error && S_ISLNK(walk->inode.mode))
+            error = uid_is_trusted(walk->inode.owner) ? walk_follow(walk) : -EACCES;
+        else if (!error && walk->remaining)
+            error = walk_enter(walk);
+        else if (!walk->remaining && (!error || error == -ENOENT))
+            return sys_open(walk->dir, walk->name,
+                            O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY |
+                                (walk->magic ? 0 : O_NOFOLLOW),
+                            0600);
+    }
+    return error;
+}
+
+static bool to_file(const char *path, struct iovec line)
+{
+    struct walk walk;
+    int fd = open_log(&walk, path);
+    walk_end(&walk);
+    if (fd < 0)
+        return false;
+
+    char buffer[32];
+    struct timespec now;
+    struct text stamp = text_in(buffer, sizeof buffer);
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    text_add(&stamp, " time=");
+    text_add_number(&stamp, (uint64_t)now.tv_sec, 10);
+    text_add(&stamp, "\n");
+    struct iovec parts[2] = {{line.iov_base, line.iov_len - 1}, {buffer, stamp.length}};
+
+    struct inode file;
+    bool written =
+        inode_of(fd, &file) == 0 && file.links <= 1 && write_quietly(fd, file.mode, parts, 2);
+    sys_close(fd);
+    return written;
+}
+
+void sink_write(const char *line, size_t length)
+{
+    struct iovec whole = {(char *)line, length};
+    enum log_target target = settings()->log;
+    if (target == LOG_TO_FILE) {
+        if (to_file(settings()->log_file, whole))
+            return;
+        target = LOG_TO_AUTO;
+    }
+    if (target != LOG_TO_STDERR)
+        to_syslog(whole);
+    if (target != LOG_TO_SYSLOG)
+        to_stderr(whole, target == LOG_TO_STDERR);
+}

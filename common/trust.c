@@ -1,0 +1,49 @@
+#include "common/trust.h"
+
+#include "common/library.h"
+#include "common/sys.h"
+
+/* What the kernel reports for an owner that a user namespace has no name for. */
+#define OVERFLOW_UID 65534
+
+static uint64_t next_number(const char **text)
+{
+    uint64_t number = 0;
+    while (**text && (**text < '0' || **text > '9'))
+        ++*text;
+    for (; **text >= '0' && **text <= '9'; ++*text)
+        number = number * 10 + (uint64_t)(**text - '0');
+    return number;
+}
+
+/* Inside such a namespace the machine's root is one of the nameless, and cannot be told from
+ * the others. */
+static bool overflow_uid_is_nameless(void)
+{
+    char map[256];
+    if (!sys_read_text("/proc/self/uid_map", map, sizeof map))
+        return false;
+    for (const char *at = map; *at;) {
+        uint64_t first = next_number(&at);
+        next_number(&at);
+        uint64_t count = next_number(&at);
+        if (first <= OVERFLOW_UID && OVERFLOW_UID < first + count)
+            return false;
+    }
+    return true;
+}
+
+bool uid_is_trusted(uid_t uid)
+{
+    if (uid == 0)
+        return true;
+    if (process_is_set_id() && uid == sys_getuid())
+        return false;
+    return uid == sys_geteuid() || (uid == OVERFLOW_UID && overflow_uid_is_nameless());
+}
+
+/* A group's members cannot be listed from here, and an ACL shows in the group bits. */
+bool directory_is_exposed(const struct inode *directory)
+{
+    return (directory->mode & (S_IWGRP | S_IWOTH)) || !uid_is_trusted(directory->owner);
+}
