@@ -1,0 +1,10 @@
+# Installed outside the loader's search path, because it makes programs weaker on purpose.
+libmktemp_doctored = shared_library('mktemp-doctored',
+  'options.c', 'window.c', 'wrappers.c',
+  c_args: preload_args,
+  link_args: preload_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+  link_depends: 'exports.map',
+  dependencies: common,
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: private_libdir)

@@ -1,0 +1,15 @@
+/* The MKTEMP_DOCTORED_* variables, copied once. */
+#pragma once
+
+#include <limits.h>
+#include <sys/un.h>
+#include <time.h>
+
+struct options {
+    struct timespec pause;
+    struct sockaddr_un peer; /* sun_path is empty if we are to pause instead */
+    char match[PATH_MAX];    /* empty if probes do not stop */
+};
+
+/* Loads on first use, so it may be called before our constructor. It keeps errno. */
+const struct options *options(void);

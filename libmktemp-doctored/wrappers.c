@@ -1,0 +1,54 @@
+/* The library's entry points. Each calls the next definition first and stops afterwards, so a
+ * guard sees the same probe whichever side of us it is on. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/library.h"
+#include "common/real.h"
+#include "libmktemp-doctored/options.h"
+#include "libmktemp-doctored/window.h"
+
+const enum library this_library = LIBRARY_DOCTORED;
+
+__attribute__((constructor)) static void start(void)
+{
+    library_start();
+    options();
+}
+
+/* mktemp fails with an empty string, the others with NULL. */
+static char *picked(char *path, const char *function)
+{
+    if (path && path[0])
+        window_after_temp_name(function, path);
+    return path;
+}
+
+static int probed(int result, const char *function, int dirfd, const char *path)
+{
+    if (result == -1 && errno == ENOENT)
+        window_after_miss(function, dirfd, path);
+    return result;
+}
+
+#define TEMP_NAME(name, parameters, arguments)                                                     \
+    DECLARE_REAL(name);                                                                            \
+    WRAPPER char *name parameters                                                                  \
+    {                                                                                              \
+        return picked(REAL(name) arguments, #name);                                                \
+    }
+
+TEMP_NAME(mktemp, (char *template), (template))
+TEMP_NAME(tmpnam, (char buffer[L_tmpnam]), (buffer))
+TEMP_NAME(tmpnam_r, (char buffer[L_tmpnam]), (buffer))
+TEMP_NAME(tempnam, (const char *directory, const char *prefix), (directory, prefix))
+
+#define PROBE(name, dirfd, follows_links, parameters, arguments)                                   \
+    DECLARE_REAL(name);                                                                            \
+    WRAPPER int name parameters                                                                    \
+    {                                                                                              \
+        return probed(REAL(name) arguments, #name, dirfd, path);                                   \
+    }
+
+#include "common/probes.h"
