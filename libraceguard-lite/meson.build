@@ -1,0 +1,16 @@
+raceguard_core = files(
+  'cache.c', 'family.c', 'name.c', 'next_open.c', 'open.c', 'resolve.c', 'verdict.c',
+  'rules/appeared.c')
+
+raceguard_wrappers = files(
+  'wrappers/create.c', 'wrappers/open.c', 'wrappers/probe.c', 'wrappers/process.c',
+  'wrappers/stdio.c', 'wrappers/temp_name.c')
+
+raceguard = shared_library('raceguard-lite', 'start.c', raceguard_core, raceguard_wrappers,
+  c_args: preload_args,
+  link_args: [preload_link_args,
+              '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+  link_depends: 'exports.map',
+  dependencies: common,
+  gnu_symbol_visibility: 'hidden',
+  install: true)

@@ -1,0 +1,145 @@
+#include "libraceguard-lite/cache.h"
+
+#include "common/settings.h"
+#include "libraceguard-lite/family.h"
+#include "libraceguard-lite/ring.h"
+
+#include <time.h>
+
+#define KIND_BITS 3
+#define SECOND INT64_C(1000000000)
+#define EXCUSED_AFTER (60 * SECOND)
+#define BLOCK 32
+
+/* A name being looked for. Its keys cost system calls, so they wait until a tag matches. */
+struct search {
+    struct name name;
+    uint32_t tag;
+    enum { NO_KEY, SPELLED_KEY, BOTH_KEYS } known;
+    struct name_key spelled, resolved;
+};
+
+static struct ring private_ring;
+
+static struct ring *own_ring(void)
+{
+    struct ring *shared = settings()->raceguard_strict ? family_ring() : NULL;
+    return shared ? shared : &private_ring;
+}
+
+void cache_start(void)
+{
+    if (settings()->raceguard_strict)
+        family_start(&private_ring);
+}
+
+int64_t cache_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+void cache_remember(struct name name, enum miss_kind kind, int64_t time)
+{
+    struct name_key key = name_key_quickly(name, time);
+    struct ring *ring = own_ring();
+    size_t place = __atomic_fetch_add(&ring->count, 1, __ATOMIC_RELAXED) % RING_SIZE;
+    __atomic_store_n(&ring->tags[place], 0, __ATOMIC_RELAXED);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    ring->misses[place].key = key;
+    ring->misses[place].stamp = (time & ~(int64_t)KIND_BITS) | kind;
+    __atomic_store_n(&ring->tags[place], name_tag(name.path), __ATOMIC_RELEASE);
+}
+
+bool cache_is_empty(void)
+{
+    return !settings()->raceguard_strict && !private_ring.count;
+}
+
+static bool is_wanted(struct search *search, struct name_key key)
+{
+    if (search->known == NO_KEY) {
+        search->spelled = name_key(search->name);
+        search->known = SPELLED_KEY;
+    }
+    if (name_keys_meet(search->spelled, key))
+        return true;
+    if (search->known == SPELLED_KEY) {
+        if (!name_key_resolved(search->name, &search->resolved))
+            search->resolved = search->spelled;
+        search->known = BOTH_KEYS;
+    }
+    return name_keys_meet(search->resolved, key);
+}
+
+/* No early exit, so that the compiler compares many tags at a time. */
+static bool block_has(const uint32_t *tags, uint32_t tag)
+{
+    uint32_t found = 0;
+    for (size_t i = 0; i < BLOCK; i++)
+        found |= tags[i] == tag;
+    return found;
+}
+
+/* The first place from `place` on that holds the name, or RING_SIZE. */
+static size_t next_match(const struct ring *ring, struct search *search, size_t place)
+{
+    for (; place < RING_SIZE && place < ring->count; place++) {
+        if (place % BLOCK == 0 && !block_has(ring->tags + place, search->tag))
+            place += BLOCK - 1;
+        else if (__atomic_load_n(&ring->tags[place], __ATOMIC_ACQUIRE) == search->tag &&
+                 is_wanted(search, ring->misses[place].key))
+            return place;
+    }
+    return RING_SIZE;
+}
+
+static void add_miss(struct misses *misses, const struct ring *ring, size_t place)
+{
+    int64_t stamp = ring->misses[place].stamp;
+    enum miss_kind kind = (enum miss_kind)(stamp & KIND_BITS);
+    int64_t time = stamp & ~(int64_t)KIND_BITS;
+    uint64_t latest = ring->count - 1;
+    bool waited = latest - (latest - place) % RING_SIZE < ring->waited_at;
+    bool excusable = kind != MISS_TEMP_NAME && (waited || time < cache_clock() - EXCUSED_AFTER);
+
+    int64_t since = kind == MISS_THROUGH_LINKS ? time : 0;
+    if (since < misses->earliest)
+        misses->earliest = since;
+    if (!excusable && since < misses->earliest_inexcusable)
+        misses->earliest_inexcusable = since;
+}
+
+bool cache_find(struct name name, struct misses *misses)
+{
+    struct search search = {.name = name, .tag = name_tag(name.path)};
+    const struct ring *ring = own_ring();
+    *misses = (struct misses){NEVER, NEVER};
+    for (size_t place = 0; (place = next_match(ring, &search, place)) < RING_SIZE; place++)
+        add_miss(misses, ring, place);
+    return misses->earliest != NEVER;
+}
+
+static void forget_in(struct ring *ring, void *search)
+{
+    for (size_t place = 0; (place = next_match(ring, search, place)) < RING_SIZE; place++)
+        __atomic_store_n(&ring->tags[place], 0, __ATOMIC_RELAXED);
+}
+
+void cache_forget(struct name name)
+{
+    if (cache_is_empty())
+        return;
+    struct search search = {.name = name, .tag = name_tag(name.path)};
+    forget_in(own_ring(), &search);
+    if (settings()->raceguard_strict)
+        family_each_ancestor(forget_in, &search);
+}
+
+/* After a fork the page is write-protected, so a needless store would cost a fault. */
+void cache_note_wait(void)
+{
+    if (private_ring.waited_at != private_ring.count)
+        private_ring.waited_at = private_ring.count;
+}

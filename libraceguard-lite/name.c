@@ -1,0 +1,192 @@
+/* A path hashes to a polynomial over its components, so the hash of a directory and that of a
+ * relative path combine without joining the strings. It is read from the right, where ".."
+ * simply skips a component.
+ *
+ * The hash has no secret: a collision can only make us forget a name, and whoever picks a
+ * program's names can do that by filling the cache.
+ */
+#include "libraceguard-lite/name.h"
+
+#include "common/inode.h"
+#include "common/path.h"
+#include "common/scratch.h"
+#include "common/sys.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <string.h>
+
+#define MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+#define SMALLEST_PAGE 4096
+#define ANCESTORS 4
+
+struct fold {
+    uint64_t sum, power;
+    unsigned ups; /* ".." components that reach above the start */
+};
+
+struct base {
+    uint64_t identity;
+    uint64_t ancestors[ANCESTORS]; /* the directory's own path first */
+};
+
+static uint32_t directory_changes;
+static _Thread_local struct {
+    struct base base;
+    int64_t tick;
+    uint32_t changes;
+} working;
+
+/* The kernel copies the set in before it rejects the request, so nothing changes. */
+static bool page_is_readable(const char *address)
+{
+    uintptr_t page = (uintptr_t)address & ~(uintptr_t)(SMALLEST_PAGE - 1);
+    return page && SYS(rt_sigprocmask, -1, page, NULL, KERNEL_SIGSET_SIZE) != -EFAULT;
+}
+
+bool name_is_valid(const char *path)
+{
+    for (size_t length = 0; length < PATH_MAX && page_is_readable(path + length);) {
+        size_t in_page = SMALLEST_PAGE - (uintptr_t)(path + length) % SMALLEST_PAGE;
+        const char *end = memchr(path + length, '\0', in_page);
+        if (end)
+            return end != path && end - path < PATH_MAX;
+        length += in_page;
+    }
+    return false;
+}
+
+static uint64_t mix(uint64_t value)
+{
+    value *= UINT64_C(0xd6e8feb86659fd93);
+    return value ^ (value >> 32);
+}
+
+static uint64_t hash_component(const char *start, size_t length)
+{
+    uint64_t hash = length, word;
+    for (; length >= sizeof word; start += sizeof word, length -= sizeof word) {
+        memcpy(&word, start, sizeof word);
+        hash = mix(hash + word);
+    }
+    for (word = 0; length; length--)
+        word = word << 8 | (unsigned char)start[length - 1];
+    return mix(mix(hash) + word);
+}
+
+/* Steps `*end` back over one component and returns its length; 0 at the start of the path. */
+static size_t previous_component(const char *path, const char **end)
+{
+    while (*end > path && (*end)[-1] == '/')
+        --*end;
+    const char *after = *end;
+    while (*end > path && (*end)[-1] != '/')
+        --*end;
+    return (size_t)(after - *end);
+}
+
+uint32_t name_tag(const char *path)
+{
+    const char *start = path + strlen(path);
+    size_t length = previous_component(path, &start);
+    return (uint32_t)hash_component(start, length) | 1;
+}
+
+static struct fold fold(const char *path, unsigned ups)
+{
+    struct fold result = {.power = 1, .ups = ups};
+    const char *start = path + strlen(path);
+    for (size_t length; (length = previous_component(path, &start));) {
+        if (start[0] == '.' && length <= 2 && start[length - 1] == '.') {
+            result.ups += length == 2;
+        } else if (result.ups) {
+            result.ups--;
+        } else {
+            result.sum += hash_component(start, length) * result.power;
+            result.power *= MULTIPLIER;
+        }
+    }
+    return result;
+}
+
+/* A directory whose path cannot be had is known by its inode alone. */
+static struct base measure(int dirfd, unsigned first_ancestor)
+{
+    struct inode inode;
+    inode_of(dirfd, &inode);
+    struct base base = {.identity = mix(mix(inode.device) + inode.number)};
+    char *path = scratch_take();
+    bool known = path && path_of_descriptor(dirfd, path, SCRATCH_SIZE) > 0;
+    for (unsigned i = 0; i < ANCESTORS; i++)
+        base.ancestors[i] =
+            known ? fold(path, first_ancestor + i).sum : base.identity + first_ancestor + i;
+    scratch_return(path);
+    return base;
+}
+
+static struct name_key combine(struct fold path, uint64_t identity, uint64_t ancestor)
+{
+    return (struct name_key){.absolute = path.sum + ancestor * path.power,
+                             .anchored = path.sum + (identity + path.ups) * path.power};
+}
+
+static struct name_key key_of(struct name name, struct fold path)
+{
+    if (name.path[0] == '/')
+        return (struct name_key){path.sum, path.sum};
+    struct base base = measure(name.dirfd, path.ups);
+    return combine(path, base.identity, base.ancestors[0]);
+}
+
+struct name_key name_key(struct name name)
+{
+    return key_of(name, fold(name.path, 0));
+}
+
+/* A vfork child runs on its parent's thread-local storage, where libc still has the parent's
+ * thread id. That id is what a thread's CPU clock is made from. */
+static bool storage_is_borrowed(void)
+{
+    clockid_t clock;
+    return pthread_getcpuclockid(pthread_self(), &clock) != 0 || ~(clock >> 3) != SYS(gettid);
+}
+
+struct name_key name_key_quickly(struct name name, int64_t tick)
+{
+    struct fold path = fold(name.path, 0);
+    if (name.path[0] == '/' || name.dirfd != AT_FDCWD || path.ups >= ANCESTORS)
+        return key_of(name, path);
+    uint32_t changes = __atomic_load_n(&directory_changes, __ATOMIC_ACQUIRE);
+    if (working.tick != tick || working.changes != changes) {
+        if (storage_is_borrowed())
+            return key_of(name, path);
+        working.base = measure(AT_FDCWD, 0);
+        __atomic_signal_fence(__ATOMIC_RELEASE);
+        working.tick = tick;
+        working.changes = changes;
+    }
+    return combine(path, working.base.identity, working.base.ancestors[path.ups]);
+}
+
+bool name_key_resolved(struct name name, struct name_key *key)
+{
+    const char *last = name.path + strlen(name.path);
+    previous_component(name.path, &last);
+    char *directory = last == name.path ? NULL : scratch_take();
+    if (!directory)
+        return false;
+    *(char *)mempcpy(directory, name.path, (size_t)(last - name.path)) = '\0';
+    int fd = sys_open(name.dirfd, directory, O_PATH | O_DIRECTORY, 0);
+    scratch_return(directory);
+    if (fd < 0)
+        return false;
+    *key = name_key((struct name){fd, last});
+    sys_close(fd);
+    return true;
+}
+
+void name_directory_changed(void)
+{
+    __atomic_fetch_add(&directory_changes, 1, __ATOMIC_RELEASE);
+}

@@ -1,0 +1,39 @@
+/* Keys under which the spellings of one file name meet. Everything here keeps errno. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct name {
+    int dirfd;
+    const char *path;
+};
+
+/* Two keys stand for one name if either half matches. */
+struct name_key {
+    uint64_t absolute; /* the path from the root, read as text */
+    uint64_t anchored; /* the path from the starting directory's inode, which survives a rename */
+};
+
+/* Whether the kernel would take `path` as a name: mapped, not empty and not too long.
+ * The other functions need that. */
+bool name_is_valid(const char *path);
+
+/* A hash of the last component alone, which needs no system call. Never 0. */
+uint32_t name_tag(const char *path);
+
+struct name_key name_key(struct name name);
+
+/* The same, but trusts what it learnt about the working directory during this clock tick. */
+struct name_key name_key_quickly(struct name name, int64_t tick);
+
+/* The key of the name once links in its directories are resolved. */
+bool name_key_resolved(struct name name, struct name_key *key);
+
+/* Call after the working or root directory has changed. */
+void name_directory_changed(void);
+
+static inline bool name_keys_meet(struct name_key a, struct name_key b)
+{
+    return a.absolute == b.absolute || a.anchored == b.anchored;
+}

@@ -1,0 +1,50 @@
+#include "libraceguard-lite/next_open.h"
+
+#include "common/real.h"
+#include "common/sys.h"
+
+#include <errno.h>
+#include <linux/openat2.h>
+#include <pthread.h>
+#include <sys/single_threaded.h>
+
+DECLARE_REAL(openat);
+
+int next_open(struct name name, int flags, mode_t mode)
+{
+    int fd = REAL(openat)(name.dirfd, name.path, flags, mode);
+    return fd < 0 ? -errno : fd;
+}
+
+/* A raw system call is no cancellation point, and an open can wait for ever on a FIFO. */
+static int open_cancellably(struct name name, const struct open_how *how)
+{
+    int type = PTHREAD_CANCEL_DEFERRED;
+    bool threaded = !__libc_single_threaded;
+    if (threaded) /* NOLINTNEXTLINE(cert-pos47-c): for the one system call, as libc does */
+        pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+    int fd = (int)SYS(openat2, name.dirfd, name.path, how, sizeof *how);
+    if (threaded)
+        pthread_setcanceltype(type, NULL);
+    return fd;
+}
+
+/* openat2 would bypass a later preload. It also rejects flags that open ignores, and a seccomp
+ * filter may answer for it; if such an error was real, the ordinary open gives it again. */
+int next_open_without_links(struct name name, int flags, mode_t mode)
+{
+    if (real_is_interposed(REAL(openat)))
+        return -ENOSYS;
+    struct open_how how = {.flags = (unsigned)flags,
+                           .mode = __OPEN_NEEDS_MODE(flags) ? mode & ALLPERMS : 0,
+                           .resolve = RESOLVE_NO_SYMLINKS};
+    int fd = open_cancellably(name, &how);
+    return fd == -EINVAL || fd == -EPERM ? -ENOSYS : fd;
+}
+
+/* O_NOFOLLOW comes second because the program can see it in F_GETFL. */
+int next_open_entry(struct name name, int flags, mode_t mode)
+{
+    int fd = next_open_without_links(name, flags, mode);
+    return fd == -ENOSYS ? next_open(name, flags | O_NOFOLLOW, mode) : fd;
+}

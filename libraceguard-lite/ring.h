@@ -1,0 +1,18 @@
+/* The layout of one process's remembered names. In strict mode it lies in shared memory, where
+ * other processes write it: no field may be relied on to be in range.
+ */
+#pragma once
+
+#include "libraceguard-lite/name.h"
+
+#define RING_SIZE 512
+
+struct ring {
+    uint64_t count;           /* misses so far; the next goes to count % RING_SIZE */
+    uint64_t waited_at;       /* `count` when the process last waited for a child */
+    uint32_t tags[RING_SIZE]; /* 0 for an empty place */
+    struct {
+        struct name_key key;
+        int64_t stamp; /* the time, with the kind of miss in its low bits */
+    } misses[RING_SIZE];
+} __attribute__((aligned(8)));

@@ -1,0 +1,118 @@
+/* Rule `appeared`: a name that was missing is opened to create or truncate, and an entry is there.
+ *
+ * It is refused if it is suspect and not excused.
+ *   Suspect: a symlink; a regular file with a second hard link; or anything with an untrusted
+ *     owner in a directory that someone untrusted can write.
+ *   Excused, if all of these hold: the process has waited for a child since the probe, or the
+ *     probe is over a minute old; it is no temp name; the directory is not world-writable; the
+ *     entry is no link, or belongs to the directory's owner; the program is not set-id.
+ * A symlink that is older than the probe and still dangles has not appeared.
+ * In strict mode every entry is refused.
+ */
+#include "libraceguard-lite/rules/appeared.h"
+
+#include "common/library.h"
+#include "common/path.h"
+#include "common/scratch.h"
+#include "common/sys.h"
+#include "common/trust.h"
+#include "libraceguard-lite/verdict.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define SECOND INT64_C(1000000000)
+
+static bool is_link(const struct inode *entry)
+{
+    return S_ISLNK(entry->mode) || (S_ISREG(entry->mode) && entry->links > 1);
+}
+
+static const char *suspicion(const struct inode *entry, const struct inode *directory)
+{
+    if (S_ISLNK(entry->mode))
+        return "a symlink appeared under a name that was missing";
+    if (is_link(entry))
+        return "a hard link appeared under a name that was missing";
+    if (!uid_is_trusted(entry->owner) && directory_is_exposed(directory))
+        return "another user's file appeared under a name that was missing";
+    return NULL;
+}
+
+static bool place_allows_excuse(const struct inode *entry, const struct inode *directory)
+{
+    return !process_is_set_id() && !(directory->mode & S_IWOTH) &&
+           (!is_link(entry) || entry->owner == directory->owner);
+}
+
+/* A tie counts as new. Some file systems keep whole seconds only. */
+static bool is_link_from_before(const struct inode *entry, int64_t probe)
+{
+    int64_t latest = entry->changed + (entry->changed % SECOND ? 0 : SECOND - 1);
+    return S_ISLNK(entry->mode) && latest < probe;
+}
+
+/* A hard link that is removed after we pinned it leaves a file with one link: the target. So
+ * that count is good only if our name for the file outlived it. Renaming a name to itself does
+ * nothing, but waits for an unlink that is under way; /proc marks a removed name for good. */
+static bool name_outlived_pin(const struct walk *walk)
+{
+    struct inode now;
+    SYS(renameat, walk->dir, walk->name, walk->dir, walk->name);
+    if (inode_at(walk->dir, walk->name, AT_SYMLINK_NOFOLLOW, &now) != 0 ||
+        !inode_same(&now, &walk->inode) || now.links != 1)
+        return false;
+
+    char *path = scratch_take();
+    long length = path ? path_of_descriptor(walk->entry, path, SCRATCH_SIZE) : -ENOMEM;
+    bool alive = length < 0 ? now.changed == walk->inode.changed
+                            : strcmp(strrchr(path, '/') + 1, walk->name) == 0;
+    scratch_return(path);
+    return alive;
+}
+
+static int object(struct appeared *appeared, const char *reason)
+{
+    appeared->state = APPEARED_SETTLED;
+    return refuse(&(struct objection){"appeared", appeared->name, reason}) ? -EEXIST : 0;
+}
+
+int appeared_judge(struct appeared *appeared, const struct walk *walk)
+{
+    const struct inode *entry = &walk->inode;
+    struct misses *misses = &appeared->misses;
+    if (appeared->state == APPEARED_SETTLED)
+        return 0;
+    if (settings()->raceguard_strict)
+        return object(appeared, "an entry appeared under a name that was missing");
+    if (appeared->state == APPEARED_MUST_DANGLE)
+        return is_link_from_before(entry, misses->earliest)
+                   ? 0
+                   : object(appeared, "the name is a symlink, and its target appeared");
+
+    struct inode directory;
+    int error = inode_of(walk->dir, &directory);
+    if (error)
+        return error;
+    const char *reason = walk->magic ? NULL : suspicion(entry, &directory);
+    if (place_allows_excuse(entry, &directory))
+        misses->earliest = misses->earliest_inexcusable;
+    if (reason && misses->earliest != NEVER) {
+        appeared->state = APPEARED_MUST_DANGLE;
+        return is_link_from_before(entry, misses->earliest) ? 0 : object(appeared, reason);
+    }
+    if (S_ISREG(entry->mode) && !is_link(entry) && directory_is_exposed(&directory) &&
+        !name_outlived_pin(walk))
+        return -EAGAIN;
+    appeared->state = APPEARED_SETTLED;
+    return 0;
+}
+
+bool appeared_looks_harmless(struct name name)
+{
+    struct inode entry;
+    if (settings()->raceguard_strict || process_is_set_id())
+        return false;
+    int error = inode_at(name.dirfd, name.path, AT_SYMLINK_NOFOLLOW, &entry);
+    return error || (!is_link(&entry) && uid_is_trusted(entry.owner));
+}

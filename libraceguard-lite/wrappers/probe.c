@@ -1,0 +1,22 @@
+/* The stat and access families. */
+#include "common/probes.h"
+#include "libraceguard-lite/cache.h"
+#include "libraceguard-lite/wrappers/wrapper.h"
+
+/* After ENOENT the kernel has read the path, so we can. */
+static int probed(int result, struct name name, bool follows_links, int64_t before)
+{
+    if (result == -1 && errno == ENOENT && !is_null(name.path) && name.path[0] && guard_is_on())
+        cache_remember(name, follows_links ? MISS_THROUGH_LINKS : MISS_EXACT, before);
+    return result;
+}
+
+#define PROBE(function, dirfd, follows_links, parameters, arguments)                               \
+    DECLARE_REAL(function);                                                                        \
+    WRAPPER int function parameters                                                                \
+    {                                                                                              \
+        int64_t before = cache_clock();                                                            \
+        return probed(REAL(function) arguments, AT(dirfd, path), follows_links, before);           \
+    }
+
+#include "common/probes.h"

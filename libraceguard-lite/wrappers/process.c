@@ -1,0 +1,40 @@
+/* Calls that change what relative names mean, and calls that wait for a child. */
+#include "libraceguard-lite/cache.h"
+#include "libraceguard-lite/wrappers/wrapper.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define AFTER(function, condition, note, parameters, arguments)                                    \
+    DECLARE_REAL(function);                                                                        \
+    WRAPPER int function parameters                                                                \
+    {                                                                                              \
+        int result = REAL(function) arguments;                                                     \
+        if (condition)                                                                             \
+            note();                                                                                \
+        return result;                                                                             \
+    }
+
+#define MOVES(function, ...) AFTER(function, result == 0, name_directory_changed, __VA_ARGS__)
+#define WAITS(function, condition, ...) AFTER(function, condition, cache_note_wait, __VA_ARGS__)
+
+/* clang-format off */
+MOVES(chdir,  (const char *path), (path))
+MOVES(chroot, (const char *path), (path))
+MOVES(fchdir, (int fd), (fd))
+MOVES(daemon, (int keep_directory, int keep_stdio), (keep_directory, keep_stdio))
+
+WAITS(wait,    result > 0, (int *status), (status))
+WAITS(waitpid, result > 0, (pid_t pid, int *status, int options), (pid, status, options))
+WAITS(wait3,   result > 0, (int *status, int options, struct rusage *usage),
+      (status, options, usage))
+WAITS(wait4,   result > 0, (pid_t pid, int *status, int options, struct rusage *usage),
+      (pid, status, options, usage))
+WAITS(waitid,  result == 0 && (!info || info->si_pid),
+      (idtype_t type, id_t id, siginfo_t *info, int options), (type, id, info, options))
+WAITS(system,  result != -1, (const char *command), (command))
+WAITS(pclose,  result != -1, (FILE *stream), (stream))
+/* clang-format on */

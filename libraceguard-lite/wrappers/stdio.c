@@ -1,0 +1,212 @@
+/* fopen and its kin open their file by a call that cannot be wrapped. So the guard opens it, and
+ * libc makes the stream: with fdopen where that understands the mode, and otherwise by opening
+ * /dev/null in the same mode, after which the descriptor is exchanged.
+ */
+#include "common/inode.h"
+#include "common/library.h"
+#include "common/sys.h"
+#include "libraceguard-lite/open.h"
+#include "libraceguard-lite/wrappers/wrapper.h"
+
+#include <mntent.h>
+#include <stdio.h>
+#include <stdio_ext.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#define PLACEHOLDER "/dev/null"
+#define FOPEN_READS 7  /* letters of a mode that libc's fopen looks at */
+#define FDOPEN_READS 5 /* and its fdopen */
+#define MODE_SIZE 64
+
+typedef FILE *fopen_function(const char *path, const char *mode);
+typedef FILE *freopen_function(const char *path, const char *mode, FILE *stream);
+
+/* Returns -1 for a mode that is left to libc. */
+static int flags_of(const char *mode)
+{
+    if (is_null(mode) || !mode[0] || !strchr("rwa", mode[0]) || strlen(mode) >= MODE_SIZE)
+        return -1;
+    int flags = mode[0] == 'r' ? O_RDONLY : O_WRONLY | O_CREAT;
+    flags |= mode[0] == 'w' ? O_TRUNC : mode[0] == 'a' ? O_APPEND : 0;
+    for (int i = 1; i < FOPEN_READS && mode[i]; i++) {
+        if (mode[i] == '+')
+            flags = (flags & ~O_ACCMODE) | O_RDWR;
+        flags |= mode[i] == 'x' ? O_EXCL : mode[i] == 'e' ? O_CLOEXEC : 0;
+    }
+    return flags;
+}
+
+static bool fdopen_understands(const char *mode)
+{
+    return strlen(mode) <= FDOPEN_READS && !strpbrk(mode, "c,");
+}
+
+static const char *without_exclusive(const char *mode, char copy[MODE_SIZE])
+{
+    memcpy(copy, mode, strlen(mode) + 1);
+    for (int i = 1; i < FOPEN_READS && copy[i]; i++)
+        if (copy[i] == 'x')
+            copy[i] = 'b';
+    return copy;
+}
+
+static bool placeholder_exists(void)
+{
+    struct inode null;
+    return inode_at(AT_FDCWD, PLACEHOLDER, AT_SYMLINK_NOFOLLOW, &null) == 0 && S_ISCHR(null.mode) &&
+           null.special == makedev(1, 3);
+}
+
+/* As libc does: "a" starts at the end of the file, "a+" reads from its start. */
+static int open_for_stream(const char *path, int flags)
+{
+    int fd = flags < 0 ? PASS : guard_open(HERE(path), flags, DEFFILEMODE);
+    if (fd >= 0 && (flags & O_APPEND) && (flags & O_ACCMODE) == O_WRONLY) {
+        int saved = errno;
+        lseek64(fd, 0, SEEK_END);
+        errno = saved;
+    }
+    return fd;
+}
+
+/* The file has been judged and opened, but libc must now open it again by name. */
+static int give_up_descriptor(int fd, const char *path)
+{
+    sys_close(fd);
+    if (process_is_set_id())
+        return -EMFILE;
+    report_unguarded(HERE(path), "this stream needs " PLACEHOLDER " and a spare descriptor");
+    return PASS;
+}
+
+static bool can_use_placeholder(void)
+{
+    int spare = sys_open(AT_FDCWD, "/", O_PATH, 0);
+    if (spare >= 0)
+        sys_close(spare);
+    return spare >= 0 && placeholder_exists();
+}
+
+/* Setting the field, where dup2 would need a close, keeps the host's POSIX locks on the file. */
+static FILE *stream_over_placeholder(int fd, const char *mode, fopen_function *real)
+{
+    FILE *stream = real(PLACEHOLDER, mode);
+    if (stream) {
+        SYS(fcntl, fd, F_SETFD, SYS(fcntl, stream->_fileno, F_GETFD));
+        sys_close(stream->_fileno);
+        stream->_fileno = fd;
+    }
+    return stream;
+}
+
+static FILE *passed(FILE *stream, const char *path, int flags)
+{
+    if (stream && flags >= 0)
+        note_opened(HERE(path), flags);
+    return stream;
+}
+
+static FILE *guard_fopen(const char *path, const char *mode, int implied, fopen_function *real)
+{
+    char copy[MODE_SIZE];
+    int flags = flags_of(mode) | implied;
+    int fd = open_for_stream(path, flags);
+    if (fd >= 0 && !fdopen_understands(mode) && !can_use_placeholder()) {
+        fd = give_up_descriptor(fd, path);
+        mode = without_exclusive(mode, copy);
+    }
+    if (fd == PASS)
+        return passed(real(path, mode), path, flags);
+    if (as_libc(fd) < 0)
+        return NULL;
+    FILE *stream = fdopen_understands(mode)
+                       ? fdopen(fd, mode)
+                       : stream_over_placeholder(fd, without_exclusive(mode, copy), real);
+    if (!stream)
+        sys_close(fd);
+    return stream;
+}
+
+/* If the stream's own descriptor had been closed, the new file may have taken its number. */
+static FILE *reopen_onto(int fd, const char *mode, FILE *stream, freopen_function *real)
+{
+    if (fd == stream->_fileno) {
+        int moved = (int)SYS(fcntl, fd, F_DUPFD_CLOEXEC, 0);
+        sys_close(fd);
+        fd = moved;
+    }
+    stream = real(PLACEHOLDER, mode, stream);
+    if (stream) {
+        bool closes_on_exec = SYS(fcntl, stream->_fileno, F_GETFD) == FD_CLOEXEC;
+        SYS(dup3, fd, stream->_fileno, closes_on_exec ? O_CLOEXEC : 0);
+    }
+    sys_close(fd);
+    return stream;
+}
+
+static FILE *guard_freopen(const char *path, const char *mode, FILE *stream, int implied,
+                           freopen_function *real)
+{
+    char copy[MODE_SIZE];
+    int flags = is_null(path) ? -1 : flags_of(mode) | implied;
+    /* What is buffered must land before the same file is truncated. */
+    if (flags >= 0 && __fpending(stream))
+        (void)fflush(stream);
+    int fd = open_for_stream(path, flags);
+    if (fd >= 0 && !can_use_placeholder()) {
+        fd = give_up_descriptor(fd, path);
+        mode = without_exclusive(mode, copy);
+    }
+    if (fd == PASS)
+        return passed(real(path, mode, stream), path, flags);
+    if (fd >= 0)
+        return reopen_onto(fd, without_exclusive(mode, copy), stream, real);
+    /* A freopen that fails closes the stream. */
+    real("", "r", stream);
+    errno = -fd;
+    return NULL;
+}
+
+#define FOPEN(function, implied)                                                                   \
+    DECLARE_REAL(function);                                                                        \
+    WRAPPER FILE *function(const char *path, const char *mode);                                    \
+    WRAPPER FILE *function(const char *path, const char *mode)                                     \
+    {                                                                                              \
+        return guard_fopen(path, mode, implied, REAL(function));                                   \
+    }
+
+#define FREOPEN(function, implied)                                                                 \
+    DECLARE_REAL(function);                                                                        \
+    WRAPPER FILE *function(const char *path, const char *mode, FILE *stream)                       \
+    {                                                                                              \
+        return guard_freopen(path, mode, stream, implied, REAL(function));                         \
+    }
+
+FOPEN(fopen, 0)
+FOPEN(fopen64, O_LARGEFILE)
+FOPEN(_IO_fopen, 0)
+FREOPEN(freopen, 0)
+FREOPEN(freopen64, O_LARGEFILE)
+
+/* libc's own is fopen with "ce" added to the mode, and no locking. */
+static FILE *guard_setmntent(const char *path, const char *mode)
+{
+    char longer[MODE_SIZE];
+    memcpy(mempcpy(longer, mode, strnlen(mode, MODE_SIZE - 4)), "ce", sizeof "ce");
+    FILE *stream = guard_fopen(path, longer, 0, REAL(fopen));
+    if (stream)
+        __fsetlocking(stream, FSETLOCKING_BYCALLER);
+    return stream;
+}
+
+#define SETMNTENT(function)                                                                        \
+    WRAPPER FILE *function(const char *path, const char *mode);                                    \
+    WRAPPER FILE *function(const char *path, const char *mode)                                     \
+    {                                                                                              \
+        return guard_setmntent(path, mode);                                                        \
+    }
+
+SETMNTENT(setmntent)
+SETMNTENT(__setmntent)
