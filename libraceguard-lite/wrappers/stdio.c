@@ -19,6 +19,7 @@
 #define FOPEN_READS 7  /* letters of a mode that libc's fopen looks at */
 #define FDOPEN_READS 5 /* and its fdopen */
 #define MODE_SIZE 64
+#define STREAM_CLOEXEC 64 /* how libc notes "e" in a stream; fdopen does not */
 
 typedef FILE *fopen_function(const char *path, const char *mode);
 typedef FILE *freopen_function(const char *path, const char *mode, FILE *stream);
@@ -40,7 +41,7 @@ static int flags_of(const char *mode)
 
 static bool fdopen_understands(const char *mode)
 {
-    return strlen(mode) <= FDOPEN_READS && !strpbrk(mode, "c,");
+    return strlen(mode) <= FDOPEN_READS && !strpbrk(mode, "cm,");
 }
 
 static const char *without_exclusive(const char *mode, char copy[MODE_SIZE])
@@ -126,6 +127,8 @@ static FILE *guard_fopen(const char *path, const char *mode, int implied, fopen_
                        : stream_over_placeholder(fd, without_exclusive(mode, copy), real);
     if (!stream)
         sys_close(fd);
+    else if ((flags & O_CLOEXEC) && fdopen_understands(mode))
+        stream->_flags2 |= STREAM_CLOEXEC;
     return stream;
 }
 

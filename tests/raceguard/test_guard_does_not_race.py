@@ -1,0 +1,24 @@
+"""The guard against a process that changes the name in a loop."""
+
+import pytest
+
+from support.build import RACEGUARD, victim
+from support.caller import flipping
+from support.process import run
+
+TRIES = 100_000
+
+
+@pytest.mark.parametrize("kind", ["symlink", "link"])
+def test_appeared_never_loses(spool, target, kind):
+    def race(preload):
+        argv = [victim("raceguard/probe_loop"), spool / "name", target, TRIES]
+        return map(int, run(argv, preload, timeout=300).stdout.split())
+
+    with flipping(kind, spool / "name", target):
+        control_lost, _ = race([])
+        lost, refused = race([RACEGUARD])
+    print(f"{kind}: control lost {control_lost}, guard lost {lost} and refused {refused}")
+    assert control_lost > 0
+    assert refused > 0
+    assert lost == 0

@@ -1,0 +1,20 @@
+"""A stream that the guard opened is the stream that libc would have made."""
+
+import pytest
+
+from support.build import RACEGUARD, victim
+from support.process import run
+
+MODES = """w w+ a a+ ab wb+ we ae wx ax wc wm w+m wce w,ccs=UTF-16LE a,ccs=UTF-8 w,ccs=euc-jp
+    w,ccs=nonsense wbbbbbx wbbbbbbx wbbbb+ wbbbbbb+ r r+ rm z""".split()
+
+
+@pytest.mark.parametrize("function", ["fopen", "freopen"])
+@pytest.mark.parametrize("mode", MODES)
+def test_stream_state(spool, function, mode):
+    def outcome(name, preload):
+        done = run([victim("raceguard/stream_state"), function, spool / name, mode], preload)
+        assert done.stdout.startswith("errno=")
+        return done.stdout, done.stderr, done.returncode, (spool / name).read_bytes()
+
+    assert outcome("guarded", [RACEGUARD]) == outcome("plain", [])

@@ -1,0 +1,38 @@
+"""What the libraries export and import, and how they were linked."""
+
+import re
+
+import pytest
+
+from support.build import DOCTORED, RACEGUARD, RAF, SOURCE
+from support.process import run
+
+pytestmark = pytest.mark.parametrize("library", [RAF, RACEGUARD, DOCTORED], ids=lambda p: p.name)
+
+
+def symbols(library, which):
+    listing = run(["nm", "-D", which, "--format=just-symbols", library], check=True).stdout
+    return {symbol.split("@")[0] for symbol in listing.split()}
+
+
+def test_exports_equal_the_version_script(library):
+    script = (SOURCE / library.parent.name / "exports.map").read_text()
+    assert symbols(library, "--defined-only") == set(re.findall(r"^\s+(\w+);", script, re.M))
+
+
+def test_needs_only_libc(library):
+    dynamic = run(["readelf", "-d", library]).stdout
+    assert re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic) == ["libc.so.6"]
+
+
+def test_imports_nothing_that_allocates_or_locks(library):
+    unsafe = re.compile(r"alloc|^free$|printf|^f?puts$|mutex|rwlock|^v?syslog|^strn?dup$|^fnmatch$")
+    assert list(filter(unsafe.search, symbols(library, "--undefined-only"))) == []
+
+
+def test_is_hardened(library):
+    headers = run(["readelf", "-dlW", library]).stdout
+    assert "GNU_RELRO" in headers
+    assert "BIND_NOW" in headers
+    assert "TEXTREL" not in headers
+    assert re.search(r"GNU_STACK.* RW ", headers)
