@@ -1,0 +1,158 @@
+/* clone() and syscall(), which run no atfork handlers. */
+#include "common/real.h"
+#include "libraf/arch/arch.h"
+#include "libraf/renew.h"
+#include "libraf/repair.h"
+#include "libraf/sandbox.h"
+#include "libraf/stacks.h"
+#include "libraf/start.h"
+
+#include <linux/sched.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define OWN_TLS "the child was given its own thread-local storage, which holds the canary"
+#define OWN_STACK "a raw clone onto a new stack never returns to this library"
+
+DECLARE_REAL(clone);
+DECLARE_REAL(syscall);
+
+struct child {
+    int (*function)(void *);
+    void *argument;
+    uintptr_t origin, top;
+};
+
+/* The parent's frames are repaired too: Chromium's children longjmp back to them. */
+static int enter_child(void *argument)
+{
+    struct child child = *(struct child *)argument;
+    repair_note_new_stack(child.origin, child.top);
+    renew_in_child();
+    repair_note_new_stack(child.origin, 0);
+    return child.function(child.argument);
+}
+
+WRAPPER int clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
+{
+    va_list list;
+    va_start(list, argument);
+    pid_t *parent_tid = va_arg(list, pid_t *);
+    void *tls = va_arg(list, void *);
+    pid_t *child_tid = va_arg(list, pid_t *);
+    va_end(list);
+
+    if (!function || !stack || flags & (CLONE_VM | CLONE_SETTLS)) {
+        int pid = REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
+        if (pid > 0 && !(flags & CLONE_VM))
+            renew_report_kept(OWN_TLS);
+        return pid;
+    }
+    start_once();
+    struct child child = {function, argument, stack_pointer(), (uintptr_t)stack};
+    renew_before_fork();
+    int pid = REAL(clone)(enter_child, stack, flags, &child, parent_tid, tls, child_tid);
+    renew_in_parent();
+    return pid;
+}
+
+WRAPPER extern __typeof__(clone) __clone __attribute__((alias("clone"), nothrow, leaf));
+
+struct call {
+    long number;
+    union {
+        long value;
+        const void *pointer;
+    } first, second, third;
+    long fourth, fifth, sixth;
+};
+
+static long pass_on(const struct call *call)
+{
+    return REAL(syscall)(call->number, call->first.value, call->second.value, call->third.value,
+                         call->fourth, call->fifth, call->sixth);
+}
+
+/* Only for a call that has succeeded: until then clone3's pointer may be bad. */
+static uint64_t flags_of(const struct call *call)
+{
+    if (call->number == SYS_clone3)
+        return ((const struct clone_args *)call->first.pointer)->flags;
+    return call->number == SYS_clone ? (uint64_t)call->first.value : 0;
+}
+
+static bool has_new_stack(const struct call *call)
+{
+    if (call->number == SYS_clone3)
+        return ((const struct clone_args *)call->first.pointer)->stack != 0;
+    return call->number == SYS_clone && call->second.pointer;
+}
+
+/* A child with its own TLS returns through here, so nothing on its way may read the canary. */
+static long raw_fork(const struct call *call)
+{
+    start_once();
+    renew_before_fork();
+    long pid = pass_on(call);
+    uint64_t flags = pid < 0 ? 0 : flags_of(call);
+    if (pid == 0) {
+        if (!(flags & (CLONE_VM | CLONE_SETTLS)))
+            renew_in_child();
+        return 0;
+    }
+    renew_in_parent();
+    if (pid > 0 && !(flags & CLONE_VM) && (flags & CLONE_SETTLS || has_new_stack(call)))
+        renew_report_kept(flags & CLONE_SETTLS ? OWN_TLS : OWN_STACK);
+    return pid;
+}
+
+static long raw_sigaltstack(const struct call *call)
+{
+    long result = pass_on(call);
+    if (result == 0 && call->first.pointer)
+        stacks_note_signal_stack(call->first.pointer);
+    return result;
+}
+
+static long raw_seccomp(const struct call *call)
+{
+    sandbox_entering();
+    long result = pass_on(call);
+    sandbox_note_result(result);
+    return result;
+}
+
+typedef long handler(const struct call *call);
+
+static handler *handler_for(long number, long first, long third)
+{
+    if (number == SYS_fork || number == SYS_clone3 || (number == SYS_clone && !(first & CLONE_VM)))
+        return raw_fork;
+    if (number == SYS_sigaltstack)
+        return raw_sigaltstack;
+    if (third && ((number == SYS_seccomp && (int)first == SECCOMP_SET_MODE_FILTER) ||
+                  (number == SYS_prctl && (int)first == PR_SET_SECCOMP)))
+        return raw_seccomp;
+    return NULL;
+}
+
+__attribute__((noinline)) static long handle(long number, long a, long b, long c, long d, long e,
+                                             long f)
+{
+    return handler_for(number, a, c)(&(struct call){number, {a}, {b}, {c}, d, e, f});
+}
+
+/* With fixed parameters, a call that is not ours ends in a jump and sees no frame of ours. */
+WRAPPER long wrap_syscall(long number, long a, long b, long c, long d, long e,
+                          long f) __asm__("syscall");
+
+long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    if (handler_for(number, a, c))
+        return handle(number, a, b, c, d, e, f);
+    return REAL(syscall)(number, a, b, c, d, e, f);
+}

@@ -1,0 +1,71 @@
+#include "libraf/generator.h"
+
+#include "common/inode.h"
+#include "common/sys.h"
+#include "libraf/siphash.h"
+
+#include <errno.h>
+#include <sys/random.h>
+
+enum purpose { FOR_CANARY, FOR_KEY_LOW, FOR_KEY_HIGH };
+
+static bool from_getrandom(void *out, long size)
+{
+    long count = SYS(getrandom, out, size, GRND_NONBLOCK);
+    /* Early in boot we must not wait. The kernel's own canaries are no better then. */
+    if (count == -EAGAIN)
+        count = SYS(getrandom, out, size, GRND_INSECURE);
+    return count == size;
+}
+
+static bool from_device(void *out, long size)
+{
+    int fd = sys_open(AT_FDCWD, "/dev/urandom", O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+    if (fd < 0)
+        return false;
+    struct inode inode;
+    bool filled =
+        inode_of(fd, &inode) == 0 && S_ISCHR(inode.mode) && SYS(read, fd, out, size) == size;
+    sys_close(fd);
+    return filled;
+}
+
+/* The stores are volatile so that no copy of a key is left in dead stack. */
+static void move_key(struct generator *generator, volatile uint64_t key[2])
+{
+    for (int i = 0; i < 2; i++) {
+        generator->key[i] = key[i];
+        key[i] = 0;
+    }
+}
+
+void generator_seed(struct generator *generator)
+{
+    uint64_t key[2] = {0};
+    if (!from_getrandom(key, sizeof key) && !from_device(key, sizeof key))
+        return;
+    move_key(generator, key);
+    generator->seeded = true;
+}
+
+struct ticket generator_ticket(struct generator *generator, uint64_t pid)
+{
+    return (struct ticket){__atomic_add_fetch(&generator->issued, 1, __ATOMIC_RELAXED), pid};
+}
+
+static uint64_t derive(const struct generator *generator, struct ticket ticket, enum purpose use)
+{
+    const uint64_t message[] = {ticket.serial, ticket.pid, use};
+    return siphash(generator->key, message, sizeof message / sizeof *message);
+}
+
+uintptr_t generator_redeem(struct generator *generator, struct ticket ticket)
+{
+    uint64_t canary = derive(generator, ticket, FOR_CANARY);
+    volatile uint64_t key[2];
+    key[0] = derive(generator, ticket, FOR_KEY_LOW);
+    key[1] = derive(generator, ticket, FOR_KEY_HIGH);
+    move_key(generator, key);
+    /* As in glibc, a zero first byte stops string functions from reading or forging the rest. */
+    return (uintptr_t)canary & ~(uintptr_t)0xff;
+}

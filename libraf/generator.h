@@ -1,0 +1,27 @@
+/* Where canaries come from. Only seeding makes a system call. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct generator {
+    uint64_t key[2];
+    uint64_t issued;
+    bool seeded;
+};
+
+/* A value that is never used twice under one key. */
+struct ticket {
+    uint64_t serial;
+    uint64_t pid; /* tells apart two processes that still share a key and a count; else 0 */
+};
+
+/* Takes a new key from the kernel. On failure the generator is unchanged. */
+void generator_seed(struct generator *generator);
+
+/* Safe across threads and signal handlers. */
+struct ticket generator_ticket(struct generator *generator, uint64_t pid);
+
+/* Returns the ticket's canary and overwrites the key with the ticket's key. Neither reveals the
+ * other, the old key, or what any other ticket yields. */
+uintptr_t generator_redeem(struct generator *generator, struct ticket ticket);

@@ -1,0 +1,131 @@
+#include "libraf/pages.h"
+
+#include "common/sys.h"
+#include "libraf/proc.h"
+
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#define ENTRY_PRESENT (1ULL << 63)
+#define ENTRY_SWAPPED (1ULL << 62)
+#define ENTRY_FILE (1ULL << 61)
+
+/* Linux 6.7's PAGEMAP_SCAN, which older headers lack. */
+struct scan_request {
+    uint64_t size, flags, start, end, walk_end, regions, region_count, max_pages;
+    uint64_t inverted, all_of, any_of, reported;
+};
+struct scan_region {
+    uint64_t start, end, categories;
+};
+#define SCAN_PAGEMAP _IOWR('f', 16, struct scan_request)
+#define SCAN_PRESENT_OR_SWAPPED (1 << 3 | 1 << 4)
+#define WORTH_SKIPPING (64UL << 20)
+
+/* A process that has changed its uid may not open its own pagemap. mincore serves then, except
+ * that it misses swapped pages and that common seccomp policies kill its caller. */
+struct pages pages_open(uint64_t *batch)
+{
+    struct pages pages = {FROM_PAGEMAP, proc_open("/proc/self/pagemap"), getauxval(AT_PAGESZ),
+                          batch};
+    if (pages.pagemap < 0) {
+        bool usable = proc_status("VmSwap:") == 0 && proc_status("Seccomp:") <= 0;
+        pages.source = usable ? FROM_MINCORE : FROM_NOWHERE;
+    }
+    return pages;
+}
+
+void pages_close(const struct pages *pages)
+{
+    if (pages->pagemap >= 0)
+        sys_close(pages->pagemap);
+}
+
+/* It fails for guard regions, device memory, and pages past the end of a file. */
+bool pages_readable(struct span span)
+{
+    return SYS(madvise, span.begin, span.end - span.begin, MADV_POPULATE_READ) == 0;
+}
+
+static bool load_batch(const struct pages *pages, uintptr_t begin, size_t count)
+{
+    if (pages->source == FROM_MINCORE)
+        return SYS(mincore, begin, count * pages->page_size, pages->batch) == 0;
+    long size = (long)(count * sizeof *pages->batch);
+    uintptr_t offset = begin / pages->page_size * sizeof *pages->batch;
+    return pages->source == FROM_PAGEMAP &&
+           SYS(pread64, pages->pagemap, pages->batch, size, offset) == size;
+}
+
+static bool maybe_written(const struct pages *pages, size_t index)
+{
+    if (pages->source == FROM_MINCORE)
+        return ((const unsigned char *)pages->batch)[index] & 1;
+    uint64_t entry = pages->batch[index];
+    return entry & (ENTRY_PRESENT | ENTRY_SWAPPED) && !(entry & ENTRY_FILE);
+}
+
+static void visit_run(const struct pages *pages, struct span run, void (*visit)(struct span))
+{
+    if (pages_readable(run)) {
+        visit(run);
+        return;
+    }
+    for (uintptr_t at = run.begin; at < run.end; at += pages->page_size) {
+        struct span page = {at, at + pages->page_size};
+        if (pages_readable(page))
+            visit(page);
+    }
+}
+
+/* Returns whether any page was of interest. */
+static bool visit_batch(const struct pages *pages, struct span span, void (*visit)(struct span))
+{
+    size_t count = (span.end - span.begin) / pages->page_size;
+    if (!load_batch(pages, span.begin, count)) {
+        visit_run(pages, span, visit);
+        return true;
+    }
+    bool any = false;
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t begin = span.begin + i * pages->page_size, end = begin;
+        for (; i < count && maybe_written(pages, i); i++)
+            end += pages->page_size;
+        if (end > begin) {
+            visit_run(pages, (struct span){begin, end}, visit);
+            any = true;
+        }
+    }
+    return any;
+}
+
+/* Returns an address in the span, or its end, below which no page has been touched. */
+static uintptr_t skip_untouched(const struct pages *pages, struct span span)
+{
+    if (pages->source != FROM_PAGEMAP || span.end - span.begin < WORTH_SKIPPING)
+        return span.begin;
+    struct scan_region first = {0};
+    struct scan_request request = {.size = sizeof request,
+                                   .start = span.begin,
+                                   .end = span.end,
+                                   .regions = (uintptr_t)&first,
+                                   .region_count = 1,
+                                   .max_pages = 1,
+                                   .any_of = SCAN_PRESENT_OR_SWAPPED,
+                                   .reported = SCAN_PRESENT_OR_SWAPPED};
+    long found = SYS(ioctl, pages->pagemap, SCAN_PAGEMAP, &request);
+    if (found < 0)
+        return span.begin;
+    return found ? first.start : span.end;
+}
+
+void pages_visit(const struct pages *pages, struct span mapping, void (*visit)(struct span))
+{
+    uintptr_t step = PAGES_PER_BATCH * pages->page_size;
+    while (mapping.begin < mapping.end) {
+        uintptr_t end = mapping.end - mapping.begin > step ? mapping.begin + step : mapping.end;
+        bool any = visit_batch(pages, (struct span){mapping.begin, end}, visit);
+        mapping.begin = any ? end : skip_untouched(pages, (struct span){end, mapping.end});
+    }
+}

@@ -1,0 +1,24 @@
+/* Finding the pages of a private mapping that the process may have written to. */
+#pragma once
+
+#include "libraf/stacks.h"
+
+#include <stddef.h>
+
+#define PAGES_PER_BATCH 512
+
+struct pages {
+    enum { FROM_PAGEMAP, FROM_MINCORE, FROM_NOWHERE } source;
+    int pagemap;
+    uintptr_t page_size;
+    uint64_t *batch; /* room for PAGES_PER_BATCH */
+};
+
+struct pages pages_open(uint64_t *batch);
+void pages_close(const struct pages *pages);
+
+/* Whether these whole pages can be read without a fault. */
+bool pages_readable(struct span span);
+
+/* Visits readable runs of pages. In doubt, a page is visited. */
+void pages_visit(const struct pages *pages, struct span mapping, void (*visit)(struct span));

@@ -1,0 +1,141 @@
+/* No two children may redeem the same ticket under the same key.
+ *
+ * A thread takes a ticket both before and after it forks. So when a signal handler forks between
+ * the two, the ticket left for the interrupted fork is still an unused one. That handler may be
+ * running in a child that has its parent's key and count, so its tickets also carry the pid.
+ */
+#include "libraf/renew.h"
+
+#include "common/event.h"
+#include "common/settings.h"
+#include "common/sys.h"
+#include "libraf/coroutines.h"
+#include "libraf/generator.h"
+#include "libraf/repair.h"
+#include "libraf/sandbox.h"
+#include "libraf/stacks.h"
+
+#include <pthread.h>
+#include <time.h>
+
+struct process {
+    struct generator generator;
+    bool renewed;
+};
+
+/* What a fork writes lives in the main thread's TLS, which is never freed. That page is copied
+ * for every child anyway, where our data page would cost a fault in both processes. */
+static __thread struct process in_main_thread;
+static struct process in_data;
+static struct process *process = &in_data;
+
+static __thread volatile struct {
+    struct ticket ticket;
+    unsigned depth;   /* forks under way */
+    clockid_t forker; /* who began the outermost one */
+} thread;
+
+void renew_start(void)
+{
+    stacks_start();
+    coroutines_start();
+    if (!stacks_in_created_thread())
+        process = &in_main_thread;
+    generator_seed(&process->generator);
+}
+
+/* glibc derives this from the thread id that it caches, with no system call. */
+static clockid_t thread_identity(void)
+{
+    clockid_t identity = 0;
+    pthread_getcpuclockid(pthread_self(), &identity);
+    return identity;
+}
+
+static void take_ticket(bool with_pid)
+{
+    thread.ticket = generator_ticket(&process->generator, with_pid ? (uint64_t)sys_getpid() : 0);
+}
+
+static void leave_fork(void)
+{
+    unsigned depth = thread.depth;
+    thread.depth = depth ? depth - 1 : 0;
+}
+
+void renew_before_fork(void)
+{
+    /* Loaded now, the settings are not loaded again by each child. */
+    settings();
+    repair_finish();
+    if (thread.depth == 0)
+        thread.forker = thread_identity();
+    take_ticket(++thread.depth > 1);
+}
+
+void renew_in_parent(void)
+{
+    take_ticket(thread.depth > 1);
+    leave_fork();
+}
+
+/* If a signal handler forks meanwhile, both processes resume here with the same values in hand. */
+static const char *renew(void)
+{
+    if (!process->generator.seeded)
+        return "the kernel gave no random bytes";
+    for (;;) {
+        struct ticket ticket = thread.ticket;
+        const char *obstacle = repair_frames(generator_redeem(&process->generator, ticket));
+        if (obstacle || thread.ticket.serial == ticket.serial)
+            return obstacle;
+        take_ticket(true);
+    }
+}
+
+void renew_report_kept(const char *reason)
+{
+    if (settings()->raf_scan != RAF_SCAN_OFF && !sandbox_announced())
+        event_log(&(struct event){.event = "not-renewed", .action = "keep", .reason = reason});
+}
+
+void renew_in_child(void)
+{
+    if (settings()->raf_scan != RAF_SCAN_OFF) {
+        const char *obstacle = renew();
+        process->renewed = !obstacle;
+        if (obstacle)
+            renew_report_kept(obstacle);
+    }
+    leave_fork();
+}
+
+void renew_before_jump(void)
+{
+    if (thread.depth == 0)
+        return;
+    repair_finish();
+    if (thread.forker != thread_identity())
+        renew_in_child();
+    thread.depth = 0;
+}
+
+/* The caller may be one of several children that we never saw, all with one key and count. */
+const char *renew_now(void)
+{
+    if (settings()->raf_scan == RAF_SCAN_OFF)
+        return "renewal is switched off";
+    renew_before_fork();
+    generator_seed(&process->generator);
+    take_ticket(true);
+    const char *obstacle = renew();
+    if (!obstacle)
+        process->renewed = true;
+    leave_fork();
+    return obstacle;
+}
+
+bool renew_has_happened(void)
+{
+    return process->renewed;
+}

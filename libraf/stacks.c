@@ -1,0 +1,70 @@
+#include "libraf/stacks.h"
+
+#include "common/sys.h"
+
+#include <sys/auxv.h>
+#include <sys/resource.h>
+
+#define LARGEST_MAIN_STACK (1UL << 30)
+#define SMALLEST_THREAD_STACK 16384
+
+/* glibc's thread descriptor is longer than this, and its stack fields lie within it. */
+#define DESCRIPTOR_BYTES 2048
+/* How far the end of a stack block can be from the descriptor: its size plus alignment. */
+#define DESCRIPTOR_REACH 16384
+
+static struct span main_stack;
+
+/* It may be an array on the ordinary stack, with live frames below it. */
+static __thread struct span signal_stack;
+
+/* The kernel places the AT_RANDOM bytes above the first frame, and maps nothing else within the
+ * stack limit that held at exec. */
+void stacks_start(void)
+{
+    struct rlimit64 limit = {0};
+    SYS(prlimit64, 0, RLIMIT_STACK, NULL, &limit);
+    uintptr_t size = limit.rlim_cur < LARGEST_MAIN_STACK ? limit.rlim_cur : LARGEST_MAIN_STACK;
+    uintptr_t top = getauxval(AT_RANDOM) & -sizeof(uintptr_t);
+    if (top > size)
+        main_stack = (struct span){top - size, top};
+}
+
+/* glibc puts a thread's descriptor at the top of its stack block, a caller-supplied one too, and
+ * records the block's address and size side by side in it. pthread_getattr_np would report them,
+ * but it locks and allocates. Their offset is private, so we look for the pair that describes a
+ * block ending just past the descriptor. The main thread has none. */
+static struct span thread_stack(void)
+{
+    const uintptr_t *words = __builtin_thread_pointer();
+    uintptr_t descriptor = (uintptr_t)words;
+    for (size_t i = 0; i + 1 < DESCRIPTOR_BYTES / sizeof *words; i++) {
+        uintptr_t begin = words[i], size = words[i + 1], past = begin + size - descriptor;
+        if (begin && begin < descriptor && size >= SMALLEST_THREAD_STACK && size < descriptor &&
+            past >= DESCRIPTOR_BYTES && past <= DESCRIPTOR_REACH)
+            return (struct span){begin, descriptor};
+    }
+    return (struct span){0};
+}
+
+bool stacks_in_created_thread(void)
+{
+    return thread_stack().end != 0;
+}
+
+void stacks_note_signal_stack(const stack_t *stack)
+{
+    uintptr_t begin = (uintptr_t)stack->ss_sp;
+    size_t size = stack->ss_flags & SS_DISABLE ? 0 : stack->ss_size;
+    signal_stack = (struct span){begin, begin + size};
+}
+
+struct span stacks_find(uintptr_t address)
+{
+    struct span stack = thread_stack();
+    if (!stack.end)
+        stack = main_stack;
+    if (!span_holds(stack, address) || span_holds(signal_stack, address))
+        return (struct span){0};
+    return stack;
+}

@@ -1,0 +1,26 @@
+/* Which stack an address is on. Only stacks_start() makes a system call. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct span {
+    uintptr_t begin, end;
+};
+
+static inline bool span_holds(struct span span, uintptr_t address)
+{
+    return span.begin <= address && address < span.end;
+}
+
+void stacks_start(void);
+
+/* Whether pthread_create made the calling thread. */
+bool stacks_in_created_thread(void);
+
+/* Records what the calling thread has successfully passed to sigaltstack. */
+void stacks_note_signal_stack(const stack_t *stack);
+
+/* The calling thread's ordinary stack if the address is on it, otherwise an empty span. */
+struct span stacks_find(uintptr_t address);
