@@ -18,7 +18,9 @@ PROBES = """stat stat64 lstat lstat64 fstatat fstatat64 statx __xstat __xstat64 
 
 # Each way to open a file for writing, with the arguments it takes.
 WRITERS = (
-    dict.fromkeys("open open64 __open __open64 openat openat64 creat creat64".split(), {"number": WRITE})
+    dict.fromkeys(
+        "open open64 __open __open64 openat openat64 creat creat64".split(), {"number": WRITE}
+    )
     | dict.fromkeys(
         "__open_2 __open64_2 __openat_2 __openat64_2".split(), {"number": os.O_WRONLY | os.O_TRUNC}
     )
