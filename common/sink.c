@@ -2,6 +2,7 @@
 #include "common/sink.h"
 
 #include "common/inode.h"
+#include "common/path.h"
 #include "common/settings.h"
 #include "common/sys.h"
 #include "common/text.h"
@@ -27,6 +28,20 @@ void sink_remember_stderr(void)
     inode_of(STDERR_FILENO, &first_stderr);
 }
 
+/* A terminal polls as writable with room for less than a line, and O_NONBLOCK on `fd` itself
+ * would reach the host. */
+static long write_to_terminal(int fd, const struct iovec *parts, size_t count)
+{
+    struct proc_name name;
+    int own = path_through_proc(fd, &name)
+                  ? sys_open(AT_FDCWD, name.text, O_WRONLY | O_NONBLOCK | O_NOCTTY, 0)
+                  : -1;
+    long written = SYS(writev, own < 0 ? fd : own, parts, count);
+    if (own >= 0)
+        sys_close(own);
+    return written;
+}
+
 static long write_if_ready(int fd, mode_t type, const struct iovec *parts, size_t count)
 {
     if (S_ISSOCK(type)) {
@@ -42,7 +57,7 @@ static long write_if_ready(int fd, mode_t type, const struct iovec *parts, size_
         if (SYS(ppoll, &ready, 1, &(struct timespec){0}) != 1 || !(ready.revents & POLLOUT))
             return -EAGAIN;
     }
-    return SYS(writev, fd, parts, count);
+    return S_ISCHR(type) ? write_to_terminal(fd, parts, count) : SYS(writev, fd, parts, count);
 }
 
 static bool write_quietly(int fd, mode_t type, const struct iovec *parts, size_t count)
