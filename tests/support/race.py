@@ -1,8 +1,8 @@
 """Winning a race every time, by a handshake with libmktemp-doctored.so.
 
-    with paused([victim("tempfile/mktemp_then_open"), directory], [RACEGUARD]) as race:
-        race.name.symlink_to(target)
-    assert race.result.returncode == 1
+with paused([victim("tempfile/mktemp_then_open"), directory], [RACEGUARD]) as race:
+    race.name.symlink_to(target)
+assert race.result.returncode == 1
 """
 
 import os

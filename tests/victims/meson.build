@@ -1,4 +1,3 @@
-subdir('common')
 subdir('raceguard')
 subdir('raf')
 subdir('tempfile')

@@ -78,6 +78,14 @@ static int reopen_stderr(const char *name)
     return open(name, O_WRONLY | O_APPEND) == STDERR_FILENO ? 0 : -1;
 }
 
+static int set_variable(const char *assignment)
+{
+    static char kept[PATH_MAX];
+
+    snprintf(kept, sizeof kept, "%s", assignment);
+    return putenv(kept);
+}
+
 static int outcome(int status)
 {
     errno = ECHILD;
@@ -144,7 +152,7 @@ static int quit(void)
     VERB(open_directory, directory = open(argument, O_RDONLY | O_DIRECTORY))                       \
     VERB(close_from, close_range(number(argument), UINT_MAX, 0))                                   \
     VERB(reopen_stderr, reopen_stderr(argument))                                                   \
-    VERB(setenv, putenv(strdup(argument)))                                                         \
+    VERB(setenv, set_variable(argument))                                                           \
     VERB(fork, fork_and_wait())                                                                    \
     VERB(exec, execv(self[0], self))                                                               \
     VERB(fork_exec, fork_exec_and_wait())                                                          \
