@@ -1,0 +1,86 @@
+/* Shared by libraf's test programs, in which every function has a canary. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define UNGUARDED __attribute__((no_stack_protector))
+
+#define REQUIRE(condition) ((condition) ? (void)0 : give_up(#condition))
+
+__attribute__((noreturn)) static inline void give_up(const char *condition)
+{
+    perror(condition);
+    _exit(2);
+}
+
+/* The complement of the canary: a plain copy would be repaired along with the frames. */
+static inline uintptr_t canary_mark(void)
+{
+    uintptr_t mark;
+    __asm__ volatile("movq %%fs:0x28, %0; notq %0" : "=r"(mark));
+    return mark;
+}
+
+UNGUARDED static inline void set_canary(uintptr_t value)
+{
+    __asm__ volatile("movq %0, %%fs:0x28" : : "r"(value) : "memory");
+}
+
+/* A fork that no library can see. */
+static inline pid_t hidden_fork(void)
+{
+    long result = SYS_fork;
+    __asm__ volatile("syscall" : "+a"(result) : : "rcx", "r11", "memory");
+    return (pid_t)result;
+}
+
+/* The child's exit status as a shell would give it. */
+static inline int status_of(pid_t child)
+{
+    int status;
+    REQUIRE(child > 0 && waitpid(child, &status, __WALL) == child);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static inline void say(int fd, const char *line)
+{
+    REQUIRE(write(fd, line, strlen(line)) == (ssize_t)strlen(line));
+}
+
+static inline const char *verdict(uintptr_t parent_mark)
+{
+    return canary_mark() == parent_mark ? "kept\n" : "renewed\n";
+}
+
+static inline int compare_marks(const void *a, const void *b)
+{
+    uintptr_t left = *(const uintptr_t *)a, right = *(const uintptr_t *)b;
+    return (left > right) - (left < right);
+}
+
+static inline size_t count_distinct(uintptr_t *marks, size_t count)
+{
+    qsort(marks, count, sizeof *marks, compare_marks);
+    size_t distinct = 0;
+    for (size_t i = 0; i < count; i++)
+        distinct += i == 0 || marks[i] != marks[i - 1];
+    return distinct;
+}
+
+/* Finds an entry by name in a table whose entries begin with one, and which ends in NULL. */
+#define CHOOSE(table, wanted) ((__typeof__(&(table)[0]))choose(table, sizeof(table)[0], wanted))
+
+static inline const void *choose(const void *table, size_t stride, const char *wanted)
+{
+    for (const char *entry = table; *(const char *const *)entry; entry += stride)
+        if (strcmp(*(const char *const *)entry, wanted) == 0)
+            return entry;
+    give_up(wanted);
+}
