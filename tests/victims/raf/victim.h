@@ -74,13 +74,12 @@ static inline size_t count_distinct(uintptr_t *marks, size_t count)
     return distinct;
 }
 
-/* Finds an entry by name in a table whose entries begin with one, and which ends in NULL. */
-#define CHOOSE(table, wanted) ((__typeof__(&(table)[0]))choose(table, sizeof(table)[0], wanted))
-
-static inline const void *choose(const void *table, size_t stride, const char *wanted)
-{
-    for (const char *entry = table; *(const char *const *)entry; entry += stride)
-        if (strcmp(*(const char *const *)entry, wanted) == 0)
-            return entry;
-    give_up(wanted);
-}
+/* Finds an entry in a table that ends with a NULL name. */
+#define CHOOSE(table, wanted)                                                                      \
+    ({                                                                                             \
+        __typeof__(&(table)[0]) entry = (table);                                                   \
+        while (entry->name && strcmp(entry->name, wanted) != 0)                                    \
+            entry++;                                                                               \
+        REQUIRE(entry->name);                                                                      \
+        entry;                                                                                     \
+    })
