@@ -28,17 +28,18 @@ void sink_remember_stderr(void)
     inode_of(STDERR_FILENO, &first_stderr);
 }
 
-/* A terminal polls as writable with room for less than a line, and O_NONBLOCK on `fd` itself
- * would reach the host. */
+/* A terminal that polls as ready may have room for one byte only, and the descriptor's own
+ * O_NONBLOCK is shared with other processes. */
 static long write_to_terminal(int fd, const struct iovec *parts, size_t count)
 {
     struct proc_name name;
     int own = path_through_proc(fd, &name)
                   ? sys_open(AT_FDCWD, name.text, O_WRONLY | O_NONBLOCK | O_NOCTTY, 0)
-                  : -1;
-    long written = SYS(writev, own < 0 ? fd : own, parts, count);
-    if (own >= 0)
-        sys_close(own);
+                  : -ENOENT;
+    if (own < 0)
+        return own;
+    long written = SYS(writev, own, parts, count);
+    sys_close(own);
     return written;
 }
 
@@ -48,8 +49,10 @@ static long write_if_ready(int fd, mode_t type, const struct iovec *parts, size_
         struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = count};
         return SYS(sendmsg, fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
     }
-    if (!S_ISREG(type)) {
-        /* Terminals, and pipes before Linux 6.4, have no RWF_NOWAIT. */
+    if (S_ISCHR(type) && !(SYS(fcntl, fd, F_GETFL) & O_NONBLOCK))
+        return write_to_terminal(fd, parts, count);
+    if (S_ISFIFO(type)) {
+        /* Named pipes, and all pipes before Linux 6.4, have no RWF_NOWAIT. */
         long written = SYS(pwritev2, fd, parts, count, -1, -1, RWF_NOWAIT);
         if (written >= 0 || written == -EAGAIN || written == -EPIPE)
             return written;
@@ -57,7 +60,7 @@ static long write_if_ready(int fd, mode_t type, const struct iovec *parts, size_
         if (SYS(ppoll, &ready, 1, &(struct timespec){0}) != 1 || !(ready.revents & POLLOUT))
             return -EAGAIN;
     }
-    return S_ISCHR(type) ? write_to_terminal(fd, parts, count) : SYS(writev, fd, parts, count);
+    return SYS(writev, fd, parts, count);
 }
 
 static bool write_quietly(int fd, mode_t type, const struct iovec *parts, size_t count)
@@ -112,6 +115,26 @@ static void to_syslog(struct iovec line)
         to_syslog_socket(SOCK_STREAM, parts);
 }
 
+static int open_last(const struct walk *walk)
+{
+    int flags = O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY;
+    struct inode directory, opened;
+    if (walk->magic)
+        return sys_open(walk->dir, walk->name, flags, 0);
+    if (inode_of(walk->dir, &directory) == 0 && !directory_is_exposed(&directory))
+        return walk->entry >= 0 && walk->inode.links > 1
+                   ? -EMLINK
+                   : sys_open(walk->dir, walk->name, flags | O_CREAT | O_NOFOLLOW, 0600);
+    if (walk->entry < 0)
+        return sys_open(walk->dir, walk->name, flags | O_CREAT | O_EXCL, 0600);
+    int fd =
+        walk_has_only_link(walk) ? sys_open(walk->dir, walk->name, flags | O_NOFOLLOW, 0) : -EMLINK;
+    if (fd < 0 || (inode_of(fd, &opened) == 0 && inode_same(&opened, &walk->inode)))
+        return fd;
+    sys_close(fd);
+    return -EAGAIN;
+}
+
 /* Opens the file through trusted links only. */
 static int open_log(struct walk *walk, const char *path)
 {
@@ -124,10 +147,7 @@ static int open_log(struct walk *walk, const char *path)
         else if (!error && walk->remaining)
             error = walk_enter(walk);
         else if (!walk->remaining && (!error || error == -ENOENT))
-            return sys_open(walk->dir, walk->name,
-                            O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY |
-                                (walk->magic ? 0 : O_NOFOLLOW),
-                            0600);
+            return open_last(walk);
     }
     return error;
 }
@@ -150,8 +170,7 @@ static bool to_file(const char *path, struct iovec line)
     struct iovec parts[2] = {{line.iov_base, line.iov_len - 1}, {buffer, stamp.length}};
 
     struct inode file;
-    bool written =
-        inode_of(fd, &file) == 0 && file.links <= 1 && write_quietly(fd, file.mode, parts, 2);
+    bool written = inode_of(fd, &file) == 0 && write_quietly(fd, file.mode, parts, 2);
     sys_close(fd);
     return written;
 }

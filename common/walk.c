@@ -1,5 +1,6 @@
 #include "common/walk.h"
 
+#include "common/path.h"
 #include "common/scratch.h"
 #include "common/sys.h"
 
@@ -142,6 +143,25 @@ int walk_enter(struct walk *walk)
     set_dir(walk, walk->entry);
     walk->entry = -1;
     return 0;
+}
+
+/* A hard link that is removed after we pinned it leaves a file with one link: the target. So
+ * that count is good only if our name for the file outlived it. Renaming a name to itself does
+ * nothing, but waits for an unlink that is under way; /proc marks a removed name for good. */
+bool walk_has_only_link(const struct walk *walk)
+{
+    struct inode now;
+    SYS(renameat, walk->dir, walk->name, walk->dir, walk->name);
+    if (inode_at(walk->dir, walk->name, AT_SYMLINK_NOFOLLOW, &now) != 0 ||
+        !inode_same(&now, &walk->inode) || now.links != 1 || walk->inode.links != 1)
+        return false;
+
+    char *path = scratch_take();
+    long length = path ? path_of_descriptor(walk->entry, path, SCRATCH_SIZE) : -ENOMEM;
+    bool alive = length < 0 ? now.changed == walk->inode.changed
+                            : strcmp(strrchr(path, '/') + 1, walk->name) == 0;
+    scratch_return(path);
+    return alive;
 }
 
 static int move_above(int *fd, int floor)

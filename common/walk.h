@@ -42,6 +42,9 @@ int walk_follow(struct walk *walk);
 /* Goes on inside the pinned directory. */
 int walk_enter(struct walk *walk);
 
+/* Whether the pinned file has no name but this one. */
+bool walk_has_only_link(const struct walk *walk);
+
 /* Moves the walk's descriptors out of the way, so that the next open gets the number it would
  * have had. Moving that one instead would need a close, which releases POSIX locks. */
 int walk_free_lowest_descriptor(struct walk *walk);

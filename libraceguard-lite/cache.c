@@ -15,16 +15,16 @@
 struct search {
     struct name name;
     uint32_t tag;
-    enum { NO_KEY, SPELLED_KEY, BOTH_KEYS } known;
-    struct name_key spelled, resolved;
+    bool has_key;
+    struct name_key key;
 };
 
 static struct ring private_ring;
 
-static struct ring *own_ring(void)
+/* Others can write the shared ring, so the private one is kept in strict mode too. */
+static struct ring *shared_ring(void)
 {
-    struct ring *shared = settings()->raceguard_strict ? family_ring() : NULL;
-    return shared ? shared : &private_ring;
+    return settings()->raceguard_strict ? family_ring() : NULL;
 }
 
 void cache_start(void)
@@ -40,16 +40,25 @@ int64_t cache_clock(void)
     return now.tv_sec * SECOND + now.tv_nsec;
 }
 
-void cache_remember(struct name name, enum miss_kind kind, int64_t time)
+static void add_to(struct ring *ring, uint32_t tag, struct name_key key, int64_t stamp)
 {
-    struct name_key key = name_key_quickly(name, time);
-    struct ring *ring = own_ring();
     size_t place = __atomic_fetch_add(&ring->count, 1, __ATOMIC_RELAXED) % RING_SIZE;
     __atomic_store_n(&ring->tags[place], 0, __ATOMIC_RELAXED);
     __atomic_thread_fence(__ATOMIC_RELEASE);
     ring->misses[place].key = key;
-    ring->misses[place].stamp = (time & ~(int64_t)KIND_BITS) | kind;
-    __atomic_store_n(&ring->tags[place], name_tag(name.path), __ATOMIC_RELEASE);
+    ring->misses[place].stamp = stamp;
+    __atomic_store_n(&ring->tags[place], tag, __ATOMIC_RELEASE);
+}
+
+void cache_remember(struct name name, enum miss_kind kind, int64_t time)
+{
+    struct name_key key = name_key_quickly(name, time);
+    uint32_t tag = name_tag(name.path);
+    int64_t stamp = (time & ~(int64_t)KIND_BITS) | kind;
+    struct ring *shared = shared_ring();
+    add_to(&private_ring, tag, key, stamp);
+    if (shared)
+        add_to(shared, tag, key, stamp);
 }
 
 bool cache_is_empty(void)
@@ -59,18 +68,10 @@ bool cache_is_empty(void)
 
 static bool is_wanted(struct search *search, struct name_key key)
 {
-    if (search->known == NO_KEY) {
-        search->spelled = name_key(search->name);
-        search->known = SPELLED_KEY;
-    }
-    if (name_keys_meet(search->spelled, key))
-        return true;
-    if (search->known == SPELLED_KEY) {
-        if (!name_key_resolved(search->name, &search->resolved))
-            search->resolved = search->spelled;
-        search->known = BOTH_KEYS;
-    }
-    return name_keys_meet(search->resolved, key);
+    if (!search->has_key)
+        search->key = name_key(search->name);
+    search->has_key = true;
+    return name_keys_meet(search->key, key);
 }
 
 /* No early exit, so that the compiler compares many tags at a time. */
@@ -114,11 +115,14 @@ static void add_miss(struct misses *misses, const struct ring *ring, size_t plac
 bool cache_find(struct name name, struct misses *misses)
 {
     struct search search = {.name = name, .tag = name_tag(name.path)};
-    const struct ring *ring = own_ring();
-    *misses = (struct misses){NEVER, NEVER};
+    const struct ring *shared = shared_ring(), *ring = &private_ring;
+    *misses = (struct misses){.earliest = NEVER, .earliest_inexcusable = NEVER};
     for (size_t place = 0; (place = next_match(ring, &search, place)) < RING_SIZE; place++)
         add_miss(misses, ring, place);
-    return misses->earliest != NEVER;
+    bool found = misses->earliest != NEVER;
+    misses->strict =
+        shared ? next_match(shared, &search, 0) < RING_SIZE : found && settings()->raceguard_strict;
+    return found || misses->strict;
 }
 
 static void forget_in(struct ring *ring, void *search)
@@ -132,9 +136,12 @@ void cache_forget(struct name name)
     if (cache_is_empty())
         return;
     struct search search = {.name = name, .tag = name_tag(name.path)};
-    forget_in(own_ring(), &search);
-    if (settings()->raceguard_strict)
+    struct ring *shared = shared_ring();
+    forget_in(&private_ring, &search);
+    if (shared) {
+        forget_in(shared, &search);
         family_each_ancestor(forget_in, &search);
+    }
 }
 
 /* After a fork the page is write-protected, so a needless store would cost a fault. */

@@ -20,6 +20,7 @@ enum miss_kind {
 struct misses {
     int64_t earliest;
     int64_t earliest_inexcusable; /* among temp names, and probes with no wait or minute since */
+    bool strict;                  /* strict mode's cache holds the name */
 };
 
 /* For the constructor. */

@@ -20,9 +20,12 @@
 #define MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
 #define SMALLEST_PAGE 4096
 #define ANCESTORS 4
+#define KNOWN_PARENTS 32
 
 struct fold {
     uint64_t sum, power;
+    uint64_t last; /* the hash of the last component */
+    unsigned depth;
     unsigned ups; /* ".." components that reach above the start */
 };
 
@@ -31,6 +34,13 @@ struct base {
     uint64_t ancestors[ANCESTORS]; /* the directory's own path first */
 };
 
+/* Which inode a spelling of a directory led to. `check` ties the inode to the spelling and the
+ * tick, so an entry that two threads wrote at once matches nothing. */
+static struct {
+    uint64_t identity, check;
+} known_parents[KNOWN_PARENTS];
+
+static bool changes_are_unseen;
 static uint32_t directory_changes;
 static _Thread_local struct {
     struct base base;
@@ -103,11 +113,18 @@ static struct fold fold(const char *path, unsigned ups)
         } else if (result.ups) {
             result.ups--;
         } else {
-            result.sum += hash_component(start, length) * result.power;
+            uint64_t hash = hash_component(start, length);
+            result.last = result.depth++ ? result.last : hash;
+            result.sum += hash * result.power;
             result.power *= MULTIPLIER;
         }
     }
     return result;
+}
+
+static uint64_t identity_of(const struct inode *inode)
+{
+    return mix(mix(inode->device) + inode->number);
 }
 
 /* A directory whose path cannot be had is known by its inode alone. */
@@ -115,7 +132,7 @@ static struct base measure(int dirfd, unsigned first_ancestor)
 {
     struct inode inode;
     inode_of(dirfd, &inode);
-    struct base base = {.identity = mix(mix(inode.device) + inode.number)};
+    struct base base = {.identity = identity_of(&inode)};
     char *path = scratch_take();
     bool known = path && path_of_descriptor(dirfd, path, SCRATCH_SIZE) > 0;
     for (unsigned i = 0; i < ANCESTORS; i++)
@@ -125,23 +142,58 @@ static struct base measure(int dirfd, unsigned first_ancestor)
     return base;
 }
 
-static struct name_key combine(struct fold path, uint64_t identity, uint64_t ancestor)
+const char *name_split(const char *path, char *out)
 {
-    return (struct name_key){.absolute = path.sum + ancestor * path.power,
-                             .anchored = path.sum + (identity + path.ups) * path.power};
+    const char *last = path + strlen(path);
+    previous_component(path, &last);
+    *(char *)mempcpy(out, path, (size_t)(last - path)) = '\0';
+    return last;
 }
 
-static struct name_key key_of(struct name name, struct fold path)
+/* The identity of the directory that holds the last component, or 0. */
+static uint64_t measure_parent(struct name name)
+{
+    struct inode inode;
+    char *directory = scratch_take();
+    if (directory)
+        name_split(name.path, directory);
+    bool found = directory && inode_at(name.dirfd, directory, AT_EMPTY_PATH, &inode) == 0;
+    scratch_return(directory);
+    return found ? identity_of(&inode) : 0;
+}
+
+static struct name_key combine(struct fold path, uint64_t identity, uint64_t ancestor)
+{
+    uint64_t anchored = path.sum + (identity + path.ups) * path.power;
+    return (struct name_key){path.sum + ancestor * path.power, anchored, anchored};
+}
+
+static struct name_key spelled_key(struct name name, struct fold path)
 {
     if (name.path[0] == '/')
-        return (struct name_key){path.sum, path.sum};
+        return (struct name_key){path.sum, path.sum, path.sum};
     struct base base = measure(name.dirfd, path.ups);
     return combine(path, base.identity, base.ancestors[0]);
 }
 
+/* For a name of one component, the anchored key is the resolved key already. */
+static bool has_parent(struct name name, struct fold path)
+{
+    return path.depth > 1 || path.ups || name.path[0] == '/';
+}
+
+static struct name_key with_parent(struct name_key key, struct fold path, uint64_t parent)
+{
+    if (parent)
+        key.resolved = path.last + parent * MULTIPLIER;
+    return key;
+}
+
 struct name_key name_key(struct name name)
 {
-    return key_of(name, fold(name.path, 0));
+    struct fold path = fold(name.path, 0);
+    uint64_t parent = has_parent(name, path) ? measure_parent(name) : 0;
+    return with_parent(spelled_key(name, path), path, parent);
 }
 
 /* A vfork child runs on its parent's thread-local storage, where libc still has the parent's
@@ -152,15 +204,15 @@ static bool storage_is_borrowed(void)
     return pthread_getcpuclockid(pthread_self(), &clock) != 0 || ~(clock >> 3) != SYS(gettid);
 }
 
-struct name_key name_key_quickly(struct name name, int64_t tick)
+static struct name_key spelled_key_quickly(struct name name, struct fold path, int64_t tick,
+                                           uint32_t changes)
 {
-    struct fold path = fold(name.path, 0);
-    if (name.path[0] == '/' || name.dirfd != AT_FDCWD || path.ups >= ANCESTORS)
-        return key_of(name, path);
-    uint32_t changes = __atomic_load_n(&directory_changes, __ATOMIC_ACQUIRE);
+    if (name.path[0] == '/' || name.dirfd != AT_FDCWD || path.ups >= ANCESTORS ||
+        changes_are_unseen)
+        return spelled_key(name, path);
     if (working.tick != tick || working.changes != changes) {
         if (storage_is_borrowed())
-            return key_of(name, path);
+            return spelled_key(name, path);
         working.base = measure(AT_FDCWD, 0);
         __atomic_signal_fence(__ATOMIC_RELEASE);
         working.tick = tick;
@@ -169,21 +221,29 @@ struct name_key name_key_quickly(struct name name, int64_t tick)
     return combine(path, working.base.identity, working.base.ancestors[path.ups]);
 }
 
-bool name_key_resolved(struct name name, struct name_key *key)
+struct name_key name_key_quickly(struct name name, int64_t tick)
 {
-    const char *last = name.path + strlen(name.path);
-    previous_component(name.path, &last);
-    char *directory = last == name.path ? NULL : scratch_take();
-    if (!directory)
-        return false;
-    *(char *)mempcpy(directory, name.path, (size_t)(last - name.path)) = '\0';
-    int fd = sys_open(name.dirfd, directory, O_PATH | O_DIRECTORY, 0);
-    scratch_return(directory);
-    if (fd < 0)
-        return false;
-    *key = name_key((struct name){fd, last});
-    sys_close(fd);
-    return true;
+    struct fold path = fold(name.path, 0);
+    uint32_t changes = __atomic_load_n(&directory_changes, __ATOMIC_ACQUIRE);
+    struct name_key key = spelled_key_quickly(name, path, tick, changes);
+    if (!has_parent(name, path))
+        return key;
+
+    uint64_t spelling = mix(key.anchored - path.last);
+    uint64_t stamp = mix(spelling + (uint64_t)tick + changes);
+    __auto_type known = &known_parents[spelling % KNOWN_PARENTS];
+    uint64_t parent = __atomic_load_n(&known->identity, __ATOMIC_RELAXED);
+    if (__atomic_load_n(&known->check, __ATOMIC_RELAXED) != (stamp ^ parent)) {
+        parent = measure_parent(name);
+        __atomic_store_n(&known->identity, parent, __ATOMIC_RELAXED);
+        __atomic_store_n(&known->check, stamp ^ parent, __ATOMIC_RELAXED);
+    }
+    return with_parent(key, path, parent);
+}
+
+void name_directory_changes_unseen(void)
+{
+    changes_are_unseen = true;
 }
 
 void name_directory_changed(void)

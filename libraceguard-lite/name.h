@@ -9,10 +9,11 @@ struct name {
     const char *path;
 };
 
-/* Two keys stand for one name if either half matches. */
+/* Two keys stand for one name if any of their parts match. */
 struct name_key {
     uint64_t absolute; /* the path from the root, read as text */
     uint64_t anchored; /* the path from the starting directory's inode, which survives a rename */
+    uint64_t resolved; /* the last component and its directory's inode, whatever links lead there */
 };
 
 /* Whether the kernel would take `path` as a name: mapped, not empty and not too long.
@@ -24,16 +25,20 @@ uint32_t name_tag(const char *path);
 
 struct name_key name_key(struct name name);
 
-/* The same, but trusts what it learnt about the working directory during this clock tick. */
+/* The same, but trusts what it learnt about directories during this clock tick. */
 struct name_key name_key_quickly(struct name name, int64_t tick);
-
-/* The key of the name once links in its directories are resolved. */
-bool name_key_resolved(struct name name, struct name_key *key);
 
 /* Call after the working or root directory has changed. */
 void name_directory_changed(void);
 
+/* Call before libc is asked to change the working directory by itself. */
+void name_directory_changes_unseen(void);
+
+/* Copies all but the last component to `out`, which has room for a path, and returns that
+ * component with any slashes after it. If it is the only one, `out` is empty. */
+const char *name_split(const char *path, char *out);
+
 static inline bool name_keys_meet(struct name_key a, struct name_key b)
 {
-    return a.absolute == b.absolute || a.anchored == b.anchored;
+    return a.absolute == b.absolute || a.anchored == b.anchored || a.resolved == b.resolved;
 }

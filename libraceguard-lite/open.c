@@ -111,18 +111,21 @@ static int open_remembered(struct name name, struct misses misses, int flags, mo
     if (result == CHANGED)
         return refuse(&(struct objection){"appeared", name, "the name keeps changing"}) ? -EEXIST
                                                                                         : PASS;
-    if ((result == -EMFILE || result == -ENOMEM) && appeared_looks_harmless(name)) {
-        report_unguarded(name, "no descriptor or memory is free to pin the file");
-        return PASS;
-    }
-    return result;
+    if (result != -EMFILE && result != -ENOMEM)
+        return result;
+    const char *reason = "no descriptor or memory is free to pin the file";
+    if (!appeared_looks_harmless(name))
+        return refuse(&(struct objection){"appeared", name, reason}) ? result : PASS;
+    report_unguarded(name, reason);
+    return PASS;
 }
 
 int guard_open(struct name name, int flags, mode_t mode)
 {
     struct misses misses;
     if (!(flags & (O_CREAT | O_TRUNC)) || (flags & O_PATH) || is_exclusive(flags) ||
-        cache_is_empty() || !name_is_valid(name.path) || !cache_find(name, &misses))
+        cache_is_empty() || !guard_is_on() || !name_is_valid(name.path) ||
+        !cache_find(name, &misses))
         return PASS;
     int saved = errno;
     int result = open_remembered(name, misses, flags, mode);

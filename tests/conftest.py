@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -27,6 +28,14 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
         report.longrepr = f"a skipped test is a failure in CI: {report.longrepr}"
+
+
+@pytest.fixture(autouse=True)
+def fail_instead_of_hanging(request):
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hung"))
+    signal.alarm(7200 if request.node.get_closest_marker("long") else 300)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture

@@ -7,19 +7,19 @@
  *     probe is over a minute old; it is no temp name; the directory is not world-writable; the
  *     entry is no link, or belongs to the directory's owner; the program is not set-id.
  * A symlink that is older than the probe and still dangles has not appeared.
- * In strict mode every entry is refused.
+ * If it is a trusted link in a safe place, what has appeared at its target is judged instead.
+ *
+ * In strict mode every entry is refused. Once another process has cleared the name there, which
+ * an untrusted child can do at will, the rule above still holds for all but trusted symlinks.
  */
 #include "libraceguard-lite/rules/appeared.h"
 
 #include "common/library.h"
-#include "common/path.h"
-#include "common/scratch.h"
 #include "common/sys.h"
 #include "common/trust.h"
 #include "libraceguard-lite/verdict.h"
 
 #include <errno.h>
-#include <string.h>
 
 #define SECOND INT64_C(1000000000)
 
@@ -30,6 +30,8 @@ static bool is_link(const struct inode *entry)
 
 static const char *suspicion(const struct inode *entry, const struct inode *directory)
 {
+    if (S_ISLNK(entry->mode) && settings()->raceguard_strict && uid_is_trusted(entry->owner))
+        return NULL;
     if (S_ISLNK(entry->mode))
         return "a symlink appeared under a name that was missing";
     if (is_link(entry))
@@ -52,25 +54,6 @@ static bool is_link_from_before(const struct inode *entry, int64_t probe)
     return S_ISLNK(entry->mode) && latest < probe;
 }
 
-/* A hard link that is removed after we pinned it leaves a file with one link: the target. So
- * that count is good only if our name for the file outlived it. Renaming a name to itself does
- * nothing, but waits for an unlink that is under way; /proc marks a removed name for good. */
-static bool name_outlived_pin(const struct walk *walk)
-{
-    struct inode now;
-    SYS(renameat, walk->dir, walk->name, walk->dir, walk->name);
-    if (inode_at(walk->dir, walk->name, AT_SYMLINK_NOFOLLOW, &now) != 0 ||
-        !inode_same(&now, &walk->inode) || now.links != 1)
-        return false;
-
-    char *path = scratch_take();
-    long length = path ? path_of_descriptor(walk->entry, path, SCRATCH_SIZE) : -ENOMEM;
-    bool alive = length < 0 ? now.changed == walk->inode.changed
-                            : strcmp(strrchr(path, '/') + 1, walk->name) == 0;
-    scratch_return(path);
-    return alive;
-}
-
 static int object(struct appeared *appeared, const char *reason)
 {
     appeared->state = APPEARED_SETTLED;
@@ -83,7 +66,7 @@ int appeared_judge(struct appeared *appeared, const struct walk *walk)
     struct misses *misses = &appeared->misses;
     if (appeared->state == APPEARED_SETTLED)
         return 0;
-    if (settings()->raceguard_strict)
+    if (misses->strict)
         return object(appeared, "an entry appeared under a name that was missing");
     if (appeared->state == APPEARED_MUST_DANGLE)
         return is_link_from_before(entry, misses->earliest)
@@ -98,11 +81,12 @@ int appeared_judge(struct appeared *appeared, const struct walk *walk)
     if (place_allows_excuse(entry, &directory))
         misses->earliest = misses->earliest_inexcusable;
     if (reason && misses->earliest != NEVER) {
-        appeared->state = APPEARED_MUST_DANGLE;
+        if (directory_is_exposed(&directory) || !uid_is_trusted(entry->owner))
+            appeared->state = APPEARED_MUST_DANGLE;
         return is_link_from_before(entry, misses->earliest) ? 0 : object(appeared, reason);
     }
     if (S_ISREG(entry->mode) && !is_link(entry) && directory_is_exposed(&directory) &&
-        !name_outlived_pin(walk))
+        !walk_has_only_link(walk))
         return -EAGAIN;
     appeared->state = APPEARED_SETTLED;
     return 0;

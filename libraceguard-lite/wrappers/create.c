@@ -74,7 +74,8 @@ WRAPPER int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
     const struct sockaddr_un *local = address.__sockaddr_un__;
     size_t start = offsetof(struct sockaddr_un, sun_path);
     int result = REAL(bind)(fd, address, length);
-    if (result == 0 && length > start && local->sun_family == AF_UNIX && local->sun_path[0]) {
+    if (result == 0 && length > start && length <= sizeof *local && local->sun_family == AF_UNIX &&
+        local->sun_path[0]) {
         char path[sizeof local->sun_path + 1] = {0};
         memcpy(path, local->sun_path, length - start);
         cache_forget(HERE(path));

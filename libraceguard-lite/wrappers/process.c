@@ -2,6 +2,9 @@
 #include "libraceguard-lite/cache.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
+#include <fts.h>
+#include <ftw.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -21,7 +24,28 @@
 #define MOVES(function, ...) AFTER(function, result == 0, name_directory_changed, __VA_ARGS__)
 #define WAITS(function, condition, ...) AFTER(function, condition, cache_note_wait, __VA_ARGS__)
 
+#define WANDERS(type, function, condition, parameters, arguments)                                  \
+    DECLARE_REAL(function);                                                                        \
+    WRAPPER type function parameters                                                               \
+    {                                                                                              \
+        if (condition)                                                                             \
+            name_directory_changes_unseen();                                                       \
+        return REAL(function) arguments;                                                           \
+    }
+
 /* clang-format off */
+WANDERS(int, nftw, flags & FTW_CHDIR,
+        (const char *path, __nftw_func_t visit, int fds, int flags), (path, visit, fds, flags))
+WANDERS(int, nftw64, flags & FTW_CHDIR,
+        (const char *path, __nftw64_func_t visit, int fds, int flags), (path, visit, fds, flags))
+WANDERS(FTS *, fts_open, !(flags & FTS_NOCHDIR),
+        (char *const *paths, int flags, int (*order)(const FTSENT **, const FTSENT **)),
+        (paths, flags, order))
+WANDERS(FTS64 *, fts64_open, !(flags & FTS_NOCHDIR),
+        (char *const *paths, int flags, int (*order)(const FTSENT64 **, const FTSENT64 **)),
+        (paths, flags, order))
+
+MOVES(setns,  (int fd, int type), (fd, type))
 MOVES(chdir,  (const char *path), (path))
 MOVES(chroot, (const char *path), (path))
 MOVES(fchdir, (int fd), (fd))

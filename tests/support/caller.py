@@ -54,7 +54,11 @@ def caller(preload=(), argv=(CALL,), **options):
         tempfile.TemporaryFile() as log,
         start(argv, preload, stdin=subprocess.PIPE, stderr=log, **options) as process,
     ):
-        yield Caller(process, log)
+        try:
+            yield Caller(process, log)
+        except BaseException:
+            process.kill()
+            raise
 
 
 @contextmanager
