@@ -1,6 +1,7 @@
 #include "common/settings.h"
 
 #include "common/event.h"
+#include "common/glob.h"
 #include "common/library.h"
 #include "common/sink.h"
 #include "common/text.h"
@@ -106,4 +107,12 @@ const struct settings *settings(void)
         !__atomic_exchange_n(&started, true, __ATOMIC_ACQ_REL))
         load();
     return &current;
+}
+
+bool settings_allows(const char *absolute_path)
+{
+    for (const char *glob = settings()->allowed; glob && *glob; glob += strlen(glob) + 1)
+        if (glob_match(glob, absolute_path))
+            return true;
+    return false;
 }

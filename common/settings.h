@@ -16,6 +16,7 @@ struct settings {
     bool backtrace;
     bool raceguard_strict;
     const char *log_file;
+    const char *allowed; /* globs, one after another and ended by an empty one; may be NULL */
 };
 
 /* Loads on first use, so it may be called before our constructor. It keeps errno. */
@@ -26,3 +27,6 @@ const char *settings_variable(const char *name);
 
 /* Logs that a variable has a bad value. `expected` completes "expected ...". */
 void settings_reject(const char *name, const char *value, const char *expected);
+
+/* Whether a raceguard.allow glob matches the path. */
+bool settings_allows(const char *absolute_path);
