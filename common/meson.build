@@ -2,6 +2,7 @@
 libunwind_headers = dependency('libunwind').partial_dependency(compile_args: true, includes: true)
 
 common_lib = static_library('common',
+  'config_file.c', 'config_keys.c', 'config_reader.c', 'config_section.c',
   'backtrace.c', 'event.c', 'glob.c', 'inode.c', 'library.c', 'path.c', 'real.c', 'scratch.c',
   'settings.c', 'sink.c', 'text.c', 'trust.c', 'walk.c',
   c_args: preload_args,

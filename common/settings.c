@@ -1,9 +1,11 @@
 #include "common/settings.h"
 
+#include "common/config_file.h"
 #include "common/event.h"
 #include "common/glob.h"
 #include "common/library.h"
 #include "common/sink.h"
+#include "common/sys.h"
 #include "common/text.h"
 
 #include <limits.h>
@@ -11,59 +13,68 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SHARED LIBRARY_COUNT
+/* Room for all that a file within the limit can hold. Untouched pages cost nothing. */
+struct exemptions {
+    size_t uid_count, globs_length;
+    uid_t uids[CONFIG_SIZE_LIMIT / (sizeof "raceguard.trust=" - 1)];
+    char globs[CONFIG_SIZE_LIMIT]; /* one after another, ended by an empty one */
+};
 
-enum key { KEY_LOG, KEY_BACKTRACE, KEY_SCAN, KEY_MODE, KEY_STRICT, KEY_COUNT };
-
-/* Words stand in the order of their enum. */
-static const struct {
-    char variable[20], words[4][8], expected[48];
-    enum library owner;
-} keys[KEY_COUNT] = {
-    [KEY_LOG] = {"HARDSHIM_LOG",
-                 {"auto", "syslog", "stderr"},
-                 "auto, syslog, stderr or an absolute file name",
-                 SHARED},
-    [KEY_BACKTRACE] = {"HARDSHIM_BACKTRACE", {"0", "1"}, "0 or 1", SHARED},
-    [KEY_SCAN] = {"RAF_SCAN", {"auto", "memory", "off"}, "auto, memory or off", LIBRARY_RAF},
-    [KEY_MODE] = {"RACEGUARD_MODE",
-                  {"deny", "kill", "audit", "off"},
-                  "deny, kill, audit or off",
-                  LIBRARY_RACEGUARD},
-    [KEY_STRICT] = {"RACEGUARD_STRICT", {"0", "1"}, "0 or 1", LIBRARY_RACEGUARD},
+struct draft {
+    struct settings settings;
+    bool exemptions_lost;
 };
 
 static struct settings current;
 static char log_file[PATH_MAX];
 
-static int word_index(enum key key, const char *value)
+static bool is_shared(enum config_key key)
 {
-    for (int i = 0; i < 4 && keys[key].words[i][0]; i++)
-        if (text_is_word(value, keys[key].words[i]))
-            return i;
-    return -1;
+    return key == KEY_LOG || key == KEY_BACKTRACE;
 }
 
-static bool assign(enum key key, const char *value)
+static bool concerns_us(enum config_key key)
 {
-    int word = word_index(key, value);
-    if (key == KEY_LOG && value[0] == '/' && strlen(value) < sizeof log_file) {
-        current.log_file = memcpy(log_file, value, strlen(value) + 1);
-        word = LOG_TO_FILE;
+    return is_shared(key) || this_library == (key == KEY_SCAN ? LIBRARY_RAF : LIBRARY_RACEGUARD);
+}
+
+static void exempt(struct draft *draft, const struct config_value *value)
+{
+    if (!draft->settings.exemptions)
+        draft->settings.exemptions =
+            sys_map(sizeof(struct exemptions), MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    struct exemptions *list = draft->settings.exemptions;
+    if (!list) {
+        draft->exemptions_lost = true;
+    } else if (value->key == KEY_TRUST) {
+        list->uids[list->uid_count++] = value->number;
+    } else {
+        size_t size = strlen(value->text) + 1;
+        memcpy(list->globs + list->globs_length, value->text, size);
+        list->globs_length += size;
     }
-    if (word < 0)
-        return false;
-    if (key == KEY_LOG)
-        current.log = (enum log_target)word;
-    else if (key == KEY_BACKTRACE)
-        current.backtrace = word;
-    else if (key == KEY_SCAN)
-        current.raf_scan = (enum raf_scan)word;
-    else if (key == KEY_MODE)
-        current.raceguard_mode = (enum raceguard_mode)word;
-    else
-        current.raceguard_strict = word;
-    return true;
+}
+
+static void apply(const struct config_value *value, void *context)
+{
+    struct draft *draft = context;
+    if (!concerns_us(value->key))
+        return;
+    if (value->key == KEY_LOG) {
+        draft->settings.log = (enum log_target)value->number;
+        if (value->number == LOG_TO_FILE)
+            draft->settings.log_file = memcpy(log_file, value->text, strlen(value->text) + 1);
+    } else if (value->key == KEY_BACKTRACE) {
+        draft->settings.backtrace = value->number;
+    } else if (value->key == KEY_SCAN) {
+        draft->settings.raf_scan = (enum raf_scan)value->number;
+    } else if (value->key == KEY_MODE) {
+        draft->settings.raceguard_mode = (enum raceguard_mode)value->number;
+    } else if (value->key == KEY_STRICT) {
+        draft->settings.raceguard_strict = value->number;
+    } else {
+        exempt(draft, value);
+    }
 }
 
 const char *settings_variable(const char *name)
@@ -72,12 +83,8 @@ const char *settings_variable(const char *name)
     return value && *value && library_obeys_environment() ? value : NULL;
 }
 
-void settings_reject(const char *name, const char *value, const char *expected)
+static void complain(const char *name, const char *value, const char *reason)
 {
-    char reason[128];
-    struct text text = text_in(reason, sizeof reason);
-    text_add(&text, "expected ");
-    text_add(&text, expected);
     event_log(&(struct event){.event = "bad-setting",
                               .action = "ignore",
                               .reason = reason,
@@ -85,21 +92,62 @@ void settings_reject(const char *name, const char *value, const char *expected)
                               .no_backtrace = true});
 }
 
-static void load(void)
+void settings_reject(const char *name, const char *value, const char *expected)
 {
-    sink_remember_stderr();
-    for (enum key key = 0; key < KEY_COUNT; key++) {
-        bool shared = keys[key].owner == SHARED;
-        if (!shared && keys[key].owner != this_library)
-            continue;
-        const char *value = settings_variable(keys[key].variable);
-        if (value && !assign(key, value) && (!shared || library_is_first()))
-            settings_reject(keys[key].variable, value, keys[key].expected);
+    char reason[128];
+    struct text text = text_in(reason, sizeof reason);
+    text_add(&text, "expected ");
+    text_add(&text, expected);
+    complain(name, value, reason);
+}
+
+static const char *variable_for(enum config_key key)
+{
+    const char *name = config_variable(key);
+    return name && concerns_us(key) ? settings_variable(name) : NULL;
+}
+
+static void apply_environment(struct draft *draft)
+{
+    for (enum config_key key = 0; key < KEY_COUNT; key++) {
+        struct config_value value;
+        const char *text = variable_for(key);
+        if (text && !config_parse_value(key, text, &value))
+            apply(&value, draft);
     }
 }
 
+static void report_environment(void)
+{
+    for (enum config_key key = 0; key < KEY_COUNT; key++) {
+        struct config_value value;
+        const char *text = variable_for(key);
+        const char *cause = text ? config_parse_value(key, text, &value) : NULL;
+        if (cause && (!is_shared(key) || library_is_first()))
+            complain(config_variable(key), text, cause);
+    }
+}
+
+/* A draft, so that no other thread acts on a value that a later line overrides. */
+static void load(void)
+{
+    struct draft draft = {0};
+    sink_remember_stderr();
+    struct config_file file = config_file_read(apply, &draft);
+    if (file.refusal)
+        draft = (struct draft){0};
+    apply_environment(&draft);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    current = draft.settings;
+
+    config_file_finish(&file);
+    report_environment();
+    if (draft.exemptions_lost)
+        complain(NULL, NULL, "there is no memory for raceguard.allow and raceguard.trust");
+}
+
 /* A call that arrives while loading is under way, or before libc has set `environ`, sees
- * defaults for what has not been read yet. */
+ * the defaults. */
 const struct settings *settings(void)
 {
     static bool started;
@@ -111,8 +159,18 @@ const struct settings *settings(void)
 
 bool settings_allows(const char *absolute_path)
 {
-    for (const char *glob = settings()->allowed; glob && *glob; glob += strlen(glob) + 1)
+    const struct exemptions *list = settings()->exemptions;
+    for (const char *glob = list ? list->globs : ""; *glob; glob += strlen(glob) + 1)
         if (glob_match(glob, absolute_path))
+            return true;
+    return false;
+}
+
+bool settings_trusts(uid_t uid)
+{
+    const struct exemptions *list = settings()->exemptions;
+    for (size_t i = 0; list && i < list->uid_count; i++)
+        if (list->uids[i] == uid)
             return true;
     return false;
 }

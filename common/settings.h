@@ -4,6 +4,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 enum log_target { LOG_TO_AUTO, LOG_TO_SYSLOG, LOG_TO_STDERR, LOG_TO_FILE };
 enum raf_scan { RAF_SCAN_AUTO, RAF_SCAN_MEMORY, RAF_SCAN_OFF };
@@ -16,7 +17,7 @@ struct settings {
     bool backtrace;
     bool raceguard_strict;
     const char *log_file;
-    const char *allowed; /* globs, one after another and ended by an empty one; may be NULL */
+    struct exemptions *exemptions; /* NULL if there are none */
 };
 
 /* Loads on first use, so it may be called before our constructor. It keeps errno. */
@@ -30,3 +31,6 @@ void settings_reject(const char *name, const char *value, const char *expected);
 
 /* Whether a raceguard.allow glob matches the path. */
 bool settings_allows(const char *absolute_path);
+
+/* Whether raceguard.trust lists the uid. Decisions ask uid_is_trusted() instead. */
+bool settings_trusts(uid_t uid);

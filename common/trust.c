@@ -1,6 +1,7 @@
 #include "common/trust.h"
 
 #include "common/library.h"
+#include "common/settings.h"
 #include "common/sys.h"
 
 /* What the kernel reports for an owner that a user namespace has no name for. */
@@ -33,13 +34,24 @@ static bool overflow_uid_is_nameless(void)
     return true;
 }
 
+bool uid_is_root(uid_t uid)
+{
+    return uid == 0 || (uid == OVERFLOW_UID && overflow_uid_is_nameless());
+}
+
+static bool is_set_id_caller(uid_t uid)
+{
+    return uid != 0 && process_is_set_id() && uid == sys_getuid();
+}
+
+bool uid_is_root_or_self(uid_t uid)
+{
+    return uid == 0 || (!is_set_id_caller(uid) && (uid == sys_geteuid() || uid_is_root(uid)));
+}
+
 bool uid_is_trusted(uid_t uid)
 {
-    if (uid == 0)
-        return true;
-    if (process_is_set_id() && uid == sys_getuid())
-        return false;
-    return uid == sys_geteuid() || (uid == OVERFLOW_UID && overflow_uid_is_nameless());
+    return uid_is_root_or_self(uid) || (settings_trusts(uid) && !is_set_id_caller(uid));
 }
 
 /* A group's members cannot be listed from here, and an ACL shows in the group bits. */
