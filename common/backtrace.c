@@ -102,7 +102,7 @@ static void leave(int signal)
 /* None of the host's handlers may run here, and a fault on a damaged stack dumps no core. */
 static void arm_time_limit(void)
 {
-    static const int fatal[] = {SIGALRM, SIGSEGV, SIGBUS, SIGABRT};
+    static const int fatal[] = {SIGALRM, SIGSEGV, SIGBUS, SIGABRT, SIGSYS};
     sigset_t signals;
     sigemptyset(&signals);
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
@@ -133,9 +133,23 @@ static int unwind_in_copy(void *argument)
     return 0;
 }
 
+/* libc and libunwind make these for us, where SYS() cannot hold them back. */
+static bool sandbox_allows_copy(void)
+{
+    static const short calls[] = {SYS_clone,     SYS_wait4, SYS_rt_sigprocmask, SYS_rt_sigaction,
+                                  SYS_setitimer, SYS_exit,  SYS_openat,         SYS_newfstatat,
+                                  SYS_read,      SYS_write, SYS_pipe2,          SYS_mincore,
+                                  SYS_munmap};
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+        if (sandbox_forbids(calls[i]))
+            return false;
+    return !sandbox_forbids_call(SYS_wait4, (const long[6]){1, 0, __WCLONE});
+}
+
 void backtrace_add(struct text *out)
 {
-    struct job *job = unwind.init ? sys_map(sizeof *job, MAP_SHARED | MAP_ANONYMOUS, -1) : NULL;
+    bool possible = unwind.init && sandbox_allows_copy();
+    struct job *job = possible ? sys_map(sizeof *job, MAP_SHARED | MAP_ANONYMOUS, -1) : NULL;
     if (!job) {
         text_add(out, "unavailable");
         return;

@@ -1,7 +1,10 @@
 /* System calls for our own use. They return -errno, leave errno alone, are no cancellation
- * points, and pass through no wrapper, ours or another preload's.
+ * points, and pass through no wrapper, ours or another preload's. One that the program's own
+ * seccomp filter forbids is not made, and returns -ENOSYS.
  */
 #pragma once
+
+#include "common/sandbox.h"
 
 #include <fcntl.h>
 #include <stdbool.h>
@@ -19,7 +22,7 @@
 /* SYS(close, fd): up to six arguments, integers or pointers. */
 #define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define SYS_PADDED(name, a, b, c, d, e, f, ...)                                                    \
-    sys_call(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+    sandbox_call(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
 #define KERNEL_SIGSET_SIZE 8
 
@@ -39,19 +42,26 @@ static inline void sys_close(int fd)
     SYS(close, fd);
 }
 
+/* What the next three return when the call is forbidden. Nobody has these ids. */
+#define UNKNOWN_UID ((uid_t)-1)
+#define UNKNOWN_PID INT32_MAX
+
 static inline uid_t sys_getuid(void)
 {
-    return (uid_t)SYS(getuid);
+    long uid = SYS(getuid);
+    return uid < 0 ? UNKNOWN_UID : (uid_t)uid;
 }
 
 static inline uid_t sys_geteuid(void)
 {
-    return (uid_t)SYS(geteuid);
+    long uid = SYS(geteuid);
+    return uid < 0 ? UNKNOWN_UID : (uid_t)uid;
 }
 
 static inline pid_t sys_getpid(void)
 {
-    return (pid_t)SYS(getpid);
+    long pid = SYS(getpid);
+    return pid < 0 ? UNKNOWN_PID : (pid_t)pid;
 }
 
 /* Readable and writable memory, or NULL. */

@@ -4,7 +4,7 @@ raceguard_core = files(
 
 raceguard_wrappers = files(
   'wrappers/create.c', 'wrappers/open.c', 'wrappers/probe.c', 'wrappers/process.c',
-  'wrappers/stdio.c', 'wrappers/temp_name.c')
+  'wrappers/sandbox.c', 'wrappers/stdio.c', 'wrappers/temp_name.c')
 
 raceguard = shared_library('raceguard-lite', 'start.c', raceguard_core, raceguard_wrappers,
   c_args: preload_args,

@@ -1,6 +1,7 @@
 /* clone() and syscall(), which run no atfork handlers. */
 #include "common/real.h"
 #include "libraf/arch/arch.h"
+#include "libraf/holes.h"
 #include "libraf/renew.h"
 #include "libraf/repair.h"
 #include "libraf/sandbox.h"
@@ -8,10 +9,8 @@
 #include "libraf/start.h"
 
 #include <linux/sched.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <stdarg.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -120,22 +119,33 @@ static long raw_sigaltstack(const struct call *call)
 
 static long raw_seccomp(const struct call *call)
 {
-    sandbox_entering();
+    struct sandbox_filter *filter =
+        sandbox_entering(call->number, call->first.value, call->second.value, call->third.value);
     long result = pass_on(call);
-    sandbox_note_result(result);
+    if (sandbox_was_refused(call->second.value, result))
+        sandbox_withdraw(filter);
     return result;
+}
+
+static long raw_mapping(const struct call *call)
+{
+    holes_note_call(call->number, call->first.value, call->second.value, call->third.value,
+                    call->fourth);
+    return pass_on(call);
 }
 
 typedef long handler(const struct call *call);
 
-static handler *handler_for(long number, long first, long third)
+static handler *handler_for(long number, long first, long second, long third)
 {
     if (number == SYS_fork || number == SYS_clone3 || (number == SYS_clone && !(first & CLONE_VM)))
         return raw_fork;
     if (number == SYS_sigaltstack)
         return raw_sigaltstack;
-    if (third && ((number == SYS_seccomp && (int)first == SECCOMP_SET_MODE_FILTER) ||
-                  (number == SYS_prctl && (int)first == PR_SET_SECCOMP)))
+    if (number == SYS_mprotect || number == SYS_pkey_mprotect || number == SYS_mmap ||
+        number == SYS_munmap || number == SYS_madvise)
+        return raw_mapping;
+    if (sandbox_is_request(number, first, second, third))
         return raw_seccomp;
     return NULL;
 }
@@ -143,7 +153,7 @@ static handler *handler_for(long number, long first, long third)
 __attribute__((noinline)) static long handle(long number, long a, long b, long c, long d, long e,
                                              long f)
 {
-    return handler_for(number, a, c)(&(struct call){number, {a}, {b}, {c}, d, e, f});
+    return handler_for(number, a, b, c)(&(struct call){number, {a}, {b}, {c}, d, e, f});
 }
 
 /* With fixed parameters, a call that is not ours ends in a jump and sees no frame of ours. */
@@ -152,7 +162,7 @@ WRAPPER long wrap_syscall(long number, long a, long b, long c, long d, long e,
 
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    if (handler_for(number, a, c))
+    if (handler_for(number, a, b, c))
         return handle(number, a, b, c, d, e, f);
     return REAL(syscall)(number, a, b, c, d, e, f);
 }

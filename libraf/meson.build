@@ -14,8 +14,8 @@ raf_unguarded = static_library('raf-unguarded',
   pic: true)
 
 libraf = shared_library('raf',
-  'coroutines.c', 'fork.c', 'generator.c', 'proc.c', 'renew.c', 'sandbox.c', 'signals.c',
-  'siphash.c', 'smash.c', 'stacks.c', 'start.c',
+  'coroutines.c', 'fork.c', 'generator.c', 'holes.c', 'proc.c', 'renew.c', 'sandbox.c',
+  'signals.c', 'siphash.c', 'smash.c', 'stacks.c', 'start.c',
   c_args: raf_args,
   link_whole: raf_unguarded,
   link_args: preload_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],

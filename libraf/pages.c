@@ -29,7 +29,7 @@ struct pages pages_open(uint64_t *batch)
 {
     struct pages pages = {FROM_PAGEMAP, proc_open("/proc/self/pagemap"), getauxval(AT_PAGESZ),
                           batch};
-    if (pages.pagemap < 0) {
+    if (pages.pagemap < 0 || sandbox_forbids(SYS_pread64)) {
         bool usable = proc_status("VmSwap:") == 0 && proc_status("Seccomp:") <= 0;
         pages.source = usable ? FROM_MINCORE : FROM_NOWHERE;
     }

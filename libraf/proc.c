@@ -2,7 +2,6 @@
 
 #include "common/sys.h"
 
-#include <errno.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/statfs.h>
@@ -21,11 +20,8 @@ int proc_open(const char *path)
 
 static bool refill(struct proc_reader *reader)
 {
-    long count;
-    /* A scan cannot be taken back, so a passing shortage must not end its list of mappings. */
-    do
-        count = SYS(read, reader->fd, reader->buffer, reader->size);
-    while (reader->filled && (count == -ENOMEM || count == -EINTR));
+    long count = SYS(read, reader->fd, reader->buffer, reader->size);
+    reader->failed = count < 0;
     reader->next = 0;
     reader->filled = count > 0 ? (size_t)count : 0;
     return count > 0;

@@ -9,6 +9,7 @@ struct proc_reader {
     int fd;
     char *buffer;
     size_t size, next, filled;
+    bool failed; /* a read failed, so the end was not reached */
 };
 
 /* Returns a descriptor, or a negative number if the file is missing or is not the kernel's. */

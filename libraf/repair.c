@@ -11,6 +11,7 @@
 #include "common/sys.h"
 #include "libraf/arch/arch.h"
 #include "libraf/coroutines.h"
+#include "libraf/holes.h"
 #include "libraf/memory.h"
 #include "libraf/sandbox.h"
 #include "libraf/stacks.h"
@@ -51,7 +52,7 @@ static void repair_span(struct span span)
     canary_replace(span.begin, span.end, repair.fresh);
 }
 
-/* Returns false, having changed nothing, if the bounds of the stack are unknown. */
+/* Returns false, having changed nothing, if the bounds of the stack are unknown or it has holes. */
 static bool repair_stack(void)
 {
     uintptr_t here = stack_pointer(), origin = repair.origin, new_top = repair.new_top;
@@ -62,7 +63,10 @@ static bool repair_stack(void)
 
     /* A clone child's stack may be an array in a frame, with inherited frames below it. */
     bool from_origin = new_top || (span_holds(stack, origin) && origin < here);
-    repair_span((struct span){from_origin ? origin : here, stack.end});
+    struct span frames = {from_origin ? origin : here, stack.end};
+    if (holes_possible(frames))
+        return false;
+    repair_span(frames);
     if (new_top)
         repair_span((struct span){here, new_top & -sizeof(uintptr_t)});
     canary_install(repair.fresh);
@@ -72,7 +76,7 @@ static bool repair_stack(void)
 
 static const char *repair_memory(void)
 {
-    if (sandbox_entered())
+    if (sandbox_forbids_scan())
         return SANDBOX_OBSTACLE;
     uint64_t all = ~0ULL, before = 0;
     bool blocked = SYS(rt_sigprocmask, SIG_BLOCK, &all, &before, KERNEL_SIGSET_SIZE) == 0;

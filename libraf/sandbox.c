@@ -3,57 +3,61 @@
 #include "common/event.h"
 #include "common/real.h"
 #include "common/settings.h"
+#include "common/sys.h"
 #include "libraf/coroutines.h"
 
-#include <stdarg.h>
-#include <sys/prctl.h>
+#include <signal.h>
 
-static bool entered, announced;
+static bool announced;
 
-void sandbox_entering(void)
+/* The calls that a scan cannot do without. Descriptors and addresses are not known yet. */
+bool sandbox_forbids_scan(void)
+{
+    static const struct {
+        long number, arguments[6];
+    } calls[] = {
+        {SYS_rt_sigprocmask, {SIG_BLOCK, 1, 1, KERNEL_SIGSET_SIZE}},
+        {SYS_openat, {AT_FDCWD, 1, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC}},
+        {SYS_fstatfs, {3, 1}},
+        {SYS_read, {3, 1, 1}},
+        {SYS_madvise, {1, 1, MADV_POPULATE_READ}},
+    };
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+        if (sandbox_forbids_call(calls[i].number, calls[i].arguments))
+            return true;
+    return false;
+}
+
+struct sandbox_filter *sandbox_entering(long number, long a, long b, long c)
 {
     enum raf_scan scan = settings()->raf_scan;
-    if (entered || announced || scan == RAF_SCAN_OFF)
-        return;
-    if (scan == RAF_SCAN_MEMORY || coroutines_known()) {
-        event_log(&(struct event){
-            .event = "sandboxed", .action = "keep", .reason = SANDBOX_OBSTACLE, .unlimited = true});
-        announced = true;
-    }
-}
-
-void sandbox_note_result(long result)
-{
-    if (result >= 0)
-        entered = true;
-}
-
-bool sandbox_entered(void)
-{
-    return entered;
+    bool needed = scan == RAF_SCAN_MEMORY || (scan == RAF_SCAN_AUTO && coroutines_known());
+    struct sandbox_filter *filter = sandbox_expect(number, a, b, c);
+    if (announced || !needed || !sandbox_forbids_scan())
+        return filter;
+    sandbox_withdraw(filter);
+    event_log(&(struct event){
+        .event = "sandboxed", .action = "keep", .reason = SANDBOX_OBSTACLE, .unlimited = true});
+    announced = true;
+    return sandbox_expect(number, a, b, c);
 }
 
 bool sandbox_announced(void)
 {
-    return entered && announced;
+    return announced && sandbox_forbids_scan();
 }
 
 DECLARE_REAL(prctl);
 
-WRAPPER int prctl(int option, ...)
-{
-    va_list list;
-    va_start(list, option);
-    unsigned long a = va_arg(list, unsigned long), b = va_arg(list, unsigned long);
-    unsigned long c = va_arg(list, unsigned long), d = va_arg(list, unsigned long);
-    va_end(list);
+WRAPPER int wrap_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
 
-    /* A null filter only asks whether the kernel has seccomp. */
-    bool installs = option == PR_SET_SECCOMP && b;
-    if (installs)
-        sandbox_entering();
+int wrap_prctl(int option, long a, long b, long c, long d)
+{
+    if (!sandbox_is_request(SYS_prctl, option, a, b))
+        return REAL(prctl)(option, a, b, c, d);
+    struct sandbox_filter *filter = sandbox_entering(SYS_prctl, option, a, b);
     int result = REAL(prctl)(option, a, b, c, d);
-    if (installs)
-        sandbox_note_result(result);
+    if (sandbox_was_refused(a, result))
+        sandbox_withdraw(filter);
     return result;
 }

@@ -1,18 +1,14 @@
-/* Seccomp filters that the program installs on itself.
- *
- * Such a filter was written for the program's own system calls, and may kill it for ours.
- */
+/* What a program's own seccomp filter means for the memory scan. */
 #pragma once
 
-#include <stdbool.h>
+#include "common/sandbox.h"
 
-#define SANDBOX_OBSTACLE "a memory scan is needed, but the program's seccomp filter may forbid it"
+#define SANDBOX_OBSTACLE "a memory scan is needed, but the program's seccomp filter forbids it"
 
-/* Called just before a filter is installed, and with the result just after. */
-void sandbox_entering(void);
-void sandbox_note_result(long result);
+/* As sandbox_expect, but first logs what the filter is about to prevent. */
+struct sandbox_filter *sandbox_entering(long number, long a, long b, long c);
 
-bool sandbox_entered(void);
+bool sandbox_forbids_scan(void);
 
-/* Whether it has been logged, while that was still safe, that children keep their canary. */
+/* Whether it has been logged, while that was still possible, that children keep their canary. */
 bool sandbox_announced(void);

@@ -1,6 +1,7 @@
 #include "libraf/stacks.h"
 
 #include "common/sys.h"
+#include "libraf/arch/arch.h"
 
 #include <sys/auxv.h>
 #include <sys/resource.h>
@@ -67,4 +68,21 @@ struct span stacks_find(uintptr_t address)
     if (!span_holds(stack, address) || span_holds(signal_stack, address))
         return (struct span){0};
     return stack;
+}
+
+/* Runtimes put guard pages at the far end of a stack, where no repair goes. */
+static struct span part_in_use(struct span stack, uintptr_t here)
+{
+    if (span_holds(stack, here) && !span_holds(signal_stack, here))
+        stack.begin = here;
+    return stack;
+}
+
+bool stacks_may_have_frames_in(struct span span)
+{
+    if (!main_stack.end)
+        stacks_start();
+    uintptr_t here = stack_pointer();
+    return spans_overlap(span, part_in_use(main_stack, here)) ||
+           spans_overlap(span, part_in_use(thread_stack(), here));
 }

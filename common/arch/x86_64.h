@@ -1,6 +1,10 @@
 /* The system-call instruction on x86-64. */
 #pragma once
 
+#include <linux/audit.h>
+
+#define SYS_AUDIT_ARCH AUDIT_ARCH_X86_64
+
 static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
 {
     register long r10 __asm__("r10") = d;

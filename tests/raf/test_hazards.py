@@ -89,3 +89,27 @@ def test_memory_scan_without_proc_keeps_the_canary(scenario, scratch, place):
     assert (result.returncode, result.stdout) == (0, "kept\n")
     [event] = events(result.stderr, event="not-renewed")
     assert "/proc" in event["reason"]
+
+
+@pytest.mark.parametrize("place", ["hole", "thread-hole"])
+@pytest.mark.parametrize(
+    "how", ["mprotect", "read-only", "pkey_mprotect", "syscall", "mmap", "munmap"]
+)
+def test_closed_page_in_a_live_frame(scenario, how, place, preload, verdict):
+    assert outcome(scenario(f"fork {place}", preload, HOLE=how)) == (0, verdict, "")
+
+
+def test_guard_page_beyond_the_frames_needs_no_memory_scan(scenario, preload, verdict):
+    result = scenario("fork far-guard no-descriptors", preload, HOLE="mprotect")
+    assert outcome(result) == (0, verdict, "")
+
+
+def test_memory_scan_of_a_thousand_mappings(scenario, preload, verdict):
+    assert outcome(scenario("fork beside-coroutine many-mappings", preload)) == (0, verdict, "")
+
+
+def test_list_of_mappings_that_fails_partway(scenario):
+    result = scenario("fork beside-coroutine many-mappings failing-reads")
+    assert (result.returncode, result.stdout) == (0, "kept\n")
+    [event] = events(result.stderr, event="not-renewed")
+    assert "maps cannot be read" in event["reason"]

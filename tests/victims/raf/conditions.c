@@ -1,8 +1,11 @@
 #include "scenario.h"
 
+#include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <stddef.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -36,6 +39,51 @@ static void seccomp(void)
     struct sock_fprog program = {sizeof rules / sizeof *rules, rules};
     REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+}
+
+static long filter_one_call(unsigned number, unsigned action, bool unseen)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, action),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog program = {sizeof rules / sizeof *rules, rules};
+    long flags = action == SECCOMP_RET_USER_NOTIF ? SECCOMP_FILTER_FLAG_NEW_LISTENER : 0;
+    REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    long result = unseen ? hidden_call(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program)
+                         : syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+    REQUIRE(result >= 0);
+    return result;
+}
+
+static void no_madvise_or_timer(void)
+{
+    filter_one_call(SYS_madvise, SECCOMP_RET_KILL_PROCESS, false);
+    filter_one_call(SYS_setitimer, SECCOMP_RET_KILL_PROCESS, false);
+}
+
+static int listener;
+
+static void *allow_one_read(void *unused)
+{
+    for (bool first = true;; first = false) {
+        struct seccomp_notif call = {0};
+        REQUIRE(ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0);
+        struct seccomp_notif_resp reply = {.id = call.id,
+                                           .error = first ? 0 : -ENOMEM,
+                                           .flags = first ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0};
+        REQUIRE(ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &reply) == 0);
+    }
+    return unused;
+}
+
+static void failing_reads(void)
+{
+    pthread_t thread;
+    listener = (int)filter_one_call(SYS_read, SECCOMP_RET_USER_NOTIF, true);
+    REQUIRE(pthread_create(&thread, NULL, allow_one_read, NULL) == 0);
 }
 
 static void chroot_here(void)
@@ -73,6 +121,13 @@ static void faulting_pages(void)
     madvise(guarded + PAGE, PAGE, GUARD_INSTALL);
 }
 
+static void many_mappings(void)
+{
+    char *memory = map(2000 * PAGE, MAP_ANONYMOUS, -1);
+    for (size_t i = 0; i < 2000; i += 2)
+        REQUIRE(mprotect(memory + i * PAGE, PAGE, PROT_NONE) == 0);
+}
+
 static void vast_reservation(void)
 {
     size_t size = 64UL << 30;
@@ -88,6 +143,14 @@ static void use_makecontext(void)
     makecontext(&context, abort, 0);
 }
 
+/* Without getcontext, which makes a system call. */
+static void bare_makecontext(void)
+{
+    static char stack[16384];
+    static ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
+    makecontext(&context, abort, 0);
+}
+
 UNGUARDED static void own_canary(void)
 {
     set_canary(canary_mark() << 8);
@@ -100,6 +163,10 @@ UNGUARDED static void zero_canary(void)
 
 const struct condition conditions[] = {
     {"seccomp", seccomp},
+    {"no-madvise-or-timer", no_madvise_or_timer},
+    {"failing-reads", failing_reads},
+    {"many-mappings", many_mappings},
+    {"bare-makecontext", bare_makecontext},
     {"chroot", chroot_here},
     {"no-descriptors", no_descriptors},
     {"drop-root", drop_root},

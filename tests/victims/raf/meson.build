@@ -4,7 +4,7 @@ threads = dependency('threads')
 
 executable('scenario', 'scenario.c', 'conditions.c', 'places.c', 'ways.c',
   c_args: guarded, dependencies: threads, build_rpath: '$ORIGIN')
-foreach name : ['family', 'interrupt', 'overflow_server', 'sharing']
+foreach name : ['family', 'filtered', 'interrupt', 'overflow_server', 'sharing', 'strict']
   executable(name, name + '.c', c_args: guarded, dependencies: threads)
 endforeach
 executable('linked', 'linked.c',

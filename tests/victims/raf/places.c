@@ -5,9 +5,11 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 
 #define STACK_SIZE (256 * 1024UL)
+#define PAGE 4096UL
 #define SMALL_SIGNAL_STACK 8192
 
 static char spare_stack[STACK_SIZE] __attribute__((aligned(64)));
@@ -188,6 +190,60 @@ static void beside_unknown_coroutine(void)
     beside_coroutine_made_by((__typeof__(makecontext) *)make);
 }
 
+/* $HOLE says how a page of a local array is closed. */
+static void make_hole(char *page)
+{
+    const char *how = getenv("HOLE");
+    int fixed = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+    REQUIRE(how);
+    if (strcmp(how, "mprotect") == 0)
+        REQUIRE(mprotect(page, 1, PROT_NONE) == 0);
+    else if (strcmp(how, "read-only") == 0)
+        REQUIRE(mprotect(page, PAGE, PROT_READ) == 0);
+    else if (strcmp(how, "pkey_mprotect") == 0)
+        REQUIRE(pkey_mprotect(page, PAGE, PROT_NONE, -1) == 0);
+    else if (strcmp(how, "syscall") == 0)
+        REQUIRE(syscall(SYS_mprotect, page, PAGE, PROT_NONE) == 0);
+    else if (strcmp(how, "mmap") == 0)
+        REQUIRE(mmap(page, PAGE, PROT_NONE, fixed, -1, 0) == page);
+    else
+        REQUIRE(munmap(page, PAGE) == 0);
+}
+
+static void under_hole(void)
+{
+    char array[16 * PAGE];
+    char *page = array + PAGE + -(uintptr_t)array % PAGE;
+    *(volatile uintptr_t *)page = ~canary_mark();
+    make_hole(page);
+    fork_now();
+    int fixed = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+    REQUIRE(mmap(page, PAGE, PROT_READ | PROT_WRITE, fixed, -1, 0) == page);
+}
+
+static void *hole_thread_body(void *unused)
+{
+    under_hole();
+    finish_child();
+    return unused;
+}
+
+static void under_hole_in_thread(void)
+{
+    run_thread(hole_thread_body, NULL, STACK_SIZE);
+}
+
+static void *far_guard_body(void *unused)
+{
+    make_hole(spare_stack + -(uintptr_t)spare_stack % PAGE);
+    return thread_body(unused);
+}
+
+static void above_far_guard(void)
+{
+    run_thread(far_guard_body, spare_stack, STACK_SIZE);
+}
+
 const struct place places[] = {
     {"main", fork_now},
     {"large-frame", under_large_frame},
@@ -205,5 +261,8 @@ const struct place places[] = {
     {"coroutine-in-frame", in_coroutine_in_frame},
     {"beside-coroutine", beside_coroutine},
     {"beside-unknown-coroutine", beside_unknown_coroutine},
+    {"hole", under_hole},
+    {"thread-hole", under_hole_in_thread},
+    {"far-guard", above_far_guard},
     {NULL, NULL},
 };

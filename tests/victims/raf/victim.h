@@ -41,6 +41,12 @@ static inline pid_t hidden_fork(void)
     return (pid_t)result;
 }
 
+static inline long hidden_call(long number, long a, long b, const void *c)
+{
+    __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c) : "rcx", "r11", "memory");
+    return number;
+}
+
 /* The child's exit status as a shell would give it. */
 static inline int status_of(pid_t child)
 {
