@@ -1,2 +1,3 @@
 subdir('unit')
 subdir('victims')
+subdir('fuzz')
