@@ -44,6 +44,8 @@ def test_empty_or_missing_file_leaves_the_defaults(race, etc):
     [
         ("raceguard.mode = of", "expected deny, kill"),
         ("raceguard.mode =", "expected deny, kill"),
+        ("raceguard.mode = off.", "expected deny, kill"),
+        ("raceguard.mode = \uff4f\uff46\uff46", "expected deny, kill"),
         ("raceguard.mode off", "expected key = value"),
         ('raceguard.mode = "off', "closing quote"),
         ("mode = off", "unknown key"),

@@ -1,9 +1,11 @@
 #include "tests/fuzz/fuzz.h"
 
-#include <sanitizer/common_interface_defs.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Declared here because each compiler packages its own header for it. */
+void __sanitizer_set_death_callback(void (*callback)(void)); // NOLINT
 
 static unsigned long seed;
 static struct {
