@@ -11,6 +11,6 @@ foreach name, parts : fuzzers
   foreach part : parts
     sources += '../../common/' + part + '.c'
   endforeach
-  executable(name, sources,
-    c_args: sanitizers, link_args: sanitizers, include_directories: root_include)
+  executable(name, sources, dependencies: common,
+    c_args: sanitizers, link_args: sanitizers)
 endforeach
