@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/types.h>
 
 struct inode {
@@ -23,4 +25,9 @@ int inode_of(int fd, struct inode *inode);
 static inline bool inode_same(const struct inode *a, const struct inode *b)
 {
     return a->device == b->device && a->number == b->number;
+}
+
+static inline bool inode_is_null_device(const struct inode *inode)
+{
+    return S_ISCHR(inode->mode) && inode->special == makedev(1, 3);
 }

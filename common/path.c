@@ -12,7 +12,7 @@
 
 /* In a chroot, /proc may be a directory or a link that a user made. Nobody can make a file
  * system's root without mounting one, and a mount point cannot be renamed away. */
-static bool proc_is_genuine(void)
+bool path_proc_is_mounted(void)
 {
     struct inode proc;
     return inode_at(AT_FDCWD, "/proc", AT_SYMLINK_NOFOLLOW, &proc) == 0 && S_ISDIR(proc.mode) &&
@@ -43,7 +43,7 @@ long path_of_descriptor(int fd, char *out, size_t size)
     if (fd != AT_FDCWD) {
         struct proc_name name;
         name_descriptor(fd, &name);
-        return proc_is_genuine() ? read_absolute_link(name.text, out, size) : -ENOENT;
+        return path_proc_is_mounted() ? read_absolute_link(name.text, out, size) : -ENOENT;
     }
     long length = SYS(getcwd, out, size);
     if (length < 0)
@@ -85,10 +85,11 @@ bool path_through_proc(int fd, struct proc_name *name)
 {
     struct inode link;
     name_descriptor(fd, name);
-    return proc_is_genuine() && inode_at(AT_FDCWD, name->text, AT_SYMLINK_NOFOLLOW, &link) == 0;
+    return path_proc_is_mounted() &&
+           inode_at(AT_FDCWD, name->text, AT_SYMLINK_NOFOLLOW, &link) == 0;
 }
 
 bool path_of_executable(char *out, size_t size)
 {
-    return proc_is_genuine() && read_absolute_link("/proc/self/exe", out, size) > 0;
+    return path_proc_is_mounted() && read_absolute_link("/proc/self/exe", out, size) > 0;
 }

@@ -1,6 +1,8 @@
 /* Every libc function that tells a program a name is missing.
  *
  * Define PROBE(name, dirfd, follows_links, (parameters), (arguments)), then include this file.
+ * A probe that can ask for the real ids is an ACCESS, which has the mode that it asks for them as a
+ * fourth argument; if ACCESS is not defined, it is a PROBE like the others.
  * It may be included more than once. Each function returns int, and calls its name `path`.
  */
 #include <fcntl.h>
@@ -22,12 +24,14 @@ int __fxstatat64(int version, int dirfd, const char *path, struct stat64 *st, in
 #endif
 
 #ifdef PROBE
+#ifndef ACCESS
+#define ACCESS(name, dirfd, follows_links, mode, ...) PROBE(name, dirfd, follows_links, __VA_ARGS__)
+#endif
 /* clang-format off */
 PROBE(stat,       AT_FDCWD, true,  (const char *path, struct stat *st),   (path, st))
 PROBE(stat64,     AT_FDCWD, true,  (const char *path, struct stat64 *st), (path, st))
 PROBE(lstat,      AT_FDCWD, false, (const char *path, struct stat *st),   (path, st))
 PROBE(lstat64,    AT_FDCWD, false, (const char *path, struct stat64 *st), (path, st))
-PROBE(access,     AT_FDCWD, true,  (const char *path, int mode),          (path, mode))
 PROBE(eaccess,    AT_FDCWD, true,  (const char *path, int mode),          (path, mode))
 PROBE(euidaccess, AT_FDCWD, true,  (const char *path, int mode),          (path, mode))
 
@@ -44,8 +48,6 @@ PROBE(fstatat, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
       (int dirfd, const char *path, struct stat *st, int flags), (dirfd, path, st, flags))
 PROBE(fstatat64, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
       (int dirfd, const char *path, struct stat64 *st, int flags), (dirfd, path, st, flags))
-PROBE(faccessat, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
-      (int dirfd, const char *path, int mode, int flags), (dirfd, path, mode, flags))
 PROBE(statx, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
       (int dirfd, const char *path, int flags, unsigned mask, struct statx *st),
       (dirfd, path, flags, mask, st))
@@ -55,5 +57,9 @@ PROBE(__fxstatat, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
 PROBE(__fxstatat64, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
       (int version, int dirfd, const char *path, struct stat64 *st, int flags),
       (version, dirfd, path, st, flags))
+
+ACCESS(access, AT_FDCWD, true, mode, (const char *path, int mode), (path, mode))
+ACCESS(faccessat, dirfd, !(flags & AT_SYMLINK_NOFOLLOW), flags & AT_EACCESS ? 0 : mode,
+       (int dirfd, const char *path, int mode, int flags), (dirfd, path, mode, flags))
 /* clang-format on */
 #endif

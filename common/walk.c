@@ -97,7 +97,8 @@ int walk_pin(struct walk *walk, bool follow)
         return error;
 
     struct statfs system = {0};
-    SYS(fstatfs, walk->entry, &system);
+    if (SYS(fstatfs, walk->entry, &system) == -ENOSYS)
+        return -ENOSYS;
     walk->links_forbidden = system.f_flags & MOUNT_NOSYMFOLLOW;
     if (system.f_type != PROC_SUPER_MAGIC)
         return 0;

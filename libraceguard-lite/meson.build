@@ -1,8 +1,10 @@
 raceguard_core = files(
-  'cache.c', 'family.c', 'name.c', 'next_open.c', 'open.c', 'resolve.c', 'verdict.c',
-  'rules/appeared.c')
+  'cache.c', 'family.c', 'name.c', 'next_open.c', 'open.c', 'place.c', 'resolve.c', 'verdict.c',
+  'rules/appeared.c', 'rules/foreign_link.c', 'rules/swap.c')
 
 raceguard_wrappers = files(
+  'wrappers/attributes.c', 'wrappers/bind.c', 'wrappers/directory.c', 'wrappers/temp_file.c',
+  'wrappers/times.c', 'wrappers/two_names.c',
   'wrappers/create.c', 'wrappers/open.c', 'wrappers/probe.c', 'wrappers/process.c',
   'wrappers/sandbox.c', 'wrappers/stdio.c', 'wrappers/temp_name.c')
 

@@ -55,6 +55,11 @@ static bool page_is_readable(const char *address)
     return page && SYS(rt_sigprocmask, -1, page, NULL, KERNEL_SIGSET_SIZE) != -EFAULT;
 }
 
+bool memory_is_readable(const void *start, size_t size)
+{
+    return page_is_readable(start) && page_is_readable((const char *)start + size - 1);
+}
+
 bool name_is_valid(const char *path)
 {
     for (size_t length = 0; length < PATH_MAX && page_is_readable(path + length);) {
@@ -142,21 +147,26 @@ static struct base measure(int dirfd, unsigned first_ancestor)
     return base;
 }
 
-const char *name_split(const char *path, char *out)
+const char *name_last(const char *path)
 {
     const char *last = path + strlen(path);
     previous_component(path, &last);
-    *(char *)mempcpy(out, path, (size_t)(last - path)) = '\0';
     return last;
+}
+
+char *name_take_directory(const char *path)
+{
+    char *directory = scratch_take();
+    if (directory)
+        *(char *)mempcpy(directory, path, (size_t)(name_last(path) - path)) = '\0';
+    return directory;
 }
 
 /* The identity of the directory that holds the last component, or 0. */
 static uint64_t measure_parent(struct name name)
 {
     struct inode inode;
-    char *directory = scratch_take();
-    if (directory)
-        name_split(name.path, directory);
+    char *directory = name_take_directory(name.path);
     bool found = directory && inode_at(name.dirfd, directory, AT_EMPTY_PATH, &inode) == 0;
     scratch_return(directory);
     return found ? identity_of(&inode) : 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct name {
@@ -15,6 +16,9 @@ struct name_key {
     uint64_t anchored; /* the path from the starting directory's inode, which survives a rename */
     uint64_t resolved; /* the last component and its directory's inode, whatever links lead there */
 };
+
+/* For up to a page of memory that the program has pointed to. */
+bool memory_is_readable(const void *start, size_t size);
 
 /* Whether the kernel would take `path` as a name: mapped, not empty and not too long.
  * The other functions need that. */
@@ -34,9 +38,11 @@ void name_directory_changed(void);
 /* Call before libc is asked to change the working directory by itself. */
 void name_directory_changes_unseen(void);
 
-/* Copies all but the last component to `out`, which has room for a path, and returns that
- * component with any slashes after it. If it is the only one, `out` is empty. */
-const char *name_split(const char *path, char *out);
+/* The last component, with any slashes after it. */
+const char *name_last(const char *path);
+
+/* All that comes before it, in a scratch buffer for the caller to return; or NULL. */
+char *name_take_directory(const char *path);
 
 static inline bool name_keys_meet(struct name_key a, struct name_key b)
 {

@@ -4,16 +4,27 @@
 #include "libraceguard-lite/open.h"
 
 #include "common/path.h"
+#include "common/real.h"
 #include "common/sys.h"
 #include "libraceguard-lite/cache.h"
 #include "libraceguard-lite/next_open.h"
 #include "libraceguard-lite/resolve.h"
+#include "libraceguard-lite/rules/swap.h"
 
 #include <errno.h>
 #include <pthread.h>
 
 #define MAX_TRIES 64
 #define CHANGED (-4097) /* the name changed under us: start again */
+
+struct request {
+    struct name name;
+    int flags;
+    mode_t mode;
+    int rights;
+    bool remembered;
+    struct misses misses;
+};
 
 /* Unlike pthread_cleanup_push, these also run when a signal handler jumps out with longjmp. */
 void cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *),
@@ -60,23 +71,25 @@ static int open_pinned(const struct walk *walk, int flags, mode_t mode)
 static int open_resolved(struct resolution *resolution, int flags, mode_t mode)
 {
     struct walk *walk = &resolution->walk;
-    if (walk->slash && (flags & O_CREAT))
-        return -EISDIR;
-    if (walk->entry < 0 && !(flags & O_CREAT))
-        return -ENOENT;
-    if (walk->slash && !S_ISDIR(walk->inode.mode))
-        return -ENOTDIR;
     int error = walk_free_lowest_descriptor(walk);
     if (error)
-        return error;
-    if (walk->entry >= 0)
+        return resolve_by_name(resolution, error);
+    if ((flags & O_TMPFILE) == O_TMPFILE)
+        return next_open((struct name){walk->entry, "."}, flags, mode);
+    if (walk->entry >= 0 && is_exclusive(flags))
+        return -EEXIST;
+    /* With these, a link that has just taken the entry's place would not give ELOOP. */
+    bool hides_link = walk->slash || (flags & (O_PATH | O_DIRECTORY));
+    if (walk->entry >= 0 && (resolution->judged || walk->magic || hides_link))
         return open_pinned(walk, flags, mode);
 
     struct name name = {walk->dir, walk->name};
-    int fd = next_open(name, flags | O_EXCL, mode);
+    int fd = next_open_entry(name, flags | (resolution->judged ? O_EXCL : 0), mode);
     if (fd >= 0)
-        cache_forget(name);
-    return fd == -EEXIST ? CHANGED : fd;
+        note_opened(name, flags);
+    if (resolution->judged)
+        return fd == -EEXIST && !is_exclusive(flags) ? CHANGED : fd;
+    return fd == -ELOOP && resolution->goal == GOAL_TARGET ? CHANGED : fd;
 }
 
 static void end_walk(void *walk)
@@ -84,54 +97,102 @@ static void end_walk(void *walk)
     walk_end(walk);
 }
 
-static int open_by_walking(struct name name, struct appeared appeared, int flags, mode_t mode)
+static bool only_reads(int flags)
 {
+    return !(flags & (O_ACCMODE | O_CREAT | O_TRUNC | O_DIRECTORY | O_PATH));
+}
+
+static int open_by_walking(const struct request *request)
+{
+    int flags = request->flags;
+    struct appeared appeared = {.name = request->name, .misses = request->misses};
     struct resolution resolution = {
-        .name = name, .follow = !(flags & O_NOFOLLOW), .appeared = &appeared};
+        .name = request->name,
+        .goal = (flags & O_NOFOLLOW) || is_exclusive(flags) ? GOAL_ENTRY : GOAL_TARGET,
+        .only_reads = only_reads(flags),
+        .opens = true,
+        .creates = flags & O_CREAT,
+        .needs_directory = flags & O_DIRECTORY,
+        .rights = request->rights,
+        .appeared = request->remembered ? &appeared : NULL};
     struct _pthread_cleanup_buffer cleanup;
     int result = resolve(&resolution);
     cleanup_push(&cleanup, end_walk, &resolution.walk);
     if (result == -EAGAIN)
         result = CHANGED;
     else if (result == 0)
-        result = open_resolved(&resolution, flags, mode);
+        result = open_resolved(&resolution, flags, request->mode);
     cleanup_pop(&cleanup, true);
     return result;
 }
 
-static int open_remembered(struct name name, struct misses misses, int flags, mode_t mode)
+static int open_slowly(const struct request *request)
 {
-    int result = flags & O_CREAT ? next_open(name, flags | O_EXCL, mode) : -EEXIST;
-    if (result != -EEXIST)
-        return result;
-    result = CHANGED;
-    for (int tries = 0; result == CHANGED && tries < MAX_TRIES; tries++)
-        result =
-            open_by_walking(name, (struct appeared){.name = name, .misses = misses}, flags, mode);
-    if (result == CHANGED)
-        return refuse(&(struct objection){"appeared", name, "the name keeps changing"}) ? -EEXIST
-                                                                                        : PASS;
-    if (result != -EMFILE && result != -ENOMEM)
-        return result;
-    const char *reason = "no descriptor or memory is free to pin the file";
-    if (!appeared_looks_harmless(name))
-        return refuse(&(struct objection){"appeared", name, reason}) ? result : PASS;
-    report_unguarded(name, reason);
-    return PASS;
+    /* The kernel rejects bad flags before it looks at the path. */
+    if (sys_open(-1, "x", request->flags, 0) == -EINVAL)
+        return PASS;
+    for (int tries = 0; tries < MAX_TRIES; tries++) {
+        int result = open_by_walking(request);
+        if (result != CHANGED)
+            return result;
+    }
+    const char *rule = request->remembered ? "appeared" : request->rights ? "swap" : "foreign-link";
+    if (!refuse(&(struct objection){
+            .rule = rule, .name = request->name, .reason = "the name keeps changing"}))
+        return PASS;
+    return request->remembered ? -EEXIST : -EACCES;
 }
 
-int guard_open(struct name name, int flags, mode_t mode)
+/* Most paths have no link, and under most remembered names nothing has appeared. */
+static int open_checked(const struct request *request, const void *next)
 {
-    struct misses misses;
-    if (!(flags & (O_CREAT | O_TRUNC)) || (flags & O_PATH) || is_exclusive(flags) ||
-        cache_is_empty() || !guard_is_on() || !name_is_valid(name.path) ||
-        !cache_find(name, &misses))
+    int flags = request->flags | (request->remembered ? O_EXCL : 0);
+    if (!request->rights && (!request->remembered || (flags & O_CREAT)) &&
+        !(next && real_is_interposed(next))) {
+        int fd = next_open_without_links(request->name, flags, request->mode);
+        if (fd != -ELOOP && fd != -ENOSYS && !(fd == -EEXIST && request->remembered))
+            return fd;
+    }
+    return name_is_valid(request->name.path) ? open_slowly(request) : PASS;
+}
+
+static int guard(struct name name, int flags, mode_t mode, const void *next)
+{
+    if (flags & O_PATH)
+        flags &= O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    struct request request = {.name = name, .flags = flags, .mode = mode};
+    bool may_be_remembered =
+        (flags & (O_CREAT | O_TRUNC)) && !is_exclusive(flags) && !cache_is_empty();
+    if (may_be_remembered || swap_has_approvals()) {
+        if (!name_is_valid(name.path))
+            return PASS;
+        request.remembered = may_be_remembered && cache_find(name, &request.misses);
+        request.rights = swap_rights(name, flags);
+    }
+    if (only_reads(flags) && !request.rights)
         return PASS;
+
     int saved = errno;
-    int result = open_remembered(name, misses, flags, mode);
-    if (result >= 0)
+    int result = open_checked(&request, next);
+    if (result >= 0 && (request.remembered || !may_be_remembered || settings()->raceguard_strict))
         note_opened(name, flags);
     errno = saved;
+    return result;
+}
+
+int guard_open(struct name name, int flags, mode_t mode, const void *next)
+{
+    if ((only_reads(flags) && !swap_has_approvals()) || !guard_is_on())
+        return PASS;
+    return guard(name, flags, mode, next);
+}
+
+int guard_open_uncancellably(struct name name, int flags, mode_t mode, const void *next)
+{
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    int result = guard_open(name, flags, mode, next);
+    pthread_setcancelstate(state, NULL);
     return result;
 }
 

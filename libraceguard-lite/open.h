@@ -6,8 +6,12 @@
 
 #include <sys/types.h>
 
-/* Returns a descriptor, -errno, or PASS. Keeps errno. */
-int guard_open(struct name name, int flags, mode_t mode);
+/* Returns a descriptor, -errno, or PASS, and keeps errno. `next` is the function that the wrapper
+ * stands in front of, if there is one. */
+int guard_open(struct name name, int flags, mode_t mode, const void *next);
+
+/* The same, for calls that are no cancellation points. */
+int guard_open_uncancellably(struct name name, int flags, mode_t mode, const void *next);
 
 /* Call when the program's own call has succeeded after PASS. */
 void note_opened(struct name name, int flags);

@@ -4,8 +4,21 @@
 #include "common/path.h"
 #include "common/scratch.h"
 #include "common/sys.h"
+#include "common/text.h"
 
 #include <signal.h>
+#include <string.h>
+
+/* With ".." in it, a name that starts in an allowed directory can end anywhere. */
+static bool is_allowed(struct name name)
+{
+    char *path = scratch_take();
+    bool allowed = path && path_absolute(name.dirfd, name.path, path, SCRATCH_SIZE) &&
+                   !strstr(path, "/../") && strcmp(name_last(path), "..") != 0 &&
+                   settings_allows(path);
+    scratch_return(path);
+    return allowed;
+}
 
 static void log_about(struct name name, struct event *event)
 {
@@ -22,10 +35,19 @@ bool refuse(const struct objection *objection)
     static const char actions[][6] = {
         [RACEGUARD_DENY] = "deny", [RACEGUARD_KILL] = "kill", [RACEGUARD_AUDIT] = "audit"};
     enum raceguard_mode mode = settings()->raceguard_mode;
-    log_about(objection->name, &(struct event){.event = objection->rule,
-                                               .action = actions[mode],
-                                               .reason = objection->reason,
-                                               .unlimited = mode == RACEGUARD_KILL});
+    const char *link = objection->link;
+    if (is_allowed(objection->name) || (link && link[0] == '/' && settings_allows(link)))
+        return false;
+
+    char owner[12];
+    struct text digits = text_in(owner, sizeof owner);
+    text_add_number(&digits, objection->link_owner, 10);
+    log_about(objection->name,
+              &(struct event){.event = objection->rule,
+                              .action = actions[mode],
+                              .reason = objection->reason,
+                              .extra = {{"link", link}, {"owner", link ? owner : NULL}},
+                              .unlimited = mode == RACEGUARD_KILL});
     /* The first process of a pid namespace survives this, and is refused like any other. */
     if (mode == RACEGUARD_KILL)
         SYS(kill, sys_getpid(), SIGKILL);
@@ -34,5 +56,6 @@ bool refuse(const struct objection *objection)
 
 void report_unguarded(struct name name, const char *reason)
 {
-    log_about(name, &(struct event){.event = "unguarded", .action = "allow", .reason = reason});
+    if (!is_allowed(name))
+        log_about(name, &(struct event){.event = "unguarded", .action = "allow", .reason = reason});
 }

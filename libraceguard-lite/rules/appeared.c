@@ -57,10 +57,13 @@ static bool is_link_from_before(const struct inode *entry, int64_t probe)
 static int object(struct appeared *appeared, const char *reason)
 {
     appeared->state = APPEARED_SETTLED;
-    return refuse(&(struct objection){"appeared", appeared->name, reason}) ? -EEXIST : 0;
+    return refuse(&(struct objection){.rule = "appeared", .name = appeared->name, .reason = reason})
+               ? -EEXIST
+               : 0;
 }
 
-int appeared_judge(struct appeared *appeared, const struct walk *walk)
+int appeared_judge(struct appeared *appeared, const struct walk *walk,
+                   const struct inode *directory)
 {
     const struct inode *entry = &walk->inode;
     struct misses *misses = &appeared->misses;
@@ -73,30 +76,25 @@ int appeared_judge(struct appeared *appeared, const struct walk *walk)
                    ? 0
                    : object(appeared, "the name is a symlink, and its target appeared");
 
-    struct inode directory;
-    int error = inode_of(walk->dir, &directory);
-    if (error)
-        return error;
-    const char *reason = walk->magic ? NULL : suspicion(entry, &directory);
-    if (place_allows_excuse(entry, &directory))
+    const char *reason = walk->magic ? NULL : suspicion(entry, directory);
+    if (place_allows_excuse(entry, directory))
         misses->earliest = misses->earliest_inexcusable;
     if (reason && misses->earliest != NEVER) {
-        if (directory_is_exposed(&directory) || !uid_is_trusted(entry->owner))
+        if (directory_is_exposed(directory) || !uid_is_trusted(entry->owner))
             appeared->state = APPEARED_MUST_DANGLE;
         return is_link_from_before(entry, misses->earliest) ? 0 : object(appeared, reason);
     }
-    if (S_ISREG(entry->mode) && !is_link(entry) && directory_is_exposed(&directory) &&
+    if (S_ISREG(entry->mode) && !is_link(entry) && directory_is_exposed(directory) &&
         !walk_has_only_link(walk))
         return -EAGAIN;
     appeared->state = APPEARED_SETTLED;
     return 0;
 }
 
-bool appeared_looks_harmless(struct name name)
+bool appeared_looks_harmless(const struct appeared *appeared)
 {
     struct inode entry;
-    if (settings()->raceguard_strict || process_is_set_id())
-        return false;
-    int error = inode_at(name.dirfd, name.path, AT_SYMLINK_NOFOLLOW, &entry);
-    return error || (!is_link(&entry) && uid_is_trusted(entry.owner));
+    if (inode_at(appeared->name.dirfd, appeared->name.path, AT_SYMLINK_NOFOLLOW, &entry) != 0)
+        return true;
+    return !appeared->misses.strict && !is_link(&entry) && uid_is_trusted(entry.owner);
 }

@@ -15,7 +15,8 @@ struct appeared {
 
 /* Judges the pinned entry at the end of a path, and at the end of each link from there.
  * Returns 0, -EEXIST to refuse, or -EAGAIN if the entry went away meanwhile. */
-int appeared_judge(struct appeared *appeared, const struct walk *walk);
+int appeared_judge(struct appeared *appeared, const struct walk *walk,
+                   const struct inode *directory);
 
 /* For when no descriptor is free to pin the entry: whether it looks harmless by name. */
-bool appeared_looks_harmless(struct name name);
+bool appeared_looks_harmless(const struct appeared *appeared);

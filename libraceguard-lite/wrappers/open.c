@@ -14,7 +14,7 @@ static int opened(int fd, struct name name, int flags)
 }
 
 #define GUARDED(function, dirfd, flags, mode, arguments)                                           \
-    int result = guard_open(AT(dirfd, path), flags, mode);                                         \
+    int result = guard_open(AT(dirfd, path), flags, mode, REAL(function));                         \
     return result == PASS ? opened(REAL(function) arguments, AT(dirfd, path), flags)               \
                           : as_libc(result)
 

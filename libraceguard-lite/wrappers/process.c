@@ -46,9 +46,7 @@ WANDERS(FTS64 *, fts64_open, !(flags & FTS_NOCHDIR),
         (paths, flags, order))
 
 MOVES(setns,  (int fd, int type), (fd, type))
-MOVES(chdir,  (const char *path), (path))
 MOVES(chroot, (const char *path), (path))
-MOVES(fchdir, (int fd), (fd))
 MOVES(daemon, (int keep_directory, int keep_stdio), (keep_directory, keep_stdio))
 
 WAITS(wait,    result > 0, (int *status), (status))

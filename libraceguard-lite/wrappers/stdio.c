@@ -12,7 +12,6 @@
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #define PLACEHOLDER "/dev/null"
@@ -56,14 +55,18 @@ static const char *without_exclusive(const char *mode, char copy[MODE_SIZE])
 static bool placeholder_exists(void)
 {
     struct inode null;
-    return inode_at(AT_FDCWD, PLACEHOLDER, AT_SYMLINK_NOFOLLOW, &null) == 0 && S_ISCHR(null.mode) &&
-           null.special == makedev(1, 3);
+    return inode_at(AT_FDCWD, PLACEHOLDER, AT_SYMLINK_NOFOLLOW, &null) == 0 &&
+           inode_is_null_device(&null);
 }
 
 /* As libc does: "a" starts at the end of the file, "a+" reads from its start. */
-static int open_for_stream(const char *path, int flags)
+static int open_for_stream(const char *path, const char *mode, int flags, const void *next)
 {
-    int fd = flags < 0 ? PASS : guard_open(HERE(path), flags, DEFFILEMODE);
+    if (flags < 0)
+        return PASS;
+    bool cancellable = !memchr(mode, 'c', strnlen(mode, FOPEN_READS));
+    int fd =
+        (cancellable ? guard_open : guard_open_uncancellably)(HERE(path), flags, DEFFILEMODE, next);
     if (fd >= 0 && (flags & O_APPEND) && (flags & O_ACCMODE) == O_WRONLY) {
         int saved = errno;
         lseek64(fd, 0, SEEK_END);
@@ -76,7 +79,7 @@ static int open_for_stream(const char *path, int flags)
 static int give_up_descriptor(int fd, const char *path)
 {
     sys_close(fd);
-    if (process_is_set_id())
+    if (process_is_set_id() && placeholder_exists())
         return -EMFILE;
     report_unguarded(HERE(path), "this stream needs " PLACEHOLDER " and a spare descriptor");
     return PASS;
@@ -113,7 +116,7 @@ static FILE *guard_fopen(const char *path, const char *mode, int implied, fopen_
 {
     char copy[MODE_SIZE];
     int flags = flags_of(mode) | implied;
-    int fd = open_for_stream(path, flags);
+    int fd = open_for_stream(path, mode, flags, real);
     if (fd >= 0 && !fdopen_understands(mode) && !can_use_placeholder()) {
         fd = give_up_descriptor(fd, path);
         mode = without_exclusive(mode, copy);
@@ -157,7 +160,7 @@ static FILE *guard_freopen(const char *path, const char *mode, FILE *stream, int
     /* What is buffered must land before the same file is truncated. */
     if (flags >= 0 && __fpending(stream))
         (void)fflush(stream);
-    int fd = open_for_stream(path, flags);
+    int fd = open_for_stream(path, mode, flags, real);
     if (fd >= 0 && !can_use_placeholder()) {
         fd = give_up_descriptor(fd, path);
         mode = without_exclusive(mode, copy);

@@ -169,9 +169,43 @@ static bool creates(int *result)
     return false;
 }
 
+static bool changes(int *result)
+{
+    static const struct timeval micro[2] = {{1, 0}, {1, 0}};
+    static const struct timespec nano[2] = {{1, 0}, {1, 0}};
+    PLAIN(chmod, path, 0777)
+    PLAIN(lchmod, path, 0777)
+    PLAIN(fchmodat, at, path, 0777, number)
+    PLAIN(chown, path, -1, 1)
+    PLAIN(lchown, path, -1, 1)
+    PLAIN(fchownat, at, path, -1, 1, number)
+    PLAIN(truncate, path, 0)
+    PLAIN(truncate64, path, 0)
+    PLAIN(utime, path, &(struct utimbuf){1, 1})
+    PLAIN(utimes, path, micro)
+    PLAIN(lutimes, path, micro)
+    PLAIN(futimesat, at, path, micro)
+    PLAIN(utimensat, at, path, nano, number)
+    PLAIN(setxattr, path, "user.new", "", 0, 0)
+    PLAIN(lsetxattr, path, "user.new", "", 0, 0)
+    PLAIN(removexattr, path, "user.old")
+    PLAIN(lremovexattr, path, "user.old")
+    PLAIN(unlink, path)
+    PLAIN(unlinkat, at, path, number)
+    PLAIN(remove, path)
+    PLAIN(rmdir, path)
+    return false;
+}
+
+static int close_directory(DIR *directory)
+{
+    return directory ? closedir(directory) : -1;
+}
+
 static bool others(int *result)
 {
     PLAIN(chdir, path)
+    CALL(opendir, close_directory(opendir(path)))
     CALL(at, (at = (int)syscall(SYS_openat, AT_FDCWD, path, O_PATH)) < 0 ? -1 : 0)
     return false;
 }
@@ -188,7 +222,8 @@ int main(void)
         number = rest ? (int)strtol(rest, NULL, 10) : 0;
         int result = 0;
         errno = 0;
-        if (!rest || !(probes(&result) || opens(&result) || creates(&result) || others(&result)))
+        if (!rest || !(probes(&result) || opens(&result) || creates(&result) || changes(&result) ||
+                       others(&result)))
             break;
         printf("%d %d\n", result, errno);
         (void)fflush(stdout);

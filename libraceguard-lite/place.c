@@ -1,0 +1,134 @@
+#include "libraceguard-lite/place.h"
+
+#include "common/real.h"
+#include "common/scratch.h"
+#include "common/sys.h"
+#include "libraceguard-lite/resolve.h"
+
+#include <errno.h>
+#include <linux/openat2.h>
+#include <string.h>
+
+#define MUST_WALK (-4098)
+
+/* Another preload behind us gets the program's own call wherever the walk shows that is safe. */
+static int pin_if_linkless(struct name name, int flags, const void *next)
+{
+    if (!next || real_is_interposed(next))
+        return MUST_WALK;
+    struct open_how how = {.flags = (unsigned)flags | O_PATH | O_CLOEXEC,
+                           .resolve = RESOLVE_NO_SYMLINKS};
+    int fd = (int)SYS(openat2, name.dirfd, name.path, &how, sizeof how);
+    return fd >= 0 || fd == -ENOENT || fd == -ENOTDIR ? fd : MUST_WALK;
+}
+
+/* Returns a descriptor, -errno or PASS. */
+static int pin_by_walking(struct name name, enum goal goal, bool needs_directory)
+{
+    struct resolution resolution = {.name = name, .goal = goal, .needs_directory = needs_directory};
+    struct walk *walk = &resolution.walk;
+    int result = resolve(&resolution);
+    if (result == 0 && goal == GOAL_PARENT) {
+        result = walk->dir;
+        walk->owns_dir = false;
+    } else if (result == 0) {
+        result = walk->entry;
+        walk->entry = -1;
+    }
+    walk_end(walk);
+    return result;
+}
+
+static void settle(struct place *place, int result, bool takes_dirfd)
+{
+    place->pinned = result != PASS;
+    if (result >= 0) {
+        place->fd = result;
+    } else if (result != PASS) {
+        place->error = -result;
+        place->stand_in = takes_dirfd ? EBADF : ENOENT;
+        place->dirfd = -1;
+        place->path = takes_dirfd ? "x" : "";
+    }
+}
+
+/* A path that the kernel will not take needs no guard. */
+static bool begin(struct place *place, struct name name, int flags)
+{
+    *place = (struct place){.dirfd = name.dirfd, .path = name.path, .flags = flags, .fd = -1};
+    return guard_is_on() && name_is_valid(name.path);
+}
+
+static void pin_parent(struct place *place, struct name name, const void *next)
+{
+    const char *last = name_last(name.path);
+    if (last == name.path)
+        return;
+    char *directory = name_take_directory(name.path);
+    int result = directory
+                     ? pin_if_linkless((struct name){name.dirfd, directory}, O_DIRECTORY, next)
+                     : MUST_WALK;
+    scratch_return(directory);
+    settle(place, result == MUST_WALK ? pin_by_walking(name, GOAL_PARENT, false) : result, true);
+    if (place->fd >= 0) {
+        place->dirfd = place->fd;
+        place->path = last;
+    }
+}
+
+void place_parent(struct place *place, struct name name, const void *next)
+{
+    if (begin(place, name, 0))
+        pin_parent(place, name, next);
+}
+
+/* Returns false if only the descriptor leads to the object, and the call cannot take one. */
+static bool aim_at_object(struct place *place, enum aim aim)
+{
+    if (aim == AIM_DIRECTORY)
+        return true;
+    if (path_through_proc(place->fd, &place->proc)) {
+        place->dirfd = AT_FDCWD;
+        place->path = place->proc.text;
+        place->flags &= ~AT_SYMLINK_NOFOLLOW;
+    } else if (aim == AIM_AT) {
+        place->dirfd = place->fd;
+        place->path = "";
+        place->flags |= AT_EMPTY_PATH;
+    }
+    return aim == AIM_AT || place->path == place->proc.text;
+}
+
+void place_object(struct place *place, struct name name, int flags, enum aim aim, const void *next)
+{
+    if (!begin(place, name, flags))
+        return;
+    bool follows = !(flags & AT_SYMLINK_NOFOLLOW) || strchr(name_last(name.path), '/');
+    if (!follows && (aim != AIM_NAME || name_last(name.path) == name.path)) {
+        pin_parent(place, name, next);
+        return;
+    }
+    bool directory = aim == AIM_DIRECTORY;
+    int result = directory || path_proc_is_mounted() ? pin_if_linkless(name,
+                                                                       directory ? O_DIRECTORY
+                                                                       : follows ? 0
+                                                                                 : O_NOFOLLOW,
+                                                                       next)
+                                                     : MUST_WALK;
+    if (result == MUST_WALK)
+        result = pin_by_walking(name, follows ? GOAL_TARGET : GOAL_ENTRY, directory);
+    settle(place, result, aim != AIM_NAME);
+    if (place->fd >= 0 && !aim_at_object(place, aim)) {
+        report_unguarded(name, "without /proc this call can only go by name");
+        place->pinned = false;
+    }
+}
+
+int place_end(struct place *place, int result)
+{
+    if (place->fd >= 0)
+        sys_close(place->fd);
+    if (result < 0 && place->error && errno == place->stand_in)
+        errno = place->error;
+    return result;
+}

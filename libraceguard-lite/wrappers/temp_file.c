@@ -1,0 +1,96 @@
+/* mkstemp and its kin never follow the last component, but do follow the others. Where someone
+ * could swap one of those, we pick the name and create it in the pinned directory.
+ */
+#include "common/sys.h"
+#include "libraceguard-lite/cache.h"
+#include "libraceguard-lite/open.h"
+#include "libraceguard-lite/wrappers/change.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <time.h>
+
+#define BLANKS "XXXXXX"
+#define BLANK_COUNT (sizeof BLANKS - 1)
+#define DIRECTORY (-1) /* in place of open flags */
+
+static void fill(char *blanks)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t random = (uint64_t)now.tv_nsec * UINT64_C(0x9e3779b97f4a7c15);
+    SYS(getrandom, &random, sizeof random, GRND_NONBLOCK);
+    for (size_t i = 0; i < BLANK_COUNT; i++, random /= sizeof letters - 1)
+        blanks[i] = letters[random % (sizeof letters - 1)];
+}
+
+static int create_once(const char *template, int flags)
+{
+    if (flags == DIRECTORY) {
+        int saved = errno;
+        int result = mkdir(template, S_IRWXU) == 0 ? 0 : -errno;
+        errno = saved;
+        return result;
+    }
+    flags = (flags & ~O_ACCMODE) | O_RDWR | O_CREAT | O_EXCL;
+    int fd = guard_open(HERE(template), flags, S_IRUSR | S_IWUSR, NULL);
+    return fd == PASS ? (int)SYS(openat, AT_FDCWD, template, flags, S_IRUSR | S_IWUSR) : fd;
+}
+
+/* Returns what create_once does, or PASS. A bad template is left for libc to reject. */
+static int create(char *template, int suffix, int flags)
+{
+    size_t length = strlen(template);
+    if (suffix < 0 || length < BLANK_COUNT + (size_t)suffix)
+        return PASS;
+    char *blanks = template + length - BLANK_COUNT - suffix;
+    if (strncmp(blanks, BLANKS, BLANK_COUNT) != 0)
+        return PASS;
+
+    struct place at;
+    place_parent(&at, HERE(template), NULL);
+    place_end(&at, 0);
+    int result = !at.pinned ? PASS : at.error ? -at.error : -EEXIST;
+    for (int tries = 0; result == -EEXIST && tries < TMP_MAX; tries++) {
+        fill(blanks);
+        result = create_once(template, flags);
+    }
+    return result;
+}
+
+#define TEMP_FILE(function, suffix, flags, parameters, arguments)                                  \
+    DECLARE_REAL(function);                                                                        \
+    WRAPPER int function parameters                                                                \
+    {                                                                                              \
+        int fd = create(path, suffix, flags);                                                      \
+        fd = fd == PASS ? REAL(function) arguments : as_libc(fd);                                  \
+        if (fd >= 0)                                                                               \
+            cache_forget(HERE(path));                                                              \
+        return fd;                                                                                 \
+    }
+
+/* clang-format off */
+TEMP_FILE(mkstemp,     0,      0,                   (char *path), (path))
+TEMP_FILE(mkstemp64,   0,      O_LARGEFILE,         (char *path), (path))
+TEMP_FILE(mkostemp,    0,      flags,               (char *path, int flags), (path, flags))
+TEMP_FILE(mkostemp64,  0,      flags | O_LARGEFILE, (char *path, int flags), (path, flags))
+TEMP_FILE(mkstemps,    suffix, 0,                   (char *path, int suffix), (path, suffix))
+TEMP_FILE(mkstemps64,  suffix, O_LARGEFILE,         (char *path, int suffix), (path, suffix))
+TEMP_FILE(mkostemps,   suffix, flags,
+          (char *path, int suffix, int flags), (path, suffix, flags))
+TEMP_FILE(mkostemps64, suffix, flags | O_LARGEFILE,
+          (char *path, int suffix, int flags), (path, suffix, flags))
+/* clang-format on */
+
+DECLARE_REAL(mkdtemp);
+WRAPPER char *mkdtemp(char *template)
+{
+    int result = create(template, 0, DIRECTORY);
+    char *path = result == PASS ? REAL(mkdtemp)(template) : as_libc(result) ? NULL : template;
+    if (path)
+        cache_forget(HERE(path));
+    return path;
+}
