@@ -1,3 +1,4 @@
+subdir('foreign_link')
 subdir('raceguard')
 subdir('raf')
 subdir('tempfile')
