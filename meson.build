@@ -32,6 +32,8 @@ preload_args = [
   '-ftls-model=initial-exec', '-ffunction-sections', '-fasynchronous-unwind-tables',
   '-Wmissing-prototypes', '-Wframe-larger-than=1024',
 ]
+# System calls dwarf this code's own time, and every process maps it.
+preload_small = ['optimization=s']
 preload_link_args = ['-Wl,-z,nodelete', '-Wl,--gc-sections']
 
 subdir('common')

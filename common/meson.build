@@ -10,6 +10,7 @@ common_lib = static_library('common',
   include_directories: root_include,
   dependencies: libunwind_headers,
   gnu_symbol_visibility: 'hidden',
+  override_options: preload_small,
   pic: true)
 
 common = declare_dependency(link_with: common_lib, include_directories: root_include)

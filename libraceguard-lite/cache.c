@@ -74,13 +74,14 @@ static bool is_wanted(struct search *search, struct name_key key)
     return name_keys_meet(search->key, key);
 }
 
-/* No early exit, so that the compiler compares many tags at a time. */
 static bool block_has(const uint32_t *tags, uint32_t tag)
 {
-    uint32_t found = 0;
-    for (size_t i = 0; i < BLOCK; i++)
-        found |= tags[i] == tag;
-    return found;
+    typedef uint32_t four __attribute__((vector_size(16), aligned(4), may_alias));
+    four found = {0};
+#pragma GCC unroll 8
+    for (size_t i = 0; i < BLOCK; i += 4)
+        found |= (four)(*(const four *)(tags + i) == tag);
+    return found[0] | found[1] | found[2] | found[3];
 }
 
 /* The first place from `place` on that holds the name, or RING_SIZE. */

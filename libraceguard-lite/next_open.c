@@ -12,6 +12,8 @@ DECLARE_REAL(openat);
 
 int next_open(struct name name, int flags, mode_t mode)
 {
+    if (sandbox_forbids_call(SYS_openat, (const long[6]){name.dirfd, (long)name.path, flags, mode}))
+        return -ENOSYS;
     int fd = REAL(openat)(name.dirfd, name.path, flags, mode);
     return fd < 0 ? -errno : fd;
 }

@@ -7,7 +7,8 @@
 
 #include <sys/types.h>
 
-/* libc's openat, or that of the next preloaded library. */
+/* libc's openat, or that of the next preloaded library. It fails with -ENOSYS where the
+ * program's seccomp filter forbids these flags. */
 int next_open(struct name name, int flags, mode_t mode);
 
 /* Fails with -ELOOP if any component is a link, and with -ENOSYS if it cannot tell. */

@@ -13,6 +13,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #define MAX_TRIES 64
 #define CHANGED (-4097) /* the name changed under us: start again */
@@ -22,6 +23,7 @@ struct request {
     int flags;
     mode_t mode;
     int rights;
+    bool by_name; /* the caller could not use a descriptor */
     bool remembered;
     struct misses misses;
 };
@@ -71,9 +73,6 @@ static int open_pinned(const struct walk *walk, int flags, mode_t mode)
 static int open_resolved(struct resolution *resolution, int flags, mode_t mode)
 {
     struct walk *walk = &resolution->walk;
-    int error = walk_free_lowest_descriptor(walk);
-    if (error)
-        return resolve_by_name(resolution, error);
     if ((flags & O_TMPFILE) == O_TMPFILE)
         return next_open((struct name){walk->entry, "."}, flags, mode);
     if (walk->entry >= 0 && is_exclusive(flags))
@@ -116,14 +115,18 @@ static int open_by_walking(const struct request *request)
         .rights = request->rights,
         .appeared = request->remembered ? &appeared : NULL};
     struct _pthread_cleanup_buffer cleanup;
+    if (request->by_name)
+        return resolve_by_name(&resolution, -ENOSYS);
     int result = resolve(&resolution);
     cleanup_push(&cleanup, end_walk, &resolution.walk);
+    int error = result == 0 ? walk_free_lowest_descriptor(&resolution.walk) : 0;
     if (result == -EAGAIN)
         result = CHANGED;
-    else if (result == 0)
+    else if (result == 0 && !error)
         result = open_resolved(&resolution, flags, request->mode);
     cleanup_pop(&cleanup, true);
-    return result;
+    return error || result == -ENOSYS ? resolve_by_name(&resolution, error ? error : result)
+                                      : result;
 }
 
 static int open_slowly(const struct request *request)
@@ -147,7 +150,7 @@ static int open_slowly(const struct request *request)
 static int open_checked(const struct request *request, const void *next)
 {
     int flags = request->flags | (request->remembered ? O_EXCL : 0);
-    if (!request->rights && (!request->remembered || (flags & O_CREAT)) &&
+    if (!request->rights && !request->by_name && (!request->remembered || (flags & O_CREAT)) &&
         !(next && real_is_interposed(next))) {
         int fd = next_open_without_links(request->name, flags, request->mode);
         if (fd != -ELOOP && fd != -ENOSYS && !(fd == -EEXIST && request->remembered))
@@ -156,11 +159,11 @@ static int open_checked(const struct request *request, const void *next)
     return name_is_valid(request->name.path) ? open_slowly(request) : PASS;
 }
 
-static int guard(struct name name, int flags, mode_t mode, const void *next)
+static int guard(struct name name, int flags, mode_t mode, const void *next, bool by_name)
 {
     if (flags & O_PATH)
         flags &= O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
-    struct request request = {.name = name, .flags = flags, .mode = mode};
+    struct request request = {.name = name, .flags = flags, .mode = mode, .by_name = by_name};
     bool may_be_remembered =
         (flags & (O_CREAT | O_TRUNC)) && !is_exclusive(flags) && !cache_is_empty();
     if (may_be_remembered || swap_has_approvals()) {
@@ -180,19 +183,29 @@ static int guard(struct name name, int flags, mode_t mode, const void *next)
     return result;
 }
 
-int guard_open(struct name name, int flags, mode_t mode, const void *next)
+static bool is_exempt(int flags)
 {
-    if ((only_reads(flags) && !swap_has_approvals()) || !guard_is_on())
-        return PASS;
-    return guard(name, flags, mode, next);
+    return (only_reads(flags) && !swap_has_approvals()) || !guard_is_on();
 }
 
-int guard_open_uncancellably(struct name name, int flags, mode_t mode, const void *next)
+int guard_open(struct name name, int flags, mode_t mode, const void *next)
 {
-    int state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-    int result = guard_open(name, flags, mode, next);
-    pthread_setcancelstate(state, NULL);
+    return is_exempt(flags) ? PASS : guard(name, flags, mode, next, false);
+}
+
+int guard_open_stream(struct name name, int flags, const void *next, bool cancellable)
+{
+    if (is_exempt(flags))
+        return PASS;
+    int state = PTHREAD_CANCEL_ENABLE;
+    if (!cancellable)
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    bool by_name =
+        sandbox_forbids_call(SYS_fcntl, (const long[6]){STDERR_FILENO + 1, F_GETFL}) ||
+        sandbox_forbids_call(SYS_fcntl, (const long[6]){STDERR_FILENO + 1, F_SETFD, FD_CLOEXEC});
+    int result = guard(name, flags, DEFFILEMODE, next, by_name);
+    if (!cancellable)
+        pthread_setcancelstate(state, NULL);
     return result;
 }
 

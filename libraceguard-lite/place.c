@@ -11,10 +11,22 @@
 
 #define MUST_WALK (-4098)
 
+/* A filter that allows the program's mkdir need not allow our mkdirat. */
+static bool filter_forbids_pinned_calls(void)
+{
+    static const short calls[] = {SYS_mkdirat,   SYS_mknodat,  SYS_symlinkat, SYS_linkat,
+                                  SYS_renameat,  SYS_unlinkat, SYS_fchownat,  SYS_fchmodat,
+                                  SYS_utimensat, SYS_fchdir};
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+        if (sandbox_forbids(calls[i]))
+            return true;
+    return false;
+}
+
 /* Another preload behind us gets the program's own call wherever the walk shows that is safe. */
 static int pin_if_linkless(struct name name, int flags, const void *next)
 {
-    if (!next || real_is_interposed(next))
+    if (!next || real_is_interposed(next) || filter_forbids_pinned_calls())
         return MUST_WALK;
     struct open_how how = {.flags = (unsigned)flags | O_PATH | O_CLOEXEC,
                            .resolve = RESOLVE_NO_SYMLINKS};
@@ -27,6 +39,8 @@ static int pin_by_walking(struct name name, enum goal goal, bool needs_directory
 {
     struct resolution resolution = {.name = name, .goal = goal, .needs_directory = needs_directory};
     struct walk *walk = &resolution.walk;
+    if (filter_forbids_pinned_calls())
+        return resolve_by_name(&resolution, -ENOSYS);
     int result = resolve(&resolution);
     if (result == 0 && goal == GOAL_PARENT) {
         result = walk->dir;
@@ -49,6 +63,7 @@ static void settle(struct place *place, int result, bool takes_dirfd)
         place->stand_in = takes_dirfd ? EBADF : ENOENT;
         place->dirfd = -1;
         place->path = takes_dirfd ? "x" : "";
+        place->blocked = filter_forbids_pinned_calls();
     }
 }
 
@@ -128,7 +143,7 @@ int place_end(struct place *place, int result)
 {
     if (place->fd >= 0)
         sys_close(place->fd);
-    if (result < 0 && place->error && errno == place->stand_in)
+    if (result < 0 && place->error && (place->blocked || errno == place->stand_in))
         errno = place->error;
     return result;
 }

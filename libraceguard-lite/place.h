@@ -20,6 +20,7 @@ struct place {
 
     int fd; /* the pinned directory or object, or -1 */
     int error, stand_in;
+    bool blocked; /* refused, and no stand-in call may be made */
     struct proc_name proc;
 };
 

@@ -84,6 +84,8 @@ int resolve(struct resolution *resolution)
     struct foreign_links links = {0};
     resolution->judged = resolution->appeared || resolution->rights;
     int result = walk_begin(&resolution->walk, resolution->name.dirfd, resolution->name.path);
+    if (sandbox_forbids(SYS_geteuid))
+        result = -ENOSYS;
     while (result == 0)
         result = step(resolution, &links);
     foreign_link_end(&links);
@@ -143,6 +145,8 @@ int resolve_by_name(const struct resolution *resolution, int error)
         objection.rule = "appeared";
         look = HOSTILE;
     }
+    if (look == HOSTILE && sandbox_forbids(SYS_geteuid))
+        look = DOUBTFUL;
     if (look == HOSTILE || (look == DOUBTFUL && error != -ENOSYS && process_is_set_id()))
         return !refuse(&objection) ? PASS : error == -ENOSYS ? -EACCES : error;
     if (look == DOUBTFUL)

@@ -12,7 +12,9 @@
     {                                                                                              \
         struct place at;                                                                           \
         placing;                                                                                   \
-        int result = place_end(&at, at.pinned ? pinned_call : REAL(function) arguments);           \
+        int result = place_end(&at, at.blocked  ? -1                                               \
+                                    : at.pinned ? pinned_call                                      \
+                                                : REAL(function) arguments);                       \
         return finish;                                                                             \
     }
 

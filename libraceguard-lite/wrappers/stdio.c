@@ -65,8 +65,7 @@ static int open_for_stream(const char *path, const char *mode, int flags, const 
     if (flags < 0)
         return PASS;
     bool cancellable = !memchr(mode, 'c', strnlen(mode, FOPEN_READS));
-    int fd =
-        (cancellable ? guard_open : guard_open_uncancellably)(HERE(path), flags, DEFFILEMODE, next);
+    int fd = guard_open_stream(HERE(path), flags, next, cancellable);
     if (fd >= 0 && (flags & O_APPEND) && (flags & O_ACCMODE) == O_WRONLY) {
         int saved = errno;
         lseek64(fd, 0, SEEK_END);

@@ -15,7 +15,9 @@
         else                                                                                       \
             place_parent(&old, AT(fromfd, from), REAL(function));                                  \
         place_parent(&new, AT(tofd, to), REAL(function));                                          \
-        int result = old.pinned || new.pinned ? pinned_call : REAL(function) arguments;            \
+        int result = old.blocked || new.blocked ? -1                                               \
+                     : old.pinned || new.pinned ? pinned_call                                      \
+                                                : REAL(function) arguments;                        \
         if (place_end(&new, place_end(&old, result)) == 0)                                         \
             cache_forget(AT(tofd, to));                                                            \
         return result;                                                                             \

@@ -38,8 +38,7 @@ static void tight(void)
 #if __GLIBC_PREREQ(2, 41)
     ADD(ALLOW(rt_sigprocmask));
 #endif
-    ADD(IF_EQUAL(SYS_openat, 4), LOAD(args[2]), BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~O_EXCL),
-        IF_EQUAL(CREATE, 1), RETURN(SECCOMP_RET_ALLOW));
+    ADD(IF_EQUAL(SYS_openat, 3), LOAD(args[2]), IF_EQUAL(CREATE, 1), RETURN(SECCOMP_RET_ALLOW));
 }
 
 static void with_log(void)
