@@ -1,4 +1,5 @@
 subdir('foreign_link')
 subdir('raceguard')
 subdir('raf')
+subdir('swap')
 subdir('tempfile')

@@ -1,0 +1,3 @@
+foreach name : ['access_then_open', 'bystanders', 'race_loop']
+  executable(name, name + '.c', dependencies: dependency('threads'))
+endforeach
