@@ -1,5 +1,8 @@
 """The guard against a process that changes the name in a loop."""
 
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from support.build import RACEGUARD, victim
@@ -7,6 +10,13 @@ from support.caller import flipping
 from support.process import run
 
 TRIES = 100_000
+
+
+@pytest.fixture
+def scratch():
+    """In memory, where names change fastest."""
+    with tempfile.TemporaryDirectory(prefix="hs-", dir="/dev/shm") as path:
+        yield Path(path).resolve()
 
 
 @pytest.mark.parametrize("kind", ["symlink", "link"])
