@@ -10,6 +10,7 @@ from support.caller import flipping
 from support.process import run
 
 TRIES = 100_000
+CONTROL_BATCH = 2_000
 
 
 @pytest.fixture
@@ -21,13 +22,16 @@ def scratch():
 
 @pytest.mark.parametrize("kind", ["symlink", "link"])
 def test_appeared_never_loses(spool, target, kind):
-    def race(preload):
-        argv = [victim("raceguard/probe_loop"), spool / "name", target, TRIES]
+    def race(preload, tries):
+        argv = [victim("raceguard/probe_loop"), spool / "name", target, tries]
         return map(int, run(argv, preload, timeout=300).stdout.split())
 
     with flipping(kind, spool / "name", target):
-        control_lost, _ = race([])
-        lost, refused = race([RACEGUARD])
+        for _ in range(TRIES // CONTROL_BATCH):
+            control_lost, _ = race([], CONTROL_BATCH)
+            if control_lost:
+                break
+        lost, refused = race([RACEGUARD], TRIES)
     print(f"{kind}: control lost {control_lost}, guard lost {lost} and refused {refused}")
     assert control_lost > 0
     assert refused > 0

@@ -163,3 +163,12 @@ def test_audit_mode_logs_and_allows(set_id, site):
         assert call("open", site.own) == "ok"
         [event] = call.events(event="swap")
     assert (event["action"], event["path"], event["uid"]) == ("audit", str(site.own), str(STRANGER))
+
+
+def test_working_directory_renamed_after_the_check(set_id, site, guarded):
+    with set_id.caller(guarded) as call:
+        assert call("chdir", site.own.parent) == "ok"
+        assert call("access", "file", number=os.R_OK) == "ok"
+        replace(site, "file", "rename", site.secret)
+        site.own.parent.rename(site.home / "moved")
+        assert call("open", "file") == ("EACCES" if guarded else "ok")
