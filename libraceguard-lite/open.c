@@ -6,6 +6,7 @@
 #include "common/path.h"
 #include "common/real.h"
 #include "common/sys.h"
+#include "libraceguard-lite/approvals.h"
 #include "libraceguard-lite/cache.h"
 #include "libraceguard-lite/next_open.h"
 #include "libraceguard-lite/resolve.h"
@@ -166,7 +167,7 @@ static int guard(struct name name, int flags, mode_t mode, const void *next, boo
     struct request request = {.name = name, .flags = flags, .mode = mode, .by_name = by_name};
     bool may_be_remembered =
         (flags & (O_CREAT | O_TRUNC)) && !is_exclusive(flags) && !cache_is_empty();
-    if (may_be_remembered || swap_has_approvals()) {
+    if (may_be_remembered || approvals_exist()) {
         if (!name_is_valid(name.path))
             return PASS;
         request.remembered = may_be_remembered && cache_find(name, &request.misses);
@@ -185,7 +186,7 @@ static int guard(struct name name, int flags, mode_t mode, const void *next, boo
 
 static bool is_exempt(int flags)
 {
-    return (only_reads(flags) && !swap_has_approvals()) || !guard_is_on();
+    return (only_reads(flags) && !approvals_exist()) || !guard_is_on();
 }
 
 int guard_open(struct name name, int flags, mode_t mode, const void *next)

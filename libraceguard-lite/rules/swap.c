@@ -5,67 +5,32 @@
  * directory on the way and the pinned object. No id is changed, so threads and signal handlers are
  * not affected, and the open itself uses the effective ids: the rule can only remove rights.
  * It does nothing when the real uid is root.
- *
- * Approvals go into a Bloom filter, which never forgets: a caller who hands the program many names
- * cannot push one out. A false match only holds an open to the real ids.
  */
 #include "libraceguard-lite/rules/swap.h"
 
 #include "common/library.h"
 #include "common/path.h"
 #include "common/sys.h"
+#include "libraceguard-lite/approvals.h"
 #include "libraceguard-lite/verdict.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-#define INDEX_BITS 15
-#define PROBES 4
-
-/* Each place holds one bit for R_OK and one for W_OK. */
-static uint8_t filter[(1 << INDEX_BITS) / 4];
-static bool any;
-
-static int filter_visit(uint64_t key, int add)
-{
-    int found = R_OK | W_OK;
-    key *= UINT64_C(0x9e3779b97f4a7c15);
-    for (int i = 0; i < PROBES; i++, key <<= INDEX_BITS) {
-        unsigned place = (unsigned)(key >> (64 - INDEX_BITS)), shift = place % 4 * 2;
-        uint8_t bits = (uint8_t)(add / W_OK << shift);
-        found &= (__atomic_or_fetch(&filter[place / 4], bits, __ATOMIC_RELAXED) >> shift) * W_OK;
-    }
-    return found;
-}
-
-static int visit(struct name name, int add)
-{
-    struct name_key key = name_key(name);
-    return filter_visit(key.absolute, add) | filter_visit(key.anchored, add) |
-           filter_visit(key.resolved, add);
-}
-
 void swap_approve(struct name name, int mode)
 {
-    if (!(mode & (R_OK | W_OK)) || !process_is_set_id() || sys_getuid() == 0)
-        return;
-    visit(name, mode & (R_OK | W_OK));
-    __atomic_store_n(&any, true, __ATOMIC_RELEASE);
-}
-
-bool swap_has_approvals(void)
-{
-    return __atomic_load_n(&any, __ATOMIC_ACQUIRE);
+    if ((mode & (R_OK | W_OK)) && process_is_set_id() && sys_getuid() != 0)
+        approvals_add(name, mode & (R_OK | W_OK));
 }
 
 int swap_rights(struct name name, int flags)
 {
-    if (!swap_has_approvals() || (flags & O_PATH) || sys_getuid() == 0)
+    if (!approvals_exist() || (flags & O_PATH) || sys_getuid() == 0)
         return 0;
     int access = flags & O_ACCMODE;
     int requested =
         (access == O_WRONLY ? 0 : R_OK) | (access != O_RDONLY || (flags & O_TRUNC) ? W_OK : 0);
-    return visit(name, 0) & requested;
+    return approvals_of(name) & requested;
 }
 
 static int verdict(long answer, struct name name, int *rights)

@@ -6,8 +6,6 @@
 /* Call when access() has granted `mode` on a name to the real ids. */
 void swap_approve(struct name name, int mode);
 
-bool swap_has_approvals(void);
-
 /* The rights (R_OK, W_OK) that were approved for the name and that an open with `flags` uses. */
 int swap_rights(struct name name, int flags);
 

@@ -147,6 +147,16 @@ def test_approval_is_never_evicted(set_id, site, guarded, others):
         assert call("open", site.own) == ("EACCES" if guarded else "ok")
 
 
+def test_many_approvals_take_no_right_from_other_names(set_id, site):
+    with set_id.caller() as call:
+        for number in range(10_000):
+            os.link(site.own, site.home / str(number))
+            assert call("access", site.home / str(number), number=os.R_OK) == "ok"
+        for number in range(200):
+            os.link(site.secret, site.secret.with_name(str(number)))
+            assert call("open", site.secret.with_name(str(number))) == "ok"
+
+
 def test_nothing_is_created_where_the_caller_could_not(set_id, site, guarded):
     created = site.hidden.with_name("new")
     with set_id.caller(guarded) as call:
