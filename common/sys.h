@@ -24,6 +24,10 @@
 #define SYS_PADDED(name, a, b, c, d, e, f, ...)                                                    \
     sandbox_call(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
+#ifndef SYS_fchmodat2
+#define SYS_fchmodat2 452 /* Linux 6.6, on every processor */
+#endif
+
 #define KERNEL_SIGSET_SIZE 8
 
 /* For the few calls whose result is an address. */

@@ -1,8 +1,11 @@
 #include "common/trust.h"
 
 #include "common/library.h"
+#include "common/path.h"
 #include "common/settings.h"
 #include "common/sys.h"
+
+#include <string.h>
 
 /* What the kernel reports for an owner that a user namespace has no name for. */
 #define OVERFLOW_UID 65534
@@ -22,7 +25,8 @@ static uint64_t next_number(const char **text)
 static bool overflow_uid_is_nameless(void)
 {
     char map[256];
-    if (!sys_read_text("/proc/self/uid_map", map, sizeof map))
+    if (!path_proc_is_mounted() || !sys_read_text("/proc/self/uid_map", map, sizeof map) ||
+        strlen(map) == sizeof map - 1)
         return false;
     for (const char *at = map; *at;) {
         uint64_t first = next_number(&at);
@@ -58,4 +62,12 @@ bool uid_is_trusted(uid_t uid)
 bool directory_is_exposed(const struct inode *directory)
 {
     return (directory->mode & (S_IWGRP | S_IWOTH)) || !uid_is_trusted(directory->owner);
+}
+
+bool entry_can_be_swapped(const struct inode *directory, const struct inode *entry)
+{
+    if (!directory_is_exposed(directory))
+        return false;
+    return !(directory->mode & S_ISVTX) || !entry || !uid_is_trusted(directory->owner) ||
+           !uid_is_trusted(entry->owner);
 }

@@ -14,3 +14,6 @@ bool uid_is_trusted(uid_t uid);
 
 /* Whether someone untrusted may be able to add entries to a directory. */
 bool directory_is_exposed(const struct inode *directory);
+
+/* Whether someone untrusted could replace an entry. `entry` is NULL for a missing name. */
+bool entry_can_be_swapped(const struct inode *directory, const struct inode *entry);

@@ -5,6 +5,7 @@
 
 #include "common/sys.h"
 
+#include <sys/random.h>
 #include <unistd.h>
 
 #define RIGHTS (R_OK | W_OK)
@@ -57,16 +58,25 @@ static int visit_key(uint64_t key, int add)
     return 0;
 }
 
-static int visit(struct name name, int add)
+static uint64_t secret(void)
 {
-    struct name_key key = name_key(name);
-    return visit_key(key.absolute, add) | visit_key(key.anchored, add) |
-           visit_key(key.resolved, add);
+    static uint64_t chosen;
+    uint64_t none = 0, random = (uintptr_t)&chosen;
+    if (!__atomic_load_n(&chosen, __ATOMIC_ACQUIRE)) {
+        SYS(getrandom, &random, sizeof random, GRND_NONBLOCK);
+        __atomic_compare_exchange_n(&chosen, &none, random | 1, false, __ATOMIC_ACQ_REL,
+                                    __ATOMIC_ACQUIRE);
+    }
+    return chosen;
 }
 
+/* A false approval would deny the program its own file. So the resolved key is not recorded: the
+ * caller may have swapped the directory since access() returned. */
 void approvals_add(struct name name, int rights)
 {
-    visit(name, rights);
+    struct name_key key = name_key(name, secret());
+    visit_key(key.absolute, rights);
+    visit_key(key.anchored, rights);
     __atomic_store_n(&any, true, __ATOMIC_RELEASE);
 }
 
@@ -77,5 +87,7 @@ bool approvals_exist(void)
 
 int approvals_of(struct name name)
 {
-    return visit(name, 0) | __atomic_load_n(&lost_rights, __ATOMIC_RELAXED);
+    struct name_key key = name_key(name, secret());
+    return visit_key(key.absolute, 0) | visit_key(key.anchored, 0) | visit_key(key.resolved, 0) |
+           __atomic_load_n(&lost_rights, __ATOMIC_RELAXED);
 }

@@ -69,7 +69,7 @@ bool cache_is_empty(void)
 static bool is_wanted(struct search *search, struct name_key key)
 {
     if (!search->has_key)
-        search->key = name_key(search->name);
+        search->key = name_key(search->name, 0);
     search->has_key = true;
     return name_keys_meet(search->key, key);
 }

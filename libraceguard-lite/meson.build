@@ -6,8 +6,8 @@ raceguard_cache = static_library('raceguard-cache', 'cache.c', 'name.c',
   pic: true)
 
 raceguard_core = files(
-  'approvals.c', 'family.c', 'next_open.c', 'open.c', 'place.c', 'resolve.c', 'start.c',
-  'verdict.c', 'rules/appeared.c', 'rules/foreign_link.c', 'rules/swap.c')
+  'approvals.c', 'family.c', 'next_open.c', 'open.c', 'place.c', 'resolve.c', 'resolve_by_name.c',
+  'start.c', 'verdict.c', 'rules/appeared.c', 'rules/foreign_link.c', 'rules/swap.c')
 
 raceguard_wrappers = files(
   'wrappers/attributes.c', 'wrappers/bind.c', 'wrappers/create.c', 'wrappers/directory.c',

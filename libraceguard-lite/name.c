@@ -2,8 +2,8 @@
  * relative path combine without joining the strings. It is read from the right, where ".."
  * simply skips a component.
  *
- * The hash has no secret: a collision can only make us forget a name, and whoever picks a
- * program's names can do that by filling the cache.
+ * The cache of misses uses no secret: a collision can only make it forget a name, and whoever
+ * picks a program's names can do that by filling it.
  */
 #include "libraceguard-lite/name.h"
 
@@ -25,6 +25,7 @@
 struct fold {
     uint64_t sum, power;
     uint64_t last; /* the hash of the last component */
+    uint64_t secret;
     unsigned depth;
     unsigned ups; /* ".." components that reach above the start */
 };
@@ -78,9 +79,9 @@ static uint64_t mix(uint64_t value)
     return value ^ (value >> 32);
 }
 
-static uint64_t hash_component(const char *start, size_t length)
+static uint64_t hash_component(const char *start, size_t length, uint64_t secret)
 {
-    uint64_t hash = length, word;
+    uint64_t hash = length + secret, word;
     for (; length >= sizeof word; start += sizeof word, length -= sizeof word) {
         memcpy(&word, start, sizeof word);
         hash = mix(hash + word);
@@ -105,20 +106,20 @@ uint32_t name_tag(const char *path)
 {
     const char *start = path + strlen(path);
     size_t length = previous_component(path, &start);
-    return (uint32_t)hash_component(start, length) | 1;
+    return (uint32_t)hash_component(start, length, 0) | 1;
 }
 
-static struct fold fold(const char *path, unsigned ups)
+static struct fold fold(const char *path, unsigned ups, uint64_t secret)
 {
-    struct fold result = {.power = 1, .ups = ups};
+    struct fold result = {.power = 1, .ups = ups, .secret = secret};
     const char *start = path + strlen(path);
     for (size_t length; (length = previous_component(path, &start));) {
-        if (start[0] == '.' && length <= 2 && start[length - 1] == '.') {
+        if (start[0] == '.' && length <= (secret ? 1 : 2) && start[length - 1] == '.') {
             result.ups += length == 2;
         } else if (result.ups) {
             result.ups--;
         } else {
-            uint64_t hash = hash_component(start, length);
+            uint64_t hash = hash_component(start, length, secret);
             result.last = result.depth++ ? result.last : hash;
             result.sum += hash * result.power;
             result.power *= MULTIPLIER;
@@ -133,7 +134,7 @@ static uint64_t identity_of(const struct inode *inode)
 }
 
 /* A directory whose path cannot be had is known by its inode alone. */
-static struct base measure(int dirfd, unsigned first_ancestor)
+static struct base measure(int dirfd, unsigned first_ancestor, uint64_t secret)
 {
     struct inode inode;
     inode_of(dirfd, &inode);
@@ -142,7 +143,7 @@ static struct base measure(int dirfd, unsigned first_ancestor)
     bool known = path && path_of_descriptor(dirfd, path, SCRATCH_SIZE) > 0;
     for (unsigned i = 0; i < ANCESTORS; i++)
         base.ancestors[i] =
-            known ? fold(path, first_ancestor + i).sum : base.identity + first_ancestor + i;
+            known ? fold(path, first_ancestor + i, secret).sum : base.identity + first_ancestor + i;
     scratch_return(path);
     return base;
 }
@@ -182,7 +183,7 @@ static struct name_key spelled_key(struct name name, struct fold path)
 {
     if (name.path[0] == '/')
         return (struct name_key){path.sum, path.sum, path.sum};
-    struct base base = measure(name.dirfd, path.ups);
+    struct base base = measure(name.dirfd, path.ups, path.secret);
     return combine(path, base.identity, base.ancestors[0]);
 }
 
@@ -199,9 +200,9 @@ static struct name_key with_parent(struct name_key key, struct fold path, uint64
     return key;
 }
 
-struct name_key name_key(struct name name)
+struct name_key name_key(struct name name, uint64_t secret)
 {
-    struct fold path = fold(name.path, 0);
+    struct fold path = fold(name.path, 0, secret);
     uint64_t parent = has_parent(name, path) ? measure_parent(name) : 0;
     return with_parent(spelled_key(name, path), path, parent);
 }
@@ -223,7 +224,7 @@ static struct name_key spelled_key_quickly(struct name name, struct fold path, i
     if (working.tick != tick || working.changes != changes) {
         if (storage_is_borrowed())
             return spelled_key(name, path);
-        working.base = measure(AT_FDCWD, 0);
+        working.base = measure(AT_FDCWD, 0, 0);
         __atomic_signal_fence(__ATOMIC_RELEASE);
         working.tick = tick;
         working.changes = changes;
@@ -233,7 +234,7 @@ static struct name_key spelled_key_quickly(struct name name, struct fold path, i
 
 struct name_key name_key_quickly(struct name name, int64_t tick)
 {
-    struct fold path = fold(name.path, 0);
+    struct fold path = fold(name.path, 0, 0);
     uint32_t changes = __atomic_load_n(&directory_changes, __ATOMIC_ACQUIRE);
     struct name_key key = spelled_key_quickly(name, path, tick, changes);
     if (!has_parent(name, path))

@@ -27,9 +27,11 @@ bool name_is_valid(const char *path);
 /* A hash of the last component alone, which needs no system call. Never 0. */
 uint32_t name_tag(const char *path);
 
-struct name_key name_key(struct name name);
+/* With a `secret` other than 0, nobody can spell a name so that it gets another's key: ".." is
+ * then a component like any other, since a link before it changes what it means. */
+struct name_key name_key(struct name name, uint64_t secret);
 
-/* The same, but trusts what it learnt about directories during this clock tick. */
+/* The same with no secret, but trusts what it learnt about directories during this clock tick. */
 struct name_key name_key_quickly(struct name name, int64_t tick);
 
 /* Call after the working or root directory has changed. */

@@ -97,46 +97,59 @@ void place_parent(struct place *place, struct name name, const void *next)
         pin_parent(place, name, next);
 }
 
-/* Returns false if only the descriptor leads to the object, and the call cannot take one. */
-static bool aim_at_object(struct place *place, enum aim aim)
+/* Tried only without /proc, because older seccomp filters do not know fchmodat2. */
+static bool takes_descriptor(enum aim aim)
 {
-    if (aim == AIM_DIRECTORY)
-        return true;
-    if (path_through_proc(place->fd, &place->proc)) {
-        place->dirfd = AT_FDCWD;
-        place->path = place->proc.text;
-        place->flags &= ~AT_SYMLINK_NOFOLLOW;
-    } else if (aim == AIM_AT) {
+    return aim == AIM_AT || (aim == AIM_CHMOD && SYS(fchmodat2, -1, "", 0, ~0U) == -EINVAL);
+}
+
+static void aim_without_proc(struct place *place, struct name name, enum aim aim)
+{
+    if (takes_descriptor(aim)) {
         place->dirfd = place->fd;
         place->path = "";
         place->flags |= AT_EMPTY_PATH;
+    } else {
+        report_unguarded(name, "without /proc this call can only go by name");
+        place->pinned = false;
     }
-    return aim == AIM_AT || place->path == place->proc.text;
+}
+
+static void pin_object(struct place *place, struct name name, bool follows, enum aim aim,
+                       const void *next)
+{
+    bool directory = aim == AIM_DIRECTORY;
+    int result = pin_if_linkless(name, directory ? O_DIRECTORY : follows ? 0 : O_NOFOLLOW, next);
+    bool named = result >= 0 && !directory && path_through_proc(result, &place->proc);
+    /* Without /proc, the walk may show that the program's own call is safe. */
+    if (result >= 0 && !directory && !named) {
+        sys_close(result);
+        result = MUST_WALK;
+    }
+    if (result == MUST_WALK) {
+        result = pin_by_walking(name, follows ? GOAL_TARGET : GOAL_ENTRY, directory);
+        named = result >= 0 && !directory && path_through_proc(result, &place->proc);
+    }
+    settle(place, result, aim != AIM_NAME);
+    if (named) {
+        place->dirfd = AT_FDCWD;
+        place->path = place->proc.text;
+        place->flags &= ~AT_SYMLINK_NOFOLLOW;
+    } else if (result >= 0 && !directory) {
+        aim_without_proc(place, name, aim);
+    }
 }
 
 void place_object(struct place *place, struct name name, int flags, enum aim aim, const void *next)
 {
     if (!begin(place, name, flags))
         return;
-    bool follows = !(flags & AT_SYMLINK_NOFOLLOW) || strchr(name_last(name.path), '/');
-    if (!follows && (aim != AIM_NAME || name_last(name.path) == name.path)) {
+    const char *last = name_last(name.path);
+    bool follows = !(flags & AT_SYMLINK_NOFOLLOW) || strchr(last, '/');
+    if (!follows && (aim != AIM_NAME || last == name.path))
         pin_parent(place, name, next);
-        return;
-    }
-    bool directory = aim == AIM_DIRECTORY;
-    int result = directory || path_proc_is_mounted() ? pin_if_linkless(name,
-                                                                       directory ? O_DIRECTORY
-                                                                       : follows ? 0
-                                                                                 : O_NOFOLLOW,
-                                                                       next)
-                                                     : MUST_WALK;
-    if (result == MUST_WALK)
-        result = pin_by_walking(name, follows ? GOAL_TARGET : GOAL_ENTRY, directory);
-    settle(place, result, aim != AIM_NAME);
-    if (place->fd >= 0 && !aim_at_object(place, aim)) {
-        report_unguarded(name, "without /proc this call can only go by name");
-        place->pinned = false;
-    }
+    else
+        pin_object(place, name, follows, aim, next);
 }
 
 int place_end(struct place *place, int result)

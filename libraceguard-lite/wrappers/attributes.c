@@ -6,21 +6,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#ifndef SYS_fchmodat2
-#define SYS_fchmodat2 452 /* Linux 6.6, on every processor */
-#endif
-
 #define NOFOLLOW AT_SYMLINK_NOFOLLOW
 
 static int chmod_at(const struct place *at, mode_t mode, int flags);
-
-/* Asked only without /proc, because older seccomp filters do not know the call. */
-static enum aim chmod_aim(void)
-{
-    return guard_is_on() && !path_proc_is_mounted() && SYS(fchmodat2, -1, "", 0, ~0U) == -EINVAL
-               ? AIM_AT
-               : AIM_AT_NAME;
-}
 
 /* clang-format off */
 ON_OBJECT(fchownat, dirfd, flags, AIM_AT,
@@ -31,12 +19,12 @@ ON_OBJECT(chown, AT_FDCWD, 0, AIM_AT, (const char *path, uid_t uid, gid_t gid),
 ON_OBJECT(lchown, AT_FDCWD, NOFOLLOW, AIM_AT, (const char *path, uid_t uid, gid_t gid),
           (path, uid, gid), REAL(fchownat)(at.dirfd, at.path, uid, gid, at.flags))
 
-ON_OBJECT(fchmodat, dirfd, flags, chmod_aim(),
+ON_OBJECT(fchmodat, dirfd, flags, AIM_CHMOD,
           (int dirfd, const char *path, mode_t mode, int flags),
           (dirfd, path, mode, flags), chmod_at(&at, mode, flags))
-ON_OBJECT(chmod, AT_FDCWD, 0, chmod_aim(), (const char *path, mode_t mode),
+ON_OBJECT(chmod, AT_FDCWD, 0, AIM_CHMOD, (const char *path, mode_t mode),
           (path, mode), chmod_at(&at, mode, 0))
-ON_OBJECT(lchmod, AT_FDCWD, NOFOLLOW, chmod_aim(), (const char *path, mode_t mode),
+ON_OBJECT(lchmod, AT_FDCWD, NOFOLLOW, AIM_CHMOD, (const char *path, mode_t mode),
           (path, mode), chmod_at(&at, mode, NOFOLLOW))
 
 ON_OBJECT(truncate, AT_FDCWD, 0, AIM_NAME, (const char *path, off_t size),

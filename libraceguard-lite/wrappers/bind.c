@@ -3,7 +3,8 @@
  * There is no bindat, and a socket reports the very spelling that it was bound with, so this one
  * call cannot be aimed at a pinned directory. It is checked before and verified after.
  */
-#include "common/inode.h"
+#include "common/sys.h"
+#include "common/trust.h"
 #include "libraceguard-lite/cache.h"
 #include "libraceguard-lite/wrappers/change.h"
 
@@ -18,7 +19,8 @@
 static bool socket_is_at(const struct place *at)
 {
     struct inode inode;
-    return inode_at(at->dirfd, at->path, AT_SYMLINK_NOFOLLOW, &inode) == 0 && S_ISSOCK(inode.mode);
+    return inode_at(at->dirfd, at->path, AT_SYMLINK_NOFOLLOW, &inode) == 0 &&
+           S_ISSOCK(inode.mode) && (inode.owner == sys_geteuid() || uid_is_trusted(inode.owner));
 }
 
 static bool went_astray(const struct place *at, const char *path)

@@ -1,12 +1,13 @@
 """The rule `foreign-link` through each function that glibc offers."""
 
 import os
+import resource
 import stat
 
 import pytest
 
 from support.build import RACEGUARD
-from support.caller import CALL, WRITERS, caller
+from support.caller import CALL, WRITE, WRITERS, caller
 from support.process import STRANGER, run
 
 pytestmark = pytest.mark.root
@@ -101,3 +102,17 @@ def test_a_link_to_the_owners_file_works_as_unguarded(scratch, function, path, a
     control = attempt(scratch / "a", STRANGER, [], function, path, arguments)
     assert control[0] == "ok"
     assert attempt(scratch / "b", STRANGER, [RACEGUARD], function, path, arguments) == control
+
+
+@pytest.mark.parametrize(
+    "text, answer",
+    [("/dev/null", "ok"), ("new", "ok"), ("../there/new", "EMFILE"), ("../there/file", "EMFILE")],
+)
+def test_with_one_free_descriptor_links_are_judged_by_name(scratch, text, answer):
+    home, _ = lay_out(scratch, 0)
+    (home / "log").symlink_to(text)
+    os.lchown(home / "log", STRANGER, STRANGER)
+    with caller([RACEGUARD]) as call:
+        assert call("stat", home) == "ok"
+        resource.prlimit(call.process.pid, resource.RLIMIT_NOFILE, (4, 4))
+        assert call("open", home / "log", number=WRITE) == answer

@@ -1,6 +1,8 @@
 """A name that access() approved is something else by the time it is opened."""
 
 import os
+import resource
+from functools import partial
 
 import pytest
 
@@ -155,6 +157,29 @@ def test_many_approvals_take_no_right_from_other_names(set_id, site):
         for number in range(200):
             os.link(site.secret, site.secret.with_name(str(number)))
             assert call("open", site.secret.with_name(str(number))) == "ok"
+
+
+def test_a_spelling_cannot_approve_the_programs_own_file(set_id, site):
+    """As text this names the secret; through the link, the kernel finds the caller's file."""
+    (site.home / "dir/a/b").mkdir(parents=True)
+    (site.home / "dir/open").mkdir()
+    os.link(site.own, site.home / "dir/open/file")
+    site.link(site.home / "link", "dir/a/b")
+    with set_id.caller() as call:
+        assert call("access", site.home / "link/../../open/file", number=os.R_OK) == "ok"
+        assert call("open", site.secret) == "ok"
+
+
+def test_one_free_descriptor_and_a_sticky_directory(set_id, site, guarded):
+    sticky = site.home.with_name("sticky")
+    sticky.mkdir()
+    sticky.chmod(0o1777)
+    os.link(site.own, sticky / "name")
+    limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (4, 4))
+    with set_id.caller(guarded, then=limit) as call:
+        assert call("access", sticky / "name", number=os.R_OK) == "ok"
+        site.secret.rename(sticky / "name")
+        assert call("open", sticky / "name") == ("EMFILE" if guarded else "ok")
 
 
 def test_nothing_is_created_where_the_caller_could_not(set_id, site, guarded):
