@@ -40,6 +40,7 @@ subdir('common')
 subdir('libraf')
 subdir('libraceguard-lite')
 subdir('libmktemp-doctored')
+subdir('hardshim')
 
 if get_option('tests')
   subdir('tests')

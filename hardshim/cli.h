@@ -1,0 +1,39 @@
+/* What every subcommand shares: messages, memory and helper programs. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+/* Each takes the arguments from the subcommand's name on, and returns the exit status. */
+int run_main(int argc, char **argv);
+int status_main(int argc, char **argv);
+int wrap_main(int argc, char **argv);
+int unwrap_main(int argc, char **argv);
+int enable_main(int argc, char **argv);
+int disable_main(int argc, char **argv);
+int race_main(int argc, char **argv);
+
+/* The status that die() exits with. It is 2 unless a subcommand sets another. */
+extern int failure_status;
+
+/* Both write "hardshim: ..." to stderr and take %m. Say the cause, then the next step. */
+__attribute__((format(printf, 1, 2))) void say(const char *message, ...);
+__attribute__((format(printf, 1, 2), noreturn)) void die(const char *message, ...);
+
+/* Dies with a pointer to the subcommand's --help. `message` is NULL after getopt has spoken. */
+__attribute__((noreturn)) void die_of_usage(const char *message);
+
+/* Returns `pointer`, or dies if it is NULL. */
+__attribute__((returns_nonnull)) void *allocated(void *pointer);
+
+/* The command is short-lived: these strings, like all that keep() is given, last until it exits. */
+__attribute__((returns_nonnull)) void *keep(void *pointer);
+__attribute__((format(printf, 1, 2), returns_nonnull)) char *format(const char *pattern, ...);
+
+/* A user's text as it may stand in a message: in quotes and escaped, unless it is a plain word. */
+__attribute__((returns_nonnull)) const char *quoted(const char *text);
+
+/* Runs a program from the system's directories, in a clean environment plus `variable` if that is
+ * not NULL. If `output` is not NULL, it gets what the program wrote to stdout and stderr. Returns
+ * the exit status, 128 plus a signal's number, or -1 with errno if the program could not start. */
+int run_tool(const char *const argv[], const char *variable, char **output);

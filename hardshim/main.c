@@ -1,0 +1,62 @@
+#include "hardshim/cli.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct {
+    const char *name;
+    int (*main)(int argc, char **argv);
+    const char *summary;
+} subcommands[] = {
+    {"run", run_main, "run a command under the guards"},
+
+    /* status */
+
+    /* wrap */
+
+    /* enable */
+
+    /* race */
+};
+
+#define COUNT (sizeof subcommands / sizeof *subcommands)
+
+static void print_help(FILE *to)
+{
+    fputs("usage: hardshim SUBCOMMAND [ARGUMENT...]\n\n"
+          "Hardens programs that nobody will rebuild.\n\n",
+          to);
+    for (size_t i = 0; i < COUNT; i++)
+        fprintf(to, "  %-9s %s\n", subcommands[i].name, subcommands[i].summary);
+    fputs("\nEach subcommand has --help. See also 'hardshim --version' and hardshim(1).\n", to);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return failure_status;
+    }
+    for (size_t i = 0; i < COUNT; i++) {
+        if (strcmp(argv[1], subcommands[i].name) == 0) {
+            argv[1] = program_invocation_name = format("hardshim %s", argv[1]);
+            return subcommands[i].main(argc - 1, argv + 1);
+        }
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
+        print_help(stdout);
+    else if (strcmp(argv[1], "--version") == 0)
+        puts("hardshim " HARDSHIM_VERSION);
+    else
+        die("there is no subcommand %s; see 'hardshim --help'", quoted(argv[1]));
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        die("cannot write the output: %m");
+    return status;
+}

@@ -1,0 +1,26 @@
+# The way from the command's directory to the libraries', so that an installed tree can be moved.
+bin_to_lib = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'),
+  get_option('prefix') / get_option('libdir'), check: true).stdout().strip()
+
+hardshim_sources = files(
+  'cli.c', 'json.c', 'libraries.c', 'main.c', 'program.c', 'run.c',
+  '../common/config_keys.c', '../common/config_reader.c', '../common/sandbox.c',
+  '../common/sandbox_bpf.c', '../common/text.c')
+
+# status
+
+# wrap
+
+# enable
+
+# race
+
+hardshim = executable('hardshim', hardshim_sources,
+  c_args: ['-DHARDSHIM_VERSION="@0@"'.format(meson.project_version()),
+           '-DBIN_TO_LIB="@0@"'.format(bin_to_lib),
+           '-fstack-protector-strong', '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2'],
+  include_directories: root_include,
+  dependencies: [dependency('libelf'), dependency('jansson')],
+  pie: true,
+  install: true)

@@ -1,0 +1,233 @@
+#include "hardshim/program.h"
+
+#include "hardshim/cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <link.h>
+#include <string.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define SHEBANG_SIZE 256
+#define MAX_INTERPRETERS 8
+#define BLANKS " \t"
+
+extern const ElfW(Ehdr) own_header __asm__("__ehdr_start");
+
+static void read_shebang(char *line, struct program *program)
+{
+    char *end = line + strcspn(line, "\n");
+    while (end > line && strchr(BLANKS, end[-1]))
+        end--;
+    *end = '\0';
+    line += strspn(line, BLANKS);
+    program->kind = PROGRAM_SCRIPT;
+    program->interpreter = strsep(&line, BLANKS);
+    program->argument = line ? line + strspn(line, BLANKS) : NULL;
+}
+
+/* Section headers may be stripped, so everything that the loader uses is read as it reads it. */
+static Elf_Data *data_at_address(Elf *elf, GElf_Addr address, size_t size)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
+            return elf_getdata_rawchunk(
+                elf, (int64_t)(address - segment.p_vaddr + segment.p_offset), size, ELF_T_BYTE);
+    return NULL;
+}
+
+static const char *string_in(const Elf_Data *strings, size_t offset)
+{
+    if (!strings || offset >= strings->d_size)
+        return "";
+    return keep(strndup((const char *)strings->d_buf + offset, strings->d_size - offset));
+}
+
+static GElf_Xword dynamic_value(Elf_Data *dynamic, GElf_Sxword tag)
+{
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++)
+        if (entry.d_tag == tag)
+            return entry.d_un.d_val;
+    return 0;
+}
+
+static bool data_has(const Elf_Data *data, const char *bytes, size_t size)
+{
+    return data && data->d_buf && memmem(data->d_buf, data->d_size, bytes, size);
+}
+
+static void read_dynamic(Elf *elf, Elf_Data *dynamic, struct program *program)
+{
+    Elf_Data *strings =
+        data_at_address(elf, dynamic_value(dynamic, DT_STRTAB), dynamic_value(dynamic, DT_STRSZ));
+    program->has_stack_protector = data_has(strings, "__stack_chk_fail", sizeof "__stack_chk_fail");
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
+        const char *name = entry.d_tag == DT_NEEDED ? string_in(strings, entry.d_un.d_val) : "";
+        for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+            if (strcmp(basename(name), library_file_name(guard)) == 0)
+                program->needed[guard] = name;
+    }
+}
+
+static enum program_kind kind_of_loader(const char *path)
+{
+    const char *name = basename(path);
+    if (strncmp(name, "ld-musl", strlen("ld-musl")) == 0)
+        return PROGRAM_MUSL;
+    return strncmp(name, "ld-linux", strlen("ld-linux")) == 0 ? PROGRAM_GLIBC
+                                                              : PROGRAM_OTHER_LOADER;
+}
+
+static void read_sections(Elf *elf, struct program *program)
+{
+    size_t names;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (name && (strcmp(name, ".go.buildinfo") == 0 || strcmp(name, ".note.go.buildid") == 0))
+            program->is_go = true;
+        if (name && program->kind == PROGRAM_STATIC && strcmp(name, ".rodata") == 0)
+            program->has_stack_protector |=
+                data_has(elf_rawdata(section, NULL), "stack smashing", strlen("stack smashing"));
+    }
+}
+
+static void read_elf(Elf *elf, const GElf_Ehdr *header, struct program *program)
+{
+    Elf_Data *dynamic = NULL;
+    GElf_Phdr segment;
+    program->native = header->e_machine == own_header.e_machine &&
+                      header->e_ident[EI_CLASS] == own_header.e_ident[EI_CLASS] &&
+                      header->e_ident[EI_DATA] == own_header.e_ident[EI_DATA];
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        int64_t offset = (int64_t)segment.p_offset;
+        if (segment.p_type == PT_INTERP)
+            program->interpreter =
+                string_in(elf_getdata_rawchunk(elf, offset, segment.p_filesz, ELF_T_BYTE), 0);
+        if (segment.p_type == PT_DYNAMIC)
+            dynamic = elf_getdata_rawchunk(elf, offset, segment.p_filesz, ELF_T_DYN);
+    }
+    if (dynamic)
+        read_dynamic(elf, dynamic, program);
+    bool is_program =
+        header->e_type == ET_EXEC || (dynamic && (dynamic_value(dynamic, DT_FLAGS_1) & DF_1_PIE));
+    program->kind = program->interpreter ? kind_of_loader(program->interpreter)
+                    : is_program         ? PROGRAM_STATIC
+                                         : PROGRAM_LIBRARY;
+    read_sections(elf, program);
+}
+
+bool program_inspect(int fd, const char *path, struct program *program)
+{
+    char *start = keep(calloc(SHEBANG_SIZE + 1, 1));
+    *program = (struct program){.path = path};
+    if (fstat(fd, &program->status) != 0)
+        return false;
+    if (!S_ISREG(program->status.st_mode))
+        return true;
+    if (pread(fd, start, SHEBANG_SIZE, 0) < 0)
+        return false;
+    program->has_capabilities = fgetxattr(fd, "security.capability", NULL, 0) > 0;
+    if (strncmp(start, "#!", 2) == 0) {
+        read_shebang(start + 2, program);
+        return true;
+    }
+    GElf_Ehdr header;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    if (elf && gelf_getehdr(elf, &header))
+        read_elf(elf, &header, program);
+    elf_end(elf);
+    return true;
+}
+
+const char *program_find(const char *command)
+{
+    if (strchr(command, '/'))
+        return access(command, F_OK) == 0 ? command : NULL;
+    int error = ENOENT;
+    char *rest = format("%s", getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin");
+    for (const char *directory; *command && (directory = strsep(&rest, ":"));) {
+        struct stat status;
+        const char *path = format("%s/%s", *directory ? directory : ".", command);
+        if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+            continue;
+        if (eaccess(path, X_OK) == 0)
+            return path;
+        error = EACCES;
+    }
+    errno = error;
+    return NULL;
+}
+
+/* For "#!/usr/bin/env [-S] [NAME=VALUE...] PROGRAM", what counts is PROGRAM. */
+static const char *real_interpreter(const struct program *script)
+{
+    if (strcmp(basename(script->interpreter), "env") != 0 || !script->argument)
+        return script->interpreter;
+    char *rest = format("%s", script->argument);
+    const char *word, *found;
+    while ((word = strsep(&rest, BLANKS)) && (!*word || *word == '-' || strchr(word, '=')))
+        continue;
+    return word && (found = program_find(word)) ? found : script->interpreter;
+}
+
+bool program_resolve(const char *path, struct program *program)
+{
+    for (int depth = 0; depth < MAX_INTERPRETERS; depth++, path = real_interpreter(program)) {
+        *program = (struct program){.path = path};
+        if (stat(path, &program->status) != 0)
+            return false;
+        if (!S_ISREG(program->status.st_mode))
+            return true;
+        program->has_capabilities = getxattr(path, "security.capability", NULL, 0) > 0;
+        int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        if (fd < 0)
+            return false;
+        bool inspected = program_inspect(fd, path, program);
+        close(fd);
+        if (!inspected || program->kind != PROGRAM_SCRIPT)
+            return inspected;
+    }
+    errno = ELOOP;
+    return false;
+}
+
+const char *program_obstacle(const struct program *program)
+{
+    switch (program->kind) {
+    case PROGRAM_GLIBC:
+        return program->native ? NULL
+                               : "is built for another architecture than hardshim's libraries; use "
+                                 "a build of hardshim for that architecture";
+    case PROGRAM_STATIC:
+        return "is statically linked, so it loads no library; use a dynamically linked build of it";
+    case PROGRAM_MUSL:
+        return "uses musl, which cannot load the guards; use a build of it for glibc";
+    case PROGRAM_OTHER_LOADER:
+        return "uses a loader other than glibc's; use a build of it for glibc";
+    case PROGRAM_SCRIPT:
+        return "is a script; name its interpreter instead";
+    default:
+        return "is neither an ELF program nor a script with a #! line; check the name, or name its "
+               "interpreter first";
+    }
+}
+
+const char *program_privilege(const struct program *program)
+{
+    mode_t mode = program->status.st_mode;
+    if (mode & S_ISUID)
+        return "setuid";
+    if ((mode & S_ISGID) && (mode & S_IXGRP))
+        return "setgid";
+    return program->has_capabilities ? "given file capabilities" : NULL;
+}
