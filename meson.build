@@ -41,6 +41,7 @@ subdir('libraf')
 subdir('libraceguard-lite')
 subdir('libmktemp-doctored')
 subdir('hardshim')
+subdir('docs')
 
 if get_option('tests')
   subdir('tests')

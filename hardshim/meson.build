@@ -24,3 +24,6 @@ hardshim = executable('hardshim', hardshim_sources,
   dependencies: [dependency('libelf'), dependency('jansson')],
   pie: true,
   install: true)
+
+install_data('completion.bash', rename: 'hardshim',
+  install_dir: get_option('datadir') / 'bash-completion/completions')

@@ -35,7 +35,7 @@ lint_mypy() {
 
 lint_shellcheck() {
     {
-        sources -name '*.sh'
+        sources -name '*.sh' -o -name '*.bash'
         sources ! -name '*.sh' | xargs -0 awk '
             /^#!.*[\/ ](ba|da)?sh( |$)/ { printf "%s%c", FILENAME, 0 }
             { nextfile }'

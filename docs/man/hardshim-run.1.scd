@@ -1,0 +1,52 @@
+hardshim-run(1)
+
+# NAME
+
+hardshim-run - run a command under the guards
+
+# SYNOPSIS
+
+*hardshim run* [*--only* *raf*|*raceguard*] [*--audit*] [*--strict*] [*--*] _command_ [_argument_...]
+
+# DESCRIPTION
+
+Executes _command_ with both guards added to the end of *LD_PRELOAD*. Its children
+inherit them.
+
+It refuses a program that the preload cannot reach: one that is static, setuid,
+setgid, has file capabilities, uses musl, is built for another architecture than
+hardshim, or cannot be read. For a script it checks the interpreter, also through
+*env*(1). A set-id program that has been wrapped is run, with a warning.
+
+It warns about a Go program, whose system calls bypass the guards, and about a
+command that asks systemd to start a service, such as *apachectl start*. For that,
+use *hardshim-enable*(1).
+
+Only _command_ itself is checked, not what it executes later. *hardshim-status*(1)
+shows those.
+
+# OPTIONS
+
+*--only* _guard_
+	Loads just this guard.
+
+*--audit*
+	Logs file races, but lets them happen.
+
+*--strict*
+	Refuses any file that appears under a name that was found missing.
+
+# ENVIRONMENT
+
+The variables of *hardshim.conf*(5) are passed on, except for root. A setuid
+program can hand its caller's variables to a root child, so for root they are
+removed with a warning, and only the options and the file count.
+
+# EXIT STATUS
+
+That of _command_; or 125 if it was refused or the options are wrong, 126 if it
+cannot be executed, and 127 if it or its interpreter is not found.
+
+# SEE ALSO
+
+*hardshim*(1), *libraf*(7), *libraceguard-lite*(7)

@@ -1,0 +1,55 @@
+hardshim.conf(5)
+
+# NAME
+
+hardshim.conf - settings for hardshim's guards
+
+# DESCRIPTION
+
+Each guarded process reads _/etc/hardshim.conf_ once, as it starts. The file counts
+only if root owns it, nobody else can write it, and it is at most 64 KiB. Keep it
+at mode 0644: a program that cannot read it uses the defaults.
+
+Lines are _key_ *=* _value_; *#* or *;* starts a comment. A *[*_/path/to/executable_*]*
+section, in which globs are allowed, overrides the top of the file for that
+program. A bad line is logged with its number and skipped. *hardshim status* lists
+the errors.
+
+# KEYS
+
+The default comes first. The variable in brackets overrides the key, but only
+where *LD_PRELOAD* names the library, and never in a set-id program.
+
+*log* = *auto* | *syslog* | *stderr* | _/file_ (*HARDSHIM_LOG*)
+	Where events go. *auto* is syslog, and stderr unless that is a socket.
+
+*backtrace* = *0* | *1* (*HARDSHIM_BACKTRACE*)
+	Adds the call stack to events.
+
+*raf.scan* = *auto* | *memory* | *off* (*RAF_SCAN*)
+	How far libraf looks for frames to repair. *off* renews nothing.
+
+*raceguard.mode* = *deny* | *kill* | *audit* | *off* (*RACEGUARD_MODE*)
+	What happens to a call that a rule objects to.
+
+*raceguard.strict* = *0* | *1* (*RACEGUARD_STRICT*)
+	Refuses any entry that appears under a name found missing.
+
+*raceguard.allow* = _glob_
+	Absolute paths to leave alone. May repeat.
+
+*raceguard.trust* = _uid_
+	A numeric owner to trust. May repeat.
+
+# EXAMPLE
+
+```
+raceguard.trust = 1001
+
+[/usr/sbin/logrotate]
+raceguard.mode = kill
+```
+
+# SEE ALSO
+
+*hardshim*(1), and _settings.md_ and _events.md_ in hardshim's documentation directory

@@ -1,0 +1,16 @@
+install_subdir('.', install_dir: get_option('datadir') / 'doc/hardshim', strip_directory: true,
+  exclude_directories: 'man', exclude_files: 'meson.build')
+
+scdoc = find_program('scdoc', native: true, required: false)
+fs = import('fs')
+
+foreach page : [
+  'hardshim.1', 'hardshim-enable.1', 'hardshim-race.1', 'hardshim-run.1', 'hardshim-status.1',
+  'hardshim-wrap.1', 'hardshim.conf.5', 'libmktemp-doctored.7', 'libraceguard-lite.7', 'libraf.7',
+]
+  if scdoc.found() and fs.exists('man' / page + '.scd')
+    custom_target(page, input: 'man' / page + '.scd', output: page,
+      command: scdoc, feed: true, capture: true,
+      install: true, install_dir: get_option('mandir') / 'man' + page.split('.')[-1])
+  endif
+endforeach
