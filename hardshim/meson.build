@@ -10,7 +10,7 @@ hardshim_sources = files(
 
 # status
 
-# wrap
+hardshim_sources += files('safe_path.c')
 
 # enable
 
