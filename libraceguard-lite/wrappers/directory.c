@@ -25,9 +25,8 @@ PLACED(chdir, place_object(&at, HERE(path), 0, AIM_DIRECTORY, REAL(chdir)), move
 DECLARE_REAL(opendir);
 WRAPPER DIR *opendir(const char *path)
 {
-    int fd =
-        guard_open_stream(HERE(path), O_RDONLY | O_NONBLOCK | O_DIRECTORY | O_CLOEXEC | O_LARGEFILE,
-                          REAL(opendir), false);
+    int fd = guard_open_stream(HERE(path), O_NONBLOCK | O_DIRECTORY | O_CLOEXEC | O_LARGEFILE,
+                               REAL(opendir), false);
     if (fd == PASS)
         return REAL(opendir)(path);
     if (as_libc(fd) < 0)
