@@ -11,7 +11,7 @@ static const struct {
 } subcommands[] = {
     {"run", run_main, "run a command under the guards"},
 
-    /* status */
+    {"status", status_main, "tell whether a process, unit or program is guarded"},
 
     /* wrap */
 

@@ -8,7 +8,10 @@ hardshim_sources = files(
   '../common/config_keys.c', '../common/config_reader.c', '../common/sandbox.c',
   '../common/sandbox_bpf.c', '../common/text.c')
 
-# status
+hardshim_sources += files(
+  'status.c', 'status/arch' / cpu + '.c', 'status/canary.c', 'status/config.c', 'status/files.c',
+  'status/machine.c', 'status/maps.c', 'status/process.c', 'status/processes.c',
+  'status/program_file.c', 'status/report.c', 'status/unit.c')
 
 hardshim_sources += files('safe_path.c')
 

@@ -1,0 +1,90 @@
+/* What is enabled on this machine. */
+#include "hardshim/status/files.h"
+#include "hardshim/status/subjects.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PRELOAD_FILE "/etc/ld.so.preload"
+#define UNIT_DIRECTORY "/etc/systemd/system/"
+#define DROP_IN ".d/hardshim.conf"
+
+static void add_item(struct report *report, json_t *list, const char *label, const char *item)
+{
+    json_array_append_new(list, json_text(item));
+    report_line(report, format("%s: %s", label, quoted(item)));
+}
+
+static void end_list(const struct report *report, const json_t *list, const char *label)
+{
+    if (!json_array_size(list))
+        report_line(report, format("%s: none", label));
+}
+
+static void check_entry(struct report *report, json_t *list, const char *entry)
+{
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
+        if (strcmp(basename(entry), library_file_name(guard)) != 0)
+            continue;
+        add_item(report, list, "system-wide", entry);
+        struct program self;
+        const char *loaded[GUARD_COUNT] = {0};
+        if (program_resolve(format("/proc/%d/exe", getpid()), &self))
+            guards_loaded_by(&self, loaded);
+        if (!loaded[guard])
+            report_problem(report, VERDICT_FAIL,
+                           format(PRELOAD_FILE " names %s, which does not load; use 'hardshim "
+                                               "disable --system', then enable it again",
+                                  quoted(entry)));
+    }
+}
+
+static void list_system_wide(struct report *report)
+{
+    json_t *list = report_field(report, "system", json_array());
+    char *text = read_text(PRELOAD_FILE);
+    if (!text && errno != ENOENT)
+        report_problem(report, VERDICT_UNKNOWN,
+                       format("cannot read " PRELOAD_FILE ": %s; try as root", strerror(errno)));
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        line[strcspn(line, "#")] = '\0';
+        for (const char *entry; (entry = strsep(&line, " \t:"));)
+            check_entry(report, list, entry);
+    }
+    free(text);
+    end_list(report, list, "system-wide");
+}
+
+static void list_units(struct report *report)
+{
+    json_t *list = report_field(report, "units", json_array());
+    for (char **path = paths_matching(UNIT_DIRECTORY "*" DROP_IN); *path; path++) {
+        (*path)[strlen(*path) - strlen(DROP_IN)] = '\0';
+        add_item(report, list, "unit", *path + strlen(UNIT_DIRECTORY));
+    }
+    end_list(report, list, "unit");
+}
+
+static void list_sysctls(struct report *report)
+{
+    static const char *const names[] = {"symlinks", "hardlinks", "fifos", "regular"};
+    json_t *values = report_field(report, "sysctls", json_object());
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *name = format("fs.protected_%s", names[i]);
+        char *text = read_text(format("/proc/sys/fs/protected_%s", names[i]));
+        long value = text ? strtol(text, NULL, 10) : 0;
+        json_object_set_new(values, name, text ? json_integer(value) : json_null());
+        report_line(report, format("%s: %s", name, text ? format("%ld", value) : "unreadable"));
+        free(text);
+    }
+}
+
+void status_of_machine(struct report *report)
+{
+    report_subject(report, "machine", NULL);
+    list_system_wide(report);
+    list_units(report);
+    list_sysctls(report);
+    status_of_config(report);
+}

@@ -1,0 +1,95 @@
+/* Judges a program file: would it be guarded, however it is started? */
+#include "hardshim/status/subjects.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Our own loader lists the libraries, so that nothing of the program's choosing is run. */
+static char *list_libraries(const char *path)
+{
+    struct program self;
+    char *output = NULL, *real = realpath(path, NULL);
+    if (!real || !program_resolve("/proc/self/exe", &self))
+        die("cannot ask the loader about %s: %m; is /proc mounted?", quoted(path));
+    const char *argv[] = {self.interpreter, keep(real), NULL};
+    if (run_tool(argv, "LD_TRACE_LOADED_OBJECTS=1", &output) != 0)
+        die("the loader cannot load %s: %s; repair or reinstall it", quoted(path),
+            quoted(output ? strsep(&output, "\n") : ""));
+    return output;
+}
+
+/* For a privileged program, the loader preloads by bare name only a library that is setuid. */
+static bool is_refused(const struct program *program, enum library guard, const char *path)
+{
+    struct stat status;
+    return program_privilege(program) && !program->needed[guard] &&
+           (stat(path, &status) != 0 || !(status.st_mode & S_ISUID));
+}
+
+/* A library that is found has the line "\tNAME => PATH (0xADDRESS)" or "\tPATH (0xADDRESS)". */
+void guards_loaded_by(const struct program *program, const char *paths[GUARD_COUNT])
+{
+    for (char *rest = list_libraries(program->path), *line; (line = strsep(&rest, "\n"));) {
+        char *address = strstr(line, " (0x"), *arrow = strstr(line, " => ");
+        if (*line != '\t' || !address)
+            continue;
+        *address = '\0';
+        const char *path = arrow ? arrow + strlen(" => ") : line + 1;
+        bool by_bare_name = arrow && !memchr(line, '/', (size_t)(arrow - line));
+        for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+            if (strcmp(basename(path), library_file_name(guard)) == 0 &&
+                !(by_bare_name && is_refused(program, guard, path)))
+                paths[guard] = path;
+    }
+}
+
+static unsigned describe_guards(struct report *report, const struct program *program)
+{
+    const char *paths[GUARD_COUNT] = {0};
+    unsigned present = 0;
+    if (!program_obstacle(program))
+        guards_loaded_by(program, paths);
+    json_t *guards = report_field(report, "guards", json_object());
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
+        const char *needed = program->needed[guard], *path = paths[guard];
+        const char *state = needed ? (path ? "wrapped" : "broken") : (path ? "system" : "absent");
+        json_object_set_new(guards, library_short_name(guard),
+                            json_pack("{ss so}", "state", state, "path", json_text(path)));
+        report_line(report, format("%s: %s%s%s", library_short_name(guard), state, path ? " " : "",
+                                   path ? quoted(path) : ""));
+        if (needed && !path)
+            report_problem(report, VERDICT_FAIL,
+                           format("%s cannot start without %s; reinstall hardshim, or use "
+                                  "'hardshim unwrap'",
+                                  quoted(program->path), quoted(needed)));
+        present |= path ? 1U << guard : 0;
+    }
+    return present;
+}
+
+void status_of_program(struct report *report, const char *path)
+{
+    struct program program;
+    if (!program_resolve(path, &program))
+        die("cannot read %s: %m; check the name, or try as root", quoted(program.path));
+    const char *name = quoted(program.path), *privilege = program_privilege(&program);
+    if (program.kind == PROGRAM_OTHER || program.kind == PROGRAM_LIBRARY)
+        die("%s %s", name, program_obstacle(&program));
+    report_subject(report, "program", path);
+    report_field(report, "program", json_text(program.path));
+    report_field(report, "privilege", json_text(privilege));
+    report_field(report, "stack_protector", json_boolean(program.has_stack_protector));
+    report_field(report, "go", json_boolean(program.is_go));
+    report_line(report, format("program: %s%s", name, privilege ? format(" (%s)", privilege) : ""));
+    report_line(report, format("stack protector: %s", program.has_stack_protector ? "yes" : "no"));
+    if (program.is_go)
+        report_line(report, "warning: the guards do not see a Go program's own system calls");
+
+    const char *shortfall = report_shortfall(report, describe_guards(report, &program));
+    if (program_obstacle(&program))
+        report_problem(report, VERDICT_FAIL, format("%s %s", name, program_obstacle(&program)));
+    else if (shortfall)
+        report_problem(
+            report, VERDICT_FAIL,
+            format("%s %s; use 'hardshim wrap' or 'hardshim enable --system'", name, shortfall));
+}
