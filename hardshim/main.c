@@ -15,7 +15,8 @@ static const struct {
 
     /* wrap */
 
-    /* enable */
+    {"enable", enable_main, "guard a systemd service, or every program"},
+    {"disable", disable_main, "undo 'enable'"},
 
     /* race */
 };

@@ -15,7 +15,9 @@ hardshim_sources += files(
 
 hardshim_sources += files('safe_path.c')
 
-# enable
+hardshim_sources += files(
+  'enable.c', 'disable.c', 'enable/drop_in.c', 'enable/environment.c', 'enable/files.c',
+  'enable/preload.c', 'enable/trial.c', 'enable/unit.c')
 
 # race
 

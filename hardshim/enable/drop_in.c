@@ -1,0 +1,189 @@
+#include "hardshim/enable/drop_in.h"
+
+#include "hardshim/cli.h"
+#include "hardshim/enable/environment.h"
+#include "hardshim/enable/files.h"
+#include "hardshim/enable/preload.h"
+#include "hardshim/enable/unit.h"
+
+#include <glob.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MARK "# hardshim drop-in, format "
+#define HEAD                                                                                       \
+    MARK "1\n"                                                                                     \
+         "# Written by 'hardshim enable'. Put your own settings in another file.\n"                \
+         "[Service]\n"                                                                             \
+         "Environment=\"LD_PRELOAD="
+
+enum origin { ABSENT, OURS, EDITED, OTHER_FORMAT, FOREIGN };
+
+static enum origin origin_of(const char *text)
+{
+    if (!text)
+        return ABSENT;
+    const char *mark = strstr(text, MARK);
+    if (!mark)
+        return FOREIGN;
+    if (strtol(mark + strlen(MARK), NULL, 10) != 1)
+        return OTHER_FORMAT;
+    if (strncmp(text, HEAD, strlen(HEAD)) != 0)
+        return EDITED;
+    const char *end = text + strlen(HEAD);
+    while (*end && *end != '"' && *end != '\n')
+        end += *end == '\\' && end[1] ? 2 : 1;
+    return strcmp(end, "\"\n") == 0 ? OURS : EDITED;
+}
+
+static char *path_of(const char *unit)
+{
+    return format(ADMIN_UNITS "/%s.d/" DROP_IN_NAME, unit);
+}
+
+/* For use between double quotes. A '$' means nothing in Environment=. */
+static const char *escaped(const char *text, bool keep_specifiers)
+{
+    char *result = keep(calloc(strlen(text) + 1, 4)), *out = result;
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\')
+            out += snprintf(out, sizeof "\\xff", "\\x%02x", *c);
+        else
+            *out++ = (char)*c;
+        if (*c == '%' && !keep_specifiers)
+            *out++ = '%';
+    }
+    return result;
+}
+
+/* What the unit preloads stays in front: sanitizers and allocators need that. */
+static const char *text_for(const char *unit, const char *libraries)
+{
+    const char *kept = "";
+    char *rest = format("%s", inherited_preload(unit));
+    for (const char *entry; (entry = strsep(&rest, " :"));)
+        if (*entry && !names_a_guard(entry))
+            kept = format("%s%s ", kept, entry);
+    return format(HEAD "%s%s\"\n", escaped(kept, true), escaped(libraries, false));
+}
+
+static void advise_restart(const char *unit, const char *purpose)
+{
+    const char *template = strstr(unit, "@.service");
+    const char *pattern = template ? format("%.*s@*.service", (int)(template - unit), unit) : unit;
+    const char *quote = strpbrk(pattern, "*\\") ? "'" : "";
+    report("to %s, run: systemctl restart %s%s%s", purpose, quote, pattern, quote);
+}
+
+const char *drop_in_target(const char *argument)
+{
+    const char *unit = unit_real_name(unit_name(argument));
+    const char *file = unit_file(unit), *text = file ? file_read(file) : NULL;
+    if (!text)
+        die("there is no unit %s; see 'systemctl list-unit-files --type=service'", unit);
+    if (!*text)
+        die("%s is masked; run 'systemctl unmask' on it first", unit);
+    enum origin origin = origin_of(file_read(path_of(unit)));
+    if (origin != ABSENT && origin != OURS)
+        die("%s %s; move it away first", path_of(unit),
+            origin == OTHER_FORMAT ? "has a format that this version does not know"
+                                   : "was written or edited by someone else");
+    return unit;
+}
+
+void drop_in_enable(const char *unit, const char *libraries)
+{
+    const char *path = path_of(unit), *old = file_read(path), *text = text_for(unit, libraries);
+    if (old && strcmp(old, text) == 0) {
+        report("already enabled for %s", unit);
+    } else {
+        file_replace(path, text);
+        report("enabled for %s in %s", unit, path);
+    }
+    if (dry_run)
+        fputs(text, stdout);
+    advise_restart(unit, "load the guards");
+}
+
+/* systemd reads only names that end in ".conf". */
+static void set_aside(const char *path)
+{
+    const char *saved = format("%s.saved", path);
+    for (int number = 2; access(saved, F_OK) == 0; number++)
+        saved = format("%s.saved%d", path, number);
+    if (!dry_run && rename(path, saved) != 0)
+        die("cannot rename %s: %m", quoted(path));
+    report("%s was edited, and is kept as %s", quoted(path), quoted(saved));
+}
+
+static enum origin remove_drop_in(const char *unit)
+{
+    char *path = path_of(unit);
+    enum origin origin = origin_of(file_read(path));
+    if (origin == FOREIGN || origin == OTHER_FORMAT) {
+        say("%s is left alone: %s; remove it by hand if it loads the guards", quoted(path),
+            origin == FOREIGN ? "hardshim did not write it"
+                              : "this version does not know its format");
+        return origin;
+    }
+    if (origin == EDITED)
+        set_aside(path);
+    bool had_draft = access(format("%s" DRAFT_SUFFIX, path), F_OK) == 0;
+    file_remove(path);
+    if (!dry_run && (origin != ABSENT || had_draft))
+        rmdir(dirname(path));
+    if (origin != ABSENT) {
+        report("disabled for %s", unit);
+        advise_restart(unit, "unload the guards");
+    }
+    return origin;
+}
+
+const char *drop_in_holder(const char *argument)
+{
+    const char *unit = unit_name(argument);
+    if (access(path_of(unit), F_OK) == 0)
+        return unit;
+    if (!unit_file(unit))
+        die("there is no unit %s; 'hardshim status' lists what is enabled", unit);
+    return unit_real_name(unit);
+}
+
+bool drop_in_disable(const char *unit)
+{
+    enum origin origin = remove_drop_in(unit);
+    const char *template = unit_template(unit);
+    if (template && access(path_of(template), F_OK) == 0) {
+        say("%s stays enabled through its template; run 'hardshim disable %s'", unit, template);
+        return false;
+    }
+    if (origin == ABSENT)
+        report("not enabled for %s", unit);
+    return origin != OTHER_FORMAT;
+}
+
+bool drop_in_disable_all(void)
+{
+    bool complete = true;
+    glob_t found = {0};
+    glob(ADMIN_UNITS "/*.service.d", GLOB_ONLYDIR, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *name = found.gl_pathv[i] + strlen(ADMIN_UNITS "/");
+        const char *unit = format("%.*s", (int)(strlen(name) - strlen(".d")), name);
+        complete &= remove_drop_in(unit) != OTHER_FORMAT;
+    }
+    globfree(&found);
+    return complete;
+}
+
+bool reload_systemd(void)
+{
+    if (dry_run || access("/run/systemd/system", F_OK) != 0)
+        return true;
+    if (run_tool((const char *[]){"systemctl", "daemon-reload", NULL}, NULL, NULL) == 0)
+        return true;
+    say("systemd has not read the change; run 'systemctl daemon-reload'");
+    return false;
+}

@@ -1,0 +1,220 @@
+#include "hardshim/enable/environment.h"
+
+#include "hardshim/cli.h"
+#include "hardshim/enable/files.h"
+#include "hardshim/enable/unit.h"
+
+#include <ctype.h>
+#include <glob.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define BLANKS " \t\r\n"
+#define VARIABLE "LD_PRELOAD"
+#define BOM "\xef\xbb\xbf"
+
+struct survey {
+    const char *unit, *path; /* the file being read */
+    bool after_ours;
+    const char *preload;
+    const char *overrider, *unsetter, *root_changer; /* the files that do so, or NULL */
+    char *environment_files;                         /* one on each line */
+};
+
+static char *trim(char *text)
+{
+    text += strspn(text, BLANKS);
+    for (size_t length = strlen(text); length && strchr(BLANKS, text[length - 1]);)
+        text[--length] = '\0';
+    return text;
+}
+
+static char *without_bom(char *text)
+{
+    return text && strncmp(text, BOM, strlen(BOM)) == 0 ? text + strlen(BOM) : text;
+}
+
+/* The next line that is no comment, joined in place with its continuations; or NULL. */
+static char *next_line(char **rest)
+{
+    char *start = *rest, *end = start;
+    for (char *line; (line = strsep(rest, "\n"));) {
+        line = trim(line);
+        if (*line == '#' || *line == ';')
+            continue;
+        size_t length = strlen(line), backslashes = 0;
+        while (backslashes < length && line[length - backslashes - 1] == '\\')
+            backslashes++;
+        end = (char *)memmove(end, line, length) + length;
+        if (backslashes % 2 == 0)
+            break;
+        end[-1] = ' ';
+    }
+    if (start)
+        *end = '\0';
+    return start;
+}
+
+/* Reads what follows a backslash, as systemd.syntax(7) has it, and writes its bytes. */
+static char *unescape(char **in, char *out)
+{
+    static const char letters[] = "abfnrtvs", meanings[] = "\a\b\f\n\r\t\v ";
+    char kind = *(*in)++;
+    int digits = kind == 'x' ? 2 : kind == 'u' ? 4 : kind == 'U' ? 8 : isdigit(kind) ? 3 : 0;
+    if (!digits) {
+        const char *letter = strchr(letters, kind);
+        *out = *(letter ? &meanings[letter - letters] : &kind);
+        return out + 1;
+    }
+    *in -= isdigit(kind) != 0;
+    const char *number = format("%.*s", digits, *in);
+    unsigned long code = strtoul(number, NULL, isdigit(kind) ? 8 : 16);
+    *in += strlen(number);
+    int trailing = digits < 4 || code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    *out++ = (char)((trailing ? 0xff80U >> trailing : 0) | code >> 6 * trailing);
+    while (trailing--)
+        *out++ = (char)(0x80 | (code >> 6 * trailing & 0x3f));
+    return out;
+}
+
+/* The next word, unquoted in place; or NULL. */
+static const char *next_word(char **rest)
+{
+    char *word = *rest + strspn(*rest, BLANKS), *in = word, *out = word, quote = '\0';
+    if (!*word)
+        return NULL;
+    while (*in && (quote || !strchr(BLANKS, *in))) {
+        char c = *in++;
+        if (c == '\\' && *in)
+            out = unescape(&in, out);
+        else if (c == quote)
+            quote = '\0';
+        else if (!quote && (c == '"' || c == '\''))
+            quote = c;
+        else
+            *out++ = c;
+    }
+    *rest = in + (*in != '\0');
+    *out = '\0';
+    return quote ? NULL : word;
+}
+
+static void set_preload(struct survey *survey, const char *value)
+{
+    if (survey->after_ours)
+        survey->overrider = survey->path;
+    else
+        survey->preload = value;
+}
+
+/* An empty value resets a list. */
+static void apply(struct survey *survey, const char *key, char *value)
+{
+    if (strcmp(key, "Environment") == 0) {
+        if (!*value)
+            set_preload(survey, "");
+        for (const char *word; (word = next_word(&value));)
+            if (strncmp(word, VARIABLE "=", strlen(VARIABLE "=")) == 0)
+                set_preload(survey, word + strlen(VARIABLE "="));
+    } else if (strcmp(key, "UnsetEnvironment") == 0) {
+        if (!*value)
+            survey->unsetter = NULL;
+        for (const char *word; (word = next_word(&value));)
+            if (strcmp(word, VARIABLE) == 0)
+                survey->unsetter = survey->path;
+    } else if (strcmp(key, "EnvironmentFile") == 0) {
+        survey->environment_files =
+            *value ? format("%s%s\n", survey->environment_files, value + (*value == '-')) : value;
+    } else if (strcmp(key, "RootDirectory") == 0 || strcmp(key, "RootImage") == 0) {
+        survey->root_changer = *value ? survey->path : NULL;
+    }
+}
+
+static void read_unit_file(struct survey *survey, const char *path)
+{
+    char *rest = without_bom(file_read(path));
+    bool in_service = false;
+    survey->path = path;
+    for (char *line; (line = next_line(&rest));) {
+        if (*line == '[')
+            in_service = strcmp(line, "[Service]") == 0;
+        char *key = strsep(&line, "=");
+        if (in_service && line)
+            apply(survey, trim(key), trim(line));
+    }
+}
+
+/* An environment file's name as a glob. A specifier that we cannot expand matches anything. */
+static const char *expand(const char *unit, const char *name)
+{
+    const char *pattern = "", *at = strchr(unit, '@');
+    for (const char *mark; (mark = strchr(name, '%')) && mark[1]; name = mark + 2) {
+        const char *value = mark[1] == '%' ? "%" : mark[1] == 'E' ? "/etc" : "*";
+        if (mark[1] == 't')
+            value = "/run";
+        if (mark[1] == 'i' && unit_template(unit))
+            value = format("%.*s", (int)(strrchr(unit, '.') - at - 1), at + 1);
+        if (mark[1] == 'p')
+            value = format("%.*s", (int)((at ? at : strrchr(unit, '.')) - unit), unit);
+        pattern = format("%s%.*s%s", pattern, (int)(mark - name), name, value);
+    }
+    return format("%s%s", pattern, name);
+}
+
+static bool sets_preload(const char *environment_file)
+{
+    struct stat status;
+    if (stat(environment_file, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    if (access(environment_file, R_OK) != 0) {
+        say("warning: cannot check %s for " VARIABLE ": %m", quoted(environment_file));
+        return false;
+    }
+    char *rest = without_bom(file_read(environment_file));
+    for (char *line; (line = next_line(&rest));)
+        if (strcmp(trim(strsep(&line, "=")), VARIABLE) == 0 && line)
+            return true;
+    return false;
+}
+
+static void warn(const struct survey *survey)
+{
+    char *rest = survey->environment_files;
+    for (const char *name; (name = strsep(&rest, "\n")) && *name;) {
+        glob_t files = {0};
+        glob(expand(survey->unit, name), GLOB_NOESCAPE, NULL, &files);
+        for (size_t i = 0; i < files.gl_pathc; i++)
+            if (sets_preload(files.gl_pathv[i]))
+                say("warning: the EnvironmentFile %s sets " VARIABLE ", which overrides the "
+                    "drop-in; add the guards there",
+                    quoted(files.gl_pathv[i]));
+        globfree(&files);
+    }
+    if (survey->overrider)
+        say("warning: %s is read later and overrides " VARIABLE "; rename it to sort "
+            "before " DROP_IN_NAME ", then enable again",
+            quoted(survey->overrider));
+    if (survey->unsetter)
+        say("warning: %s unsets " VARIABLE ", which overrides the drop-in; change that, or use "
+            "'hardshim enable --system'",
+            quoted(survey->unsetter));
+    if (survey->root_changer)
+        say("warning: %s gives the service another root directory; make the guards visible there "
+            "with BindReadOnlyPaths=",
+            quoted(survey->root_changer));
+}
+
+const char *inherited_preload(const char *unit)
+{
+    struct survey survey = {.unit = unit, .preload = "", .environment_files = format("%s", "")};
+    read_unit_file(&survey, unit_file(unit));
+    for (const char **path = unit_drop_ins(unit); *path; path++) {
+        int order = strcmp(basename(*path), DROP_IN_NAME);
+        survey.after_ours = order > 0;
+        if (order != 0)
+            read_unit_file(&survey, *path);
+    }
+    warn(&survey);
+    return survey.preload;
+}

@@ -1,0 +1,145 @@
+#include "hardshim/enable/preload.h"
+
+#include "hardshim/cli.h"
+#include "hardshim/enable/files.h"
+#include "hardshim/program.h"
+
+#include <glob.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PRELOAD "/etc/ld.so.preload"
+#define SEPARATORS " \t\n:"
+
+/* What the file was like before our first entry, so that 'disable' can put it back exactly. This
+ * cannot be a comment in the file: glibc may read the words of a second comment as libraries. */
+#define RECORD "/var/lib/hardshim/preload"
+#define RECORD_HEAD "format=1\n"
+#define WAS_ABSENT RECORD_HEAD "before=absent\n"
+#define WAS_UNTERMINATED RECORD_HEAD "before=no-final-newline\n"
+#define WAS_PRESENT RECORD_HEAD "before=present\n"
+
+bool names_a_guard(const char *entry)
+{
+    char *name = format("%s", basename(entry));
+    name[strcspn(name, "\r")] = '\0';
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+        if (strcmp(name, library_file_name(guard)) == 0)
+            return true;
+    return false;
+}
+
+/* Cuts out an entry, with its line if it stands alone, or else with one separator. */
+static char *cut(const char *text, char *start, char *end)
+{
+    bool starts_line = start == text || start[-1] == '\n';
+    if (*end && *end != '#' && (starts_line || *end != '\n'))
+        end++;
+    else if (!starts_line && *end != '#')
+        start--;
+    return memmove(start, end, strlen(end) + 1);
+}
+
+/* Takes `entry` off a list that has a space before and after each word. */
+static bool take(char *list, const char *entry)
+{
+    char *found = strstr(list, format(" %s ", entry));
+    if (found)
+        memset(found + 1, ' ', strlen(entry));
+    return found;
+}
+
+/* Leaves in `text` only those of our entries that are `wanted`, and in `wanted` only those that
+ * `text` lacks. Returns whether it had any of ours. */
+static bool prune(char *text, char *wanted)
+{
+    bool had_ours = false;
+    for (char *at = text; *(at += strspn(at, SEPARATORS));) {
+        size_t length = strcspn(at, *at == '#' ? "\n" : SEPARATORS "#");
+        const char *entry = format("%.*s", (int)length, at);
+        bool ours = *at != '#' && names_a_guard(entry);
+        had_ours |= ours;
+        at = ours && !take(wanted, entry) ? cut(text, at, at + length) : at + length;
+    }
+    return had_ours;
+}
+
+static bool is_unterminated(const char *text)
+{
+    return *text && text[strlen(text) - 1] != '\n';
+}
+
+static void warn_of_other_architectures(void)
+{
+    glob_t loaders = {0};
+    glob("/lib*/ld-linux*.so*", 0, NULL, &loaders);
+    for (size_t i = 0; i < loaders.gl_pathc; i++) {
+        struct program loader;
+        if (program_resolve(loaders.gl_pathv[i], &loader) && !loader.native)
+            say("warning: programs that use %s are of another architecture: each will print a "
+                "loader error and run unguarded; to avoid that, enable single units instead",
+                quoted(loaders.gl_pathv[i]));
+    }
+    globfree(&loaders);
+}
+
+static void warn_if_private(void)
+{
+    struct stat status;
+    if (stat(PRELOAD, &status) == 0 && !(status.st_mode & S_IROTH))
+        say("warning: " PRELOAD " has mode %04o, so programs of users who cannot read it stay "
+            "unguarded; run 'chmod 644 " PRELOAD "'",
+            status.st_mode & ALLPERMS);
+}
+
+void preload_enable(const char *libraries)
+{
+    const char *old = file_read(PRELOAD);
+    char *text = format("%s", old ? old : ""), *missing = format(" %s ", libraries);
+    bool had_ours = prune(text, missing);
+    const char *record = !old ? WAS_ABSENT : is_unterminated(old) ? WAS_UNTERMINATED : WAS_PRESENT;
+    for (const char *path; (path = strsep(&missing, " "));)
+        if (*path)
+            text = format("%s%s%s\n", text, is_unterminated(text) ? "\n" : "", path);
+
+    warn_of_other_architectures();
+    warn_if_private();
+    if (old && strcmp(old, text) == 0) {
+        report("already enabled in " PRELOAD);
+    } else {
+        if (!had_ours)
+            file_replace(RECORD, record);
+        file_replace(PRELOAD, text);
+        report("enabled in " PRELOAD ": %s", libraries);
+    }
+    report("programs are guarded from their next start: restart services, or reboot");
+}
+
+/* A record that is lost, or of another format, costs at most an empty file or a newline. */
+static void restore(char *text)
+{
+    const char *record = access(RECORD, R_OK) == 0 ? file_read(RECORD) : NULL;
+    struct stat status;
+    if (record && strcmp(record, WAS_UNTERMINATED) == 0 && *text && !is_unterminated(text))
+        text[strlen(text) - 1] = '\0';
+    if (record && strcmp(record, WAS_ABSENT) == 0 && !*text && lstat(PRELOAD, &status) == 0 &&
+        S_ISREG(status.st_mode))
+        file_remove(PRELOAD);
+    else
+        file_replace(PRELOAD, text);
+}
+
+bool preload_disable(void)
+{
+    char *text = file_read(PRELOAD);
+    bool had_ours = text && prune(text, format(" "));
+    if (had_ours) {
+        restore(text);
+        report("disabled in " PRELOAD);
+        report("running programs keep the guards until they restart");
+    }
+    file_remove(PRELOAD DRAFT_SUFFIX);
+    file_remove(RECORD);
+    return had_ours;
+}

@@ -1,0 +1,13 @@
+/* Our entries in /etc/ld.so.preload. Every other byte of it belongs to someone else. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether an entry of a preload list names one of the guards, under whatever prefix. */
+bool names_a_guard(const char *entry);
+
+/* `libraries` are paths separated by spaces. They become our only entries. */
+void preload_enable(const char *libraries);
+
+/* Returns whether there was an entry to remove. Needs no library. */
+bool preload_disable(void);

@@ -1,0 +1,63 @@
+#include "hardshim/enable/trial.h"
+
+#include "hardshim/cli.h"
+#include "hardshim/libraries.h"
+#include "hardshim/safe_path.h"
+
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* A service may run as anyone, and the loader goes on without a library that it cannot open. */
+static void require_public(const char *library)
+{
+    mode_t needed = S_IRGRP | S_IROTH;
+    for (char *path = format("%s", library); strcmp(path, "/") != 0; path = dirname(path)) {
+        struct stat status;
+        if (stat(path, &status) != 0)
+            die("cannot inspect %s: %m", quoted(path));
+        if ((status.st_mode & needed) != needed)
+            die("not every user can read %s, as %s has mode %04o; open it up, or install hardshim "
+                "under a public prefix",
+                quoted(library), quoted(path), status.st_mode & ALLPERMS);
+        needed = S_IXGRP | S_IXOTH;
+    }
+}
+
+static const char *maps_of_a_child(const char *list)
+{
+    /* The last command keeps the shell from running the subshell without a fork. */
+    static const char script[] =
+        "(while read -r line; do printf '%s\\n' \"$line\"; done </proc/self/maps); exit $?";
+    const char *argv[] = {
+        "timeout", "--signal=KILL", "30", "env", format("LD_PRELOAD=%s", list), "/bin/sh",
+        "-c",      script,          NULL};
+    char *output;
+    int status = run_tool(argv, "HARDSHIM_LOG=stderr", &output);
+    if (status < 0)
+        die("cannot run timeout(1) to try the libraries: %m");
+    if (status != 0)
+        die("a trial of %s ended with status %d, so nothing was enabled; reinstall hardshim",
+            quoted(list), status);
+    return output;
+}
+
+const char *try_guards(unsigned guards)
+{
+    const char *list = "";
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
+        if (!(guards & 1U << guard))
+            continue;
+        const char *path = library_preload_path(guard);
+        require_safe_path(path);
+        require_public(path);
+        list = format("%s%s%s", list, *list ? " " : "", path);
+    }
+    const char *maps = maps_of_a_child(list);
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+        if ((guards & 1U << guard) && !strstr(maps, format(" %s\n", library_path(guard))))
+            die("the loader did not load %s in a trial, so nothing was enabled; reinstall "
+                "hardshim, on a file system without noexec",
+                quoted(library_path(guard)));
+    return list;
+}
