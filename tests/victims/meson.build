@@ -1,5 +1,6 @@
 subdir('foreign_link')
 subdir('raceguard')
 subdir('raf')
+subdir('status')
 subdir('swap')
 subdir('tempfile')

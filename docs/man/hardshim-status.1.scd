@@ -1,0 +1,107 @@
+hardshim-status(1)
+
+# NAME
+
+hardshim-status - tell whether a process, unit or program is guarded
+
+# SYNOPSIS
+
+*hardshim status* [*--json*] [*--require* _list_] _pid_|_unit_|_program_
+
+*hardshim status* [*--json*]
+
+# DESCRIPTION
+
+An argument of digits is a _pid_, and one with a */* is a _program_. Any other is a
+_unit_ if it ends in *.service*, *.socket*, *.scope* or *.slice*, or if systemd is
+running and knows it. What remains is a _program_ on *PATH*.
+
+## Processes and units
+
+A _pid_ stands for that process and its descendants. A _unit_ stands for the
+processes in its control group and the groups below. Zombies, kernel threads and
+processes that end meanwhile are left out.
+
+A process passes if it has the required guards, has no stale one, and, under libraf,
+shares its canary with none of the others. The evidence is _/proc/PID/maps_ and the
+canary, never the environment. Canaries are compared only within the set, so name a
+server's first process and not one worker.
+
+Each guard is *current*, *stale*, *absent* or *unknown*. A stale guard's file has been
+deleted or replaced, as by an upgrade; restart the process. A guard is known by its
+file name, so a copy under another name is not seen. A guard that a setting has
+turned off still counts, and a hostile process can fake all of this.
+
+A canary is *own*, *shared*, *unknown* or *borrowed*. The last is for a child that
+uses its parent's memory, as after *vfork*(2); it is no failure, but takes a kernel
+with *kcmp*(2) to recognise. Values are never printed. One thread of each process is
+read, on x86-64 and i386.
+
+PROTECTOR says whether the executable itself has a stack protector. It does not
+change the result, as the program's libraries may have one.
+
+Reading a canary needs the right to trace the process, which often means root. An
+x86-64 glibc process is not stopped. Any other, and the child of a raw *clone*(2),
+is stopped for a moment with *ptrace*(2). Its blocked system call then goes on, though
+one such as *epoll_wait*(2) starts its timeout again. A stopped process stays stopped.
+
+## Programs
+
+A _program_ passes if the loader gives it the required guards without *LD_PRELOAD*.
+Each guard is *wrapped*, *system* (from _/etc/ld.so.preload_), *absent* or *broken*
+(wrapped, but the library is gone). For a script, its interpreter is judged. The
+program is not run.
+
+## The machine
+
+With no argument, it lists the guards in _/etc/ld.so.preload_, the units that have
+hardshim's drop-in, the wrapped programs and the *fs.protected_\** values. It fails
+if one of those guards does not load, if a recorded program is no longer wrapped,
+or if _/etc/hardshim.conf_ has a bad line, is ignored for its owner or mode, or is
+unreadable to other users. Having nothing enabled is no failure. Whether a section's
+path is safe from other users is not checked here; the guards log that.
+
+# OPTIONS
+
+*--require* _list_
+	The guards that must be there: *raf*, *raceguard* or *raf,raceguard*. Without
+	it, any one is enough.
+
+*--json*
+	Print one JSON object.
+
+# JSON
+
+Every object has *version* (1), *kind* (*process*, *unit*, *program* or *machine*),
+*subject*, *result* (*pass*, *fail* or *unknown*) and *problems*, a list of sentences.
+What is unknown or does not apply is null. An error, such as a name that stands for
+nothing, prints no object.
+
+For a process or unit
+	*processes*, each with *pid*, *parent*, *name*, *guards*, *stack_protector*,
+	*canary* and *canary_group*, the first pid of those that share the canary.
+	*guards* gives *state* and *path* for *raf* and for *raceguard*.
+
+For a program
+	*program* (the file that was judged), *privilege*, *stack_protector*, *go* and
+	*guards*.
+
+For the machine
+	*system*, *units*, *wrapped*, *sysctls* and *config_errors*, each with *line*
+	and *cause*.
+
+# EXIT STATUS
+
+*0*
+	Everything passes.
+
+*1*
+	Something fails, even if something else could not be read.
+
+*2*
+	It cannot tell: maps or a canary are unreadable, nothing is running, or the
+	arguments are wrong.
+
+# SEE ALSO
+
+*hardshim*(1), *hardshim-enable*(1), *hardshim-wrap*(1), *hardshim.conf*(5), *libraf*(7)
