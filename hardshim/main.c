@@ -13,7 +13,8 @@ static const struct {
 
     {"status", status_main, "tell whether a process, unit or program is guarded"},
 
-    /* wrap */
+    {"wrap", wrap_main, "make a program, even a setuid one, load the guards"},
+    {"unwrap", unwrap_main, "restore a wrapped program"},
 
     {"enable", enable_main, "guard a systemd service, or every program"},
     {"disable", disable_main, "undo 'enable'"},

@@ -13,7 +13,9 @@ hardshim_sources += files(
   'status/machine.c', 'status/maps.c', 'status/process.c', 'status/processes.c',
   'status/program_file.c', 'status/report.c', 'status/unit.c')
 
-hardshim_sources += files('safe_path.c')
+hardshim_sources += files(
+  'safe_path.c', 'unwrap.c', 'wrap.c', 'wrap/attributes.c', 'wrap/command.c', 'wrap/image.c',
+  'wrap/patch.c', 'wrap/record.c', 'wrap/search.c', 'wrap/target.c')
 
 hardshim_sources += files(
   'enable.c', 'disable.c', 'enable/drop_in.c', 'enable/environment.c', 'enable/files.c',

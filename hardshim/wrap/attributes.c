@@ -1,0 +1,59 @@
+#include "hardshim/wrap/attributes.h"
+
+#include "hardshim/cli.h"
+
+#include <errno.h>
+#include <linux/limits.h>
+#include <string.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define IMA_SIGNATURE 3
+
+static char value[XATTR_SIZE_MAX];
+
+bool attributes_have_signature(int fd)
+{
+    return fgetxattr(fd, "security.ima", value, sizeof value) > 0 && value[0] == IMA_SIGNATURE;
+}
+
+/* The kernel derives these from the contents and the inode. */
+static bool is_digest(const char *name)
+{
+    return strcmp(name, "security.ima") == 0 || strcmp(name, "security.evm") == 0;
+}
+
+static void copy_extended(int from, int to, const char *path)
+{
+    static char names[XATTR_LIST_MAX];
+    ssize_t length = flistxattr(from, names, sizeof names);
+    if (length < 0 && errno != ENOTSUP)
+        die("cannot list the attributes of %s: %m; it is unchanged", quoted(path));
+    for (const char *name = names; name - names < length; name += strlen(name) + 1) {
+        if (is_digest(name))
+            continue;
+        ssize_t size = fgetxattr(from, name, value, sizeof value);
+        if (size < 0 || fsetxattr(to, name, value, (size_t)size, 0) != 0)
+            die("cannot keep the attribute %s of %s: %m; it is unchanged", quoted(name),
+                quoted(path));
+    }
+}
+
+/* chown clears capabilities and set-id bits, so it comes first. */
+void attributes_copy(int from, const struct stat *status, int to, const char *path)
+{
+    if (fchown(to, status->st_uid, status->st_gid) != 0)
+        die("cannot keep the owner of %s: %m; it is unchanged", quoted(path));
+    if (fremovexattr(to, "system.posix_acl_access") != 0 && errno != ENODATA && errno != ENOTSUP)
+        die("cannot shed the directory's default ACL for %s: %m; it is unchanged", quoted(path));
+    copy_extended(from, to, path);
+
+    struct stat result;
+    const struct timespec times[] = {status->st_atim, status->st_mtim};
+    if (futimens(to, times) != 0 || fchmod(to, status->st_mode & ALLPERMS) != 0 ||
+        fstat(to, &result) != 0)
+        die("cannot keep the mode and times of %s: %m; it is unchanged", quoted(path));
+    if (result.st_mode != status->st_mode)
+        die("cannot keep the set-id bits of %s; it is unchanged, so try again with CAP_FSETID",
+            quoted(path));
+}
