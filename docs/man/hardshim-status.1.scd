@@ -58,7 +58,8 @@ With no argument, it lists the guards in _/etc/ld.so.preload_, the units that ha
 hardshim's drop-in, the wrapped programs and the *fs.protected_\** values. It fails
 if one of those guards does not load, if a recorded program is no longer wrapped,
 or if _/etc/hardshim.conf_ has a bad line, is ignored for its owner or mode, or is
-unreadable to other users. Having nothing enabled is no failure. Whether a section's
+unreadable to other users. Having nothing enabled is no failure. Only root sees the
+wrapped programs. Whether a section's
 path is safe from other users is not checked here; the guards log that.
 
 # OPTIONS

@@ -1,6 +1,7 @@
 /* What is enabled on this machine. */
 #include "hardshim/status/files.h"
 #include "hardshim/status/subjects.h"
+#include "hardshim/wrap/record.h"
 
 #include <errno.h>
 #include <string.h>
@@ -66,6 +67,46 @@ static void list_units(struct report *report)
     end_list(report, list, "unit");
 }
 
+static void check_wrapped(struct report *report, const char *path)
+{
+    struct program program;
+    const char *loaded[GUARD_COUNT] = {0}, *fault = "is no longer wrapped";
+    bool readable = program_resolve(path, &program);
+    if (!readable && errno != ENOENT) {
+        report_problem(report, VERDICT_UNKNOWN,
+                       format("cannot read %s: %s", quoted(path), strerror(errno)));
+        return;
+    }
+    if (readable && !program_obstacle(&program))
+        guards_loaded_by(&program, loaded);
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
+        if (program.needed[guard] && !loaded[guard]) {
+            fault = "is wrapped with a library that is gone";
+            break;
+        }
+        fault = program.needed[guard] ? NULL : fault;
+    }
+    if (fault)
+        report_problem(
+            report, VERDICT_FAIL,
+            format("%s %s; use 'hardshim wrap' or 'hardshim unwrap'", quoted(path), fault));
+}
+
+static void list_wrapped(struct report *report)
+{
+    if (geteuid() != 0) {
+        report_field(report, "wrapped", json_null());
+        report_line(report, "wrapped: only root can list them");
+        return;
+    }
+    json_t *list = report_field(report, "wrapped", json_array());
+    for (char **path = wrap_recorded_programs(); *path; path++) {
+        add_item(report, list, "wrapped", *path);
+        check_wrapped(report, *path);
+    }
+    end_list(report, list, "wrapped");
+}
+
 static void list_sysctls(struct report *report)
 {
     static const char *const names[] = {"symlinks", "hardlinks", "fifos", "regular"};
@@ -85,6 +126,7 @@ void status_of_machine(struct report *report)
     report_subject(report, "machine", NULL);
     list_system_wide(report);
     list_units(report);
+    list_wrapped(report);
     list_sysctls(report);
     status_of_config(report);
 }

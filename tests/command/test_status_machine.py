@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from support.build import HARDSHIM, RAF, victim
+from support.build import HARDSHIM, RACEGUARD, RAF, victim
 from support.etc import Etc
 from support.process import STRANGER, run, start
 
@@ -86,6 +86,33 @@ def test_machine_lists_what_is_enabled(scratch):
     assert (code, report["system"], report["units"]) == (0, [str(RAF)], ["web.service"])
     with open("/proc/sys/fs/protected_hardlinks") as value:
         assert report["sysctls"]["fs.protected_hardlinks"] == int(value.read())
+
+
+def test_machine_notices_a_wrapped_program_that_was_replaced(scratch, public):
+    installed = scratch / "prefix"
+    (installed / "hardshim").mkdir(parents=True)
+    (installed / "build.ninja").touch()
+    command = shutil.copy(HARDSHIM, installed / "hardshim")
+    for library in (RAF, RACEGUARD):
+        (installed / library.stem).mkdir()
+        shutil.copy(library, installed / library.stem)
+    (scratch / "state").mkdir()
+    program = public("/usr/bin/true")
+
+    def hardshim(*argv):
+        script = 'mount --bind "$0" /var/lib && exec "$@"'
+        return run(
+            ["sh", "-c", script, scratch / "state", command, *argv], **Etc(scratch).options()
+        )
+
+    wrapping = hardshim("wrap", program)
+    assert wrapping.returncode == 0, wrapping.stderr
+    result = hardshim("status", "--json")
+    assert (result.returncode, json.loads(result.stdout)["wrapped"]) == (0, [str(program)])
+    public("/usr/bin/true")
+    result = hardshim("status")
+    assert result.returncode == 1
+    assert f"{program} is no longer wrapped" in result.stdout
 
 
 def test_system_wide_entry_that_does_not_load(scratch):
