@@ -19,7 +19,7 @@ static const struct {
     {"enable", enable_main, "guard a systemd service, or every program"},
     {"disable", disable_main, "undo 'enable'"},
 
-    /* race */
+    {"race", race_main, "test your own program for temp-file races"},
 };
 
 #define COUNT (sizeof subcommands / sizeof *subcommands)

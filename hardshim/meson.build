@@ -21,7 +21,8 @@ hardshim_sources += files(
   'enable.c', 'disable.c', 'enable/drop_in.c', 'enable/environment.c', 'enable/files.c',
   'enable/preload.c', 'enable/trial.c', 'enable/unit.c')
 
-# race
+hardshim_sources += files('race.c', 'race/decoy.c', 'race/log.c', 'race/names.c', 'race/report.c',
+  'race/runner.c')
 
 hardshim = executable('hardshim', hardshim_sources,
   c_args: ['-DHARDSHIM_VERSION="@0@"'.format(meson.project_version()),

@@ -70,6 +70,15 @@ static void load_match(const char *variable, char *match, size_t size)
     text_add(&text, value);
 }
 
+static void load_flag(const char *variable, bool *flag)
+{
+    const char *value = settings_variable(variable);
+
+    *flag = value && text_is_word(value, "1");
+    if (value && !*flag && !text_is_word(value, "0"))
+        settings_reject(variable, value, "0 or 1");
+}
+
 const struct options *options(void)
 {
     static const struct options defaults = {.pause.tv_sec = DEFAULT_PAUSE};
@@ -87,6 +96,7 @@ const struct options *options(void)
     load_pause("MKTEMP_DOCTORED_PAUSE", &loaded.pause);
     load_peer("MKTEMP_DOCTORED_SOCKET", &loaded.peer);
     load_match("MKTEMP_DOCTORED_MATCH", loaded.match, sizeof loaded.match);
+    load_flag("MKTEMP_DOCTORED_ANNOUNCE", &loaded.announce);
     __atomic_store_n(&ready, true, __ATOMIC_RELEASE);
     return &loaded;
 }

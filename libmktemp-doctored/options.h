@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <stdbool.h>
 #include <sys/un.h>
 #include <time.h>
 
@@ -9,6 +10,7 @@ struct options {
     struct timespec pause;
     struct sockaddr_un peer; /* sun_path is empty if we are to pause instead */
     char match[PATH_MAX];    /* empty if probes do not stop */
+    bool announce;
 };
 
 /* Loads on first use, so it may be called before our constructor. It keeps errno. */

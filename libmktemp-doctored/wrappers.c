@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/event.h"
 #include "common/library.h"
 #include "common/real.h"
 #include "libmktemp-doctored/options.h"
@@ -14,7 +15,11 @@ const enum library this_library = LIBRARY_DOCTORED;
 __attribute__((constructor)) static void start(void)
 {
     library_start();
-    options();
+    if (options()->announce)
+        event_log(&(struct event){.event = "loaded",
+                                  .action = "none",
+                                  .reason = "MKTEMP_DOCTORED_ANNOUNCE is set",
+                                  .no_backtrace = true});
 }
 
 /* mktemp fails with an empty string, the others with NULL. */

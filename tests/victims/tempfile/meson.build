@@ -5,6 +5,7 @@ foreach name : ['mktemp_then_open', 'tempnam_then_open', 'tmpnam_then_fopen', 't
   executable(name, name + '.c', link_args: unsafe_on_purpose)
 endforeach
 
+executable('mkstemp_then_write', 'mkstemp_then_write.c')
 executable('puppet', 'puppet.c', link_args: unsafe_on_purpose)
 executable('every_probe', 'every_probe.c',
   c_args: '-U_FILE_OFFSET_BITS',

@@ -1,0 +1,181 @@
+#include "hardshim/race/runner.h"
+
+#include "hardshim/cli.h"
+#include "hardshim/race/decoy.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define GRACE_MS 2000 /* for children that outlive the command */
+
+static char directory[] = "/tmp/hardshim-race.XXXXXX";
+static int listener, signals;
+static sigset_t original_mask;
+
+static int exit_status(int status)
+{
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+/* Orphans come to us, so killing our children until none is left reaches every descendant. */
+static void kill_descendants(void)
+{
+    for (bool found = true; found;) {
+        char word[16];
+        FILE *children = fopen("/proc/thread-self/children", "re");
+        found = children && fscanf(children, "%15s", word) == 1;
+        if (children)
+            fclose(children);
+        pid_t child = found ? (pid_t)strtol(word, NULL, 10) : 0;
+        found = child > 0 && kill(child, SIGKILL) == 0 && waitpid(child, NULL, __WALL) == child;
+    }
+}
+
+static void clean_up(void)
+{
+    kill_descendants();
+    decoy_unplant();
+    unlink(format("%s/socket", directory));
+    unlink(format("%s/log", directory));
+    unlink(format("%s/decoy", directory));
+    if (rmdir(directory) != 0)
+        say("warning: cannot remove %s: %m", directory);
+}
+
+__attribute__((noreturn)) static void supervise(pid_t worker, const sigset_t *handled)
+{
+    int status;
+    while (waitpid(worker, &status, WNOHANG) != worker) {
+        int number = sigwaitinfo(handled, NULL);
+        if (number > 0 && number != SIGCHLD)
+            kill(worker, number);
+    }
+    exit(WIFEXITED(status) ? WEXITSTATUS(status) : failure_status);
+}
+
+static void become_worker(void)
+{
+    static const int numbers[] = {SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
+    sigset_t handled;
+    sigemptyset(&handled);
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        sigaddset(&handled, numbers[i]);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &handled, &original_mask);
+    pid_t parent = getpid(), worker = fork();
+    if (worker > 0)
+        supervise(worker, &handled);
+    if (worker < 0 || prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != parent ||
+        prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
+        (signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
+        die("cannot start a process to run the command: %m");
+}
+
+const char *runner_start(void)
+{
+    become_worker();
+    if (!mkdtemp(directory))
+        die("cannot make a directory in /tmp: %m");
+    atexit(clean_up);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s/socket", directory);
+    listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof address) != 0 ||
+        listen(listener, SOMAXCONN) != 0)
+        die("cannot listen on %s: %m", address.sun_path);
+    setenv("MKTEMP_DOCTORED_SOCKET", address.sun_path, true);
+    return directory;
+}
+
+static pid_t spawn(const struct run *run)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &original_mask);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    pid_t pid;
+    int error = posix_spawn(&pid, run->program, &actions, &attributes, run->command, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    if (error)
+        die("cannot run %s: %s", quoted(run->program), strerror(error));
+    return pid;
+}
+
+static void serve_stop(const struct run *run)
+{
+    static const struct timeval patience = {.tv_sec = 5};
+    char path[PATH_MAX + 1] = "";
+    int peer = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    if (peer < 0)
+        return;
+    setsockopt(peer, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    if (recv(peer, path, sizeof path - 1, MSG_WAITALL) > 0)
+        run->on_stop(path);
+    close(peer);
+}
+
+static void die_if_interrupted(void)
+{
+    struct signalfd_siginfo received;
+    while (read(signals, &received, sizeof received) > 0)
+        if (received.ssi_signo != SIGCHLD)
+            die("stopped by SIG%s before the test was complete",
+                sigabbrev_np((int)received.ssi_signo));
+}
+
+static int64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+struct ending runner_run(const struct run *run)
+{
+    struct ending ending = {.timed_out = true};
+    pid_t command = spawn(run);
+    int64_t deadline = now_ms() + (int64_t)run->timeout * 1000;
+    for (int64_t left; (left = deadline - now_ms()) > 0;) {
+        struct pollfd ready[] = {
+            {listener, POLLIN, 0}, {run->watched, POLLIN, 0}, {signals, POLLIN, 0}};
+        poll(ready, sizeof ready / sizeof *ready, (int)left);
+        die_if_interrupted();
+        if (ready[0].revents)
+            serve_stop(run);
+        if (ready[1].revents)
+            run->on_readable();
+        int status;
+        pid_t ended;
+        while ((ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+            if (ended == command) {
+                ending = (struct ending){.status = exit_status(status)};
+                deadline = now_ms() + GRACE_MS;
+            }
+        }
+        if (ended < 0)
+            return ending;
+    }
+    ending.left_children = !ending.timed_out;
+    kill_descendants();
+    for (int stale; (stale = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        close(stale);
+    return ending;
+}

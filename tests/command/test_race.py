@@ -1,0 +1,184 @@
+"""hardshim race, on victims of our own in scratch directories."""
+
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from support.build import DOCTORED, HARDSHIM, RACEGUARD, victim
+from support.process import PYTHON, STRANGER, as_user, run, start
+
+PICK = 'f=$0/job.$$; [ -e "$f" ] && exit 1; '
+IN_PYTHON = "import os, sys, tempfile; d = sys.argv[1]; "
+RACY = {
+    "c": [victim("tempfile/mktemp_then_open")],
+    "shell": ["sh", "-c", PICK + 'now=$(date); echo "$now" > "$f"; rm "$f"'],
+    "python": [
+        *(PYTHON, "-c"),
+        IN_PYTHON + "f = tempfile.mktemp(dir=d); open(f, 'w').write('x'); os.unlink(f)",
+    ],
+}
+REPAIRED = {
+    "c": [victim("tempfile/mkstemp_then_write")],
+    "shell": ["sh", "-c", 'f=$(mktemp -p "$0"); echo x > "$f"; rm "$f"'],
+    "python": [PYTHON, "-c", IN_PYTHON + "fd, f = tempfile.mkstemp(dir=d); os.unlink(f)"],
+    "private-directory": [
+        *("sh", "-c"),
+        'd=$(mktemp -d -p "$0"); [ -e "$d/f" ] || echo x > "$d/f"; rm -r "$d"',
+    ],
+}
+
+
+@pytest.fixture
+def work(scratch):
+    path = scratch / "work"
+    path.mkdir()
+    path.chmod(0o1777)
+    return path
+
+
+def race(command, work, *flags, hardshim=HARDSHIM, **options):
+    done = run([hardshim, "race", "--json", *flags, "--", *command, work], **options)
+    assert done.stdout, done.stderr
+    return done.returncode, json.loads(done.stdout)
+
+
+def outcomes(script, work, *flags):
+    status, report = race(["sh", "-c", script], work, *flags)
+    return status, [candidate["outcome"] for candidate in report["candidates"]]
+
+
+@pytest.mark.parametrize("mode", [0o1777, 0o700])
+@pytest.mark.parametrize("language", RACY)
+def test_a_race_is_found_and_the_guard_closes_it(work, language, mode):
+    work.chmod(mode)
+    for flags, expected in ([], (1, "written")), (["--guard"], (0, "safe")):
+        status, report = race(RACY[language], work, *flags)
+        (candidate,) = report["candidates"]
+        assert (status, candidate["outcome"]) == expected
+        assert report["runs"] == 2
+        assert Path(candidate["planted"]).parent == work
+        assert not list(work.iterdir())
+
+
+@pytest.mark.root
+def test_the_guard_passes_in_an_ordinary_users_own_directory(work, scratch):
+    tree = scratch / "tree"
+    for file in HARDSHIM, DOCTORED, RACEGUARD:
+        (tree / file.parent.name).mkdir(parents=True)
+        shutil.copy(file, tree / file.parent.name)
+    (tree / "build.ninja").touch()
+    work.chmod(0o700)
+    os.chown(work, STRANGER, STRANGER)
+    options = {"hardshim": tree / "hardshim/hardshim", "cwd": work, **as_user(STRANGER)}
+    assert race(RACY["shell"], work, **options)[0] == 1
+    assert race(RACY["shell"], work, "--guard", **options)[0] == 0
+
+
+@pytest.mark.parametrize("flags", [[], ["--guard"]])
+@pytest.mark.parametrize("language", REPAIRED)
+def test_repaired_programs_pass(work, language, flags):
+    status, report = race(REPAIRED[language], work, *flags)
+    assert (status, report["result"], report["runs"]) == (0, "no-race", 1)
+
+
+def test_the_report_warns_first_and_shows_the_call_stack(work):
+    done = run([HARDSHIM, "race", *RACY["c"], work])
+    assert "several times" in done.stderr.splitlines()[0]
+    assert f"written: {work}/report" in done.stdout
+    assert "after mktemp in" in done.stdout
+    assert "main+0x" in done.stdout
+
+
+@pytest.mark.parametrize("write", [': > "$f"', 'echo x >> "$f"', '[ -e "$f" ] || echo x > "$f"'])
+def test_truncation_appends_and_a_second_check(work, write):
+    assert outcomes(f'echo noise; {PICK}{write}; rm "$f"', work) == (1, ["written"])
+
+
+def test_random_names_are_told_apart_by_order(work):
+    pick = 'f=$(mktemp -u -p "$0"); '
+    safe, racy = pick + '(set -C; echo > "$f"); rm "$f"; ', pick + 'echo > "$f"; rm "$f"; '
+    assert outcomes(safe + racy + safe, work) == (1, ["safe", "written", "safe"])
+    assert outcomes(safe + racy, work, "--max-runs=1") == (2, ["safe", "over-limit"])
+
+
+def test_a_leftover_is_kept_and_does_not_hide_the_next_name(work):
+    script = f'[ -e "$0/old.x" ] || echo kept > "$0/old.x"; {PICK}echo > "$f"; rm "$f"'
+    assert outcomes(script, work) == (1, ["not-reached", "written"])
+    assert (work / "old.x").read_text() == "kept\n"
+
+
+def test_a_renamed_link_is_removed_but_not_a_file_in_its_place(work):
+    assert outcomes(PICK + 'echo > "$f"; mv "$f" "$0/out"; echo > "$f"', work)[0] == 1
+    assert [path.is_symlink() for path in work.iterdir()] == [False, False]
+
+
+def test_dry_run_plants_nothing(work):
+    assert outcomes(PICK + 'echo x > "$f"', work, "--dry-run") == (0, ["listed"])
+    assert [path.read_text() for path in work.iterdir()] == ["x\n"]
+
+
+def test_odd_names_stay_text(work):
+    odd = work / 'a "b"\n\\'
+    odd.mkdir()
+    status, report = race(RACY["c"], odd)
+    assert (status, report["candidates"][0]["function"]) == (1, "mktemp")
+
+
+HANG = (
+    PICK + 'ls -l "$0" | grep -q decoy && { echo "planted $$" >&2; exec sleep 100; }; '
+    'echo > "$f"; rm "$f"'
+)
+
+
+def test_a_hang_is_ended(work):
+    assert outcomes(HANG, work, "--timeout=2") == (2, ["timed-out"])
+    assert not list(work.iterdir())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_nothing_behind(work, number):
+    with start([HARDSHIM, "race", "sh", "-c", HANG, work]) as process:
+        pid = next(line for line in process.stderr if line.startswith("planted")).split()[1]
+        (link,) = work.iterdir()
+        decoy = link.readlink()
+        process.send_signal(number)
+        process.stderr.read()
+    assert process.returncode == (-number if number == signal.SIGKILL else 2)
+    assert not list(work.iterdir())
+    assert not decoy.parent.exists()
+    assert not Path("/proc", pid).exists()
+
+
+def test_children_left_behind_are_killed(work):
+    _, report = race(["sh", "-c", 'setsid sleep 100 & echo $! > "$0/pid"'], work)
+    assert report["left_children"]
+    assert not Path("/proc", (work / "pid").read_text().strip()).exists()
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        (["/sbin/ldconfig", "--version"], "static"),
+        (["no-such-command"], "cannot run"),
+        (["sh", "-c", "exit 3"], "failed with status 3"),
+        (["--timeout=soon", "true"], "whole number"),
+        ([], "no command"),
+    ],
+)
+def test_what_cannot_be_tested_is_an_error(arguments, cause):
+    done = run([HARDSHIM, "race", *arguments])
+    assert done.returncode == 2
+    assert cause in done.stderr
+
+
+def test_a_library_that_never_loaded_is_an_error(scratch):
+    broken = scratch / "broken"
+    broken.write_bytes(Path("/bin/true").read_bytes().replace(b"libc.so.6", b"libX.so.6"))
+    broken.chmod(0o755)
+    done = run([HARDSHIM, "race", broken])
+    assert done.returncode == 2
+    assert "never loaded" in done.stderr
