@@ -1,0 +1,144 @@
+"""hardshim enable --system, and what enable and disable have in common."""
+
+import os
+import stat
+
+import pytest
+from support.installed import Installed, installed
+
+pytestmark = pytest.mark.root
+
+PRELOAD = "/etc/ld.so.preload"
+
+
+@pytest.fixture
+def host():
+    with installed() as host:
+        yield host
+
+
+def both(host):
+    return f"{host.raf}\n{host.raceguard}\n"
+
+
+def test_every_program_loads_the_guards_until_disabled(host):
+    def mapped():
+        maps = host.system.run(["cat", "/proc/self/maps"], user="nobody").stdout
+        assert "libc.so" in maps
+        return [str(host.raf) in maps, str(host.raceguard) in maps]
+
+    assert mapped() == [False, False]
+    assert "restart" in host.run("enable", "--system", umask=0o077).stdout
+    assert stat.S_IMODE(host.path(PRELOAD).stat().st_mode) == 0o644
+    assert mapped() == [True, True]
+    assert "already" in host.run("enable", "--system").stdout
+    assert host.read(PRELOAD) == both(host)
+    host.run("enable", "--system", "--only", "raceguard")
+    assert mapped() == [False, True]
+    host.run("disable", "--system")
+    assert host.read(PRELOAD) is None
+    assert "not enabled" in host.run("disable", "--system").stdout
+
+
+def test_other_entries_come_back_byte_for_byte(host):
+    for text in "", "libm.so.6", "# not /old/libraf.so\r\n\n libm.so.6:libdl.so.2\t\n", "# end":
+        host.write(PRELOAD, text)
+        host.run("enable", "--system")
+        assert host.read(PRELOAD).startswith(text)
+        assert host.read(PRELOAD).splitlines()[-2:] == both(host).splitlines()
+        host.run("disable", "--system")
+        assert host.read(PRELOAD) == text
+
+
+def test_stale_entries_are_replaced(host):
+    for text, kept in [
+        ("/old/libraf.so\r\nlibm.so.6\n", "libm.so.6\n"),
+        ("libm.so.6 /old/libraf.so libdl.so.2:libraceguard-lite.so\n", "libm.so.6 libdl.so.2\n"),
+        ("libraf.so libraf.so\nlibraf.so# why\n", "# why\n"),
+    ]:
+        host.write(PRELOAD, text)
+        host.run("enable", "--system")
+        assert host.read(PRELOAD) == kept + both(host)
+
+
+def test_link_owner_mode_and_xattrs_are_kept(host):
+    host.write("/etc/real", "libm.so.6\n")
+    real = host.path("/etc/real")
+    os.chown(real, 0, 7)
+    real.chmod(0o640)
+    os.setxattr(real, "trusted.note", b"kept")
+    host.path(PRELOAD).symlink_to("real")
+    assert "mode 0640" in host.run("enable", "--system").stderr
+    assert real.read_text() == "libm.so.6\n" + both(host)
+    host.run("disable", "--system")
+    assert (real.stat().st_gid, stat.S_IMODE(real.stat().st_mode)) == (7, 0o640)
+    assert os.getxattr(real, "trusted.note") == b"kept"
+
+
+def test_a_loader_of_another_architecture_gets_a_warning(host):
+    assert "ld-linux-other" not in host.run("enable", "--system").stderr
+    image = bytearray(host.path(host.raf).read_bytes())
+    image[18] = 183  # e_machine: AArch64
+    host.path("/usr/lib/ld-linux-other.so.1").write_bytes(image)
+    assert "ld-linux-other.so.1 are of another" in host.run("enable", "--system").stderr
+
+
+@pytest.mark.parametrize(
+    "damage, cause",
+    [
+        ('echo broken >"$1"', "did not load"),
+        ('truncate -s 5000 "$1"', "ended with status"),
+        ('chmod 640 "$1"', "not every user can read"),
+        ("chmod 750 /opt/hs", "/opt/hs has mode 0750"),
+        ("chown nobody /opt/hs/libraf", "/opt/hs/libraf"),
+        ('rm "$1"', "cannot find"),
+    ],
+)
+def test_a_bad_library_is_not_enabled(host, damage, cause):
+    host.system.sh(damage, host.raf)
+    assert cause in host.run("enable", "--system", status=2).stderr
+    assert host.read(PRELOAD) is None
+
+
+def test_dry_run_changes_nothing_and_needs_no_root(host):
+    assert "only root" in host.run("enable", "--system", user="nobody", status=2).stderr
+    assert str(host.raf) in host.run("enable", "--system", "--dry-run", user="nobody").stdout
+    host.run("enable", "--system", "--dry-run")
+    assert host.read(PRELOAD) is None
+    assert not host.path("/var/lib/hardshim").exists()
+    host.run("enable", "--system")
+    assert "dry run: disabled" in host.run("disable", "--all", "--dry-run").stdout
+    assert host.read(PRELOAD) == both(host)
+
+
+def test_disable_all_needs_no_library_unit_or_record(host):
+    host.write("/etc/systemd/system/a.service", "[Service]\n")
+    host.write(PRELOAD, "libm.so.6\n")
+    other = Installed(host.system, "/opt/other")
+    other.run("enable", "a")
+    other.run("enable", "--system")
+    host.system.sh("rm -r /opt/*/libra[fc]* /etc/systemd/system/a.service /var/lib/hardshim")
+    host.run("disable", "--all")
+    assert host.read(PRELOAD) == "libm.so.6\n"
+    assert not list(host.path("/etc/systemd/system").iterdir())
+
+
+@pytest.mark.parametrize("verb", ["enable", "disable"])
+def test_sigkill_leaves_the_old_file_or_the_new(host, verb):
+    without, with_ours = "libm.so.6\n", "libm.so.6\n" + both(host)
+    old = without if verb == "enable" else with_ours
+    host.write(PRELOAD, old)
+    seen = set()
+    for killed in host.kill_at_each_change(verb, "--system"):
+        if killed:
+            seen.add(host.read(PRELOAD))
+        assert stat.S_IMODE(host.path(PRELOAD).stat().st_mode) == 0o644
+        assert killed or list(host.path("/etc").glob("ld.so.preload*")) == [host.path(PRELOAD)]
+        host.write(PRELOAD, old)
+    assert seen == {without, with_ours}
+
+
+def test_bad_usage(host):
+    for words in "enable", "enable a --system", "disable", "disable --all a", "enable --all":
+        assert "--help" in host.run(*words.split(), status=2).stderr
+    assert "no guard" in host.run("enable", "--system", "--only", "x", status=2).stderr

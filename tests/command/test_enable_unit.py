@@ -1,0 +1,150 @@
+"""hardshim enable UNIT, where systemd is not running."""
+
+import stat
+
+import pytest
+from support.installed import Installed, installed
+
+pytestmark = pytest.mark.root
+
+ETC = "/etc/systemd/system"
+VENDOR = "/usr/lib/systemd/system"
+UNIT = f"{VENDOR}/my-app.service"
+DROP_IN = f"{ETC}/my-app.service.d/hardshim.conf"
+
+
+@pytest.fixture
+def host():
+    with installed() as host:
+        host.write(UNIT, "[Service]\nExecStart=/bin/true\n")
+        yield host
+
+
+def preload(host, drop_in=DROP_IN):
+    return host.read(drop_in).splitlines()[-1].removeprefix('Environment="LD_PRELOAD=')[:-1]
+
+
+def test_enable_repeat_and_disable(host):
+    assert "[Service]" in host.run("enable", "my-app", "--dry-run").stdout
+    assert not list(host.path(ETC).iterdir())
+    result = host.run("enable", "my-app", umask=0o077)
+    assert "systemctl restart my-app.service" in result.stdout
+    assert result.stderr == ""
+    assert host.read(DROP_IN).startswith("# hardshim drop-in, format 1\n")
+    files = host.path(DROP_IN), host.path(DROP_IN).parent
+    assert [stat.S_IMODE(file.stat().st_mode) for file in files] == [0o644, 0o755]
+    assert "already" in host.run("enable", "my-app.service").stdout
+    assert preload(host) == f"{host.raf} {host.raceguard}"
+    host.run("enable", "my-app", "--only", "raf")
+    assert preload(host) == str(host.raf)
+    assert "restart" in host.run("disable", "my-app").stdout
+    assert not list(host.path(ETC).iterdir())
+    assert "not enabled" in host.run("disable", "my-app").stdout
+
+
+def test_the_units_own_preload_is_kept(host):
+    for lines, kept in [
+        ("Environment=A=1 LD_PRELOAD=a.so:b.so", "a.so b.so "),
+        (' Environment = A=1 \\\r\n# note\r\n "LD_PRELOAD=a.so b.so" \r', "a.so b.so "),
+        (r"Environment=LD_PRELOAD='/%i/$LIB/\x61\"\u00e9'", r"/%i/$LIB/a\x22\xc3\xa9 "),
+        ("Environment=LD_PRELOAD=/old/libraf.so:a.so", "a.so "),
+        ("Environment=LD_PRELOAD=a.so\nEnvironment=", ""),
+        ('Environment="A=x LD_PRELOAD=a.so"\n[Install]\nEnvironment=LD_PRELOAD=b.so', ""),
+    ]:
+        host.write(UNIT, f"\ufeff[Service]\n{lines}\n")
+        host.run("enable", "my-app", "--only", "raf")
+        assert preload(host) == f"{kept}{host.raf}"
+
+
+def test_drop_ins_apply_in_systemds_order(host):
+    host.path(f"{ETC}/alias.service").symlink_to(UNIT)
+    for number, name in enumerate(
+        [
+            f"{ETC}/service.d/1.conf",
+            f"{VENDOR}/my-.service.d/2.conf",
+            f"{ETC}/my-app.service.d/2.conf",
+            f"{ETC}/alias.service.d/3.conf",
+        ]
+    ):
+        host.write(name, f"[Service]\nEnvironment=LD_PRELOAD={number}.so\n")
+        host.run("enable", "alias", "--only", "raf")
+        assert preload(host) == f"{number}.so {host.raf}"
+    host.run("disable", "alias")
+    assert [file.name for file in host.path(DROP_IN).parent.iterdir()] == ["2.conf"]
+
+
+def test_what_would_override_the_drop_in_gets_a_warning(host):
+    host.write("/etc/default/my-app", "A=1\r\n LD_PRELOAD = a.so\r\n")
+    host.write("/etc/default/harmless", "#LD_PRELOAD=a.so\n")
+    for line, warning in [
+        ("EnvironmentFile=-/etc/default/%p", "/etc/default/my-app sets LD_PRELOAD"),
+        ("Environment=LD_PRELOAD=a.so", "override.conf is read later"),
+        ("Environment=", "override.conf is read later"),
+        ("UnsetEnvironment=A LD_PRELOAD", "unsets"),
+        ("RootDirectory=/srv", "another root"),
+        ("EnvironmentFile=/etc/default/harmless\nEnvironment=A=1", None),
+        ("EnvironmentFile=/etc/default/my-app\nEnvironmentFile=", None),
+    ]:
+        host.write(f"{ETC}/my-app.service.d/override.conf", f"[Service]\n{line}\n")
+        errors = host.run("enable", "my-app").stderr
+        assert warning in errors if warning else errors == ""
+
+
+def test_an_odd_prefix_stays_text(host):
+    Installed(host.system, '/opt/%n"').run("enable", "my-app", "--only", "raf")
+    assert preload(host) == r"/opt/%%n\x22/libraf/libraf.so"
+
+
+def test_templates_and_instances(host):
+    host.write(f"{VENDOR}/t@.service", "[Service]\nEnvironment=LD_PRELOAD=%i.so\n")
+    assert "restart 't@*.service'" in host.run("enable", "t@").stdout
+    host.run("enable", "t@one", "--only", "raf")
+    assert preload(host, f"{ETC}/t@one.service.d/hardshim.conf") == f"%i.so {host.raf}"
+    assert "through its template" in host.run("disable", "t@one", status=1).stderr
+    host.run("disable", "t@")
+    assert not list(host.path(ETC).iterdir())
+
+
+def test_a_bad_name_changes_nothing(host):
+    host.path(f"{VENDOR}/masked.service").symlink_to("/dev/null")
+    names = dict.fromkeys(["", "../a", "a b", "a\nb", "@a", "a*", "a" * 300], "not a unit name")
+    names |= {"absent": "no unit absent.service", "masked": "masked;", "a.socket": "not a service"}
+    for name, cause in names.items():
+        assert cause in host.run("enable", "my-app", name, status=2).stderr
+    assert not list(host.path(ETC).iterdir())
+    assert "no unit" in host.run("disable", "absent", status=2).stderr
+
+
+def test_other_peoples_text_is_not_lost(host):
+    host.run("enable", "my-app")
+    ours = host.read(DROP_IN)
+    for text, status in ("[Service]\n", 0), (ours.replace("format 1", "format 2"), 1):
+        host.write(DROP_IN, text)
+        host.run("enable", "my-app", status=2)
+        assert "left alone" in host.run("disable", "--all", status=status).stderr
+        assert host.read(DROP_IN) == text
+    host.write(DROP_IN, ours + "Nice=5\n")
+    assert "edited" in host.run("enable", "my-app", status=2).stderr
+    host.run("disable", "--all")
+    assert (host.read(DROP_IN), host.read(f"{DROP_IN}.saved")) == (None, ours + "Nice=5\n")
+
+
+def test_a_failed_reload_does_not_block_removal(host):
+    host.path("/run/systemd/system").mkdir(parents=True)
+    host.path("/usr/local/sbin/systemctl").symlink_to("/bin/false")
+    assert "daemon-reload" in host.run("enable", "my-app", status=1).stderr
+    assert "daemon-reload" in host.run("disable", "--all").stderr
+    assert host.read(DROP_IN) is None
+
+
+def test_sigkill_leaves_a_whole_drop_in_or_none(host):
+    host.run("enable", "my-app")
+    whole = host.read(DROP_IN)
+    host.run("disable", "--all")
+    seen = set()
+    for killed in host.kill_at_each_change("enable", "my-app"):
+        if killed:
+            seen.add(host.read(DROP_IN))
+        host.run("disable", "--all")
+        assert not list(host.path(ETC).glob("*/*"))
+    assert seen == {None, whole}
