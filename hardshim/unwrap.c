@@ -91,15 +91,23 @@ static void restore_with_links(const char *path)
         unwrap(path);
 }
 
-/* Unrecorded copies go first, while the originals are still kept. */
-static bool unwrap_all(void)
+static void unwrap_unrecorded(const char *description)
 {
+    (void)description;
     char **recorded = wrap_recorded_programs();
-    bool succeeded = true;
     for (char **found = search_wrapped(recorded); *found; found++)
         if (!is_listed(recorded, *found) && !wrap_attempt(restore_with_links, *found))
             say("%s still needs hardshim's libraries; replace or delete it", quoted(*found));
-    for (; *recorded; recorded++)
+}
+
+/* Unrecorded copies go first, while the originals are still kept. The search for them needs the
+ * libraries; recorded programs are restored even if those are missing. */
+static bool unwrap_all(void)
+{
+    if (!wrap_attempt(unwrap_unrecorded, "unrecorded programs"))
+        say("only recorded programs are restored; unwrap any other by name");
+    bool succeeded = true;
+    for (char **recorded = wrap_recorded_programs(); *recorded; recorded++)
         succeeded &= wrap_attempt(unwrap, *recorded);
     return succeeded;
 }

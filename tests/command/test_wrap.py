@@ -1,0 +1,207 @@
+"""What wrapping achieves, keeps and refuses."""
+
+import errno
+import os
+import shutil
+import struct
+import subprocess
+
+import pytest
+
+from support.build import victim
+from support.events import events
+from support.process import OTHER_STRANGER, STRANGER, run, start
+from support.wrapping import ORIGINAL, UPGRADE, Machine, attributes, is_wrapped
+
+pytestmark = pytest.mark.root
+
+
+@pytest.fixture
+def machine(scratch):
+    return Machine(scratch)
+
+
+def acl(uid):
+    """rwx for the owner; r-x for `uid`, the group, the mask and others."""
+    entries = [(1, 7, -1), (2, 5, uid), (4, 5, -1), (16, 5, -1), (32, 5, -1)]
+    return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+
+
+def race(machine, program):
+    """The caller's file turns into a link to root's between access() and open()."""
+    home, secret = machine.scratch / "home", machine.scratch / "secret"
+    home.mkdir(exist_ok=True)
+    secret.touch(0o600)
+    name = home / "file"
+    name.unlink(missing_ok=True)
+    name.touch()
+    for own in home, name:
+        os.chown(own, STRANGER, STRANGER)
+    with start([program, name], stdin=subprocess.PIPE, **machine.as_stranger()) as process:
+        assert process.stdout.readline() == "approved\n"
+        name.unlink()
+        name.symlink_to(secret)
+        os.lchown(name, STRANGER, STRANGER)
+        output, log = process.communicate("x")
+    return int(output.split()[1]), [event["action"] for event in events(log)]
+
+
+def test_a_setuid_program_loses_a_race_only_while_unwrapped(machine):
+    program = machine.install(victim("swap/access_then_open"))
+    assert race(machine, program) == (0, [])
+    machine.hardshim("wrap", program)
+    assert race(machine, program) == (errno.EACCES, ["deny"])
+    machine.hardshim("unwrap", program)
+    assert race(machine, program) == (0, [])
+
+
+@pytest.mark.parametrize("name", ["passwd", "su", "mount"])
+def test_real_programs(machine, name):
+    real = f"/usr/bin/{name}"
+    program = machine.wrapped(real, name)
+    assert machine.output(program, "--help") == machine.output(real, "--help")
+
+
+def test_attributes_are_kept_and_the_saved_copy_has_none(machine):
+    program = machine.install()
+    os.chown(program, 1, OTHER_STRANGER)
+    os.setxattr(program, "system.posix_acl_access", acl(STRANGER))
+    os.setxattr(program, "user.note", b"\0\xff")
+    program.chmod(0o6750)
+    run(["setcap", "cap_net_raw=ep", program], check=True)
+    before = attributes(program)
+    machine.hardshim("wrap", program)
+    assert (is_wrapped(program), attributes(program)) == (True, before)
+    assert machine.output(program, "-u") == "1"
+    [record] = machine.records()
+    assert machine.state.stat().st_mode == 0o40700
+    assert {(file.stat().st_mode, *os.listxattr(file)) for file in record.iterdir()} == {
+        (0o100600,)
+    }
+    machine.hardshim("unwrap", program)
+    assert (program.read_bytes(), attributes(program)) == (ORIGINAL.read_bytes(), before)
+    assert machine.records() == []
+
+
+def test_a_default_acl_is_not_inherited(machine):
+    program = machine.install(mode=0o4750)
+    os.setxattr(machine.bin, "system.posix_acl_default", acl(STRANGER))
+    machine.hardshim("wrap", program)
+    assert os.listxattr(program) == []
+
+
+def test_the_check_runs_none_of_the_programs_code(machine):
+    mark, source = machine.scratch / "mark", machine.scratch / "marks.c"
+    mark.touch()
+    mark.chmod(0o666)
+    source.write_text(
+        "#include <stdio.h>\nint main(void) {}\n__attribute__((constructor)) void early(void)"
+        f'{{ fputs("ran", fopen("{mark}", "w")); }}'
+    )
+    run(["gcc", "-no-pie", source, "-o", machine.scratch / "marks"], check=True)
+    program = machine.wrapped(machine.scratch / "marks")
+    assert mark.read_text() == ""
+    machine.output(program)
+    assert mark.read_text() == "ran"
+
+
+def test_wrapping_twice_and_dry_runs_change_nothing(machine):
+    program = machine.install()
+    before = machine.snapshot()
+    assert "would wrap" in machine.hardshim("wrap", "--dry-run", program).stdout
+    assert machine.snapshot() == before
+    machine.hardshim("wrap", program)
+    before = machine.snapshot()
+    assert "already wrapped" in machine.hardshim("wrap", program).stdout
+    assert "would unwrap" in machine.hardshim("unwrap", "--dry-run", program).stdout
+    assert machine.snapshot() == before
+    machine.install(UPGRADE)
+    before = machine.snapshot()
+    assert "would wrap" in machine.hardshim("wrap", "--refresh", "--dry-run").stdout
+    assert machine.snapshot() == before
+
+
+def test_a_symlink_stands_for_its_program_whatever_the_name(machine):
+    program = machine.install(name=os.fsdecode(b"-a b\n\xff"))
+    link = machine.bin / "link"
+    link.symlink_to(f"../bin/{program.name}")
+    machine.hardshim("wrap", link)
+    assert link.is_symlink() and is_wrapped(program)
+    machine.hardshim("unwrap", link)
+    assert (program.read_bytes(), machine.records()) == (ORIGINAL.read_bytes(), [])
+
+
+def test_hard_links_are_reported(machine):
+    program = machine.install()
+    (machine.bin / "deeper").mkdir()
+    for name in "twin", "deeper/twin":
+        os.link(program, machine.bin / name)
+    said = machine.hardshim("wrap", program).stderr
+    assert f"{machine.bin}/twin stays unprotected" in said
+    assert f"-inum {(machine.bin / 'deeper/twin').stat().st_ino}" in said
+
+
+@pytest.mark.parametrize("part", ["program", "directory", "library", "library directory"])
+@pytest.mark.parametrize(
+    "flaw", ["belongs to uid", "writable by its group", "writable by everyone"]
+)
+def test_what_others_could_replace_is_refused(machine, part, flaw):
+    program = machine.install(mode=0o755)
+    weak = {"program": program, "directory": machine.bin, "library": machine.raf}.get(
+        part, machine.raf.parent
+    )
+    if flaw == "belongs to uid":
+        os.chown(weak, STRANGER, 0)
+    else:
+        weak.chmod(0o775 if "group" in flaw else 0o757)
+    said = machine.hardshim("wrap", program, status=2).stderr
+    assert f": {weak} " in said and flaw in said
+    assert (program.read_bytes(), machine.records()) == (ORIGINAL.read_bytes(), [])
+
+
+def test_only_roots_entries_are_safe_in_a_sticky_directory(machine):
+    machine.bin.chmod(0o1777)
+    program, link = machine.install(mode=0o755), machine.bin / "link"
+    link.symlink_to(program)
+    os.lchown(link, STRANGER, STRANGER)
+    machine.hardshim("wrap", link, status=2)
+    assert not is_wrapped(program)
+    machine.hardshim("wrap", program)
+
+
+def test_a_guard_that_would_not_load_is_refused(machine):
+    program = machine.install()
+    machine.raf.chmod(0o600)
+    assert "libraf.so" in machine.hardshim("wrap", program, status=2).stderr
+    machine.raf.chmod(0o644)
+    machine.raf.write_text("damaged")
+    assert "does not load" in machine.hardshim("wrap", program, status=2).stderr
+    assert program.read_bytes() == ORIGINAL.read_bytes()
+
+
+def test_other_refusals_name_the_cause(machine):
+    (machine.bin / "script").write_text("#!/bin/sh\n")
+    (machine.bin / "empty").touch()
+    os.mkfifo(machine.bin / "fifo")
+    shutil.copy("/sbin/ldconfig", machine.bin / "static")
+    machine.install(name="busy")
+    machine.install(name="busy.dpkg-new")
+    for name, cause in {
+        "script": "is a script",
+        "empty": "neither an ELF",
+        "fifo": "not a regular file",
+        "static": "statically linked",
+        "busy": "dpkg is replacing",
+        "missing": "No such file",
+    }.items():
+        assert cause in machine.hardshim("wrap", machine.bin / name, status=2).stderr
+    assert "only root" in run([machine.command, "wrap", "id"], **machine.as_stranger()).stderr
+    assert machine.records() == []
+
+
+def test_concurrent_runs_wrap_once(machine):
+    program = machine.install()
+    runs = [start([machine.command, "wrap", program], **machine.as_root()) for _ in range(6)]
+    said = sorted(process.communicate()[0] for process in runs)
+    assert said == [f"{program} is already wrapped\n"] * 5 + [f"wrapped {program}\n"]
+    assert len(machine.records()) == 1
