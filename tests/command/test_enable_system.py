@@ -4,6 +4,7 @@ import os
 import stat
 
 import pytest
+
 from support.installed import Installed, installed
 
 pytestmark = pytest.mark.root

@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from support.build import BUILD
 from support.canary import canary_of
 from support.chroot import Chroot, root_file_system

@@ -3,6 +3,7 @@
 import stat
 
 import pytest
+
 from support.installed import Installed, installed
 
 pytestmark = pytest.mark.root
