@@ -2,15 +2,21 @@ install_subdir('.', install_dir: get_option('datadir') / 'doc/hardshim', strip_d
   exclude_directories: 'man', exclude_files: 'meson.build')
 
 scdoc = find_program('scdoc', native: true, required: false)
-fs = import('fs')
 
 foreach page : [
   'hardshim.1', 'hardshim-enable.1', 'hardshim-race.1', 'hardshim-run.1', 'hardshim-status.1',
   'hardshim-wrap.1', 'hardshim.conf.5', 'libmktemp-doctored.7', 'libraceguard-lite.7', 'libraf.7',
 ]
-  if scdoc.found() and fs.exists('man' / page + '.scd')
+  if scdoc.found()
     custom_target(page, input: 'man' / page + '.scd', output: page,
       command: scdoc, feed: true, capture: true,
       install: true, install_dir: get_option('mandir') / 'man' + page.split('.')[-1])
   endif
 endforeach
+
+if scdoc.found()
+  foreach alias, page : {'disable': 'enable', 'unwrap': 'wrap'}
+    install_symlink('hardshim-@0@.1'.format(alias), pointing_to: 'hardshim-@0@.1'.format(page),
+      install_dir: get_option('mandir') / 'man1')
+  endforeach
+endif
