@@ -4,9 +4,13 @@ import pytest
 
 from support.build import SOURCE
 from support.chroot import Chroot, root_file_system
-from support.process import run
 
 LEFT_OUT = shutil.ignore_patterns(".git", "build", "build-*", "obj-*", "__pycache__", ".*_cache")
+
+
+def build_dependencies():
+    lines = (SOURCE / "scripts/packages/build.txt").read_text().splitlines()
+    return [name for line in lines for name in line.partition("#")[0].split()]
 
 
 @pytest.fixture(scope="session")
@@ -16,22 +20,28 @@ def source(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def packages(source, tmp_path_factory):
-    """The directory in which dpkg-buildpackage left its results."""
-    directory = tmp_path_factory.mktemp("packages")
-    tree = shutil.copytree(source, directory / "hardshim")
-    result = run(["dpkg-buildpackage", "--no-sign"], cwd=tree, timeout=280)
-    assert result.returncode == 0, result.stdout + result.stderr
-    shutil.rmtree(tree)
-    return directory
+def builder(source):
+    """A system that has built the packages in /srv.
+
+    debhelper and lintian need man-db, whose timer must not be installed on the machine itself.
+    """
+    tools = ["build-essential", "debhelper", "lintian"]
+    with Chroot(root_file_system(build_dependencies() + tools)) as chroot:
+        tree = chroot.put(source, "/srv")
+        chroot.sh("chown -R nobody /srv")
+        chroot.sh("cd $1; dpkg-buildpackage --no-sign", tree, user="nobody", timeout=600)
+        yield chroot
+
+
+@pytest.fixture(scope="session")
+def packages(builder):
+    return builder.path("/srv")
 
 
 @pytest.fixture
 def system():
     """Debian with Apache and what building hardshim needs, but without hardshim."""
-    lines = (SOURCE / "scripts/packages/build.txt").read_text().splitlines()
-    needed = [name for line in lines for name in line.partition("#")[0].split()]
-    with Chroot(root_file_system([*needed, "apache2", "git"])) as chroot:
+    with Chroot(root_file_system([*build_dependencies(), "apache2", "git"])) as chroot:
         yield chroot
 
 

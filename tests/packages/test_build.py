@@ -2,7 +2,11 @@
 
 import re
 
+import pytest
+
 from support.process import run
+
+pytestmark = [pytest.mark.root, pytest.mark.long]
 
 
 def files(packages, name):
@@ -12,10 +16,8 @@ def files(packages, name):
     return {re.sub(r"^/usr/lib/[^/]+-linux-gnu", "LIB", path) for path in paths}
 
 
-def test_lintian_finds_nothing(packages):
-    (changes,) = packages.glob("*.changes")
-    result = run(["lintian", "--display-info", "--fail-on=error,warning,info", changes])
-    assert (result.returncode, result.stdout) == (0, ""), result.stderr
+def test_lintian_finds_nothing(builder):
+    assert builder.sh("lintian --display-info /srv/*.changes", user="nobody") == ""
 
 
 def test_each_file_is_in_its_package(packages):
