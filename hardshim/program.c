@@ -5,13 +5,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <limits.h>
 #include <link.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #define SHEBANG_SIZE 256
 #define MAX_INTERPRETERS 8
+#define MAX_PART_SIZE (256 << 20)
 #define BLANKS " \t"
 
 extern const ElfW(Ehdr) own_header __asm__("__ehdr_start");
@@ -28,22 +31,30 @@ static void read_shebang(char *line, struct program *program)
     program->argument = line ? line + strspn(line, BLANKS) : NULL;
 }
 
+/* libelf holds a copy of each part until the end, and a sparse file can claim any size. So every
+ * kind of part is read once, and only up to a limit. */
+static Elf_Data *read_part(Elf *elf, GElf_Off offset, size_t size, Elf_Type type)
+{
+    return size <= MAX_PART_SIZE ? elf_getdata_rawchunk(elf, (int64_t)offset, size, type) : NULL;
+}
+
 /* Section headers may be stripped, so everything that the loader uses is read as it reads it. */
 static Elf_Data *data_at_address(Elf *elf, GElf_Addr address, size_t size)
 {
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
-            return elf_getdata_rawchunk(
-                elf, (int64_t)(address - segment.p_vaddr + segment.p_offset), size, ELF_T_BYTE);
+            return read_part(elf, address - segment.p_vaddr + segment.p_offset, size, ELF_T_BYTE);
     return NULL;
 }
 
-static const char *string_in(const Elf_Data *strings, size_t offset)
+/* Lasts as long as `strings`. Empty unless it ends within the length of a path. */
+static const char *path_in(const Elf_Data *strings, size_t offset)
 {
     if (!strings || offset >= strings->d_size)
         return "";
-    return keep(strndup((const char *)strings->d_buf + offset, strings->d_size - offset));
+    const char *path = (const char *)strings->d_buf + offset;
+    return memchr(path, '\0', MIN(strings->d_size - offset, PATH_MAX)) ? path : "";
 }
 
 static GElf_Xword dynamic_value(Elf_Data *dynamic, GElf_Sxword tag)
@@ -60,18 +71,25 @@ static bool data_has(const Elf_Data *data, const char *bytes, size_t size)
     return data && data->d_buf && memmem(data->d_buf, data->d_size, bytes, size);
 }
 
+static const char *find_needed(Elf_Data *dynamic, const Elf_Data *strings, const char *file_name)
+{
+    const char *found = NULL;
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
+        const char *name = entry.d_tag == DT_NEEDED ? path_in(strings, entry.d_un.d_val) : "";
+        if (strcmp(basename(name), file_name) == 0)
+            found = name;
+    }
+    return found ? format("%s", found) : NULL;
+}
+
 static void read_dynamic(Elf *elf, Elf_Data *dynamic, struct program *program)
 {
     Elf_Data *strings =
         data_at_address(elf, dynamic_value(dynamic, DT_STRTAB), dynamic_value(dynamic, DT_STRSZ));
     program->has_stack_protector = data_has(strings, "__stack_chk_fail", sizeof "__stack_chk_fail");
-    GElf_Dyn entry;
-    for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
-        const char *name = entry.d_tag == DT_NEEDED ? string_in(strings, entry.d_un.d_val) : "";
-        for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-            if (strcmp(basename(name), library_file_name(guard)) == 0)
-                program->needed[guard] = name;
-    }
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+        program->needed[guard] = find_needed(dynamic, strings, library_file_name(guard));
 }
 
 static enum program_kind kind_of_loader(const char *path)
@@ -86,35 +104,41 @@ static enum program_kind kind_of_loader(const char *path)
 static void read_sections(Elf *elf, struct program *program)
 {
     size_t names;
-    GElf_Shdr header;
-    if (elf_getshdrstrndx(elf, &names) != 0)
+    GElf_Shdr header, constants = {0};
+    if (elf_getshdrstrndx(elf, &names) != 0 || !gelf_getshdr(elf_getscn(elf, names), &header) ||
+        header.sh_size > MAX_PART_SIZE || (header.sh_flags & SHF_COMPRESSED))
         return;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         const char *name =
             gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
         if (name && (strcmp(name, ".go.buildinfo") == 0 || strcmp(name, ".note.go.buildid") == 0))
             program->is_go = true;
-        if (name && program->kind == PROGRAM_STATIC && strcmp(name, ".rodata") == 0)
-            program->has_stack_protector |=
-                data_has(elf_rawdata(section, NULL), "stack smashing", strlen("stack smashing"));
+        if (name && strcmp(name, ".rodata") == 0)
+            constants = header;
     }
+    if (program->kind == PROGRAM_STATIC)
+        program->has_stack_protector |=
+            data_has(read_part(elf, constants.sh_offset, constants.sh_size, ELF_T_BYTE),
+                     "stack smashing", strlen("stack smashing"));
 }
 
 static void read_elf(Elf *elf, const GElf_Ehdr *header, struct program *program)
 {
-    Elf_Data *dynamic = NULL;
-    GElf_Phdr segment;
+    GElf_Phdr segment, last_dynamic = {0};
     program->native = header->e_machine == own_header.e_machine &&
                       header->e_ident[EI_CLASS] == own_header.e_ident[EI_CLASS] &&
                       header->e_ident[EI_DATA] == own_header.e_ident[EI_DATA];
+    /* The kernel takes the first PT_INTERP, and the loader the last PT_DYNAMIC. */
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-        int64_t offset = (int64_t)segment.p_offset;
-        if (segment.p_type == PT_INTERP)
-            program->interpreter =
-                string_in(elf_getdata_rawchunk(elf, offset, segment.p_filesz, ELF_T_BYTE), 0);
+        if (segment.p_type == PT_INTERP && !program->interpreter)
+            program->interpreter = format(
+                "%s", path_in(read_part(elf, segment.p_offset, segment.p_filesz, ELF_T_BYTE), 0));
         if (segment.p_type == PT_DYNAMIC)
-            dynamic = elf_getdata_rawchunk(elf, offset, segment.p_filesz, ELF_T_DYN);
+            last_dynamic = segment;
     }
+    Elf_Data *dynamic = last_dynamic.p_filesz ? read_part(elf, last_dynamic.p_offset,
+                                                          last_dynamic.p_filesz, ELF_T_DYN)
+                                              : NULL;
     if (dynamic)
         read_dynamic(elf, dynamic, program);
     bool is_program =
