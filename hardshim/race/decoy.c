@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -60,22 +61,29 @@ bool decoy_plant(const char *path, bool foreign)
     return true;
 }
 
+/* Another user may swap a directory on the way, so the check and the removal share a descriptor. */
 void decoy_unplant(void)
 {
     char path[PATH_MAX] = "";
     struct stat ours, there;
     if (planted < 0)
         return;
-    if (readlink(format("/proc/self/fd/%d", planted), path, sizeof path - 1) > 0 &&
-        fstat(planted, &ours) == 0 && lstat(path, &there) == 0 && ours.st_dev == there.st_dev &&
+    bool named = readlink(format("/proc/self/fd/%d", planted), path, sizeof path - 1) > 0;
+    const char *name = basename(format("%s", path));
+    int directory =
+        named ? open(dirname(format("%s", path)), O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (directory >= 0 && fstat(planted, &ours) == 0 &&
+        fstatat(directory, name, &there, AT_SYMLINK_NOFOLLOW) == 0 && ours.st_dev == there.st_dev &&
         ours.st_ino == there.st_ino) {
-        if (unlink(path) != 0)
+        if (unlinkat(directory, name, 0) != 0)
             say("warning: cannot remove the planted link %s: %m; remove it yourself", quoted(path));
         else if (strcmp(strrchr(path, '/'), strrchr(planted_at, '/')) != 0)
             say("warning: the command renamed the planted link to %s, which is now removed; run "
                 "the command again to get that file back",
                 quoted(path));
     }
+    if (directory >= 0)
+        close(directory);
     close(planted);
     planted = -1;
 }
