@@ -34,10 +34,26 @@ static void restore(const char *path)
     printf("%s %s\n", wrap_dry_run ? "would unwrap" : "unwrapped", quoted(target.path));
 }
 
+/* Restoring a link makes it a file of its own, whose privileges no upgrade would take away. */
+static void require_made_by_root(const char *path)
+{
+    struct stat status;
+    if (fstat(target_open(path).directory_fd, &status) != 0)
+        die("cannot examine the directory of %s: %m", quoted(path));
+    if (status.st_mode & (S_IWGRP | S_IWOTH))
+        die("another user may have put %s there; if it is yours, unwrap it by name", quoted(path));
+}
+
+static void restore_link(const char *path)
+{
+    require_made_by_root(path);
+    restore(path);
+}
+
 /* Any user may have made a link or a copy, so trouble with one does not fail the command. */
 static void restore_unrecorded(const char *path)
 {
-    if (!wrap_attempt(restore, path))
+    if (!wrap_attempt(restore_link, path))
         say("%s still needs hardshim's libraries; replace or delete it", quoted(path));
 }
 
@@ -86,6 +102,7 @@ static void unwrap(const char *path)
 
 static void restore_with_links(const char *path)
 {
+    require_made_by_root(path);
     struct target target = target_open(path);
     if (is_wrapped(&target.program))
         unwrap(path);

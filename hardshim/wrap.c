@@ -53,7 +53,9 @@ static void wrap(const struct target *target)
     struct image original = patch_original(target);
     struct image wrapped = patch_add_guards(original, target->path);
     if (!wrap_dry_run) {
-        record_add(target->path, original, wrapped);
+        /* An attempt that failed has left one, and every dpkg run makes another attempt. */
+        if (!record_exists(target->path, wrapped))
+            record_add(target->path, original, wrapped);
         target_replace(target, wrapped);
     }
     tidy(target, wrapped);

@@ -49,7 +49,8 @@ It refuses:
 *unwrap* restores the original byte for byte, with the owner, mode and
 attributes that the program has now. Hard links made since wrapping are restored
 too, each as a file of its own; finding them can take a search of the whole file
-system.
+system. A link or copy in a directory that other users can write, such as _/tmp_,
+is only reported, unless you name it.
 
 An original is used only for the exact bytes that were made from it. A program
 that an upgrade has replaced is left as it is, and its record is dropped. If the

@@ -35,6 +35,9 @@ static void add(struct search *search, const char *path)
 
 static void walk(struct search *search, const char *top, int depth)
 {
+    /* fts_close() leaks unless fts_read() has been called. */
+    if (search->count >= search->wanted)
+        return;
     char *tops[] = {realpath(top, NULL), NULL};
     if (!tops[0])
         return;
