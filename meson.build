@@ -6,9 +6,12 @@ project('hardshim', 'c',
 
 cc = meson.get_compiler('c')
 
-cpu = host_machine.cpu_family()
-if cpu not in ['x86_64']
-  error('hardshim has no port to the processor "@0@"; it supports x86-64'.format(cpu))
+cpu = host_machine.cpu_family() == 'x86' ? 'i386' : host_machine.cpu_family()
+if cpu not in ['x86_64', 'i386', 'aarch64']
+  error('hardshim has no port to the processor "@0@"; it supports x86-64, i386 and aarch64'.format(cpu))
+endif
+if cpu != 'i386' and cc.sizeof('long') != 8
+  error('hardshim has no port to "@0@" with 32-bit pointers'.format(cpu))
 endif
 if not cc.has_function('_dl_find_object')
   error('hardshim needs glibc 2.35 or later')
@@ -40,8 +43,10 @@ subdir('common')
 subdir('libraf')
 subdir('libraceguard-lite')
 subdir('libmktemp-doctored')
-subdir('hardshim')
-subdir('docs')
+if get_option('command')
+  subdir('hardshim')
+  subdir('docs')
+endif
 
 if get_option('tests')
   subdir('tests')

@@ -21,7 +21,7 @@ static void refill(struct config_reader *reader)
     char *room = (char *)memmove(reader->buffer, reader->buffer + reader->start, kept) + kept;
     long count;
     do
-        count = SYS(pread64, reader->fd, room, reader->size - 1 - kept, reader->offset);
+        count = sys_pread(reader->fd, room, reader->size - 1 - kept, reader->offset);
     while (count == -EINTR);
     size_t added = count > 0 ? (size_t)count : 0;
     room[added] = '\0';

@@ -1,5 +1,5 @@
 # Headers only: libunwind is opened at run time and never linked.
-libunwind_headers = dependency('libunwind').partial_dependency(compile_args: true, includes: true)
+cc.has_header('libunwind.h', required: true)
 
 common_lib = static_library('common',
   'config_file.c', 'config_keys.c', 'config_reader.c', 'config_section.c',
@@ -8,7 +8,6 @@ common_lib = static_library('common',
   'sandbox.c', 'sandbox_bpf.c',
   c_args: preload_args,
   include_directories: root_include,
-  dependencies: libunwind_headers,
   gnu_symbol_visibility: 'hidden',
   override_options: preload_small,
   pic: true)

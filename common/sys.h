@@ -12,11 +12,16 @@
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
 
 #if defined(__x86_64__)
 #include "common/arch/x86_64.h"
+#elif defined(__i386__)
+#include "common/arch/i386.h"
+#elif defined(__aarch64__)
+#include "common/arch/aarch64.h"
 #endif
 
 /* SYS(close, fd): up to six arguments, integers or pointers. */
@@ -53,13 +58,13 @@ static inline void sys_close(int fd)
 static inline uid_t sys_getuid(void)
 {
     long uid = SYS(getuid);
-    return uid < 0 ? UNKNOWN_UID : (uid_t)uid;
+    return sys_failed(uid) ? UNKNOWN_UID : (uid_t)uid;
 }
 
 static inline uid_t sys_geteuid(void)
 {
     long uid = SYS(geteuid);
-    return uid < 0 ? UNKNOWN_UID : (uid_t)uid;
+    return sys_failed(uid) ? UNKNOWN_UID : (uid_t)uid;
 }
 
 static inline pid_t sys_getpid(void)
@@ -73,6 +78,22 @@ static inline void *sys_map(size_t size, int flags, int fd)
 {
     long address = SYS(mmap, 0, size, PROT_READ | PROT_WRITE, flags, fd, 0);
     return sys_failed(address) ? NULL : (void *)address;
+}
+
+/* A 32-bit processor takes the offset in two halves; the others ignore the second. */
+static inline long sys_pread(int fd, void *out, size_t size, uint64_t offset)
+{
+    return SYS(pread64, fd, out, size, offset, offset >> 32);
+}
+
+/* On a 32-bit processor plain fstatfs fails for a large file system. */
+static inline long sys_fstatfs(int fd, struct statfs64 *out)
+{
+#ifdef SYS_fstatfs64
+    return SYS(fstatfs64, fd, sizeof *out, out);
+#else
+    return SYS(fstatfs, fd, out);
+#endif
 }
 
 /* Reads the start of a small file as a string. Returns false if it cannot. */

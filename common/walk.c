@@ -96,8 +96,8 @@ int walk_pin(struct walk *walk, bool follow)
     if (error || !follow || !S_ISLNK(walk->inode.mode))
         return error;
 
-    struct statfs system = {0};
-    if (SYS(fstatfs, walk->entry, &system) == -ENOSYS)
+    struct statfs64 system = {0};
+    if (sys_fstatfs(walk->entry, &system) == -ENOSYS)
         return -ENOSYS;
     walk->links_forbidden = system.f_flags & MOUNT_NOSYMFOLLOW;
     if (system.f_type != PROC_SUPER_MAGIC)

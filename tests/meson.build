@@ -1,3 +1,5 @@
-subdir('unit')
 subdir('victims')
-subdir('fuzz')
+if not meson.is_cross_build()
+  subdir('unit')
+  subdir('fuzz')
+endif

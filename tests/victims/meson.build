@@ -1,6 +1,8 @@
 subdir('foreign_link')
 subdir('raceguard')
 subdir('raf')
-subdir('status')
+if get_option('command')
+  subdir('status')
+endif
 subdir('swap')
 subdir('tempfile')
