@@ -1,0 +1,46 @@
+"""What each guard adds to every process on a machine."""
+
+import os
+
+import pytest
+
+from support.build import RACEGUARD, RAF, victim
+from support.events import events
+from support.process import STRANGER, run
+
+KIB = 1024
+
+
+def footprint(library):
+    """Bytes of executable segments, of writable segments with their bss, and of TLS."""
+    sizes = {"code": 0, "data": 0, "tls": 0}
+    for line in run(["readelf", "-lW", library], check=True).stdout.splitlines():
+        kind, *fields = line.split() or [""]
+        if kind == "TLS":
+            sizes["tls"] += int(fields[4], 16)
+        elif kind == "LOAD" and "E" in fields[5:-1]:
+            sizes["code"] += int(fields[4], 16)
+        elif kind == "LOAD" and "RW" in fields[5:-1]:
+            sizes["data"] += int(fields[4], 16)
+    return sizes
+
+
+@pytest.mark.parametrize("library", [RAF, RACEGUARD], ids=lambda p: p.name)
+def test_size(library):
+    sizes = footprint(library)
+    print(library.name, sizes)
+    assert 0 < sizes["code"] <= 64 * KIB
+    assert 0 < sizes["data"] <= 64 * KIB
+    assert 0 < sizes["tls"] <= 128
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("arguments, grows", [([10_000_000], False), ([10_000, "leak"], True)])
+def test_no_growth(scratch, arguments, grows):
+    (scratch / "target").touch()
+    (scratch / "foreign").symlink_to("target")
+    os.lchown(scratch / "foreign", STRANGER, STRANGER)
+    done = run([victim("raceguard/churn"), *arguments], [RAF, RACEGUARD], cwd=scratch, timeout=250)
+    _, warm, last = done.stdout.splitlines()
+    assert events(done.stderr, event="foreign-link")
+    assert (last != warm) == grows
