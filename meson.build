@@ -43,11 +43,10 @@ subdir('common')
 subdir('libraf')
 subdir('libraceguard-lite')
 subdir('libmktemp-doctored')
+if get_option('tests')
+  subdir('tests')
+endif
 if get_option('command')
   subdir('hardshim')
   subdir('docs')
-endif
-
-if get_option('tests')
-  subdir('tests')
 endif

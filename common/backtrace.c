@@ -27,7 +27,7 @@
 #define STRING(name) #name
 #define SYMBOL(name) STRING(name)
 
-/* libc's other name for clone, which is not wrapped. */
+/* libc's other name for clone, which hosts and tracing preloads leave alone. */
 int libc_clone(int (*function)(void *), void *stack, int flags, void *argument,
                ...) __asm__("__clone");
 

@@ -24,14 +24,25 @@ hardshim_sources += files(
 hardshim_sources += files('race.c', 'race/decoy.c', 'race/log.c', 'race/names.c', 'race/report.c',
   'race/runner.c')
 
+hardshim_args = ['-DHARDSHIM_VERSION="@0@"'.format(meson.project_version()),
+                 '-DBIN_TO_LIB="@0@"'.format(bin_to_lib)]
+hardshim_dependencies = [dependency('libelf'), dependency('jansson')]
+
 hardshim = executable('hardshim', hardshim_sources,
-  c_args: ['-DHARDSHIM_VERSION="@0@"'.format(meson.project_version()),
-           '-DBIN_TO_LIB="@0@"'.format(bin_to_lib),
-           '-fstack-protector-strong', '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2'],
+  c_args: hardshim_args + ['-fstack-protector-strong', '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2'],
   include_directories: root_include,
-  dependencies: [dependency('libelf'), dependency('jansson')],
+  dependencies: hardshim_dependencies,
   pie: true,
   install: true)
+
+# What the tests run. It lies here, from where the command finds the build tree's libraries.
+if get_option('tests') and not meson.is_cross_build()
+  executable('hardshim-sanitized', hardshim_sources,
+    c_args: hardshim_args,
+    include_directories: root_include,
+    dependencies: [hardshim_dependencies, sanitizers],
+    override_options: ['optimization=1'])
+endif
 
 install_data('completion.bash', rename: 'hardshim',
   install_dir: get_option('datadir') / 'bash-completion/completions')

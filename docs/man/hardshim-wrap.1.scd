@@ -74,8 +74,10 @@ that replaces it between those two steps loses its change.
 *--refresh*
 	Wrap again each recorded program that has been replaced, and keep the new
 	original. Prints nothing if there is nothing to do. A program that is gone is
-	reported and stays recorded. The Debian package runs this after each run of
-	dpkg; until then an upgraded program is unprotected.
+	reported and stays recorded. The Debian package runs this from a dpkg trigger,
+	at the end of any run that touched _/bin_, _/lib_, _/opt_, _/sbin_ or _/usr_; until
+	then an upgraded program is unprotected. For a program elsewhere, or one that
+	dpkg does not manage, run it yourself.
 
 *--all*
 	Unwrap every recorded program. Also unwrap executable files that have no

@@ -73,7 +73,7 @@ def test_the_guard_passes_in_an_ordinary_users_own_directory(work, scratch):
     (tree / "build.ninja").touch()
     work.chmod(0o700)
     os.chown(work, STRANGER, STRANGER)
-    options = {"hardshim": tree / "hardshim/hardshim", "cwd": work, **as_user(STRANGER)}
+    options = {"hardshim": tree / "hardshim" / HARDSHIM.name, "cwd": work, **as_user(STRANGER)}
     assert race(RACY["shell"], work, **options)[0] == 1
     assert race(RACY["shell"], work, "--guard", **options)[0] == 0
 

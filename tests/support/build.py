@@ -9,7 +9,7 @@ BUILD = Path(os.environ.get("HARDSHIM_BUILD", SOURCE / "build")).resolve()
 RAF = BUILD / "libraf/libraf.so"
 RACEGUARD = BUILD / "libraceguard-lite/libraceguard-lite.so"
 DOCTORED = BUILD / "libmktemp-doctored/libmktemp-doctored.so"
-HARDSHIM = BUILD / "hardshim/hardshim"
+HARDSHIM = BUILD / "hardshim/hardshim-sanitized"
 
 
 def victim(name):

@@ -6,9 +6,6 @@ from pathlib import Path
 from support.build import HARDSHIM, RACEGUARD, RAF
 from support.chroot import Chroot
 
-# A sanitized command must put up with /etc/ld.so.preload.
-SANITIZER = "verify_asan_link_order=0"
-
 
 class Installed:
     """The files are laid out under `prefix` as in a build tree."""
@@ -30,19 +27,17 @@ class Installed:
         return self.path(name).read_bytes().decode() if self.path(name).exists() else None
 
     def run(self, *arguments, status=0, **options):
-        env = {"ASAN_OPTIONS": SANITIZER}
-        result = self.system.run([self.command, *arguments], env=env, **options)
+        result = self.system.run([self.command, *arguments], **options)
         assert result.returncode == status, result.stdout + result.stderr
         return result
 
     def kill_at_each_change(self, *arguments):
         """Runs the command again and again, and yields after each: it is killed at the nth call
         of each kind that changes a file, or outlives them. The value says if it was killed."""
-        env = {"ASAN_OPTIONS": f"{SANITIZER}:detect_leaks=0"}
         for call in "mkdir", "write", "fchown", "fchmod", "fsync", "rename", "unlink", "rmdir":
             for nth in range(1, 20):
                 strace = ["strace", f"--trace={call}", f"--inject={call}:signal=KILL:when={nth}"]
-                trace = self.system.run([*strace, self.command, *arguments], env=env).stderr
+                trace = self.system.run([*strace, self.command, *arguments]).stderr
                 killed = "killed by SIGKILL" in trace
                 assert killed or "exited with 0" in trace, trace
                 yield killed

@@ -1,10 +1,12 @@
 """Running programs in a clean environment, with or without our libraries."""
 
+import re
 import subprocess
 
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 PYTHON = "/usr/bin/python3"
 TIMEOUT = 120
+SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|:\d+: runtime error: ")
 
 # Ids that own nothing on the machine. They need no account.
 STRANGER = 54321
@@ -39,7 +41,9 @@ def _options(preload, env, options):
 
 
 def run(argv, preload=(), env=None, timeout=TIMEOUT, **options):
-    return subprocess.run(list(map(str, argv)), timeout=timeout, **_options(preload, env, options))
+    done = subprocess.run(list(map(str, argv)), timeout=timeout, **_options(preload, env, options))
+    assert not SANITIZER_REPORT.search(str(done.stderr)), done.stderr
+    return done
 
 
 def start(argv, preload=(), env=None, **options):

@@ -1,4 +1,4 @@
 foreach name : ['glob', 'text']
   test('common/' + name,
-    executable('test_' + name, 'test_' + name + '.c', dependencies: [common, criterion]))
+    executable('test_' + name, 'test_' + name + '.c', dependencies: unit))
 endforeach

@@ -1,3 +1,2 @@
-test('raceguard/name', executable('test_name', 'test_name.c',
-  link_with: raceguard_cache,
-  dependencies: [common, criterion]))
+test('raceguard/name',
+  executable('test_name', 'test_name.c', '../../../libraceguard-lite/name.c', dependencies: unit))

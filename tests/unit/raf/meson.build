@@ -1,9 +1,11 @@
+raf_directory = meson.project_source_root() / 'libraf'
+
 test('raf/generator',
   executable('test_generator', 'test_generator.c',
-    objects: libraf.extract_objects('generator.c', 'siphash.c'),
-    dependencies: [common, criterion]))
+    raf_directory / 'generator.c', raf_directory / 'siphash.c',
+    dependencies: unit))
 
 test('raf/scan',
-  executable('test_scan', 'test_scan.c',
-    objects: [libraf.extract_objects('proc.c'), raf_unguarded.extract_objects('pages.c', raf_arch)],
-    dependencies: [common, criterion]))
+  executable('test_scan', 'test_scan.c', raf_directory / 'pages.c', raf_directory / 'proc.c', raf_arch,
+    c_args: '-fno-stack-protector',
+    dependencies: unit))
