@@ -106,6 +106,9 @@ void file_replace(const char *path, const char *text)
         unlink(draft);
         die("cannot write %s: %s; it is unchanged", quoted(path), cause);
     }
+    fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 || fsync(fd) != 0 || close(fd) != 0)
+        say("warning: a power cut could undo the change to %s: %m", quoted(path));
 }
 
 void file_remove(const char *path)
