@@ -6,7 +6,6 @@ sanitizers = declare_dependency(sources: 'options.c',
 common_sanitized = declare_dependency(
   link_with: static_library('common-sanitized', common_sources,
     c_args: sanitizer_flags + ['-U_FILE_OFFSET_BITS'],
-    include_directories: root_include,
-    dependencies: libunwind_headers),
+    include_directories: root_include),
   include_directories: root_include,
   dependencies: sanitizers)
