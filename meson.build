@@ -16,6 +16,10 @@ endif
 if not cc.has_function('_dl_find_object')
   error('hardshim needs glibc 2.35 or later')
 endif
+# Before 2.36, dlsym(RTLD_NEXT) finds the oldest version of fopen and others.
+if cpu == 'i386' and not cc.has_function('arc4random')
+  error('hardshim needs glibc 2.36 or later on i386')
+endif
 
 add_project_arguments(
   '-D_GNU_SOURCE', '-Wshadow', '-Wformat=2', '-Wvla', '-Wstrict-prototypes',
@@ -38,6 +42,7 @@ preload_args = [
 # System calls dwarf this code's own time, and every process maps it.
 preload_small = ['optimization=s']
 preload_link_args = ['-Wl,-z,nodelete', '-Wl,--gc-sections']
+exports_map = cpu == 'i386' ? 'exports-i386.map' : 'exports.map'
 
 subdir('common')
 subdir('libraf')

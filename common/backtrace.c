@@ -143,6 +143,10 @@ static bool sandbox_allows_copy(void)
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
         if (sandbox_forbids(calls[i]))
             return false;
+#if __TIMESIZE == 32
+    if (sandbox_forbids(SYS_statx)) /* libc's fstat */
+        return false;
+#endif
     return !sandbox_forbids_call(SYS_wait4, (const long[6]){1, 0, __WCLONE});
 }
 

@@ -20,6 +20,12 @@ int __lxstat(int version, const char *path, struct stat *st);
 int __lxstat64(int version, const char *path, struct stat64 *st);
 int __fxstatat(int version, int dirfd, const char *path, struct stat *st, int flags);
 int __fxstatat64(int version, int dirfd, const char *path, struct stat64 *st, int flags);
+#if __TIMESIZE == 32
+/* Programs built with _TIME_BITS=64 call these. */
+int __stat64_time64(const char *path, void *st);
+int __lstat64_time64(const char *path, void *st);
+int __fstatat64_time64(int dirfd, const char *path, void *st, int flags);
+#endif
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 #endif
 
@@ -57,6 +63,13 @@ PROBE(__fxstatat, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
 PROBE(__fxstatat64, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
       (int version, int dirfd, const char *path, struct stat64 *st, int flags),
       (version, dirfd, path, st, flags))
+
+#if __TIMESIZE == 32
+PROBE(__stat64_time64,  AT_FDCWD, true,  (const char *path, void *st), (path, st))
+PROBE(__lstat64_time64, AT_FDCWD, false, (const char *path, void *st), (path, st))
+PROBE(__fstatat64_time64, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
+      (int dirfd, const char *path, void *st, int flags), (dirfd, path, st, flags))
+#endif
 
 ACCESS(access, AT_FDCWD, true, mode, (const char *path, int mode), (path, mode))
 ACCESS(faccessat, dirfd, !(flags & AT_SYMLINK_NOFOLLOW), flags & AT_EACCESS ? 0 : mode,

@@ -23,9 +23,14 @@ void real_resolve_all(void);
 /* Whether another preloaded library stands between us and libc's function. */
 bool real_is_interposed(const void *function);
 
+/* For a file in which libc's headers give the functions other symbols. */
+#ifndef REAL_SYMBOL
+#define REAL_SYMBOL(name) name
+#endif
+
 #define DECLARE_REAL(symbol)                                                                       \
-    static struct real real_##symbol                                                               \
-        __attribute__((used, section("hardshim_real"), aligned(sizeof(void *)))) = {0, #symbol}
+    static struct real real_##symbol __attribute__((                                               \
+        used, section("hardshim_real"), aligned(sizeof(void *)))) = {0, REAL_SYMBOL(#symbol)}
 
 static inline void *real_function(struct real *real)
 {

@@ -1,3 +1,9 @@
+/* So that the clock outlasts 2038 on a 32-bit processor. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define _FILE_OFFSET_BITS 64
+#define _TIME_BITS 64
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 #include "libraceguard-lite/cache.h"
 
 #include "common/settings.h"

@@ -45,6 +45,12 @@ struct family {
     } seats[SEATS];
 };
 
+/* The 32-bit and 64-bit processes of one tree share the file. */
+_Static_assert(sizeof(struct ring) == 16 + RING_SIZE * 36 &&
+                   sizeof(struct family) ==
+                       8 + SEATS * (8 + MAX_ANCESTORS * 8 + sizeof(struct ring)),
+               "the layout must not depend on the processor");
+
 static struct family *family;
 static struct ring *fallback_ring;
 static struct inode file;

@@ -15,12 +15,23 @@ raceguard_wrappers = files(
   'wrappers/stdio.c', 'wrappers/temp_file.c', 'wrappers/temp_name.c', 'wrappers/times.c',
   'wrappers/two_names.c')
 
+raceguard_time64 = []
+if cpu == 'i386'
+  raceguard_time64 = static_library('raceguard-time64', 'wrappers/times.c',
+    c_args: [preload_args, '-D_FILE_OFFSET_BITS=64', '-D_TIME_BITS=64'],
+    include_directories: root_include,
+    gnu_symbol_visibility: 'hidden',
+    override_options: preload_small,
+    pic: true)
+endif
+
 raceguard = shared_library('raceguard-lite', raceguard_core, raceguard_wrappers,
   c_args: preload_args,
   link_args: [preload_link_args,
-              '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
-  link_depends: 'exports.map',
+              '-Wl,--version-script=' + meson.current_source_dir() / exports_map],
+  link_depends: exports_map,
   link_with: raceguard_cache,
+  link_whole: raceguard_time64,
   dependencies: common,
   gnu_symbol_visibility: 'hidden',
   override_options: preload_small,

@@ -31,11 +31,17 @@ static int open_cancellably(struct name name, const struct open_how *how)
     return fd;
 }
 
+/* A 64-bit kernel adds O_LARGEFILE to every openat2, even for a 32-bit program. */
+static bool refuses_large_files(int flags)
+{
+    return sizeof(off_t) < sizeof(off64_t) && !(flags & (O_LARGEFILE | O_PATH));
+}
+
 /* openat2 would bypass a later preload. It also rejects flags that open ignores, and a seccomp
  * filter may answer for it; if such an error was real, the ordinary open gives it again. */
 int next_open_without_links(struct name name, int flags, mode_t mode)
 {
-    if (real_is_interposed(REAL(openat)))
+    if (real_is_interposed(REAL(openat)) || refuses_large_files(flags))
         return -ENOSYS;
     struct open_how how = {.flags = (unsigned)flags,
                            .mode = __OPEN_NEEDS_MODE(flags) ? mode & ALLPERMS : 0,

@@ -12,17 +12,24 @@ pytestmark = pytest.mark.parametrize("library", [RAF, RACEGUARD, DOCTORED], ids=
 
 def symbols(library, which):
     listing = run(["nm", "-D", which, "--format=just-symbols", library], check=True).stdout
-    return {symbol.split("@")[0] for symbol in listing.split()}
+    return {symbol.split("@")[0] for symbol in listing.split() if not symbol.startswith("GLIBC_")}
+
+
+def machine(library):
+    return re.search(r"Machine: +(.*)", run(["readelf", "-h", library]).stdout)[1]
 
 
 def test_exports_equal_the_version_script(library):
-    script = (SOURCE / library.parent.name / "exports.map").read_text()
+    pattern = "exports*.map" if machine(library) == "Intel 80386" else "exports.map"
+    script = "".join(path.read_text() for path in (SOURCE / library.parent.name).glob(pattern))
     assert symbols(library, "--defined-only") == set(re.findall(r"^\s+(\w+);", script, re.M))
 
 
 def test_needs_only_libc(library):
     dynamic = run(["readelf", "-d", library]).stdout
-    assert re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic) == ["libc.so.6"]
+    # There the stack canary is a variable of the loader's.
+    loader = ["ld-linux-aarch64.so.1"] if machine(library) == "AArch64" else []
+    assert re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic) == ["libc.so.6", *loader]
 
 
 def test_imports_nothing_that_allocates_or_locks(library):

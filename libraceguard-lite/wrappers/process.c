@@ -59,4 +59,19 @@ WAITS(waitid,  result == 0 && (!info || info->si_pid),
       (idtype_t type, id_t id, siginfo_t *info, int options), (type, id, info, options))
 WAITS(system,  result != -1, (const char *command), (command))
 WAITS(pclose,  result != -1, (FILE *stream), (stream))
+
+#if __TIMESIZE == 32
+int __nftw64_time64(const char *path, void *visit, int fds, int flags);
+void *__fts64_open_time64(char *const *paths, int flags, void *order);
+pid_t __wait3_time64(int *status, int options, void *usage);
+pid_t __wait4_time64(pid_t pid, int *status, int options, void *usage);
+
+WANDERS(int, __nftw64_time64, flags & FTW_CHDIR,
+        (const char *path, void *visit, int fds, int flags), (path, visit, fds, flags))
+WANDERS(void *, __fts64_open_time64, !(flags & FTS_NOCHDIR),
+        (char *const *paths, int flags, void *order), (paths, flags, order))
+WAITS(__wait3_time64, result > 0, (int *status, int options, void *usage), (status, options, usage))
+WAITS(__wait4_time64, result > 0, (pid_t pid, int *status, int options, void *usage),
+      (pid, status, options, usage))
+#endif
 /* clang-format on */

@@ -27,6 +27,12 @@ int wrap_prctl(int option, long a, long b, long c, long d)
     return result;
 }
 
+#if __TIMESIZE == 32
+/* In libc too this is only another name. */
+WRAPPER int __prctl_time64(int option, long a, long b, long c, long d)
+    __attribute__((alias("prctl")));
+#endif
+
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     if (!sandbox_is_request(number, a, b, c))

@@ -1,4 +1,8 @@
-/* Calls that set a file's times. */
+/* Calls that set a file's times. On i386 this file is compiled again for 64-bit times. */
+#ifdef _TIME_BITS
+#define REAL_SYMBOL(name) "__" name "64"
+#endif
+
 #include "libraceguard-lite/wrappers/change.h"
 
 #include <sys/stat.h>

@@ -85,8 +85,12 @@ class Platform:
     def build(self, *targets):
         """Brings `targets`, or everything, up to date. Returns the build directory."""
         with _locked(self.name):
-            if not (self.directory / "build.ninja").exists():
+            # meson reads a machine file only once.
+            wanted, used = CROSS / f"{self.name}.ini", self.directory / "machine.ini"
+            if not used.exists() or used.read_text() != wanted.read_text():
+                shutil.rmtree(self.directory, ignore_errors=True)
                 self._set_up()
+                shutil.copy(wanted, used)
             _must("ninja", "-C", self.directory, *targets)
         return self.directory
 
@@ -105,7 +109,5 @@ class Platform:
 
 
 I386 = Platform("i386", "i386", "i386-linux-gnu")
-AARCH64 = Platform(
-    "aarch64", "arm64", "aarch64-linux-gnu", ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")
-)
+AARCH64 = Platform("aarch64", "arm64", "aarch64-linux-gnu", ("qemu-aarch64",))
 CLANG = Platform("clang")

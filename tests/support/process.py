@@ -1,6 +1,7 @@
 """Running programs in a clean environment, with or without our libraries."""
 
 import re
+import os
 import subprocess
 
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
@@ -27,7 +28,7 @@ def as_user(uid):
     return {"user": uid, "group": uid, "extra_groups": []}
 
 
-def _options(preload, env, options):
+def _arguments(argv, preload, env, options):
     defaults = {
         "env": environment(preload, **(env or {})),
         "stdout": subprocess.PIPE,
@@ -37,14 +38,29 @@ def _options(preload, env, options):
     }
     if "input" not in options:
         defaults["stdin"] = subprocess.DEVNULL
-    return defaults | options
+    return _emulated(defaults | options | {"args": list(map(str, argv))})
+
+
+def _emulated(arguments):
+    """With HARDSHIM_EMULATOR=qemu-aarch64, that runs the programs that were built for aarch64."""
+    emulator, program = os.environ.get("HARDSHIM_EMULATOR"), arguments["args"][0]
+    if emulator and os.path.isfile(program) and _machine(program) != _machine(PYTHON):
+        preload = arguments["env"].pop("LD_PRELOAD", "")
+        arguments["args"][:0] = [emulator, "-E", f"LD_PRELOAD={preload}"]
+    return arguments
+
+
+def _machine(program):
+    with open(program, "rb") as file:
+        header = file.read(20)
+    return header[18:] if header.startswith(b"\x7fELF") else _machine(PYTHON)
 
 
 def run(argv, preload=(), env=None, timeout=TIMEOUT, **options):
-    done = subprocess.run(list(map(str, argv)), timeout=timeout, **_options(preload, env, options))
+    done = subprocess.run(timeout=timeout, **_arguments(argv, preload, env, options))
     assert not SANITIZER_REPORT.search(str(done.stderr)), done.stderr
     return done
 
 
 def start(argv, preload=(), env=None, **options):
-    return subprocess.Popen(list(map(str, argv)), **_options(preload, env, options))
+    return subprocess.Popen(**_arguments(argv, preload, env, options))

@@ -4,3 +4,7 @@ foreach name : ['call', 'churn', 'flip', 'probe_loop', 'stream_state']
     c_args: ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE'],
     include_directories: root_include)
 endforeach
+
+if cpu == 'i386'
+  executable('call_time64', 'call.c', c_args: '-D_TIME_BITS=64', include_directories: root_include)
+endif
