@@ -1,4 +1,5 @@
 subdir('foreign_link')
+subdir('hazards')
 subdir('raceguard')
 subdir('raf')
 if get_option('command')
