@@ -85,6 +85,7 @@ that replaces it between those two steps loses its change.
 	program or at most three levels below _/bin_, _/sbin_, _/usr/bin_,
 	_/usr/sbin_, _/usr/games_, _/usr/lib_, _/usr/libexec_, _/usr/local_ or
 	_/opt_. Unwrap any other by name. Removing the Debian package runs this.
+	Mount every file system first: a recorded program that is missing is forgotten.
 
 # EXIT STATUS
 
