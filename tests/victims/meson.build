@@ -1,5 +1,6 @@
 subdir('foreign_link')
 subdir('hazards')
+subdir('platforms')
 subdir('raceguard')
 subdir('raf')
 if get_option('command')

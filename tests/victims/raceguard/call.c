@@ -202,9 +202,20 @@ static int close_directory(DIR *directory)
     return directory ? closedir(directory) : -1;
 }
 
+/* The answer comes first, since the new program knows nothing of the request. */
+static int become(char *program)
+{
+    puts("0 0");
+    (void)fflush(stdout);
+    execl(program, program, NULL);
+    _exit(127);
+}
+
 static bool others(int *result)
 {
     PLAIN(chdir, path)
+    PLAIN(setenv, path, text, 1)
+    CALL(exec, become(path))
     CALL(opendir, close_directory(opendir(path)))
     CALL(at, (at = (int)syscall(SYS_openat, AT_FDCWD, path, O_PATH)) < 0 ? -1 : 0)
     return false;

@@ -1,0 +1,9 @@
+executable('without_openat2', 'without_openat2.c', include_directories: root_include)
+executable('sandboxed', 'sandboxed.c', include_directories: root_include)
+
+if cpu == 'i386'
+  executable('sandboxed_time64', 'sandboxed.c',
+    c_args: '-D_TIME_BITS=64', include_directories: root_include)
+  executable('between_time64', 'between.c', c_args: '-D_TIME_BITS=64')
+  executable('old_versions', 'old_versions.c', c_args: '-U_FILE_OFFSET_BITS')
+endif
