@@ -12,6 +12,9 @@ hardshim_sources += files(
   'status.c', 'status/arch' / cpu + '.c', 'status/canary.c', 'status/config.c', 'status/files.c',
   'status/machine.c', 'status/maps.c', 'status/process.c', 'status/processes.c',
   'status/program_file.c', 'status/report.c', 'status/unit.c')
+if cpu != 'aarch64'
+  hardshim_sources += files('status/arch/control_block.c')
+endif
 
 hardshim_sources += files(
   'safe_path.c', 'unwrap.c', 'wrap.c', 'wrap/attributes.c', 'wrap/command.c', 'wrap/image.c',

@@ -35,13 +35,15 @@ turned off still counts, and a hostile process can fake all of this.
 A canary is *own*, *shared*, *unknown* or *borrowed*. The last is for a child that
 uses its parent's memory, as after *vfork*(2); it is no failure, but takes a kernel
 with *kcmp*(2) to recognise. Values are never printed. One thread of each process is
-read, on x86-64 and i386.
+read. The x86-64 command also reads i386 processes; the others read only their own
+kind. On aarch64 the canary of a static program is unknown.
 
 PROTECTOR says whether the executable itself has a stack protector. It does not
 change the result, as the program's libraries may have one.
 
-Reading a canary needs the right to trace the process, which often means root. An
-x86-64 glibc process is not stopped. Any other, and the child of a raw *clone*(2),
+Reading a canary needs the right to trace the process, which often means root. On
+aarch64 no process is stopped. On x86 a glibc process of the command's own word size
+is not stopped. Any other, and the child of a raw *clone*(2),
 is stopped for a moment with *ptrace*(2). Its blocked system call then goes on, though
 one such as *epoll_wait*(2) starts its timeout again. A stopped process stays stopped.
 

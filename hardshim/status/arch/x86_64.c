@@ -1,4 +1,4 @@
-#include "hardshim/status/arch/arch.h"
+#include "hardshim/status/arch/control_block.h"
 
 #include <asm/ldt.h>
 #include <errno.h>
@@ -6,28 +6,9 @@
 #include <sys/syscall.h>
 #include <sys/user.h>
 
-#define CANARY_OFFSET 0x28
 #define I386_CANARY_OFFSET 0x14
 #define I386_CODE_SEGMENT 0x23
 #define I386_SYS_CLOSE 6
-#define BLOCK_ALIGNMENT 64
-#define BLOCK_SEARCH 2048
-#define ERESTARTNOHAND 514
-
-/* A thread control block holds its own address in its first and third words. */
-bool arch_canary_near(pid_t thread, uintptr_t robust_list, struct place *place)
-{
-    uintptr_t words[3], block = robust_list - robust_list % BLOCK_ALIGNMENT;
-    for (; robust_list - block < BLOCK_SEARCH; block -= BLOCK_ALIGNMENT) {
-        if (!read_memory(thread, block, words, sizeof words))
-            return false;
-        if (words[0] == block && words[2] == block) {
-            *place = (struct place){block + CANARY_OFFSET, sizeof(uint64_t)};
-            return true;
-        }
-    }
-    return false;
-}
 
 int arch_canary_of_stopped(pid_t thread, struct place *place)
 {
@@ -45,8 +26,6 @@ int arch_canary_of_stopped(pid_t thread, struct place *place)
     return 0;
 }
 
-/* The kernel turns ERESTARTNOHAND back into EINTR if a handler is about to run. An interrupted
- * close has closed its descriptor, and must not be repeated. */
 void arch_resume_system_call(pid_t thread)
 {
     struct user_regs_struct registers;
