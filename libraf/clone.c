@@ -14,7 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define OWN_TLS "the child was given its own thread-local storage, which holds the canary"
+#define OWN_TLS "the child was given its own thread-local storage"
 #define OWN_STACK "a raw clone onto a new stack never returns to this library"
 
 DECLARE_REAL(clone);
@@ -81,7 +81,7 @@ static uint64_t flags_of(const struct call *call)
 {
     if (call->number == SYS_clone3)
         return ((const struct clone_args *)call->first.pointer)->flags;
-    return call->number == SYS_clone ? (uint64_t)call->first.value : 0;
+    return call->number == SYS_clone ? (unsigned long)call->first.value : 0;
 }
 
 static bool has_new_stack(const struct call *call)
@@ -138,11 +138,15 @@ typedef long handler(const struct call *call);
 
 static handler *handler_for(long number, long first, long second, long third)
 {
-    if (number == SYS_fork || number == SYS_clone3 || (number == SYS_clone && !(first & CLONE_VM)))
+#ifdef SYS_fork
+    if (number == SYS_fork)
+        return raw_fork;
+#endif
+    if (number == SYS_clone3 || (number == SYS_clone && !(first & CLONE_VM)))
         return raw_fork;
     if (number == SYS_sigaltstack)
         return raw_sigaltstack;
-    if (number == SYS_mprotect || number == SYS_pkey_mprotect || number == SYS_mmap ||
+    if (number == SYS_mprotect || number == SYS_pkey_mprotect || number == SYS_map ||
         number == SYS_munmap || number == SYS_madvise)
         return raw_mapping;
     if (sandbox_is_request(number, first, second, third))
@@ -156,6 +160,21 @@ __attribute__((noinline)) static long handle(long number, long a, long b, long c
     return handler_for(number, a, b, c)(&(struct call){number, {a}, {b}, {c}, d, e, f});
 }
 
+#ifdef __i386__
+/* Arguments travel on the stack. The compiler may write to a fixed parameter's slot, which is part
+ * of the caller's frame when fewer were passed. */
+WRAPPER long syscall(long number, ...)
+{
+    va_list list;
+    va_start(list, number);
+    long a = va_arg(list, long), b = va_arg(list, long), c = va_arg(list, long);
+    long d = va_arg(list, long), e = va_arg(list, long), f = va_arg(list, long);
+    va_end(list);
+    if (handler_for(number, a, b, c))
+        return handle(number, a, b, c, d, e, f);
+    return REAL(syscall)(number, a, b, c, d, e, f);
+}
+#else
 /* With fixed parameters, a call that is not ours ends in a jump and sees no frame of ours. */
 WRAPPER long wrap_syscall(long number, long a, long b, long c, long d, long e,
                           long f) __asm__("syscall");
@@ -166,3 +185,4 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
         return handle(number, a, b, c, d, e, f);
     return REAL(syscall)(number, a, b, c, d, e, f);
 }
+#endif

@@ -59,6 +59,13 @@ static uint64_t derive(const struct generator *generator, struct ticket ticket, 
     return siphash(generator->key, message, sizeof message / sizeof *message);
 }
 
+/* A canary that looks like a small number could not be renewed in its turn. */
+static uintptr_t make_distinctive(uintptr_t canary)
+{
+    intptr_t upper_half = (intptr_t)canary >> (4 * sizeof canary);
+    return upper_half == 0 || upper_half == -1 ? canary ^ (uintptr_t)INTPTR_MIN : canary;
+}
+
 uintptr_t generator_redeem(struct generator *generator, struct ticket ticket)
 {
     uint64_t canary = derive(generator, ticket, FOR_CANARY);
@@ -67,5 +74,5 @@ uintptr_t generator_redeem(struct generator *generator, struct ticket ticket)
     key[1] = derive(generator, ticket, FOR_KEY_HIGH);
     move_key(generator, key);
     /* As in glibc, a zero first byte stops string functions from reading or forging the rest. */
-    return (uintptr_t)canary & ~(uintptr_t)0xff;
+    return make_distinctive((uintptr_t)canary) & ~(uintptr_t)0xff;
 }

@@ -6,7 +6,7 @@
 
 struct generator {
     uint64_t key[2];
-    uint64_t issued;
+    _Alignas(8) uint64_t issued; /* i386 would align it too loosely for atomic access */
     bool seeded;
 };
 

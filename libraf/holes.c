@@ -3,11 +3,10 @@
 #include "common/real.h"
 
 #include <sys/mman.h>
-#include <sys/syscall.h>
+#include <unistd.h>
 
 #define GUARD_INSTALL 102 /* MADV_GUARD_INSTALL, from Linux 6.13 */
 #define READ_WRITE (PROT_READ | PROT_WRITE)
-#define PAGE 4096UL
 
 /* The lowest address is kept complemented, so that both bounds start at zero and only rise. */
 static uintptr_t not_lowest, highest;
@@ -28,7 +27,7 @@ static bool removes_access(long number, int third, int fourth)
         return restricted;
     case SYS_pkey_mprotect:
         return restricted || fourth > 0;
-    case SYS_mmap:
+    case SYS_map:
         return restricted && fourth & MAP_FIXED;
     case SYS_madvise:
         return third == GUARD_INSTALL;
@@ -41,8 +40,8 @@ void holes_note_call(long number, long address, long size, long third, long four
 {
     if (!removes_access(number, (int)third, (int)fourth))
         return;
-    uintptr_t begin = (uintptr_t)address;
-    struct span hole = {begin, (begin + (uintptr_t)size + PAGE - 1) & -PAGE};
+    uintptr_t begin = (uintptr_t)address, page = (uintptr_t)getpagesize();
+    struct span hole = {begin, (begin + (uintptr_t)size + page - 1) & -page};
     if (stacks_may_have_frames_in(hole)) {
         raise_to(&not_lowest, ~hole.begin);
         raise_to(&highest, hole.end);
@@ -69,10 +68,10 @@ WATCH(int, madvise, madvise, advice, 0, (void *at, size_t size, int advice), (at
 WATCH(int, mprotect, mprotect, mode, 0, (void *at, size_t size, int mode), (at, size, mode))
 WATCH(int, pkey_mprotect, pkey_mprotect, mode, key,
       (void *at, size_t size, int mode, int key), (at, size, mode, key))
-WATCH(void *, mmap, mmap, mode, flags,
+WATCH(void *, mmap, map, mode, flags,
       (void *at, size_t size, int mode, int flags, int fd, off_t offset),
       (at, size, mode, flags, fd, offset))
-WATCH(void *, mmap64, mmap, mode, flags,
+WATCH(void *, mmap64, map, mode, flags,
       (void *at, size_t size, int mode, int flags, int fd, off64_t offset),
       (at, size, mode, flags, fd, offset))
 /* clang-format on */

@@ -4,6 +4,15 @@
 
 #include "libraf/stacks.h"
 
+#include <sys/syscall.h>
+
+/* Where there is an mmap2, the older call takes its arguments in memory. */
+#ifdef SYS_mmap2
+#define SYS_map SYS_mmap2
+#else
+#define SYS_map SYS_mmap
+#endif
+
 /* Looks at a system call that the program is about to make. */
 void holes_note_call(long number, long address, long size, long third, long fourth);
 

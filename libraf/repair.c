@@ -1,9 +1,9 @@
 /* A frame's canary is found by its value, so a damaged one is left as it is and still fails.
  *
- * A stack repair makes no system call, and so cannot block signals. A handler that returns does no
- * harm: the canary in force does not change under it. One that forks or jumps away first runs the
- * whole repair again. That also rewrites the interrupted scan's registers, which the kernel saved
- * on the stack, and leaves that scan replacing the new canary with itself.
+ * On x86 a stack repair makes no system call, and so cannot block signals. A handler that returns
+ * does no harm: the canary in force does not change under it. One that forks or jumps away first
+ * runs the whole repair again. That also rewrites the interrupted scan's registers, which the
+ * kernel saved on the stack, and leaves that scan replacing the new canary with itself.
  */
 #include "libraf/repair.h"
 
@@ -76,6 +76,8 @@ static bool repair_stack(void)
 
 static const char *repair_memory(void)
 {
+    if (sizeof(uintptr_t) < sizeof(uint64_t))
+        return "a memory scan is needed, but in a 32-bit program it would corrupt data";
     if (sandbox_forbids_scan())
         return SANDBOX_OBSTACLE;
     uint64_t all = ~0ULL, before = 0;
@@ -92,9 +94,13 @@ __attribute__((noinline)) static const char *run_repair(void)
 {
     /* A caller may hold the canary in a register; this puts those where the scan sees them. */
     __builtin_unwind_init();
+    struct canary_lock lock = {0};
+    if (!canary_unlock(&lock))
+        return "the page that holds the canary cannot be made writable";
     const char *obstacle = NULL;
     if (needs_memory_scan() || !repair_stack())
         obstacle = repair_memory();
+    canary_relock(&lock);
     __asm__ volatile("" : : : "memory");
     return obstacle;
 }

@@ -4,9 +4,13 @@
 #include "common/real.h"
 #include "common/settings.h"
 #include "common/sys.h"
+#include "libraf/arch/arch.h"
 #include "libraf/coroutines.h"
 
 #include <signal.h>
+#include <stdarg.h>
+
+#define UNLOCK_OBSTACLE "the program's seccomp filter forbids making the canary writable"
 
 static bool announced;
 
@@ -33,26 +37,32 @@ struct sandbox_filter *sandbox_entering(long number, long a, long b, long c)
     enum raf_scan scan = settings()->raf_scan;
     bool needed = scan == RAF_SCAN_MEMORY || (scan == RAF_SCAN_AUTO && coroutines_known());
     struct sandbox_filter *filter = sandbox_expect(number, a, b, c);
-    if (announced || !needed || !sandbox_forbids_scan())
+    bool locked = scan != RAF_SCAN_OFF && canary_unlock_is_forbidden();
+    if (announced || !(locked || (needed && sandbox_forbids_scan())))
         return filter;
     sandbox_withdraw(filter);
-    event_log(&(struct event){
-        .event = "sandboxed", .action = "keep", .reason = SANDBOX_OBSTACLE, .unlimited = true});
+    event_log(&(struct event){.event = "sandboxed",
+                              .action = "keep",
+                              .reason = locked ? UNLOCK_OBSTACLE : SANDBOX_OBSTACLE,
+                              .unlimited = true});
     announced = true;
     return sandbox_expect(number, a, b, c);
 }
 
 bool sandbox_announced(void)
 {
-    return announced && sandbox_forbids_scan();
+    return announced && (canary_unlock_is_forbidden() || sandbox_forbids_scan());
 }
 
 DECLARE_REAL(prctl);
 
-WRAPPER int wrap_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
-
-int wrap_prctl(int option, long a, long b, long c, long d)
+WRAPPER int prctl(int option, ...)
 {
+    va_list list;
+    va_start(list, option);
+    long a = va_arg(list, long), b = va_arg(list, long);
+    long c = va_arg(list, long), d = va_arg(list, long);
+    va_end(list);
     if (!sandbox_is_request(SYS_prctl, option, a, b))
         return REAL(prctl)(option, a, b, c, d);
     struct sandbox_filter *filter = sandbox_entering(SYS_prctl, option, a, b);
@@ -61,3 +71,8 @@ int wrap_prctl(int option, long a, long b, long c, long d)
         sandbox_withdraw(filter);
     return result;
 }
+
+#if __TIMESIZE == 32
+/* What a program built with a 64-bit time_t calls. In glibc too it is the same function. */
+WRAPPER extern __typeof__(prctl) __prctl_time64 __attribute__((alias("prctl"), nothrow, leaf));
+#endif

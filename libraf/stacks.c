@@ -9,19 +9,22 @@
 #define LARGEST_MAIN_STACK (1UL << 30)
 #define SMALLEST_THREAD_STACK 16384
 
-/* glibc's thread descriptor is longer than this, and its stack fields lie within it. */
-#define DESCRIPTOR_BYTES 2048
-/* How far the end of a stack block can be from the descriptor: its size plus alignment. */
+/* The stack fields of glibc's thread descriptor lie between these words, and the stack block goes
+ * on past them. The header before them holds random values, which could match by chance. */
+#define FIRST_WORD 24
+#define LAST_WORD 255
+/* How far the end of a stack block can be from the descriptor, the modules' TLS aside. */
 #define DESCRIPTOR_REACH 16384
 
 static struct span main_stack;
+static size_t tls_above;
 
 /* It may be an array on the ordinary stack, with live frames below it. */
 static __thread struct span signal_stack;
 
 /* The kernel places the AT_RANDOM bytes above the first frame, and maps nothing else within the
  * stack limit that held at exec. */
-void stacks_start(void)
+static void find_main_stack(void)
 {
     struct rlimit64 limit = {0};
     SYS(prlimit64, 0, RLIMIT_STACK, NULL, &limit);
@@ -31,18 +34,24 @@ void stacks_start(void)
         main_stack = (struct span){top - size, top};
 }
 
-/* glibc puts a thread's descriptor at the top of its stack block, a caller-supplied one too, and
+void stacks_start(void)
+{
+    find_main_stack();
+    tls_above = tls_above_descriptor();
+}
+
+/* glibc puts a thread's descriptor near the top of its stack block, a caller-supplied one too, and
  * records the block's address and size side by side in it. pthread_getattr_np would report them,
  * but it locks and allocates. Their offset is private, so we look for the pair that describes a
  * block ending just past the descriptor. The main thread has none. */
 static struct span thread_stack(void)
 {
-    const uintptr_t *words = __builtin_thread_pointer();
-    uintptr_t descriptor = (uintptr_t)words;
-    for (size_t i = 0; i + 1 < DESCRIPTOR_BYTES / sizeof *words; i++) {
+    uintptr_t descriptor = thread_descriptor();
+    const uintptr_t *words = (const uintptr_t *)descriptor;
+    for (size_t i = FIRST_WORD; i < LAST_WORD; i++) {
         uintptr_t begin = words[i], size = words[i + 1], past = begin + size - descriptor;
         if (begin && begin < descriptor && size >= SMALLEST_THREAD_STACK && size < descriptor &&
-            past >= DESCRIPTOR_BYTES && past <= DESCRIPTOR_REACH)
+            past > LAST_WORD * sizeof *words && past <= DESCRIPTOR_REACH + tls_above)
             return (struct span){begin, descriptor};
     }
     return (struct span){0};
@@ -81,7 +90,7 @@ static struct span part_in_use(struct span stack, uintptr_t here)
 bool stacks_may_have_frames_in(struct span span)
 {
     if (!main_stack.end)
-        stacks_start();
+        find_main_stack();
     uintptr_t here = stack_pointer();
     return spans_overlap(span, part_in_use(main_stack, here)) ||
            spans_overlap(span, part_in_use(thread_stack(), here));

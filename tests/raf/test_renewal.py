@@ -11,6 +11,7 @@ from support.process import run
 ABORTED = 128 + signal.SIGABRT
 
 WAYS = "fork _Fork daemon forkpty clone clone-in-frame sys-fork sys-clone sys-clone3".split()
+WAYS += ["clone-with-tid"]
 PLACES = """main large-frame longjmp thread thread-own-stack thread-stack-in-frame between-threads
     handler signal-stack signal-stack-in-frame coroutine coroutine-in-frame beside-coroutine
 """.split()

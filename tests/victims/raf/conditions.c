@@ -26,7 +26,9 @@ static void seccomp(void)
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         ALLOW(clone),
         ALLOW(clone3),
+#ifdef SYS_fork
         ALLOW(fork),
+#endif
         ALLOW(set_robust_list),
         ALLOW(write),
         ALLOW(wait4),
@@ -130,7 +132,7 @@ static void many_mappings(void)
 
 static void vast_reservation(void)
 {
-    size_t size = 64UL << 30;
+    size_t size = sizeof(size_t) > 4 ? (size_t)(64ULL << 30) : 1 << 30;
     map(size, MAP_ANONYMOUS | MAP_NORESERVE, -1)[size / 2] = 1;
 }
 

@@ -41,7 +41,7 @@ __attribute__((constructor)) static void construct(void)
     if (told("_Fork"))
         report(_Fork());
     if (told("syscall"))
-        report((pid_t)syscall(SYS_fork));
+        report(fork_by_syscall());
     if (told("daemon"))
         report(daemon(1, 1));
     if (told("atfork"))

@@ -1,6 +1,7 @@
 /* Makes many children, and prints how many processes there were and how many canaries.
  *
  *   family generations   100 children with 99 children each
+ *   family siblings      99 children
  *   family storm         the main thread forks 1,000 times while other threads fork too, and a
  *                        fast timer's handler interrupts them all with forks of its own
  */
@@ -96,6 +97,8 @@ int main(int argc, char **argv)
     enrol();
     if (strcmp(argv[1], "storm") == 0)
         storm();
+    else if (strcmp(argv[1], "siblings") == 0)
+        have_children();
     else
         generations();
     printf("%zu %zu\n", census->count, count_distinct(census->marks, census->count));

@@ -12,6 +12,11 @@
 #include <ucontext.h>
 
 #define TRAP_FLAG 0x100
+#ifdef __x86_64__
+#define STACK_POINTER "rsp"
+#else
+#define STACK_POINTER "esp"
+#endif
 
 static bool jumps;
 static pid_t parent;
@@ -50,7 +55,10 @@ static void on_step(int number, siginfo_t *info, void *context)
 
 UNGUARDED __attribute__((noinline)) static void start_stepping(void)
 {
-    __asm__ volatile("pushfq; orq %0, (%%rsp); popfq" : : "i"(TRAP_FLAG) : "cc", "memory");
+    __asm__ volatile("pushf; orl %0, (%%" STACK_POINTER "); popf"
+                     :
+                     : "i"(TRAP_FLAG)
+                     : "cc", "memory");
 }
 
 __attribute__((noinline)) static pid_t stepped_fork(void)

@@ -4,7 +4,7 @@ threads = dependency('threads')
 
 executable('scenario', 'scenario.c', 'conditions.c', 'places.c', 'ways.c',
   c_args: guarded, dependencies: threads, build_rpath: '$ORIGIN')
-foreach name : ['family', 'filtered', 'interrupt', 'overflow_server', 'sharing', 'strict']
+foreach name : ['family', 'filtered', 'overflow_server', 'sharing', 'strict']
   executable(name, name + '.c', c_args: guarded, dependencies: threads)
 endforeach
 executable('linked', 'linked.c',
@@ -12,3 +12,25 @@ executable('linked', 'linked.c',
 
 shared_library('raf-early', 'early.c', c_args: guarded, dependencies: threads)
 shared_library('raf-module', 'module.c', c_args: guarded)
+shared_library('raf-large-tls', 'large_tls.c')
+
+reader = meson.project_source_root() / 'hardshim/status'
+if cpu == 'aarch64'
+  # Where the canary lies, and how it is found, depends on how the program is linked.
+  foreach name, linking : {
+    'global': ['-fPIE', ['-pie']],
+    'global-copy': ['-fno-PIE', ['-no-pie']],
+    'global-writable-copy': ['-fno-PIE', ['-no-pie', '-Wl,-z,norelro,--hash-style=sysv']],
+  }
+    executable(name, 'global.c', reader / 'arch/aarch64.c',
+      c_args: guarded + linking[0], link_args: linking[1], include_directories: root_include)
+  endforeach
+else
+  executable('interrupt', 'interrupt.c', c_args: guarded)
+  executable('read_canary', 'read_canary.c',
+    reader / 'canary.c', reader / 'arch/control_block.c', reader / 'arch' / cpu + '.c',
+    c_args: guarded, include_directories: root_include)
+endif
+if not meson.is_cross_build()
+  shared_library('raf-emulated-proc', 'emulated_proc.c')
+endif

@@ -144,16 +144,16 @@ static void suspend(void)
 }
 
 /* Enough arguments that some travel on the stack. */
-static void check_and_fork(int a, int b, int c, int d, int e, int f, int g)
+static void check_and_fork(int a, int b, int c, int d, int e, int f, int g, int h, int i)
 {
-    REQUIRE(a == 1 && b == 2 && c == 3 && d == 4 && e == 5 && f == 6 && g == 7);
+    REQUIRE(a == 1 && b == 2 && c == 3 && d == 4 && e == 5 && f == 6 && g == 7 && h == 8 && i == 9);
     fork_now();
 }
 
 static void in_coroutine_at(void *stack)
 {
     prepare_coroutine(stack);
-    makecontext(&coroutine, (void (*)(void))check_and_fork, 7, 1, 2, 3, 4, 5, 6, 7);
+    makecontext(&coroutine, (void (*)(void))check_and_fork, 9, 1, 2, 3, 4, 5, 6, 7, 8, 9);
     resume();
 }
 
@@ -206,6 +206,10 @@ static void make_hole(char *page)
         REQUIRE(syscall(SYS_mprotect, page, PAGE, PROT_NONE) == 0);
     else if (strcmp(how, "mmap") == 0)
         REQUIRE(mmap(page, PAGE, PROT_NONE, fixed, -1, 0) == page);
+#ifdef SYS_mmap2
+    else if (strcmp(how, "mmap2") == 0)
+        REQUIRE(syscall(SYS_mmap2, page, PAGE, PROT_NONE, fixed, -1, 0) == (long)page);
+#endif
     else
         REQUIRE(munmap(page, PAGE) == 0);
 }

@@ -1,6 +1,9 @@
 /* Shared by libraf's test programs, in which every function has a canary. */
 #pragma once
 
+#include "processor.h"
+
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -9,8 +12,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define UNGUARDED __attribute__((no_stack_protector))
 
 #define REQUIRE(condition) ((condition) ? (void)0 : give_up(#condition))
 
@@ -24,27 +25,24 @@ __attribute__((noreturn)) static inline void give_up(const char *condition)
 static inline uintptr_t canary_mark(void)
 {
     uintptr_t mark;
-    __asm__ volatile("movq %%fs:0x28, %0; notq %0" : "=r"(mark));
+    LOAD_CANARY(mark);
+    COMPLEMENT(mark);
     return mark;
-}
-
-UNGUARDED static inline void set_canary(uintptr_t value)
-{
-    __asm__ volatile("movq %0, %%fs:0x28" : : "r"(value) : "memory");
 }
 
 /* A fork that no library can see. */
 static inline pid_t hidden_fork(void)
 {
-    long result = SYS_fork;
-    __asm__ volatile("syscall" : "+a"(result) : : "rcx", "r11", "memory");
-    return (pid_t)result;
+    return (pid_t)hidden_call(SYS_clone, SIGCHLD, 0, NULL);
 }
 
-static inline long hidden_call(long number, long a, long b, const void *c)
+static inline pid_t fork_by_syscall(void)
 {
-    __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c) : "rcx", "r11", "memory");
-    return number;
+#ifdef SYS_fork
+    return (pid_t)syscall(SYS_fork);
+#else
+    return (pid_t)syscall(SYS_clone, SIGCHLD, NULL, NULL, NULL, NULL);
+#endif
 }
 
 /* The child's exit status as a shell would give it. */

@@ -53,16 +53,13 @@ static pid_t by_clone_settls(void)
     return clone_and_jump_back(spare_stack, SIGCHLD | CLONE_SETTLS);
 }
 
-static pid_t by_sys_fork(void)
-{
-    return (pid_t)syscall(SYS_fork);
-}
-
 static pid_t by_sys_clone(void)
 {
     return (pid_t)syscall(SYS_clone, SIGCHLD, NULL, NULL, NULL, NULL);
 }
 
+/* Other processors order clone's arguments differently, and leave syscall() by another way. */
+#ifdef __x86_64__
 static pid_t by_sys_clone_settls(void)
 {
     return (pid_t)syscall(SYS_clone, SIGCHLD | CLONE_SETTLS, NULL, NULL, NULL,
@@ -85,6 +82,22 @@ static pid_t by_sys_clone_new_stack(void)
     if (setjmp(from_new_stack))
         return 0;
     return (pid_t)syscall(SYS_clone, SIGCHLD, top, NULL, NULL, NULL);
+}
+#endif
+
+/* Where the kernel takes this address among the arguments depends on the processor. */
+static pid_t by_clone_with_tid(void)
+{
+    static pid_t in_child;
+    static jmp_buf target;
+    if (setjmp(target)) {
+        REQUIRE(in_child == getpid());
+        return 0;
+    }
+    int flags = SIGCHLD | CLONE_CHILD_SETTID;
+    pid_t pid = clone(jump_back, spare_stack + STACK_SIZE, flags, target, NULL, NULL, &in_child);
+    REQUIRE(in_child == 0);
+    return pid;
 }
 
 static pid_t by_sys_clone3(void)
@@ -116,10 +129,10 @@ UNGUARDED static pid_t without_repair(void)
 /* A compiler may keep a frame's canary in a callee-saved register. */
 static pid_t with_canary_in_register(void)
 {
-    register uintptr_t held __asm__("r15");
-    __asm__ volatile("movq %%fs:0x28, %0" : "=r"(held));
+    register uintptr_t held __asm__(CALLEE_SAVED);
+    LOAD_CANARY(held);
     pid_t pid = _Fork();
-    __asm__ volatile("notq %0" : "+r"(held));
+    COMPLEMENT(held);
     uintptr_t mark = held;
     REQUIRE(mark == canary_mark());
     return pid;
@@ -146,11 +159,14 @@ const struct way ways[] = {
     {"forkpty", by_forkpty},
     {"clone", by_clone},
     {"clone-in-frame", by_clone_in_frame},
+    {"clone-with-tid", by_clone_with_tid},
     {"clone-settls", by_clone_settls},
-    {"sys-fork", by_sys_fork},
+    {"sys-fork", fork_by_syscall},
     {"sys-clone", by_sys_clone},
+#ifdef __x86_64__
     {"sys-clone-settls", by_sys_clone_settls},
     {"sys-clone-new-stack", by_sys_clone_new_stack},
+#endif
     {"sys-clone3", by_sys_clone3},
     {"deepbind", by_deepbind_module},
     {"without-repair", without_repair},

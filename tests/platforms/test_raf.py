@@ -1,0 +1,191 @@
+"""libraf on i386 and, under qemu-user, on aarch64."""
+
+import functools
+import signal
+
+import pytest
+
+from support.build import victim
+from support.events import events
+from support.platforms import AARCH64, I386
+from support.process import run
+
+ABORTED = 128 + signal.SIGABRT
+RAF = "libraf/libraf.so"
+VICTIMS = "tests/victims/raf"
+
+WAYS = "fork _Fork daemon forkpty clone clone-in-frame clone-with-tid sys-fork sys-clone".split()
+# qemu-user has no clone3.
+PLATFORM_WAYS = [(I386, "sys-clone3"), *((p, way) for p in (I386, AARCH64) for way in WAYS)]
+MORE_STACKS = """large-frame longjmp thread-own-stack thread-stack-in-frame between-threads
+    handler""".split()
+OTHER_STACKS = "signal-stack signal-stack-in-frame coroutine-in-frame beside-coroutine".split()
+
+both = pytest.mark.parametrize("platform", [I386, AARCH64], ids=str)
+with_control = pytest.mark.parametrize("guarded", [False, True], ids=["control", "libraf"])
+
+
+def long(values):
+    return [pytest.param(value, marks=pytest.mark.long) for value in values]
+
+
+@functools.cache
+def built(platform, target):
+    return platform.build(target) / target
+
+
+def launch(platform, command, guarded=True, beside=(), scannable=False, **env):
+    """`scannable` makes the emulator's /proc/self/maps pass for the kernel's."""
+    name, *arguments = command.split()
+    preload = [built(platform, RAF)] if guarded else []
+    preload += [built(platform, f"{VICTIMS}/libraf-{library}.so") for library in beside]
+    argv = platform.command([built(platform, f"{VICTIMS}/{name}"), *arguments], preload)
+    host = [victim("raf/libraf-emulated-proc.so")] if scannable else []
+    result = run(
+        argv, host, env | ({"QEMU_UNSET_ENV": "LD_PRELOAD"} if host and not preload else {})
+    )
+    return result.returncode, result.stdout, result.stderr
+
+
+def verdict(guarded):
+    return "renewed\n" if guarded else "kept\n"
+
+
+def reason_kept(outcome):
+    assert outcome[:2] == (0, "kept\n")
+    [event] = events(outcome[2], event="not-renewed")
+    return event["reason"]
+
+
+@with_control
+@pytest.mark.parametrize("place", ["main", "thread", *long(MORE_STACKS)])
+@pytest.mark.parametrize("platform, way", PLATFORM_WAYS, ids=str)
+def test_child_is_renewed_and_returns(platform, way, place, guarded):
+    assert launch(platform, f"scenario {way} {place}", guarded) == (0, verdict(guarded), "")
+
+
+@with_control
+@pytest.mark.parametrize("place", ["coroutine", *long(OTHER_STACKS)])
+@pytest.mark.parametrize("way", WAYS)
+def test_aarch64_scans_memory(way, place, guarded):
+    outcome = launch(AARCH64, f"scenario {way} {place}", guarded, scannable=True)
+    assert outcome == (0, verdict(guarded), "")
+
+
+def test_an_emulated_proc_is_not_scanned():
+    assert "/proc/self/maps" in reason_kept(launch(AARCH64, "scenario fork coroutine"))
+
+
+@pytest.mark.parametrize("place", ["coroutine", *long(OTHER_STACKS)])
+@pytest.mark.parametrize("way", [*WAYS, "sys-clone3"])
+def test_i386_keeps_the_canary_rather_than_scan_memory(way, place):
+    command = f"scenario {way} {place}"
+    assert launch(I386, command, guarded=False) == (0, "kept\n", "")
+    assert "32-bit" in reason_kept(launch(I386, command))
+
+
+@pytest.mark.parametrize("how", ["mprotect", "syscall", "mmap", "mmap2", "munmap"])
+def test_i386_sees_a_closed_page(how):
+    assert "32-bit" in reason_kept(launch(I386, "scenario fork hole", HOLE=how))
+
+
+@both
+@pytest.mark.parametrize("place", ["main", "thread", "coroutine"])
+def test_a_new_canary_without_repair_aborts(platform, place):
+    assert launch(platform, f"scenario without-repair {place}", guarded=False)[:2] == (ABORTED, "")
+
+
+@both
+@with_control
+@pytest.mark.parametrize("place", ["main", "thread"])
+def test_a_frame_damaged_before_the_fork_is_still_caught(platform, place, guarded):
+    status, output, errors = launch(platform, f"scenario damaged-frame {place}", guarded)
+    assert (status, output) == (ABORTED, "")
+    assert "stack smashing detected" in errors
+    assert len(events(errors, event="stack-smashed", renewed="yes")) == guarded
+
+
+@both
+@with_control
+def test_siblings_have_distinct_canaries(platform, guarded):
+    processes, canaries = map(int, launch(platform, "family siblings", guarded)[1].split())
+    assert processes == 100
+    # One pair among a hundred 24-bit canaries is equal in one run of 3,400.
+    assert canaries in ({1} if not guarded else {99, 100} if platform is I386 else {100})
+
+
+@both
+@with_control
+@pytest.mark.parametrize("arguments", ["canary-in-register main", "fork main own-canary"])
+def test_awkward_processes(platform, arguments, guarded):
+    assert launch(platform, f"scenario {arguments}", guarded) == (0, verdict(guarded), "")
+
+
+@both
+def test_a_zero_canary_is_kept(platform):
+    assert "ordinary data" in reason_kept(launch(platform, "scenario fork main zero-canary"))
+
+
+@both
+@with_control
+def test_thread_with_large_tls(platform, guarded):
+    outcome = launch(platform, "scenario fork thread", guarded, ["large-tls"])
+    assert outcome == (0, verdict(guarded), "")
+
+
+@both
+@with_control
+def test_thread_started_by_an_earlier_atfork_handler(platform, guarded):
+    outcome = launch(platform, "scenario fork main", guarded, ["early"], EARLY="atfork")
+    assert outcome == (0, verdict(guarded) * 2, "")
+
+
+@with_control
+def test_i386_stack_repair_makes_no_system_call(guarded):
+    assert launch(I386, "scenario fork main seccomp", guarded) == (0, verdict(guarded), "")
+
+
+@pytest.mark.long
+@with_control
+@pytest.mark.parametrize("how", ["fork", "jump"])
+def test_i386_signal_at_every_instruction_of_a_renewal(how, guarded):
+    status, output, errors = launch(I386, f"interrupt {how}", guarded)
+    assert (status, errors) == (0, "")
+    steps, renewed = map(int, output.split())
+    assert steps > 0
+    assert renewed == (steps if guarded else 0)
+
+
+@with_control
+@pytest.mark.parametrize(
+    "command, protection",
+    [
+        ("global page", "read-only\n"),
+        ("global page open", "writable\n"),
+        ("global-copy page", "read-only\n"),
+        ("global-writable-copy page", "writable\n"),
+    ],
+)
+def test_aarch64_page_keeps_its_protection(command, protection, guarded):
+    assert launch(AARCH64, command, guarded) == (0, protection + verdict(guarded) + protection, "")
+
+
+@with_control
+@pytest.mark.parametrize("place", ["main", "thread"])
+def test_aarch64_with_64_kib_pages(place, guarded):
+    outcome = launch(AARCH64, f"scenario fork {place}", guarded, QEMU_PAGESIZE=65536)
+    assert outcome == (0, verdict(guarded), "")
+
+
+@pytest.mark.parametrize(
+    "program, owner",
+    [("global", "loader"), ("global-copy", "program"), ("global-writable-copy", "program")],
+)
+def test_status_finds_the_aarch64_canary(program, owner):
+    assert launch(AARCH64, f"{program} locate", guarded=False) == (0, f"{owner}\n", "")
+
+
+@with_control
+@pytest.mark.parametrize("how", ["running", "stopped"])
+def test_status_reads_an_i386_canary(how, guarded):
+    assert launch(I386, f"read_canary {how}", guarded) == (0, verdict(guarded), "")
