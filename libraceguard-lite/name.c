@@ -1,6 +1,6 @@
 /* A path hashes to a polynomial over its components, so the hash of a directory and that of a
- * relative path combine without joining the strings. It is read from the right, where ".."
- * simply skips a component.
+ * relative path combine without joining the strings. A leading ".." skips a component of the
+ * directory. After a name, which may be missing or a link, ".." is a component like any other.
  *
  * The cache of misses uses no secret: a collision can only make it forget a name, and whoever
  * picks a program's names can do that by filling it.
@@ -113,8 +113,9 @@ static struct fold fold(const char *path, unsigned ups, uint64_t secret)
 {
     struct fold result = {.power = 1, .ups = ups, .secret = secret};
     const char *start = path + strlen(path);
+    const char *first_name = secret ? path : path + strspn(path, "./");
     for (size_t length; (length = previous_component(path, &start));) {
-        if (start[0] == '.' && length <= (secret ? 1 : 2) && start[length - 1] == '.') {
+        if (start[0] == '.' && length <= (start < first_name ? 2 : 1) && start[length - 1] == '.') {
             result.ups += length == 2;
         } else if (result.ups) {
             result.ups--;

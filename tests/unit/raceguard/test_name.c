@@ -19,7 +19,7 @@ Test(name, spellings_meet)
     cr_assert_eq(chdir("/usr/lib"), 0);
     struct name under_usr = {open("/usr", O_PATH), "lib/no/such"};
     cr_assert(meet(HERE("/usr/lib/no/such"), HERE("no//./such"), 0));
-    cr_assert(meet(HERE("/usr/lib/no/such"), HERE("../lib/no/x/../such"), 0));
+    cr_assert(meet(HERE("/usr/lib/no/such"), HERE("../lib/no/such"), 0));
     cr_assert(meet(HERE("/usr/lib/no/such"), under_usr, 0));
 }
 
@@ -27,13 +27,14 @@ Test(name, other_names_do_not)
 {
     cr_assert_not(meet(HERE("/no/a/b"), HERE("/no/b/a"), 0));
     cr_assert_not(meet(HERE("/no/ab/c"), HERE("/no/a/bc"), 0));
+    cr_assert_not(meet(HERE("/no/x/../such"), HERE("/no/such"), 0));
     cr_assert_not(meet(HERE("/usr/such"), HERE("/etc/such"), 0));
 }
 
 Test(name, a_secret_key_takes_dot_dot_literally)
 {
-    cr_assert(meet(HERE("/no/x/../such"), HERE("/no/such"), 0));
-    cr_assert_not(meet(HERE("/no/x/../such"), HERE("/no/such"), 12345));
+    cr_assert(meet(HERE("/../no/such"), HERE("/no/such"), 0));
+    cr_assert_not(meet(HERE("/../no/such"), HERE("/no/such"), 12345));
 }
 
 Test(name, the_quick_key_follows_the_working_directory)
