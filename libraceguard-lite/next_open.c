@@ -8,6 +8,8 @@
 #include <pthread.h>
 #include <sys/single_threaded.h>
 
+#define FLAG_BITS 0xffffff /* open ignores the rest, and openat2 rejects them */
+
 DECLARE_REAL(openat);
 
 int next_open(struct name name, int flags, mode_t mode)
@@ -47,6 +49,10 @@ int next_open_without_links(struct name name, int flags, mode_t mode)
                            .mode = __OPEN_NEEDS_MODE(flags) ? mode & ALLPERMS : 0,
                            .resolve = RESOLVE_NO_SYMLINKS};
     int fd = open_cancellably(name, &how);
+    if (fd == -EINVAL && (flags & ~FLAG_BITS) && sys_open(-1, "x", flags, 0) == -EBADF) {
+        how.flags &= FLAG_BITS;
+        fd = open_cancellably(name, &how);
+    }
     return fd == -EINVAL || fd == -EPERM ? -ENOSYS : fd;
 }
 

@@ -58,6 +58,10 @@ static int open_pinned(const struct walk *walk, int flags, mode_t mode)
         return -EISDIR;
     int fd = walk->magic ? next_open(name, flags & ~(O_TRUNC | O_NOFOLLOW), mode)
                          : next_open_entry(name, flags & ~O_TRUNC, mode);
+    /* The kernel checks the right to truncate before the right to O_NOATIME. */
+    if (fd == -EPERM && truncate &&
+        SYS(faccessat2, walk->entry, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) == -EACCES)
+        return -EACCES;
     if (fd < 0)
         return fd == -ELOOP && !S_ISLNK(walk->inode.mode) ? CHANGED : fd;
 

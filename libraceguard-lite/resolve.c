@@ -33,6 +33,11 @@ static int follow(struct resolution *resolution, struct foreign_links *links,
     return error ? error : walk_follow(walk);
 }
 
+static bool is_dot_or_dot_dot(const char *name)
+{
+    return name[0] == '.' && !name[name[1] == '.' ? 2 : 1];
+}
+
 /* Takes one component. A call that would fail anyway fails as it would, with no event. */
 static int step(struct resolution *resolution, struct foreign_links *links)
 {
@@ -47,8 +52,8 @@ static int step(struct resolution *resolution, struct foreign_links *links)
         error = swap_judge_directory(resolution->name, &resolution->rights, walk);
     if (error)
         return error;
-    if (last && resolution->creates && walk->slash)
-        return -EISDIR;
+    if (last && resolution->creates && walk->slash && !is_dot_or_dot_dot(walk->name))
+        return walk_pin(walk, false) == -EACCES ? -EACCES : -EISDIR;
 
     bool follows = walk->slash || resolution->goal == GOAL_TARGET;
     error = walk_pin(walk, follows);
