@@ -1,3 +1,4 @@
+subdir('differential')
 subdir('foreign_link')
 subdir('hazards')
 subdir('platforms')
