@@ -43,8 +43,8 @@ enum family {
 
 struct call {
     const char *name;
-    enum family family;
     const char *signature; /* a letter for each argument: see argument() */
+    enum family family;
     int implied_flags;
     long (*guarded)(long, ...), (*plain)(long, ...);
 };

@@ -98,7 +98,8 @@ static bool visit(struct journey *journey, const char *name, bool last)
     char *end = strchr(journey->at, '\0');
     require(end + PATH_SIZE < journey->at + sizeof journey->at, "the model's path is too long");
     strcpy(stpcpy(end, "/"), name);
-    if (last && journey->creates && journey->links)
+    /* Only a loop of links makes the way too long to spell. */
+    if (last && journey->creates && journey->links && strlen(journey->at) < PATH_SIZE - 1)
         spell(&behind_link, journey->dirfd, journey->at + (journey->at[0] == '.' ? 2 : 0), true);
     if (!look(journey->dirfd, journey->at, AT_SYMLINK_NOFOLLOW, &entry)) {
         *end = '\0';
