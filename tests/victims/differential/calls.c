@@ -5,14 +5,12 @@
 
 #define L AT_SYMLINK_NOFOLLOW
 #define CREAT (O_WRONLY | O_CREAT | O_TRUNC)
-#define F(name, family, signature, flags)                                                          \
-    {                                                                                              \
-#name, family, signature, flags, NULL, NULL                                                \
-    }
 
 long (*raw)(long number, ...);
 
 /* clang-format off */
+#define F(name, family, signature, flags) {#name, signature, family, flags, NULL, NULL}
+
 static struct call calls[] = {
     F(stat, PROBE, "pb", 0),              F(stat64, PROBE, "pb", 0),
     F(lstat, PROBE, "pb", L),             F(lstat64, PROBE, "pb", L),

@@ -69,6 +69,7 @@ struct outcome {
     uint64_t file; /* a digest of the file that was opened or probed */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of use */
 struct step {
     enum action action;
     const struct call *call;

@@ -61,7 +61,7 @@ static void any_path(char *path)
         const char *known = planted[below(planted_count)].path;
         strcpy(path, below(2) ? known : known + sizeof TOP);
     } else {
-        append(path, below(4) ? any_name() : PICK_TEXT(TOP, TOP, ".", "..", "../tmp", "/.." TOP));
+        append(path, below(4) ? any_name() : PICK_TEXT(TOP, TOP, ".", "..", "../tmp", "/../tmp"));
     }
     while (below(3) == 0)
         append(path, below(4) ? any_name() : PICK_TEXT(".", "..", ".."));

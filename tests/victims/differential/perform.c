@@ -107,9 +107,10 @@ static void take_result(struct step *step, long result, struct buffers *buffers,
     if (family == STREAM || family == DIRECTORY_STREAM) {
         if (pointer)
             examine(family == STREAM ? fileno(pointer) : dirfd(pointer), outcome);
-        if (pointer || buffers->stream)
-            (void)(family == STREAM ? fclose(pointer ? pointer : buffers->stream)
-                                    : closedir(pointer));
+        if (family == STREAM && (pointer || buffers->stream))
+            (void)fclose(pointer ? pointer : buffers->stream);
+        else if (pointer)
+            closedir(pointer);
     } else if (family == TEMP_NAME || family == TEMP_DIRECTORY) {
         if (pointer && *(char *)pointer) {
             outcome->result = 0;
