@@ -29,7 +29,9 @@ SAMPLE = [
 PORTABLE = """tests/test_exports.py tests/test_footprint.py::test_size
     tests/raceguard/test_entry_points.py tests/raceguard/test_foreign_link_entry_points.py
     tests/raceguard/test_guard_does_not_race.py tests/raceguard/test_streams.py
-    tests/appeared/test_suspects.py tests/swap/test_no_race.py tests/swap/test_swaps.py""".split()
+    tests/appeared/test_suspects.py""".split()
+# An emulated program cannot be set-id.
+SET_ID = ["tests/swap/test_no_race.py", "tests/swap/test_swaps.py"]
 RACE_GUARD = ["tests/raceguard", "tests/appeared", "tests/foreign_link", "tests/swap"]
 ALL_LIBRARIES = [
     *RACE_GUARD,
@@ -43,6 +45,8 @@ TRIXIE_PACKAGES = """binutils g++ gcc libc6-dev libcriterion-dev libunwind-dev m
     pkg-config procps python3-pytest strace""".split()
 NOT_IN_TRIXIE = ["tests/raf/test_interpreters.py", "tests/appeared/test_workloads.py"]
 
+# The emulator lacks openat2 too, and on i386 only the 64 forms of open can use it.
+FALLBACK = {"HARDSHIM_WITHOUT_OPENAT2": 1}
 ERRORS = pytest.mark.parametrize("error", [errno.ENOSYS, errno.EPERM], ids=errno.errorcode.get)
 
 pytestmark = pytest.mark.root
@@ -81,7 +85,7 @@ def test_a_sample_without_openat2(error):
 @pytest.mark.long
 @pytest.mark.parametrize("platform", [I386, AARCH64], ids=str)
 def test_another_processor(platform):
-    run_on(platform, PORTABLE)
+    run_on(platform, PORTABLE if platform.emulator else PORTABLE + SET_ID, **FALLBACK)
 
 
 @pytest.mark.long
@@ -97,7 +101,7 @@ def test_clang():
 @pytest.mark.long
 @ERRORS
 def test_without_openat2(error):
-    run_suites(RACE_GUARD, BUILD, without_openat2(error))
+    run_suites(RACE_GUARD, BUILD, without_openat2(error), **FALLBACK)
 
 
 @pytest.mark.long

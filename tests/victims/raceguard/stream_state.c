@@ -25,7 +25,9 @@ int main(int argc, char **argv)
     if (!stream)
         return 0;
     fd = fileno(stream);
-    printf("fd=%d status=%o cloexec=%d\n", fd, fcntl(fd, F_GETFL), fcntl(fd, F_GETFD));
+    int status = fcntl(fd, F_GETFL);
+    printf("fd=%d status=%o cloexec=%d\n", fd, status & ~O_NOFOLLOW, fcntl(fd, F_GETFD));
+    printf("nofollow=%d\n", !!(status & O_NOFOLLOW));
     printf("flags=%x flags2=%x wide=%d\n", stream->_flags, stream->_flags2, fwide(stream, 0));
     printf("offset=%ld position=%ld\n", (long)lseek(fd, 0, SEEK_CUR), ftell(stream));
     printf("wrote=%d\n", fwide(stream, 0) > 0 ? fputws(L"\xe9", stream) : fputs("after", stream));
