@@ -1,7 +1,7 @@
 """Running programs in a clean environment, with or without our libraries."""
 
-import re
 import os
+import re
 import subprocess
 
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
