@@ -42,8 +42,15 @@ ALL_LIBRARIES = [
 ]
 
 TRIXIE_PACKAGES = """binutils g++ gcc libc6-dev libcriterion-dev libunwind-dev meson mount
-    pkg-config procps python3-pytest strace""".split()
-NOT_IN_TRIXIE = ["tests/raf/test_interpreters.py", "tests/appeared/test_workloads.py"]
+    perl pkg-config procps python3-pytest strace""".split()
+NOT_IN_TRIXIE = [
+    "tests/raf/test_interpreters.py",
+    "tests/appeared/test_workloads.py",
+    "tests/foreign_link/test_ordinary_work.py::test_rsync",
+    "tests/foreign_link/test_ordinary_work.py::test_logrotate",
+    # There a program that single-steps itself through fork dies of SIGTRAP, with no library too.
+    "tests/raf/test_hazards.py::test_signal_at_every_instruction_of_a_renewal",
+]
 
 # The emulator lacks openat2 too, and on i386 only the 64 forms of open can use it.
 FALLBACK = {"HARDSHIM_WITHOUT_OPENAT2": 1}
@@ -114,7 +121,7 @@ def test_glibc_2_41():
         options = "-Dtests=true -Dcommand=false -Dwerror=true -Ddebug=false"
         system.sh(f"cd /src; meson setup build {options}; ninja -C build", timeout=HOURS)
         suites = [*ALL_LIBRARIES, "tests/test_coverage.py"]
-        suites += [f"--ignore={name}" for name in NOT_IN_TRIXIE]
+        suites += [f"--deselect={name}" for name in NOT_IN_TRIXIE]
         assert_passed(system.run(["env", "--chdir=/src", *PYTEST, *suites], timeout=HOURS))
 
 
