@@ -144,6 +144,10 @@ class Chroot:
         """A file of the chroot as the test reaches it. Absolute symlinks lead out of the chroot."""
         return Path(f"/proc/{self._init.pid}/root") / str(name).lstrip("/")
 
+    @property
+    def pid_namespace(self):
+        return f"/proc/{self._init.pid}/ns/pid_for_children"
+
     def put(self, source, directory):
         """Copies a file or a tree into `directory`, and returns its name inside."""
         name = Path(directory) / Path(source).name
@@ -153,7 +157,7 @@ class Chroot:
 
     def _inside(self, argv, user, env):
         pid = self._init.pid
-        enter = ["nsenter", f"--target={pid}", f"--pid=/proc/{pid}/ns/pid_for_children"]
+        enter = ["nsenter", f"--target={pid}", f"--pid={self.pid_namespace}"]
         enter += [*self._namespaces, "--"]
         if user:
             enter += ["runuser", "-u", user, "--"]
