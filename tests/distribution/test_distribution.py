@@ -99,11 +99,12 @@ def test_php_fpm(system):
     program = system.sh("echo /usr/sbin/php-fpm*").strip()
     fpm = [program, "--fpm-config", "/srv/files/php-fpm.conf"]
     with daemon(system, fpm, 9000) as pid, daemon(system, NGINX, 8080):
+        # Before any request, because a worker that has served five is replaced.
+        wait_until(lambda: len(descendants(pid)) == 4, "the workers")
+        assert_protected("php-fpm", pid, 5)
         for n in range(40):
             upload = "curl -fsS -F 'file=@-;filename=f' 127.0.0.1:8080/upload.php"
             assert system.sh(upload, input=f"text {n}") == f"text {n}"
-        wait_until(lambda: len(descendants(pid)) == 4, "the workers")
-        assert_protected("php-fpm", pid, 5)
 
 
 def test_postgresql(system):
