@@ -102,6 +102,9 @@ def test_large_pages():
 
 @pytest.mark.long
 def test_clang():
+    unpacked = CLANG.build() / "unpacked"
+    if not unpacked.exists():
+        unpacked.symlink_to(BUILD / "unpacked")
     run_on(CLANG, ALL_LIBRARIES)
 
 

@@ -30,7 +30,7 @@ static void add(const struct sock_filter *more, size_t size)
     program.len += size / sizeof *more;
 }
 
-/* Only what this program does by itself, down to the flags of its one open, O_EXCL aside. */
+/* Only what this program does by itself, down to the flags of its one open. */
 static void tight(void)
 {
     ADD(ALLOW(access), ALLOW(close), ALLOW(clone), ALLOW(set_robust_list), ALLOW(write),

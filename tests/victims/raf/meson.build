@@ -4,7 +4,8 @@ threads = dependency('threads')
 
 executable('scenario', 'scenario.c', 'conditions.c', 'places.c', 'ways.c',
   c_args: guarded, dependencies: threads, build_rpath: '$ORIGIN')
-foreach name : ['family', 'filtered', 'overflow_server', 'sharing', 'strict']
+# The filters list one processor's system calls.
+foreach name : ['family', 'overflow_server', 'sharing', 'strict'] + (cpu == 'x86_64' ? ['filtered'] : [])
   executable(name, name + '.c', c_args: guarded, dependencies: threads)
 endforeach
 executable('linked', 'linked.c',

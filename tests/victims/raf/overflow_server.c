@@ -15,8 +15,11 @@ __attribute__((noinline)) static void copy(volatile char *to, const char *from, 
 
 __attribute__((noinline)) static void handle(const char *request, size_t size)
 {
-    volatile char buffer[BUFFER_SIZE];
-    copy(buffer, request, size);
+    /* A bare array would be aligned to 16 bytes, which can leave a gap before the canary. */
+    volatile struct {
+        char bytes[BUFFER_SIZE];
+    } buffer;
+    copy(buffer.bytes, request, size);
 }
 
 int main(void)
