@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,10 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(autouse=True)
 def fail_instead_of_hanging(request):
+    # xdist now and then runs a worker's tests outside its main thread, where no handler can be set.
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
     signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hung"))
     signal.alarm(7200 if request.node.get_closest_marker("long") else 300)
     yield

@@ -13,12 +13,20 @@ lint_clang_format() {
 }
 
 # The extra arguments let clang read command lines that were written for gcc.
-lint_clang_tidy() {
-    sources -name '*.c' |
-        xargs -0 -r -n 4 -P "$(nproc)" clang-tidy --quiet -p "$BUILD" \
-            --extra-arg=-Wno-error --extra-arg=-Wno-unknown-warning-option \
-            --extra-arg=-Qunused-arguments 2>&1 |
+tidy() {
+    xargs -0 -r -n 4 -P "$(nproc)" clang-tidy --quiet -p "$BUILD" \
+        --extra-arg=-Wno-error --extra-arg=-Wno-unknown-warning-option \
+        --extra-arg=-Qunused-arguments --extra-arg=-I"$SOURCE" "$@" 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
+}
+
+lint_clang_tidy() {
+    local status=0
+    sources -name '*.c' ! -name '*i386.c' ! -name '*aarch64.c' | tidy || status=1
+    sources -name '*i386.c' | tidy --extra-arg=--target=i686-linux-gnu || status=1
+    sources -name '*aarch64.c' |
+        tidy --extra-arg=--target=aarch64-linux-gnu --extra-arg=-fcf-protection=none || status=1
+    return $status
 }
 
 lint_ruff_check() {

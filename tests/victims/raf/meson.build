@@ -23,7 +23,7 @@ if cpu == 'aarch64'
     'global-copy': ['-fno-PIE', ['-no-pie']],
     'global-writable-copy': ['-fno-PIE', ['-no-pie', '-Wl,-z,norelro,--hash-style=sysv']],
   }
-    executable(name, 'global.c', reader / 'arch/aarch64.c',
+    executable(name, 'global_aarch64.c', reader / 'arch/aarch64.c',
       c_args: guarded + linking[0], link_args: linking[1], include_directories: root_include)
   endforeach
 else
