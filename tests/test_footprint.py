@@ -1,6 +1,7 @@
 """What each guard adds to every process on a machine."""
 
 import os
+import re
 
 import pytest
 
@@ -12,16 +13,14 @@ KIB = 1024
 
 
 def footprint(library):
-    """Bytes of executable segments, of writable segments with their bss, and of TLS."""
+    """Bytes of executable, writable and TLS sections. Segments would count padding to a page."""
     sizes = {"code": 0, "data": 0, "tls": 0}
-    for line in run(["readelf", "-lW", library], check=True).stdout.splitlines():
-        kind, *fields = line.split() or [""]
-        if kind == "TLS":
-            sizes["tls"] += int(fields[4], 16)
-        elif kind == "LOAD" and "E" in fields[5:-1]:
-            sizes["code"] += int(fields[4], 16)
-        elif kind == "LOAD" and "RW" in fields[5:-1]:
-            sizes["data"] += int(fields[4], 16)
+    listing = run(["readelf", "-SW", library], check=True).stdout
+    for size, flags in re.findall(r" ([0-9a-f]{6}) [0-9a-f]{2} +([A-Z]+) ", listing):
+        for flag, kind in ("T", "tls"), ("X", "code"), ("W", "data"):
+            if flag in flags:
+                sizes[kind] += int(size, 16)
+                break
     return sizes
 
 

@@ -13,6 +13,9 @@ from support.process import STRANGER, run
 pytestmark = pytest.mark.root
 
 AT_SYMLINK_FOLLOW = 0x400
+# aarch64 numbers this flag differently from x86.
+O_DIRECTORY = 0o40000 if "aarch64" in os.environ.get("HARDSHIM_EMULATOR", "") else os.O_DIRECTORY
+O_TMPFILE = os.O_TMPFILE & ~os.O_DIRECTORY | O_DIRECTORY
 FOLLOWING = """chmod fchmodat chown fchownat truncate truncate64 utime utimes futimesat utimensat
     setxattr removexattr""".split()
 NOT_FOLLOWING = "lchmod lchown lutimes lsetxattr lremovexattr unlink unlinkat remove".split()
@@ -20,7 +23,7 @@ MAKING = """mkdir mkdirat mkfifo mkfifoat mknod mknodat __xmknod __xmknodat syml
     mkstemp mkstemp64 mkostemp mkostemp64 mkstemps mkstemps64 mkostemps mkostemps64
     mkdtemp""".split()
 TWO_NAMES = "link linkat rename renameat renameat2".split()
-HANDLES = [("chdir", 0), ("opendir", 0), ("open", os.O_DIRECTORY), ("open", os.O_PATH)]
+HANDLES = [("chdir", 0), ("opendir", 0), ("open", O_DIRECTORY), ("open", os.O_PATH)]
 
 # The function, its path, and its other arguments. "middle" and "last" are the links.
 CASES = [
@@ -34,7 +37,7 @@ CASES = [
     *((f, path, {"number": n}) for f, n in HANDLES for path in ("middle", "middle/sub")),
     ("linkat", "new", {"text": "last", "number": AT_SYMLINK_FOLLOW}),
     ("rmdir", "middle/sub", {}),
-    ("open", "middle", {"number": os.O_TMPFILE | os.O_WRONLY}),
+    ("open", "middle", {"number": O_TMPFILE | os.O_WRONLY}),
 ]
 EACH_CASE = pytest.mark.parametrize("function, path, arguments", CASES)
 
