@@ -38,10 +38,12 @@ private_libdir = get_option('libdir') / 'hardshim'
 # functions we define, and libc's "nonnull" would let the compiler drop our checks for NULL.
 preload_args = [
   '-U_FILE_OFFSET_BITS', '-U_TIME_BITS', '-U_FORTIFY_SOURCE',
-  '-fstack-protector-strong', '-fno-delete-null-pointer-checks', '-fno-plt',
+  '-fstack-protector-strong', '-fno-delete-null-pointer-checks',
   '-ftls-model=initial-exec', '-ffunction-sections', '-fasynchronous-unwind-tables',
   '-Wmissing-prototypes', '-Wframe-larger-than=1024',
 ]
+# On aarch64, -fno-plt and outlined atomics would take the race guard past 64 KiB of code.
+preload_args += cpu == 'aarch64' ? '-mno-outline-atomics' : '-fno-plt'
 # System calls dwarf this code's own time, and every process maps it.
 preload_small = ['optimization=s']
 preload_link_args = ['-Wl,-z,nodelete', '-Wl,--gc-sections']

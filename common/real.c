@@ -20,6 +20,9 @@ void *real_resolve(struct real *real)
     return function;
 }
 
+/* The one copy for callers that do not inline it. */
+extern inline void *real_function(struct real *real);
+
 void real_resolve_all(void)
 {
     for (struct real *real = first_real; real != end_of_reals; real++)

@@ -32,7 +32,7 @@ bool real_is_interposed(const void *function);
     static struct real real_##symbol __attribute__((                                               \
         used, section("hardshim_real"), aligned(sizeof(void *)))) = {0, REAL_SYMBOL(#symbol)}
 
-static inline void *real_function(struct real *real)
+inline void *real_function(struct real *real)
 {
     void *function = __atomic_load_n(&real->function, __ATOMIC_RELAXED);
     return function ? function : real_resolve(real);

@@ -1,8 +1,10 @@
-# Every failed probe runs through these, so they are built for speed.
+# Every failed probe runs through these, so they are built for speed, except where that would
+# take the library past 64 KiB of code.
 raceguard_cache = static_library('raceguard-cache', 'cache.c', 'name.c',
   c_args: preload_args,
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
+  override_options: cpu == 'aarch64' ? preload_small : [],
   pic: true)
 
 raceguard_core = files(
