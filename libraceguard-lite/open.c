@@ -39,14 +39,19 @@ static bool is_exclusive(int flags)
     return (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
 }
 
-/* O_RDONLY | O_TRUNC truncates too, but leaves no descriptor that ftruncate would take. */
+/* O_RDONLY | O_TRUNC truncates too, but leaves no descriptor that ftruncate would take. Unlike
+ * those two, truncate does not touch a file that is empty already. */
 static int truncate_opened(int fd, int flags)
 {
+    static const struct timespec now[2] = {{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_NOW}};
     struct proc_name proc;
     int access = flags & O_ACCMODE;
-    if (access != O_WRONLY && access != O_RDWR && path_through_proc(fd, &proc))
-        return (int)SYS(truncate, proc.text, 0);
-    return (int)SYS(ftruncate, fd, 0);
+    if (access == O_WRONLY || access == O_RDWR || !path_through_proc(fd, &proc))
+        return (int)SYS(ftruncate, fd, 0);
+    int error = (int)SYS(truncate, proc.text, 0);
+    if (!error)
+        SYS(utimensat, fd, NULL, now, 0);
+    return error;
 }
 
 static int open_pinned(const struct walk *walk, int flags, mode_t mode)
