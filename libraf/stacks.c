@@ -10,8 +10,9 @@
 #define SMALLEST_THREAD_STACK 16384
 
 /* The stack fields of glibc's thread descriptor lie between these words, and the stack block goes
- * on past them. The header before them holds random values, which could match by chance. */
-#define FIRST_WORD 24
+ * on past them. What comes before them could match by chance: random values, and a list pointer
+ * next to the thread id. */
+#define FIRST_WORD 96
 #define LAST_WORD 255
 /* How far the end of a stack block can be from the descriptor, the modules' TLS aside. */
 #define DESCRIPTOR_REACH 16384

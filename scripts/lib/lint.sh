@@ -16,7 +16,7 @@ lint_clang_format() {
 tidy() {
     xargs -0 -r -n 4 -P "$(nproc)" clang-tidy --quiet -p "$BUILD" \
         --extra-arg=-Wno-error --extra-arg=-Wno-unknown-warning-option \
-        --extra-arg=-Qunused-arguments --extra-arg=-I"$SOURCE" "$@" 2>&1 |
+        --extra-arg=-Qunused-arguments --extra-arg=-I"$PWD" "$@" 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
