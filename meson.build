@@ -55,6 +55,9 @@ subdir('libraceguard-lite')
 subdir('libmktemp-doctored')
 if get_option('tests')
   subdir('tests')
+  if cpu == 'x86_64'
+    subdir('bench')
+  endif
 endif
 if get_option('command')
   subdir('hardshim')

@@ -1,0 +1,150 @@
+"""The cost of single calls, and how it grows. Times are in nanoseconds."""
+
+import os
+import resource
+import tempfile
+from functools import partial
+
+from bench.measure import (
+    BOTH_SIDES,
+    PAPER,
+    RACE_SIDES,
+    RAF_SIDES,
+    Row,
+    Sides,
+    at_most,
+    compare,
+    interleave,
+)
+from support.build import BUILD
+from support.process import run
+
+MICRO = BUILD / "bench/micro"
+KIB, MB = 1024, 1_000_000
+
+TARGETS = [
+    ("fork, exit, wait", "fork", 100, RAF_SIDES, 1.05),
+    ("fork, exit, wait, with both guards", "fork", 100, BOTH_SIDES, 1.05),
+    ("Process start with both guards", "start", 20, BOTH_SIDES | {"paper": [PAPER]}, 1.05),
+    ("`stat` of a missing name", "missing", 10_000, RACE_SIDES, 1.05),
+    ("`stat` of an existing name", "existing", 10_000, RACE_SIDES, 1.02),
+    ("Read-only open", "read", 5_000, RACE_SIDES, 1.02),
+    ("Append", "append", 5_000, RACE_SIDES, 1.10),
+    ("Create", "create", 300, RACE_SIDES, 1.10),
+]
+OTHERS = [
+    ("Append through a symlinked directory", "linked", 1_000, RACE_SIDES, 0),
+    ("`chmod`", "chmod", 1_000, RACE_SIDES, 0),
+    ("`unlink`", "unlink", 300, RACE_SIDES, 0),
+    ("`rename`", "rename", 300, RACE_SIDES, 0),
+    ("Strict: `stat` of a missing name", "missing", 5_000, RACE_SIDES, 1),
+    ("Strict: append", "append", 5_000, RACE_SIDES, 1),
+    ("Strict: fork, exit, wait", "fork", 100, RACE_SIDES, 1),
+    ("Strict: process start", "start", 20, RACE_SIDES, 1),
+]
+
+
+def _prepare(pinned: bool) -> None:
+    """On one processor, a parent and its child do not wait for each other's wake-ups."""
+    resource.setrlimit(
+        resource.RLIMIT_STACK, (16 * KIB * KIB, resource.getrlimit(resource.RLIMIT_STACK)[1])
+    )
+    if pinned:
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
+def _row(
+    title: str, work: str, count: int, sides: Sides, rounds: int, size: int = 0, **env: object
+) -> Row:
+    faults: dict[str, float] = {}
+
+    def once(side: str) -> float:
+        argv = [MICRO, "memchr" if side == "memchr" else work, count, size]
+        done = run(
+            argv, sides[side], env, cwd=directory, preexec_fn=partial(_prepare, work != "threads")
+        )
+        if done.returncode != 0 or done.stderr:
+            raise RuntimeError(f"{title}, {side}: {done.stderr}")
+        time, faults[side] = map(float, done.stdout.split())
+        return time
+
+    with tempfile.TemporaryDirectory(prefix="hs-") as directory:
+        return compare(title, interleave(title, sides, rounds, once)) | {
+            "size": size,
+            "faults": faults,
+        }
+
+
+def targets(smoke: bool) -> list[Row]:
+    rows = [
+        at_most(_row(title, work, count, sides, 1 if smoke else 61), limit)
+        for title, work, count, sides, limit in TARGETS
+    ]
+    fork = rows[0]
+    fork["target"] += ", and under the paper's"
+    fork["met"] &= fork["ratio"]["ours"][0] < fork["ratio"]["paper"][0]
+    return rows
+
+
+def others(smoke: bool) -> list[Row]:
+    return [
+        _row(title, work, count, sides, 1 if smoke else 15, RACEGUARD_STRICT=strict)
+        for title, work, count, sides, strict in OTHERS
+    ]
+
+
+def stack(smoke: bool) -> list[Row]:
+    depths = [4] if smoke else [4, 64, 512, 2048, 8192]
+    return [
+        _row(f"fork under {kib} KiB of stack", "deep", 20, RAF_SIDES, 1 if smoke else 15, kib * KIB)
+        for kib in depths
+    ]
+
+
+def scan(smoke: bool) -> list[Row]:
+    sides = RAF_SIDES | {"memchr": RAF_SIDES["floor"]}
+    sides = {side: sides[side] for side in ("floor", "memchr", "ours")}
+    sizes = [25] if smoke else [25, 100, 250, 1000, 2500]
+    return [
+        _row(
+            f"fork with {mb} MB resident",
+            "resident",
+            2,
+            sides,
+            1 if smoke else 3,
+            mb * MB,
+            RAF_SCAN="memory",
+        )
+        for mb in sizes
+    ]
+
+
+def untouched(smoke: bool) -> list[Row]:
+    sides = {side: RAF_SIDES[side] for side in ("floor", "ours")}
+    return [
+        _row(
+            f"fork with {mb} MB untouched",
+            "untouched",
+            20,
+            sides,
+            1 if smoke else 15,
+            mb * MB,
+            RAF_SCAN="memory",
+        )
+        for mb in (25, 2500)
+    ]
+
+
+def threads(smoke: bool) -> list[Row]:
+    counts = [2] if smoke else [1, 2, 4, 16, 64]
+    return [
+        _row(
+            f"Missing `stat` and append, threads: {n}",
+            "threads",
+            12_800,
+            RACE_SIDES,
+            1 if smoke else 11,
+            n,
+        )
+        for n in counts
+    ]

@@ -1,0 +1,5 @@
+foreach name : ['empty', 'empty2']
+  shared_library(name, 'empty.c')
+endforeach
+shared_library('paper', 'paper.c', c_args: '-fno-stack-protector')
+executable('micro', 'micro.c', dependencies: dependency('threads'))

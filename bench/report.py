@@ -1,0 +1,76 @@
+"""Results as Markdown tables."""
+
+from typing import Any
+
+from bench import guessing
+from bench.measure import Row
+
+SIDES = {
+    "none": "No preload",
+    "paper": "Paper's design",
+    "memchr": "`memchr`",
+    "floor again": "Floor again",
+    "ours": "Ours",
+}
+# A heading, the unit of the floor's column, and what to divide a sample by for it.
+SECTIONS = {
+    "targets": ("Single calls", "µs", 1e3),
+    "apache": ("Apache, with a pool of workers", "requests/s", 1),
+    "apache-forking": ("Apache, with one connection for each child", "requests/s", 1),
+    "kernel": ("A real build", "s", 1),
+    "others": ("Other calls, and strict mode", "µs", 1e3),
+    "stack": ("Stack depth", "µs", 1e3),
+    "scan": ("The memory scan", "ms", 1e6),
+    "untouched": ("The memory scan of untouched pages", "µs", 1e3),
+    "threads": ("Threads", "µs", 1e3),
+}
+
+
+def _markdown(header: list[str], rows: list[list[str]]) -> str:
+    lines = ["| " + " | ".join(cells) + " |" for cells in [header, *rows]]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def _ratio(row: Row, side: str) -> str:
+    if side not in row["ratio"]:
+        return ""
+    median, low, high = row["ratio"][side]
+    interval = f" ({low:.3f}–{high:.3f})" if side in ("ours", "floor again") else ""
+    return f"{median:.3f}{interval}"
+
+
+def _table(rows: list[Row], unit: str, divisor: float) -> str:
+    sides = [side for side in SIDES if any(side in row["ratio"] for row in rows)]
+    header = ["Work", "Rounds", f"Floor, {unit}", *(SIDES[side] for side in sides)]
+    body = []
+    for row in rows:
+        floor = row["median"]["floor"] / divisor
+        cells = [row["work"], str(row["rounds"]), f"{floor:,.{2 if floor < 100 else 0}f}"]
+        cells += [_ratio(row, side) for side in sides]
+        body.append(
+            cells + ([row["target"], "met" if row["met"] else "**missed**"] if "met" in row else [])
+        )
+    return _markdown(header + (["Target", "Result"] if "met" in rows[0] else []), body)
+
+
+def _guessing(result: Row) -> str:
+    tries, found = result["tries"], "found it" if result["guarded_found"] else "did not find it"
+    header = ["Bits", "Attack", "Worst case", "Mean", "Mean with libraf", "Factor"]
+    return (
+        f"Unprotected, {len(tries)} runs found the canary in {min(tries):,} to {max(tries):,} "
+        f"tries, with a mean of {result['mean']:,.0f};\n"
+        f"the model's is {guessing.RANDOM_BYTES * 257 / 2:.0f}. "
+        f"Under libraf, {result['guarded_tries']:,} tries {found}.\n\n"
+        f"The paper's table I, in tries (calculated):\n\n{_markdown(header, guessing.table())}"
+    )
+
+
+def markdown(results: dict[str, Any]) -> str:
+    parts = [
+        f"## {title}\n\n{_table(results[name], unit, divisor)}"
+        for name, (title, unit, divisor) in SECTIONS.items()
+        if results.get(name)
+    ]
+    if "guessing" in results:
+        parts.append(f"## Guessing the canary\n\n{_guessing(results['guessing'])}")
+    return "\n\n".join([results["machine"], *parts]) + "\n"

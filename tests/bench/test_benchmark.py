@@ -1,0 +1,67 @@
+"""The benchmark runs, and the guards make no more system calls than planned. Nothing is timed."""
+
+import json
+import re
+
+import pytest
+
+from support.build import BUILD, RACEGUARD, RAF, SOURCE
+from support.process import PYTHON, run
+
+MICRO = BUILD / "bench/micro"
+COUNT = 100
+
+
+def test_smoke(scratch):
+    env = {
+        "PYTHONPATH": f"{SOURCE}:{SOURCE}/tests",
+        "HARDSHIM_BUILD": BUILD,
+        "MPLCONFIGDIR": scratch,
+    }
+    done = run([PYTHON, "-m", "bench", "--smoke", "--output", scratch], env=env, timeout=280)
+    assert done.returncode == 0, done.stderr
+    results = json.loads((scratch / "results.json").read_text())
+    assert set(results["targets"][0]["ratio"]) == {"none", "floor", "paper", "ours"}
+    assert not results["guessing"]["guarded_found"]
+    assert "| fork, exit, wait |" in (scratch / "results.md").read_text()
+    assert {file.stem for file in scratch.glob("*.png")} == {"targets", "growth", "guessing"}
+
+
+def test_a_library_that_is_not_loaded_fails_the_run(scratch):
+    done = run([MICRO, "fork", 1, 0], [scratch / "libmissing.so"])
+    assert done.returncode == 1
+    assert "libmissing.so is not loaded" in done.stderr
+
+
+def calls_for_each(work, preload, scratch):
+    """Rounded down, as the guard looks at a directory again once in a clock tick."""
+    setting = f"LD_PRELOAD={' '.join(map(str, preload))}"
+    run(
+        ["strace", "-f", "-o", "trace", "-E", setting, MICRO, work, COUNT, 0],
+        cwd=scratch,
+        check=True,
+    )
+    measured = (scratch / "trace").read_text().split("sched_yield(")[1]
+    return len(re.findall(r"^\d+ +\w+\(", measured, re.M)) // COUNT
+
+
+@pytest.mark.parametrize(
+    "work, extra",
+    [
+        ("fork", 0),
+        ("missing", 0),
+        ("existing", 0),
+        ("read", 0),
+        ("append", 1),
+        ("create", 1),
+        ("unlink", 3),
+        ("rename", 6),
+        ("chmod", 5),
+        ("start", 8),
+    ],
+)
+def test_extra_system_calls(scratch, work, extra):
+    floor = [BUILD / "bench/libempty.so", BUILD / "bench/libempty2.so"]
+    plain = calls_for_each(work, floor, scratch)
+    assert plain > 0
+    assert calls_for_each(work, [RAF, RACEGUARD], scratch) - plain == extra
