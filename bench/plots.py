@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from bench import guessing
 from bench.measure import Row
 
+COLOURS = {"none": "C7", "floor": "C0", "paper": "C1", "memchr": "C4", "ours": "C2"}
 GROWTH = {"stack": "Stack depth, bytes", "scan": "Resident bytes", "threads": "Threads"}
 
 
@@ -38,6 +39,7 @@ def _growth(results: dict[str, Any], figure: Any) -> None:
                 [row["median"][side] / 1e3 for row in rows],
                 "o-",
                 label=side,
+                color=COLOURS[side],
             )
         axes.set(xlabel=label, ylabel="µs")
         axes.legend()
@@ -72,7 +74,7 @@ def _guessing(results: dict[str, Any], figure: Any) -> None:
         axes.set_title(f"Canary and ASLR, {bits} bits (calculated)")
     for axes in first, *rest:
         axes.set(xlabel="Tries", ylabel="Chance of success")
-        axes.legend(loc="upper left")
+        axes.legend(loc="center right" if axes is first else "upper left")
 
 
 def draw(results: dict[str, Any], directory: Path) -> None:

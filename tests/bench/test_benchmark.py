@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support.build import BUILD, RACEGUARD, RAF, SOURCE
-from support.process import PYTHON, run
+from support.process import run
 
 MICRO = BUILD / "bench/micro"
 COUNT = 100
@@ -18,7 +18,11 @@ def test_smoke(scratch):
         "HARDSHIM_BUILD": BUILD,
         "MPLCONFIGDIR": scratch,
     }
-    done = run([PYTHON, "-m", "bench", "--smoke", "--output", scratch], env=env, timeout=280)
+    done = run(
+        [BUILD / "venv/bin/python", "-m", "bench", "--smoke", "--output", scratch],
+        env=env,
+        timeout=280,
+    )
     assert done.returncode == 0, done.stderr
     results = json.loads((scratch / "results.json").read_text())
     assert set(results["targets"][0]["ratio"]) == {"none", "floor", "paper", "ours"}

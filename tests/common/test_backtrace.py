@@ -46,7 +46,7 @@ def test_backtrace_leaves_no_descriptor_and_no_child(puppet, race):
     assert "main" in functions(program.events()[0])
     pid = program.process.pid
     assert sorted(os.listdir(f"/proc/{pid}/fd")) == ["0", "1", "2"]
-    assert run(["ps", "--no-headers", "--ppid", pid]).stdout == ""
+    assert run(["sh", "-c", f"grep -lx 'PPid:.{pid}' /proc/[0-9]*/status"]).stdout == ""
 
 
 @pytest.mark.parametrize("library", [RAF, RACEGUARD, DOCTORED], ids=lambda path: path.name)
