@@ -113,7 +113,8 @@ static const struct work {
 
 static void require_preloads(void)
 {
-    char *list = strdup(getenv("LD_PRELOAD") ? getenv("LD_PRELOAD") : ""), *rest = list;
+    const char *preload = getenv("LD_PRELOAD");
+    char *list = strdup(preload ? preload : ""), *rest = list;
     for (const char *library; (library = strsep(&rest, " :"));)
         if (*library && !dlopen(library, RTLD_LAZY | RTLD_NOLOAD))
             errx(1, "%s is not loaded", library);
