@@ -73,15 +73,16 @@ int resolve_by_name(const struct resolution *resolution, int error)
         .name = resolution->name,
         .reason = error == -ENOSYS ? "the program's seccomp filter does not let the path be pinned"
                                    : "no descriptor or memory is free to pin the path"};
-    if (resolution->rights && SYS(faccessat, resolution->name.dirfd, resolution->name.path,
-                                  resolution->rights) == -EACCES)
-        look = HOSTILE;
     if (resolution->appeared && !appeared_looks_harmless(resolution->appeared)) {
         objection.rule = "appeared";
         look = HOSTILE;
     }
+    /* Only the rule `swap` can do without knowing whom to trust. */
     if (look == HOSTILE && sandbox_forbids(SYS_geteuid))
         look = DOUBTFUL;
+    if (resolution->rights && SYS(faccessat, resolution->name.dirfd, resolution->name.path,
+                                  resolution->rights) == -EACCES)
+        look = HOSTILE;
     if (look == HOSTILE || (look == DOUBTFUL && error != -ENOSYS && process_is_set_id()))
         return !refuse(&objection) ? PASS : error == -ENOSYS ? -EACCES : error;
     if (look == DOUBTFUL)

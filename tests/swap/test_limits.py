@@ -20,10 +20,10 @@ def opens(set_id, site):
     options = {guarded: set_id.options(guarded) for guarded in (False, True)}
     name = site.home / "name"
 
-    def attempt(limit, guarded, plant=os.link, target=site.secret):
+    def attempt(limit, guarded, plant=os.link, target=site.secret, arguments=()):
         name.unlink(missing_ok=True)
         os.link(site.own, name)
-        argv = ["prlimit", "--core=0", limit, program, name]
+        argv = ["prlimit", "--core=0", limit, program, name, *arguments]
         with start(argv, stdin=subprocess.PIPE, **options[guarded]) as process:
             if process.stdout.readline() != "approved\n":
                 return False
@@ -40,6 +40,13 @@ def test_few_descriptors(opens, site, plant):
     assert all(opens(limit, False, plant) for limit in limits)
     assert [limit for limit in limits if opens(limit, True, plant)] == []
     assert opens(limits[-1], True, plant, site.own)
+
+
+def test_own_filter_that_hides_the_effective_uid(opens, site):
+    filtered = {"limit": "--nofile=64", "arguments": ["filtered"]}
+    assert opens(guarded=False, **filtered)
+    assert not opens(guarded=True, **filtered)
+    assert opens(guarded=True, target=site.own, **filtered)
 
 
 def test_little_address_space(opens, site):

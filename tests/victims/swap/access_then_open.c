@@ -1,9 +1,12 @@
-/* access_then_open NAME: checks that its caller may read NAME, says "approved", waits for a byte
- * of input, says "opening" and opens NAME. Then it prints the open's errno, or 0, and the
- * parent-death signal, which it set to SIGTERM. SIGUSR1 interrupts the open.
+/* access_then_open NAME [filtered]: checks that its caller may read NAME, says "approved", waits
+ * for a byte of input, says "opening" and opens NAME. Then it prints the open's errno, or 0, and
+ * the parent-death signal, which it set to SIGTERM. SIGUSR1 interrupts the open.
  *
+ * With "filtered", its seccomp filter forbids what pins a path and what tells whom to trust.
  * It allocates nothing, so it runs under any limit that lets it start.
  */
+#include "tests/victims/platforms/filter.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -19,9 +22,12 @@ static void interrupt(int number)
 int main(int argc, char **argv)
 {
     struct sigaction action = {.sa_handler = interrupt};
-    if (argc != 2 || setvbuf(stdout, NULL, _IONBF, 0) != 0 ||
+    if (argc < 2 || setvbuf(stdout, NULL, _IONBF, 0) != 0 ||
         sigaction(SIGUSR1, &action, NULL) != 0 || prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 ||
         access(argv[1], R_OK) != 0)
+        return 2;
+    if (argc > 2 && !(filter_one_call(SYS_close, SECCOMP_RET_ERRNO | EPERM) &&
+                      filter_one_call(SYS_geteuid, SECCOMP_RET_ERRNO | EPERM)))
         return 2;
     puts("approved");
     char byte;

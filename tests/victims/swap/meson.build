@@ -1,3 +1,4 @@
 foreach name : ['access_then_open', 'bystanders', 'race_loop']
-  executable(name, name + '.c', dependencies: dependency('threads'))
+  executable(name, name + '.c', dependencies: dependency('threads'),
+    include_directories: root_include)
 endforeach
