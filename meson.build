@@ -42,11 +42,13 @@ preload_args = [
   '-ftls-model=initial-exec', '-ffunction-sections', '-fasynchronous-unwind-tables',
   '-Wmissing-prototypes', '-Wframe-larger-than=1024',
 ]
-# On aarch64, -fno-plt and outlined atomics would take the race guard past 64 KiB of code.
-preload_args += cpu == 'aarch64' ? '-mno-outline-atomics' : '-fno-plt'
+# On aarch64, other choices would take the race guard past 64 KiB of code.
+preload_args += cpu == 'aarch64' ? ['-mno-outline-atomics', '-mcmodel=tiny'] : ['-fno-plt']
 # System calls dwarf this code's own time, and every process maps it.
 preload_small = ['optimization=s']
-preload_link_args = ['-Wl,-z,nodelete', '-Wl,--gc-sections']
+# Never unloaded, so they need none of the start files' destructor code. One mapping for code and
+# constants saves each process two system calls and a page fault.
+preload_link_args = ['-Wl,-z,nodelete', '-nostartfiles', '-Wl,-z,noseparate-code', '-Wl,--gc-sections']
 exports_map = cpu == 'i386' ? 'exports-i386.map' : 'exports.map'
 
 subdir('common')

@@ -29,7 +29,7 @@ void library_start(void)
 {
     int saved = errno;
     started = true;
-    real_resolve_all();
+    real_start();
     if (settings()->backtrace)
         backtrace_load();
     errno = saved;

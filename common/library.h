@@ -5,6 +5,10 @@
 
 enum library { LIBRARY_RAF, LIBRARY_RACEGUARD, LIBRARY_DOCTORED, LIBRARY_COUNT };
 
+/* For a large array, which the linker then puts after all other variables. Those share one page,
+ * where every further page that start-up touches would cost each process a fault. */
+#define LARGE __attribute__((common))
+
 /* Each library defines this. */
 extern const enum library this_library;
 

@@ -4,7 +4,7 @@ cc.has_header('libunwind.h', required: true)
 common_sources = files(
   'config_file.c', 'config_keys.c', 'config_reader.c', 'config_section.c',
   'backtrace.c', 'event.c', 'glob.c', 'inode.c', 'library.c', 'path.c', 'real.c', 'scratch.c',
-  'settings.c', 'sink.c', 'text.c', 'trust.c', 'walk.c',
+  'settings.c', 'sink.c', 'symbol.c', 'text.c', 'trust.c', 'walk.c',
   'sandbox.c', 'sandbox_bpf.c')
 
 common_lib = static_library('common', common_sources,

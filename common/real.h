@@ -3,8 +3,9 @@
  *     DECLARE_REAL(mktemp);
  *     WRAPPER char *mktemp(char *template) { return REAL(mktemp)(template); }
  *
- * library_start() looks up every declared function, because dlsym takes the loader's lock and
- * resets dlerror(). Only a call that comes before our constructor does its own lookup.
+ * A function is looked up at its first call, in the loaded objects' own tables: dlsym takes the
+ * loader's lock and resets dlerror(). Where the tables cannot be used, real_start() asks dlsym for
+ * every function at load.
  */
 #pragma once
 
@@ -18,9 +19,9 @@ struct real {
 };
 
 void *real_resolve(struct real *real);
-void real_resolve_all(void);
+void real_start(void);
 
-/* Whether another preloaded library stands between us and libc's function. */
+/* Whether another preloaded library stands between us and libc's function, given by REAL. */
 bool real_is_interposed(const void *function);
 
 /* For a file in which libc's headers give the functions other symbols. */

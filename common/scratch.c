@@ -3,6 +3,7 @@
  */
 #include "common/scratch.h"
 
+#include "common/library.h"
 #include "common/sys.h"
 
 #include <stddef.h>
@@ -10,21 +11,21 @@
 
 #define STATIC_BUFFERS 3
 
-static char buffers[STATIC_BUFFERS][SCRATCH_SIZE] __attribute__((aligned(16)));
+LARGE char scratch_buffers[STATIC_BUFFERS][SCRATCH_SIZE] __attribute__((aligned(16)));
 static bool taken[STATIC_BUFFERS];
 
 void *scratch_take(void)
 {
     for (int i = 0; i < STATIC_BUFFERS; i++)
         if (!__atomic_exchange_n(&taken[i], true, __ATOMIC_ACQUIRE))
-            return buffers[i];
+            return scratch_buffers[i];
     return sys_map(SCRATCH_SIZE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 }
 
 void scratch_return(void *buffer)
 {
     for (int i = 0; i < STATIC_BUFFERS; i++) {
-        if (buffer == buffers[i]) {
+        if (buffer == scratch_buffers[i]) {
             __atomic_store_n(&taken[i], false, __ATOMIC_RELEASE);
             return;
         }

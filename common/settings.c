@@ -25,8 +25,9 @@ struct draft {
     bool exemptions_lost;
 };
 
-static struct settings current;
-static char log_file[PATH_MAX];
+struct settings settings_current;
+bool settings_claimed;
+LARGE char settings_log_file[PATH_MAX];
 
 static bool is_shared(enum config_key key)
 {
@@ -63,7 +64,8 @@ static void apply(const struct config_value *value, void *context)
     if (value->key == KEY_LOG) {
         draft->settings.log = (enum log_target)value->number;
         if (value->number == LOG_TO_FILE)
-            draft->settings.log_file = memcpy(log_file, value->text, strlen(value->text) + 1);
+            draft->settings.log_file =
+                memcpy(settings_log_file, value->text, strlen(value->text) + 1);
     } else if (value->key == KEY_BACKTRACE) {
         draft->settings.backtrace = value->number;
     } else if (value->key == KEY_SCAN) {
@@ -138,7 +140,7 @@ static void load(void)
         draft = (struct draft){0};
     apply_environment(&draft);
     __atomic_thread_fence(__ATOMIC_RELEASE);
-    current = draft.settings;
+    settings_current = draft.settings;
 
     config_file_finish(&file);
     report_environment();
@@ -148,14 +150,15 @@ static void load(void)
 
 /* A call that arrives while loading is under way, or before libc has set `environ`, sees
  * the defaults. */
-const struct settings *settings(void)
+void settings_load(void)
 {
-    static bool started;
-    if (!__atomic_load_n(&started, __ATOMIC_ACQUIRE) && (environ || library_has_started()) &&
-        !__atomic_exchange_n(&started, true, __ATOMIC_ACQ_REL))
+    if ((environ || library_has_started()) &&
+        !__atomic_exchange_n(&settings_claimed, true, __ATOMIC_ACQ_REL))
         load();
-    return &current;
 }
+
+/* The one copy for callers that do not inline it. */
+extern inline const struct settings *settings(void);
 
 bool settings_allows(const char *absolute_path)
 {

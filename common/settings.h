@@ -20,8 +20,18 @@ struct settings {
     struct exemptions *exemptions; /* NULL if there are none */
 };
 
+/* For settings() alone. */
+extern struct settings settings_current __attribute__((visibility("hidden")));
+extern bool settings_claimed __attribute__((visibility("hidden")));
+void settings_load(void);
+
 /* Loads on first use, so it may be called before our constructor. It keeps errno. */
-const struct settings *settings(void);
+inline const struct settings *settings(void)
+{
+    if (__builtin_expect(!__atomic_load_n(&settings_claimed, __ATOMIC_ACQUIRE), 0))
+        settings_load();
+    return &settings_current;
+}
 
 /* A variable's value; NULL if it is unset or empty, or if the environment does not count. */
 const char *settings_variable(const char *name);

@@ -3,6 +3,7 @@
  */
 #include "libraceguard-lite/approvals.h"
 
+#include "common/library.h"
 #include "common/sys.h"
 
 #include <sys/random.h>
@@ -13,7 +14,7 @@
 #define TABLES 7 /* each four times the last: 21 MiB in all */
 #define REACH 8
 
-static uint64_t first_table[FIRST_SIZE];
+LARGE uint64_t first_approvals[FIRST_SIZE];
 static uint64_t *tables[TABLES];
 static int lost_rights;
 static bool any;
@@ -25,7 +26,7 @@ static size_t size_of(int level)
 
 static uint64_t *table_at(int level, bool make)
 {
-    uint64_t *table = level ? __atomic_load_n(&tables[level], __ATOMIC_ACQUIRE) : first_table;
+    uint64_t *table = level ? __atomic_load_n(&tables[level], __ATOMIC_ACQUIRE) : first_approvals;
     if (table || !make)
         return table;
     size_t bytes = size_of(level) * sizeof *table;

@@ -6,16 +6,17 @@
 
 #include "libraceguard-lite/cache.h"
 
+#include "common/library.h"
 #include "common/settings.h"
 #include "libraceguard-lite/family.h"
 #include "libraceguard-lite/ring.h"
 
 #include <time.h>
+#include <wchar.h>
 
 #define KIND_BITS 3
 #define SECOND INT64_C(1000000000)
 #define EXCUSED_AFTER (60 * SECOND)
-#define BLOCK 32
 
 /* A name being looked for. Its keys cost system calls, so they wait until a tag matches. */
 struct search {
@@ -25,7 +26,7 @@ struct search {
     struct name_key key;
 };
 
-static struct ring private_ring;
+LARGE struct ring private_ring;
 
 /* Others can write the shared ring, so the private one is kept in strict mode too. */
 static struct ring *shared_ring(void)
@@ -46,25 +47,27 @@ int64_t cache_clock(void)
     return now.tv_sec * SECOND + now.tv_nsec;
 }
 
-static void add_to(struct ring *ring, uint32_t tag, struct name_key key, int64_t stamp)
+static inline void add_to(struct ring *ring, uint32_t tag, const struct name_key *key,
+                          int64_t stamp)
 {
     size_t place = __atomic_fetch_add(&ring->count, 1, __ATOMIC_RELAXED) % RING_SIZE;
     __atomic_store_n(&ring->tags[place], 0, __ATOMIC_RELAXED);
     __atomic_thread_fence(__ATOMIC_RELEASE);
-    ring->misses[place].key = key;
+    /* Word by word: one wide load of what was just stored in parts would stall. */
+    ring->misses[place].key = (struct name_key){key->absolute, key->anchored, key->resolved};
     ring->misses[place].stamp = stamp;
     __atomic_store_n(&ring->tags[place], tag, __ATOMIC_RELEASE);
 }
 
 void cache_remember(struct name name, enum miss_kind kind, int64_t time)
 {
-    struct name_key key = name_key_quickly(name, time);
-    uint32_t tag = name_tag(name.path);
+    struct name_key key;
+    uint32_t tag = name_key_and_tag(name, time, &key);
     int64_t stamp = (time & ~(int64_t)KIND_BITS) | kind;
+    add_to(&private_ring, tag, &key, stamp);
     struct ring *shared = shared_ring();
-    add_to(&private_ring, tag, key, stamp);
     if (shared)
-        add_to(shared, tag, key, stamp);
+        add_to(shared, tag, &key, stamp);
 }
 
 bool cache_is_empty(void)
@@ -80,24 +83,18 @@ static bool is_wanted(struct search *search, struct name_key key)
     return name_keys_meet(search->key, key);
 }
 
-static bool block_has(const uint32_t *tags, uint32_t tag)
-{
-    typedef uint32_t four __attribute__((vector_size(16), aligned(4), may_alias));
-    four found = {0};
-#pragma GCC unroll 8
-    for (size_t i = 0; i < BLOCK; i += 4)
-        found |= (four)(*(const four *)(tags + i) == tag);
-    return found[0] | found[1] | found[2] | found[3];
-}
-
 /* The first place from `place` on that holds the name, or RING_SIZE. */
 static size_t next_match(const struct ring *ring, struct search *search, size_t place)
 {
-    for (; place < RING_SIZE && place < ring->count; place++) {
-        if (place % BLOCK == 0 && !block_has(ring->tags + place, search->tag))
-            place += BLOCK - 1;
-        else if (__atomic_load_n(&ring->tags[place], __ATOMIC_ACQUIRE) == search->tag &&
-                 is_wanted(search, ring->misses[place].key))
+    _Static_assert(sizeof(wchar_t) == sizeof *ring->tags, "wmemchr searches the tags");
+    const wchar_t *tags = (const wchar_t *)ring->tags, *match;
+    uint64_t count = __atomic_load_n(&ring->count, __ATOMIC_RELAXED);
+    size_t used = count < RING_SIZE ? (size_t)count : RING_SIZE;
+    for (; place < used && (match = wmemchr(tags + place, (wchar_t)search->tag, used - place));
+         place++) {
+        place = (size_t)(match - tags);
+        if (__atomic_load_n(&ring->tags[place], __ATOMIC_ACQUIRE) == search->tag &&
+            is_wanted(search, ring->misses[place].key))
             return place;
     }
     return RING_SIZE;

@@ -16,7 +16,6 @@
 #include "common/sys.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -221,6 +220,10 @@ static void take_over_early_misses(struct ring *ring)
     }
 }
 
+/* What pthread_atfork calls, with an owner that only the start files define. */
+int register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                    void *owner) __asm__("__register_atfork");
+
 void family_start(struct ring *fallback)
 {
     fallback_ring = fallback;
@@ -231,7 +234,7 @@ void family_start(struct ring *fallback)
     settle();
     if (family)
         take_over_early_misses(&family->seats[own.seat].ring);
-    pthread_atfork(NULL, NULL, settle);
+    register_atfork(NULL, NULL, settle, NULL);
 }
 
 struct ring *family_ring(void)

@@ -1,10 +1,10 @@
-# Every failed probe runs through these, so they are built for speed, except where that would
+# Every probe runs through these, so they are built for speed, except where that would
 # take the library past 64 KiB of code.
-raceguard_cache = static_library('raceguard-cache', 'cache.c', 'name.c',
-  c_args: preload_args,
+raceguard_hot = static_library('raceguard-hot', 'cache.c', 'name.c', 'readable.c', 'wrappers/probe.c',
+  c_args: [preload_args, '-fno-tree-vectorize'],
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
-  override_options: cpu == 'aarch64' ? preload_small : [],
+  override_options: cpu == 'x86_64' ? [] : preload_small,
   pic: true)
 
 raceguard_core = files(
@@ -13,7 +13,7 @@ raceguard_core = files(
 
 raceguard_wrappers = files(
   'wrappers/attributes.c', 'wrappers/bind.c', 'wrappers/create.c', 'wrappers/directory.c',
-  'wrappers/open.c', 'wrappers/probe.c', 'wrappers/process.c', 'wrappers/sandbox.c',
+  'wrappers/memory.c', 'wrappers/open.c', 'wrappers/process.c', 'wrappers/sandbox.c',
   'wrappers/stdio.c', 'wrappers/temp_file.c', 'wrappers/temp_name.c', 'wrappers/times.c',
   'wrappers/two_names.c')
 
@@ -32,8 +32,7 @@ raceguard = shared_library('raceguard-lite', raceguard_core, raceguard_wrappers,
   link_args: [preload_link_args,
               '-Wl,--version-script=' + meson.current_source_dir() / exports_map],
   link_depends: exports_map,
-  link_with: raceguard_cache,
-  link_whole: raceguard_time64,
+  link_whole: [raceguard_hot, raceguard_time64],
   dependencies: common,
   gnu_symbol_visibility: 'hidden',
   override_options: preload_small,

@@ -12,13 +12,10 @@
 #include "common/scratch.h"
 #include "common/sys.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <pthread.h>
 #include <string.h>
 
 #define MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
-#define SMALLEST_PAGE 4096
 #define ANCESTORS 4
 #define KNOWN_PARENTS 32
 
@@ -35,10 +32,11 @@ struct base {
     uint64_t ancestors[ANCESTORS]; /* the directory's own path first */
 };
 
-/* Which inode a spelling of a directory led to. `check` ties the inode to the spelling and the
- * tick, so an entry that two threads wrote at once matches nothing. */
-static struct {
-    uint64_t identity, check;
+/* What a spelling of a directory adds to the hash of a name in it, to make the key. `check` ties
+ * that to the spelling and the tick, so an entry that two threads wrote at once matches nothing. */
+static struct known_parent {
+    struct name_key addend;
+    uint64_t check;
 } known_parents[KNOWN_PARENTS];
 
 static bool changes_are_unseen;
@@ -49,46 +47,34 @@ static _Thread_local struct {
     uint32_t changes;
 } working;
 
-/* The kernel copies the set in before it rejects the request, so nothing changes. */
-static bool page_is_readable(const char *address)
-{
-    uintptr_t page = (uintptr_t)address & ~(uintptr_t)(SMALLEST_PAGE - 1);
-    return page && SYS(rt_sigprocmask, -1, page, NULL, KERNEL_SIGSET_SIZE) != -EFAULT;
-}
-
-bool memory_is_readable(const void *start, size_t size)
-{
-    return page_is_readable(start) && page_is_readable((const char *)start + size - 1);
-}
-
-bool name_is_valid(const char *path)
-{
-    for (size_t length = 0; length < PATH_MAX && page_is_readable(path + length);) {
-        size_t in_page = SMALLEST_PAGE - (uintptr_t)(path + length) % SMALLEST_PAGE;
-        const char *end = memchr(path + length, '\0', in_page);
-        if (end)
-            return end != path && end - path < PATH_MAX;
-        length += in_page;
-    }
-    return false;
-}
-
 static uint64_t mix(uint64_t value)
 {
     value *= UINT64_C(0xd6e8feb86659fd93);
     return value ^ (value >> 32);
 }
 
-static uint64_t hash_component(const char *start, size_t length, uint64_t secret)
+#define READ(type, address)                                                                        \
+    ({                                                                                             \
+        type value_;                                                                               \
+        memcpy(&value_, address, sizeof value_);                                                   \
+        value_;                                                                                    \
+    })
+
+/* The last reads overlap the ones before, which spares a loop over single bytes. */
+static inline uint64_t hash_text(const char *start, size_t length, uint64_t secret)
 {
-    uint64_t hash = length + secret, word;
-    for (; length >= sizeof word; start += sizeof word, length -= sizeof word) {
-        memcpy(&word, start, sizeof word);
-        hash = mix(hash + word);
+    const char *end = start + length;
+    uint64_t hash = mix(length + secret), rest = 0;
+    if (length >= 8) {
+        for (; end - start > 8; start += 8)
+            hash = mix(hash + READ(uint64_t, start));
+        rest = READ(uint64_t, end - 8);
+    } else if (length >= 4) {
+        rest = (uint64_t)READ(uint32_t, start) << 32 | READ(uint32_t, end - 4);
+    } else if (length) {
+        rest = (uint8_t)start[0] << 16 | (uint8_t)start[length / 2] << 8 | (uint8_t)end[-1];
     }
-    for (word = 0; length; length--)
-        word = word << 8 | (unsigned char)start[length - 1];
-    return mix(mix(hash) + word);
+    return mix(hash + rest);
 }
 
 /* Steps `*end` back over one component and returns its length; 0 at the start of the path. */
@@ -106,7 +92,7 @@ uint32_t name_tag(const char *path)
 {
     const char *start = path + strlen(path);
     size_t length = previous_component(path, &start);
-    return (uint32_t)hash_component(start, length, 0) | 1;
+    return (uint32_t)hash_text(start, length, 0) | 1;
 }
 
 static struct fold fold(const char *path, unsigned ups, uint64_t secret)
@@ -120,7 +106,7 @@ static struct fold fold(const char *path, unsigned ups, uint64_t secret)
         } else if (result.ups) {
             result.ups--;
         } else {
-            uint64_t hash = hash_component(start, length, secret);
+            uint64_t hash = hash_text(start, length, secret);
             result.last = result.depth++ ? result.last : hash;
             result.sum += hash * result.power;
             result.power *= MULTIPLIER;
@@ -194,8 +180,9 @@ static bool has_parent(struct name name, struct fold path)
     return path.depth > 1 || path.ups || name.path[0] == '/';
 }
 
-static struct name_key with_parent(struct name_key key, struct fold path, uint64_t parent)
+static struct name_key resolve_key(struct name name, struct fold path, struct name_key key)
 {
+    uint64_t parent = has_parent(name, path) ? measure_parent(name) : 0;
     if (parent)
         key.resolved = path.last + parent * MULTIPLIER;
     return key;
@@ -204,8 +191,7 @@ static struct name_key with_parent(struct name_key key, struct fold path, uint64
 struct name_key name_key(struct name name, uint64_t secret)
 {
     struct fold path = fold(name.path, 0, secret);
-    uint64_t parent = has_parent(name, path) ? measure_parent(name) : 0;
-    return with_parent(spelled_key(name, path), path, parent);
+    return resolve_key(name, path, spelled_key(name, path));
 }
 
 /* A vfork child runs on its parent's thread-local storage, where libc still has the parent's
@@ -216,41 +202,71 @@ static bool storage_is_borrowed(void)
     return pthread_getcpuclockid(pthread_self(), &clock) != 0 || ~(clock >> 3) != SYS(gettid);
 }
 
-static struct name_key spelled_key_quickly(struct name name, struct fold path, int64_t tick,
-                                           uint32_t changes)
+/* Whether `working` describes where a relative name starts, once brought up to date. */
+static bool starts_at_working(struct name name, int64_t tick, uint32_t changes)
 {
-    if (name.path[0] == '/' || name.dirfd != AT_FDCWD || path.ups >= ANCESTORS ||
-        changes_are_unseen)
-        return spelled_key(name, path);
+    if (name.dirfd != AT_FDCWD || changes_are_unseen)
+        return false;
     if (working.tick != tick || working.changes != changes) {
         if (storage_is_borrowed())
-            return spelled_key(name, path);
+            return false;
         working.base = measure(AT_FDCWD, 0, 0);
         __atomic_signal_fence(__ATOMIC_RELEASE);
         working.tick = tick;
         working.changes = changes;
     }
-    return combine(path, working.base.identity, working.base.ancestors[path.ups]);
+    return true;
 }
 
-struct name_key name_key_quickly(struct name name, int64_t tick)
+static struct name_key key_plus(struct name_key key, uint64_t hash)
+{
+    return (struct name_key){key.absolute + hash, key.anchored + hash, key.resolved + hash};
+}
+
+static uint64_t check_of(struct name_key addend, uint64_t stamp)
+{
+    return stamp + addend.absolute + 3 * addend.anchored + 9 * addend.resolved;
+}
+
+__attribute__((noinline)) static struct name_key measure_addend(struct name name)
 {
     struct fold path = fold(name.path, 0, 0);
-    uint32_t changes = __atomic_load_n(&directory_changes, __ATOMIC_ACQUIRE);
-    struct name_key key = spelled_key_quickly(name, path, tick, changes);
-    if (!has_parent(name, path))
-        return key;
+    struct name_key key =
+        name.path[0] == '/' || path.ups >= ANCESTORS
+            ? spelled_key(name, path)
+            : combine(path, working.base.identity, working.base.ancestors[path.ups]);
+    return key_plus(resolve_key(name, path, key), -path.last);
+}
 
-    uint64_t spelling = mix(key.anchored - path.last);
-    uint64_t stamp = mix(spelling + (uint64_t)tick + changes);
-    __auto_type known = &known_parents[spelling % KNOWN_PARENTS];
-    uint64_t parent = __atomic_load_n(&known->identity, __ATOMIC_RELAXED);
-    if (__atomic_load_n(&known->check, __ATOMIC_RELAXED) != (stamp ^ parent)) {
-        parent = measure_parent(name);
-        __atomic_store_n(&known->identity, parent, __ATOMIC_RELAXED);
-        __atomic_store_n(&known->check, stamp ^ parent, __ATOMIC_RELAXED);
+static bool is_ordinary(const char *component, size_t length)
+{
+    return length > 2 || (length && (component[0] != '.' || component[length - 1] != '.'));
+}
+
+uint32_t name_key_and_tag(struct name name, int64_t tick, struct name_key *key)
+{
+    const char *slash = strrchr(name.path, '/'), *last = slash ? slash + 1 : name.path;
+    size_t length = strlen(last);
+    uint32_t changes = __atomic_load_n(&directory_changes, __ATOMIC_ACQUIRE);
+    bool absolute = name.path[0] == '/';
+    if (!is_ordinary(last, length) || !(absolute || starts_at_working(name, tick, changes))) {
+        *key = name_key(name, 0);
+        return name_tag(name.path);
     }
-    return with_parent(key, path, parent);
+
+    uint64_t start = absolute ? 0 : working.base.identity + working.base.ancestors[0];
+    uint64_t spelling = hash_text(name.path, (size_t)(last - name.path), start);
+    uint64_t stamp = spelling + mix((uint64_t)tick) + changes;
+    struct known_parent *place = &known_parents[spelling % KNOWN_PARENTS], known = *place;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); /* so that the copy that is checked is the one used */
+    if (known.check != check_of(known.addend, stamp)) {
+        known.addend = measure_addend(name);
+        known.check = check_of(known.addend, stamp);
+        *place = known;
+    }
+    uint64_t hash = hash_text(last, length, 0);
+    *key = key_plus(known.addend, hash);
+    return (uint32_t)hash | 1;
 }
 
 void name_directory_changes_unseen(void)

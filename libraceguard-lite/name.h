@@ -1,4 +1,5 @@
-/* Keys under which the spellings of one file name meet. Everything here keeps errno. */
+/* Keys under which the spellings of one file name meet. Everything here keeps errno, and
+ * needs a path that the kernel has read or that name_is_valid() has passed. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,13 +18,6 @@ struct name_key {
     uint64_t resolved; /* the last component and its directory's inode, whatever links lead there */
 };
 
-/* For up to a page of memory that the program has pointed to. */
-bool memory_is_readable(const void *start, size_t size);
-
-/* Whether the kernel would take `path` as a name: mapped, not empty and not too long.
- * The other functions need that. */
-bool name_is_valid(const char *path);
-
 /* A hash of the last component alone, which needs no system call. Never 0. */
 uint32_t name_tag(const char *path);
 
@@ -31,8 +25,9 @@ uint32_t name_tag(const char *path);
  * then a component like any other, since a link before it changes what it means. */
 struct name_key name_key(struct name name, uint64_t secret);
 
-/* The same with no secret, but trusts what it learnt about directories during this clock tick. */
-struct name_key name_key_quickly(struct name name, int64_t tick);
+/* Both of the above, with no secret. It trusts what it learnt about directories during this clock
+ * tick, and then needs no system call. */
+uint32_t name_key_and_tag(struct name name, int64_t tick, struct name_key *key);
 
 /* Call after the working or root directory has changed. */
 void name_directory_changed(void);

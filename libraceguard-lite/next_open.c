@@ -20,14 +20,20 @@ int next_open(struct name name, int flags, mode_t mode)
     return fd < 0 ? -errno : fd;
 }
 
-/* A raw system call is no cancellation point, and an open can wait for ever on a FIFO. */
-static int open_cancellably(struct name name, const struct open_how *how)
+/* A raw system call is no cancellation point, and an open can wait for ever on a FIFO.
+ * This is inline, and so is the call: each return after a system call is mispredicted. */
+__attribute__((always_inline)) static inline int open_cancellably(struct name name,
+                                                                  const struct open_how *how)
 {
+    const long arguments[6] = {name.dirfd, (long)name.path, (long)how, sizeof *how};
+    if (sandbox_forbids_call(SYS_openat2, arguments))
+        return -ENOSYS;
     int type = PTHREAD_CANCEL_DEFERRED;
     bool threaded = !__libc_single_threaded;
     if (threaded) /* NOLINTNEXTLINE(cert-pos47-c): for the one system call, as libc does */
         pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
-    int fd = (int)SYS(openat2, name.dirfd, name.path, how, sizeof *how);
+    int fd =
+        (int)sys_call(SYS_openat2, arguments[0], arguments[1], arguments[2], arguments[3], 0, 0);
     if (threaded)
         pthread_setcanceltype(type, NULL);
     return fd;
@@ -48,12 +54,11 @@ int next_open_without_links(struct name name, int flags, mode_t mode)
     struct open_how how = {.flags = (unsigned)flags,
                            .mode = __OPEN_NEEDS_MODE(flags) ? mode & ALLPERMS : 0,
                            .resolve = RESOLVE_NO_SYMLINKS};
-    int fd = open_cancellably(name, &how);
-    if (fd == -EINVAL && (flags & ~FLAG_BITS) && sys_open(-1, "x", flags, 0) == -EBADF) {
-        how.flags &= FLAG_BITS;
-        fd = open_cancellably(name, &how);
+    for (;; how.flags &= FLAG_BITS) {
+        int fd = open_cancellably(name, &how);
+        if (fd != -EINVAL || how.flags <= FLAG_BITS || sys_open(-1, "x", flags, 0) != -EBADF)
+            return fd == -EINVAL || fd == -EPERM ? -ENOSYS : fd;
     }
-    return fd == -EINVAL || fd == -EPERM ? -ENOSYS : fd;
 }
 
 /* O_NOFOLLOW comes second because the program can see it in F_GETFL. */

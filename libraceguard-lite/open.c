@@ -2,6 +2,7 @@
  * leads to that very file. Nothing is truncated before that is known.
  */
 #include "libraceguard-lite/open.h"
+#include "libraceguard-lite/readable.h"
 
 #include "common/path.h"
 #include "common/real.h"

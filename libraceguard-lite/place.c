@@ -1,4 +1,5 @@
 #include "libraceguard-lite/place.h"
+#include "libraceguard-lite/readable.h"
 
 #include "common/real.h"
 #include "common/scratch.h"

@@ -1,5 +1,6 @@
 #include "common/library.h"
 #include "libraceguard-lite/cache.h"
+#include "libraceguard-lite/readable.h"
 #include "libraceguard-lite/verdict.h"
 
 #include <errno.h>
@@ -11,6 +12,7 @@ __attribute__((constructor)) static void start(void)
 {
     int saved = errno;
     library_start();
+    readable_start();
     if (guard_is_on())
         cache_start();
     errno = saved;

@@ -6,6 +6,7 @@
 #include "common/sys.h"
 #include "common/trust.h"
 #include "libraceguard-lite/cache.h"
+#include "libraceguard-lite/readable.h"
 #include "libraceguard-lite/wrappers/change.h"
 
 #include <stddef.h>

@@ -5,18 +5,17 @@
 #include "libraceguard-lite/wrappers/wrapper.h"
 
 /* After ENOENT the kernel has read the path, so we can. */
-static int probed(int result, struct name name, bool follows_links, int64_t before)
+__attribute__((noinline)) static int failed(struct name name, bool follows_links, int64_t before)
 {
-    if (result == -1 && errno == ENOENT && !is_null(name.path) && name.path[0] && guard_is_on())
+    if (errno == ENOENT && !is_null(name.path) && name.path[0] && guard_is_on())
         cache_remember(name, follows_links ? MISS_THROUGH_LINKS : MISS_EXACT, before);
-    return result;
+    return -1;
 }
 
-static int approved(int result, struct name name, int mode)
+__attribute__((noinline)) static void approved(struct name name, int mode)
 {
-    if (result == 0 && mode && !is_null(name.path) && name.path[0] && guard_is_on())
+    if (!is_null(name.path) && name.path[0] && guard_is_on())
         swap_approve(name, mode);
-    return result;
 }
 
 #define ACCESS(function, dirfd, follows_links, real_ids_mode, parameters, arguments)               \
@@ -24,8 +23,12 @@ static int approved(int result, struct name name, int mode)
     WRAPPER int function parameters                                                                \
     {                                                                                              \
         int64_t before = cache_clock();                                                            \
-        int result = probed(REAL(function) arguments, AT(dirfd, path), follows_links, before);     \
-        return approved(result, AT(dirfd, path), real_ids_mode);                                   \
+        int result = REAL(function) arguments;                                                     \
+        if (result == -1)                                                                          \
+            return failed(AT(dirfd, path), follows_links, before);                                 \
+        if (result == 0 && (real_ids_mode) != 0)                                                   \
+            approved(AT(dirfd, path), real_ids_mode);                                              \
+        return result;                                                                             \
     }
 
 #define PROBE(function, dirfd, follows_links, ...)                                                 \

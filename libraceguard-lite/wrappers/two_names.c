@@ -1,6 +1,7 @@
 /* link and rename. */
 #include "common/inode.h"
 #include "libraceguard-lite/cache.h"
+#include "libraceguard-lite/readable.h"
 #include "libraceguard-lite/wrappers/change.h"
 
 #include <stdio.h>

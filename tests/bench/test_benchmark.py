@@ -56,12 +56,12 @@ def calls_for_each(work, preload, scratch):
         ("missing", 0),
         ("existing", 0),
         ("read", 0),
-        ("append", 1),
-        ("create", 1),
-        ("unlink", 3),
-        ("rename", 6),
-        ("chmod", 5),
-        ("start", 8),
+        ("append", 0),
+        ("create", 0),
+        ("unlink", 2),
+        ("rename", 4),
+        ("chmod", 4),
+        ("start", 5),
     ],
 )
 def test_extra_system_calls(scratch, work, extra):

@@ -14,8 +14,13 @@ SCRIPTS = SOURCE / "tests/victims/hazards"
 ORDINARY = [PYTHON, "-IS", SCRIPTS / "ordinary.py"]
 
 # The wrappers that are given no path. fts takes a list of them, which the guard never reads.
-PATHLESS = """daemon fchdir fts_open fts64_open pclose prctl setns syscall system tmpnam tmpnam_r
-    wait wait3 wait4 waitid waitpid""".split()
+PATHLESS = """daemon fchdir fts_open fts64_open mprotect pclose pkey_mprotect prctl setns syscall
+    system tmpnam tmpnam_r wait wait3 wait4 waitid waitpid""".split()
+
+
+@pytest.mark.parametrize("memory", ["heap", "stack"])
+def test_name_in_memory_that_the_program_has_protected(tree, guards, memory):
+    assert tree.run([victim("hazards/protected"), memory], guards).stdout == "ok\nEFAULT\n"
 
 
 def test_bad_paths_on_every_wrapper(new_tree):

@@ -44,6 +44,24 @@ def test_current_symbol_version_is_called(tree, guards):
     tree.expect(tree.run([victim("hazards/versions")], guards), guards)
 
 
+@pytest.mark.parametrize("kind", ["gnu", "sysv", "indirect"])
+def test_library_behind_the_guards_gets_the_call(tree, guards, kind):
+    behind = victim(f"hazards/libhazard-behind-{kind}.so")
+    first, pending_error = tree.run([victim("hazards/lookup")], [*guards, behind]).stdout.split()
+    assert first == "behind"
+    assert pending_error == "kept" or kind == "indirect"
+
+
+def test_libc_exports_a_default_version_of_every_wrapped_function():
+    """Any other would need dlsym at its first call, which may come in a signal handler."""
+    libc = re.search(r"/\S+/libc\.so\.6", run(["ldd", HOST]).stdout)[0]
+    exports = re.findall(r" [TW] (\w+)@@", run(["nm", "-D", libc]).stdout)
+    for library in RAF, RACEGUARD, DOCTORED:
+        wrapped = re.findall(r" d real_(\w+)", run(["nm", library]).stdout)
+        assert wrapped
+        assert set(wrapped) <= set(exports)
+
+
 def test_no_other_wrapped_symbol_has_versions_that_differ():
     def symbols(file):
         return re.findall(r"^(\w+) . (\w+)", run(["nm", "-D", "--defined-only", file]).stdout, re.M)

@@ -1,4 +1,5 @@
 #include "libraceguard-lite/name.h"
+#include "libraceguard-lite/readable.h"
 
 #include <criterion/criterion.h>
 #include <fcntl.h>
@@ -40,12 +41,16 @@ Test(name, a_secret_key_takes_dot_dot_literally)
 Test(name, the_quick_key_follows_the_working_directory)
 {
     static const char *const directories[] = {"/usr", "/usr/lib", "/"};
-    static const char *const paths[] = {"such", "lib/such", "../such", "../../../../../such"};
+    static const char *const paths[] = {
+        "such",      "other",    "lib/such",   "lib/other", "../such", "../../../../../such",
+        "/usr/such", "/no/such", "/no//other", "lib/such/", "lib/.",   "lib/..",
+        "..",        "...",      "a"};
     for (size_t d = 0; d < 3; d++) {
         cr_assert_eq(chdir(directories[d]), 0);
         name_directory_changed();
-        for (size_t p = 0; p < 4; p++) {
-            struct name_key quick = name_key_quickly(HERE(paths[p]), 1);
+        for (size_t p = 0; p < sizeof paths / sizeof *paths; p++) {
+            struct name_key quick;
+            cr_expect_eq(name_key_and_tag(HERE(paths[p]), 1, &quick), name_tag(paths[p]));
             struct name_key exact = name_key(HERE(paths[p]), 0);
             cr_assert_arr_eq(&quick, &exact, sizeof quick, "%s in %s", paths[p], directories[d]);
         }

@@ -1,8 +1,12 @@
 hazard_args = ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-fstack-protector-all']
 
-foreach name : ['allocator', 'cancel', 'host', 'small_stack', 'storm', 'versions', 'vfork']
+foreach name : ['allocator', 'cancel', 'host', 'lookup', 'protected', 'small_stack', 'storm', 'versions', 'vfork']
   executable(name, name + '.c', c_args: hazard_args, dependencies: dependency('threads'))
 endforeach
 foreach name : ['early', 'module']
   shared_library('hazard-' + name, name + '.c', c_args: hazard_args)
 endforeach
+foreach style : ['gnu', 'sysv']
+  shared_library('hazard-behind-' + style, 'behind.c', link_args: '-Wl,--hash-style=' + style)
+endforeach
+shared_library('hazard-behind-indirect', 'behind.c', c_args: '-DINDIRECT')
