@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench import apache, calls, guessing, kernel, plots, report
-from support.build import BUILD
+from support.build import BUILD, SOURCE
 
 SUITES: dict[str, Callable[[bool], object]] = {
     "targets": calls.targets,
@@ -43,6 +43,7 @@ def main() -> None:
         default=BUILD / "bench/results",
         help="a directory, in which other suites' results are kept",
     )
+    parser.add_argument("--publish", action="store_true", help="put the tables and plots in docs/")
     options = parser.parse_args()
     if unknown := set(options.suite) - set(SUITES):
         parser.error(f"there is no suite {', '.join(sorted(unknown))}")
@@ -56,6 +57,9 @@ def main() -> None:
         file.write_text(json.dumps(results, indent=1) + "\n")
     (options.output / "results.md").write_text(tables := report.markdown(results))
     plots.draw(results, options.output)
+    if options.publish:
+        report.publish(results, SOURCE / "docs/performance.md")
+        plots.draw(results, SOURCE / "docs/images")
     print(f"{tables}\nWritten to {options.output}")
 
 

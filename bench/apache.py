@@ -73,7 +73,7 @@ def _ab(port: int, kb: int, clients: int, requests: int) -> float:
 
 
 def _pooled(ports: dict[str, int], kb: int, clients: int, side: str) -> float:
-    return _ab(ports[side], kb, clients, 1000)
+    return _ab(ports[side], kb, clients, 500)
 
 
 def _forking(kb: int, clients: int, side: str) -> float:
@@ -103,7 +103,7 @@ def pooled(smoke: bool) -> list[Row]:
             _pooled(ports, 1, 100, side)
         for kb, clients in _cases(smoke):
             title, once = f"{kb} KB, {clients} clients", partial(_pooled, ports, kb, clients)
-            rows.append(_judged(title, interleave(title, SIDES, 1 if smoke else 11, once)))
+            rows.append(_judged(title, interleave(title, SIDES, 1 if smoke else 81, once)))
     return rows
 
 
@@ -111,5 +111,5 @@ def forking(smoke: bool) -> list[Row]:
     rows = []
     for kb, clients in _cases(smoke):
         title, once = f"{kb} KB, {clients} clients", partial(_forking, kb, clients)
-        rows.append(_judged(title, interleave(title, SIDES, 1 if smoke else 6, once)))
+        rows.append(_judged(title, interleave(title, SIDES, 1 if smoke else 15, once)))
     return rows

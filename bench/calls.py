@@ -77,7 +77,7 @@ def _row(
 
 def targets(smoke: bool) -> list[Row]:
     rows = [
-        at_most(_row(title, work, count, sides, 1 if smoke else 61), limit)
+        at_most(_row(title, work, count, sides, 1 if smoke else 301), limit)
         for title, work, count, sides, limit in TARGETS
     ]
     fork = rows[0]
@@ -88,7 +88,7 @@ def targets(smoke: bool) -> list[Row]:
 
 def others(smoke: bool) -> list[Row]:
     return [
-        _row(title, work, count, sides, 1 if smoke else 15, RACEGUARD_STRICT=strict)
+        _row(title, work, count, sides, 1 if smoke else 61, RACEGUARD_STRICT=strict)
         for title, work, count, sides, strict in OTHERS
     ]
 
@@ -96,7 +96,7 @@ def others(smoke: bool) -> list[Row]:
 def stack(smoke: bool) -> list[Row]:
     depths = [4] if smoke else [4, 64, 512, 2048, 8192]
     return [
-        _row(f"fork under {kib} KiB of stack", "deep", 20, RAF_SIDES, 1 if smoke else 15, kib * KIB)
+        _row(f"fork under {kib} KiB of stack", "deep", 20, RAF_SIDES, 1 if smoke else 41, kib * KIB)
         for kib in depths
     ]
 
@@ -111,7 +111,7 @@ def scan(smoke: bool) -> list[Row]:
             "resident",
             2,
             sides,
-            1 if smoke else 3,
+            1 if smoke else 7,
             mb * MB,
             RAF_SCAN="memory",
         )
@@ -143,7 +143,7 @@ def threads(smoke: bool) -> list[Row]:
             "threads",
             12_800,
             RACE_SIDES,
-            1 if smoke else 11,
+            1 if smoke else 41,
             n,
         )
         for n in counts

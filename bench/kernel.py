@@ -1,19 +1,22 @@
-"""A real build: Linux tinyconfig, from Debian's source package. Times are in seconds.
+"""A real build: Linux tinyconfig, from Debian's source package, in seconds of processor time.
 
-The paper's design has no side here: it aborts the shells that make runs.
+A machine's speed drifts by more than 1% between two builds. So the sides build at the same time,
+and the scheduler interleaves them. The paper's design has no side: it aborts make's shells.
 """
 
 import os
 import shutil
-import time
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from resource import struct_rusage
 
-from bench.measure import BOTH_SIDES, Row, at_most, compare, interleave
+from bench.measure import BOTH_SIDES, Row, at_most, compare, progress
 from support.build import BUILD
-from support.process import run
+from support.process import run, start
 
 WORK = BUILD / "bench/linux"
-ROUNDS = int(os.environ.get("BENCH_KERNEL_ROUNDS", "7"))
+ROUNDS = int(os.environ.get("BENCH_KERNEL_ROUNDS", "3"))
 LOADED = "--eval=loaded: ; @cat /proc/self/maps"
 
 
@@ -33,23 +36,37 @@ def _source() -> Path:
     return WORK / "source"
 
 
-def _build(side: str) -> float:
-    preload, output = BOTH_SIDES[side], WORK / "output"
+def _configure(side: str, output: Path) -> list[object]:
+    preload = BOTH_SIDES[side]
     maps = run(["make", "-f", os.devnull, LOADED], preload).stdout
     if not all(str(library) in maps for library in preload):
         raise RuntimeError(f"make's children have not loaded {preload}")
     shutil.rmtree(output, ignore_errors=True)
     make = ["make", "-s", "-C", _source(), f"O={output}", f"-j{os.cpu_count()}"]
-    run([*make, "tinyconfig"], check=True)
-    begun = time.perf_counter()
-    done = run(make, preload, timeout=3600)
-    if done.returncode != 0 or "guard=" in done.stderr:
-        raise RuntimeError(f"the build failed or raised an alarm: {done.stderr}")
-    return time.perf_counter() - begun
+    run([*make, "tinyconfig"], check=True, timeout=600)
+    return make
+
+
+def _build(side: str, make: list[object]) -> struct_rusage:
+    with start(make, BOTH_SIDES[side], stdout=subprocess.DEVNULL) as process:
+        errors = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0 or "guard=" in errors:
+        raise RuntimeError(f"the build failed or raised an alarm: {errors}")
+    return usage
 
 
 def build(smoke: bool) -> list[Row]:
     title = "Linux `tinyconfig` with both guards"
     if smoke:
         return []
-    return [at_most(compare(title, interleave(title, BOTH_SIDES, ROUNDS, _build)), 1.01)]
+    samples: dict[str, list[float]] = {side: [] for side in BOTH_SIDES}
+    faults: dict[str, float] = {}
+    for done in range(ROUNDS):
+        makes = [_configure(side, WORK / f"output-{n}") for n, side in enumerate(samples)]
+        with ThreadPoolExecutor(len(makes)) as pool:
+            for side, usage in zip(samples, pool.map(_build, samples, makes), strict=True):
+                samples[side].append(usage.ru_utime + usage.ru_stime)
+                faults[side] = usage.ru_minflt
+        progress(title, done + 1, ROUNDS)
+    return [at_most(compare(title, samples), 1.01) | {"faults": faults}]

@@ -21,11 +21,12 @@
 
 #define MUST(condition) ((condition) ? (void)0 : err(1, "%s", #condition))
 #define MAX_THREADS 64
+#define MISSING_NAMES 512
 
 static long count;
 static size_t size;
-static char *file, *missing, *linked, *memory;
-static char (*names)[64];
+static char *file, *linked, *memory;
+static char (*names)[64], missing[MISSING_NAMES][64];
 
 static void reap(pid_t child)
 {
@@ -67,7 +68,7 @@ static void do_start(long i)
         MUST(call);                                                                                \
     }
 
-WORK(missing, stat(missing, &status) < 0)
+WORK(missing, stat(missing[i % MISSING_NAMES], &status) < 0)
 WORK(existing, stat(file, &status) == 0)
 WORK(read, close(open(file, O_RDONLY)) == 0)
 WORK(append, close(open(file, O_WRONLY | O_CREAT | O_APPEND, 0644)) == 0)
@@ -125,12 +126,13 @@ static void require_preloads(void)
 static void prepare_files(long files)
 {
     char *here = getcwd(NULL, 0);
-    MUST(asprintf(&file, "%s/file", here) > 0 && asprintf(&missing, "%s/missing", here) > 0 &&
-         asprintf(&linked, "%s/link/file", here) > 0);
+    MUST(asprintf(&file, "%s/file", here) > 0 && asprintf(&linked, "%s/link/file", here) > 0);
     MUST(symlink(".", "link") == 0 || access("link", F_OK) == 0);
     do_append(0);
-    for (int i = 0; i < 512; i++)
-        do_missing(0);
+    for (int i = 0; i < MISSING_NAMES; i++) {
+        snprintf(missing[i], sizeof *missing, "%s/missing-%d", here, i);
+        do_missing(i);
+    }
     MUST((names = calloc((size_t)count + 1, sizeof *names)));
     for (long i = 0; i <= count && i < 10000; i++)
         snprintf(names[i], sizeof *names, "%s/new-%ld", here, i);

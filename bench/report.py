@@ -1,5 +1,7 @@
 """Results as Markdown tables."""
 
+import re
+from pathlib import Path
 from typing import Any
 
 from bench import guessing
@@ -74,3 +76,14 @@ def markdown(results: dict[str, Any]) -> str:
     if "guessing" in results:
         parts.append(f"## Guessing the canary\n\n{_guessing(results['guessing'])}")
     return "\n\n".join([results["machine"], *parts]) + "\n"
+
+
+def publish(results: dict[str, Any], manual: Path) -> None:
+    """Replaces the first table under each heading. The text around the tables is left to you."""
+    text = manual.read_text()
+    for name, (title, unit, divisor) in SECTIONS.items():
+        old = re.search(rf"^## {re.escape(title)}\n(?:[^|\n].*\n|\n)*?((?:\|.*\n)+)", text, re.M)
+        if old and results.get(name):
+            table = _table(results[name], unit, divisor)
+            text = f"{text[: old.start(1)]}{table}\n{text[old.end(1) :]}"
+    manual.write_text(text)
