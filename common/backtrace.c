@@ -103,14 +103,13 @@ static void leave(int signal)
 static void arm_time_limit(void)
 {
     static const int fatal[] = {SIGALRM, SIGSEGV, SIGBUS, SIGABRT, SIGSYS};
-    sigset_t signals;
-    sigemptyset(&signals);
+    uint64_t signals = 0;
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
         sigaction(fatal[i], &(struct sigaction){.sa_handler = leave}, NULL);
-        sigaddset(&signals, fatal[i]);
+        signals |= UINT64_C(1) << (fatal[i] - 1);
     }
-    sigprocmask(SIG_UNBLOCK, &signals, NULL);
-    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_sec = TIME_LIMIT_SECONDS}, NULL);
+    SYS(rt_sigprocmask, SIG_UNBLOCK, &signals, NULL, KERNEL_SIGSET_SIZE);
+    SYS(setitimer, ITIMER_REAL, &(struct itimerval){.it_value.tv_sec = TIME_LIMIT_SECONDS}, NULL);
 }
 
 static int unwind_in_copy(void *argument)

@@ -4,8 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/types.h>
+
+#define NULL_DEVICE 0x103 /* makedev(1, 3), which would be one more import to resolve at load */
 
 struct inode {
     uint64_t device, number, size;
@@ -29,5 +30,5 @@ static inline bool inode_same(const struct inode *a, const struct inode *b)
 
 static inline bool inode_is_null_device(const struct inode *inode)
 {
-    return S_ISCHR(inode->mode) && inode->special == makedev(1, 3);
+    return S_ISCHR(inode->mode) && inode->special == NULL_DEVICE;
 }

@@ -6,9 +6,9 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 
 #define PROC_ROOT_INODE 1
+#define MAJOR_BITS 0xfff00
 
 /* In a chroot, /proc may be a directory or a link that a user made. Nobody can make a file
  * system's root without mounting one, and a mount point cannot be renamed away. */
@@ -16,7 +16,7 @@ bool path_proc_is_mounted(void)
 {
     struct inode proc;
     return inode_at(AT_FDCWD, "/proc", AT_SYMLINK_NOFOLLOW, &proc) == 0 && S_ISDIR(proc.mode) &&
-           proc.number == PROC_ROOT_INODE && major(proc.device) == 0;
+           proc.number == PROC_ROOT_INODE && (proc.device & MAJOR_BITS) == 0;
 }
 
 static void name_descriptor(int fd, struct proc_name *name)

@@ -38,7 +38,7 @@ static void *from_tables(const char *name)
     for (const struct link_map *object = ours; object && object != libc.dlfo_link_map;) {
         object = object->l_next;
         const ElfW(Sym) *symbol = symbol_find(object, name);
-        if (symbol && ELF32_ST_TYPE(symbol->st_info) != STT_FUNC)
+        if (symbol && ELF32_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
             break;
         if (symbol)
             return (void *)(object->l_addr + symbol->st_value);

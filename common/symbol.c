@@ -1,7 +1,7 @@
 #include "common/symbol.h"
 
+#include <stddef.h>
 #include <stdint.h>
-#include <string.h>
 
 #define NOT_THE_DEFAULT_VERSION 0x8000
 
@@ -21,10 +21,19 @@ static const void *table(const struct link_map *object, long tag)
     return NULL;
 }
 
+/* The program may have a strcmp of its own, which could call a wrapper. */
+static bool is_same(const char *a, const char *b)
+{
+    while (*a && *a == *b)
+        a++, b++;
+    return *a == *b;
+}
+
 bool symbol_table_is_readable(const struct link_map *object)
 {
     const struct gnu_hash *index = table(object, DT_GNU_HASH);
-    return index && index->bucket_count;
+    bool loaded_below_its_base = object->l_addr > (uintptr_t)object->l_ld;
+    return index && !loaded_below_its_base && index->bucket_count;
 }
 
 const ElfW(Sym) * symbol_find(const struct link_map *object, const char *name)
@@ -39,7 +48,7 @@ const ElfW(Sym) * symbol_find(const struct link_map *object, const char *name)
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (unsigned char)*letter;
     for (uint32_t i = buckets[hash % index->bucket_count]; i; i++) {
-        if (symbols[i].st_shndx != SHN_UNDEF && strcmp(names + symbols[i].st_name, name) == 0 &&
+        if (symbols[i].st_shndx != SHN_UNDEF && is_same(names + symbols[i].st_name, name) &&
             !(versions && (versions[i] & NOT_THE_DEFAULT_VERSION)))
             return &symbols[i];
         bool ends_bucket = buckets[index->bucket_count + i - index->first_symbol] & 1;

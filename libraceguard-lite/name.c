@@ -8,6 +8,7 @@
 #include "libraceguard-lite/name.h"
 
 #include "common/inode.h"
+#include "common/library.h"
 #include "common/path.h"
 #include "common/scratch.h"
 #include "common/sys.h"
@@ -33,10 +34,12 @@ struct base {
 };
 
 /* What a spelling of a directory adds to the hash of a name in it, to make the key. `check` ties
- * that to the spelling and the tick, so an entry that two threads wrote at once matches nothing. */
-static struct known_parent {
+ * that to the spelling and the tick, so an entry that two threads wrote at once matches nothing.
+ * The text is compared too, or a spelling made to collide would spoil another directory's keys. */
+LARGE struct known_parent {
     struct name_key addend;
     uint64_t check;
+    char spelling[224];
 } known_parents[KNOWN_PARENTS];
 
 static bool changes_are_unseen;
@@ -60,6 +63,13 @@ static uint64_t mix(uint64_t value)
         value_;                                                                                    \
     })
 
+/* One round alone passes a change of the top bit on in a way that does not depend on the secret. */
+static inline uint64_t absorb(uint64_t hash, uint64_t word, uint64_t secret)
+{
+    hash = mix(hash + word);
+    return secret ? mix(mix(hash ^ secret) + secret) : hash;
+}
+
 /* The last reads overlap the ones before, which spares a loop over single bytes. */
 static inline uint64_t hash_text(const char *start, size_t length, uint64_t secret)
 {
@@ -67,14 +77,14 @@ static inline uint64_t hash_text(const char *start, size_t length, uint64_t secr
     uint64_t hash = mix(length + secret), rest = 0;
     if (length >= 8) {
         for (; end - start > 8; start += 8)
-            hash = mix(hash + READ(uint64_t, start));
+            hash = absorb(hash, READ(uint64_t, start), secret);
         rest = READ(uint64_t, end - 8);
     } else if (length >= 4) {
         rest = (uint64_t)READ(uint32_t, start) << 32 | READ(uint32_t, end - 4);
     } else if (length) {
         rest = (uint8_t)start[0] << 16 | (uint8_t)start[length / 2] << 8 | (uint8_t)end[-1];
     }
-    return mix(hash + rest);
+    return absorb(hash, rest, secret);
 }
 
 /* Steps `*end` back over one component and returns its length; 0 at the start of the path. */
@@ -238,6 +248,26 @@ __attribute__((noinline)) static struct name_key measure_addend(struct name name
     return key_plus(resolve_key(name, path, key), -path.last);
 }
 
+/* For the directory that the first `length` bytes of the name spell. */
+static struct name_key addend_of(struct name name, size_t length, uint64_t stamp)
+{
+    uint64_t spelling = hash_text(name.path, length, 0);
+    struct known_parent *known = &known_parents[spelling % KNOWN_PARENTS];
+    struct name_key addend = known->addend;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); /* so that the copy that is checked is the one used */
+    bool fits = length < sizeof known->spelling;
+    if (fits && known->check == check_of(addend, stamp + spelling) && !known->spelling[length] &&
+        memcmp(known->spelling, name.path, length) == 0)
+        return addend;
+    addend = measure_addend(name);
+    if (fits) {
+        *(char *)mempcpy(known->spelling, name.path, length) = '\0';
+        known->addend = addend;
+        known->check = check_of(addend, stamp + spelling);
+    }
+    return addend;
+}
+
 static bool is_ordinary(const char *component, size_t length)
 {
     return length > 2 || (length && (component[0] != '.' || component[length - 1] != '.'));
@@ -255,17 +285,8 @@ uint32_t name_key_and_tag(struct name name, int64_t tick, struct name_key *key)
     }
 
     uint64_t start = absolute ? 0 : working.base.identity + working.base.ancestors[0];
-    uint64_t spelling = hash_text(name.path, (size_t)(last - name.path), start);
-    uint64_t stamp = spelling + mix((uint64_t)tick) + changes;
-    struct known_parent *place = &known_parents[spelling % KNOWN_PARENTS], known = *place;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST); /* so that the copy that is checked is the one used */
-    if (known.check != check_of(known.addend, stamp)) {
-        known.addend = measure_addend(name);
-        known.check = check_of(known.addend, stamp);
-        *place = known;
-    }
-    uint64_t hash = hash_text(last, length, 0);
-    *key = key_plus(known.addend, hash);
+    uint64_t stamp = start + mix((uint64_t)tick) + changes, hash = hash_text(last, length, 0);
+    *key = key_plus(addend_of(name, (size_t)(last - name.path), stamp), hash);
     return (uint32_t)hash | 1;
 }
 

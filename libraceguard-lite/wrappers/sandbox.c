@@ -6,6 +6,7 @@
 #include "common/sandbox.h"
 
 #include "common/real.h"
+#include "libraceguard-lite/readable.h"
 
 #include <unistd.h>
 
@@ -35,6 +36,8 @@ WRAPPER int __prctl_time64(int option, long a, long b, long c, long d)
 
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
+    if (number == SYS_mprotect || number == SYS_pkey_mprotect)
+        readable_note_protection((void *)a, (size_t)b);
     if (!sandbox_is_request(number, a, b, c))
         return REAL(syscall)(number, a, b, c, d, e, f);
     struct sandbox_filter *filter = sandbox_expect(number, a, b, c);

@@ -71,3 +71,28 @@ Test(name, validity_is_the_kernels)
     cr_assert(name_is_valid(end - PATH_MAX));
     cr_assert_not(name_is_valid(end - PATH_MAX - 1));
 }
+
+static uint64_t mix(uint64_t value)
+{
+    value *= UINT64_C(0xd6e8feb86659fd93);
+    return value ^ (value >> 32);
+}
+
+/* Two directories of 16 bytes, whose second words make up for the difference in their first. */
+Test(name, a_colliding_directory_does_not_spoil_the_key_of_another)
+{
+    char real[] = "/no/such/parent/name", twin[sizeof real];
+    uint64_t words[2], other[2];
+    memcpy(words, real, sizeof words);
+    for (uint64_t change = 1;; change++) {
+        other[0] = words[0] + (change << 8);
+        other[1] = words[1] + mix(mix(16) + words[0]) - mix(mix(16) + other[0]);
+        memcpy(mempcpy(twin, other, sizeof other), "name", sizeof "name");
+        if (strlen(twin) == strlen(real) && twin[15] == '/')
+            break;
+    }
+    struct name_key quick, exact = name_key(HERE(real), 0);
+    name_key_and_tag(HERE(twin), 1, &quick);
+    name_key_and_tag(HERE(real), 1, &quick);
+    cr_assert_arr_eq(&quick, &exact, sizeof quick);
+}
