@@ -75,13 +75,15 @@ static void add_number(struct text *line, const char *key, uint32_t number)
 /* `work` has room for a path or a call stack before it is escaped. */
 static void compose(struct text *line, const struct event *event, pid_t pid, struct text work)
 {
-    bool known = path_of_executable(work.data, work.size);
+    const char *executable = event->executable;
+    if (!executable)
+        executable = path_of_executable(work.data, work.size) ? work.data : program_invocation_name;
     add_field(line, "guard", library_guard_name(), VALUE_LIMIT);
     add_field(line, "event", event->event, VALUE_LIMIT);
     add_field(line, "action", event->action, VALUE_LIMIT);
-    add_number(line, "pid", (uint32_t)pid);
+    add_number(line, "pid", (uint32_t)(event->pid ? event->pid : pid));
     add_number(line, "uid", sys_getuid());
-    add_field(line, "executable", known ? work.data : program_invocation_name, VALUE_LIMIT);
+    add_field(line, "executable", executable, VALUE_LIMIT);
     add_field(line, "path", event->path, PATH_LIMIT);
     add_field(line, "reason", event->reason, VALUE_LIMIT);
     uint32_t dropped = take_dropped(pid);

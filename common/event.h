@@ -13,6 +13,8 @@ struct event {
     const char *action; /* what we did about it, such as "deny" */
     const char *path;   /* may be NULL */
     const char *reason;
+    int pid; /* with `executable`: the process that it is about, if not this one */
+    const char *executable;
     struct {
         const char *key, *value; /* left out if the value is NULL */
     } extra[EVENT_EXTRA_FIELDS];

@@ -1,6 +1,7 @@
 #include "hardshim/cli.h"
 
 #include "common/text.h"
+#include "hardshim/children.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,6 +47,13 @@ void die_of_usage(const char *message)
 {
     die("%s%ssee '%s --help'", message ? message : "", message ? "; " : "",
         program_invocation_name);
+}
+
+void fill_closed_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            die("cannot open /dev/null: %m");
 }
 
 void *allocated(void *pointer)
@@ -131,5 +139,5 @@ int run_tool(const char *const argv[], const char *variable, char **output)
         close(captured);
     }
     errno = error;
-    return error ? -1 : WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return error ? -1 : exit_status(status);
 }

@@ -12,6 +12,7 @@ int unwrap_main(int argc, char **argv);
 int enable_main(int argc, char **argv);
 int disable_main(int argc, char **argv);
 int race_main(int argc, char **argv);
+int jail_main(int argc, char **argv);
 
 /* The status that die() exits with. It is 2 unless a subcommand sets another. */
 extern int failure_status;
@@ -22,6 +23,9 @@ __attribute__((format(printf, 1, 2), noreturn)) void die(const char *message, ..
 
 /* Dies with a pointer to the subcommand's --help. `message` is NULL after getopt has spoken. */
 __attribute__((noreturn)) void die_of_usage(const char *message);
+
+/* Or a descriptor of ours would take such a place, and be handed to a command. */
+void fill_closed_standard_descriptors(void);
 
 /* Returns `pointer`, or dies if it is NULL. */
 __attribute__((returns_nonnull)) void *allocated(void *pointer);

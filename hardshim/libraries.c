@@ -25,7 +25,9 @@ const char *library_file_name(enum library library)
     return format("%s.so", libraries[library].stem);
 }
 
-const char *library_path(enum library library)
+/* Both places are relative to the command's directory. */
+static const char *own_file(const char *built, const char *installed, const char *name,
+                            const char *remedy)
 {
     char *self = realpath("/proc/self/exe", NULL);
     if (!self)
@@ -33,17 +35,24 @@ const char *library_path(enum library library)
     const char *directory = dirname(keep(self));
     bool in_build_tree = access(format("%s/../build.ninja", directory), F_OK) == 0 &&
                          strcmp(strrchr(directory, '/'), "/hardshim") == 0;
-    const char *expected =
-        in_build_tree
-            ? format("%s/../%s/%s", directory, libraries[library].stem, library_file_name(library))
-            : format("%s/%s/%s", directory, libraries[library].installed,
-                     library_file_name(library));
+    const char *expected = format("%s/%s/%s", directory, in_build_tree ? built : installed, name);
     char *path = realpath(expected, NULL);
     if (!path)
-        die("cannot find %s: %m; %s", quoted(expected),
-            library == LIBRARY_DOCTORED ? "install the package hardshim-doctored"
-                                        : "reinstall hardshim");
+        die("cannot find %s: %m; %s", quoted(expected), remedy);
     return keep(path);
+}
+
+const char *library_path(enum library library)
+{
+    return own_file(format("../%s", libraries[library].stem), libraries[library].installed,
+                    library_file_name(library),
+                    library == LIBRARY_DOCTORED ? "install the package hardshim-doctored"
+                                                : "reinstall hardshim");
+}
+
+const char *helper_path(const char *name)
+{
+    return own_file(".", BIN_TO_LIB "/hardshim", name, "reinstall hardshim");
 }
 
 const char *library_preload_path(enum library library)

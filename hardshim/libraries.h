@@ -17,5 +17,8 @@ const char *library_path(enum library library);
 /* The same, but dies too if the loader's lists could not hold the path. */
 const char *library_preload_path(enum library library);
 
+/* The same as library_path, for a program that only the command runs. */
+const char *helper_path(const char *name);
+
 /* Reads a list such as "raf,raceguard", given to `option`. Dies if it is not one. */
 unsigned parse_guards(const char *option, const char *list);

@@ -20,6 +20,8 @@ static const struct {
     {"disable", disable_main, "undo 'enable'"},
 
     {"race", race_main, "test your own program for temp-file races"},
+
+    {"jail", jail_main, "confine an untrusted program"},
 };
 
 #define COUNT (sizeof subcommands / sizeof *subcommands)

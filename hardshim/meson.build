@@ -4,7 +4,7 @@ bin_to_lib = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
   get_option('prefix') / get_option('libdir'), check: true).stdout().strip()
 
 hardshim_sources = files(
-  'cli.c', 'json.c', 'libraries.c', 'main.c', 'program.c', 'run.c',
+  'children.c', 'cli.c', 'json.c', 'libraries.c', 'main.c', 'path.c', 'program.c', 'run.c',
   '../common/config_keys.c', '../common/config_reader.c', '../common/sandbox.c',
   '../common/sandbox_bpf.c', '../common/text.c')
 
@@ -31,8 +31,31 @@ hardshim_args = ['-DHARDSHIM_VERSION="@0@"'.format(meson.project_version()),
                  '-DBIN_TO_LIB="@0@"'.format(bin_to_lib)]
 hardshim_dependencies = [dependency('libelf'), dependency('jansson')]
 
+hardening = ['-fstack-protector-strong', '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2']
+
+seccomp = dependency('libseccomp', version: '>= 2.5.2', required: get_option('jail'))
+if seccomp.found()
+  hardshim_dependencies += [seccomp, dependency('threads')]
+  hardshim_sources += files(
+    'jail.c', 'jail/accept.c', 'jail/address.c', 'jail/call.c', 'jail/channel.c', 'jail/connect.c',
+    'jail/filter.c', 'jail/kernel.c', 'jail/launch.c', 'jail/listen.c', 'jail/log.c',
+    'jail/mounts.c', 'jail/policy.c', 'jail/policy_file.c', 'jail/sockets.c', 'jail/supervisor.c',
+    'jail/udp.c')
+  # For the event log. jail/log.c stands in for common/library.c.
+  hardshim_dependencies += common
+  executable('jail-init', 'jail/init.c', 'jail/channel.c', 'jail/landlock.c',
+    'children.c', '../common/text.c',
+    c_args: [hardening, '-fPIE'],
+    link_args: '-static-pie',
+    include_directories: root_include,
+    install: true,
+    install_dir: private_libdir)
+else
+  hardshim_sources += files('jail/absent.c')
+endif
+
 hardshim = executable('hardshim', hardshim_sources,
-  c_args: hardshim_args + ['-fstack-protector-strong', '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2'],
+  c_args: hardshim_args + hardening,
   include_directories: root_include,
   dependencies: hardshim_dependencies,
   pie: true,

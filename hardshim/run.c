@@ -1,5 +1,6 @@
 /* hardshim run: executes a command with the guards preloaded, or says why that would be in vain. */
 #include "common/config_keys.h"
+#include "hardshim/children.h"
 #include "hardshim/cli.h"
 #include "hardshim/program.h"
 
@@ -8,11 +9,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-/* As env(1) has them. */
-#define CANNOT_START 125
-#define CANNOT_EXECUTE 126
-#define NOT_FOUND 127
 
 static const char help[] =
     "usage: hardshim run [--only raf|raceguard] [--audit] [--strict] [--] COMMAND [ARGUMENT...]\n\n"

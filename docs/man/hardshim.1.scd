@@ -33,6 +33,9 @@ them out again. *libraf*(7) gives every forked child its own stack canary.
 *race*
 	Tests whether a program has a temp-file race. See *hardshim-race*(1).
 
+*jail*
+	Confines an untrusted program. See *hardshim-jail*(1).
+
 Each subcommand has *--help*. The command uses the libraries of the build tree or
 the prefix that it lies in, which it finds through _/proc/self/exe_.
 

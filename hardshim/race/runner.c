@@ -1,5 +1,6 @@
 #include "hardshim/race/runner.h"
 
+#include "hardshim/children.h"
 #include "hardshim/cli.h"
 #include "hardshim/race/decoy.h"
 
@@ -19,30 +20,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#define GRACE_MS 2000 /* for children that outlive the command */
-
 static char directory[] = "/tmp/hardshim-race.XXXXXX";
 static int listener, signals;
 static sigset_t original_mask;
-
-static int exit_status(int status)
-{
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-}
-
-/* Orphans come to us, so killing our children until none is left reaches every descendant. */
-static void kill_descendants(void)
-{
-    for (bool found = true; found;) {
-        char word[16];
-        FILE *children = fopen("/proc/thread-self/children", "re");
-        found = children && fscanf(children, "%15s", word) == 1;
-        if (children)
-            fclose(children);
-        pid_t child = found ? (pid_t)strtol(word, NULL, 10) : 0;
-        found = child > 0 && kill(child, SIGKILL) == 0 && waitpid(child, NULL, __WALL) == child;
-    }
-}
 
 static void clean_up(void)
 {

@@ -25,6 +25,7 @@ def test_each_file_is_in_its_package(packages):
     assert main >= {
         "/usr/bin/hardshim",
         "LIB/libraf.so",
+        "LIB/hardshim/jail-init",
         "LIB/libraceguard-lite.so",
         "/usr/share/bash-completion/completions/hardshim",
         "/usr/share/man/man1/hardshim.1.gz",

@@ -1,0 +1,198 @@
+hardshim-jail(1)
+
+# NAME
+
+hardshim-jail - confine an untrusted program
+
+# SYNOPSIS
+
+*hardshim jail* [_option_...] [--] _command_ [_argument_...]
+
+# DESCRIPTION
+
+Runs _command_, and all its threads and children, in a jail. It needs no
+privileges. With no options the jail has:
+
+- _/usr_, _/etc_, _/opt_, _/bin_, _/sbin_ and _/lib\*_, read-only;
+- _/scratch_, empty, as its working directory and home, and its own _/tmp_,
+  _/var/tmp_, _/dev_ and _/proc_. These live in memory and end with the jail;
+- a network of its own, with only a loopback interface;
+- the variables PATH, HOME and PWD, and your TERM, TZ, LANG, LC_ALL and LC_CTYPE;
+- your standard input, output and error, and no other descriptor.
+
+A _command_ with a slash that names a file outside is shared too, read-only.
+
+Signals, shared memory, System V IPC, sockets and loopback work inside, and reach
+nothing outside. The program has no capabilities, gains none from setuid files,
+and cannot type into your terminal. When it exits, or *hardshim* is killed, every
+process in the jail is killed.
+
+SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 and SIGWINCH are passed on.
+*Ctrl-\\ always ends the jail.* Ctrl-Z does nothing.
+
+# OPTIONS
+
+Each may be repeated. Their order does not matter, except that the last *--env*
+of a name, *--chdir* or *--log* counts.
+
+*--policy* _file_
+	Read options from a file; see *POLICY FILES*. Flags add to it.
+
+*--ro* _path_, *--rw* _path_
+	Share a file or directory at its own path. The innermost share decides
+	whether a file can be written. Devices, _/dev_ and _/proc_ cannot be shared.
+	At most 512 paths can.
+
+*--mount* _source_:_destination_[:ro|:rw]
+	Share a path at another place, read-only by default. A relative
+	_destination_ lies in _/scratch_.
+
+*--connect* [tcp:|udp:]_host_:_ports_
+	Allow connections. _host_ is an address, a CIDR range or a name; IPv6 stands
+	in brackets, as in [2001:db8::]/32:443. _ports_ is a number, a range such as
+	8000-8099, or \*. A name is resolved at launch and put in the jail's
+	_/etc/hosts_, so the program needs no DNS.
+
+	A range takes in this machine's loopback addresses only if it lies within
+	them, and an IPv6 range takes in no IPv4 address. Unlisted loopback addresses
+	are the jail's own. Any other connection fails with EACCES.
+
+	*udp:* allows connected UDP. Unconnected UDP stays inside.
+
+*--listen* _host_:_ports_
+	A TCP socket that the program binds to this address and port listens outside.
+	A bind to the wildcard gets only the listed address: the first, with IPv4
+	before IPv6, if several are listed. Every other bind stays inside. Once it has
+	bound the address, the program may also connect to it.
+
+*--accept* _host_
+	Let only these peers reach a *--listen* socket; without it, all can. Others
+	are reset before the program gets them. This goes for the jail's own
+	connections to that socket too.
+
+*--unix* _path_
+	Share a UNIX socket, or a directory of them, and allow connections to it.
+	*--ro* and *--rw* do not allow them.
+
+*--env* _name_[=_value_]
+	Pass a variable on, or set it.
+
+*--chdir* _directory_
+	Start there. It must be shared.
+
+*--log* auto|syslog|stderr|_file_
+	Where events go. The default is HARDSHIM_LOG, or else *log* in
+	*hardshim.conf*(5). Root's HARDSHIM_LOG cannot name a file.
+
+# POLICY FILES
+
+The syntax is that of *hardshim.conf*(5), with one key for each option above but
+*--policy*. A section applies if it matches the path of _command_. Relative paths
+start at the file's directory, and ~/ is your home. The limit is 64 KiB. An error
+names its line, and nothing runs.
+
+```
+ro = ~/src/project
+rw = out
+connect = deb.debian.org:443
+
+[/usr/bin/python3*]
+listen = 127.0.0.1:8000
+accept = 127.0.0.1
+```
+
+# EVENTS
+
+A denied IP connection is logged with *guard=jail* and *action=deny*, at most 20
+in 5 seconds. *event* is *connect*, *accept* or *listen*; *protocol* and *address*
+say what was denied, and *pid* and *executable* who asked. A TCP connection to an
+unlisted loopback port counts as denied if nothing in the jail listens there.
+Denied files, UNIX sockets and system calls are not logged.
+
+# EXIT STATUS
+
+The command's, or 128 plus the signal that ended it. *125* if the jail could not
+be set up, *126* if the command cannot be run, *127* if it is not found.
+
+# REQUIREMENTS
+
+*bwrap*(1) in PATH, user namespaces, and Landlock. If one is missing, nothing runs
+and the error names it. From 24.04 on, Ubuntu allows user namespaces only to a
+program whose AppArmor profile has the rule *userns*.
+
+[[ *Landlock ABI*
+:[ *Linux*
+:[ *Needed for*
+|  2
+:  5.19
+:  Any jail
+|  3
+:  6.2
+:  Stopping truncation of a file given as read-only input
+|  4
+:  6.7
+:  TCP *--connect*, *--listen*, a TCP socket as a standard descriptor
+|  9
+:  7.1
+:  Hiding outside UNIX sockets in shared directories
+
+Before ABI 9, the shared directories are searched at launch, and the jail is
+refused if one holds a socket that *--unix* does not list.
+
+# WHAT THE JAIL DOES NOT CONFINE
+
+- *The kernel.* A bug in an allowed system call is a way out.
+- *Resources:* processor time, memory, processes, and disk space under *--rw*. Use
+  *systemd-run*(1) or *prlimit*(1) around the jail.
+- *What you can read* in the system directories, with your groups. For root, the
+  parts of _/etc_ that others may not read are covered up unless you share them,
+  but not those of _/usr_ and _/opt_.
+- *What it leaves under --rw:* scripts, symlinks, and setuid files with your uid.
+  Keep policy files and logs elsewhere.
+- *Shared files as channels.* It can lock them, and open a FIFO even under *--ro*.
+  Before Landlock ABI 9 it can reach a socket that is made there later, or one in
+  a system directory.
+- *The standard descriptors.* It can change the mode and times of a file behind
+  one. It can send escape sequences to your terminal, change its settings, and
+  read it even from the background. Use pipes if that matters.
+- *What allowed peers do for it.* A listed UNIX socket can hand it any descriptor,
+  and a listed DNS server carries data anywhere.
+- *Facts about the machine:* its name, processor, load, kernel and the paths of
+  shares; with an outside connection, also its network interfaces.
+- *Side channels,* such as timing.
+
+# WHAT WORKS DIFFERENTLY
+
+- The filter denies mounts, user namespaces, key rings, BPF, perf events,
+  userfaultfd, io_uring, TCP Fast Open, source routes, sockets other than UNIX, TCP,
+  UDP, ping and routing netlink, and calls newer than Linux 6.17. A 32-bit system
+  call kills its process with SIGSYS.
+- There is no _/sys_, and no controlling terminal, so no job control or _/dev/tty_.
+- A socket that goes outside is replaced at *connect* or *bind*. Its modes and common
+  options carry over. An epoll registration or a *dup* made before does not, nor a
+  source address. Afterwards it reaches only listed addresses.
+- *connect*, and in a jail with outside TCP also *bind* and *listen*, can fail with
+  EINTR even where they would not wait. Repeating one that succeeded succeeds.
+- With outside TCP, a client of a UNIX socket in the jail sees its server's pid as 0.
+- Under *--accept*, a denied peer can make *poll* report the socket as ready.
+- At most 1,024 threads can wait in *connect*, or under *--accept* in *accept*; more
+  hold up all such calls.
+- UDP is relayed, without ICMP errors. Past 256 sockets, the one that has been idle
+  longest is cut off.
+
+# EXAMPLES
+
+```
+hardshim jail ./downloaded-tool --version
+hardshim jail --rw . --chdir . -- sh -c './configure && make'
+hardshim jail --connect example.org:443 -- curl https://example.org/
+hardshim jail --mount site:/scratch --listen 127.0.0.1:8000 -- python3 -m http.server
+```
+
+# SEE ALSO
+
+*hardshim*(1), *landlock*(7), *seccomp_unotify*(2)
+
+The model is from "A Secure Jailing System for Confining Untrusted Applications" by
+Guido van 't Noordende, Ádám Balogh, Rutger Hofman, Frances Brazier and Andrew
+Tanenbaum.

@@ -1,0 +1,125 @@
+/* Under --accept we take every connection from the kernel ourselves. One from outside goes on to
+ * the prisoner only if the policy lists its peer; any other is reset. */
+#include "hardshim/jail/log.h"
+#include "hardshim/jail/sockets.h"
+#include "hardshim/jail/supervisor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define MAX_KEPT 64
+
+struct connection {
+    uint64_t listener;
+    int fd;
+    struct socket_address peer;
+};
+
+/* Held from a poll to its accept, which therefore never blocks. */
+static pthread_mutex_t taking = PTHREAD_MUTEX_INITIALIZER;
+
+/* Connections that we took for a call which a signal then interrupted. */
+static struct connection kept[MAX_KEPT];
+static size_t kept_count;
+
+static void keep_for_next_call(const struct connection *connection)
+{
+    pthread_mutex_lock(&taking);
+    if (kept_count < MAX_KEPT)
+        kept[kept_count++] = *connection;
+    else
+        close(connection->fd);
+    pthread_mutex_unlock(&taking);
+}
+
+static int take_unlocked(int listener, struct connection *connection)
+{
+    for (size_t i = 0; i < kept_count; i++) {
+        if (kept[i].listener == connection->listener) {
+            *connection = kept[i];
+            kept[i] = kept[--kept_count];
+            return 0;
+        }
+    }
+    if (poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, 0) <= 0 &&
+        socket_option(listener, SO_ACCEPTCONN) == 1)
+        return -EAGAIN;
+    connection->peer.length = sizeof connection->peer.room;
+    connection->fd =
+        accept4(listener, &connection->peer.any, &connection->peer.length, SOCK_CLOEXEC);
+    return connection->fd < 0 ? -errno : 0;
+}
+
+static int take(int listener, struct connection *connection)
+{
+    connection->listener = socket_cookie(listener);
+    pthread_mutex_lock(&taking);
+    int result = take_unlocked(listener, connection);
+    pthread_mutex_unlock(&taking);
+    return result;
+}
+
+static bool admit(const struct policy *policy, const struct call *call,
+                  const struct connection *connection)
+{
+    struct endpoint peer;
+    if (!endpoint_from(&connection->peer, &peer) || socket_is_inside(call->socket))
+        return true;
+    for (size_t i = 0; i < policy->accept.count; i++)
+        if (range_has_address(&policy->accept.at[i], &peer.address))
+            return true;
+    log_denial(call, "accept", "tcp", &peer, "the policy does not list this peer");
+    setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
+               sizeof(struct linger));
+    close(connection->fd);
+    return false;
+}
+
+static int tell_peer(const struct call *call, const struct socket_address *peer)
+{
+    uint64_t address = call->request.data.args[1], length = call->request.data.args[2];
+    int room = 0, error = address ? call_read(call, length, &room, sizeof room) : 0;
+    if (!address || error || room < 0)
+        return room < 0 ? -EINVAL : error;
+    error = call_write(call, address, &peer->room,
+                       (socklen_t)room < peer->length ? (socklen_t)room : peer->length);
+    return error ? error : call_write(call, length, &peer->length, sizeof peer->length);
+}
+
+static int hand_over(const struct call *call, const struct connection *connection, int flags)
+{
+    fcntl(connection->fd, F_SETFL, flags & SOCK_NONBLOCK);
+    int result = tell_peer(call, &connection->peer);
+    if (result == 0)
+        result = call_return_descriptor(call, connection->fd, flags & SOCK_CLOEXEC);
+    if (result == -ENOENT || result == -ESRCH || result == -EMFILE)
+        keep_for_next_call(connection);
+    else
+        close(connection->fd);
+    return result;
+}
+
+int on_accept(const struct policy *policy, struct call *call)
+{
+    int flags = call->request.data.nr == SYS_accept4 ? (int)call->request.data.args[3] : 0;
+    if (flags & ~(SOCK_NONBLOCK | SOCK_CLOEXEC))
+        return -EINVAL;
+    if (!call_take_socket(call))
+        return call->socket;
+    for (int64_t deadline = 0;;) {
+        struct connection connection;
+        int error = take(call->socket, &connection);
+        if (!error && admit(policy, call, &connection))
+            return hand_over(call, &connection, flags);
+        if (error == -EAGAIN && socket_blocks(call->socket))
+            error = supervisor_await(call, POLLIN, SO_RCVTIMEO, &deadline);
+        else if (!error)
+            supervisor_may_block(call); /* a flood of unlisted peers must not hold up other calls */
+        if (error)
+            return error == -ETIMEDOUT ? -EAGAIN : error;
+    }
+}

@@ -1,0 +1,135 @@
+/* A connection goes outside if the policy lists its address and port, or the jail itself listens
+ * there. Any other to a loopback address stays inside, and the rest are denied. A range takes in
+ * the machine's loopback addresses only if it holds nothing else. */
+#include "hardshim/jail/log.h"
+#include "hardshim/jail/sockets.h"
+#include "hardshim/jail/supervisor.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <unistd.h>
+
+#define LOOPBACK_PREFIX_BITS 104 /* of 127.0.0.0/8, mapped */
+#define NOT_LISTED "the policy does not list this address and port"
+
+static bool reaches(const struct range *range, const struct in6_addr *address)
+{
+    return range_has_address(range, address) &&
+           (!address_is_loopback(address) ||
+            range->bits >= (IN6_IS_ADDR_V4MAPPED(address) ? LOOPBACK_PREFIX_BITS : 128));
+}
+
+static bool is_listed(const struct policy *policy, const struct endpoint *to, bool udp)
+{
+    for (size_t i = 0; i < policy->connect.count; i++) {
+        const struct range *range = &policy->connect.at[i];
+        if (range->udp == udp && reaches(range, &to->address) && range_has_port(range, to->port))
+            return true;
+    }
+    return false;
+}
+
+/* getaddrinfo connects a UDP socket to each address that it finds, only to sort them. */
+static bool is_known_host(const struct policy *policy, const struct endpoint *to)
+{
+    for (size_t i = 0; i < policy->connect.count; i++)
+        if (policy->connect.at[i].name && reaches(&policy->connect.at[i], &to->address))
+            return true;
+    return false;
+}
+
+static int deny(const struct call *call, const char *protocol, const struct endpoint *to)
+{
+    log_denial(call, "connect", protocol, to, NOT_LISTED);
+    return -EACCES;
+}
+
+static int attempt(int fd, const struct socket_address *address)
+{
+    return connect(fd, &address->any, address->length) == 0 ? 0 : -errno;
+}
+
+/* Makes the call on the socket that the prisoner holds. */
+static int connect_held(struct call *call, const struct socket_address *address,
+                        const struct endpoint *to)
+{
+    int64_t deadline = 0;
+    int state = socket_state(call->socket);
+    if (socket_blocks(call->socket) && state == TCP_SYN_SENT) {
+        int error = supervisor_await(call, POLLOUT, SO_SNDTIMEO, &deadline);
+        if (error)
+            return error == -ETIMEDOUT ? -EINPROGRESS : error;
+    } else if (socket_blocks(call->socket) && state == TCP_CLOSE) {
+        supervisor_may_block(call);
+    }
+    int result = attempt(call->socket, address);
+    struct endpoint peer = result == -EISCONN ? socket_peer(call->socket) : (struct endpoint){0};
+    return result == -EISCONN && endpoints_are_equal(&peer, to) ? 0 : result;
+}
+
+static int connect_twin(struct call *call, const struct socket_address *address,
+                        const struct endpoint *to)
+{
+    int twin = socket_twin_outside(call->socket);
+    if (twin < 0)
+        return twin;
+    int result = attempt(twin, address);
+    if (result != -EINPROGRESS && result != 0) {
+        close(twin);
+        return result;
+    }
+    int error = call_swap_socket(call, twin);
+    return error ? error : socket_blocks(twin) ? connect_held(call, address, to) : result;
+}
+
+/* Over loopback, a refusal has arrived by the time that even a non-blocking connect returns. */
+static int connect_inside(struct call *call, const struct socket_address *address,
+                          const struct endpoint *to)
+{
+    bool fresh = socket_state(call->socket) == TCP_CLOSE;
+    int result = connect_held(call, address, to);
+    if (fresh && (socket_blocks(call->socket)
+                      ? result == -ECONNREFUSED
+                      : result == -EINPROGRESS && socket_state(call->socket) == TCP_CLOSE))
+        log_denial(call, "connect", "tcp", to,
+                   NOT_LISTED ", and nothing in the jail listens there");
+    return result;
+}
+
+static int connect_tcp(const struct policy *policy, struct call *call,
+                       const struct socket_address *address, const struct endpoint *to)
+{
+    bool inside = socket_is_inside(call->socket);
+    if (is_listed(policy, to, false) || is_published(to))
+        return inside && socket_state(call->socket) == TCP_CLOSE ? connect_twin(call, address, to)
+                                                                 : connect_held(call, address, to);
+    return inside && address_is_loopback(&to->address) ? connect_inside(call, address, to)
+                                                       : deny(call, "tcp", to);
+}
+
+/* The kernel reads the wildcard as one of the machine's own addresses. We choose which. */
+static void replace_wildcard(struct socket_address *address, struct endpoint *to)
+{
+    if (!address_is_wildcard(&to->address))
+        return;
+    to->address.s6_addr32[3] = htonl(IN6_IS_ADDR_V4MAPPED(&to->address) ? INADDR_LOOPBACK : 1);
+    *address = endpoint_as(to, address->any.sa_family);
+}
+
+int on_connect(const struct policy *policy, struct call *call)
+{
+    struct socket_address address;
+    struct endpoint to;
+    if (!call_take_address(call, &address, &to) || !call_take_socket(call))
+        return LET_THE_KERNEL;
+    replace_wildcard(&address, &to);
+    if (socket_is_tcp(call->socket))
+        return connect_tcp(policy, call, &address, &to);
+    if (!socket_is_udp(call->socket))
+        return LET_THE_KERNEL;
+    if (is_listed(policy, &to, true))
+        return udp_connect(call, &to, &address);
+    return address_is_loopback(&to.address) || is_known_host(policy, &to) ? LET_THE_KERNEL
+                                                                          : deny(call, "udp", &to);
+}

@@ -1,0 +1,151 @@
+/* The namespaces and the lack of capabilities do most of the confining. This filter denies what
+ * they leave open, and the parts of the kernel that an ordinary program has no need to reach.
+ *
+ * It looks only at registers. An int argument is compared in its low half, since the kernel ignores
+ * the rest; a test for "greater" or "other" denies such values anyway.
+ */
+#include "hardshim/jail/filter.h"
+
+#include "hardshim/cli.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/netlink.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define IS(argument, value) SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, UINT32_MAX, value)
+#define HAS(argument, bits) SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, bits, bits)
+#define RULE(action, call, ...)                                                                    \
+    check(seccomp_rule_add_array(filter, action, SCMP_SYS(call),                                   \
+                                 COUNT(((struct scmp_arg_cmp[]){__VA_ARGS__})),                    \
+                                 (struct scmp_arg_cmp[]){__VA_ARGS__}))
+#define DENY(error, ...) RULE(SCMP_ACT_ERRNO(error), __VA_ARGS__)
+
+#define SOCKET_TYPE_BITS 0xf
+#define OPEN_TREE_ATTR 467
+#define LAST_REVIEWED_CALL 469 /* file_setattr, of Linux 6.17 */
+#define X32_CALLS 0x40000000
+
+/* The key calls are here because a session keyring is shared with the processes outside. */
+/* clang-format off */
+static const int privileged[] = {
+    SCMP_SYS(mount), SCMP_SYS(umount2), SCMP_SYS(pivot_root), SCMP_SYS(chroot), SCMP_SYS(setns),
+    SCMP_SYS(fsopen), SCMP_SYS(fsconfig), SCMP_SYS(fsmount), SCMP_SYS(fspick), SCMP_SYS(move_mount),
+    SCMP_SYS(open_tree), OPEN_TREE_ATTR, SCMP_SYS(mount_setattr), SCMP_SYS(open_by_handle_at),
+    SCMP_SYS(add_key), SCMP_SYS(request_key), SCMP_SYS(keyctl),
+    SCMP_SYS(bpf), SCMP_SYS(perf_event_open), SCMP_SYS(userfaultfd), SCMP_SYS(fanotify_init),
+    SCMP_SYS(init_module), SCMP_SYS(finit_module), SCMP_SYS(delete_module),
+    SCMP_SYS(kexec_load), SCMP_SYS(kexec_file_load), SCMP_SYS(reboot),
+    SCMP_SYS(swapon), SCMP_SYS(swapoff), SCMP_SYS(acct), SCMP_SYS(syslog),
+    SCMP_SYS(quotactl), SCMP_SYS(quotactl_fd), SCMP_SYS(iopl), SCMP_SYS(ioperm),
+};
+
+/* These take their arguments from memory. Programs fall back on older calls. */
+static const int absent[] = {
+    SCMP_SYS(clone3),
+    SCMP_SYS(io_uring_setup), SCMP_SYS(io_uring_enter), SCMP_SYS(io_uring_register),
+};
+/* clang-format on */
+
+/* Each would send a permitted connection's packets elsewhere, or make it without connect. */
+static const struct {
+    int level, name;
+} redirecting[] = {{SOL_IP, IP_OPTIONS},
+                   {SOL_IPV6, IPV6_RTHDR},
+                   {SOL_IPV6, IPV6_2292PKTOPTIONS},
+                   {SOL_TCP, TCP_FASTOPEN_CONNECT}};
+
+static scmp_filter_ctx filter;
+
+static void check(int result)
+{
+    if (result < 0)
+        die("cannot build the seccomp filter: %s", strerror(-result));
+}
+
+static void deny_unusual_sockets(void)
+{
+    for (unsigned family = 0; family < AF_NETLINK; family++)
+        if (family != AF_UNIX && family != AF_INET && family != AF_INET6)
+            DENY(EAFNOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, family));
+    DENY(EAFNOSUPPORT, socket, SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
+    DENY(EAFNOSUPPORT, socketpair, SCMP_A0(SCMP_CMP_NE, AF_UNIX));
+    DENY(EPROTONOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, AF_NETLINK),
+         SCMP_A2(SCMP_CMP_NE, NETLINK_ROUTE));
+    for (unsigned family = AF_INET; family <= AF_INET6; family += AF_INET6 - AF_INET) {
+        /* Among others SCTP, MPTCP and SMC, which Landlock's TCP rules do not cover. */
+        DENY(EPROTONOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, family),
+             SCMP_A2(SCMP_CMP_GT, IPPROTO_UDP));
+        DENY(EPROTONOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, family),
+             SCMP_A1(SCMP_CMP_MASKED_EQ, SOCKET_TYPE_BITS, SOCK_SEQPACKET));
+        DENY(EPROTONOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, family),
+             SCMP_A1(SCMP_CMP_MASKED_EQ, SOCKET_TYPE_BITS, SOCK_DCCP));
+    }
+}
+
+static void deny_other_ways_to_connect(void)
+{
+    DENY(EOPNOTSUPP, sendto, HAS(3, MSG_FASTOPEN));
+    DENY(EOPNOTSUPP, sendmsg, HAS(2, MSG_FASTOPEN));
+    DENY(EOPNOTSUPP, sendmmsg, HAS(3, MSG_FASTOPEN));
+    for (size_t i = 0; i < COUNT(redirecting); i++)
+        DENY(ENOPROTOOPT, setsockopt, IS(1, redirecting[i].level), IS(2, redirecting[i].name));
+}
+
+static void add_calls(uint32_t action, const int *calls, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        check(seccomp_rule_add(filter, action, calls[i], 0));
+}
+
+static void add_rules(struct supervised supervised)
+{
+    add_calls(SCMP_ACT_ERRNO(EPERM), privileged, COUNT(privileged));
+    add_calls(SCMP_ACT_ERRNO(ENOSYS), absent, COUNT(absent));
+    DENY(EPERM, clone, HAS(0, CLONE_NEWUSER));
+    DENY(EPERM, unshare, HAS(0, CLONE_NEWUSER));
+    DENY(EPERM, ioctl, IS(1, TIOCSTI));
+    DENY(EPERM, ioctl, IS(1, TIOCLINUX));
+    DENY(EPERM, ioctl, IS(1, TIOCSETD));
+    deny_unusual_sockets();
+    deny_other_ways_to_connect();
+    add_calls(SCMP_ACT_NOTIFY, (int[]){SCMP_SYS(connect)}, 1);
+    if (supervised.binding)
+        add_calls(SCMP_ACT_NOTIFY, (int[]){SCMP_SYS(bind), SCMP_SYS(listen)}, 2);
+    if (supervised.accepting)
+        add_calls(SCMP_ACT_NOTIFY, (int[]){SCMP_SYS(accept), SCMP_SYS(accept4)}, 2);
+}
+
+/* libseccomp has no rule for a range of calls. This goes in front of its program. */
+static const struct sock_filter no_newer_calls[] = {
+    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+    BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, X32_CALLS, 2, 0),
+    BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, LAST_REVIEWED_CALL, 0, 1),
+    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+};
+
+size_t filter_compile(struct supervised supervised, void *out, size_t size)
+{
+    int file = memfd_create("filter", MFD_CLOEXEC);
+    if (file < 0 || write(file, no_newer_calls, sizeof no_newer_calls) < 0)
+        check(-errno);
+    if (seccomp_api_get() < 5)
+        die("the kernel lacks seccomp user notification, which the jail needs");
+    filter = allocated(seccomp_init(SCMP_ACT_ALLOW));
+    check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
+    add_rules(supervised);
+    check(seccomp_export_bpf(filter, file));
+    seccomp_release(filter);
+    ssize_t length = pread(file, out, size, 0);
+    check(length < 0 ? -errno : (size_t)length == size ? -E2BIG : 0);
+    close(file);
+    return (size_t)length;
+}

@@ -1,0 +1,148 @@
+/* jail-init COMMAND...: the first process of a jail. It confines and starts the command, passes
+ * signals on, and makes sockets in the jail's network for hardshim.
+ *
+ * It ends when the command does or hardshim has gone, and the kernel then kills all that is left.
+ * It is linked statically, so that no library in the jail's tree runs before the confinement.
+ */
+#include "common/text.h"
+#include "hardshim/jail/channel.h"
+#include "hardshim/jail/landlock.h"
+
+#include <argz.h>
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct plan {
+    int abi;
+    bool deny_tcp;
+    char *sockets;
+    size_t sockets_size;
+    struct sock_fprog filter;
+};
+
+static const char *quoted(const char *name)
+{
+    static char buffer[PATH_MAX];
+    struct text text = text_in(buffer, sizeof buffer);
+    text_add_value(&text, name, sizeof buffer);
+    return buffer;
+}
+
+static void take_order(struct plan *plan, int kind, char *text)
+{
+    char *name = kind == SET_VARIABLE ? strsep(&text, "=") : NULL;
+    if (name && setenv(name, text, true) != 0)
+        err(CANNOT_START, "cannot set the variable %s", quoted(name));
+    if (kind == ALLOW_SOCKETS && argz_add(&plan->sockets, &plan->sockets_size, text) != 0)
+        errx(CANNOT_START, "out of memory");
+    if (kind == SET_DIRECTORY && (chdir(text) != 0 || setenv("PWD", text, true) != 0))
+        err(CANNOT_START, "cannot start in %s, which must be shared with the jail", quoted(text));
+}
+
+static void receive_plan(struct plan *plan)
+{
+    static char data[CHANNEL_LIMIT] __attribute__((aligned));
+    struct message message;
+    ssize_t size;
+    int fd;
+    while ((size = channel_receive(CHANNEL_FD, &message, data, sizeof data, &fd)) >= 0 &&
+           message.kind != START)
+        take_order(plan, message.kind, data);
+    if (size < 0)
+        exit(CANNOT_START);
+    plan->abi = message.values[0];
+    plan->deny_tcp = message.values[1];
+    plan->filter = (struct sock_fprog){(unsigned short)(size / sizeof(struct sock_filter)),
+                                       (struct sock_filter *)data};
+}
+
+static void become_prisoner(const struct plan *plan, char **command)
+{
+    setsid();
+    landlock_enter(plan->abi, plan->deny_tcp, plan->sockets, plan->sockets_size);
+    int calls = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+                             &plan->filter);
+    if (calls < 0)
+        err(CANNOT_START, "cannot install a seccomp filter with user notification%s",
+            errno == EBUSY ? ", as an outer sandbox has one" : "");
+    if (!channel_send(CHANNEL_FD, (struct message){.kind = ANSWER}, NULL, 0, calls))
+        _exit(CANNOT_START);
+    closefrom(STDERR_FILENO + 1);
+    execvp(command[0], command);
+    err(errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE, "cannot run %s in the jail",
+        quoted(command[0]));
+}
+
+static void obey(pid_t command)
+{
+    struct message order;
+    int fd;
+    if (channel_receive(CHANNEL_FD, &order, NULL, 0, &fd) < 0)
+        exit(128 + SIGKILL);
+    if (order.kind == SEND_SIGNAL) {
+        kill(order.values[1] ? -command : command, order.values[0]);
+        return;
+    }
+    fd = socket(order.values[0], order.values[1], order.values[2]);
+    channel_send(CHANNEL_FD, (struct message){ANSWER, {errno}}, NULL, 0, fd);
+    close(fd);
+}
+
+static void reap(int signals, pid_t command)
+{
+    struct signalfd_siginfo signal;
+    int status;
+    if (read(signals, &signal, sizeof signal) < 0)
+        return;
+    for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;)
+        if (child == command)
+            exit(exit_status(status));
+}
+
+int main(int argc, char **argv)
+{
+    static struct plan plan;
+    program_invocation_short_name = "hardshim";
+    if (argc < 2 || getpid() != 1)
+        errx(CANNOT_START, "jail-init is for 'hardshim jail' to run");
+    closefrom(CHANNEL_FD + 1);
+    prctl(PR_SET_DUMPABLE, 0);
+    clearenv();
+    receive_plan(&plan);
+
+    sigset_t children, before;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &children, &before);
+    int signals = signalfd(-1, &children, SFD_CLOEXEC);
+    pid_t command = signals < 0 ? -1 : fork();
+    if (command < 0)
+        err(CANNOT_START, "cannot start the command");
+    if (command == 0) {
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        become_prisoner(&plan, argv + 1);
+    }
+    for (;;) {
+        struct pollfd ready[] = {{.fd = signals, .events = POLLIN},
+                                 {.fd = CHANNEL_FD, .events = POLLIN}};
+        poll(ready, 2, -1);
+        if (ready[0].revents)
+            reap(signals, command);
+        if (ready[1].revents)
+            obey(command);
+    }
+}

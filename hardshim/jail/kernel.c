@@ -1,0 +1,96 @@
+#include "hardshim/jail/kernel.h"
+
+#include "hardshim/cli.h"
+#include "hardshim/jail/channel.h"
+#include "hardshim/jail/sockets.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <linux/landlock.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char *const stream_names[] = {"input", "output", "error"};
+
+/* A prisoner could open files under a directory, or aim a socket at a new address. Returns whether
+ * this is a TCP socket, which the supervisor can keep in check. */
+static bool check_standard_descriptor(int fd)
+{
+    struct stat status;
+    struct socket_address peer = {.length = sizeof peer.room};
+    if (fstat(fd, &status) != 0 || S_ISDIR(status.st_mode))
+        die("standard %s is a directory, which would be a way out of the jail", stream_names[fd]);
+    if (!S_ISSOCK(status.st_mode))
+        return false;
+    if (socket_is_tcp(fd))
+        return true;
+    if (socket_option(fd, SO_DOMAIN) != AF_UNIX || socket_option(fd, SO_TYPE) == SOCK_DGRAM ||
+        getpeername(fd, &peer.any, &peer.length) != 0)
+        die("standard %s is a socket that could be aimed at any address; use a pipe",
+            stream_names[fd]);
+    return false;
+}
+
+static const struct policy *searched;
+
+static int refuse_socket(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)place;
+    if (type != FTW_F || !S_ISSOCK(status->st_mode))
+        return 0;
+    for (size_t i = 0; i < searched->share_count; i++)
+        if (searched->shares[i].sockets && path_is_under(path, searched->shares[i].source))
+            return 0;
+    die("the socket %s lies in a shared directory, and keeping the jail from it needs Landlock "
+        "ABI 9 (Linux 7.1); share less, or allow it with --unix",
+        quoted(path));
+}
+
+static void refuse_shared_sockets(const struct policy *policy)
+{
+    searched = policy;
+    for (const struct share *share = policy->shares;
+         share && share < policy->shares + policy->share_count; share++)
+        if (!share->alias && !share->sockets && nftw(share->source, refuse_socket, 16, FTW_PHYS))
+            die("cannot look for sockets in %s: %m", quoted(share->source));
+}
+
+struct enforcement kernel_check(const struct policy *policy)
+{
+    int abi = (int)syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    if (abi < LANDLOCK_WITH_RENAME)
+        die("the jail needs Landlock ABI 2 (Linux 5.19), and this kernel has %s",
+            abi > 0               ? "only ABI 1"
+            : errno == EOPNOTSUPP ? "it switched off; add landlock to lsm= on its command line"
+                                  : "no Landlock");
+
+    const char *why = policy->listen.count ? "--listen" : NULL;
+    for (size_t i = 0; i < policy->connect.count; i++)
+        why = policy->connect.at[i].udp ? why : "--connect";
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (check_standard_descriptor(fd))
+            why = format("a TCP socket as standard %s", stream_names[fd]);
+    if (why && abi < LANDLOCK_WITH_TCP)
+        die("%s needs the TCP rules of Landlock ABI 4 (Linux 6.7), and this kernel has ABI %d", why,
+            abi);
+    if (abi < LANDLOCK_WITH_UNIX)
+        refuse_shared_sockets(policy);
+    return (struct enforcement){abi, why != NULL};
+}
+
+void kernel_explain_failure(void)
+{
+    int status = 0;
+    pid_t trial = fork();
+    if (trial == 0)
+        _exit(unshare(CLONE_NEWUSER) != 0 || unshare(CLONE_NEWNET) != 0 ? errno : 0);
+    if (trial > 0 && waitpid(trial, &status, 0) == trial && status != 0)
+        say("the jail needs user namespaces, and this user cannot have them: %s. Ubuntu restricts "
+            "them from 24.04 on (kernel.apparmor_restrict_unprivileged_userns): give bwrap an "
+            "AppArmor profile that allows 'userns'. Elsewhere see user.max_user_namespaces and "
+            "kernel.unprivileged_userns_clone",
+            strerror(WEXITSTATUS(status)));
+}

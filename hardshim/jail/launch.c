@@ -1,0 +1,190 @@
+#include "hardshim/jail/launch.h"
+
+#include "hardshim/cli.h"
+#include "hardshim/jail/channel.h"
+#include "hardshim/jail/filter.h"
+#include "hardshim/jail/mounts.h"
+#include "hardshim/libraries.h"
+#include "hardshim/program.h"
+
+#include <argz.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* bubblewrap's descriptors, after CHANNEL_FD. */
+#define INIT_FD 4
+#define HOSTS_FD 5
+#define PASSED_FDS 3
+
+static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
+
+static int channel;
+static pid_t bubblewrap;
+static sigset_t awaited;
+
+/* Root owns /dev/null and the terminals, and needs no capability to change their modes. A device
+ * on a read-only mount can still be written. */
+static void make_devices_read_only(void)
+{
+    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
+    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) != 0 ||
+        mount_setattr(AT_FDCWD, "/dev", AT_RECURSIVE, &read_only, sizeof read_only) != 0)
+        die("cannot make /dev read-only for root's jail: %m; run it as another user");
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        char path[PATH_MAX] = "";
+        struct stat old, new;
+        if (fstat(fd, &old) != 0 || !S_ISCHR(old.st_mode) ||
+            readlink(format("/proc/self/fd/%d", fd), path, sizeof path - 1) < 0 ||
+            stat(path, &new) != 0 || new.st_dev != old.st_dev || new.st_ino != old.st_ino ||
+            strcmp(basename(path), "ptmx") == 0)
+            continue;
+        int again = open(path, fcntl(fd, F_GETFL) | O_NOCTTY | O_CLOEXEC);
+        if (again < 0 || dup2(again, fd) < 0)
+            die("cannot open %s again for root's jail: %m", quoted(path));
+    }
+}
+
+static void become_bubblewrap(const char *const argv[], int fds[PASSED_FDS], const sigset_t *mask)
+{
+    if (geteuid() == 0)
+        make_devices_read_only();
+    /* With no controlling terminal, nothing in the jail can take the caller's over. */
+    setsid();
+    for (int i = 0; i < PASSED_FDS; i++)
+        if (fds[i] >= 0 && (fds[i] = fcntl(fds[i], F_DUPFD, CHANNEL_FD + PASSED_FDS)) < 0)
+            die("cannot pass a descriptor to bubblewrap: %m");
+    for (int i = 0; i < PASSED_FDS; i++)
+        if (dup2(fds[i], CHANNEL_FD + i) < 0)
+            close(CHANNEL_FD + i);
+    closefrom(CHANNEL_FD + PASSED_FDS);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    execve(argv[0], (char *const *)argv, (char *[]){NULL});
+    die("cannot run %s: %m", quoted(argv[0]));
+}
+
+static const char *const *arguments_for(const struct policy *policy, bool hosts, char **command)
+{
+    struct arguments list = {0};
+    const char *program = program_find("bwrap");
+    if (!program)
+        die("the jail needs bubblewrap, and there is no bwrap in PATH; install bubblewrap");
+    ADD_ARGUMENTS(&list, program, "--unshare-user", "--unshare-ipc", "--unshare-pid",
+                  "--unshare-net", "--unshare-uts", "--unshare-cgroup-try", "--cap-drop", "ALL",
+                  "--as-pid-1", "--die-with-parent", "--chdir", "/");
+    mounts_add(&list, policy, hosts ? HOSTS_FD : -1);
+    ADD_ARGUMENTS(&list, "--", format("/proc/self/fd/%d", INIT_FD));
+    arguments_add(&list, (const char *const *)command);
+    return keep(list.at);
+}
+
+/* Ctrl-Z would stop us alone, and leave the prisoner to read what is typed at the shell. */
+static void await_signals(sigset_t *before)
+{
+    sigemptyset(&awaited);
+    for (size_t i = 0; i < sizeof passed_on / sizeof *passed_on; i++)
+        sigaddset(&awaited, passed_on[i]);
+    sigaddset(&awaited, SIGTSTP);
+    sigaddset(&awaited, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &awaited, before);
+}
+
+static void start_bubblewrap(const struct policy *policy, char **command)
+{
+    const char *init = helper_path("jail-init");
+    int pair[2], fds[PASSED_FDS] = {-1, open(init, O_PATH | O_CLOEXEC), mounts_hosts_file(policy)};
+    if (fds[1] < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
+        die("cannot prepare %s: %m", quoted(init));
+    const char *const *argv = arguments_for(policy, fds[2] >= 0, command);
+    sigset_t before;
+    await_signals(&before);
+    channel = pair[0];
+    fds[0] = pair[1];
+    if ((bubblewrap = fork()) < 0)
+        die("cannot start bubblewrap: %m");
+    if (bubblewrap == 0)
+        become_bubblewrap(argv, fds, &before);
+    for (int i = 0; i < PASSED_FDS; i++)
+        close(fds[i]);
+}
+
+/* If the other side has gone, it has said why, and the answer that we wait for will not come. */
+static void order(struct message message, const void *data, size_t size)
+{
+    if (!channel_send(channel, message, data, size, -1) && errno != EPIPE && errno != ECONNRESET)
+        die("cannot hand the policy to the jail: %m");
+}
+
+static void order_text(int kind, const char *text)
+{
+    order((struct message){.kind = kind}, text, strlen(text) + 1);
+}
+
+static void send_plan(const struct policy *policy, struct enforcement enforcement)
+{
+    static char filter[CHANNEL_LIMIT];
+    order_text(SET_DIRECTORY, policy->directory ? policy->directory : SCRATCH);
+    for (const char *variable = NULL;
+         (variable = argz_next(policy->variables, policy->variables_size, variable));)
+        order_text(SET_VARIABLE, variable);
+    for (size_t i = 0; i < policy->share_count; i++)
+        if (policy->shares[i].sockets && !policy->shares[i].alias)
+            order_text(ALLOW_SOCKETS, policy->shares[i].target);
+    struct supervised supervised = {enforcement.outside_tcp, policy->accept.count > 0};
+    order((struct message){START, {enforcement.landlock_abi, enforcement.outside_tcp}}, filter,
+          filter_compile(supervised, filter, sizeof filter));
+}
+
+int launch_jail(const struct policy *policy, struct enforcement enforcement, char **command)
+{
+    struct message answer;
+    int calls;
+    start_bubblewrap(policy, command);
+    send_plan(policy, enforcement);
+    if (channel_receive(channel, &answer, NULL, 0, &calls) >= 0 && calls >= 0)
+        return calls;
+    close(channel);
+    waitpid(bubblewrap, NULL, 0);
+    kernel_explain_failure();
+    die("the jail could not be set up, and nothing was run");
+}
+
+/* A prisoner may ignore every other signal, so Ctrl-\ ends the jail. What else comes from the
+ * terminal is meant for the whole foreground job. */
+int launch_wait(void)
+{
+    int status;
+    while (waitpid(bubblewrap, &status, WNOHANG) != bubblewrap) {
+        siginfo_t signal;
+        int number = sigwaitinfo(&awaited, &signal);
+        if (number < 0 || number == SIGCHLD || number == SIGTSTP)
+            continue;
+        bool typed = signal.si_code == SI_KERNEL;
+        if (number == SIGQUIT && typed)
+            shutdown(channel, SHUT_RDWR);
+        else
+            order((struct message){SEND_SIGNAL, {number, typed}}, NULL, 0);
+    }
+    return exit_status(status);
+}
+
+int launch_socket_inside(int family, int type, int protocol)
+{
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    struct message message = {MAKE_SOCKET, {family, type, protocol}};
+    int fd = -1;
+    pthread_mutex_lock(&turn);
+    bool answered = channel_send(channel, message, NULL, 0, -1) &&
+                    channel_receive(channel, &message, NULL, 0, &fd) >= 0;
+    pthread_mutex_unlock(&turn);
+    return fd >= 0 ? fd : answered && message.values[0] ? -message.values[0] : -ENOBUFS;
+}

@@ -1,0 +1,13 @@
+/* Starting bubblewrap with jail-init in it, and staying in touch until it ends. */
+#pragma once
+
+#include "hardshim/jail/kernel.h"
+
+/* Returns the descriptor on which the prisoner's system calls arrive. Dies if the jail fails. */
+int launch_jail(const struct policy *policy, struct enforcement enforcement, char **command);
+
+/* Passes signals on until every process in the jail has ended. Returns the command's status. */
+int launch_wait(void);
+
+/* A new socket in the jail's network, or -errno. Any thread may ask. */
+int launch_socket_inside(int family, int type, int protocol);

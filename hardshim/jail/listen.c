@@ -1,0 +1,165 @@
+/* A bind goes outside if the policy lists its address and port; a bind to the wildcard then gets
+ * just the listed address. Any other stays inside.
+ *
+ * Of the outside sockets, only those bound here may listen. The kernel would give any other a port
+ * of its own choice, on every address, once the prisoner had disconnected it.
+ */
+#include "hardshim/jail/log.h"
+#include "hardshim/jail/sockets.h"
+#include "hardshim/jail/supervisor.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <unistd.h>
+
+#define REMEMBERED 1024
+
+/* Used only by the thread whose turn it is. */
+static struct {
+    uint64_t cookie;
+    struct endpoint endpoint;
+} published[REMEMBERED];
+static size_t published_count;
+
+static size_t published_held(void)
+{
+    return published_count < REMEMBERED ? published_count : REMEMBERED;
+}
+
+static bool is_four(const struct in6_addr *address)
+{
+    return IN6_IS_ADDR_V4MAPPED(address);
+}
+
+bool is_published(const struct endpoint *endpoint)
+{
+    for (size_t i = 0; i < published_held(); i++) {
+        const struct endpoint *bound = &published[i].endpoint;
+        if (endpoints_are_equal(bound, endpoint) ||
+            (bound->port == endpoint->port && address_is_wildcard(&bound->address) &&
+             address_is_loopback(&endpoint->address) &&
+             is_four(&bound->address) == is_four(&endpoint->address)))
+            return true;
+    }
+    return false;
+}
+
+static bool was_bound_here(int fd)
+{
+    uint64_t cookie = socket_cookie(fd);
+    for (size_t i = 0; i < published_held(); i++)
+        if (published[i].cookie == cookie)
+            return true;
+    return false;
+}
+
+static void publish(int fd, struct endpoint endpoint)
+{
+    size_t place = published_count++ % REMEMBERED;
+    published[place].cookie = socket_cookie(fd);
+    published[place].endpoint = endpoint;
+}
+
+/* Finds what the policy allows of a bind to `asked`, among the addresses of one family. */
+static bool find_listed(const struct policy *policy, const struct endpoint *asked, bool four,
+                        struct endpoint *found)
+{
+    bool any = false;
+    for (size_t i = 0; i < policy->listen.count; i++) {
+        const struct range *rule = &policy->listen.at[i];
+        if (is_four(&rule->address) != four || !range_has_port(rule, asked->port))
+            continue;
+        if (address_is_wildcard(&asked->address)) {
+            if (!any || address_is_wildcard(&rule->address))
+                *found = (struct endpoint){rule->address, asked->port};
+            any = true;
+        } else if (address_is_wildcard(&rule->address) ||
+                   range_has_address(rule, &asked->address)) {
+            *found = *asked;
+            return true;
+        }
+    }
+    return any;
+}
+
+static int bind_to(int fd, const struct socket_address *address)
+{
+    return bind(fd, &address->any, address->length) == 0 ? 0 : -errno;
+}
+
+static bool is_dual_stack(int fd, const struct endpoint *asked)
+{
+    int only_six = 1;
+    if (IN6_IS_ADDR_UNSPECIFIED(&asked->address))
+        getsockopt(fd, SOL_IPV6, IPV6_V6ONLY, &only_six, &(socklen_t){sizeof only_six});
+    return !only_six;
+}
+
+/* One socket has one address. It takes both families only if the policy lists both wildcards. */
+static int bind_listed(const struct policy *policy, struct call *call, const struct endpoint *asked)
+{
+    struct endpoint four, six;
+    bool has_four = (is_four(&asked->address) || is_dual_stack(call->socket, asked)) &&
+                    find_listed(policy, asked, true, &four);
+    bool has_six = !is_four(&asked->address) && find_listed(policy, asked, false, &six);
+    if (!has_four && !has_six)
+        return LET_THE_KERNEL;
+    bool both = has_four && has_six && address_is_wildcard(&four.address) &&
+                address_is_wildcard(&six.address);
+    struct endpoint chosen = has_four && !both ? four : six;
+
+    int twin = socket_twin_outside(call->socket), only_six = !has_four;
+    if (twin < 0)
+        return twin;
+    setsockopt(twin, SOL_IPV6, IPV6_V6ONLY, &only_six, sizeof only_six);
+    struct socket_address address = endpoint_as(&chosen, socket_option(twin, SO_DOMAIN));
+    int error = bind_to(twin, &address);
+    if (error) {
+        close(twin);
+        return error;
+    }
+    publish(twin, chosen);
+    if (both)
+        publish(twin, four);
+    return call_swap_socket(call, twin);
+}
+
+static bool is_bound_as_asked(int fd, const struct endpoint *asked)
+{
+    struct endpoint bound = socket_local(fd);
+    bound.port = asked->port ? bound.port : 0;
+    return socket_state(fd) == TCP_CLOSE && endpoints_are_equal(&bound, asked);
+}
+
+int on_bind(const struct policy *policy, struct call *call)
+{
+    struct socket_address address;
+    struct endpoint asked;
+    if (!call_take_address(call, &address, &asked) || !call_take_socket(call) ||
+        !socket_is_tcp(call->socket))
+        return LET_THE_KERNEL;
+    if (!socket_is_inside(call->socket))
+        return was_bound_here(call->socket) && socket_state(call->socket) == TCP_CLOSE &&
+                       socket_local(call->socket).port == asked.port
+                   ? 0
+                   : -EINVAL;
+    if (socket_local(call->socket).port)
+        return is_bound_as_asked(call->socket, &asked) ? 0 : bind_to(call->socket, &address);
+    int result = socket_option(call->socket, SO_DOMAIN) == address.any.sa_family
+                     ? bind_listed(policy, call, &asked)
+                     : LET_THE_KERNEL;
+    return result == LET_THE_KERNEL ? bind_to(call->socket, &address) : result;
+}
+
+int on_listen(struct call *call)
+{
+    if (!call_take_socket(call))
+        return call->socket;
+    int fd = call->socket;
+    if (socket_is_tcp(fd) && !socket_is_inside(fd) && !was_bound_here(fd)) {
+        struct endpoint local = socket_local(fd);
+        log_denial(call, "listen", "tcp", &local, "this socket was not bound to a listed address");
+        return -EACCES;
+    }
+    return listen(fd, (int)call->request.data.args[1]) == 0 ? 0 : -errno;
+}

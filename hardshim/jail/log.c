@@ -1,0 +1,72 @@
+#include "hardshim/jail/log.h"
+
+#include "common/config_keys.h"
+#include "common/event.h"
+#include "common/library.h"
+#include "common/settings.h"
+#include "hardshim/cli.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* What common/ asks of the library that it is linked into. The jail is none of them, and so takes
+ * only the settings that they share. */
+const enum library this_library = LIBRARY_COUNT;
+
+const char *library_guard_name(void)
+{
+    return "jail";
+}
+
+bool library_has_started(void)
+{
+    return true;
+}
+
+bool library_obeys_environment(void)
+{
+    return true;
+}
+
+bool library_is_first(void)
+{
+    return true;
+}
+
+bool process_is_set_id(void)
+{
+    return false;
+}
+
+/* Root may have its environment from a user, by way of a setuid program. */
+void log_start(const char *target)
+{
+    const char *variable = config_variable(KEY_LOG), *inherited = getenv(variable);
+    struct config_value value;
+    if (target) {
+        setenv(variable, target, true);
+    } else if (geteuid() == 0 && inherited && !config_parse_value(KEY_LOG, inherited, &value) &&
+               value.number == LOG_TO_FILE) {
+        say("warning: a file name in %s is ignored for root; use --log", variable);
+        unsetenv(variable);
+    }
+    settings();
+}
+
+void log_denial(const struct call *call, const char *event, const char *protocol,
+                const struct endpoint *address, const char *reason)
+{
+    char link[64], executable[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/%u/exe", call->request.pid);
+    bool known = readlink(link, executable, sizeof executable - 1) > 0;
+    pid_t process = call_process(call);
+    event_log(
+        &(struct event){.event = event,
+                        .action = "deny",
+                        .reason = reason,
+                        .pid = process > 0 ? process : (pid_t)call->request.pid,
+                        .executable = known ? executable : "unknown",
+                        .extra = {{"protocol", protocol}, {"address", endpoint_text(address).text}},
+                        .no_backtrace = true});
+}

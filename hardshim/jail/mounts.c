@@ -1,0 +1,186 @@
+/* The jail's own directories are left out where a share lies at or above them. Mounts are made
+ * from the top down, so the order of the policy does not matter. Of two at one place, the
+ * read-only one is on top. */
+#include "hardshim/jail/mounts.h"
+
+#include "hardshim/cli.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+static const char *const system_directories[] = {"/usr", "/etc",   "/opt",   "/bin",    "/sbin",
+                                                 "/lib", "/lib32", "/lib64", "/libx32", NULL};
+static const char *const private_directories[] = {SCRATCH, "/tmp", "/var/tmp", NULL};
+
+static struct mount {
+    const char *option, *source, *target;
+} * mounts;
+static size_t mount_count;
+
+void arguments_add(struct arguments *list, const char *const more[])
+{
+    for (; *more; more++) {
+        list->at = allocated(reallocarray(list->at, list->count + 2, sizeof *list->at));
+        list->at[list->count++] = *more;
+        list->at[list->count] = NULL;
+    }
+}
+
+static void plan(const char *option, const char *source, const char *target)
+{
+    mounts = allocated(reallocarray(mounts, mount_count + 1, sizeof *mounts));
+    mounts[mount_count++] = (struct mount){option, source, target};
+}
+
+static bool is_root(const struct share *share)
+{
+    return strcmp(share->target, "/") == 0;
+}
+
+static bool is_shared(const struct policy *policy, const char *path)
+{
+    for (size_t i = 0; i < policy->share_count; i++)
+        if (!policy->shares[i].alias && path_is_under(path, policy->shares[i].target) &&
+            !(is_root(&policy->shares[i]) &&
+              (path_is_under(path, "/tmp") || path_is_under(path, SCRATCH))))
+            return true;
+    return false;
+}
+
+bool mounts_cover(const struct policy *policy, const char *path)
+{
+    for (const char *const *directory = system_directories; *directory; directory++)
+        if (path_is_under(path, *directory))
+            return true;
+    return is_shared(policy, path);
+}
+
+static void plan_entry(const char *option, const char *source, const char *target)
+{
+    char text[PATH_MAX] = "";
+    if (readlink(source, text, sizeof text - 1) > 0)
+        plan("--symlink", format("%s", text), target);
+    else if (access(source, F_OK) == 0)
+        plan(option, source, target);
+}
+
+/* Entry by entry, so that the jail's own directories can stand beside them. */
+static void plan_root(const char *option, const char *source)
+{
+    DIR *directory = opendir(source);
+    if (!directory)
+        die("cannot list %s: %m", quoted(source));
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        const char *target = format("/%s", entry->d_name);
+        if (!strstr("/./../dev/proc/tmp" SCRATCH "/", format("%s/", target)))
+            plan_entry(option, path_from(source, entry->d_name), target);
+    }
+    closedir(directory);
+}
+
+static void plan_share(const struct policy *policy, const struct share *share)
+{
+    const char *option = share->writable ? "--bind" : "--ro-bind";
+    if (is_root(share))
+        plan_root(option, share->source);
+    else if (!share->alias || !mounts_cover(policy, share->target))
+        plan(option, share->source, share->target);
+}
+
+static int plan_mask(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)place;
+    if (type == FTW_NS || S_ISLNK(status->st_mode) || (status->st_mode & S_IROTH))
+        return FTW_CONTINUE;
+    if (S_ISDIR(status->st_mode))
+        plan("--tmpfs", NULL, format("%s", path));
+    else
+        plan("--ro-bind", "/dev/null", format("%s", path));
+    return FTW_SKIP_SUBTREE;
+}
+
+static bool has_udp(const struct policy *policy)
+{
+    for (size_t i = 0; i < policy->connect.count; i++)
+        if (policy->connect.at[i].udp)
+            return true;
+    return false;
+}
+
+static void plan_defaults(const struct policy *policy)
+{
+    for (const char *const *directory = system_directories; *directory; directory++)
+        if (!is_shared(policy, *directory))
+            plan_entry("--ro-bind", *directory, *directory);
+    for (const char *const *directory = private_directories; *directory; directory++)
+        if (!is_shared(policy, *directory))
+            plan("--tmpfs", NULL, *directory);
+    plan("--dev", NULL, "/dev");
+    plan("--proc", NULL, "/proc");
+
+    /* Even with no capability, root owns /etc/shadow and the machine's keys. */
+    if (geteuid() == 0 && !is_shared(policy, "/etc") &&
+        nftw("/etc", plan_mask, 16, FTW_PHYS | FTW_ACTIONRETVAL) != 0)
+        die("cannot look for secrets in /etc: %m");
+
+    /* systemd-resolved keeps this file in /run. */
+    char *resolver = has_udp(policy) ? realpath("/etc/resolv.conf", NULL) : NULL;
+    if (resolver && !mounts_cover(policy, keep(resolver)))
+        plan("--ro-bind", resolver, resolver);
+}
+
+static int rank(const struct mount *mount)
+{
+    return !mount->source ? 0 : strcmp(mount->option, "--bind") == 0 ? 1 : 2;
+}
+
+static int by_place(const void *first, const void *second)
+{
+    const struct mount *a = first, *b = second;
+    int order = strcmp(a->target, b->target);
+    return order ? order : rank(a) - rank(b);
+}
+
+void mounts_add(struct arguments *list, const struct policy *policy, int hosts)
+{
+    plan_defaults(policy);
+    for (size_t i = 0; i < policy->share_count; i++)
+        plan_share(policy, &policy->shares[i]);
+    if (hosts >= 0)
+        plan("--ro-bind-data", format("%d", hosts), "/etc/hosts");
+    qsort(mounts, mount_count, sizeof *mounts, by_place);
+    for (const struct mount *mount = mounts; mount < mounts + mount_count; mount++)
+        if (mount->source)
+            ADD_ARGUMENTS(list, mount->option, mount->source, mount->target);
+        else
+            ADD_ARGUMENTS(list, mount->option, mount->target);
+    ADD_ARGUMENTS(list, "--remount-ro", "/");
+    /* Some of /proc is the whole machine's, and asks only for root's uid. */
+    if (geteuid() == 0)
+        ADD_ARGUMENTS(list, "--remount-ro", "/proc");
+}
+
+int mounts_hosts_file(const struct policy *policy)
+{
+    const char *lines = "";
+    const struct ranges *lists[] = {&policy->connect, &policy->listen};
+    for (size_t i = 0; i < sizeof lists / sizeof(const struct ranges *); i++)
+        for (const struct range *at = lists[i]->at; at && at < lists[i]->at + lists[i]->count; at++)
+            if (at->name)
+                lines = format("%s%s %s\n", lines, address_text(&at->address).text, at->name);
+    if (!*lines)
+        return -1;
+    int file = memfd_create("hosts", MFD_CLOEXEC), own = open("/etc/hosts", O_RDONLY | O_CLOEXEC);
+    if (file < 0 || own < 0 || dprintf(file, "%s", lines) < 0 ||
+        sendfile(file, own, NULL, INT_MAX) < 0 || lseek(file, 0, SEEK_SET) != 0)
+        die("cannot add the policy's names to a copy of /etc/hosts: %m");
+    close(own);
+    return file;
+}

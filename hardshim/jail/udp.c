@@ -1,0 +1,166 @@
+/* A prisoner never gets a UDP socket of the machine's network, since each send may name another
+ * address. Instead the listed address is added to the jail's loopback interface. A socket of ours
+ * stands there for the real peer, and we relay between it and a connected socket outside.
+ *
+ * We do not see the prisoner close its socket, so the flow that has been idle longest makes room.
+ */
+#include "hardshim/jail/launch.h"
+#include "hardshim/jail/sockets.h"
+#include "hardshim/jail/supervisor.h"
+
+#include <errno.h>
+#include <linux/netlink.h>
+#include <linux/rtnetlink.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#define MAX_FLOWS 256
+#define LOOPBACK_INDEX 1
+
+static struct flow {
+    int ends[2]; /* inside and outside */
+    struct endpoint from, to;
+    uint64_t last_used; /* 0 for a free place */
+} flows[MAX_FLOWS];
+static pthread_mutex_t flows_lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t uses;
+static int watcher = -1;
+
+static void *relay(void *unused)
+{
+    static char datagram[UINT16_MAX];
+    for (struct epoll_event event;;) {
+        if (epoll_wait(watcher, &event, 1, -1) != 1)
+            continue;
+        struct flow *flow = &flows[event.data.u32 / 2];
+        unsigned side = event.data.u32 % 2;
+        pthread_mutex_lock(&flows_lock);
+        ssize_t size = flow->last_used ? recv(flow->ends[side], datagram, sizeof datagram, 0) : -1;
+        if (size >= 0) {
+            send(flow->ends[!side], datagram, (size_t)size, 0);
+            flow->last_used = ++uses;
+        }
+        pthread_mutex_unlock(&flows_lock);
+    }
+    return unused;
+}
+
+static int start_relay(void)
+{
+    pthread_t thread;
+    if ((watcher = epoll_create1(EPOLL_CLOEXEC)) < 0)
+        return -errno;
+    int error = pthread_create(&thread, NULL, relay, NULL);
+    if (error) {
+        close(watcher);
+        watcher = -1;
+    }
+    return -error;
+}
+
+static int family_of(const struct endpoint *endpoint)
+{
+    return IN6_IS_ADDR_V4MAPPED(&endpoint->address) ? AF_INET : AF_INET6;
+}
+
+/* We may do this because our user owns the jail's namespaces. With an explicit destination, the
+ * kernel asks only about the sender's rights, and not those of the socket's maker. */
+static int add_to_loopback(const struct endpoint *to)
+{
+    bool four = family_of(to) == AF_INET;
+    unsigned size = four ? sizeof(struct in_addr) : sizeof to->address;
+    struct {
+        struct nlmsghdr header;
+        struct ifaddrmsg interface;
+        struct rtattr attribute;
+        char address[sizeof to->address];
+    } request = {{.nlmsg_len = NLMSG_LENGTH(sizeof request.interface) + RTA_LENGTH(size),
+                  .nlmsg_type = RTM_NEWADDR,
+                  .nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_REPLACE | NLM_F_ACK},
+                 {.ifa_family = family_of(to),
+                  .ifa_prefixlen = 8 * size,
+                  .ifa_flags = IFA_F_NODAD,
+                  .ifa_index = LOOPBACK_INDEX},
+                 {RTA_LENGTH(size), IFA_LOCAL},
+                 {0}};
+    struct {
+        struct nlmsghdr header;
+        struct nlmsgerr result;
+    } answer = {.result.error = -EIO};
+    memcpy(request.address, to->address.s6_addr + sizeof to->address - size, size);
+    int fd = launch_socket_inside(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+    if (fd < 0)
+        return fd;
+    struct sockaddr_nl kernel = {.nl_family = AF_NETLINK};
+    if (sendto(fd, &request, request.header.nlmsg_len, 0, (void *)&kernel, sizeof kernel) < 0 ||
+        recv(fd, &answer, sizeof answer, 0) < 0)
+        answer.result.error = -errno;
+    close(fd);
+    return answer.result.error;
+}
+
+static void close_ends(const struct flow *flow)
+{
+    close(flow->ends[0]);
+    close(flow->ends[1]);
+}
+
+static int install(struct flow flow)
+{
+    unsigned place = 0;
+    pthread_mutex_lock(&flows_lock);
+    for (unsigned i = 0; i < MAX_FLOWS; i++) {
+        if (flows[i].last_used < flows[place].last_used)
+            place = i;
+        if (endpoints_are_equal(&flows[i].from, &flow.from) &&
+            endpoints_are_equal(&flows[i].to, &flow.to)) {
+            place = i;
+            break;
+        }
+    }
+    if (flows[place].last_used)
+        close_ends(&flows[place]);
+    flow.last_used = ++uses;
+    flows[place] = flow;
+    int error = 0;
+    for (unsigned side = 0; side < 2 && !error; side++)
+        if (epoll_ctl(watcher, EPOLL_CTL_ADD, flow.ends[side],
+                      &(struct epoll_event){EPOLLIN, {.u32 = 2 * place + side}}) != 0)
+            error = -errno;
+    pthread_mutex_unlock(&flows_lock);
+    return error;
+}
+
+static int open_ends(struct flow *flow, int prisoner, const struct socket_address *given)
+{
+    int family = family_of(&flow->to), type = SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, yes = 1;
+    struct socket_address to = endpoint_as(&flow->to, family);
+    flow->ends[1] = socket(family, type, 0);
+    if (flow->ends[1] < 0 || connect(flow->ends[1], &to.any, to.length) != 0)
+        return -errno;
+    int error = address_is_loopback(&flow->to.address) ? 0 : add_to_loopback(&flow->to);
+    if (error || (flow->ends[0] = launch_socket_inside(family, type, 0)) < 0)
+        return error ? error : flow->ends[0];
+    setsockopt(flow->ends[0], SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    setsockopt(flow->ends[0], SOL_IP, IP_FREEBIND, &yes, sizeof yes);
+    if (bind(flow->ends[0], &to.any, to.length) != 0 ||
+        connect(prisoner, &given->any, given->length) != 0)
+        return -errno;
+    flow->from = socket_local(prisoner);
+    struct socket_address from = endpoint_as(&flow->from, family);
+    return connect(flow->ends[0], &from.any, from.length) == 0 ? 0 : -errno;
+}
+
+int udp_connect(struct call *call, const struct endpoint *to, const struct socket_address *given)
+{
+    struct flow flow = {.ends = {-1, -1}, .to = *to};
+    int error = watcher < 0 ? start_relay() : 0;
+    if (!error)
+        error = open_ends(&flow, call->socket, given);
+    if (!error)
+        return install(flow);
+    close_ends(&flow);
+    return error;
+}

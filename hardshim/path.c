@@ -1,0 +1,32 @@
+#include "hardshim/path.h"
+
+#include "hardshim/cli.h"
+
+#include <string.h>
+#include <unistd.h>
+
+bool path_is_under(const char *path, const char *directory)
+{
+    size_t length = strcmp(directory, "/") == 0 ? 0 : strlen(directory);
+    return strncmp(path, directory, length) == 0 && (path[length] == '/' || !path[length]);
+}
+
+const char *path_from(const char *base, const char *path)
+{
+    if (*path != '/' && !base) {
+        char *here = getcwd(NULL, 0);
+        if (!here)
+            die("cannot tell where %s is: the working directory: %m", quoted(path));
+        base = keep(here);
+    }
+    char *rest = format("%s/%s", *path == '/' ? "" : base, path);
+    char *result = format("%s", rest), *end = result;
+    for (const char *part; (part = strsep(&rest, "/"));) {
+        if (strcmp(part, "..") == 0)
+            end = end == result ? end : memrchr(result, '/', (size_t)(end - result));
+        else if (*part && strcmp(part, ".") != 0)
+            end = stpcpy(stpcpy(end, "/"), part);
+    }
+    *end = '\0';
+    return *result ? result : "/";
+}
