@@ -5,6 +5,7 @@ subdir('platforms')
 subdir('raceguard')
 subdir('raf')
 if get_option('command')
+  subdir('jail')
   subdir('status')
 endif
 subdir('swap')

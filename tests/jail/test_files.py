@@ -1,0 +1,191 @@
+"""What a jail shows of the machine's files, descriptors and environment."""
+
+import os
+import pty
+import socket
+
+import pytest
+
+from support.etc import Etc
+from support.jail import Jail
+from support.unprivileged import UID, give
+
+
+@pytest.fixture
+def data(home):
+    (home / "data/sub").mkdir(parents=True)
+    (home / "data/file").write_text("shared")
+    (home / "secret").write_text("secret")
+    return give(home) / "data"
+
+
+def test_home_is_an_empty_scratch_directory_that_no_other_jail_sees(jail, data):
+    script = 'pwd; echo "$HOME"; ls -A; touch left'
+    assert jail.sh([], script).split() == ["/scratch", "/scratch"]
+    assert jail.sh([], "ls -A") == ""
+    assert "secret" in jail.sh(None, "ls -A")
+
+
+@pytest.mark.parametrize("directory", ["/tmp", "/var/tmp", "/dev/shm"])
+def test_temporary_directories_are_private(jail, scratch, directory):
+    name = f"{directory}/{scratch.name}-left"
+    assert jail.sh([], f"ls -A {directory}; touch {name}") == ""
+    assert not os.path.exists(name)
+    jail.sh(None, f"touch {name}")
+    os.unlink(name)
+
+
+def test_the_callers_files_are_not_there(jail, data):
+    jail.stops(f"open('{data}/file')", "ENOENT")
+
+
+def test_system_directories_are_read_only(jail):
+    code = "print([bool(os.statvfs(d).f_flag & os.ST_RDONLY) for d in ('/', '/usr', '/etc')])"
+    assert jail.attempt([], code).startswith("[True, True, True]")
+    assert "False" in jail.attempt(None, code)
+
+
+@pytest.mark.parametrize(
+    "change", ["open('{}/file', 'w')", "os.chmod('{}/file', 0o600)", "os.utime('{}/sub')"]
+)
+def test_ro_and_rw(jail, data, change):
+    assert jail.sh(["--ro", "data"], f"cat {data}/file") == "shared"
+    jail.stops(change.format(data), "EROFS", ["--ro", data])
+    assert jail.attempt(["--rw", data], change.format(data)) == "ok"
+
+
+def test_writes_reach_the_shared_directory_and_may_move_within_it(jail, data):
+    jail.attempt(["--rw", data], f"os.rename('{data}/file', '{data}/sub/file')")
+    assert (data / "sub/file").read_text() == "shared"
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_the_innermost_share_counts_in_any_order(jail, data, reverse):
+    def options(*pairs):
+        return [word for pair in sorted(pairs, reverse=reverse) for word in pair]
+
+    write = f"open('{data}/sub/new', 'w')"
+    assert jail.attempt(options(("--rw", data), ("--ro", data / "sub")), write) == "EROFS"
+    assert jail.attempt(options(("--ro", data), ("--rw", data)), write) == "EROFS"
+    assert jail.attempt(options(("--ro", data), ("--rw", data / "sub")), write) == "ok"
+
+
+def test_mount(jail, data):
+    assert jail.sh(["--mount", "data:/srv/in"], "cat /srv/in/file") == "shared"
+    assert jail.sh(["--mount", "data/file:copy"], "cat ./copy") == "shared"
+    assert jail.attempt(["--mount", "data:in"], "open('in/file', 'w')") == "EROFS"
+    jail.sh(["--mount", "data:in:rw"], "echo new > in/file")
+    assert (data / "file").read_text() == "new\n"
+
+
+def test_a_share_named_by_a_link_appears_under_both_names(jail, data):
+    link = data.with_name("link")
+    link.symlink_to("data")
+    assert jail.sh(["--ro", link], f"cat {link}/file {data}/file") == "sharedshared"
+    assert jail.sh(["--ro", link, "--ro", link.parent], f"cat {link}/file") == "shared"
+
+
+def test_sharing_the_root_keeps_the_private_directories(jail):
+    assert jail.sh(["--ro", "/"], "ls -d /var/lib; ls -A /tmp; touch new /tmp/new") == "/var/lib"
+
+
+def test_a_link_out_of_a_share_leads_nowhere(jail, data):
+    (data / "link").symlink_to("../secret")
+    jail.stops(f"open('{data}/link')", "ENOENT", ["--rw", data])
+
+
+def test_a_program_named_by_its_path_is_shared_alone(jail, data):
+    program = data / "odd name; $(x)"
+    program.write_text('#!/bin/sh\nls "${0%/*}"; echo "$1"\n')
+    program.chmod(0o755)
+    assert jail.output([], [f"data/{program.name}", "--ro"]) == f"{program.name}\n--ro"
+
+
+def test_chdir(jail, data):
+    assert jail.sh(["--ro", data, "--chdir", "data"], "cat file") == "shared"
+    jail.refuses(["--chdir", "data"], "cannot start in", str(data))
+
+
+def test_environment_is_minimal(jail):
+    env = {"TOKEN": "secret", "TERM": "vt100", "KEPT": "a b"}
+    assert "TOKEN=secret" in jail.output(None, ["env"], env=env)
+    options = ["--env", "KEPT", "--env", "NEW=x=y", "--env", "UNSET"]
+    seen = dict(line.split("=", 1) for line in jail.output(options, ["env"], env=env).splitlines())
+    assert set(seen) == {"PATH", "HOME", "PWD", "TERM", "LC_ALL", "KEPT", "NEW"}
+    assert (seen["KEPT"], seen["NEW"]) == ("a b", "x=y")
+
+
+@pytest.mark.parametrize("number", [3, 4, 5, 6, 200])
+def test_no_descriptor_is_inherited_but_stdio(jail, data, number):
+    def listing(options):
+        argv = jail.argv(options, ["ls", "/proc/self/fd"])
+        return jail.output(None, ["bash", "-c", f'exec {number}<secret "$@"', "-", *argv]).split()
+
+    assert len(listing(None)) == 5
+    assert listing([]) == ["0", "1", "2", "3"]
+
+
+def test_closed_standard_descriptors_are_not_filled_with_ours(jail):
+    argv = jail.argv([], ["readlink", "/proc/self/fd/0", "/proc/self/fd/2"])
+    assert jail.output(None, ["sh", "-c", '"$@" <&- 2>&-', "-", *argv]) == "/dev/null\n/dev/null"
+
+
+def test_standard_files_open_again_only_with_the_access_that_they_have(jail, data):
+    with open(data / "file") as file:
+        jail.stops("open('/dev/stdin', 'a')", "EACCES", stdin=file)
+        assert jail.sh([], "cat /dev/stdin", stdin=file) == "shared"
+    with open(data / "file", "a") as file:
+        jail.stops("open('/dev/stderr')", "EACCES", stderr=file)
+        jail.sh([], "echo more >> /dev/stderr", stderr=file)
+    assert (data / "file").read_text() == "sharedmore\n"
+
+
+def test_standard_input_that_is_a_way_out_is_refused(jail, data):
+    directory = os.open(data, os.O_RDONLY)
+    jail.refuses([], "standard input is a directory", stdin=directory)
+    os.close(directory)
+    for family, kind in (socket.AF_INET, socket.SOCK_DGRAM), (socket.AF_UNIX, socket.SOCK_STREAM):
+        with socket.socket(family, kind) as unconnected:
+            jail.refuses([], "could be aimed at any address", stdin=unconnected)
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(b"line\n")
+        assert jail.sh([], "head -n 1", stdin=theirs) == "line"
+
+
+def test_the_first_process_gives_no_way_to_its_file(jail, home):
+    assert jail.attempt([], "os.stat('/proc/1/exe')") == "EACCES"
+    (home / "script").write_text("#!/proc/self/exe\n")
+    (home / "script").chmod(0o755)
+    assert jail.run([], ["./script"]).returncode == 126
+
+
+@pytest.mark.root
+class TestRoot:
+    @pytest.fixture
+    def root(self, jail, home):
+        return Jail(jail.hardshim, home, user={})
+
+    def test_keeps_its_uid_and_no_capability(self, root, jail):
+        script = "id -u; grep CapEff /proc/self/status"
+        assert root.sh([], script).split() == ["0", "CapEff:", "0" * 16]
+        assert jail.sh([], script).split() == [str(UID), "CapEff:", "0" * 16]
+        assert "0" * 16 not in root.sh(None, script)
+
+    def test_cannot_read_what_etc_keeps_from_others(self, root, scratch):
+        etc = Etc(scratch)
+        etc.write("private", "secret").chmod(0o640)
+        (etc.directory / "keys").mkdir(0o700)
+        etc.write("keys/key", "secret")
+        script = "cat /etc/private /etc/keys/key || true"
+        assert root.sh(None, script, **etc.options()) == "secretsecret"
+        assert root.sh([], script, **etc.options()) == ""
+        assert root.sh(["--ro", "/etc/keys"], script, **etc.options()) == "secret"
+
+    def test_cannot_change_a_devices_mode(self, root):
+        master, terminal = pty.openpty()
+        root.stops("os.fchmod(0, 0o666)", "EROFS", stdin=terminal)
+        os.close(master), os.close(terminal)
+        code = "print(*(os.statvfs(p).f_flag & os.ST_RDONLY for p in ('/dev/null', '/proc')))"
+        assert root.attempt([], code).startswith("1 1")
+        assert root.sh([], "echo lost > /dev/null; touch /dev/shm/new") == ""
