@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import apache, calls, guessing, kernel, plots, report
+from bench import apache, calls, guessing, jail, kernel, plots, report
 from support.build import BUILD, SOURCE
 
 SUITES: dict[str, Callable[[bool], object]] = {
@@ -23,6 +23,8 @@ SUITES: dict[str, Callable[[bool], object]] = {
     "apache-forking": apache.forking,
     "guessing": guessing.measure,
     "kernel": kernel.build,
+    "jail": jail.measure,
+    "jail-start": jail.start_up,
 }
 
 

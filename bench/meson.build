@@ -3,3 +3,4 @@ foreach name : ['empty', 'empty2']
 endforeach
 shared_library('paper', 'paper.c', c_args: '-fno-stack-protector')
 executable('micro', 'micro.c', dependencies: dependency('threads'))
+executable('sockets', 'sockets.c')

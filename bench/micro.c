@@ -69,6 +69,8 @@ static void do_start(long i)
     }
 
 WORK(missing, stat(missing[i % MISSING_NAMES], &status) < 0)
+WORK(geteuid, geteuid() != (uid_t)-1)
+WORK(getcwd, getcwd((char[256]){0}, 256))
 WORK(existing, stat(file, &status) == 0)
 WORK(read, close(open(file, O_RDONLY)) == 0)
 WORK(append, close(open(file, O_WRONLY | O_CREAT | O_APPEND, 0644)) == 0)
@@ -110,6 +112,7 @@ static const struct work {
     {"create", do_create, FILE_NAMES},   {"linked", do_linked, FILE_NAMES},
     {"chmod", do_chmod, FILE_NAMES},     {"unlink", do_unlink, FILES},
     {"rename", do_rename, ONE_FILE},     {"threads", do_threads, FILE_NAMES},
+    {"geteuid", do_geteuid, NOTHING},    {"getcwd", do_getcwd, NOTHING},
 };
 
 static void require_preloads(void)

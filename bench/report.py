@@ -11,6 +11,7 @@ SIDES = {
     "none": "No preload",
     "paper": "Paper's design",
     "memchr": "`memchr`",
+    "bubblewrap": "Bubblewrap",
     "floor again": "Floor again",
     "ours": "Ours",
 }
@@ -25,6 +26,8 @@ SECTIONS = {
     "scan": ("The memory scan", "ms", 1e6),
     "untouched": ("The memory scan of untouched pages", "µs", 1e3),
     "threads": ("Threads", "µs", 1e3),
+    "jail": ("The jail", "µs", 1e3),
+    "jail-start": ("Starting a jail", "ms", 1e6),
 }
 
 
