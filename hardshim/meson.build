@@ -33,17 +33,20 @@ hardshim_dependencies = [dependency('libelf'), dependency('jansson')]
 
 hardening = ['-fstack-protector-strong', '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2']
 
-seccomp = dependency('libseccomp', version: '>= 2.5.2', required: get_option('jail'))
+seccomp = dependency('libseccomp', version: '>= 2.5.2', native: true, required: get_option('jail'))
 if seccomp.found()
-  hardshim_dependencies += [seccomp, dependency('threads')]
+  hardshim_dependencies += dependency('threads')
   hardshim_sources += files(
     'jail.c', 'jail/accept.c', 'jail/address.c', 'jail/call.c', 'jail/channel.c', 'jail/connect.c',
-    'jail/filter.c', 'jail/kernel.c', 'jail/launch.c', 'jail/listen.c', 'jail/log.c',
+    'jail/kernel.c', 'jail/launch.c', 'jail/listen.c', 'jail/log.c',
     'jail/mounts.c', 'jail/policy.c', 'jail/policy_file.c', 'jail/sockets.c', 'jail/supervisor.c',
     'jail/udp.c')
   # For the event log. jail/log.c stands in for common/library.c.
   hardshim_dependencies += common
-  executable('jail-init', 'jail/init.c', 'jail/channel.c', 'jail/landlock.c',
+  jail_filters = custom_target('filters.c', output: 'filters.c', capture: true,
+    command: executable('make-filter', 'jail/make_filter.c', c_args: '-D_GNU_SOURCE', native: true,
+      include_directories: root_include, dependencies: seccomp))
+  executable('jail-init', jail_filters, 'jail/init.c', 'jail/channel.c', 'jail/landlock.c',
     'children.c', '../common/text.c',
     c_args: [hardening, '-fPIE'],
     link_args: '-static-pie',

@@ -22,7 +22,7 @@ struct message {
         SET_VARIABLE,  /* NAME=VALUE follows */
         ALLOW_SOCKETS, /* a path follows */
         SET_DIRECTORY, /* a path follows */
-        START,         /* Landlock's ABI, and whether to deny TCP; the seccomp filter follows */
+        START,         /* Landlock's ABI, and an enum supervision */
         SEND_SIGNAL,   /* the signal, and whether it is for the whole process group */
         MAKE_SOCKET,   /* its family, type and protocol */
         ANSWER,        /* to START and MAKE_SOCKET: a descriptor, or an errno */

@@ -1,14 +1,14 @@
-/* The prisoner's seccomp filter. */
+/* The prisoner's seccomp filters, which make_filter.c writes. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include <linux/filter.h>
 
-/* Beside connect, which always does, the calls that go to the supervisor. */
-struct supervised {
-    bool binding; /* bind and listen */
-    bool accepting;
+/* Which calls go to the supervisor. Each takes in those before it. */
+enum supervision {
+    SUPERVISE_CONNECTING,
+    SUPERVISE_BINDING, /* and listen: the prisoner may hold a TCP socket from outside */
+    SUPERVISE_ACCEPTING,
+    SUPERVISIONS
 };
 
-/* Returns the size of the BPF program that it has put in `out`. Dies if it cannot. */
-size_t filter_compile(struct supervised supervised, void *out, size_t size);
+extern const struct sock_fprog filters[SUPERVISIONS];

@@ -6,6 +6,7 @@
  */
 #include "common/text.h"
 #include "hardshim/jail/channel.h"
+#include "hardshim/jail/filter.h"
 #include "hardshim/jail/landlock.h"
 
 #include <argz.h>
@@ -13,7 +14,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <signal.h>
@@ -28,10 +28,9 @@
 
 struct plan {
     int abi;
-    bool deny_tcp;
+    enum supervision supervision;
     char *sockets;
     size_t sockets_size;
-    struct sock_fprog filter;
 };
 
 static const char *quoted(const char *name)
@@ -55,7 +54,7 @@ static void take_order(struct plan *plan, int kind, char *text)
 
 static void receive_plan(struct plan *plan)
 {
-    static char data[CHANNEL_LIMIT] __attribute__((aligned));
+    static char data[CHANNEL_LIMIT];
     struct message message;
     ssize_t size;
     int fd;
@@ -65,17 +64,16 @@ static void receive_plan(struct plan *plan)
     if (size < 0)
         exit(CANNOT_START);
     plan->abi = message.values[0];
-    plan->deny_tcp = message.values[1];
-    plan->filter = (struct sock_fprog){(unsigned short)(size / sizeof(struct sock_filter)),
-                                       (struct sock_filter *)data};
+    plan->supervision = (enum supervision)message.values[1];
 }
 
 static void become_prisoner(const struct plan *plan, char **command)
 {
     setsid();
-    landlock_enter(plan->abi, plan->deny_tcp, plan->sockets, plan->sockets_size);
+    landlock_enter(plan->abi, plan->supervision >= SUPERVISE_BINDING, plan->sockets,
+                   plan->sockets_size);
     int calls = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
-                             &plan->filter);
+                             &filters[plan->supervision]);
     if (calls < 0)
         err(CANNOT_START, "cannot install a seccomp filter with user notification%s",
             errno == EBUSY ? ", as an outer sandbox has one" : "");

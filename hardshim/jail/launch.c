@@ -131,7 +131,6 @@ static void order_text(int kind, const char *text)
 
 static void send_plan(const struct policy *policy, struct enforcement enforcement)
 {
-    static char filter[CHANNEL_LIMIT];
     order_text(SET_DIRECTORY, policy->directory ? policy->directory : SCRATCH);
     for (const char *variable = NULL;
          (variable = argz_next(policy->variables, policy->variables_size, variable));)
@@ -139,9 +138,10 @@ static void send_plan(const struct policy *policy, struct enforcement enforcemen
     for (size_t i = 0; i < policy->share_count; i++)
         if (policy->shares[i].sockets && !policy->shares[i].alias)
             order_text(ALLOW_SOCKETS, policy->shares[i].target);
-    struct supervised supervised = {enforcement.outside_tcp, policy->accept.count > 0};
-    order((struct message){START, {enforcement.landlock_abi, enforcement.outside_tcp}}, filter,
-          filter_compile(supervised, filter, sizeof filter));
+    enum supervision supervision = policy->accept.count      ? SUPERVISE_ACCEPTING
+                                   : enforcement.outside_tcp ? SUPERVISE_BINDING
+                                                             : SUPERVISE_CONNECTING;
+    order((struct message){START, {enforcement.landlock_abi, supervision}}, NULL, 0);
 }
 
 int launch_jail(const struct policy *policy, struct enforcement enforcement, char **command)

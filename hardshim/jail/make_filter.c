@@ -1,4 +1,7 @@
-/* The namespaces and the lack of capabilities do most of the confining. This filter denies what
+/* Prints the prisoner's seccomp filters as C, at build time: compiling one takes a fifth of the
+ * time that a jail needs to start.
+ *
+ * The namespaces and the lack of capabilities do most of the confining. This filter denies what
  * they leave open, and the parts of the kernel that an ordinary program has no need to reach.
  *
  * It looks only at registers. An int argument is compared in its low half, since the kernel ignores
@@ -6,8 +9,7 @@
  */
 #include "hardshim/jail/filter.h"
 
-#include "hardshim/cli.h"
-
+#include <err.h>
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/netlink.h>
@@ -15,6 +17,8 @@
 #include <netinet/tcp.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <stddef.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -29,6 +33,7 @@
                                  (struct scmp_arg_cmp[]){__VA_ARGS__}))
 #define DENY(error, ...) RULE(SCMP_ACT_ERRNO(error), __VA_ARGS__)
 
+#define API_WITH_NOTIFY 5
 #define SOCKET_TYPE_BITS 0xf
 #define OPEN_TREE_ATTR 467
 #define LAST_REVIEWED_CALL 469 /* file_setattr, of Linux 6.17 */
@@ -68,7 +73,7 @@ static scmp_filter_ctx filter;
 static void check(int result)
 {
     if (result < 0)
-        die("cannot build the seccomp filter: %s", strerror(-result));
+        errx(1, "cannot build the seccomp filter: %s", strerror(-result));
 }
 
 static void deny_unusual_sockets(void)
@@ -106,7 +111,7 @@ static void add_calls(uint32_t action, const int *calls, size_t count)
         check(seccomp_rule_add(filter, action, calls[i], 0));
 }
 
-static void add_rules(struct supervised supervised)
+static void add_rules(enum supervision supervision)
 {
     add_calls(SCMP_ACT_ERRNO(EPERM), privileged, COUNT(privileged));
     add_calls(SCMP_ACT_ERRNO(ENOSYS), absent, COUNT(absent));
@@ -118,9 +123,9 @@ static void add_rules(struct supervised supervised)
     deny_unusual_sockets();
     deny_other_ways_to_connect();
     add_calls(SCMP_ACT_NOTIFY, (int[]){SCMP_SYS(connect)}, 1);
-    if (supervised.binding)
+    if (supervision >= SUPERVISE_BINDING)
         add_calls(SCMP_ACT_NOTIFY, (int[]){SCMP_SYS(bind), SCMP_SYS(listen)}, 2);
-    if (supervised.accepting)
+    if (supervision >= SUPERVISE_ACCEPTING)
         add_calls(SCMP_ACT_NOTIFY, (int[]){SCMP_SYS(accept), SCMP_SYS(accept4)}, 2);
 }
 
@@ -132,20 +137,31 @@ static const struct sock_filter no_newer_calls[] = {
     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
 };
 
-size_t filter_compile(struct supervised supervised, void *out, size_t size)
+static void print_filter(enum supervision supervision)
 {
     int file = memfd_create("filter", MFD_CLOEXEC);
     if (file < 0 || write(file, no_newer_calls, sizeof no_newer_calls) < 0)
         check(-errno);
-    if (seccomp_api_get() < 5)
-        die("the kernel lacks seccomp user notification, which the jail needs");
-    filter = allocated(seccomp_init(SCMP_ACT_ALLOW));
+    check((filter = seccomp_init(SCMP_ACT_ALLOW)) ? 0 : -ENOMEM);
     check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
-    add_rules(supervised);
+    add_rules(supervision);
     check(seccomp_export_bpf(filter, file));
     seccomp_release(filter);
-    ssize_t length = pread(file, out, size, 0);
-    check(length < 0 ? -errno : (size_t)length == size ? -E2BIG : 0);
+
+    struct sock_filter step;
+    printf("{%zu, (struct sock_filter[]){\n", (size_t)lseek(file, 0, SEEK_END) / sizeof step);
+    for (off_t at = 0; pread(file, &step, sizeof step, at) == sizeof step; at += sizeof step)
+        printf("    {%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
+    puts("}},");
     close(file);
-    return (size_t)length;
+}
+
+int main(void)
+{
+    check(seccomp_api_set(API_WITH_NOTIFY)); /* whatever the kernel that builds us has */
+    puts("#include \"hardshim/jail/filter.h\"\n\nconst struct sock_fprog filters[] = {");
+    for (enum supervision supervision = 0; supervision < SUPERVISIONS; supervision++)
+        print_filter(supervision);
+    puts("};");
+    return fflush(stdout) != 0;
 }
