@@ -62,12 +62,14 @@ def _call(place: Place, work: str, side: str) -> float:
 
 
 def _connections(place: Place, confined: str, options: Sequence[str], side: str) -> float:
-    """As in the paper, one end is confined and the other is free. The client takes the time."""
+    """As in the paper, one end is confined, the other is free, and there is one processor. On two,
+    waking the other one would hide most of the cost. The client takes the time."""
+    pin = ["taskset", "-c", max(os.sched_getaffinity(0))]
     port, count = free_port(), 1000
     address = f"{LOOPBACK}:{port}"
     network = ["--listen" if confined == "server" else "--connect", address, *options]
     argv = {
-        end: [*(place.prefix(side, network) if end == confined else []), place.sockets, end]
+        end: [*pin, *(place.prefix(side, network) if end == confined else []), place.sockets, end]
         for end in ("server", "client")
     }
     with start(

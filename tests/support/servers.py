@@ -1,6 +1,7 @@
 """Private servers on loopback: starting them, finding their processes, and stopping them by pid."""
 
 import os
+import random
 import select
 import signal
 import socket
@@ -36,8 +37,11 @@ def by_bare_name(libraries):
 
 
 def free_port():
-    with socket.create_server((LOOPBACK, 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the ports that the kernel gives to clients, one of which could take it meanwhile."""
+    while True:
+        with socket.socket() as trial, suppress(OSError):
+            trial.bind((LOOPBACK, random.randrange(20000, 32768)))
+            return trial.getsockname()[1]
 
 
 def wait_until(condition, what):
