@@ -38,9 +38,9 @@ if seccomp.found()
   hardshim_dependencies += dependency('threads')
   hardshim_sources += files(
     'jail.c', 'jail/accept.c', 'jail/address.c', 'jail/call.c', 'jail/channel.c', 'jail/connect.c',
-    'jail/kernel.c', 'jail/launch.c', 'jail/listen.c', 'jail/log.c',
+    'jail/input.c', 'jail/kernel.c', 'jail/launch.c', 'jail/listen.c', 'jail/log.c',
     'jail/mounts.c', 'jail/policy.c', 'jail/policy_file.c', 'jail/sockets.c', 'jail/supervisor.c',
-    'jail/udp.c')
+    'jail/names.c', 'jail/netlink.c', 'jail/udp.c')
   # For the event log. jail/log.c stands in for common/library.c.
   hardshim_dependencies += common
   jail_filters = custom_target('filters.c', output: 'filters.c', capture: true,

@@ -28,7 +28,8 @@ and cannot type into your terminal. When it exits, or *hardshim* is killed, ever
 process in the jail is killed.
 
 SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 and SIGWINCH are passed on.
-*Ctrl-\\ always ends the jail.* Ctrl-Z does nothing.
+A program may ignore them. SIGKILL to *hardshim* always ends the jail, and so
+does Ctrl-\\ unless the program has changed that key. Ctrl-Z does nothing.
 
 # OPTIONS
 
@@ -62,8 +63,8 @@ of a name, *--chdir* or *--log* counts.
 *--listen* _host_:_ports_
 	A TCP socket that the program binds to this address and port listens outside.
 	A bind to the wildcard gets only the listed address: the first, with IPv4
-	before IPv6, if several are listed. Every other bind stays inside. Once it has
-	bound the address, the program may also connect to it.
+	before IPv6, if several are listed. Every other bind stays inside. While it
+	listens there, the program may also connect to it.
 
 *--accept* _host_
 	Let only these peers reach a *--listen* socket; without it, all can. Others
@@ -116,7 +117,8 @@ be set up, *126* if the command cannot be run, *127* if it is not found.
 
 # REQUIREMENTS
 
-*bwrap*(1) in PATH, user namespaces, and Landlock. If one is missing, nothing runs
+*bwrap*(1) in PATH, user namespaces, Landlock, and for outside TCP a
+*kernel.yama.ptrace_scope* below 3. If one is missing, nothing runs
 and the error names it. From 24.04 on, Ubuntu allows user namespaces only to a
 program whose AppArmor profile has the rule *userns*.
 
@@ -145,8 +147,11 @@ refused if one holds a socket that *--unix* does not list.
 - *Resources:* processor time, memory, processes, and disk space under *--rw*. Use
   *systemd-run*(1) or *prlimit*(1) around the jail.
 - *What you can read* in the system directories, with your groups. For root, the
-  parts of _/etc_ that others may not read are covered up unless you share them,
-  but not those of _/usr_ and _/opt_.
+  parts of _/etc_ that others may not read at launch are left out unless you share
+  them, but not those of _/usr_ and _/opt_.
+- *A read-only share within a writable one,* once you replace it from outside, as
+  many editors do with a file. Share its directory instead.
+- *A listed port.* With SO_REUSEPORT it can join a server of yours that uses that too.
 - *What it leaves under --rw:* scripts, symlinks, and setuid files with your uid.
   Keep policy files and logs elsewhere.
 - *Shared files as channels.* It can lock them, and open a FIFO even under *--ro*.
@@ -154,7 +159,8 @@ refused if one holds a socket that *--unix* does not list.
   a system directory.
 - *The standard descriptors.* It can change the mode and times of a file behind
   one. It can send escape sequences to your terminal, change its settings, and
-  read it even from the background. Use pipes if that matters.
+  read it even from the background. It can read from an output pipe, and write to
+  a memfd given as input. A pipe given as input is safe: the program gets a copy.
 - *What allowed peers do for it.* A listed UNIX socket can hand it any descriptor,
   and a listed DNS server carries data anywhere.
 - *Facts about the machine:* its name, processor, load, kernel and the paths of
@@ -164,9 +170,13 @@ refused if one holds a socket that *--unix* does not list.
 # WHAT WORKS DIFFERENTLY
 
 - The filter denies mounts, user namespaces, key rings, BPF, perf events,
-  userfaultfd, io_uring, TCP Fast Open, source routes, sockets other than UNIX, TCP,
-  UDP, ping and routing netlink, and calls newer than Linux 6.17. A 32-bit system
-  call kills its process with SIGSYS.
+  userfaultfd, io_uring, TCP Fast Open, kernel TLS, source routes, sockets other than
+  UNIX, TCP, UDP, ping and routing netlink, and calls newer than Linux 6.17. Before
+  Linux 6.12, on a terminal, it also denies O_ASYNC. A 32-bit system call kills its
+  process with SIGSYS.
+- Once it has read 1 MiB from an input pipe, up to 64 KiB more are taken for it.
+- Root's jail starts several times slower, since its _/etc_ is put together entry by
+  entry. It does not see files that are later added there or replaced.
 - There is no _/sys_, and no controlling terminal, so no job control or _/dev/tty_.
 - A socket that goes outside is replaced at *connect* or *bind*. Its modes and common
   options carry over. An epoll registration or a *dup* made before does not, nor a
@@ -174,7 +184,10 @@ refused if one holds a socket that *--unix* does not list.
 - *connect*, and in a jail with outside TCP also *bind* and *listen*, can fail with
   EINTR even where they would not wait. Repeating one that succeeded succeeds.
 - With outside TCP, a client of a UNIX socket in the jail sees its server's pid as 0.
-- Under *--accept*, a denied peer can make *poll* report the socket as ready.
+- Under *--accept*, a denied peer can make *poll* report the socket as ready, and a
+  peer is closed if the program has no descriptor free for it.
+- Before Linux 6.9, a process whose main thread has ended can make no outside
+  connection.
 - At most 1,024 threads can wait in *connect*, or under *--accept* in *accept*; more
   hold up all such calls.
 - UDP is relayed, without ICMP errors. Past 256 sockets, the one that has been idle

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -29,10 +30,11 @@ static size_t kept_count;
 static void keep_for_next_call(const struct connection *connection)
 {
     pthread_mutex_lock(&taking);
-    if (kept_count < MAX_KEPT)
-        kept[kept_count++] = *connection;
-    else
-        close(connection->fd);
+    if (kept_count == MAX_KEPT) {
+        close(kept[0].fd);
+        memmove(kept, kept + 1, --kept_count * sizeof *kept);
+    }
+    kept[kept_count++] = *connection;
     pthread_mutex_unlock(&taking);
 }
 
@@ -41,7 +43,7 @@ static int take_unlocked(int listener, struct connection *connection)
     for (size_t i = 0; i < kept_count; i++) {
         if (kept[i].listener == connection->listener) {
             *connection = kept[i];
-            kept[i] = kept[--kept_count];
+            memmove(kept + i, kept + i + 1, (--kept_count - i) * sizeof *kept);
             return 0;
         }
     }
@@ -96,7 +98,7 @@ static int hand_over(const struct call *call, const struct connection *connectio
     int result = tell_peer(call, &connection->peer);
     if (result == 0)
         result = call_return_descriptor(call, connection->fd, flags & SOCK_CLOEXEC);
-    if (result == -ENOENT || result == -ESRCH || result == -EMFILE)
+    if (result == -ENOENT || result == -ESRCH)
         keep_for_next_call(connection);
     else
         close(connection->fd);

@@ -136,6 +136,11 @@ bool range_has_port(const struct range *range, uint16_t port)
     return port >= range->low_port && port <= range->high_port;
 }
 
+int address_family(const struct in6_addr *address)
+{
+    return IN6_IS_ADDR_V4MAPPED(address) ? AF_INET : AF_INET6;
+}
+
 bool address_is_loopback(const struct in6_addr *address)
 {
     return IN6_IS_ADDR_V4MAPPED(address) ? address->s6_addr[12] == IN_LOOPBACKNET

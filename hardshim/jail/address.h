@@ -43,6 +43,7 @@ const char *ranges_add_hosts(struct ranges *ranges, const char *text, bool resol
 bool range_has_address(const struct range *range, const struct in6_addr *address);
 bool range_has_port(const struct range *range, uint16_t port);
 
+int address_family(const struct in6_addr *address);
 bool address_is_loopback(const struct in6_addr *address);
 bool address_is_wildcard(const struct in6_addr *address);
 bool endpoints_are_equal(const struct endpoint *a, const struct endpoint *b);

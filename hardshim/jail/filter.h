@@ -12,3 +12,7 @@ enum supervision {
 };
 
 extern const struct sock_fprog filters[SUPERVISIONS];
+
+/* Denies O_ASYNC, with which a terminal signals its foreground job on the prisoner's behalf. It is
+ * for kernels whose Landlock cannot scope signals. */
+extern const struct sock_fprog async_filter;

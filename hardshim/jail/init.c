@@ -41,8 +41,18 @@ static const char *quoted(const char *name)
     return buffer;
 }
 
-static void take_order(struct plan *plan, int kind, char *text)
+static void make_socket(const int values[3])
 {
+    int fd = socket(values[0], values[1], values[2]);
+    channel_send(CHANNEL_FD, (struct message){ANSWER, {errno}}, NULL, 0, fd);
+    close(fd);
+}
+
+static void take_order(struct plan *plan, const struct message *order, char *text)
+{
+    int kind = order->kind;
+    if (kind == MAKE_SOCKET)
+        make_socket(order->values);
     char *name = kind == SET_VARIABLE ? strsep(&text, "=") : NULL;
     if (name && setenv(name, text, true) != 0)
         err(CANNOT_START, "cannot set the variable %s", quoted(name));
@@ -60,7 +70,7 @@ static void receive_plan(struct plan *plan)
     int fd;
     while ((size = channel_receive(CHANNEL_FD, &message, data, sizeof data, &fd)) >= 0 &&
            message.kind != START)
-        take_order(plan, message.kind, data);
+        take_order(plan, &message, data);
     if (size < 0)
         exit(CANNOT_START);
     plan->abi = message.values[0];
@@ -72,6 +82,10 @@ static void become_prisoner(const struct plan *plan, char **command)
     setsid();
     landlock_enter(plan->abi, plan->supervision >= SUPERVISE_BINDING, plan->sockets,
                    plan->sockets_size);
+    bool has_terminal = isatty(STDIN_FILENO) || isatty(STDOUT_FILENO) || isatty(STDERR_FILENO);
+    if (plan->abi < LANDLOCK_WITH_SCOPES && has_terminal &&
+        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &async_filter) != 0)
+        err(CANNOT_START, "cannot install a seccomp filter");
     int calls = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
                              &filters[plan->supervision]);
     if (calls < 0)
@@ -91,13 +105,10 @@ static void obey(pid_t command)
     int fd;
     if (channel_receive(CHANNEL_FD, &order, NULL, 0, &fd) < 0)
         exit(128 + SIGKILL);
-    if (order.kind == SEND_SIGNAL) {
+    if (order.kind == SEND_SIGNAL)
         kill(order.values[1] ? -command : command, order.values[0]);
-        return;
-    }
-    fd = socket(order.values[0], order.values[1], order.values[2]);
-    channel_send(CHANNEL_FD, (struct message){ANSWER, {errno}}, NULL, 0, fd);
-    close(fd);
+    else
+        make_socket(order.values);
 }
 
 static void reap(int signals, pid_t command)
@@ -137,7 +148,8 @@ int main(int argc, char **argv)
     for (;;) {
         struct pollfd ready[] = {{.fd = signals, .events = POLLIN},
                                  {.fd = CHANNEL_FD, .events = POLLIN}};
-        poll(ready, 2, -1);
+        if (poll(ready, 2, -1) < 0 && errno != EINTR)
+            err(CANNOT_START, "cannot watch the jail");
         if (ready[0].revents)
             reap(signals, command);
         if (ready[1].revents)

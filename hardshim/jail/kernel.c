@@ -1,5 +1,6 @@
 #include "hardshim/jail/kernel.h"
 
+#include "common/sys.h"
 #include "hardshim/cli.h"
 #include "hardshim/jail/channel.h"
 #include "hardshim/jail/sockets.h"
@@ -39,14 +40,15 @@ static const struct policy *searched;
 static int refuse_socket(const char *path, const struct stat *status, int type, struct FTW *place)
 {
     (void)place;
-    if (type != FTW_F || !S_ISSOCK(status->st_mode))
+    bool unknown = type == FTW_DNR && eaccess(path, X_OK) == 0;
+    if (!unknown && (type != FTW_F || !S_ISSOCK(status->st_mode)))
         return 0;
     for (size_t i = 0; i < searched->share_count; i++)
         if (searched->shares[i].sockets && path_is_under(path, searched->shares[i].source))
             return 0;
-    die("the socket %s lies in a shared directory, and keeping the jail from it needs Landlock "
+    die("%s is shared and %s, and keeping the jail from that needs Landlock "
         "ABI 9 (Linux 7.1); share less, or allow it with --unix",
-        quoted(path));
+        quoted(path), unknown ? "may hide a socket" : "is a socket");
 }
 
 static void refuse_shared_sockets(const struct policy *policy)
@@ -56,6 +58,21 @@ static void refuse_shared_sockets(const struct policy *policy)
          share && share < policy->shares + policy->share_count; share++)
         if (!share->alias && !share->sockets && nftw(share->source, refuse_socket, 16, FTW_PHYS))
             die("cannot look for sockets in %s: %m", quoted(share->source));
+}
+
+/* The supervisor needs what a debugger does. Only the highest setting of Yama denies it that. */
+static void check_access_to_prisoners(const char *why)
+{
+    char scope[4] = "";
+    if (sys_read_text("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope) && *scope == '3')
+        die("%s needs access to the jail's processes, which kernel.yama.ptrace_scope = 3 denies",
+            why);
+    int self = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    int copy = self < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, self, STDIN_FILENO, 0);
+    if (copy < 0)
+        die("%s needs the system call pidfd_getfd: %m", why);
+    close(copy);
+    close(self);
 }
 
 struct enforcement kernel_check(const struct policy *policy)
@@ -76,6 +93,8 @@ struct enforcement kernel_check(const struct policy *policy)
     if (why && abi < LANDLOCK_WITH_TCP)
         die("%s needs the TCP rules of Landlock ABI 4 (Linux 6.7), and this kernel has ABI %d", why,
             abi);
+    if (why)
+        check_access_to_prisoners(why);
     if (abi < LANDLOCK_WITH_UNIX)
         refuse_shared_sockets(policy);
     return (struct enforcement){abi, why != NULL};

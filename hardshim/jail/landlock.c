@@ -43,7 +43,7 @@ static void allow_path(int ruleset, const char *path, uint64_t access)
     close(fd);
 }
 
-/* So that /dev/stdout can be opened. Pipes and sockets take no rule, and need none. */
+/* So that /dev/stdout can be opened. Pipes and sockets take no rule; see input.h. */
 static void allow_reopening(int ruleset, int fd, uint64_t handled)
 {
     int flags = fcntl(fd, F_GETFL), mode = flags & O_ACCMODE;

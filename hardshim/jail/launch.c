@@ -3,7 +3,9 @@
 #include "hardshim/cli.h"
 #include "hardshim/jail/channel.h"
 #include "hardshim/jail/filter.h"
+#include "hardshim/jail/input.h"
 #include "hardshim/jail/mounts.h"
+#include "hardshim/jail/names.h"
 #include "hardshim/libraries.h"
 #include "hardshim/program.h"
 
@@ -101,18 +103,22 @@ static void await_signals(sigset_t *before)
 static void start_bubblewrap(const struct policy *policy, char **command)
 {
     const char *init = helper_path("jail-init");
-    int pair[2], fds[PASSED_FDS] = {-1, open(init, O_PATH | O_CLOEXEC), mounts_hosts_file(policy)};
+    int pair[2], fds[PASSED_FDS] = {-1, open(init, O_PATH | O_CLOEXEC), names_hosts_file(policy)};
     if (fds[1] < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
         die("cannot prepare %s: %m", quoted(init));
     const char *const *argv = arguments_for(policy, fds[2] >= 0, command);
+    int input = input_open();
     sigset_t before;
     await_signals(&before);
     channel = pair[0];
     fds[0] = pair[1];
     if ((bubblewrap = fork()) < 0)
         die("cannot start bubblewrap: %m");
-    if (bubblewrap == 0)
+    if (bubblewrap == 0) {
+        dup2(input, STDIN_FILENO);
         become_bubblewrap(argv, fds, &before);
+    }
+    input_start();
     for (int i = 0; i < PASSED_FDS; i++)
         close(fds[i]);
 }
@@ -138,6 +144,7 @@ static void send_plan(const struct policy *policy, struct enforcement enforcemen
     for (size_t i = 0; i < policy->share_count; i++)
         if (policy->shares[i].sockets && !policy->shares[i].alias)
             order_text(ALLOW_SOCKETS, policy->shares[i].target);
+    names_prepare_network(policy);
     enum supervision supervision = policy->accept.count      ? SUPERVISE_ACCEPTING
                                    : enforcement.outside_tcp ? SUPERVISE_BINDING
                                                              : SUPERVISE_CONNECTING;
@@ -154,6 +161,7 @@ int launch_jail(const struct policy *policy, struct enforcement enforcement, cha
         return calls;
     close(channel);
     waitpid(bubblewrap, NULL, 0);
+    input_finish();
     kernel_explain_failure();
     die("the jail could not be set up, and nothing was run");
 }
@@ -170,10 +178,11 @@ int launch_wait(void)
             continue;
         bool typed = signal.si_code == SI_KERNEL;
         if (number == SIGQUIT && typed)
-            shutdown(channel, SHUT_RDWR);
+            kill(bubblewrap, SIGKILL);
         else
             order((struct message){SEND_SIGNAL, {number, typed}}, NULL, 0);
     }
+    input_finish();
     return exit_status(status);
 }
 

@@ -5,6 +5,7 @@
  * of its own choice, on every address, once the prisoner had disconnected it.
  */
 #include "hardshim/jail/log.h"
+#include "hardshim/jail/netlink.h"
 #include "hardshim/jail/sockets.h"
 #include "hardshim/jail/supervisor.h"
 
@@ -14,50 +15,26 @@
 
 #define REMEMBERED 1024
 
-/* Used only by the thread whose turn it is. */
-static struct {
-    uint64_t cookie;
-    struct endpoint endpoint;
-} published[REMEMBERED];
+/* The cookies of the latest sockets bound here. Used only by the thread whose turn it is. */
+static uint64_t published[REMEMBERED];
 static size_t published_count;
-
-static size_t published_held(void)
-{
-    return published_count < REMEMBERED ? published_count : REMEMBERED;
-}
 
 static bool is_four(const struct in6_addr *address)
 {
     return IN6_IS_ADDR_V4MAPPED(address);
 }
 
+static bool was_bound_here(uint64_t cookie)
+{
+    for (size_t i = 0; cookie && i < published_count && i < REMEMBERED; i++)
+        if (published[i] == cookie)
+            return true;
+    return false;
+}
+
 bool is_published(const struct endpoint *endpoint)
 {
-    for (size_t i = 0; i < published_held(); i++) {
-        const struct endpoint *bound = &published[i].endpoint;
-        if (endpoints_are_equal(bound, endpoint) ||
-            (bound->port == endpoint->port && address_is_wildcard(&bound->address) &&
-             address_is_loopback(&endpoint->address) &&
-             is_four(&bound->address) == is_four(&endpoint->address)))
-            return true;
-    }
-    return false;
-}
-
-static bool was_bound_here(int fd)
-{
-    uint64_t cookie = socket_cookie(fd);
-    for (size_t i = 0; i < published_held(); i++)
-        if (published[i].cookie == cookie)
-            return true;
-    return false;
-}
-
-static void publish(int fd, struct endpoint endpoint)
-{
-    size_t place = published_count++ % REMEMBERED;
-    published[place].cookie = socket_cookie(fd);
-    published[place].endpoint = endpoint;
+    return published_count && was_bound_here(listener_at(endpoint));
 }
 
 /* Finds what the policy allows of a bind to `asked`, among the addresses of one family. */
@@ -118,9 +95,7 @@ static int bind_listed(const struct policy *policy, struct call *call, const str
         close(twin);
         return error;
     }
-    publish(twin, chosen);
-    if (both)
-        publish(twin, four);
+    published[published_count++ % REMEMBERED] = socket_cookie(twin);
     return call_swap_socket(call, twin);
 }
 
@@ -139,7 +114,8 @@ int on_bind(const struct policy *policy, struct call *call)
         !socket_is_tcp(call->socket))
         return LET_THE_KERNEL;
     if (!socket_is_inside(call->socket))
-        return was_bound_here(call->socket) && socket_state(call->socket) == TCP_CLOSE &&
+        return was_bound_here(socket_cookie(call->socket)) &&
+                       socket_state(call->socket) == TCP_CLOSE &&
                        socket_local(call->socket).port == asked.port
                    ? 0
                    : -EINVAL;
@@ -156,7 +132,10 @@ int on_listen(struct call *call)
     if (!call_take_socket(call))
         return call->socket;
     int fd = call->socket;
-    if (socket_is_tcp(fd) && !socket_is_inside(fd) && !was_bound_here(fd)) {
+    if (socket_option(fd, SO_DOMAIN) < 0)
+        return -errno;
+    if (socket_option(fd, SO_DOMAIN) != AF_UNIX && !socket_is_inside(fd) &&
+        !was_bound_here(socket_cookie(fd))) {
         struct endpoint local = socket_local(fd);
         log_denial(call, "listen", "tcp", &local, "this socket was not bound to a listed address");
         return -EACCES;

@@ -11,6 +11,7 @@
 
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/netlink.h>
 #include <netinet/in.h>
@@ -60,13 +61,15 @@ static const int absent[] = {
 };
 /* clang-format on */
 
-/* Each would send a permitted connection's packets elsewhere, or make it without connect. */
+/* Each would send a permitted connection's packets elsewhere, make it without connect, or turn the
+ * socket into a kind that Landlock does not know. */
 static const struct {
     int level, name;
 } redirecting[] = {{SOL_IP, IP_OPTIONS},
                    {SOL_IPV6, IPV6_RTHDR},
                    {SOL_IPV6, IPV6_2292PKTOPTIONS},
-                   {SOL_TCP, TCP_FASTOPEN_CONNECT}};
+                   {SOL_TCP, TCP_FASTOPEN_CONNECT},
+                   {SOL_TCP, TCP_ULP}};
 
 static scmp_filter_ctx filter;
 
@@ -117,6 +120,7 @@ static void add_rules(enum supervision supervision)
     add_calls(SCMP_ACT_ERRNO(ENOSYS), absent, COUNT(absent));
     DENY(EPERM, clone, HAS(0, CLONE_NEWUSER));
     DENY(EPERM, unshare, HAS(0, CLONE_NEWUSER));
+    DENY(EPERM, prlimit64, IS(0, 1));
     DENY(EPERM, ioctl, IS(1, TIOCSTI));
     DENY(EPERM, ioctl, IS(1, TIOCLINUX));
     DENY(EPERM, ioctl, IS(1, TIOCSETD));
@@ -137,14 +141,21 @@ static const struct sock_filter no_newer_calls[] = {
     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
 };
 
-static void print_filter(enum supervision supervision)
+static void deny_async(enum supervision unused)
+{
+    (void)unused;
+    DENY(EPERM, fcntl, IS(1, F_SETFL), HAS(2, O_ASYNC));
+    DENY(EPERM, ioctl, IS(1, FIOASYNC));
+}
+
+static void print_filter(void (*add)(enum supervision), enum supervision supervision)
 {
     int file = memfd_create("filter", MFD_CLOEXEC);
     if (file < 0 || write(file, no_newer_calls, sizeof no_newer_calls) < 0)
         check(-errno);
     check((filter = seccomp_init(SCMP_ACT_ALLOW)) ? 0 : -ENOMEM);
     check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
-    add_rules(supervision);
+    add(supervision);
     check(seccomp_export_bpf(filter, file));
     seccomp_release(filter);
 
@@ -152,7 +163,7 @@ static void print_filter(enum supervision supervision)
     printf("{%zu, (struct sock_filter[]){\n", (size_t)lseek(file, 0, SEEK_END) / sizeof step);
     for (off_t at = 0; pread(file, &step, sizeof step, at) == sizeof step; at += sizeof step)
         printf("    {%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
-    puts("}},");
+    puts("}}");
     close(file);
 }
 
@@ -160,8 +171,12 @@ int main(void)
 {
     check(seccomp_api_set(API_WITH_NOTIFY)); /* whatever the kernel that builds us has */
     puts("#include \"hardshim/jail/filter.h\"\n\nconst struct sock_fprog filters[] = {");
-    for (enum supervision supervision = 0; supervision < SUPERVISIONS; supervision++)
-        print_filter(supervision);
-    puts("};");
+    for (enum supervision supervision = 0; supervision < SUPERVISIONS; supervision++) {
+        print_filter(add_rules, supervision);
+        puts(",");
+    }
+    puts("};\n\nconst struct sock_fprog async_filter =");
+    print_filter(deny_async, 0);
+    puts(";");
     return fflush(stdout) != 0;
 }

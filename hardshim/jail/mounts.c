@@ -6,13 +6,10 @@
 #include "hardshim/cli.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 
 static const char *const system_directories[] = {"/usr", "/etc",   "/opt",   "/bin",    "/sbin",
@@ -94,16 +91,47 @@ static void plan_share(const struct policy *policy, const struct share *share)
         plan(option, share->source, share->target);
 }
 
-static int plan_mask(const char *path, const struct stat *status, int type, struct FTW *place)
+static int find_secret(const char *path, const struct stat *status, int type, struct FTW *place)
 {
-    (void)place;
-    if (type == FTW_NS || S_ISLNK(status->st_mode) || (status->st_mode & S_IROTH))
+    (void)path, (void)place;
+    return type != FTW_NS && !(status->st_mode & S_IROTH);
+}
+
+/* Even with no capability, root owns /etc/shadow and the machine's keys. Covering them up would not
+ * do, as a mount goes away when its file is replaced. So a directory that holds any is rebuilt. */
+static int plan_without_secrets(const char *path, const struct stat *status, int type,
+                                struct FTW *place)
+{
+    if (type == FTW_NS || find_secret(path, status, type, place))
+        return FTW_SKIP_SUBTREE;
+    path = format("%s", path);
+    if (type == FTW_D && (place->level == 0 || nftw(path, find_secret, 16, FTW_PHYS) != 0)) {
+        plan("--dir", NULL, path);
         return FTW_CONTINUE;
-    if (S_ISDIR(status->st_mode))
-        plan("--tmpfs", NULL, format("%s", path));
-    else
-        plan("--ro-bind", "/dev/null", format("%s", path));
+    }
+    plan_entry("--ro-bind-try", path, path);
     return FTW_SKIP_SUBTREE;
+}
+
+/* Or the prisoner could rename a directory above the share, and put its own in the share's place.
+ */
+static void pin_way_to(const struct policy *policy, const struct share *inner)
+{
+    const struct share *outer = NULL;
+    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
+        if (!at->alias && strcmp(at->target, inner->target) != 0 &&
+            path_is_under(inner->target, at->target) &&
+            (!outer || strlen(at->target) + !at->writable > strlen(outer->target)))
+            outer = at;
+    if (!outer || !outer->writable)
+        return;
+    const char *rest = inner->target + strlen(outer->target), *slash = rest;
+    while ((slash = strchr(slash + 1, '/'))) {
+        const char *source = path_from(outer->source, format("./%.*s", (int)(slash - rest), rest));
+        char real[PATH_MAX];
+        if (realpath(source, real) && strcmp(real, source) == 0)
+            plan("--bind", source, format("%.*s", (int)(slash - inner->target), inner->target));
+    }
 }
 
 static bool has_udp(const struct policy *policy)
@@ -117,7 +145,7 @@ static bool has_udp(const struct policy *policy)
 static void plan_defaults(const struct policy *policy)
 {
     for (const char *const *directory = system_directories; *directory; directory++)
-        if (!is_shared(policy, *directory))
+        if (!is_shared(policy, *directory) && (geteuid() != 0 || strcmp(*directory, "/etc") != 0))
             plan_entry("--ro-bind", *directory, *directory);
     for (const char *const *directory = private_directories; *directory; directory++)
         if (!is_shared(policy, *directory))
@@ -125,9 +153,8 @@ static void plan_defaults(const struct policy *policy)
     plan("--dev", NULL, "/dev");
     plan("--proc", NULL, "/proc");
 
-    /* Even with no capability, root owns /etc/shadow and the machine's keys. */
     if (geteuid() == 0 && !is_shared(policy, "/etc") &&
-        nftw("/etc", plan_mask, 16, FTW_PHYS | FTW_ACTIONRETVAL) != 0)
+        nftw("/etc", plan_without_secrets, 16, FTW_PHYS | FTW_ACTIONRETVAL) != 0)
         die("cannot look for secrets in /etc: %m");
 
     /* systemd-resolved keeps this file in /run. */
@@ -138,7 +165,13 @@ static void plan_defaults(const struct policy *policy)
 
 static int rank(const struct mount *mount)
 {
-    return !mount->source ? 0 : strcmp(mount->option, "--bind") == 0 ? 1 : 2;
+    static const char *const from_bottom[] = {"--dir",         "--tmpfs", "--symlink",
+                                              "--ro-bind-try", "--bind",  "--ro-bind"};
+    int place = 0;
+    while (place < (int)(sizeof from_bottom / sizeof *from_bottom) &&
+           strcmp(mount->option, from_bottom[place]) != 0)
+        place++;
+    return place;
 }
 
 static int by_place(const void *first, const void *second)
@@ -151,8 +184,11 @@ static int by_place(const void *first, const void *second)
 void mounts_add(struct arguments *list, const struct policy *policy, int hosts)
 {
     plan_defaults(policy);
-    for (size_t i = 0; i < policy->share_count; i++)
+    for (size_t i = 0; i < policy->share_count; i++) {
         plan_share(policy, &policy->shares[i]);
+        if (!policy->shares[i].alias && !policy->shares[i].writable)
+            pin_way_to(policy, &policy->shares[i]);
+    }
     if (hosts >= 0)
         plan("--ro-bind-data", format("%d", hosts), "/etc/hosts");
     qsort(mounts, mount_count, sizeof *mounts, by_place);
@@ -165,22 +201,4 @@ void mounts_add(struct arguments *list, const struct policy *policy, int hosts)
     /* Some of /proc is the whole machine's, and asks only for root's uid. */
     if (geteuid() == 0)
         ADD_ARGUMENTS(list, "--remount-ro", "/proc");
-}
-
-int mounts_hosts_file(const struct policy *policy)
-{
-    const char *lines = "";
-    const struct ranges *lists[] = {&policy->connect, &policy->listen};
-    for (size_t i = 0; i < sizeof lists / sizeof(const struct ranges *); i++)
-        for (const struct range *at = lists[i]->at; at && at < lists[i]->at + lists[i]->count; at++)
-            if (at->name)
-                lines = format("%s%s %s\n", lines, address_text(&at->address).text, at->name);
-    if (!*lines)
-        return -1;
-    int file = memfd_create("hosts", MFD_CLOEXEC), own = open("/etc/hosts", O_RDONLY | O_CLOEXEC);
-    if (file < 0 || own < 0 || dprintf(file, "%s", lines) < 0 ||
-        sendfile(file, own, NULL, INT_MAX) < 0 || lseek(file, 0, SEEK_SET) != 0)
-        die("cannot add the policy's names to a copy of /etc/hosts: %m");
-    close(own);
-    return file;
 }

@@ -16,6 +16,3 @@ bool mounts_cover(const struct policy *policy, const char *path);
 
 /* `hosts` is a descriptor of bubblewrap's that holds /etc/hosts, or -1 to keep the machine's. */
 void mounts_add(struct arguments *list, const struct policy *policy, int hosts);
-
-/* A file that gives the names which were resolved at launch their addresses, or -1 if none was. */
-int mounts_hosts_file(const struct policy *policy);

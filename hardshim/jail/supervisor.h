@@ -31,7 +31,7 @@ int on_bind(const struct policy *policy, struct call *call);
 int on_listen(struct call *call);
 int on_accept(const struct policy *policy, struct call *call);
 
-/* Whether the jail has bound an outside socket that takes connections to this endpoint. */
+/* Whether an outside socket of the jail's own now takes connections to this endpoint. */
 bool is_published(const struct endpoint *endpoint);
 
 /* Connects the call's UDP socket to an endpoint outside. */

@@ -5,19 +5,16 @@
  * We do not see the prisoner close its socket, so the flow that has been idle longest makes room.
  */
 #include "hardshim/jail/launch.h"
+#include "hardshim/jail/netlink.h"
 #include "hardshim/jail/sockets.h"
 #include "hardshim/jail/supervisor.h"
 
 #include <errno.h>
-#include <linux/netlink.h>
-#include <linux/rtnetlink.h>
 #include <pthread.h>
-#include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
 #define MAX_FLOWS 256
-#define LOOPBACK_INDEX 1
 
 static struct flow {
     int ends[2]; /* inside and outside */
@@ -60,47 +57,6 @@ static int start_relay(void)
     return -error;
 }
 
-static int family_of(const struct endpoint *endpoint)
-{
-    return IN6_IS_ADDR_V4MAPPED(&endpoint->address) ? AF_INET : AF_INET6;
-}
-
-/* We may do this because our user owns the jail's namespaces. With an explicit destination, the
- * kernel asks only about the sender's rights, and not those of the socket's maker. */
-static int add_to_loopback(const struct endpoint *to)
-{
-    bool four = family_of(to) == AF_INET;
-    unsigned size = four ? sizeof(struct in_addr) : sizeof to->address;
-    struct {
-        struct nlmsghdr header;
-        struct ifaddrmsg interface;
-        struct rtattr attribute;
-        char address[sizeof to->address];
-    } request = {{.nlmsg_len = NLMSG_LENGTH(sizeof request.interface) + RTA_LENGTH(size),
-                  .nlmsg_type = RTM_NEWADDR,
-                  .nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_REPLACE | NLM_F_ACK},
-                 {.ifa_family = family_of(to),
-                  .ifa_prefixlen = 8 * size,
-                  .ifa_flags = IFA_F_NODAD,
-                  .ifa_index = LOOPBACK_INDEX},
-                 {RTA_LENGTH(size), IFA_LOCAL},
-                 {0}};
-    struct {
-        struct nlmsghdr header;
-        struct nlmsgerr result;
-    } answer = {.result.error = -EIO};
-    memcpy(request.address, to->address.s6_addr + sizeof to->address - size, size);
-    int fd = launch_socket_inside(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
-    if (fd < 0)
-        return fd;
-    struct sockaddr_nl kernel = {.nl_family = AF_NETLINK};
-    if (sendto(fd, &request, request.header.nlmsg_len, 0, (void *)&kernel, sizeof kernel) < 0 ||
-        recv(fd, &answer, sizeof answer, 0) < 0)
-        answer.result.error = -errno;
-    close(fd);
-    return answer.result.error;
-}
-
 static void close_ends(const struct flow *flow)
 {
     close(flow->ends[0]);
@@ -135,12 +91,13 @@ static int install(struct flow flow)
 
 static int open_ends(struct flow *flow, int prisoner, const struct socket_address *given)
 {
-    int family = family_of(&flow->to), type = SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, yes = 1;
+    int family = address_family(&flow->to.address),
+        type = SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, yes = 1;
     struct socket_address to = endpoint_as(&flow->to, family);
     flow->ends[1] = socket(family, type, 0);
     if (flow->ends[1] < 0 || connect(flow->ends[1], &to.any, to.length) != 0)
         return -errno;
-    int error = address_is_loopback(&flow->to.address) ? 0 : add_to_loopback(&flow->to);
+    int error = address_is_loopback(&flow->to.address) ? 0 : add_to_loopback(&flow->to.address);
     if (error || (flow->ends[0] = launch_socket_inside(family, type, 0)) < 0)
         return error ? error : flow->ends[0];
     setsockopt(flow->ends[0], SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);

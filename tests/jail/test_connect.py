@@ -103,6 +103,12 @@ def test_a_denial_is_logged(jail, far, serve, options, blocking):
         assert [event[key] for key in fields] == ["jail", "connect", "deny", "tcp", str(STRANGER)]
 
 
+@pytest.mark.root
+def test_a_name_resolves_for_a_fixed_family(jail, far):
+    command = ["getent", "ahostsv4", "localhost"]
+    assert jail.output(["--connect", "localhost:9"], command).startswith("127.0.0.1")
+
+
 def test_log_file_and_rate_limit(jail, serve, home):
     server = serve()
     code = f"[socket().connect_ex(('127.0.0.2', 1)) for _ in range(100)]; {greeted(server.address)}"
@@ -182,6 +188,11 @@ def test_an_outside_socket_cannot_be_aimed_elsewhere(jail, serve, misuse, error)
         {misuse.format(denied=denied.address)}
     """
     jail.stops(code, error, allow(allowed))
+
+
+def test_a_socket_cannot_be_made_another_kind(jail):
+    code = "socket().setsockopt(SOL_TCP, 31, b'none')"
+    assert (jail.attempt(None, code), jail.attempt([], code)) == ("ENOENT", "ENOPROTOOPT")
 
 
 def test_a_tcp_socket_on_standard_input_cannot_be_aimed_elsewhere(jail, serve):

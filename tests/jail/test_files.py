@@ -3,6 +3,7 @@
 import os
 import pty
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -140,6 +141,29 @@ def test_standard_files_open_again_only_with_the_access_that_they_have(jail, dat
     assert (data / "file").read_text() == "sharedmore\n"
 
 
+def test_a_pipe_on_standard_input_cannot_be_written(jail):
+    def next_reader_gets(options):
+        argv = jail.argv(
+            options, ["sh", "-c", "echo forged | dd of=/dev/stdin oflag=nonblock; true"]
+        )
+        return jail.output(None, ["sh", "-c", 'echo first | { "$@"; cat; }', "-", *argv]).split()
+
+    assert "forged" in next_reader_gets(None)
+    assert next_reader_gets([]) == ["first"]
+
+
+def test_a_pipe_on_standard_input_loses_only_what_is_read(jail):
+    argv = jail.argv([], ["dd", "bs=1", "count=5000", "of=/dev/null", "status=none"])
+    script = 'head -c 3000000 /dev/zero | { "$@"; "$1" jail wc -c; }'
+    assert jail.output(None, ["sh", "-c", script, "-", *argv]) == "2995000"
+
+
+def test_the_way_to_a_read_only_share_cannot_be_renamed(jail, data):
+    code = f"os.rename('{data}', '{data}2'); os.rename('{data}2', '{data}')"
+    jail.stops(code, "EBUSY", ["--rw", data.parent, "--ro", data / "sub"])
+    assert jail.sh(["--rw", data.parent, "--ro", data / "sub"], f"touch {data}/new") == ""
+
+
 def test_standard_input_that_is_a_way_out_is_refused(jail, data):
     directory = os.open(data, os.O_RDONLY)
     jail.refuses([], "standard input is a directory", stdin=directory)
@@ -181,6 +205,19 @@ class TestRoot:
         assert root.sh(None, script, **etc.options()) == "secretsecret"
         assert root.sh([], script, **etc.options()) == ""
         assert root.sh(["--ro", "/etc/keys"], script, **etc.options()) == "secret"
+
+    def test_nor_after_it_is_replaced(self, root, scratch):
+        etc = Etc(scratch)
+        etc.write("private", "old").chmod(0o600)
+        for options, seen in (None, "new"), ([], ""):
+            command = ["sh", "-c", "echo; read -r _; cat /etc/private"]
+            with root.start(options, command, **etc.options()) as process:
+                process.stdout.readline()
+                private_etc = Path(f"/proc/{process.pid}/root/etc")
+                (private_etc / "private+").touch(0o600)
+                (private_etc / "private+").write_text("new")
+                (private_etc / "private+").rename(private_etc / "private")
+                assert process.communicate("\n")[0] == seen
 
     def test_cannot_change_a_devices_mode(self, root):
         master, terminal = pty.openpty()

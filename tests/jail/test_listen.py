@@ -108,6 +108,31 @@ def test_a_port_that_is_taken_is_neither_bound_nor_reached(jail, serve):
     jail.stops(f"create_connection({taken.address})", "ECONNREFUSED", options)
 
 
+@pytest.mark.parametrize("host", ["127.0.0.1", "::1"])
+def test_a_jail_reaches_its_own_port_only_while_it_listens(jail, host):
+    address, family = (host, free_port()), socket.AF_INET6 if ":" in host else socket.AF_INET
+    code = f"""
+        with create_server({address}, family={int(family)}) as s:
+            create_connection({address}).close()
+            print(s.accept()[1][0])
+        print(), input()
+        create_connection({address})
+    """
+    listed = ["--listen", "[{}]:{}".format(*address)]
+    for options, result in (None, "ok\n"), (listed, "ECONNREFUSED\n"):
+        with jail.start(options, python(code)) as process:
+            assert [process.stdout.readline() for _ in range(2)] == [f"{host}\n", "\n"]
+            with socket.create_server(address, family=family):
+                assert process.communicate("\n")[0] == result
+
+
+@pytest.mark.root
+def test_listening_on_the_wildcard_opens_no_way_to_other_machines(jail, far):
+    code = "s = create_server(('0.0.0.0', 8080)); create_connection(('{}', 8080))"
+    assert jail.attempt(["--listen", "0.0.0.0:8080"], code.format("127.0.0.1")) == "ok"
+    jail.stops(code.format(far[4]), "EACCES", ["--listen", "0.0.0.0:8080"])
+
+
 def test_a_closed_port_can_be_bound_again_at_once(jail):
     port = free_port()
     code = f"[create_server(('127.0.0.1', {port})).close() for _ in range(500)]"

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support.jail import Jail, python
+from support.jail import OlderKernel, python, with_landlock
 from support.process import PYTHON
 
 SPELLINGS = {
@@ -135,21 +135,6 @@ def test_a_name_that_does_not_resolve(jail, far):
     jail.refuses(["--connect", "nowhere.invalid:80"], "nowhere.invalid", "cannot be resolved")
 
 
-class OlderKernel(Jail):
-    """strace changes the answers to hardshim's own calls. The sanitizers cannot run under it."""
-
-    def __init__(self, jail, home, *injections):
-        super().__init__(jail.hardshim.with_name("hardshim"), home)
-        self._strace = ["strace", "-o/dev/null", *injections]
-
-    def argv(self, options, command):
-        return [*self._strace, *super().argv(options, command)]
-
-
-def with_landlock(jail, home, answer):
-    return OlderKernel(jail, home, f"--inject=landlock_create_ruleset:{answer}")
-
-
 @pytest.mark.parametrize(
     "answer, options, cause",
     [
@@ -174,8 +159,10 @@ def test_what_old_kernels_can_enforce_runs(jail, home, serve):
 
 def test_a_thread_is_served_without_pidfds_for_threads(jail, home, serve):
     server = serve()
-    old = OlderKernel(jail, home, "-f", "--inject=pidfd_open:error=EINVAL:when=1")
+    old = OlderKernel(jail, home, "-f", "--inject=pidfd_open:error=EINVAL:when=2")
     code = f"""
+        first = socket()
+        first.setblocking(False), first.connect_ex({server.address})
         thread = threading.Thread(target=lambda: print(socket().connect_ex({server.address})))
         thread.start(), thread.join()
     """
@@ -187,6 +174,11 @@ def test_a_shared_socket_is_refused_where_it_would_be_reachable(jail, home, serv
     old = with_landlock(jail, home, "retval=8")
     old.refuses(["--ro", home], str(home / "socket"), "ABI 9")
     assert old.sh(["--ro", home, "--unix", home / "socket"], "echo ran") == "ran"
+
+
+def test_no_access_to_the_prisoners_sockets(jail, home):
+    old = OlderKernel(jail, home, "--inject=pidfd_getfd:error=EPERM")
+    old.refuses(["--connect", "127.0.0.1:80"], "pidfd_getfd")
 
 
 def test_no_user_namespaces(jail, tree):

@@ -11,7 +11,7 @@ import termios
 import pytest
 
 from support.build import victim
-from support.jail import Jail, python
+from support.jail import Jail, python, with_landlock
 from support.servers import descendants
 
 WAITING = ["sh", "-c", "echo ready; exec cat"]
@@ -191,6 +191,32 @@ def test_no_typing_into_the_terminal(jail, home, terminal, request_number):
     assert select.select([options["stdin"]], [], [], 0)[0] == []
     assert root.attempt(None, code, **options) == "ok"
     assert os.read(options["stdin"], 9) == b"\n"
+
+
+@pytest.mark.parametrize("abi", [None, 5], ids=["native", "before-scopes"])
+def test_the_terminal_signals_nobody_outside(jail, home, terminal, abi):
+    master, options = terminal
+    confined = with_landlock(jail, home, f"retval={abi}") if abi else jail
+    code = """
+        fcntl.fcntl(0, fcntl.F_SETSIG, signal.SIGURG)
+        libc.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
+        print("ready"), input()
+        libc.fcntl(0, fcntl.F_SETFL, 0)
+    """
+    for policy, reached in (None, True), ([], False):
+        argv = ["sh", "-c", 'trap "echo reached" URG; "$@"; true', "-"]
+        argv += confined.argv(policy, python(code))
+        with jail.start(None, argv, **options) as process:
+            process.stdout.readline()
+            os.write(master, b"\n")
+            assert ("reached" in process.stdout.read()) == reached
+            process.wait()
+
+
+def test_the_first_process_cannot_be_starved(jail):
+    code = "import resource; resource.prlimit({}, resource.RLIMIT_NOFILE, (1, 1))"
+    assert jail.attempt([], code.format(1)) == "EPERM"
+    assert jail.attempt([], code.format("os.getpid()")) == "ok"
 
 
 def test_the_terminal_cannot_be_taken_over(jail, terminal):

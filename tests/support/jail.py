@@ -75,6 +75,21 @@ class Jail:
         assert [word for word in words if word not in done.stderr] == [], done.stderr
 
 
+class OlderKernel(Jail):
+    """strace changes the answers to hardshim's own calls. The sanitizers cannot run under it."""
+
+    def __init__(self, jail, home, *injections):
+        super().__init__(jail.hardshim.with_name("hardshim"), home)
+        self._strace = ["strace", "-o/dev/null", *injections]
+
+    def argv(self, options, command):
+        return [*self._strace * (options is not None), *super().argv(options, command)]
+
+
+def with_landlock(jail, home, answer):
+    return OlderKernel(jail, home, f"--inject=landlock_create_ruleset:{answer}")
+
+
 class Server:
     """Greets each TCP or UNIX peer with `reply`, and counts them."""
 

@@ -1,0 +1,10 @@
+/* Letting the prisoner look up the policy's host names, with no DNS. */
+#pragma once
+
+#include "hardshim/jail/policy.h"
+
+/* A file to be the jail's /etc/hosts, or -1 if the policy has no names. */
+int names_hosts_file(const struct policy *policy);
+
+/* Call once the jail's network exists. */
+void names_prepare_network(const struct policy *policy);

@@ -1,0 +1,88 @@
+#include "hardshim/jail/netlink.h"
+
+#include "hardshim/jail/launch.h"
+
+#include <errno.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LOOPBACK_INDEX 1
+
+struct answer {
+    struct nlmsghdr header;
+    union {
+        struct nlmsgerr result;
+        struct inet_diag_msg socket;
+    };
+};
+
+/* Closes `fd`. With an explicit destination, the kernel asks only about the sender's rights, and
+ * not those of the socket's maker. */
+static int ask(int fd, const struct nlmsghdr *request, struct answer *answer)
+{
+    struct sockaddr_nl kernel = {.nl_family = AF_NETLINK};
+    bool answered =
+        sendto(fd, request, request->nlmsg_len, 0, (void *)&kernel, sizeof kernel) > 0 &&
+        recv(fd, answer, sizeof *answer, 0) > 0;
+    int error = !answered                                  ? -errno
+                : answer->header.nlmsg_type == NLMSG_ERROR ? answer->result.error
+                                                           : 0;
+    close(fd);
+    return error;
+}
+
+/* Copies an address in its own family's form, and returns its size. */
+static unsigned short unmap(const struct in6_addr *address, void *out)
+{
+    unsigned short size = IN6_IS_ADDR_V4MAPPED(address) ? sizeof(struct in_addr) : sizeof *address;
+    memcpy(out, address->s6_addr + sizeof *address - size, size);
+    return size;
+}
+
+/* We may do this because our user owns the jail's namespaces. */
+int add_to_loopback(const struct in6_addr *address)
+{
+    struct {
+        struct nlmsghdr header;
+        struct ifaddrmsg interface;
+        struct rtattr attribute;
+        char address[sizeof *address];
+    } request = {{.nlmsg_type = RTM_NEWADDR,
+                  .nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_REPLACE | NLM_F_ACK},
+                 .interface = {.ifa_family = address_family(address),
+                               .ifa_flags = IFA_F_NODAD,
+                               .ifa_index = LOOPBACK_INDEX}};
+    unsigned short size = unmap(address, request.address);
+    request.header.nlmsg_len = NLMSG_LENGTH(sizeof request.interface) + RTA_LENGTH(size);
+    request.interface.ifa_prefixlen = (uint8_t)(8 * size);
+    request.attribute = (struct rtattr){RTA_LENGTH(size), IFA_LOCAL};
+    int fd = launch_socket_inside(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+    return fd < 0 ? fd : ask(fd, &request.header, &(struct answer){0});
+}
+
+uint64_t listener_at(const struct endpoint *endpoint)
+{
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_req_v2 wanted;
+    } request = {{sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST, 0, 0},
+                 {.sdiag_family = address_family(&endpoint->address),
+                  .sdiag_protocol = IPPROTO_TCP,
+                  .id = {.idiag_sport = htons(endpoint->port),
+                         .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}}};
+    struct answer answer = {0};
+    const uint32_t *bound = answer.socket.id.idiag_src, *cookie = answer.socket.id.idiag_cookie;
+    unmap(&endpoint->address, request.wanted.id.idiag_src);
+    int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    if (fd < 0 || ask(fd, &request.header, &answer) != 0)
+        return 0;
+    struct in6_addr six;
+    memcpy(&six, bound, sizeof six);
+    return address_is_wildcard(&six) && !address_is_loopback(&endpoint->address)
+               ? 0
+               : (uint64_t)cookie[1] << 32 | cookie[0];
+}
