@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.etc import Etc
-from support.jail import Jail
+from support.jail import Jail, python
 from support.unprivileged import UID, give
 
 
@@ -143,9 +143,8 @@ def test_standard_files_open_again_only_with_the_access_that_they_have(jail, dat
 
 def test_a_pipe_on_standard_input_cannot_be_written(jail):
     def next_reader_gets(options):
-        argv = jail.argv(
-            options, ["sh", "-c", "echo forged | dd of=/dev/stdin oflag=nonblock; true"]
-        )
+        code = "os.write(os.open('/dev/stdin', os.O_WRONLY | os.O_NONBLOCK), b'forged ')"
+        argv = jail.argv(options, ["sh", "-c", '"$@" >&2', "-", *python(code)])
         return jail.output(None, ["sh", "-c", 'echo first | { "$@"; cat; }', "-", *argv]).split()
 
     assert "forged" in next_reader_gets(None)
