@@ -34,6 +34,8 @@ root_include = include_directories('.')
 public_include = include_directories('include')
 private_libdir = get_option('libdir') / 'hardshim'
 
+hardening = ['-fstack-protector-strong', '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2']
+
 # For code that runs inside other programs. Large-file and fortify macros would rename the
 # functions we define, and libc's "nonnull" would let the compiler drop our checks for NULL.
 preload_args = [
@@ -55,6 +57,7 @@ subdir('common')
 subdir('libraf')
 subdir('libraceguard-lite')
 subdir('libmktemp-doctored')
+subdir('libtxn')
 if get_option('tests')
   subdir('tests')
   if cpu == 'x86_64'

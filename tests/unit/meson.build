@@ -6,3 +6,4 @@ executable('test_faulty', 'test_faulty.c', dependencies: [sanitizers, criterion]
 subdir('common')
 subdir('raceguard')
 subdir('raf')
+subdir('txn')

@@ -1,0 +1,94 @@
+txn_begin(3)
+
+# NAME
+
+txn_begin, txn_commit, txn_commit_with, txn_abort, txn_undo, txn_message - change a
+directory tree all at once, or not at all
+
+# SYNOPSIS
+
+```
+#include <txn.h>
+
+int txn_begin(const char *directory);
+int txn_commit(int txn);
+int txn_commit_with(int txn, unsigned flags);
+int txn_abort(int txn);
+int txn_undo(const char *directory, unsigned flags);
+const char *txn_message(void);
+```
+
+Build with *pkg-config --cflags --libs txn*.
+
+# DESCRIPTION
+
+*txn_begin* copies _directory_ and returns a descriptor of the copy. Work under it
+with *openat*(2) and its kin; the directory's own path still leads to the original.
+*txn_commit* puts the copy in the original's place, and *txn_abort* deletes it. Both
+end the transaction and close the descriptor, even if they fail. Do not close it
+yourself, and finish your writes first.
+
+*txn_undo* brings back the tree that the last commit replaced, whether this library
+or the command made it. _flags_ is 0, or:
+
+*TXN_NO_SYNC*
+	Do not wait for the disk.
+
+*TXN_DISCARD*
+	If the commit fails, delete the copy, unless it was visible for a moment. Use
+	this in a loop that tries again.
+
+*txn_message* gives lines for a person about the calling thread's last call. Show
+them after a success too: they may tell of a tree that was kept.
+
+The functions are thread-safe, and are no cancellation points. They need _/proc_, and
+no namespace or privilege. The process may get SIGURG if someone opens a file just
+as it is checked. A child made by *fork*(2) must not end its parent's transaction. One
+that is never ended is cleaned up by a later one, once its process has gone.
+
+*hardshim-txn*(1) says what is kept, what is refused, and where each promise stops.
+
+# RETURN VALUE
+
+On failure each returns -1, with _errno_:
+
+*EAGAIN*
+	A conflict: the directory has changed, or a file in it is open for writing.
+
+*EBADF*, *EINVAL*
+	_txn_ is not a running transaction, or a flag is unknown. Nothing is ended.
+
+*ENOENT*
+	There is no such directory, or nothing to undo.
+
+*EXDEV*, *EMLINK*, *EBUSY*, *EPERM*, *ELOOP*
+	The tree has a mount, a hard link that leaves it, a socket in use, another
+	user's file, or too many levels.
+
+Any error of a file operation can occur too.
+
+# EXAMPLE
+
+```
+#include <fcntl.h>
+#include <stdio.h>
+#include <txn.h>
+#include <unistd.h>
+
+int main(int argc, char **argv)
+{
+    int txn = argc == 2 ? txn_begin(argv[1]) : -1, fd, result = -1;
+    if (txn >= 0 && renameat(txn, "a", txn, "a.old") == 0 &&
+        (fd = openat(txn, "a", O_WRONLY | O_CREAT, 0644)) >= 0 &&
+        write(fd, "new\\n", 4) == 4 && close(fd) == 0)
+        result = txn_commit(txn);
+    else if (txn >= 0)
+        txn_abort(txn);
+    fputs(txn_message(), stderr);
+    return result != 0;
+}
+```
+
+# SEE ALSO
+
+*hardshim-txn*(1)

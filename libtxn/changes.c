@@ -1,0 +1,134 @@
+/* The list is for reviewing an untrusted program's work, and a program can set sizes and times. So
+ * an entry counts as untouched only by its inode and ctime, and any other is compared in full. */
+#include "libtxn/changes.h"
+
+#include "libtxn/contents.h"
+#include "libtxn/manifest.h"
+#include "libtxn/message.h"
+#include "libtxn/xattrs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#define SAME (-1)
+#define SECOND INT64_C(1000000000)
+
+struct listing {
+    struct visitor visitor;
+    const struct txn *txn;
+    struct manifest manifest;
+    bool only_set_id;
+    void (*found)(const struct change *);
+};
+
+static int open_beneath(int root, const char *path)
+{
+    struct open_how how = {.flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
+                           .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH};
+    return (int)syscall(SYS_openat2, root, *path ? path : ".", &how, sizeof how);
+}
+
+static bool same_contents(const struct entry *entry, struct node new, struct node old)
+{
+    const struct statx *status = &entry->status;
+    char new_text[PATH_MAX] = "", old_text[PATH_MAX] = "";
+    struct stat was;
+    if (S_ISREG(status->stx_mode))
+        return contents_are_equal(new.fd, old.fd, (off_t)status->stx_size);
+    if (S_ISLNK(status->stx_mode))
+        return readlinkat(new.parent, new.name, new_text, sizeof new_text - 1) > 0 &&
+               readlinkat(old.parent, old.name, old_text, sizeof old_text - 1) > 0 &&
+               strcmp(new_text, old_text) == 0;
+    return S_ISDIR(status->stx_mode) ||
+           (fstatat(old.parent, old.name, &was, AT_SYMLINK_NOFOLLOW) == 0 &&
+            was.st_rdev == makedev(status->stx_rdev_major, status->stx_rdev_minor));
+}
+
+static int compare(const struct listing *listing, const struct entry *entry)
+{
+    const struct record *then = &listing->manifest.record, now = record_of(entry);
+    bool is_directory = S_ISDIR(now.mode);
+    int64_t latest = now.changed + (now.changed % SECOND ? 0 : SECOND - 1);
+    if (now.inode == then->copy && latest < listing->txn->copied_at)
+        return SAME;
+    if ((now.mode ^ then->mode) & S_IFMT || (!is_directory && now.size != then->size))
+        return CHANGED;
+    struct node new = entry->node, old = {listing->txn->original, entry->path, -1};
+    if (S_ISREG(now.mode))
+        new.fd = open_beneath(new.parent, new.name);
+    if (S_ISREG(now.mode) || is_directory)
+        old.fd = open_beneath(old.parent, old.name);
+    int kind = SAME;
+    if (!same_contents(entry, new, old))
+        kind = CHANGED;
+    else if (now.mode != then->mode || now.uid != then->uid || now.gid != then->gid ||
+             !xattrs_are_equal(new, old))
+        kind = ATTRIBUTES;
+    else if (!is_directory && now.modified != then->modified)
+        kind = TOUCHED;
+    release(old.fd);
+    release(is_directory ? -1 : new.fd);
+    return kind;
+}
+
+static const char *privilege_of(const struct entry *entry, char *text, size_t size)
+{
+    const struct statx *status = &entry->status;
+    if (!S_ISREG(status->stx_mode))
+        return NULL;
+    int length = 0;
+    if (status->stx_mode & S_ISUID)
+        length += snprintf(text + length, size - length, ", setuid to uid %u", status->stx_uid);
+    if (status->stx_mode & S_ISGID)
+        length += snprintf(text + length, size - length, ", setgid to gid %u", status->stx_gid);
+    if (xattrs_give_capabilities(entry->node))
+        length += snprintf(text + length, size - length, ", file capabilities");
+    return length ? text + strlen(", ") : NULL;
+}
+
+static void list_removed(struct listing *listing, const char *before)
+{
+    struct manifest *manifest = &listing->manifest;
+    for (; manifest_order(manifest, before) < 0; manifest_advance(manifest))
+        if (!listing->only_set_id)
+            listing->found(
+                &(struct change){REMOVED, manifest->path, S_ISDIR(manifest->record.mode), NULL});
+}
+
+static bool enter(struct visitor *visitor, const struct entry *entry)
+{
+    struct listing *listing = (struct listing *)visitor;
+    mode_t mode = entry->status.stx_mode;
+    char privilege[128];
+    list_removed(listing, entry->path);
+    bool known = manifest_order(&listing->manifest, entry->path) == 0;
+    bool wanted = !listing->only_set_id || (S_ISREG(mode) && (mode & (S_ISUID | S_ISGID)));
+    int kind = !wanted ? SAME : known ? compare(listing, entry) : ADDED;
+    if (kind != SAME)
+        listing->found(&(struct change){
+            kind, entry->path, S_ISDIR(mode),
+            kind == TOUCHED ? NULL : privilege_of(entry, privilege, sizeof privilege)});
+    if (known)
+        manifest_advance(&listing->manifest);
+    return true;
+}
+
+bool changes_list(const struct txn *txn, bool only_set_id, void (*found)(const struct change *))
+{
+    struct listing listing = {.visitor = {.label = txn->store.target_path, .enter = enter},
+                              .txn = txn,
+                              .only_set_id = only_set_id,
+                              .found = found};
+    manifest_open(&listing.manifest, txn->slot.fd, BEFORE);
+    bool ok = tree_visit(txn->tree, &listing.visitor);
+    if (ok)
+        list_removed(&listing, NULL);
+    manifest_close(&listing.manifest);
+    return ok && (!listing.manifest.damaged || fail(EIO, "the transaction's record is damaged"));
+}

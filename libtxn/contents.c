@@ -1,0 +1,107 @@
+#include "libtxn/contents.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#define BLOCK 4096
+#define PIECE (64L << 20)
+#define BUFFER 8192
+
+/* The kernel grants a read lease only while there is no writer, whoever that may be. A writer who
+ * comes in that instant makes it signal us, so we choose a signal that is ignored by default. */
+enum writers contents_writers(int fd)
+{
+    if (fcntl(fd, F_SETSIG, SIGURG) != 0 || fcntl(fd, F_SETLEASE, F_RDLCK) != 0)
+        return errno == EAGAIN ? A_WRITER : WRITERS_UNKNOWN;
+    fcntl(fd, F_SETLEASE, F_UNLCK);
+    return NO_WRITER;
+}
+
+bool contents_change_silently(int directory)
+{
+    struct statfs system;
+    return fstatfs(directory, &system) != 0 || system.f_type == TMPFS_MAGIC;
+}
+
+/* Moves `*start` to the next data, and returns where that ends; 0 if there is none, or -1. */
+static off_t next_data(int fd, off_t size, off_t *start)
+{
+    if (*start >= size || size <= BLOCK)
+        return *start < size ? size : 0;
+    off_t data = lseek(fd, *start, SEEK_DATA), hole = data < 0 ? -1 : lseek(fd, data, SEEK_HOLE);
+    if (hole < 0 || data >= size)
+        return hole < 0 && errno != ENXIO ? -1 : 0;
+    *start = data;
+    return hole < size ? hole : size;
+}
+
+bool contents_copy(int from, int to, off_t size, bool (*copied)(void *context, off_t bytes),
+                   void *context)
+{
+    off_t at = 0, end;
+    while ((end = next_data(from, size, &at)) > 0) {
+        for (off_t out = at; at < end;) {
+            ssize_t count =
+                copy_file_range(from, &at, to, &out, end - at < PIECE ? end - at : PIECE, 0);
+            if (count < 0 || !copied(context, count))
+                return false;
+            if (count == 0) /* it has shrunk, which its ctime will show */
+                return true;
+        }
+    }
+    return end == 0 && (at == size || ftruncate(to, size) == 0);
+}
+
+static size_t piece_of(off_t start, off_t end)
+{
+    return end - start < BUFFER ? (size_t)(end - start) : BUFFER;
+}
+
+/* Zeros add nothing, as reading a hole through a mapping can turn it into data. */
+uint64_t contents_sum(int fd, off_t size)
+{
+    uint64_t sum = 0;
+    off_t at = 0, end;
+    while ((end = next_data(fd, size, &at)) > 0) {
+        for (; at < end; at += (off_t)piece_of(at, end)) {
+            uint64_t words[BUFFER / sizeof sum] = {0};
+            ssize_t count = pread(fd, words, piece_of(at, end), at);
+            if (count < 0)
+                return 0;
+            for (size_t i = 0; i * sizeof sum < (size_t)count; i++) {
+                uint64_t place = (uint64_t)at + i * sizeof sum;
+                uint64_t mixed = words[i] * (place * UINT64_C(0x9e3779b97f4a7c15) + 1);
+                sum += (mixed ^ mixed >> 32) * UINT64_C(0xd6e8feb86659fd93);
+            }
+        }
+    }
+    return end < 0 ? 0 : sum ? sum : 1;
+}
+
+/* Compares where `a` has data, and says how much that is. */
+static bool data_is_in_both(int a, int b, off_t size, off_t *total)
+{
+    char first[BUFFER], second[BUFFER];
+    off_t at = 0, end;
+    while ((end = next_data(a, size, &at)) > 0) {
+        for (ssize_t count; at < end; at += count, *total += count) {
+            count = pread(a, first, piece_of(at, end), at);
+            if (count <= 0 || pread(b, second, (size_t)count, at) != count ||
+                memcmp(first, second, (size_t)count) != 0)
+                return false;
+        }
+    }
+    return end == 0;
+}
+
+bool contents_are_equal(int a, int b, off_t size)
+{
+    off_t compared = 0;
+    return data_is_in_both(a, b, size, &compared) &&
+           (compared == size || data_is_in_both(b, a, size, &compared));
+}

@@ -1,0 +1,141 @@
+#include "libtxn/manifest.h"
+
+#include "libtxn/contents.h"
+#include "libtxn/message.h"
+#include "libtxn/xattrs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define HEADER "hardshim-txn 1\n"
+#define LONGEST_PATH (MAX_DEPTH * (NAME_MAX + 1))
+
+_Static_assert(sizeof(struct record) == 64, "the format has no padding");
+
+struct record record_of(const struct entry *entry)
+{
+    const struct statx *status = &entry->status;
+    return (struct record){.inode = status->stx_ino,
+                           .changed = entry->changed,
+                           .modified = nanoseconds(status->stx_mtime),
+                           .size = status->stx_size,
+                           .sum = entry->depth ? 0 : xattrs_sum(entry->node),
+                           .mode = status->stx_mode,
+                           .uid = status->stx_uid,
+                           .gid = status->stx_gid,
+                           .path_length = (uint32_t)strlen(entry->path)};
+}
+
+static FILE *open_in(int directory, const char *name, int flags, const char *mode)
+{
+    int fd = openat(directory, name, flags | O_NOFOLLOW | O_CLOEXEC, 0600);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, mode);
+    if (fd >= 0 && !file)
+        close(fd);
+    return file;
+}
+
+FILE *manifest_create(int directory, const char *name)
+{
+    FILE *file = open_in(directory, name, O_WRONLY | O_CREAT | O_EXCL, "w");
+    if (file)
+        fputs(HEADER, file);
+    return file;
+}
+
+bool manifest_add(FILE *file, const struct record *record, const char *path)
+{
+    return fwrite(record, sizeof *record, 1, file) == 1 && fputs(path, file) >= 0;
+}
+
+bool manifest_finish(FILE *file, bool is_whole)
+{
+    int saved = errno;
+    bool ok = is_whole && manifest_add(file, &(struct record){0}, "");
+    ok = fclose(file) == 0 && ok;
+    errno = is_whole ? errno : saved;
+    return ok;
+}
+
+struct taking {
+    struct visitor visitor;
+    FILE *file;
+    bool has_set_id;
+};
+
+static bool take_entry(struct visitor *visitor, const struct entry *entry)
+{
+    struct taking *taking = (struct taking *)visitor;
+    struct record record = record_of(entry);
+    if (entry->is_mount)
+        return fail(EXDEV, "%s is a mount point or a subvolume",
+                    SHOWN_IN(visitor->label, entry->path));
+    if (S_ISREG(record.mode) && entry->node.fd >= 0)
+        record.sum = contents_sum(entry->node.fd, (off_t)record.size);
+    taking->has_set_id |= S_ISREG(record.mode) && (record.mode & (S_ISUID | S_ISGID));
+    return manifest_add(taking->file, &record, entry->path) || fail_at(visitor, entry, "record");
+}
+
+bool manifest_take(int root, const char *label, int directory, const char *name, bool *has_set_id)
+{
+    struct taking taking = {.visitor = {.label = label,
+                                        .opens_files = contents_change_silently(root),
+                                        .settles = true,
+                                        .enter = take_entry},
+                            .file = manifest_create(directory, name)};
+    bool visited = !taking.file || tree_visit(root, &taking.visitor);
+    *has_set_id = taking.has_set_id;
+    return (taking.file && manifest_finish(taking.file, visited)) ||
+           (visited && fail(errno, "cannot record the new %s: %m", SHOWN(label)));
+}
+
+void manifest_advance(struct manifest *manifest)
+{
+    struct record *record = &manifest->record;
+    manifest->damaged =
+        manifest->damaged || fread(record, sizeof *record, 1, manifest->file) != 1 ||
+        record->path_length > LONGEST_PATH ||
+        fread(manifest->path, 1, record->path_length, manifest->file) != record->path_length;
+    if (manifest->damaged)
+        *record = (struct record){0};
+    else
+        manifest->path[record->path_length] = '\0';
+}
+
+void manifest_open(struct manifest *manifest, int directory, const char *name)
+{
+    char header[sizeof HEADER];
+    *manifest = (struct manifest){.file = open_in(directory, name, O_RDONLY, "r"),
+                                  .path = malloc(LONGEST_PATH + 1)};
+    manifest->damaged = !manifest->file || !manifest->path ||
+                        !fgets(header, sizeof header, manifest->file) ||
+                        strcmp(header, HEADER) != 0;
+    manifest_advance(manifest);
+}
+
+void manifest_close(struct manifest *manifest)
+{
+    int saved = errno;
+    if (manifest->file)
+        fclose(manifest->file);
+    free(manifest->path);
+    errno = saved;
+}
+
+int manifest_order(const struct manifest *manifest, const char *path)
+{
+    return !manifest->record.mode ? 1 : !path ? -1 : tree_order(manifest->path, path);
+}
+
+bool manifest_is_of(int directory, const char *name, int root)
+{
+    struct manifest manifest;
+    struct stat status;
+    manifest_open(&manifest, directory, name);
+    manifest_close(&manifest);
+    return !manifest.damaged && fstat(root, &status) == 0 && status.st_ino == manifest.record.inode;
+}

@@ -1,0 +1,67 @@
+#include "libtxn/message.h"
+
+#include "common/text.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Thread_local char lines[16384];
+
+void message_clear(void)
+{
+    lines[0] = '\0';
+}
+
+const char *message_text(void)
+{
+    return lines;
+}
+
+bool message_is_long(void)
+{
+    return strlen(lines) > sizeof lines / 2;
+}
+
+__attribute__((format(printf, 1, 0))) static void add(const char *line, va_list arguments)
+{
+    int saved = errno;
+    size_t used = strlen(lines);
+    if (used + 2 < sizeof lines) {
+        vsnprintf(lines + used, sizeof lines - used - 1, line, arguments);
+        memcpy(strchr(lines + used, '\0'), "\n", 2);
+    }
+    errno = saved;
+}
+
+void tell(const char *line, ...)
+{
+    va_list arguments;
+    va_start(arguments, line);
+    add(line, arguments);
+    va_end(arguments);
+}
+
+bool fail(int error, const char *line, ...)
+{
+    va_list arguments;
+    va_start(arguments, line);
+    errno = error;
+    add(line, arguments);
+    va_end(arguments);
+    errno = error == EAGAIN ? EBUSY : error;
+    return false;
+}
+
+struct shown shown_path(const char *directory, const char *path)
+{
+    struct shown joined, shown;
+    struct text text = text_in(joined.text, sizeof joined.text);
+    text_add(&text, directory);
+    text_add(&text, *path ? "/" : "");
+    text_add(&text, path);
+    text = text_in(shown.text, sizeof shown.text);
+    text_add_value(&text, joined.text, sizeof shown.text);
+    return shown;
+}

@@ -1,0 +1,25 @@
+/* What this thread has to tell the user. Everything here but fail() keeps errno. */
+#pragma once
+
+#include <stdbool.h>
+
+void message_clear(void);
+const char *message_text(void);
+
+/* Adds a line. Takes %m. */
+__attribute__((format(printf, 1, 2))) void tell(const char *line, ...);
+
+/* Adds a line, sets errno and returns false. EAGAIN stands for a conflict, so it becomes EBUSY. */
+__attribute__((format(printf, 2, 3))) bool fail(int error, const char *line, ...);
+
+/* Whether a list of paths should stop, so that the lines after it still fit. */
+bool message_is_long(void);
+
+/* A path as it may stand in a line: in quotes and escaped, unless it is a plain word. */
+struct shown {
+    char text[1024];
+};
+
+struct shown shown_path(const char *directory, const char *path);
+#define SHOWN(path) shown_path(path, "").text
+#define SHOWN_IN(directory, path) shown_path(directory, path).text

@@ -1,0 +1,73 @@
+#include "libtxn/remove.h"
+
+#include "libtxn/store.h"
+#include "libtxn/tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* What lies too deep is moved to the top, for another pass. */
+struct removal {
+    int top;
+    bool again;
+};
+
+static DIR *open_to_empty(int parent, const char *name)
+{
+    struct open_how how = {.flags = O_DIRECTORY | O_CLOEXEC,
+                           .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV};
+    int fd = (int)syscall(SYS_openat2, parent, name, &how, sizeof how);
+    if (fd < 0 && errno == EACCES && fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) == 0)
+        fd = (int)syscall(SYS_openat2, parent, name, &how, sizeof how);
+    if (fd >= 0 && geteuid() != 0)
+        fchmod(fd, 0700);
+    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
+    if (!stream)
+        release(fd);
+    return stream;
+}
+
+static bool lift(struct removal *removal, int parent, const char *name, int directory)
+{
+    char lifted[32];
+    struct stat status;
+    removal->again = true;
+    if (fstat(directory, &status) != 0)
+        return false;
+    snprintf(lifted, sizeof lifted, "deep-%llu", (unsigned long long)status.st_ino);
+    return renameat(parent, name, removal->top, lifted) == 0;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_DEPTH */
+static bool remove_directory(struct removal *removal, int parent, const char *name, int depth)
+{
+    DIR *stream = open_to_empty(parent, name);
+    if (!stream)
+        return false;
+    int fd = dirfd(stream), error = 0;
+    removal->top = depth ? removal->top : fd;
+    if (depth == MAX_DEPTH && !lift(removal, parent, name, fd))
+        error = errno;
+    for (const char *child; depth < MAX_DEPTH && (child = next_name(stream));)
+        if (unlinkat(fd, child, 0) != 0 &&
+            (errno != EISDIR || !remove_directory(removal, fd, child, depth + 1)) &&
+            errno != ENOENT)
+            error = errno;
+    closedir(stream);
+    errno = error;
+    return !error && (depth == MAX_DEPTH || unlinkat(parent, name, AT_REMOVEDIR) == 0);
+}
+
+bool remove_tree(int parent, const char *name)
+{
+    for (;;) {
+        struct removal removal = {0};
+        bool removed = remove_directory(&removal, parent, name, 0);
+        if (removed || !removal.again || errno != ENOTEMPTY)
+            return removed;
+    }
+}

@@ -1,0 +1,175 @@
+#include "libtxn/slots.h"
+
+#include "libtxn/manifest.h"
+#include "libtxn/message.h"
+#include "libtxn/remove.h"
+#include "libtxn/validate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define KEPT "kept-"
+#define TRASH "trash-"
+#define DIRECTORY (O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+
+static struct slot new_name(const char *prefix)
+{
+    struct slot slot = {.fd = -1};
+    uint64_t number = (uint64_t)file_clock();
+    (void)!getrandom(&number, sizeof number, GRND_NONBLOCK);
+    snprintf(slot.name, sizeof slot.name, "%s%012" PRIx64, prefix, number >> 16);
+    return slot;
+}
+
+static bool has_prefix(const struct slot *slot, const char *prefix)
+{
+    return strncmp(slot->name, prefix, strlen(prefix)) == 0;
+}
+
+/* The copy must inherit neither a default ACL nor a group from the target's parent. */
+bool slot_create(const struct store *store, struct slot *slot)
+{
+    *slot = new_name(WORK);
+    if (mkdirat(store->fd, slot->name, 0700) == 0 &&
+        (slot->fd = openat(store->fd, slot->name, DIRECTORY)) >= 0 &&
+        flock(slot->fd, LOCK_EX | LOCK_NB) == 0 && fchmod(slot->fd, 0700) == 0 &&
+        (fremovexattr(slot->fd, "system.posix_acl_default") == 0 || errno == ENODATA ||
+         errno == EOPNOTSUPP))
+        return true;
+    fail(errno, "cannot make a directory in %s: %m", SHOWN(store->path));
+    slot_delete(store, slot);
+    return false;
+}
+
+struct slot slot_open(const struct store *store, const char *name)
+{
+    struct slot slot = {.fd = -1};
+    if (snprintf(slot.name, sizeof slot.name, "%s", name) < (int)sizeof slot.name)
+        slot.fd = openat(store->fd, name, DIRECTORY);
+    return slot;
+}
+
+int slot_open_tree(const struct slot *slot)
+{
+    return openat(slot->fd, TREE, DIRECTORY);
+}
+
+struct tree_path slot_tree_path(const struct store *store, const struct slot *slot)
+{
+    struct tree_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s/" TREE, store->path, slot->name);
+    return path;
+}
+
+static bool rename_to(const struct store *store, struct slot *slot, const char *name)
+{
+    if (renameat(store->fd, slot->name, store->fd, name) != 0)
+        return false;
+    snprintf(slot->name, sizeof slot->name, "%s", name);
+    return true;
+}
+
+/* On a full disk even the rename may fail. What is then left is half a copy, or is kept. */
+void slot_delete(const struct store *store, struct slot *slot)
+{
+    int saved = errno;
+    if (!has_prefix(slot, TRASH))
+        rename_to(store, slot, new_name(TRASH).name);
+    if (!remove_tree(store->fd, slot->name) && errno != ENOENT)
+        tell("warning: cannot delete %s: %m", SHOWN_IN(store->path, slot->name));
+    release(slot->fd);
+    errno = saved;
+}
+
+void slot_keep(const struct store *store, struct slot *slot, const char *what)
+{
+    int saved = errno;
+    if (rename_to(store, slot, new_name(KEPT).name) && fsync(store->fd) == 0)
+        tell("%s is kept in %s until you delete it", what, SHOWN(slot_tree_path(store, slot).text));
+    else
+        tell("%s is in %s, which could not be marked to be kept (%m); save it before the next run",
+             what, SHOWN(slot_tree_path(store, slot).text));
+    release(slot->fd);
+    errno = saved;
+}
+
+static bool holds(const struct slot *slot, const char *manifest)
+{
+    int tree = slot_open_tree(slot);
+    bool described = manifest_is_of(slot->fd, manifest, tree);
+    release(tree);
+    return described;
+}
+
+static void retire(const struct store *store, struct slot *slot)
+{
+    const char *manifest = holds(slot, BEFORE) ? BEFORE : AFTER;
+    struct validation validation = {.root = slot_open_tree(slot),
+                                    .label = store->target_path,
+                                    .slot = slot->fd,
+                                    .manifest = manifest,
+                                    .moved = true,
+                                    .heading = "has an earlier tree that someone went on using:"};
+    bool unchanged = tree_is_unchanged(validation);
+    release(validation.root);
+    if (unchanged)
+        slot_delete(store, slot);
+    else
+        slot_keep(store, slot, "an earlier tree");
+}
+
+void slot_make_previous(const struct store *store, struct slot *slot)
+{
+    int saved = errno;
+    struct slot older = slot_open(store, PREVIOUS);
+    if (older.fd >= 0)
+        retire(store, &older);
+    if (!rename_to(store, slot, PREVIOUS))
+        tell("warning: cannot set the old tree aside for an undo: %m");
+    release(slot->fd);
+    errno = saved;
+}
+
+static void tidy(const struct store *store, struct slot *slot, void *unused)
+{
+    (void)unused;
+    bool abandoned = has_prefix(slot, WORK) && flock(slot->fd, LOCK_EX | LOCK_NB) == 0;
+    if (has_prefix(slot, TRASH) ||
+        (abandoned && faccessat(slot->fd, AFTER, F_OK, AT_EACCESS) != 0 && errno == ENOENT))
+        slot_delete(store, slot);
+    else if (abandoned && holds(slot, BEFORE))
+        slot_make_previous(store, slot);
+    else if (abandoned || (strcmp(slot->name, PREVIOUS) == 0 && holds(slot, AFTER)))
+        retire(store, slot);
+    else
+        release(slot->fd);
+}
+
+void slots_tidy(const struct store *store)
+{
+    slots_each(store, tidy, NULL);
+}
+
+void slots_each(const struct store *store,
+                void (*visit)(const struct store *store, struct slot *slot, void *context),
+                void *context)
+{
+    int own = openat(store->fd, ".", DIRECTORY);
+    DIR *stream = own < 0 ? NULL : fdopendir(own);
+    if (!stream) {
+        release(own);
+        return;
+    }
+    for (const char *name; (name = next_name(stream));) {
+        struct slot slot = slot_open(store, name);
+        if (slot.fd >= 0)
+            visit(store, &slot, context);
+    }
+    closedir(stream);
+}

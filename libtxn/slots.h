@@ -1,0 +1,60 @@
+/* A slot is a directory in a store. It holds one tree, and manifests of the trees on both sides of
+ * a commit. Its name says what it is for:
+ *
+ *   work-*     a transaction's, locked for as long as that runs
+ *   previous   the last commit's
+ *   kept-*     the user's to look at and delete; we never touch it again
+ *   trash-*    being deleted
+ *
+ * A commit and an undo are each one exchange of TREE with the target. No note of that is needed:
+ * TREE's inode tells which manifest describes it. So a crash at any step leaves a known state.
+ * AFTER exists before any exchange. From then on TREE may have been in others' sight, and it is
+ * deleted only if it still matches its manifest and nobody has it open for writing.
+ *
+ * All of these need the store's lock.
+ */
+#pragma once
+
+#include "libtxn/store.h"
+
+#include <stdint.h>
+
+#define TREE "tree"
+#define BEFORE "before"
+#define AFTER "after"
+#define WORK "work-"
+#define PREVIOUS "previous"
+
+struct slot {
+    int fd;
+    char name[32];
+};
+
+/* Makes a locked work slot. Returns false with a message. */
+bool slot_create(const struct store *store, struct slot *slot);
+
+/* Its `fd` is -1 if there is no such slot. */
+struct slot slot_open(const struct store *store, const char *name);
+
+/* Opens the slot's TREE, or returns -1. */
+int slot_open_tree(const struct slot *slot);
+
+/* The path of the slot's TREE. */
+struct tree_path {
+    char text[PATH_MAX + 64];
+};
+
+struct tree_path slot_tree_path(const struct store *store, const struct slot *slot);
+
+/* Each of these closes the slot and keeps errno. slot_keep says where `what` can be found. */
+void slot_delete(const struct store *store, struct slot *slot);
+void slot_keep(const struct store *store, struct slot *slot, const char *what);
+void slot_make_previous(const struct store *store, struct slot *slot);
+
+/* Finishes what killed transactions and an undo have left. */
+void slots_tidy(const struct store *store);
+
+/* Calls `visit` with each slot, which is its to close. */
+void slots_each(const struct store *store,
+                void (*visit)(const struct store *store, struct slot *slot, void *context),
+                void *context);

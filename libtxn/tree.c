@@ -1,0 +1,204 @@
+#include "libtxn/tree.h"
+
+#include "libtxn/message.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SECOND INT64_C(1000000000)
+
+struct walk {
+    struct visitor *visitor;
+    struct statx root;
+    char path[(MAX_DEPTH + 1) * (NAME_MAX + 1)];
+};
+
+int64_t nanoseconds(struct statx_timestamp time)
+{
+    return (int64_t)((uint64_t)time.tv_sec * SECOND + time.tv_nsec);
+}
+
+int64_t file_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+int tree_order(const char *a, const char *b)
+{
+    while (*a && *a == *b)
+        a++, b++;
+    int first = *a == '/' ? 1 : 2 * (unsigned char)*a;
+    int second = *b == '/' ? 1 : 2 * (unsigned char)*b;
+    return first - second;
+}
+
+bool fail_at(const struct visitor *visitor, const struct entry *entry, const char *verb)
+{
+    return fail(errno, "cannot %s %s: %m", verb, SHOWN_IN(visitor->label, entry->path));
+}
+
+static bool inspect(struct entry *entry)
+{
+    const struct node *node = &entry->node;
+    int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH;
+    return statx(node->fd < 0 ? node->parent : node->fd, node->fd < 0 ? node->name : "", flags,
+                 STATX_BASIC_STATS, &entry->status) == 0;
+}
+
+static int open_entry(const struct node *node)
+{
+    int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    int fd = openat(node->parent, node->name, flags | O_NOATIME);
+    return fd < 0 && errno == EPERM ? openat(node->parent, node->name, flags) : fd;
+}
+
+/* The status comes from the descriptor, so both are about one file even if the name changes.
+ * A regular file that may not be read is left closed. */
+static bool load(const struct visitor *visitor, struct entry *entry, unsigned type)
+{
+    if (type == DT_UNKNOWN) {
+        if (!inspect(entry))
+            return false;
+        type = IFTODT(entry->status.stx_mode);
+    }
+    if (type == DT_DIR || (type == DT_REG && visitor->opens_files)) {
+        entry->node.fd = open_entry(&entry->node);
+        if (entry->node.fd < 0 && (type == DT_DIR || errno != EACCES))
+            return false;
+    }
+    if (!inspect(entry))
+        return false;
+    entry->changed = nanoseconds(entry->status.stx_ctime);
+    return true;
+}
+
+/* Some file systems keep whole seconds only. A time far ahead is not this clock's. */
+static bool settle(struct entry *entry)
+{
+    int64_t last = entry->changed + (entry->changed % SECOND ? 0 : SECOND - 1), now = file_clock();
+    if (now > last || last - now > 2 * SECOND)
+        return true;
+    while (now = file_clock(), now <= last && last - now <= 2 * SECOND)
+        nanosleep(&(struct timespec){.tv_nsec = SECOND / 2000}, NULL);
+    return inspect(entry);
+}
+
+/* Each name has its type in the byte before it. */
+struct listing {
+    char *text, **names;
+    size_t length, room, count;
+};
+
+static bool list_add(struct listing *listing, const struct dirent64 *found)
+{
+    size_t size = strlen(found->d_name) + 2;
+    if (listing->length + size > listing->room) {
+        char *larger = realloc(listing->text, listing->room = 2 * listing->room + 4096);
+        if (!larger)
+            return false;
+        listing->text = larger;
+    }
+    listing->text[listing->length] = (char)found->d_type;
+    memcpy(listing->text + listing->length + 1, found->d_name, size - 1);
+    listing->length += size;
+    listing->count++;
+    return true;
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static bool list(int directory, struct listing *listing)
+{
+    int own = fcntl(directory, F_DUPFD_CLOEXEC, 0);
+    DIR *stream = own < 0 ? NULL : fdopendir(own);
+    if (!stream)
+        return false;
+    const struct dirent64 *found;
+    while (errno = 0, (found = readdir64(stream)))
+        if (strcmp(found->d_name, ".") != 0 && strcmp(found->d_name, "..") != 0 &&
+            !list_add(listing, found))
+            break;
+    int error = errno;
+    closedir(stream);
+    if ((errno = error) || !(listing->names = calloc(listing->count + 1, sizeof(char *))))
+        return false;
+    for (size_t i = 0, at = 1; i < listing->count; i++, at += strlen(listing->text + at) + 2)
+        listing->names[i] = listing->text + at;
+    qsort(listing->names, listing->count, sizeof(char *), by_name);
+    return true;
+}
+
+static bool visit(struct walk *walk, struct entry *entry, unsigned type);
+
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_DEPTH */
+static bool visit_children(struct walk *walk, const struct entry *directory)
+{
+    struct listing listing = {0};
+    char *end = strchr(walk->path, '\0');
+    bool ok = list(directory->node.fd, &listing) || fail_at(walk->visitor, directory, "list");
+    if (ok && listing.count && directory->depth == MAX_DEPTH)
+        ok = fail(ELOOP, "%s is more than %d directories deep", SHOWN(walk->visitor->label),
+                  MAX_DEPTH);
+    for (size_t i = 0; ok && listing.names && i < listing.count; i++) {
+        const char *name = listing.names[i];
+        stpcpy(stpcpy(end, directory->depth ? "/" : ""), name);
+        struct entry child = {.node = {directory->node.fd, name, -1},
+                              .path = walk->path,
+                              .depth = directory->depth + 1};
+        ok = visit(walk, &child, (unsigned char)name[-1]);
+    }
+    *end = '\0';
+    free(listing.names);
+    free(listing.text);
+    return ok;
+}
+
+/* An entry that has gone is left out. Its directory's ctime shows that. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool visit(struct walk *walk, struct entry *entry, unsigned type)
+{
+    struct visitor *visitor = walk->visitor;
+    bool ok = load(visitor, entry, type) && (!visitor->settles || settle(entry));
+    if (!ok) {
+        ok = (errno == ENOENT && entry->depth) || fail_at(visitor, entry, "read");
+    } else {
+        const struct statx *status = &entry->status;
+        walk->root = entry->depth ? walk->root : *status;
+        bool is_directory = S_ISDIR(status->stx_mode) && entry->node.fd >= 0;
+        /* A btrfs subvolume is no mount, but has a device number of its own. */
+        entry->is_mount =
+            entry->depth && ((status->stx_attributes & STATX_ATTR_MOUNT_ROOT) ||
+                             (is_directory && status->stx_dev_minor != walk->root.stx_dev_minor));
+        ok = visitor->enter(visitor, entry);
+        if (ok && is_directory && !entry->is_mount)
+            ok = visit_children(walk, entry) && (!visitor->leave || visitor->leave(visitor, entry));
+    }
+    int saved = errno;
+    if (entry->node.fd >= 0)
+        close(entry->node.fd);
+    errno = saved;
+    return ok;
+}
+
+bool tree_visit(int root, struct visitor *visitor)
+{
+    struct walk *walk = malloc(sizeof *walk);
+    if (!walk)
+        return fail(ENOMEM, "out of memory");
+    walk->visitor = visitor;
+    walk->path[0] = '\0';
+    bool ok = visit(walk, &(struct entry){.node = {root, ".", -1}, .path = walk->path}, DT_DIR);
+    free(walk);
+    return ok;
+}

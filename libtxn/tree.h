@@ -1,0 +1,47 @@
+/* Visiting a tree by descriptor, in the order of its names. No link is followed, and no mount is
+ * entered. Memory grows with the largest directory, not with the tree. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#define MAX_DEPTH 256
+
+struct node {
+    int parent;
+    const char *name;
+    int fd; /* a directory or regular file that is open for reading, or -1 */
+};
+
+struct entry {
+    struct node node;
+    const char *path; /* from the root, whose own is empty */
+    int depth;
+    struct statx status;
+    int64_t changed; /* the ctime, in nanoseconds */
+    bool is_mount;
+};
+
+struct visitor {
+    const char *label; /* the root's path, for messages */
+    bool opens_files;
+    /* Waits until any further change would give an entry another ctime than `changed`. */
+    bool settles;
+    bool (*enter)(struct visitor *visitor, const struct entry *entry);
+    bool (*leave)(struct visitor *visitor, const struct entry *directory); /* may be NULL */
+};
+
+/* Returns false, with a message, if the tree cannot be read or the visitor has returned false. */
+bool tree_visit(int root, struct visitor *visitor);
+
+/* Compares two paths by the order in which they are visited. */
+int tree_order(const char *a, const char *b);
+
+int64_t nanoseconds(struct statx_timestamp time);
+
+/* The earliest ctime that a change made now could get. */
+int64_t file_clock(void);
+
+/* fail() with errno, about something that could not be done to an entry. */
+bool fail_at(const struct visitor *visitor, const struct entry *entry, const char *verb);

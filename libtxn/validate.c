@@ -1,0 +1,95 @@
+/* Every entry is compared, not only those that the transaction wrote: it may have read any. */
+#include "libtxn/validate.h"
+
+#include "libtxn/contents.h"
+#include "libtxn/manifest.h"
+#include "libtxn/message.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+struct validating {
+    struct visitor visitor;
+    struct validation about;
+    struct manifest manifest;
+    bool replaced; /* by another tree, in which every inode and ctime differs */
+    uint64_t differences, unlisted;
+};
+
+static void report(struct validating *validating, const char *what, const char *path)
+{
+    if (!validating->differences++)
+        tell("%s %s", SHOWN(validating->about.label), validating->about.heading);
+    if (message_is_long())
+        validating->unlisted++;
+    else
+        tell("  %s: %s", what, SHOWN(*path ? path : "."));
+}
+
+static void report_removed(struct validating *validating, const char *before)
+{
+    struct manifest *manifest = &validating->manifest;
+    for (; manifest_order(manifest, before) < 0; manifest_advance(manifest))
+        report(validating, "removed", manifest->path);
+}
+
+static const char *difference(struct validating *validating, const struct entry *entry)
+{
+    const struct record *then = &validating->manifest.record, now = record_of(entry);
+    if (!entry->depth && (validating->replaced = now.inode != then->inode))
+        return "replaced, as by another transaction";
+    if (now.mode != then->mode || now.uid != then->uid || now.gid != then->gid)
+        return "changed";
+    if (!entry->depth && validating->about.moved)
+        return now.sum != then->sum ? "changed" : NULL;
+    if (validating->replaced)
+        return !S_ISDIR(now.mode) && (now.modified != then->modified || now.size != then->size)
+                   ? "changed"
+                   : NULL;
+    if (now.inode != then->inode || now.changed != then->changed ||
+        now.modified != then->modified || now.size != then->size)
+        return "changed";
+    if (!S_ISREG(now.mode) || entry->node.fd < 0)
+        return NULL;
+    if (contents_writers(entry->node.fd) == A_WRITER)
+        return "open for writing";
+    /* Again, for a writer who has come and gone since the first look. */
+    struct statx last;
+    if (statx(entry->node.fd, "", AT_EMPTY_PATH, STATX_CTIME, &last) != 0 ||
+        nanoseconds(last.stx_ctime) != then->changed)
+        return "changed";
+    return then->sum && contents_sum(entry->node.fd, (off_t)now.size) != then->sum ? "changed"
+                                                                                   : NULL;
+}
+
+static bool enter(struct visitor *visitor, const struct entry *entry)
+{
+    struct validating *validating = (struct validating *)visitor;
+    report_removed(validating, entry->path);
+    bool known = manifest_order(&validating->manifest, entry->path) == 0;
+    const char *what = entry->is_mount ? "mounted on"
+                       : known         ? difference(validating, entry)
+                                       : "added";
+    if (what && !validating->manifest.damaged)
+        report(validating, what, entry->path);
+    if (known)
+        manifest_advance(&validating->manifest);
+    return true;
+}
+
+bool tree_is_unchanged(struct validation validation)
+{
+    struct validating validating = {
+        .visitor = {.label = validation.label, .opens_files = true, .enter = enter},
+        .about = validation};
+    manifest_open(&validating.manifest, validation.slot, validation.manifest);
+    bool whole = !validating.manifest.damaged && tree_visit(validation.root, &validating.visitor);
+    if (whole)
+        report_removed(&validating, NULL);
+    if (validating.unlisted)
+        tell("  and %" PRIu64 " more", validating.unlisted);
+    if (validating.manifest.damaged)
+        tell("the record of %s is damaged, or from a later version", SHOWN(validation.label));
+    manifest_close(&validating.manifest);
+    return whole && !validating.manifest.damaged && !validating.differences;
+}
