@@ -13,6 +13,7 @@ int enable_main(int argc, char **argv);
 int disable_main(int argc, char **argv);
 int race_main(int argc, char **argv);
 int jail_main(int argc, char **argv);
+int txn_main(int argc, char **argv);
 
 /* The status that die() exits with. It is 2 unless a subcommand sets another. */
 extern int failure_status;

@@ -22,6 +22,7 @@ static const struct {
     {"race", race_main, "test your own program for temp-file races"},
 
     {"jail", jail_main, "confine an untrusted program"},
+    {"txn", txn_main, "change a directory tree all at once, or not at all"},
 };
 
 #define COUNT (sizeof subcommands / sizeof *subcommands)

@@ -27,11 +27,11 @@ hardshim_sources += files(
 hardshim_sources += files('race.c', 'race/decoy.c', 'race/log.c', 'race/names.c', 'race/report.c',
   'race/runner.c')
 
+hardshim_sources += txn_engine_sources + files('txn.c', 'txn/dialogue.c', 'txn/keeper.c', 'txn/view.c')
+
 hardshim_args = ['-DHARDSHIM_VERSION="@0@"'.format(meson.project_version()),
                  '-DBIN_TO_LIB="@0@"'.format(bin_to_lib)]
 hardshim_dependencies = [dependency('libelf'), dependency('jansson')]
-
-hardening = ['-fstack-protector-strong', '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2']
 
 seccomp = dependency('libseccomp', version: '>= 2.5.2', native: true, required: get_option('jail'))
 if seccomp.found()
@@ -59,7 +59,7 @@ endif
 
 hardshim = executable('hardshim', hardshim_sources,
   c_args: hardshim_args + hardening,
-  include_directories: root_include,
+  include_directories: [root_include, public_include],
   dependencies: hardshim_dependencies,
   pie: true,
   install: true)
@@ -68,7 +68,7 @@ hardshim = executable('hardshim', hardshim_sources,
 if get_option('tests') and not meson.is_cross_build()
   executable('hardshim-sanitized', hardshim_sources,
     c_args: hardshim_args,
-    include_directories: root_include,
+    include_directories: [root_include, public_include],
     dependencies: [hardshim_dependencies, sanitizers],
     override_options: ['optimization=1'])
 endif

@@ -36,6 +36,9 @@ them out again. *libraf*(7) gives every forked child its own stack canary.
 *jail*
 	Confines an untrusted program. See *hardshim-jail*(1).
 
+*txn*
+	Changes a directory tree all at once, or not at all. See *hardshim-txn*(1).
+
 Each subcommand has *--help*. The command uses the libraries of the build tree or
 the prefix that it lies in, which it finds through _/proc/self/exe_.
 

@@ -1,0 +1,124 @@
+#include "hardshim/txn/dialogue.h"
+
+#include "common/text.h"
+#include "hardshim/cli.h"
+#include "hardshim/path.h"
+#include "hardshim/txn/keeper.h"
+#include "libtxn/changes.h"
+#include "libtxn/message.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <termios.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MAX_NAMED 5
+
+void pass_on_messages(void)
+{
+    for (const char *line = message_text(); *line; line = strchr(line, '\n') + 1)
+        say("%.*s", (int)strcspn(line, "\n"), line);
+    message_clear();
+}
+
+static bool line_is_open;
+
+bool show_progress(uint64_t files, uint64_t bytes)
+{
+    static int64_t next_look, next_line;
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    if (now < next_look)
+        return true;
+    next_look = now + 50;
+    next_line = next_line ? next_line : now + 1000;
+    if (now >= next_line) {
+        line_is_open = isatty(STDERR_FILENO);
+        next_line = now + (line_is_open ? 200 : 10000);
+        fprintf(stderr, "hardshim: copying: %" PRIu64 " files, %" PRIu64 " MiB%c", files,
+                bytes >> 20, line_is_open ? '\r' : '\n');
+    }
+    bool stop = signals_received();
+    errno = ECANCELED;
+    return !stop;
+}
+
+void end_progress(void)
+{
+    if (line_is_open)
+        fputs("\033[K", stderr);
+}
+
+static uint64_t changes, privileged;
+
+static void show_change(const struct change *change)
+{
+    static const char *const kinds[] = {[ADDED] = "added",
+                                        [REMOVED] = "removed",
+                                        [CHANGED] = "changed",
+                                        [ATTRIBUTES] = "attributes",
+                                        [TOUCHED] = "touched"};
+    size_t size = strlen(change->path) + sizeof "./";
+    char *path = allocated(malloc(5 * size));
+    struct text shown = text_in(path + size, 4 * size);
+    snprintf(path, size, "%s%s", *change->path ? change->path : ".",
+             change->is_directory ? "/" : "");
+    text_add_value(&shown, path, shown.size);
+    printf("%-10s %s", kinds[change->kind], shown.data);
+    if (change->privilege)
+        printf("  <-- %s", change->privilege);
+    putchar('\n');
+    free(path);
+    changes++;
+    privileged += change->privilege != NULL;
+}
+
+bool show_changes(const struct txn *txn)
+{
+    bool listed = changes_list(txn, false, show_change);
+    pass_on_messages();
+    if (listed && !changes)
+        say("nothing would change");
+    if (privileged)
+        say("warning: %" PRIu64 " of these would be setuid, setgid or have capabilities",
+            privileged);
+    return listed && fflush(stdout) == 0 && !ferror(stdout);
+}
+
+/* Byte by byte, so that the rest of the input stays for whoever reads it next. */
+bool user_agrees(void)
+{
+    char answer[16] = "", letter;
+    tcflush(STDIN_FILENO, TCIFLUSH);
+    fputs("Commit? [y/N] ", stderr);
+    for (size_t length = 0; signals_await(STDIN_FILENO) && read(STDIN_FILENO, &letter, 1) == 1 &&
+                            letter != '\n' && length < sizeof answer - 1;)
+        if (letter != '\r')
+            answer[length++] = letter;
+    if (!isatty(STDIN_FILENO) || signals_received())
+        fputc('\n', stderr);
+    return text_is_word(answer, "y") || text_is_word(answer, "yes");
+}
+
+const char *processes_working_in(const char *path)
+{
+    glob_t found = {0};
+    const char *names = NULL;
+    size_t count = 0;
+    glob("/proc/[0-9]*", 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char directory[PATH_MAX] = "";
+        const char *pid = basename(found.gl_pathv[i]);
+        if (readlink(format("/proc/%s/cwd", pid), directory, sizeof directory - 1) > 0 &&
+            path_is_under(directory, path) && strtol(pid, NULL, 10) != getpid() &&
+            count++ < MAX_NAMED)
+            names = format("%s%s", names ? format("%s, ", names) : "pid ", pid);
+    }
+    globfree(&found);
+    return count > MAX_NAMED ? format("%s and %zu more", names, count - MAX_NAMED) : names;
+}

@@ -1,0 +1,178 @@
+#include "hardshim/txn/keeper.h"
+
+#include "hardshim/children.h"
+#include "hardshim/cli.h"
+#include "hardshim/path.h"
+#include "hardshim/txn/view.h"
+#include "libtxn/rivals.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define WATCH_MS 20
+
+static const int aborting[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE};
+
+static sigset_t original_mask;
+static int signals, first_signal;
+static int line = -1; /* between us and the keeper: signals go down, and the status comes up */
+
+/* One that the caller ignores, as nohup does, stays ignored. */
+void signals_hold(void)
+{
+    sigset_t held;
+    sigemptyset(&held);
+    for (size_t i = 0; i < sizeof aborting / sizeof *aborting; i++) {
+        struct sigaction action;
+        if (sigaction(aborting[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&held, aborting[i]);
+    }
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &held, &original_mask);
+    if ((signals = signalfd(-1, &held, SFD_NONBLOCK | SFD_CLOEXEC)) < 0)
+        die("cannot watch for signals: %m");
+}
+
+static void send_number(int number)
+{
+    send(line, &number, sizeof number, MSG_NOSIGNAL);
+}
+
+static bool receive_number(int *number)
+{
+    return recv(line, number, sizeof *number, 0) == sizeof *number;
+}
+
+/* What was typed at the terminal has reached the command already. */
+int signals_received(void)
+{
+    for (struct signalfd_siginfo signal; read(signals, &signal, sizeof signal) > 0;) {
+        first_signal = first_signal ? first_signal : (int)signal.ssi_signo;
+        if (line >= 0 && (signal.ssi_code != SI_KERNEL || signal.ssi_signo == SIGHUP))
+            send_number((int)signal.ssi_signo);
+    }
+    return first_signal;
+}
+
+static bool await_either(int fd)
+{
+    struct pollfd ready[] = {{.fd = fd, .events = POLLIN}, {.fd = signals, .events = POLLIN}};
+    poll(ready, 2, -1);
+    signals_received();
+    return ready[0].revents;
+}
+
+bool signals_await(int fd)
+{
+    while (!signals_received() && !await_either(fd))
+        continue;
+    return !first_signal;
+}
+
+/* A working directory in the real tree would stay there, and relative writes with it. */
+static pid_t spawn(const struct txn *txn, char **command)
+{
+    char *here = getcwd(NULL, 0);
+    if (here && path_is_under(keep(here), txn->store.target_path) && chdir(here) != 0)
+        die("cannot enter %s again: %m", quoted(here));
+    pid_t child = fork();
+    if (child < 0)
+        die("cannot start the command: %m");
+    if (child > 0)
+        return child;
+    sigprocmask(SIG_SETMASK, &original_mask, NULL);
+    execvp(command[0], command);
+    say("cannot run %s: %m", quoted(command[0]));
+    _exit(errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
+}
+
+/* Returns whether any child is left. */
+static bool reap(pid_t *command, int *status)
+{
+    pid_t ended;
+    for (int result; (ended = waitpid(-1, &result, WNOHANG | __WALL)) > 0;) {
+        if (ended == *command) {
+            *status = exit_status(result);
+            *command = 0;
+        }
+    }
+    return ended == 0;
+}
+
+static int watch(const struct txn *txn, pid_t command, int listener, int children)
+{
+    int status = CANNOT_START, number;
+    for (int grace = GRACE_MS; reap(&command, &status);) {
+        struct pollfd ready[] = {{line, POLLIN, 0}, {listener, POLLIN, 0}, {children, POLLIN, 0}};
+        poll(ready, 3, WATCH_MS);
+        if (ready[0].revents && !receive_number(&number))
+            return CANNOT_START;
+        if (ready[0].revents && command)
+            kill(command, number);
+        if (ready[1].revents)
+            view_answer_rival(txn, listener);
+        (void)!read(children, &(struct signalfd_siginfo){0}, sizeof(struct signalfd_siginfo));
+        if (!view_holds(txn))
+            return VIEW_LOST;
+        if (!command && !ready[2].revents && (grace -= WATCH_MS) <= 0) {
+            say("warning: killing the processes that the command has left running");
+            break;
+        }
+    }
+    return view_holds(txn) ? status : VIEW_LOST;
+}
+
+/* It takes no signal, so that it can answer rivals even while the job is stopped. */
+__attribute__((noreturn)) static void become_keeper(const struct txn *txn, char **command,
+                                                    int listener)
+{
+    sigset_t set;
+    sigfillset(&set);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    int children = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (children < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || atexit(kill_descendants) != 0)
+        die("cannot watch the command's processes: %m");
+    view_enter(txn);
+    pid_t child = spawn(txn, command);
+    store_unlock(&txn->store);
+    int status = watch(txn, child, listener, children);
+    kill_descendants();
+    send_number(status);
+    _exit(0);
+}
+
+int keeper_run(const struct txn *txn, char **command)
+{
+    int pair[2], status = CANNOT_START;
+    store_lock(&txn->store);
+    int listener = rivals_listen(&txn->slot);
+    pid_t keeper = listener < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
+                           socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0
+                       ? -1
+                       : fork();
+    if (keeper < 0) {
+        say("cannot start the command: %m");
+        return CANNOT_START;
+    }
+    line = pair[keeper == 0];
+    close(pair[keeper != 0]);
+    if (keeper == 0)
+        become_keeper(txn, command, listener);
+    close(listener);
+    while (!await_either(line))
+        continue;
+    if (!receive_number(&status))
+        kill_descendants();
+    waitpid(keeper, NULL, 0);
+    close(line);
+    line = -1;
+    return status;
+}

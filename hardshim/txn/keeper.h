@@ -1,0 +1,18 @@
+/* Running the command in its view. A process of ours, the keeper, stays there with it. */
+#pragma once
+
+#include "libtxn/engine.h"
+
+/* Holds back the signals that abort a transaction. */
+void signals_hold(void);
+
+/* The first such signal that has come, or 0. */
+int signals_received(void);
+
+/* Waits until `fd` can be read. Returns false if such a signal comes first. */
+bool signals_await(int fd);
+
+#define VIEW_LOST (-1)
+
+/* Returns the command's status, or VIEW_LOST, once no process is left in the view. */
+int keeper_run(const struct txn *txn, char **command);

@@ -1,0 +1,73 @@
+#include "hardshim/txn/view.h"
+
+#include "hardshim/cli.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int store; /* opened in our namespace, as mount wants it */
+
+static bool write_file(const char *path, const char *text)
+{
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    bool written = fd >= 0 && write(fd, text, strlen(text)) == (ssize_t)strlen(text);
+    release(fd);
+    return written;
+}
+
+/* Without the right to mount we take a user namespace too, in which our ids are what they were. */
+static void unshare_mounts(void)
+{
+    const char *uids = format("%u %u 1", geteuid(), geteuid());
+    const char *gids = format("%u %u 1", getegid(), getegid());
+    if (unshare(CLONE_NEWNS) != 0 &&
+        (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0 || !write_file("/proc/self/setgroups", "deny") ||
+         !write_file("/proc/self/uid_map", uids) || !write_file("/proc/self/gid_map", gids)))
+        die("a transaction needs root or a user namespace, and this user cannot have one: %m. "
+            "Ubuntu restricts them from 24.04 on (kernel.apparmor_restrict_unprivileged_userns)");
+    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) != 0)
+        die("cannot keep the transaction's mounts private: %m");
+}
+
+static bool is_same_file(int fd, const char *path)
+{
+    struct stat ours, named;
+    return fstat(fd, &ours) == 0 && stat(path, &named) == 0 && ours.st_dev == named.st_dev &&
+           ours.st_ino == named.st_ino;
+}
+
+static const char *tree_in(const char *slot)
+{
+    return format("/proc/self/fd/%d/%s/" TREE, store, slot);
+}
+
+void view_enter(const struct txn *txn)
+{
+    const char *path = txn->store.target_path;
+    unshare_mounts();
+    store = open(txn->store.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (store < 0 || mount(tree_in(txn->slot.name), path, NULL, MS_BIND, NULL) != 0)
+        die("cannot mount the copy on %s: %m", quoted(path));
+    if (!view_holds(txn))
+        die("%s has been moved", quoted(path));
+}
+
+bool view_holds(const struct txn *txn)
+{
+    return is_same_file(txn->tree, txn->store.target_path);
+}
+
+void view_answer_rival(const struct txn *txn, int listener)
+{
+    char slot[sizeof txn->slot.name] = "";
+    int rival = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    if (rival >= 0 && recv(rival, slot, sizeof slot - 1, 0) > 0 &&
+        mount(tree_in(txn->slot.name), tree_in(slot), NULL, MS_BIND, NULL) != 0)
+        die("cannot stay apart from another transaction: %m");
+    release(rival);
+}

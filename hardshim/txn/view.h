@@ -1,0 +1,13 @@
+/* A mount namespace in which the transaction's copy stands at the directory's path. */
+#pragma once
+
+#include "libtxn/engine.h"
+
+/* Moves this process there. The store must be locked. Dies if it cannot. */
+void view_enter(const struct txn *txn);
+
+/* Answers a rival that has connected to `listener`. */
+void view_answer_rival(const struct txn *txn, int listener);
+
+/* Whether the path still leads to the copy. Someone outside may have renamed the directory. */
+bool view_holds(const struct txn *txn);
