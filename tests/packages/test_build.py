@@ -26,6 +26,7 @@ def test_each_file_is_in_its_package(packages):
         "/usr/bin/hardshim",
         "LIB/libraf.so",
         "LIB/hardshim/jail-init",
+        "LIB/libtxn.so",
         "LIB/libraceguard-lite.so",
         "/usr/share/bash-completion/completions/hardshim",
         "/usr/share/man/man1/hardshim.1.gz",
@@ -35,7 +36,12 @@ def test_each_file_is_in_its_package(packages):
     assert not [
         path for path in main if "doctored.so" in path or not path.startswith(("/usr", "LIB"))
     ]
-    assert files(packages, "hardshim-dev") >= {"/usr/include/raf.h", "LIB/pkgconfig/raf.pc"}
+    assert files(packages, "hardshim-dev") >= {
+        "/usr/include/raf.h",
+        "LIB/pkgconfig/raf.pc",
+        "/usr/include/txn.h",
+        "LIB/pkgconfig/txn.pc",
+    }
     assert files(packages, "hardshim-doctored") >= {
         "LIB/hardshim/libmktemp-doctored.so",
         "/usr/share/man/man7/libmktemp-doctored.7.gz",

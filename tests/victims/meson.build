@@ -7,6 +7,7 @@ subdir('raf')
 if get_option('command')
   subdir('jail')
   subdir('status')
+  subdir('txn')
 endif
 subdir('swap')
 subdir('tempfile')

@@ -1,0 +1,200 @@
+"""Commit, abort, isolation and undo."""
+
+import os
+import signal
+import struct
+
+import pytest
+
+from support.build import victim
+from support.servers import descendants
+from support.txn import describe, finish, kept_tree, texts
+
+OLD = {"a": "old\n", "sub/b": "old\n"}
+NEW = {"a": "new\n", "c": "new\n"}
+UPDATE = "echo new > dir/a; rm -r dir/sub; echo new > dir/c"
+
+
+@pytest.mark.parametrize("options", [[], ["--no-sync"]])
+def test_nobody_outside_sees_a_change_until_the_commit(any_site, options):
+    with any_site.paused(UPDATE, "grep -q new dir/c", *options) as txn:
+        assert texts(any_site.dir) == OLD
+        assert finish(txn, 0) == ""
+    assert texts(any_site.dir) == NEW
+
+
+@pytest.mark.parametrize(
+    "ending, status", [("exit 1", 1), ("exit 75", 75), ("kill -KILL $$", 137), ("no-such", 127)]
+)
+def test_any_other_ending_aborts(any_site, ending, status):
+    before = describe(any_site.dir, inodes=True)
+    any_site.txn(f"{UPDATE}; {ending}", status=status)
+    assert describe(any_site.dir, inodes=True) == before
+    assert os.listdir(any_site.home) == ["dir"]
+
+
+@pytest.mark.parametrize("command, status", [("no-such-command", 127), ("/etc/passwd", 126)])
+def test_a_command_that_cannot_run(site, command, status):
+    assert command in site.txn([command], status=status).stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+def test_a_signal_aborts_even_if_the_command_then_succeeds(site, number):
+    script = f"{UPDATE}; trap 'kill $!; exit 0' {number:d}; sleep 600 & echo ready; wait"
+    with site.start(site.argv(script)) as txn:
+        txn.stdout.readline()
+        txn.send_signal(number)
+        assert txn.wait() == 128 + number
+    assert (texts(site.dir), site.slots()) == (OLD, [])
+
+
+@pytest.mark.parametrize("start", ["dir", "dir/sub"])
+def test_started_from_inside(any_site, start):
+    any_site.txn("echo new > here; exit 3", status=3, cwd=any_site.home / start)
+    assert texts(any_site.dir) == OLD
+    done = any_site.txn("echo new > here", cwd=any_site.home / start)
+    assert (any_site.home / start / "here").exists()
+    assert 'cd "$PWD"' in done.stderr
+
+
+def test_a_shell_inside_is_named_and_cannot_go_on_in_the_old_tree(site):
+    script = (
+        'echo $$; "$0" txn . -- true; "$0" txn . -- true || echo $?; cd "$PWD"; "$0" txn . -- true'
+    )
+    done = site.run(["sh", "-ec", script, site.hardshim], cwd=site.dir)
+    pid, status = done.stdout.split()
+    assert f"(pid {pid})" in done.stderr
+    assert status == "125"
+
+
+def test_the_directory_may_be_named_by_a_link_or_an_odd_name(site):
+    odd = "-odd \n$(name)"
+    site.run(["mv", "--", "dir", odd])
+    site.run(["ln", "-s", "--", odd, "dir"])
+    site.txn(UPDATE)
+    assert site.dir.is_symlink()
+    assert texts(site.home / odd) == NEW
+
+
+def test_the_command_keeps_its_ids_input_and_environment(site):
+    script = 'id -u; id -g; grep CapEff /proc/self/status; echo "$KEPT"; cat; ls /proc/self/fd'
+    more = {"env": {"KEPT": "yes"}, "input": "typed\n"}
+    assert site.txn(script, **more).stdout == site.sh(script, **more)
+
+
+def test_a_child_that_ends_soon_is_part_of_the_transaction(site):
+    site.txn("(while kill -0 $$ 2>/dev/null; do :; done; echo late > dir/a) &")
+    assert texts(site.dir)["a"] == "late\n"
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_no_process_outlives_the_transaction(site, killed):
+    with site.paused("setsid sleep 600 >/dev/null 2>&1 & true") as txn:
+        left = descendants(txn.pid)
+        if killed:
+            txn.kill()
+        errors = finish(txn, -signal.SIGKILL if killed else 0)
+    assert descendants(left[0]) == []
+    assert not os.path.exists(f"/proc/{left[-1]}")
+    assert killed or "killing the processes" in errors
+
+
+def test_undo(any_site):
+    before = describe(any_site.dir, inodes=True)
+    assert "no commit" in any_site.undo(status=125).stderr
+    any_site.txn(UPDATE)
+    any_site.txn("echo lost > dir/a; false", status=1)
+    any_site.txn("echo lost > dir/a", "--dry-run")
+    assert any_site.undo().stderr == ""
+    assert describe(any_site.dir, inodes=True) == before
+    assert "no commit" in any_site.undo(status=125).stderr
+    assert os.listdir(any_site.home) == ["dir"]
+
+
+def test_only_the_last_commit_can_be_undone(site):
+    for text in "one", "two":
+        site.txn(f"echo {text} > dir/a")
+    assert [slot.name for slot in site.slots()] == ["previous"]
+    site.undo()
+    site.undo(status=125)
+    assert texts(site.dir)["a"] == "one\n"
+
+
+@pytest.mark.parametrize("later", ["echo NEW > dir/a", "touch dir/d", "rm dir/c", "chmod 700 dir"])
+def test_undo_refuses_to_discard_later_changes(site, later):
+    site.txn(UPDATE)
+    site.sh(later)
+    before = describe(site.dir, inodes=True)
+    assert "has changed since the commit" in site.undo(status=75).stderr
+    assert describe(site.dir, inodes=True) == before
+
+
+def test_undo_keeps_both_trees_if_the_saved_one_was_written(site):
+    site.txn(UPDATE)
+    (site.slots("previous")[0] / "tree/a").write_text("late\n")
+    assert texts(kept_tree(site.undo().stderr)) == NEW
+    assert texts(site.dir)["a"] == "late\n"
+
+
+def write_manifest(path, tree, version):
+    """Format 1, written by this test and not by the library, so that the two cannot drift."""
+    with open(path, "wb") as file:
+        file.write(b"hardshim-txn %d\n" % version)
+        for entry in sorted([tree, *tree.rglob("*")]):
+            s, name = entry.lstat(), os.fsencode(entry.relative_to(tree)) * (entry != tree)
+            numbers = s.st_ino, 0, s.st_ctime_ns, s.st_mtime_ns, s.st_size, 0
+            file.write(struct.pack("=2Q2q2Q4I", *numbers, s.st_mode, s.st_uid, s.st_gid, len(name)))
+            file.write(name)
+        file.write(bytes(64))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_saved_tree_of_format_1_opens_and_a_later_one_is_kept(site, version):
+    slot = '".dir.txn-$(id -u)/previous"'
+    site.sh(
+        f"(umask 077; mkdir -p {slot}; touch {slot}/before {slot}/after); cp -a dir {slot}/tree"
+    )
+    site.sh(UPDATE)
+    (previous,) = site.slots()
+    write_manifest(previous / "before", previous / "tree", version)
+    write_manifest(previous / "after", site.dir, version)
+    if version == 1:
+        assert site.undo().stderr == ""
+        assert texts(site.dir) == OLD
+    else:
+        assert "later version" in site.undo(status=125).stderr
+        assert texts(kept_tree(site.txn("true").stderr)) == OLD
+
+
+@pytest.mark.parametrize("transactional", [False, True])
+def test_a_reader_with_a_directory_descriptor_never_sees_a_mix(site, public, transactional):
+    write = 'for f in dir/0 dir/1 dir/2 dir/3; do echo "$0" > $f.new; mv $f.new $f; done'
+    site.run(["sh", "-c", write, "start"])
+    with site.start([public(victim("txn/reader")), site.dir]) as reader:
+        reader.stdout.readline()
+        for turn in range(150):
+            command = ["sh", "-c", write, turn]
+            site.txn(command, "--no-sync") if transactional else site.run(command)
+            if transactional and turn % 10 == 0:
+                site.undo()
+        looks, mixed, versions = map(int, reader.communicate("")[0].split())
+    print(f"{mixed} mixed states in {looks} looks at {versions} versions")
+    assert versions > 50
+    assert (mixed == 0) == transactional
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        ([], "no directory"),
+        (["dir"], "no command"),
+        (["dir", "true"], "put --"),
+        (["--undo", "dir", "--", "true"], "--undo takes no"),
+        (["--ask", "--dry-run", "dir", "--", "true"], "choose one"),
+        (["missing", "--", "true"], "No such file"),
+        (["dir/a", "--", "true"], "not a directory"),
+        (["/", "--", "true"], "mount point"),
+    ],
+)
+def test_bad_arguments(site, arguments, cause):
+    assert cause in site.run([site.hardshim, "txn", *arguments], status=125).stderr

@@ -1,0 +1,127 @@
+"""SIGKILL at every system call, and power cuts."""
+
+import collections
+import fcntl
+import itertools
+import os
+import re
+import shutil
+
+import pytest
+
+from support.process import run
+from support.txn import texts
+
+OLDER = {"a": "older\n", "sub/b": "older\n"}
+OLD = {"a": "old\n", "sub/b": "old\n"}
+NEW = {"a": "new\n", "sub/b": "new\n"}
+SHUT_DOWN_WITHOUT_FLUSHING = 0x8004587D, (2).to_bytes(4, "little")
+
+
+def write(text):
+    return f"echo {text} > dir/a; echo {text} > dir/sub/b"
+
+
+def use_plain_build(site):
+    """The sanitizers make calls of their own, and their leak check cannot run under strace."""
+    site.hardshim = site.hardshim.with_name("hardshim")
+
+
+def start_over(site):
+    """An earlier commit has left a tree to undo to."""
+    for store in site.home.glob(".dir.txn-*"):
+        shutil.rmtree(store)
+    site.sh(write("older"))
+    site.txn(write("old"), "--no-sync")
+
+
+def calls_of(site, argv):
+    """Each system call from the first that concerns the tree, as its name and its turn."""
+    start_over(site)
+    site.run(["strace", "-o", "trace", *argv])
+    seen, calls, begun = collections.Counter(), [], False
+    for name, rest in re.findall(r"^(\w+)\((.*)", (site.home / "trace").read_text(), re.M):
+        seen[name] += 1
+        begun |= name == "mkdirat"
+        # How often these come depends on the clock, and on the machine's other processes.
+        if begun and name not in ("clock_nanosleep", "readlink") and "/proc" not in rest:
+            calls.append((name, seen[name]))
+    return calls
+
+
+@pytest.mark.parametrize("action", ["commit", "undo"])
+def test_a_kill_at_every_system_call_leaves_a_whole_tree(site, action):
+    use_plain_build(site)
+    argv = (
+        site.argv(write("new")) if action == "commit" else [site.hardshim, "txn", "--undo", "dir"]
+    )
+    done, outcomes = NEW if action == "commit" else OLDER, collections.Counter()
+    for name, turn in calls_of(site, argv):
+        start_over(site)
+        killer = ["strace", "-o/dev/null", f"--inject={name}:signal=KILL:when={turn}"]
+        with site.start([*killer, *argv]) as process:
+            process.communicate()
+        found = texts(site.dir)
+        assert found in (OLD, done), (name, turn)
+        outcomes[found == done] += process.returncode != 0
+
+        # The next run cleans up, and the last commit that stands can still be undone.
+        undone = found == OLDER
+        assert "kept" not in site.undo(status=125 if undone else 0).stderr, (name, turn)
+        assert texts(site.dir) == (OLD if found == NEW else OLDER), (name, turn)
+        site.undo(status=125)
+        assert sorted(os.listdir(site.home)) == ["dir", "trace"], (name, turn)
+    print(f"{outcomes[False]} kills before the swap, and {outcomes[True]} after")
+    assert min(outcomes[False], outcomes[True]) > 20
+
+
+def test_the_same_kill_without_a_transaction_leaves_a_mix(site):
+    site.run(
+        ["strace", "-o/dev/null", "--inject=write:signal=KILL:when=2", "sh", "-c", write("new")], -9
+    )
+    assert texts(site.dir) not in (OLD, NEW)
+
+
+@pytest.fixture(params=["plain", "journal-first"])
+def power_cut(request, make_site, scratch, mounted):
+    """Runs `work` on a new ext4, and gives the tree as it is after the disk has lost power."""
+    place, turns = scratch / "disk", itertools.count()
+    place.mkdir()
+
+    def cut(work):
+        image, after = (scratch / f"image-{next(turns)}" for _ in range(2))
+        run(["mkfs.ext4", "-qF", image, "16M"], check=True)
+        with mounted(place, "-o", "loop,noauto_da_alloc", image):
+            site = make_site(place)
+            use_plain_build(site)
+            run(["sync", "-f", place], check=True)
+            work(site)
+            # The journal may be committed at any moment. This is the worst one.
+            if request.param == "journal-first":
+                site.sh("touch unrelated; sync unrelated")
+            fd = os.open(place, os.O_RDONLY)
+            fcntl.ioctl(fd, *SHUT_DOWN_WITHOUT_FLUSHING)
+            os.close(fd)
+            shutil.copy(image, after)
+        with mounted(place, "-o", "loop", after):
+            found = texts(site.dir)
+            site.txn("true")
+            return found
+
+    return cut
+
+
+@pytest.mark.root
+def test_a_power_cut(power_cut):
+    assert power_cut(lambda site: site.txn(write("new"))) == NEW
+    assert power_cut(lambda site: (site.txn(write("new")), site.undo())) == OLD
+    assert power_cut(lambda site: site.txn(write("new"), "--no-sync")) != NEW
+
+    def killed_at(call):
+        killer = ["strace", "-o/dev/null", f"--inject={call}:signal=KILL"]
+        return lambda site: site.run([*killer, *site.argv(write("new"))], -9)
+
+    steps = "syncfs", "fsync:when=1", "renameat2:when=2", "fsync:when=2", "fsync:when=3"
+    found = [power_cut(killed_at(step)) for step in steps]
+    assert (found[0], found[-1]) == (OLD, NEW)
+    assert [tree for tree in found if tree not in (OLD, NEW)] == []

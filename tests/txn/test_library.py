@@ -1,0 +1,32 @@
+"""libtxn as a user gets it. tests/unit/txn has its functions."""
+
+import re
+
+from support.build import BUILD, SOURCE
+from support.process import run
+from support.txn import finish, texts
+
+LIBRARY = BUILD / "libtxn/libtxn.so"
+
+
+def test_exports_are_the_headers_functions():
+    declared = set(re.findall(r"^\w.*\b(txn_\w+)\(", (SOURCE / "include/txn.h").read_text(), re.M))
+    exported = run(["nm", "-D", "--defined-only", "--format=just-symbols", LIBRARY]).stdout
+    assert set(exported.split()) == declared
+
+
+def test_the_manuals_example_needs_no_namespace_and_minds_a_running_command(site, public):
+    """It runs in a jail, which has no namespace to give."""
+    example = (SOURCE / "docs/man/txn_begin.3.scd").read_text().split("```")[-2]
+    (site.home / "example.c").write_text(example.replace("\\\\", "\\"))
+    library = public(LIBRARY)
+    build = ["gcc", "-Wall", "-Werror", f"-I{SOURCE}/include", "example.c", library]
+    run([*build, f"-Wl,-rpath,{library.parent}"], cwd=site.home, check=True)
+    shares = ["--rw", site.home, "--ro", library]
+    site.run([site.hardshim, "jail", *shares, "--", "./a.out", site.dir])
+    assert texts(site.dir) == {"a.old": "old\n", "a": "new\n", "sub/b": "old\n"}
+
+    with site.paused("true", "echo leaked > dir/leaked") as command:
+        site.run(["./a.out", site.dir])
+        finish(command, 75)
+    assert "leaked" not in texts(site.dir)

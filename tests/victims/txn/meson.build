@@ -1,0 +1,2 @@
+executable('reader', 'reader.c')
+shared_library('before-swap', 'before_swap.c')
