@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import apache, calls, guessing, jail, kernel, plots, report
+from bench import apache, calls, guessing, jail, kernel, plots, report, txn
 from support.build import BUILD, SOURCE
 
 SUITES: dict[str, Callable[[bool], object]] = {
@@ -25,6 +25,8 @@ SUITES: dict[str, Callable[[bool], object]] = {
     "kernel": kernel.build,
     "jail": jail.measure,
     "jail-start": jail.start_up,
+    "txn": txn.inside,
+    "txn-copy": txn.begin_and_commit,
 }
 
 

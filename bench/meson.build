@@ -4,3 +4,4 @@ endforeach
 shared_library('paper', 'paper.c', c_args: '-fno-stack-protector')
 executable('micro', 'micro.c', dependencies: dependency('threads'))
 executable('sockets', 'sockets.c')
+executable('lfs', 'lfs.c')

@@ -28,6 +28,8 @@ SECTIONS = {
     "threads": ("Threads", "µs", 1e3),
     "jail": ("The jail", "µs", 1e3),
     "jail-start": ("Starting a jail", "ms", 1e6),
+    "txn": ("Inside a transaction", "ms", 1e6),
+    "txn-copy": ("Begin and commit", "ms", 1e6),
 }
 
 
@@ -47,11 +49,13 @@ def _ratio(row: Row, side: str) -> str:
 def _table(rows: list[Row], unit: str, divisor: float) -> str:
     sides = [side for side in SIDES if any(side in row["ratio"] for row in rows)]
     header = ["Work", "Rounds", f"Floor, {unit}", *(SIDES[side] for side in sides)]
+    header += rows[0].get("notes", {})
     body = []
     for row in rows:
         floor = row["median"]["floor"] / divisor
         cells = [row["work"], str(row["rounds"]), f"{floor:,.{2 if floor < 100 else 0}f}"]
         cells += [_ratio(row, side) for side in sides]
+        cells += row.get("notes", {}).values()
         body.append(
             cells + ([row["target"], "met" if row["met"] else "**missed**"] if "met" in row else [])
         )
