@@ -18,8 +18,12 @@ enum writers contents_writers(int fd)
 {
     if (fcntl(fd, F_SETSIG, SIGURG) != 0 || fcntl(fd, F_SETLEASE, F_RDLCK) != 0)
         return errno == EAGAIN ? A_WRITER : WRITERS_UNKNOWN;
-    fcntl(fd, F_SETLEASE, F_UNLCK);
     return NO_WRITER;
+}
+
+void contents_admit_writers(int fd)
+{
+    fcntl(fd, F_SETLEASE, F_UNLCK);
 }
 
 bool contents_change_silently(int directory)

@@ -7,8 +7,11 @@
 
 enum writers { NO_WRITER, A_WRITER, WRITERS_UNKNOWN };
 
-/* Whether any process has the file open for writing, or maps it so. `fd` must be read-only. */
+/* Whether any process has the file open for writing, or maps it so. `fd` must be read-only. If
+ * there is none, new ones have to wait until `fd` is closed or contents_admit_writers() is called.
+ */
 enum writers contents_writers(int fd);
+void contents_admit_writers(int fd);
 
 /* Whether a write through a mapping may leave the times of a file in this directory unchanged,
  * even if it is the mapping's first. */

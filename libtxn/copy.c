@@ -126,6 +126,7 @@ static bool copy_file(struct copying *copying, const struct entry *entry, struct
                       struct record *record)
 {
     enum writers writers = contents_writers(entry->node.fd);
+    contents_admit_writers(entry->node.fd);
     if (writers == A_WRITER && !message_is_long())
         tell("warning: %s is open for writing; the commit will fail unless it is closed unchanged",
              SHOWN_IN(copying->visitor.label, entry->path));

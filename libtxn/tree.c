@@ -1,5 +1,6 @@
 #include "libtxn/tree.h"
 
+#include "libtxn/contents.h"
 #include "libtxn/message.h"
 
 #include <dirent.h>
@@ -73,6 +74,8 @@ static bool load(const struct visitor *visitor, struct entry *entry, unsigned ty
         entry->node.fd = open_entry(&entry->node);
         if (entry->node.fd < 0 && (type == DT_DIR || errno != EACCES))
             return false;
+        entry->has_writer = type == DT_REG && visitor->holds_writers_off &&
+                            contents_writers(entry->node.fd) == A_WRITER;
     }
     if (!inspect(entry))
         return false;

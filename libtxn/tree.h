@@ -21,11 +21,14 @@ struct entry {
     struct statx status;
     int64_t changed; /* the ctime, in nanoseconds */
     bool is_mount;
+    bool has_writer; /* if the visitor holds writers off */
 };
 
 struct visitor {
     const char *label; /* the root's path, for messages */
     bool opens_files;
+    /* From before a file's status is read until it is closed, so that none slips in between. */
+    bool holds_writers_off;
     /* Waits until any further change would give an entry another ctime than `changed`. */
     bool settles;
     bool (*enter)(struct visitor *visitor, const struct entry *entry);

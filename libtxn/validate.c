@@ -5,7 +5,6 @@
 #include "libtxn/manifest.h"
 #include "libtxn/message.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 
 struct validating {
@@ -49,17 +48,12 @@ static const char *difference(struct validating *validating, const struct entry 
     if (now.inode != then->inode || now.changed != then->changed ||
         now.modified != then->modified || now.size != then->size)
         return "changed";
-    if (!S_ISREG(now.mode) || entry->node.fd < 0)
-        return NULL;
-    if (contents_writers(entry->node.fd) == A_WRITER)
+    if (entry->has_writer)
         return "open for writing";
-    /* Again, for a writer who has come and gone since the first look. */
-    struct statx last;
-    if (statx(entry->node.fd, "", AT_EMPTY_PATH, STATX_CTIME, &last) != 0 ||
-        nanoseconds(last.stx_ctime) != then->changed)
-        return "changed";
-    return then->sum && contents_sum(entry->node.fd, (off_t)now.size) != then->sum ? "changed"
-                                                                                   : NULL;
+    if (!S_ISREG(now.mode) || !then->sum)
+        return NULL;
+    contents_admit_writers(entry->node.fd);
+    return contents_sum(entry->node.fd, (off_t)now.size) != then->sum ? "changed" : NULL;
 }
 
 static bool enter(struct visitor *visitor, const struct entry *entry)
@@ -79,9 +73,11 @@ static bool enter(struct visitor *visitor, const struct entry *entry)
 
 bool tree_is_unchanged(struct validation validation)
 {
-    struct validating validating = {
-        .visitor = {.label = validation.label, .opens_files = true, .enter = enter},
-        .about = validation};
+    struct validating validating = {.visitor = {.label = validation.label,
+                                                .opens_files = true,
+                                                .holds_writers_off = true,
+                                                .enter = enter},
+                                    .about = validation};
     manifest_open(&validating.manifest, validation.slot, validation.manifest);
     bool whole = !validating.manifest.damaged && tree_visit(validation.root, &validating.visitor);
     if (whole)

@@ -97,7 +97,8 @@ at most one commits.
   block device, follows a step back of the clock, or comes through a mapping in a
   committed tree that its maker kept open. Open writers are found by a lease, so not
   where leases are off, or by a root without CAP_LEASE in others' files; contents
-  are then compared too. An open FIFO is not noticed.
+  are then compared too. An open FIFO is not noticed. A writer who opens a file with
+  O_NONBLOCK in the microseconds of its lease gets EAGAIN.
 - If _dir_ itself is renamed or removed from outside, or another user commits to it,
   the command loses its private view. It is killed within about 20 ms, and until then
   writes to whatever has that path.
