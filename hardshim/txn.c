@@ -90,7 +90,11 @@ static const char *who_stays_behind(const char *directory)
 
 static int outcome(bool swapped, const char *left_behind, int other_failure)
 {
-    int status = swapped ? 0 : errno == EAGAIN ? EX_TEMPFAIL : other_failure;
+    int status = swapped              ? 0
+                 : errno == ECANCELED ? 128 + signals_received()
+                 : errno == EAGAIN    ? EX_TEMPFAIL
+                 : errno == EIO       ? EX_IOERR
+                                      : other_failure;
     pass_on_messages();
     if (swapped && left_behind)
         say("note: %s", left_behind);
@@ -106,10 +110,12 @@ static int abort_with(struct txn *txn, int status)
 
 static int finish(struct txn *txn, const struct options *options, int status)
 {
-    if (status == VIEW_LOST) {
-        say("%s was moved or replaced from outside. The command was stopped, but may first have "
-            "written to what is there now",
-            quoted(txn->store.target_path));
+    if (status == VIEW_LOST || status == OVERTAKEN) {
+        say("%s %s", quoted(txn->store.target_path),
+            status == OVERTAKEN
+                ? "is being replaced by another transaction, so the command was stopped"
+                : "was moved or replaced from outside. The command was stopped, but may first have "
+                  "written to what is there now");
         engine_keep(txn);
         pass_on_messages();
         return EX_TEMPFAIL;
@@ -123,7 +129,7 @@ static int finish(struct txn *txn, const struct options *options, int status)
     if ((options->ask && !user_agrees()) || signals_received())
         return abort_with(txn, DECLINED);
     const char *left_behind = who_stays_behind(txn->store.target_path);
-    return outcome(engine_commit(txn, options->flags), left_behind, EX_IOERR);
+    return outcome(engine_commit(txn, options->flags, signals_received), left_behind, EX_IOERR);
 }
 
 int txn_main(int argc, char **argv)
@@ -135,7 +141,8 @@ int txn_main(int argc, char **argv)
     signals_hold();
     if (options.undo) {
         const char *left_behind = who_stays_behind(options.directory);
-        return outcome(engine_undo(options.directory, options.flags), left_behind, CANNOT_START);
+        return outcome(engine_undo(options.directory, options.flags, signals_received), left_behind,
+                       CANNOT_START);
     }
     refuse_stale_working_directory();
     bool begun = engine_begin(&txn, options.directory, show_progress);

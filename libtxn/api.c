@@ -78,7 +78,7 @@ int txn_commit_with(int txn, unsigned flags)
 {
     int state = enter();
     struct running *running = flags_are_known(flags) ? take(txn) : NULL;
-    bool ok = running && engine_commit(&running->txn, flags);
+    bool ok = running && engine_commit(&running->txn, flags, NULL);
     free(running);
     return leave(state, ok ? 0 : -1);
 }
@@ -102,7 +102,7 @@ int txn_abort(int txn)
 int txn_undo(const char *directory, unsigned flags)
 {
     int state = enter();
-    return leave(state, flags_are_known(flags) && engine_undo(directory, flags) ? 0 : -1);
+    return leave(state, flags_are_known(flags) && engine_undo(directory, flags, NULL) ? 0 : -1);
 }
 
 const char *txn_message(void)

@@ -24,7 +24,8 @@ struct listing {
     const struct txn *txn;
     struct manifest manifest;
     bool only_set_id;
-    void (*found)(const struct change *);
+    change_hook *found;
+    void *context;
 };
 
 static int open_beneath(int root, const char *path)
@@ -50,6 +51,16 @@ static bool same_contents(const struct entry *entry, struct node new, struct nod
             was.st_rdev == makedev(status->stx_rdev_major, status->stx_rdev_minor));
 }
 
+static bool same_links_and_flags(const struct entry *entry, struct node old)
+{
+    const struct statx *now = &entry->status;
+    struct statx was;
+    return !(now->stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND)) &&
+           (S_ISDIR(now->stx_mode) ||
+            (statx(old.parent, old.name, AT_SYMLINK_NOFOLLOW, STATX_NLINK, &was) == 0 &&
+             was.stx_nlink == now->stx_nlink));
+}
+
 static int compare(const struct listing *listing, const struct entry *entry)
 {
     const struct record *then = &listing->manifest.record, now = record_of(entry);
@@ -68,7 +79,7 @@ static int compare(const struct listing *listing, const struct entry *entry)
     if (!same_contents(entry, new, old))
         kind = CHANGED;
     else if (now.mode != then->mode || now.uid != then->uid || now.gid != then->gid ||
-             !xattrs_are_equal(new, old))
+             !same_links_and_flags(entry, old) || !xattrs_are_equal(new, old))
         kind = ATTRIBUTES;
     else if (!is_directory && now.modified != then->modified)
         kind = TOUCHED;
@@ -77,11 +88,24 @@ static int compare(const struct listing *listing, const struct entry *entry)
     return kind;
 }
 
+static const char *details_of(const struct entry *entry, const struct record *then, char *text,
+                              size_t size)
+{
+    const struct statx *now = &entry->status;
+    int length = 0;
+    if ((now->stx_mode ^ then->mode) & ALLPERMS && !S_ISLNK(now->stx_mode))
+        length += snprintf(text + length, size - length, ", mode %04o", now->stx_mode & ALLPERMS);
+    if (now->stx_uid != then->uid || now->stx_gid != then->gid)
+        length +=
+            snprintf(text + length, size - length, ", owner %u:%u", now->stx_uid, now->stx_gid);
+    return length ? text + strlen(", ") : NULL;
+}
+
 static const char *privilege_of(const struct entry *entry, char *text, size_t size)
 {
     const struct statx *status = &entry->status;
     if (!S_ISREG(status->stx_mode))
-        return NULL;
+        return S_ISCHR(status->stx_mode) || S_ISBLK(status->stx_mode) ? "a device" : NULL;
     int length = 0;
     if (status->stx_mode & S_ISUID)
         length += snprintf(text + length, size - length, ", setuid to uid %u", status->stx_uid);
@@ -97,34 +121,40 @@ static void list_removed(struct listing *listing, const char *before)
     struct manifest *manifest = &listing->manifest;
     for (; manifest_order(manifest, before) < 0; manifest_advance(manifest))
         if (!listing->only_set_id)
-            listing->found(
-                &(struct change){REMOVED, manifest->path, S_ISDIR(manifest->record.mode), NULL});
+            listing->found(&(struct change){REMOVED, manifest->path, S_ISDIR(manifest->record.mode),
+                                            NULL, NULL},
+                           listing->context);
 }
 
 static bool enter(struct visitor *visitor, const struct entry *entry)
 {
     struct listing *listing = (struct listing *)visitor;
     mode_t mode = entry->status.stx_mode;
-    char privilege[128];
+    char details[128], privilege[128];
     list_removed(listing, entry->path);
     bool known = manifest_order(&listing->manifest, entry->path) == 0;
     bool wanted = !listing->only_set_id || (S_ISREG(mode) && (mode & (S_ISUID | S_ISGID)));
     int kind = !wanted ? SAME : known ? compare(listing, entry) : ADDED;
     if (kind != SAME)
-        listing->found(&(struct change){
-            kind, entry->path, S_ISDIR(mode),
-            kind == TOUCHED ? NULL : privilege_of(entry, privilege, sizeof privilege)});
+        listing->found(
+            &(struct change){
+                kind, entry->path, S_ISDIR(mode),
+                known ? details_of(entry, &listing->manifest.record, details, sizeof details)
+                      : NULL,
+                kind == TOUCHED ? NULL : privilege_of(entry, privilege, sizeof privilege)},
+            listing->context);
     if (known)
         manifest_advance(&listing->manifest);
     return true;
 }
 
-bool changes_list(const struct txn *txn, bool only_set_id, void (*found)(const struct change *))
+bool changes_list(const struct txn *txn, bool only_set_id, change_hook *found, void *context)
 {
     struct listing listing = {.visitor = {.label = txn->store.target_path, .enter = enter},
                               .txn = txn,
                               .only_set_id = only_set_id,
-                              .found = found};
+                              .found = found,
+                              .context = context};
     manifest_open(&listing.manifest, txn->slot.fd, BEFORE);
     bool ok = tree_visit(txn->tree, &listing.visitor);
     if (ok)

@@ -7,8 +7,11 @@ struct change {
     enum { ADDED, REMOVED, CHANGED, ATTRIBUTES, TOUCHED } kind;
     const char *path;
     bool is_directory;
+    const char *details;   /* such as "mode 0666", if it had another mode or owner; or NULL */
     const char *privilege; /* such as "setuid to uid 0", if it is new or its program is; or NULL */
 };
 
+typedef void change_hook(const struct change *change, void *context);
+
 /* Calls `found` for each change, in the order of the paths. Returns false with a message. */
-bool changes_list(const struct txn *txn, bool only_set_id, void (*found)(const struct change *));
+bool changes_list(const struct txn *txn, bool only_set_id, change_hook *found, void *context);

@@ -31,7 +31,8 @@ struct copying {
     int links;
     int targets[MAX_DEPTH + 2]; /* where the entries of each depth go */
     uid_t self;
-    bool encrypted, always_sum;
+    gid_t group;
+    bool encrypted, always_sum, has_other_groups;
 };
 
 struct link_name {
@@ -192,6 +193,7 @@ static bool enter(struct visitor *visitor, const struct entry *entry)
     struct record record = record_of(entry);
     struct node to = {copying->targets[entry->depth], entry->depth ? entry->node.name : TREE, -1};
     copying->files++;
+    copying->has_other_groups |= record.gid != copying->group;
     if (!check(copying, entry))
         return false;
     bool ok = S_ISDIR(record.mode)          ? make_directory(copying, entry, to)
@@ -231,13 +233,15 @@ static bool check_links(int root, struct copying *copying)
            fail(EBUSY, "the hard links in %s changed while it was copied", SHOWN(label));
 }
 
-bool copy_tree(int root, const char *label, const struct slot *slot, progress_hook *progress)
+bool copy_tree(int root, const char *label, const struct slot *slot, progress_hook *progress,
+               bool *has_other_groups)
 {
     struct copying copying = {
         .visitor = {label, .opens_files = true, .settles = true, .enter = enter, .leave = leave},
         .progress = progress,
         .links = -1,
         .self = geteuid(),
+        .group = getegid(),
         .always_sum = contents_change_silently(root)};
     for (int depth = 0; depth < MAX_DEPTH + 2; depth++)
         copying.targets[depth] = depth ? -1 : slot->fd;
@@ -250,6 +254,7 @@ bool copy_tree(int root, const char *label, const struct slot *slot, progress_ho
     bool copied = !ready || (tree_visit(root, &copying.visitor) && check_links(root, &copying));
     bool ok = (ready && manifest_finish(copying.manifest, copied)) ||
               (copied && fail(errno, "cannot copy %s: %m", SHOWN(label)));
+    *has_other_groups = copying.has_other_groups;
     release(copying.links);
     for (int depth = 1; depth < MAX_DEPTH + 2; depth++)
         release(copying.targets[depth]);

@@ -15,8 +15,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
+#define MAX_WARNINGS 15
 #define WORK_IS "the transaction's work"
 
 static void end(struct txn *txn)
@@ -26,14 +28,28 @@ static void end(struct txn *txn)
     store_close(&txn->store);
 }
 
-/* Some file systems, such as NFS, cannot. That is better known before the work than after. */
+/* Better known before the work than after. NFS cannot exchange, and an overlay cannot move what
+ * comes from its lower layers. To learn that, we move the target where no directory can go. */
+static bool can_move(const struct store *store, const struct slot *occupied)
+{
+    renameat(store->parent, store->target, store->fd, occupied->name);
+    return (errno != EXDEV && errno != EPERM) ||
+           fail(errno, "%s cannot be renamed: %m%s", SHOWN(store->target_path),
+                errno == EXDEV ? "; on an overlay, first replace it with a copy" : "");
+}
+
 static bool can_exchange(const struct store *store, const struct slot *slot)
 {
-    return (mkdirat(slot->fd, "a", 0700) == 0 && mkdirat(slot->fd, "b", 0700) == 0 &&
-            renameat2(slot->fd, "a", slot->fd, "b", RENAME_EXCHANGE) == 0 &&
-            unlinkat(slot->fd, "a", AT_REMOVEDIR) == 0 &&
-            unlinkat(slot->fd, "b", AT_REMOVEDIR) == 0) ||
-           fail(errno, "cannot exchange two directories beside %s: %m", SHOWN(store->target_path));
+    if (mkdirat(slot->fd, "a", 0700) != 0 || mkdirat(slot->fd, "b", 0700) != 0 ||
+        renameat2(slot->fd, "a", slot->fd, "b", RENAME_EXCHANGE) != 0)
+        return fail(errno, "cannot exchange two directories beside %s: %m",
+                    SHOWN(store->target_path));
+    bool movable = can_move(store, slot);
+    if (movable) {
+        unlinkat(slot->fd, "a", AT_REMOVEDIR);
+        unlinkat(slot->fd, "b", AT_REMOVEDIR);
+    }
+    return movable;
 }
 
 bool engine_begin(struct txn *txn, const char *directory, progress_hook *progress)
@@ -49,7 +65,8 @@ bool engine_begin(struct txn *txn, const char *directory, progress_hook *progres
     }
     store_unlock(store);
     bool ok = can_exchange(store, &txn->slot) &&
-              copy_tree(txn->original, store->target_path, &txn->slot, progress) &&
+              copy_tree(txn->original, store->target_path, &txn->slot, progress,
+                        &txn->has_other_groups) &&
               ((txn->tree = slot_open_tree(&txn->slot)) >= 0 ||
                fail(errno, "cannot open the copy of %s: %m", SHOWN(store->target_path)));
     txn->copied_at = file_clock();
@@ -76,6 +93,7 @@ struct swap {
     const struct store *store;
     const struct slot *slot;
     struct validation outgoing;
+    cancel_hook *cancelled;
     bool sync;
     bool was_visible, stands; /* of the incoming tree */
 };
@@ -84,7 +102,10 @@ static bool exchange(struct swap *swap)
 {
     const struct store *store = swap->store;
     if (renameat2(swap->slot->fd, TREE, store->parent, store->target, RENAME_EXCHANGE) != 0)
-        return fail(errno, "cannot swap %s: %m", SHOWN(store->target_path));
+        return fail(errno, "cannot swap %s: %m%s", SHOWN(store->target_path),
+                    errno == EACCES
+                        ? "; you must be able to write it, its parent and the new top directory"
+                        : "");
     swap->was_visible = true;
     swap->stands = !swap->stands;
     return true;
@@ -101,8 +122,8 @@ static bool outgoing_is_unchanged(struct swap *swap, int root)
 static bool make_durable(const struct swap *swap)
 {
     return !swap->sync || (fsync(swap->store->parent) == 0 && fsync(swap->slot->fd) == 0) ||
-           fail(errno, "%s is swapped, but that may not be on disk: %m",
-                SHOWN(swap->store->target_path));
+           fail(EIO, "%s is swapped, but that may not be on disk: %s",
+                SHOWN(swap->store->target_path), strerror(errno));
 }
 
 static bool conflict(void)
@@ -116,6 +137,8 @@ static bool swap_trees(struct swap *swap)
     if (!rivals_warn(swap->store, swap->slot) ||
         !outgoing_is_unchanged(swap, store_open_target(swap->store)))
         return conflict();
+    if (swap->cancelled && swap->cancelled())
+        return fail(ECANCELED, "interrupted; %s is untouched", SHOWN(swap->store->target_path));
     if (!exchange(swap))
         return false;
     swap->outgoing.moved = true;
@@ -128,10 +151,25 @@ static bool swap_trees(struct swap *swap)
     return conflict();
 }
 
-static void tell_privilege(const struct change *change)
+static void tell_privilege(const struct change *change, void *count)
 {
-    if (change->privilege && !message_is_long())
-        tell("warning: new program with %s: %s", change->privilege, SHOWN(change->path));
+    if (change->privilege && ++*(size_t *)count <= MAX_WARNINGS)
+        tell("warning: new program with %s: %.250s", change->privilege, SHOWN(change->path));
+}
+
+static bool tell_privileges(const struct txn *txn)
+{
+    size_t count = 0;
+    bool listed = changes_list(txn, true, tell_privilege, &count);
+    if (count > MAX_WARNINGS)
+        tell("warning: and %zu more such programs", count - MAX_WARNINGS);
+    return listed;
+}
+
+static bool flush(const struct store *store, const struct slot *slot)
+{
+    return syncfs(slot->fd) == 0 ||
+           fail(errno, "cannot write the new %s to disk: %m", SHOWN(store->target_path));
 }
 
 /* AFTER appears whole, so that a copy is never kept for a record that a crash has cut short. */
@@ -140,14 +178,14 @@ static bool prepare(const struct txn *txn, bool sync)
     const char *path = txn->store.target_path;
     int slot = txn->slot.fd;
     bool has_set_id;
-    return manifest_take(txn->tree, path, slot, AFTER ".new", &has_set_id) &&
-           (!has_set_id || changes_list(txn, true, tell_privilege)) &&
-           (((!sync || syncfs(slot) == 0) && renameat(slot, AFTER ".new", slot, AFTER) == 0 &&
-             (!sync || fsync(slot) == 0)) ||
-            fail(errno, "cannot write the new %s to disk: %m", SHOWN(path)));
+    if (!manifest_take(txn->tree, path, slot, AFTER ".new", &has_set_id) ||
+        (has_set_id && !tell_privileges(txn)) || (sync && !flush(&txn->store, &txn->slot)))
+        return false;
+    return (renameat(slot, AFTER ".new", slot, AFTER) == 0 && (!sync || fsync(slot) == 0)) ||
+           fail(errno, "cannot record the new %s: %m", SHOWN(path));
 }
 
-bool engine_commit(struct txn *txn, unsigned flags)
+bool engine_commit(struct txn *txn, unsigned flags, cancel_hook *cancelled)
 {
     struct store *store = &txn->store;
     struct swap swap = {
@@ -156,7 +194,7 @@ bool engine_commit(struct txn *txn, unsigned flags)
                      .slot = txn->slot.fd,
                      .manifest = BEFORE,
                      .heading = "was changed from outside, so nothing is committed:"},
-        .sync = !(flags & TXN_NO_SYNC)};
+        .cancelled = cancelled, .sync = !(flags & TXN_NO_SYNC)};
     bool ok = prepare(txn, swap.sync);
     int error = errno;
     store_lock(store);
@@ -165,7 +203,7 @@ bool engine_commit(struct txn *txn, unsigned flags)
     ok = ok && swap_trees(&swap);
     if (swap.stands)
         slot_make_previous(store, &txn->slot);
-    else if ((flags & TXN_DISCARD) && !swap.was_visible)
+    else if (((flags & TXN_DISCARD) || errno == ECANCELED) && !swap.was_visible)
         slot_delete(store, &txn->slot);
     else
         slot_keep(store, &txn->slot, WORK_IS);
@@ -174,7 +212,7 @@ bool engine_commit(struct txn *txn, unsigned flags)
 }
 
 /* The undone tree stays in the slot until the next run, since readers may still be in it. */
-static bool undo(const struct store *store, struct slot *slot, bool sync)
+static bool undo(const struct store *store, struct slot *slot, bool sync, cancel_hook *cancelled)
 {
     struct validation saved = {.root = slot_open_tree(slot),
                                .label = store->target_path,
@@ -182,15 +220,19 @@ static bool undo(const struct store *store, struct slot *slot, bool sync)
                                .manifest = BEFORE,
                                .moved = true,
                                .heading = "has a saved tree that someone went on using:"};
-    struct swap swap = {store, slot, .outgoing = saved, .sync = sync};
+    struct swap swap = {store, slot, .outgoing = saved, .cancelled = cancelled, .sync = sync};
     swap.outgoing.manifest = AFTER;
     swap.outgoing.heading = "has changed since the commit, so it is not undone:";
     bool usable = manifest_is_of(slot->fd, BEFORE, saved.root) ||
-                  fail(EINVAL, "%s does not match its record, or that is from a later version",
+                  fail(EINVAL,
+                       "%s cannot be restored: it has been copied, as by a commit to a directory "
+                       "above it, or its record is from a later version",
                        SHOWN(slot_tree_path(store, slot).text));
     bool pristine = usable && tree_is_unchanged(saved);
     release(saved.root);
-    bool ok = usable && swap_trees(&swap);
+    bool ok = usable && (!sync || flush(store, slot)) && swap_trees(&swap);
+    if (!swap.stands && usable && errno == EAGAIN)
+        tell("the tree from before the commit is %s", SHOWN(slot_tree_path(store, slot).text));
     if (swap.stands && !pristine)
         slot_keep(store, slot, "it is restored with those changes, and the undone tree");
     else
@@ -198,7 +240,7 @@ static bool undo(const struct store *store, struct slot *slot, bool sync)
     return ok;
 }
 
-bool engine_undo(const char *directory, unsigned flags)
+bool engine_undo(const char *directory, unsigned flags, cancel_hook *cancelled)
 {
     struct store store;
     if (!store_open(&store, directory))
@@ -206,7 +248,7 @@ bool engine_undo(const char *directory, unsigned flags)
     slots_tidy(&store);
     struct slot slot = slot_open(&store, PREVIOUS);
     bool ok = slot.fd >= 0
-                  ? undo(&store, &slot, !(flags & TXN_NO_SYNC))
+                  ? undo(&store, &slot, !(flags & TXN_NO_SYNC), cancelled)
                   : fail(ENOENT, "%s has no commit of yours to undo", SHOWN(store.target_path));
     store_close(&store);
     return ok;

@@ -8,14 +8,18 @@ struct txn {
     struct store store;
     struct slot slot;
     int original, tree;
-    int64_t copied_at; /* any later change to the copy has at least this ctime */
+    bool has_other_groups; /* than our effective one */
+    int64_t copied_at;     /* any later change to the copy has at least this ctime */
 };
 
 bool engine_begin(struct txn *txn, const char *directory, progress_hook *progress);
 
+/* Asked just before a swap. Unless it returns 0, that fails with ECANCELED. It may be NULL. */
+typedef int cancel_hook(void);
+
 /* Each of these ends the transaction. */
-bool engine_commit(struct txn *txn, unsigned flags);
+bool engine_commit(struct txn *txn, unsigned flags, cancel_hook *cancelled);
 void engine_abort(struct txn *txn);
 void engine_keep(struct txn *txn);
 
-bool engine_undo(const char *directory, unsigned flags);
+bool engine_undo(const char *directory, unsigned flags, cancel_hook *cancelled);

@@ -16,6 +16,7 @@
 
 #define KEPT "kept-"
 #define TRASH "trash-"
+#define DIGITS 12
 #define DIRECTORY (O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
 static struct slot new_name(const char *prefix)
@@ -23,13 +24,17 @@ static struct slot new_name(const char *prefix)
     struct slot slot = {.fd = -1};
     uint64_t number = (uint64_t)file_clock();
     (void)!getrandom(&number, sizeof number, GRND_NONBLOCK);
-    snprintf(slot.name, sizeof slot.name, "%s%012" PRIx64, prefix, number >> 16);
+    snprintf(slot.name, sizeof slot.name, "%s%0*" PRIx64, prefix, DIGITS, number >> 16);
     return slot;
 }
 
+/* Strictly a name of our making: whoever can write the parent could have renamed another of our
+ * private directories to the store's name. */
 static bool has_prefix(const struct slot *slot, const char *prefix)
 {
-    return strncmp(slot->name, prefix, strlen(prefix)) == 0;
+    const char *digits = slot->name + strlen(prefix);
+    return strncmp(slot->name, prefix, strlen(prefix)) == 0 && strlen(digits) == DIGITS &&
+           strspn(digits, "0123456789abcdef") == DIGITS;
 }
 
 /* The copy must inherit neither a default ACL nor a group from the target's parent. */
@@ -116,12 +121,13 @@ static void retire(const struct store *store, struct slot *slot)
                                     .manifest = manifest,
                                     .moved = true,
                                     .heading = "has an earlier tree that someone went on using:"};
-    bool unchanged = tree_is_unchanged(validation);
+    bool known = holds(slot, manifest), unchanged = known && tree_is_unchanged(validation);
     release(validation.root);
     if (unchanged)
         slot_delete(store, slot);
     else
-        slot_keep(store, slot, "an earlier tree");
+        slot_keep(store, slot,
+                  known ? "an earlier tree" : "an earlier tree that cannot be checked");
 }
 
 void slot_make_previous(const struct store *store, struct slot *slot)

@@ -23,7 +23,11 @@ that is a _conflict_: the paths are named, _dir_ stays as they left it, and the 
 is kept for you.
 
 It needs no privileges, but then needs user namespaces. In one, setuid programs such
-as *sudo* do not work, and other users' files appear as nobody's.
+as *sudo* do not work, other users' files appear as nobody's, and the command cannot
+give a file any group but your primary one. A file that it replaces, as *sed -i*
+does, may so lose its group; you are warned if the tree has such files.
+
+For the command _dir_ is a mount point: it can empty it, but not remove or rename it.
 
 The copy shares blocks with _dir_ on XFS and Btrfs, and otherwise needs as much room
 again. One that takes over a second shows its progress.
@@ -41,13 +45,14 @@ again. One that takes over a second shows its progress.
 
 *--undo*
 	Bring back the tree that your last commit replaced. That works once, and only if
-	_dir_ has not changed since.
+	_dir_ has not changed since; even *git status* rewrites a file. A commit to a
+	directory above _dir_ ends it too.
 
 Each line of the list has *added*, *removed*, *changed* (contents or type),
-*attributes* (mode, owner, ACL or extended attributes) or *touched* (only the time),
-and a path, quoted as in an event. A new or altered program that is setuid, setgid
-or has capabilities is marked with *<--*. Every commit warns of those that are
-setuid or setgid.
+*attributes* (mode, owner, ACL, extended attributes, number of links, or made immutable)
+or *touched* (only the time); a path, quoted as in an event; and any new mode or owner.
+A new or altered device, or program that is setuid, setgid or has capabilities, is
+marked with *<--*. Every commit warns of those that are setuid or setgid.
 
 # WHERE EACH PROPERTY STOPS
 
@@ -59,6 +64,8 @@ cleans up.
 - Only _dir_ is covered. What the command does elsewhere stays done: other files,
   the targets of symlinks that lead out, the network, signals, and writes through
   inherited descriptors. Run it in *hardshim-jail*(1) to deny those.
+- So *a file that the command moves into* _dir_ *is lost on an abort*, also under
+  *--dry-run*. Have it copy instead.
 - A child that is killed after the two seconds may leave its work half done, and
   that is committed.
 
@@ -77,7 +84,7 @@ hard links within the tree, holes, FIFOs and devices are kept.
   append-only or fs-verity file; an encrypted directory in a plain one; without root,
   a file that has another owner, a group not yours, or no read permission; a _dir_ or
   parent that you cannot write; a file system that cannot exchange two names, such
-  as NFS; a full disk; more than 256 levels.
+  as NFS; a _dir_ from an overlay's lower layer; a full disk; more than 256 levels.
 
 ## Isolation
 
@@ -102,6 +109,10 @@ at most one commits.
 - If _dir_ itself is renamed or removed from outside, or another user commits to it,
   the command loses its private view. It is killed within about 20 ms, and until then
   writes to whatever has that path.
+- A command that has mount namespaces of its own, as a jail does, is killed when another
+  transaction is about to commit.
+- If both of *hardshim*'s processes get SIGKILL, the command is killed but its children
+  are not, and they lose their view at the next commit.
 - The view is no jail. The real tree stays within reach through other mounts of it,
   _/proc_ and other processes.
 

@@ -42,7 +42,8 @@ or the command made it. _flags_ is 0, or:
 them after a success too: they may tell of a tree that was kept.
 
 The functions are thread-safe, and are no cancellation points. They need _/proc_, and
-no namespace or privilege. The process may get SIGURG if someone opens a file just
+no namespace or privilege. *They open and close every file in the tree, which drops the
+process's POSIX locks on them*, as SQLite takes. The process may get SIGURG if someone opens a file just
 as it is checked. A child made by *fork*(2) must not end its parent's transaction. One
 that is never ended is cleaned up by a later one, once its process has gone.
 

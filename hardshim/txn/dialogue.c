@@ -54,10 +54,13 @@ void end_progress(void)
         fputs("\033[K", stderr);
 }
 
-static uint64_t changes, privileged;
+struct totals {
+    uint64_t changes, privileged;
+};
 
-static void show_change(const struct change *change)
+static void show_change(const struct change *change, void *context)
 {
+    struct totals *totals = context;
     static const char *const kinds[] = {[ADDED] = "added",
                                         [REMOVED] = "removed",
                                         [CHANGED] = "changed",
@@ -70,23 +73,29 @@ static void show_change(const struct change *change)
              change->is_directory ? "/" : "");
     text_add_value(&shown, path, shown.size);
     printf("%-10s %s", kinds[change->kind], shown.data);
+    if (change->details)
+        printf(" (%s)", change->details);
     if (change->privilege)
         printf("  <-- %s", change->privilege);
     putchar('\n');
     free(path);
-    changes++;
-    privileged += change->privilege != NULL;
+    totals->changes++;
+    totals->privileged += change->privilege != NULL;
 }
 
+/* The command may have left the line open, or the terminal's text invisible. */
 bool show_changes(const struct txn *txn)
 {
-    bool listed = changes_list(txn, false, show_change);
+    struct totals totals = {0};
+    if (isatty(STDOUT_FILENO))
+        fputs("\033[0m\033(B\n", stdout);
+    bool listed = changes_list(txn, false, show_change, &totals);
     pass_on_messages();
-    if (listed && !changes)
-        say("nothing would change");
-    if (privileged)
-        say("warning: %" PRIu64 " of these would be setuid, setgid or have capabilities",
-            privileged);
+    if (listed)
+        say("paths that would change: %" PRIu64, totals.changes);
+    if (totals.privileged)
+        say("warning: of those, setuid, setgid, with capabilities or devices: %" PRIu64,
+            totals.privileged);
     return listed && fflush(stdout) == 0 && !ferror(stdout);
 }
 

@@ -86,6 +86,7 @@ static pid_t spawn(const struct txn *txn, char **command)
         die("cannot start the command: %m");
     if (child > 0)
         return child;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &original_mask, NULL);
     execvp(command[0], command);
     say("cannot run %s: %m", quoted(command[0]));
@@ -115,8 +116,8 @@ static int watch(const struct txn *txn, pid_t command, int listener, int childre
             return CANNOT_START;
         if (ready[0].revents && command)
             kill(command, number);
-        if (ready[1].revents)
-            view_answer_rival(txn, listener);
+        if (ready[1].revents && !view_answer_rival(txn, listener))
+            return OVERTAKEN;
         (void)!read(children, &(struct signalfd_siginfo){0}, sizeof(struct signalfd_siginfo));
         if (!view_holds(txn))
             return VIEW_LOST;

@@ -13,6 +13,7 @@ int signals_received(void);
 bool signals_await(int fd);
 
 #define VIEW_LOST (-1)
+#define OVERTAKEN (-2) /* killed before another transaction's commit could take its view */
 
-/* Returns the command's status, or VIEW_LOST, once no process is left in the view. */
+/* Returns the command's status, or one of those two, once no process is left in the view. */
 int keeper_run(const struct txn *txn, char **command);

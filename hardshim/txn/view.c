@@ -1,9 +1,13 @@
 #include "hardshim/txn/view.h"
 
+#include "hardshim/children.h"
 #include "hardshim/cli.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <sched.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
@@ -21,22 +25,24 @@ static bool write_file(const char *path, const char *text)
 }
 
 /* Without the right to mount we take a user namespace too, in which our ids are what they were. */
-static void unshare_mounts(void)
+static void unshare_user(const struct txn *txn)
 {
     const char *uids = format("%u %u 1", geteuid(), geteuid());
     const char *gids = format("%u %u 1", getegid(), getegid());
-    if (unshare(CLONE_NEWNS) != 0 &&
-        (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0 || !write_file("/proc/self/setgroups", "deny") ||
-         !write_file("/proc/self/uid_map", uids) || !write_file("/proc/self/gid_map", gids)))
+    if (txn->has_other_groups)
+        say("warning: some files have another group than your primary one. Without root the "
+            "command "
+            "cannot set that, so a file that it replaces may lose it; --ask shows which do");
+    if (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0 || !write_file("/proc/self/setgroups", "deny") ||
+        !write_file("/proc/self/uid_map", uids) || !write_file("/proc/self/gid_map", gids))
         die("a transaction needs root or a user namespace, and this user cannot have one: %m. "
             "Ubuntu restricts them from 24.04 on (kernel.apparmor_restrict_unprivileged_userns)");
-    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) != 0)
-        die("cannot keep the transaction's mounts private: %m");
 }
 
 static bool is_same_file(int fd, const char *path)
 {
     struct stat ours, named;
+    errno = 0;
     return fstat(fd, &ours) == 0 && stat(path, &named) == 0 && ours.st_dev == named.st_dev &&
            ours.st_ino == named.st_ino;
 }
@@ -49,7 +55,10 @@ static const char *tree_in(const char *slot)
 void view_enter(const struct txn *txn)
 {
     const char *path = txn->store.target_path;
-    unshare_mounts();
+    if (unshare(CLONE_NEWNS) != 0)
+        unshare_user(txn);
+    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) != 0)
+        die("cannot keep the transaction's mounts private: %m");
     store = open(txn->store.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (store < 0 || mount(tree_in(txn->slot.name), path, NULL, MS_BIND, NULL) != 0)
         die("cannot mount the copy on %s: %m", quoted(path));
@@ -62,12 +71,40 @@ bool view_holds(const struct txn *txn)
     return is_same_file(txn->tree, txn->store.target_path);
 }
 
-void view_answer_rival(const struct txn *txn, int listener)
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree of processes */
+static bool family_shares(int namespace, const char *pid)
+{
+    bool shares = is_same_file(namespace, format("/proc/%s/ns/mnt", pid)) || errno == ENOENT;
+    glob_t lists = {0};
+    glob(format("/proc/%s/task/*/children", pid), 0, NULL, &lists);
+    for (size_t i = 0; shares && i < lists.gl_pathc; i++) {
+        FILE *list = fopen(lists.gl_pathv[i], "re");
+        for (char child[16]; list && shares && fscanf(list, "%15s", child) == 1;)
+            shares = family_shares(namespace, child);
+        if (list)
+            fclose(list);
+    }
+    globfree(&lists);
+    return shares;
+}
+
+/* A mount does not reach a namespace that the command has already made from ours. */
+static bool cover(const struct txn *txn, const char *slot)
+{
+    int namespace = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+    bool covered = mount(tree_in(txn->slot.name), tree_in(slot), NULL, MS_BIND, NULL) == 0 &&
+                   family_shares(namespace, "self");
+    release(namespace);
+    return covered;
+}
+
+bool view_answer_rival(const struct txn *txn, int listener)
 {
     char slot[sizeof txn->slot.name] = "";
     int rival = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-    if (rival >= 0 && recv(rival, slot, sizeof slot - 1, 0) > 0 &&
-        mount(tree_in(txn->slot.name), tree_in(slot), NULL, MS_BIND, NULL) != 0)
-        die("cannot stay apart from another transaction: %m");
+    bool kept = rival < 0 || recv(rival, slot, sizeof slot - 1, 0) <= 0 || cover(txn, slot);
+    if (!kept)
+        kill_descendants();
     release(rival);
+    return kept;
 }

@@ -6,8 +6,9 @@
 /* Moves this process there. The store must be locked. Dies if it cannot. */
 void view_enter(const struct txn *txn);
 
-/* Answers a rival that has connected to `listener`. */
-void view_answer_rival(const struct txn *txn, int listener);
+/* Answers a rival that has connected to `listener`. If the view cannot be kept for all our
+ * descendants, it kills them first and returns false. */
+bool view_answer_rival(const struct txn *txn, int listener);
 
 /* Whether the path still leads to the copy. Someone outside may have renamed the directory. */
 bool view_holds(const struct txn *txn);

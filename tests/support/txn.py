@@ -56,7 +56,7 @@ class Site:
     def __init__(self, hardshim, home, user):
         self.hardshim, self.home, self.dir = hardshim, home, home / "dir"
         self.user = user
-        self._defaults = {"cwd": home} | user
+        self._defaults = {"cwd": home, "umask": 0o022} | user
         self.sh("mkdir -p dir/sub; echo old > dir/a; echo old > dir/sub/b")
 
     def sh(self, script, **more):

@@ -1,6 +1,7 @@
 """Commit, abort, isolation and undo."""
 
 import os
+import select
 import signal
 import struct
 
@@ -45,6 +46,12 @@ def test_a_signal_aborts_even_if_the_command_then_succeeds(site, number):
         txn.stdout.readline()
         txn.send_signal(number)
         assert txn.wait() == 128 + number
+    assert (texts(site.dir), site.slots()) == (OLD, [])
+
+
+def test_a_signal_during_the_flush_aborts(site):
+    sender = ["strace", "-o/dev/null", "--inject=syncfs:signal=TERM"]
+    site.run([*sender, site.hardshim.with_name("hardshim"), *site.argv(UPDATE)[1:]], 143)
     assert (texts(site.dir), site.slots()) == (OLD, [])
 
 
@@ -97,6 +104,16 @@ def test_no_process_outlives_the_transaction(site, killed):
     assert descendants(left[0]) == []
     assert not os.path.exists(f"/proc/{left[-1]}")
     assert killed or "killing the processes" in errors
+
+
+def test_the_command_ends_if_its_keeper_is_killed(site):
+    with site.paused(UPDATE) as txn:
+        keeper, command = descendants(txn.pid)
+        ended = os.pidfd_open(command)
+        txn.send_signal(signal.SIGSTOP)
+        os.kill(keeper, signal.SIGKILL)
+        assert select.select([ended], [], [], 60)[0]
+        os.close(ended)
 
 
 def test_undo(any_site):

@@ -137,6 +137,16 @@ def test_of_two_transactions_the_second_stays_private_and_fails(any_site):
     assert texts(kept_tree(errors))["late"] == "second\n"
 
 
+def test_a_command_with_mounts_of_its_own_is_stopped_before_a_commit(site):
+    script = f"cd {site.home}; {WORK}; echo ready; read -r _; echo leaked > dir/a"
+    jailed = [site.hardshim, "jail", "--rw", site.home, "--", "sh", "-ec", script]
+    with site.start(site.argv(jailed)) as second:
+        second.stdout.readline()
+        site.txn("echo first > dir/a")
+        assert "mine" in texts(kept_tree(finish(second, 75)))
+    assert texts(site.dir)["a"] == "first\n"
+
+
 def test_a_stopped_job_does_not_hold_up_a_commit(site):
     with site.paused(WORK) as second:
         job = [second.pid, *descendants(second.pid)]

@@ -117,6 +117,13 @@ def test_a_power_cut(power_cut):
     assert power_cut(lambda site: (site.txn(write("new")), site.undo())) == OLD
     assert power_cut(lambda site: site.txn(write("new"), "--no-sync")) != NEW
 
+    def undo_to_what_was_never_flushed(site):
+        for text in "new", "newer":
+            site.txn(write(text), "--no-sync")
+        site.undo()
+
+    assert power_cut(undo_to_what_was_never_flushed) == NEW
+
     def killed_at(call):
         killer = ["strace", "-o/dev/null", f"--inject={call}:signal=KILL"]
         return lambda site: site.run([*killer, *site.argv(write("new"))], -9)

@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from support.build import BUILD
-from support.process import STRANGER, run
+from support.process import OTHER_STRANGER, STRANGER, as_user, run
 from support.servers import unpacked
 from support.txn import describe, kept_tree, texts
 
@@ -159,6 +159,33 @@ def test_a_full_disk(make_site, scratch, mounted):
 def test_a_store_that_someone_else_has_planted(root_site, plant):
     root_site.sh(f"mkdir -m 700 elsewhere; {plant} .dir.txn-0; chown -h {STRANGER} .dir.txn-0")
     root_site.refuses(".dir.txn-0")
+
+
+def test_nothing_but_our_own_slots_is_deleted_from_a_store(site):
+    site.sh('umask 077; mkdir -p ".dir.txn-$(id -u)/work-2024" ".dir.txn-$(id -u)/trash-can"')
+    site.txn("true")
+    assert [slot.name for slot in site.slots()] == ["previous", "trash-can", "work-2024"]
+
+
+@pytest.mark.root
+def test_another_group_of_the_users_is_kept_with_a_warning(make_site, scratch):
+    site = make_site(scratch, as_user(STRANGER) | {"extra_groups": [OTHER_STRANGER]})
+    os.chown(site.dir / "a", -1, OTHER_STRANGER)
+    assert "another group" in site.txn("true").stderr
+    assert (site.dir / "a").stat().st_gid == OTHER_STRANGER
+    assert "a (owner " in site.txn("sed -i s/old/new/ dir/a", "--dry-run").stdout
+
+
+@pytest.mark.root
+def test_a_directory_from_an_overlays_lower_layer(root_site, mounted, scratch):
+    site = root_site
+    site.sh("cd ..; mkdir upper work; cp -a home lower")
+    layers = f"lowerdir={scratch}/lower,upperdir={scratch}/upper,workdir={scratch}/work"
+    with mounted(site.home, "-t", "overlay", "-o", f"{layers},redirect_dir=off", "none"):
+        site.refuses("on an overlay")
+        site.sh("cp -a dir copy; rm -r dir; mv copy dir")
+        site.txn("echo new > dir/a")
+        site.undo()
 
 
 def test_depth(site):

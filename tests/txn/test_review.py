@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from support.txn import describe, texts
+from support.txn import describe, finish, texts
 
 
 def listed(done):
@@ -18,12 +18,21 @@ def listed(done):
         ("echo new > a", ["changed a"]),
         ("cp -p a ../t; echo new > a; touch -r ../t a", ["changed a"]),
         ("touch -d 2001-01-01 a", ["touched a"]),
-        ("chmod 600 a; chmod 700 . sub", ["attributes ./", "attributes a", "attributes sub/"]),
+        (
+            "chmod 600 a; chmod 700 . sub",
+            [
+                "attributes ./ (mode 0700)",
+                "attributes a (mode 0600)",
+                "attributes sub/ (mode 0700)",
+            ],
+        ),
         (
             "rm -r sub; mkdir new; touch new/c",
             ["added new/", "added new/c", "removed sub/", "removed sub/b"],
         ),
         ("rm a; ln -s sub a", ["changed a"]),
+        ("echo new > a; chmod 666 a", ["changed a (mode 0666)"]),
+        ("ln -f a sub/b", ["attributes a", "attributes sub/b"]),
         ("ln -sfn b link", ["changed link"]),
         ("mv sub t; mv twin sub; mv t twin", ["changed sub/b", "changed twin/b"]),
         ("touch \"$(printf 'x\\n\\033[2J')\"", [r'added "x\x0a\x1b[2J"']),
@@ -40,7 +49,7 @@ def test_dry_run_lists_and_aborts(site, script, lines):
 @pytest.mark.parametrize(
     "script, line",
     [
-        ("chmod u+s a", "attributes a <-- setuid to uid"),
+        ("chmod u+s a", "attributes a (mode 4644) <-- setuid to uid"),
         ("cp a c; chmod g+s c", "added c <-- setgid to gid"),
         (
             "cp -p program ../t; echo new > program; chmod u+s program; touch -r ../t program",
@@ -57,9 +66,17 @@ def test_new_set_id_programs_are_called_out(site, script, line):
 
 
 @pytest.mark.root
-def test_capabilities_are_called_out(root_site):
-    done = root_site.txn("setcap cap_net_raw=ep dir/a", "--dry-run")
-    assert listed(done) == ["attributes a <-- file capabilities"]
+def test_capabilities_and_devices_are_called_out(root_site):
+    done = root_site.txn("setcap cap_net_raw=ep dir/a; mknod dir/null c 1 3", "--dry-run")
+    assert listed(done) == ["attributes a <-- file capabilities", "added null <-- a device"]
+
+
+def test_many_set_id_programs_hide_no_conflict(site):
+    with site.paused("cd dir; seq 300 | xargs touch; chmod u+s [0-9]*") as txn:
+        site.sh("echo new > dir/a")
+        errors = finish(txn, 75)
+    assert "and 285 more such programs" in errors
+    assert "changed: a" in errors
 
 
 @pytest.mark.parametrize(
@@ -95,7 +112,7 @@ def test_an_untrusted_installer_in_a_jail(any_site, answer, status):
     script = f"cd {site.dir}; echo new > a; chmod u+s a; echo escaped > ../outside || true"
     installer = [site.hardshim, "jail", "--rw", site.dir, "--", "sh", "-ec", script]
     done = site.txn(installer, "--ask", input=answer, status=status)
-    assert listed(done)[0].startswith("changed a <-- setuid")
+    assert listed(done)[0].startswith("changed a (mode 4644) <-- setuid")
     assert texts(site.dir)["a"] == ("old\n" if status else "new\n")
     assert not (site.home / "outside").exists()
     site.txn(script)
