@@ -20,6 +20,7 @@ static struct mount {
     const char *option, *source, *target;
 } * mounts;
 static size_t mount_count;
+static const struct policy *planned; /* nftw passes no context */
 
 void arguments_add(struct arguments *list, const char *const more[])
 {
@@ -102,7 +103,7 @@ static int find_secret(const char *path, const struct stat *status, int type, st
 static int plan_without_secrets(const char *path, const struct stat *status, int type,
                                 struct FTW *place)
 {
-    if (type == FTW_NS || find_secret(path, status, type, place))
+    if (type == FTW_NS || find_secret(path, status, type, place) || is_shared(planned, path))
         return FTW_SKIP_SUBTREE;
     path = format("%s", path);
     if (type == FTW_D && (place->level == 0 || nftw(path, find_secret, 16, FTW_PHYS) != 0)) {
@@ -113,8 +114,7 @@ static int plan_without_secrets(const char *path, const struct stat *status, int
     return FTW_SKIP_SUBTREE;
 }
 
-/* Or the prisoner could rename a directory above the share, and put its own in the share's place.
- */
+/* Or the prisoner could rename a directory above the share, and put its own in that place. */
 static void pin_way_to(const struct policy *policy, const struct share *inner)
 {
     const struct share *outer = NULL;
@@ -183,6 +183,7 @@ static int by_place(const void *first, const void *second)
 
 void mounts_add(struct arguments *list, const struct policy *policy, int hosts)
 {
+    planned = policy;
     plan_defaults(policy);
     for (size_t i = 0; i < policy->share_count; i++) {
         plan_share(policy, &policy->shares[i]);

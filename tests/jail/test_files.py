@@ -205,7 +205,15 @@ class TestRoot:
         assert root.sh([], script, **etc.options()) == ""
         assert root.sh(["--ro", "/etc/keys"], script, **etc.options()) == "secret"
 
-    def test_nor_after_it_is_replaced(self, root, scratch):
+    def test_can_write_a_shared_part_of_etc(self, root, scratch):
+        etc = Etc(scratch)
+        (etc.directory / "app").mkdir()
+        etc.write("app/key", "secret").chmod(0o600)
+        etc.write("app/config", "old")
+        script = "echo new > /etc/app/config; cat /etc/app/config /etc/app/key"
+        assert root.sh(["--rw", "/etc/app"], script, **etc.options()) == "new\nsecret"
+
+    def test_cannot_read_a_secret_that_is_replaced(self, root, scratch):
         etc = Etc(scratch)
         etc.write("private", "old").chmod(0o600)
         for options, seen in (None, "new"), ([], ""):

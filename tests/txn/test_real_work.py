@@ -2,6 +2,9 @@
 
 import pytest
 
+from support.build import RACEGUARD, RAF
+from support.etc import Etc
+from support.process import STRANGER, as_user, run
 from support.txn import describe
 
 
@@ -34,6 +37,19 @@ def test_git_mv_and_commit(any_site):
     abort_then_commit(site, f"{git} mv sub moved; {git} commit -qm second")
     assert site.sh(f"{git} fsck; {git} status --short; {git} ls-files").split() == ["a", "moved/b"]
     assert site.sh(f"{git} log --format=%s").split() == ["second", "first"]
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("uid", [None, STRANGER], ids=["root", "user"])
+def test_a_jailed_installer_on_a_machine_with_the_guards_on(make_site, scratch, public, uid):
+    site = make_site(scratch, as_user(uid) if uid else {})
+    etc = Etc(scratch, "log = stderr", [public(RAF), public(RACEGUARD)])
+    script = f"grep -c libraf /proc/self/maps; echo new > {site.dir}/a"
+    shares = ["--rw", site.dir, "--ro", scratch / "public"]
+    plain = site.hardshim.with_name("hardshim")
+    argv = [plain, *site.argv([plain, "jail", *shares, "--", "sh", "-ec", script])[1:]]
+    assert run(argv, **etc.options(uid), check=True).stderr == ""
+    assert (site.dir / "a").read_text() == "new\n"
 
 
 @pytest.mark.root
