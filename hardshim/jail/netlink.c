@@ -43,25 +43,50 @@ static unsigned short unmap(const struct in6_addr *address, void *out)
     return size;
 }
 
+struct change {
+    struct nlmsghdr header;
+    char body[sizeof(struct rtmsg) + 2 * RTA_SPACE(sizeof(struct in6_addr))];
+};
+
+static void append(struct change *change, const void *data, size_t size)
+{
+    memcpy(change->body + change->header.nlmsg_len - NLMSG_HDRLEN, data, size);
+    change->header.nlmsg_len += size;
+}
+
+static void append_attribute(struct change *change, unsigned short type, const void *data,
+                             size_t size)
+{
+    append(change, &(struct rtattr){RTA_LENGTH(size), type}, sizeof(struct rtattr));
+    append(change, data, size);
+}
+
 /* We may do this because our user owns the jail's namespaces. */
+static int apply(struct change *change, unsigned short type)
+{
+    change->header.nlmsg_type = type;
+    change->header.nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_REPLACE | NLM_F_ACK;
+    int fd = launch_socket_inside(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+    return fd < 0 ? fd : ask(fd, &change->header, &(struct answer){0});
+}
+
+/* The kernel adds an IPv6 address's own route a moment later, which would lose a first datagram. */
 int add_to_loopback(const struct in6_addr *address)
 {
-    struct {
-        struct nlmsghdr header;
-        struct ifaddrmsg interface;
-        struct rtattr attribute;
-        char address[sizeof *address];
-    } request = {{.nlmsg_type = RTM_NEWADDR,
-                  .nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_REPLACE | NLM_F_ACK},
-                 .interface = {.ifa_family = address_family(address),
-                               .ifa_flags = IFA_F_NODAD,
-                               .ifa_index = LOOPBACK_INDEX}};
-    unsigned short size = unmap(address, request.address);
-    request.header.nlmsg_len = NLMSG_LENGTH(sizeof request.interface) + RTA_LENGTH(size);
-    request.interface.ifa_prefixlen = (uint8_t)(8 * size);
-    request.attribute = (struct rtattr){RTA_LENGTH(size), IFA_LOCAL};
-    int fd = launch_socket_inside(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
-    return fd < 0 ? fd : ask(fd, &request.header, &(struct answer){0});
+    struct in6_addr bytes;
+    uint8_t family = address_family(address), size = unmap(address, &bytes), bits = 8 * size;
+    struct change interface = {.header.nlmsg_len = NLMSG_HDRLEN}, route = interface;
+    append(&interface, &(struct ifaddrmsg){family, bits, IFA_F_NODAD, 0, LOOPBACK_INDEX},
+           sizeof(struct ifaddrmsg));
+    append_attribute(&interface, IFA_LOCAL, &bytes, size);
+    append(&route,
+           &(struct rtmsg){family, bits, .rtm_table = RT_TABLE_LOCAL, .rtm_protocol = RTPROT_STATIC,
+                           .rtm_type = RTN_LOCAL},
+           sizeof(struct rtmsg));
+    append_attribute(&route, RTA_DST, &bytes, size);
+    append_attribute(&route, RTA_OIF, &(int){LOOPBACK_INDEX}, sizeof(int));
+    int error = apply(&interface, RTM_NEWADDR);
+    return error || family == AF_INET ? error : apply(&route, RTM_NEWROUTE);
 }
 
 uint64_t listener_at(const struct endpoint *endpoint)

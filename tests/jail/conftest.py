@@ -7,6 +7,7 @@ import pytest
 from support.build import HARDSHIM
 from support.jail import Jail, Server
 from support.process import run
+from support.servers import wait_until
 from support.unprivileged import give, public_build
 
 CLONE_NEWNET = 0x40000000
@@ -57,7 +58,9 @@ def far():
         try:
             run(["ip", "link", "set", "lo", "up"], check=True)
             run(["ip", "address", "add", "198.51.100.7/32", "dev", "lo"], check=True)
-            run(["ip", "address", "add", "2001:db8::7/128", "dev", "lo", "nodad"], check=True)
+            run(["ip", "address", "add", "2001:db8::7/128", "dev", "lo"], check=True)
+            routes = ["ip", "-6", "route", "show", "table", "local"]
+            wait_until(lambda: "2001:db8::7" in run(routes).stdout, "the address's route")
             yield {4: "198.51.100.7", 6: "2001:db8::7"}
         finally:
             assert libc.setns(before.fileno(), CLONE_NEWNET) == 0

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -235,12 +236,21 @@ def test_connected_udp(jail, far, echo, host):
     code = f"""
         for turn in range(300):
             s = socket({int(server.family)}, SOCK_DGRAM)
-            s.connect({address})
+            s.settimeout(30), s.connect({address})
             s.send(b"a" * 5000)
             assert s.recvfrom(9999) == (b"A" * 5000, {address}) and s.getpeername() == {address}
     """
     assert jail.attempt(["--connect", f"udp:[{address[0]}]:{address[1]}"], code) == "ok"
     jail.stops(code, "EACCES" if host in far else "ECONNREFUSED", ["--connect", "udp:127.0.0.9:*"])
+
+
+@pytest.mark.root
+def test_the_first_datagram_is_not_lost_on_a_busy_machine(jail, far, echo):
+    address = echo(far[6]).getsockname()
+    code = f"s = socket(AF_INET6, SOCK_DGRAM); s.connect({address}); s.send(b'a'); s.recv(1)"
+    options = ["--connect", f"udp:[{address[0]}]:{address[1]}"]
+    with ThreadPoolExecutor(6) as pool:
+        assert set(pool.map(lambda _: jail.attempt(options, code, timeout=30), range(60))) == {"ok"}
 
 
 @pytest.mark.parametrize("jailed", [False, True])
