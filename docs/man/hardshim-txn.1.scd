@@ -106,9 +106,9 @@ at most one commits.
   where leases are off, or by a root without CAP_LEASE in others' files; contents
   are then compared too. An open FIFO is not noticed. A writer who opens a file with
   O_NONBLOCK in the microseconds of its lease gets EAGAIN.
-- If _dir_ itself is renamed or removed from outside, or another user commits to it,
-  the command loses its private view. It is killed within about 20 ms, and until then
-  writes to whatever has that path.
+- If _dir_ or a directory above it is renamed or removed from outside, which a commit
+  there or by another user also does, the command loses its private view. It is killed
+  within about 20 ms, and until then writes to whatever has that path.
 - A command that has mount namespaces of its own, as a jail does, is killed when another
   transaction is about to commit.
 - If both of *hardshim*'s processes get SIGKILL, the command is killed but its children
