@@ -178,6 +178,7 @@ def test_standard_input_that_is_a_way_out_is_refused(jail, data):
 
 def test_the_first_process_gives_no_way_to_its_file(jail, home):
     assert jail.attempt([], "os.stat('/proc/1/exe')") == "EACCES"
+    assert jail.attempt([], "os.stat('/proc/self/exe')") == "ok"
     (home / "script").write_text("#!/proc/self/exe\n")
     (home / "script").chmod(0o755)
     assert jail.run([], ["./script"]).returncode == 126
@@ -231,5 +232,6 @@ class TestRoot:
         root.stops("os.fchmod(0, 0o666)", "EROFS", stdin=terminal)
         os.close(master), os.close(terminal)
         code = "print(*(os.statvfs(p).f_flag & os.ST_RDONLY for p in ('/dev/null', '/proc')))"
+        assert root.attempt(None, code).startswith("0 0")
         assert root.attempt([], code).startswith("1 1")
         assert root.sh([], "echo lost > /dev/null; touch /dev/shm/new") == ""
