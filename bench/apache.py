@@ -9,22 +9,13 @@ from functools import partial
 from pathlib import Path
 
 from bench.measure import RAF_SIDES, Row, compare, interleave
+from support.apache import CONFIG
 from support.process import run, start
 from support.servers import LOOPBACK, free_port, wait_until
 
 SIDES = RAF_SIDES | {"floor again": RAF_SIDES["floor"]}
 WORKERS = 150
-CONFIG = """
-LoadModule mpm_prefork_module /usr/lib/apache2/modules/mod_mpm_prefork.so
-LoadModule authz_core_module /usr/lib/apache2/modules/mod_authz_core.so
-ServerName localhost
-Listen {address}
-User nobody
-Group nogroup
-DefaultRuntimeDir .
-PidFile pid
-ErrorLog error.log
-DocumentRoot .
+POOL = """
 StartServers {workers}
 MinSpareServers {workers}
 MaxSpareServers {spare}
@@ -43,12 +34,8 @@ def _server(side: str, connections: int) -> Iterator[int]:
             (root / str(kb)).write_bytes(bytes(kb * 1024))
             (root / str(kb)).chmod(0o644)
         (root / "conf").write_text(
-            CONFIG.format(
-                address=f"{LOOPBACK}:{port}",
-                workers=WORKERS,
-                spare=WORKERS + 1,
-                connections=connections,
-            )
+            CONFIG.format(mpm="prefork", address=f"{LOOPBACK}:{port}", documents=".")
+            + POOL.format(workers=WORKERS, spare=WORKERS + 1, connections=connections)
         )
         argv = ["/usr/sbin/apache2", "-d", root, "-f", "conf", "-DFOREGROUND"]
         with start(argv, SIDES[side], start_new_session=True) as server:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 /* Each takes the arguments from the subcommand's name on, and returns the exit status. */
@@ -27,6 +28,9 @@ __attribute__((noreturn)) void die_of_usage(const char *message);
 
 /* Or a descriptor of ours would take such a place, and be handed to a command. */
 void fill_closed_standard_descriptors(void);
+
+/* On the monotonic clock. */
+int64_t now_ms(void);
 
 /* Returns `pointer`, or dies if it is NULL. */
 __attribute__((returns_nonnull)) void *allocated(void *pointer);

@@ -2,7 +2,6 @@
  * leads to that very file. Nothing is truncated before that is known.
  */
 #include "libraceguard-lite/open.h"
-#include "libraceguard-lite/readable.h"
 
 #include "common/path.h"
 #include "common/real.h"
@@ -10,6 +9,7 @@
 #include "libraceguard-lite/approvals.h"
 #include "libraceguard-lite/cache.h"
 #include "libraceguard-lite/next_open.h"
+#include "libraceguard-lite/readable.h"
 #include "libraceguard-lite/resolve.h"
 #include "libraceguard-lite/rules/swap.h"
 

@@ -1,9 +1,9 @@
 #include "libraceguard-lite/place.h"
-#include "libraceguard-lite/readable.h"
 
 #include "common/real.h"
 #include "common/scratch.h"
 #include "common/sys.h"
+#include "libraceguard-lite/readable.h"
 #include "libraceguard-lite/resolve.h"
 
 #include <errno.h>

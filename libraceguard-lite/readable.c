@@ -12,9 +12,8 @@
 #include <unistd.h>
 
 #define SMALLEST_PAGE 4096
-#define STACK_REACH                                                                                \
-    (1 << 20) /* the kernel maps nothing else this close to the top of the stack                   \
-               */
+/* The kernel maps nothing else this close to the top of the stack. */
+#define STACK_REACH (1 << 20)
 
 extern char *current_break __asm__("__curbrk");
 

@@ -17,7 +17,6 @@
 #include <unistd.h>
 
 #define SAME (-1)
-#define SECOND INT64_C(1000000000)
 
 struct listing {
     struct visitor visitor;
@@ -65,8 +64,7 @@ static int compare(const struct listing *listing, const struct entry *entry)
 {
     const struct record *then = &listing->manifest.record, now = record_of(entry);
     bool is_directory = S_ISDIR(now.mode);
-    int64_t latest = now.changed + (now.changed % SECOND ? 0 : SECOND - 1);
-    if (now.inode == then->copy && latest < listing->txn->copied_at)
+    if (now.inode == then->copy && latest_moment(now.changed) < listing->txn->copied_at)
         return SAME;
     if ((now.mode ^ then->mode) & S_IFMT || (!is_directory && now.size != then->size))
         return CHANGED;

@@ -214,22 +214,21 @@ bool engine_commit(struct txn *txn, unsigned flags, cancel_hook *cancelled)
 /* The undone tree stays in the slot until the next run, since readers may still be in it. */
 static bool undo(const struct store *store, struct slot *slot, bool sync, cancel_hook *cancelled)
 {
-    struct validation saved = {.root = slot_open_tree(slot),
-                               .label = store->target_path,
-                               .slot = slot->fd,
-                               .manifest = BEFORE,
-                               .moved = true,
-                               .heading = "has a saved tree that someone went on using:"};
-    struct swap swap = {store, slot, .outgoing = saved, .cancelled = cancelled, .sync = sync};
-    swap.outgoing.manifest = AFTER;
-    swap.outgoing.heading = "has changed since the commit, so it is not undone:";
-    bool usable = manifest_is_of(slot->fd, BEFORE, saved.root) ||
+    struct swap swap = {
+        store, slot,
+        .outgoing = {.label = store->target_path,
+                     .slot = slot->fd,
+                     .manifest = AFTER,
+                     .moved = true,
+                     .heading = "has changed since the commit, so it is not undone:"},
+        .cancelled = cancelled, .sync = sync};
+    bool usable = slot_holds(slot, BEFORE) ||
                   fail(EINVAL,
                        "%s cannot be restored: it has been copied, as by a commit to a directory "
                        "above it, or its record is from a later version",
                        SHOWN(slot_tree_path(store, slot).text));
-    bool pristine = usable && tree_is_unchanged(saved);
-    release(saved.root);
+    bool pristine = usable && slot_is_unchanged(store, slot, BEFORE,
+                                                "has a saved tree that someone went on using:");
     bool ok = usable && (!sync || flush(store, slot)) && swap_trees(&swap);
     if (!swap.stands && usable && errno == EAGAIN)
         tell("the tree from before the commit is %s", SHOWN(slot_tree_path(store, slot).text));

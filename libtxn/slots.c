@@ -104,7 +104,7 @@ void slot_keep(const struct store *store, struct slot *slot, const char *what)
     errno = saved;
 }
 
-static bool holds(const struct slot *slot, const char *manifest)
+bool slot_holds(const struct slot *slot, const char *manifest)
 {
     int tree = slot_open_tree(slot);
     bool described = manifest_is_of(slot->fd, manifest, tree);
@@ -112,22 +112,32 @@ static bool holds(const struct slot *slot, const char *manifest)
     return described;
 }
 
-static void retire(const struct store *store, struct slot *slot)
+bool slot_is_unchanged(const struct store *store, const struct slot *slot, const char *manifest,
+                       const char *heading)
 {
-    const char *manifest = holds(slot, BEFORE) ? BEFORE : AFTER;
     struct validation validation = {.root = slot_open_tree(slot),
                                     .label = store->target_path,
                                     .slot = slot->fd,
                                     .manifest = manifest,
                                     .moved = true,
-                                    .heading = "has an earlier tree that someone went on using:"};
-    bool known = holds(slot, manifest), unchanged = known && tree_is_unchanged(validation);
+                                    .heading = heading};
+    bool unchanged = tree_is_unchanged(validation);
     release(validation.root);
-    if (unchanged)
+    return unchanged;
+}
+
+static void retire(const struct store *store, struct slot *slot)
+{
+    const char *manifest = slot_holds(slot, BEFORE)  ? BEFORE
+                           : slot_holds(slot, AFTER) ? AFTER
+                                                     : NULL;
+    if (!manifest)
+        slot_keep(store, slot, "an earlier tree that cannot be checked");
+    else if (slot_is_unchanged(store, slot, manifest,
+                               "has an earlier tree that someone went on using:"))
         slot_delete(store, slot);
     else
-        slot_keep(store, slot,
-                  known ? "an earlier tree" : "an earlier tree that cannot be checked");
+        slot_keep(store, slot, "an earlier tree");
 }
 
 void slot_make_previous(const struct store *store, struct slot *slot)
@@ -149,9 +159,9 @@ static void tidy(const struct store *store, struct slot *slot, void *unused)
     if (has_prefix(slot, TRASH) ||
         (abandoned && faccessat(slot->fd, AFTER, F_OK, AT_EACCESS) != 0 && errno == ENOENT))
         slot_delete(store, slot);
-    else if (abandoned && holds(slot, BEFORE))
+    else if (abandoned && slot_holds(slot, BEFORE))
         slot_make_previous(store, slot);
-    else if (abandoned || (strcmp(slot->name, PREVIOUS) == 0 && holds(slot, AFTER)))
+    else if (abandoned || (strcmp(slot->name, PREVIOUS) == 0 && slot_holds(slot, AFTER)))
         retire(store, slot);
     else
         release(slot->fd);

@@ -39,6 +39,13 @@ struct slot slot_open(const struct store *store, const char *name);
 /* Opens the slot's TREE, or returns -1. */
 int slot_open_tree(const struct slot *slot);
 
+/* Whether the manifest of this name was taken of the slot's TREE. */
+bool slot_holds(const struct slot *slot, const char *manifest);
+
+/* Whether TREE still is as that manifest says. If not, `heading` and the paths are told. */
+bool slot_is_unchanged(const struct store *store, const struct slot *slot, const char *manifest,
+                       const char *heading);
+
 /* The path of the slot's TREE. */
 struct tree_path {
     char text[PATH_MAX + 64];

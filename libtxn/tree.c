@@ -25,6 +25,11 @@ int64_t nanoseconds(struct statx_timestamp time)
     return (int64_t)((uint64_t)time.tv_sec * SECOND + time.tv_nsec);
 }
 
+int64_t latest_moment(int64_t changed)
+{
+    return changed + (changed % SECOND ? 0 : SECOND - 1);
+}
+
 int64_t file_clock(void)
 {
     struct timespec now;
@@ -83,10 +88,10 @@ static bool load(const struct visitor *visitor, struct entry *entry, unsigned ty
     return true;
 }
 
-/* Some file systems keep whole seconds only. A time far ahead is not this clock's. */
+/* A time far ahead is not this clock's. */
 static bool settle(struct entry *entry)
 {
-    int64_t last = entry->changed + (entry->changed % SECOND ? 0 : SECOND - 1), now = file_clock();
+    int64_t last = latest_moment(entry->changed), now = file_clock();
     if (now > last || last - now > 2 * SECOND)
         return true;
     while (now = file_clock(), now <= last && last - now <= 2 * SECOND)

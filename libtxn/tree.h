@@ -43,6 +43,9 @@ int tree_order(const char *a, const char *b);
 
 int64_t nanoseconds(struct statx_timestamp time);
 
+/* The last moment that a ctime may stand for: some file systems keep whole seconds only. */
+int64_t latest_moment(int64_t changed);
+
 /* The earliest ctime that a change made now could get. */
 int64_t file_clock(void);
 

@@ -111,22 +111,23 @@ int socket_state(int fd)
     return state;
 }
 
-struct endpoint socket_local(int fd)
+static struct endpoint end_of(int fd, __typeof__(getsockname) *ask)
 {
     struct socket_address address = {.length = sizeof address.room};
     struct endpoint endpoint = {0};
-    if (getsockname(fd, &address.any, &address.length) == 0)
+    if (ask(fd, &address.any, &address.length) == 0)
         endpoint_from(&address, &endpoint);
     return endpoint;
 }
 
+struct endpoint socket_local(int fd)
+{
+    return end_of(fd, getsockname);
+}
+
 struct endpoint socket_peer(int fd)
 {
-    struct socket_address address = {.length = sizeof address.room};
-    struct endpoint endpoint = {0};
-    if (getpeername(fd, &address.any, &address.length) == 0)
-        endpoint_from(&address, &endpoint);
-    return endpoint;
+    return end_of(fd, getpeername);
 }
 
 /* Only what differs from a new socket is set: a buffer that has been given a size stops growing. */

@@ -11,7 +11,6 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #define MAX_THREADS 1024
@@ -97,24 +96,17 @@ void supervisor_may_block(struct call *call)
     pthread_mutex_unlock(&turn);
 }
 
-static int64_t milliseconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 int supervisor_await(struct call *call, short events, int timeout, int64_t *deadline)
 {
     struct timeval limit = {0};
     if (!*deadline) {
         getsockopt(call->socket, SOL_SOCKET, timeout, &limit, &(socklen_t){sizeof limit});
         *deadline = (limit.tv_sec || limit.tv_usec) && limit.tv_sec < INT32_MAX
-                        ? milliseconds_now() + limit.tv_sec * 1000 + limit.tv_usec / 1000
+                        ? now_ms() + limit.tv_sec * 1000 + limit.tv_usec / 1000
                         : INT64_MAX;
     }
     supervisor_may_block(call);
-    for (int64_t left; (left = *deadline - milliseconds_now()) >= 0;) {
+    for (int64_t left; (left = *deadline - now_ms()) >= 0;) {
         struct pollfd socket = {.fd = call->socket, .events = events};
         int ready = poll(&socket, 1, left < GLANCE_MS ? (int)left + 1 : GLANCE_MS);
         if (!call_is_pending(call))

@@ -17,7 +17,6 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 static char directory[] = "/tmp/hardshim-race.XXXXXX";
@@ -119,13 +118,6 @@ static void die_if_interrupted(void)
         if (received.ssi_signo != SIGCHLD)
             die("stopped by SIG%s before the test was complete",
                 sigabbrev_np((int)received.ssi_signo));
-}
-
-static int64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 struct ending runner_run(const struct run *run)

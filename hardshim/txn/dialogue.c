@@ -13,7 +13,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <termios.h>
-#include <time.h>
 #include <unistd.h>
 
 #define MAX_NAMED 5
@@ -30,9 +29,7 @@ static bool line_is_open;
 bool show_progress(uint64_t files, uint64_t bytes)
 {
     static int64_t next_look, next_line;
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-    int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    int64_t now = now_ms();
     if (now < next_look)
         return true;
     next_look = now + 50;
