@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import apache, calls, guessing, jail, kernel, plots, report, txn
+from bench import apache, calls, coroutines, guessing, jail, kernel, plots, report, txn
 from support.build import BUILD, SOURCE
 
 SUITES: dict[str, Callable[[bool], object]] = {
@@ -18,6 +18,8 @@ SUITES: dict[str, Callable[[bool], object]] = {
     "stack": calls.stack,
     "scan": calls.scan,
     "untouched": calls.untouched,
+    "coroutines": coroutines.measure,
+    "no-scan": coroutines.no_scan,
     "threads": calls.threads,
     "apache": apache.pooled,
     "apache-forking": apache.forking,

@@ -44,7 +44,7 @@ OTHERS = [
 ]
 
 
-def _prepare(pinned: bool) -> None:
+def prepare(pinned: bool) -> None:
     """On one processor, a parent and its child do not wait for each other's wake-ups."""
     resource.setrlimit(
         resource.RLIMIT_STACK, (16 * KIB * KIB, resource.getrlimit(resource.RLIMIT_STACK)[1])
@@ -53,7 +53,7 @@ def _prepare(pinned: bool) -> None:
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 
-def _row(
+def row(
     title: str, work: str, count: int, sides: Sides, rounds: int, size: int = 0, **env: object
 ) -> Row:
     faults: dict[str, float] = {}
@@ -61,7 +61,7 @@ def _row(
     def once(side: str) -> float:
         argv = [MICRO, "memchr" if side == "memchr" else work, count, size]
         done = run(
-            argv, sides[side], env, cwd=directory, preexec_fn=partial(_prepare, work != "threads")
+            argv, sides[side], env, cwd=directory, preexec_fn=partial(prepare, work != "threads")
         )
         if done.returncode != 0 or done.stderr:
             raise RuntimeError(f"{title}, {side}: {done.stderr}")
@@ -77,7 +77,7 @@ def _row(
 
 def targets(smoke: bool) -> list[Row]:
     rows = [
-        at_most(_row(title, work, count, sides, 1 if smoke else 301), limit)
+        at_most(row(title, work, count, sides, 1 if smoke else 301), limit)
         for title, work, count, sides, limit in TARGETS
     ]
     fork = rows[0]
@@ -88,7 +88,7 @@ def targets(smoke: bool) -> list[Row]:
 
 def others(smoke: bool) -> list[Row]:
     return [
-        _row(title, work, count, sides, 1 if smoke else 61, RACEGUARD_STRICT=strict)
+        row(title, work, count, sides, 1 if smoke else 61, RACEGUARD_STRICT=strict)
         for title, work, count, sides, strict in OTHERS
     ]
 
@@ -96,7 +96,7 @@ def others(smoke: bool) -> list[Row]:
 def stack(smoke: bool) -> list[Row]:
     depths = [4] if smoke else [4, 64, 512, 2048, 8192]
     return [
-        _row(f"fork under {kib} KiB of stack", "deep", 20, RAF_SIDES, 1 if smoke else 41, kib * KIB)
+        row(f"fork under {kib} KiB of stack", "deep", 20, RAF_SIDES, 1 if smoke else 41, kib * KIB)
         for kib in depths
     ]
 
@@ -106,7 +106,7 @@ def scan(smoke: bool) -> list[Row]:
     sides = {side: sides[side] for side in ("floor", "memchr", "ours")}
     sizes = [25] if smoke else [25, 100, 250, 1000, 2500]
     return [
-        _row(
+        row(
             f"fork with {mb} MB resident",
             "resident",
             2,
@@ -122,7 +122,7 @@ def scan(smoke: bool) -> list[Row]:
 def untouched(smoke: bool) -> list[Row]:
     sides = {side: RAF_SIDES[side] for side in ("floor", "ours")}
     return [
-        _row(
+        row(
             f"fork with {mb} MB untouched",
             "untouched",
             20,
@@ -138,7 +138,7 @@ def untouched(smoke: bool) -> list[Row]:
 def threads(smoke: bool) -> list[Row]:
     counts = [2] if smoke else [1, 2, 4, 16, 64]
     return [
-        _row(
+        row(
             f"Missing `stat` and append, threads: {n}",
             "threads",
             12_800,

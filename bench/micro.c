@@ -22,6 +22,7 @@
 #define MUST(condition) ((condition) ? (void)0 : err(1, "%s", #condition))
 #define MAX_THREADS 64
 #define MISSING_NAMES 512
+#define MAPPING_SIZE (256UL * 1024)
 
 static long count;
 static size_t size;
@@ -60,6 +61,21 @@ static void do_start(long i)
     reap(child);
 }
 
+static void *map(int flags)
+{
+    void *mapping = mmap(NULL, MAPPING_SIZE, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+    MUST(mapping != MAP_FAILED);
+    return mapping;
+}
+
+static void *map_stack(void)
+{
+    void *stack = map(MAP_STACK);
+    MUST(mprotect(stack, (size_t)getpagesize(), PROT_NONE) == 0);
+    return stack;
+}
+
 #define WORK(name, call)                                                                           \
     static void do_##name(long i)                                                                  \
     {                                                                                              \
@@ -79,6 +95,8 @@ WORK(linked, close(open(linked, O_WRONLY | O_CREAT | O_APPEND, 0644)) == 0)
 WORK(chmod, chmod(file, 0644) == 0)
 WORK(unlink, unlink(names[i]) == 0)
 WORK(rename, rename(names[i], names[i + 1]) == 0)
+WORK(mmap, munmap(map(0), MAPPING_SIZE) == 0)
+WORK(mmap_stack, munmap(map_stack(), MAPPING_SIZE) == 0)
 
 static void *mixed(void *unused)
 {
@@ -102,7 +120,7 @@ static void do_threads(long i)
 static const struct work {
     const char *name;
     void (*once)(long i);
-    enum { NOTHING, STACK, RESIDENT, UNTOUCHED, FILE_NAMES, ONE_FILE, FILES } needs;
+    enum { NOTHING, STACK, RESIDENT, UNTOUCHED, OTHER_STACKS, FILE_NAMES, ONE_FILE, FILES } needs;
 } works[] = {
     {"fork", do_fork, NOTHING},          {"deep", do_fork, STACK},
     {"resident", do_fork, RESIDENT},     {"memchr", do_memchr, RESIDENT},
@@ -113,6 +131,7 @@ static const struct work {
     {"chmod", do_chmod, FILE_NAMES},     {"unlink", do_unlink, FILES},
     {"rename", do_rename, ONE_FILE},     {"threads", do_threads, FILE_NAMES},
     {"geteuid", do_geteuid, NOTHING},    {"getcwd", do_getcwd, NOTHING},
+    {"mmap", do_mmap, NOTHING},          {"mmap-stack", do_mmap_stack, OTHER_STACKS},
 };
 
 static void require_preloads(void)
@@ -153,6 +172,8 @@ static void prepare(const struct work *work)
     }
     if (work->needs == RESIDENT)
         memset(memory, 1, size);
+    for (size_t i = 0; work->needs == OTHER_STACKS && i < size; i++)
+        map_stack();
     if (work->needs >= FILE_NAMES)
         prepare_files(work->needs == FILES ? count : work->needs == ONE_FILE);
 }

@@ -11,6 +11,7 @@ SIDES = {
     "none": "No preload",
     "paper": "Paper's design",
     "memchr": "`memchr`",
+    "reading": "Reading that memory",
     "bubblewrap": "Bubblewrap",
     "floor again": "Floor again",
     "ours": "Ours",
@@ -25,6 +26,7 @@ SECTIONS = {
     "stack": ("Stack depth", "µs", 1e3),
     "scan": ("The memory scan", "ms", 1e6),
     "untouched": ("The memory scan of untouched pages", "µs", 1e3),
+    "coroutines": ("Coroutine hosts", "µs", 1e3),
     "threads": ("Threads", "µs", 1e3),
     "jail": ("The jail", "µs", 1e3),
     "jail-start": ("Starting a jail", "ms", 1e6),
@@ -46,20 +48,43 @@ def _ratio(row: Row, side: str) -> str:
     return f"{median:.3f}{interval}"
 
 
+def _result(row: Row) -> str:
+    return "met" if row["met"] else "**missed**"
+
+
 def _table(rows: list[Row], unit: str, divisor: float) -> str:
     sides = [side for side in SIDES if any(side in row["ratio"] for row in rows)]
     header = ["Work", "Rounds", f"Floor, {unit}", *(SIDES[side] for side in sides)]
     header += rows[0].get("notes", {})
+    if "met" in rows[0]:
+        header += ["Target", "Result"]
     body = []
     for row in rows:
         floor = row["median"]["floor"] / divisor
         cells = [row["work"], str(row["rounds"]), f"{floor:,.{2 if floor < 100 else 0}f}"]
         cells += [_ratio(row, side) for side in sides]
         cells += row.get("notes", {}).values()
-        body.append(
-            cells + ([row["target"], "met" if row["met"] else "**missed**"] if "met" in row else [])
-        )
-    return _markdown(header + (["Target", "Result"] if "met" in rows[0] else []), body)
+        if "met" in row:
+            cells += [row["target"], _result(row)]
+        body.append(cells + [""] * (len(header) - len(cells)))
+    return _markdown(header, body)
+
+
+def _counts(rows: list[Row]) -> str:
+    body = [[row["work"], *map(str, row["counts"].values()), _result(row)] for row in rows]
+    return _markdown(["Work", *rows[0]["counts"], "Result"], body)
+
+
+def _tables(results: dict[str, Any]) -> dict[str, str]:
+    """By heading."""
+    tables = {
+        title: _table(results[name], unit, divisor)
+        for name, (title, unit, divisor) in SECTIONS.items()
+        if results.get(name)
+    }
+    if "no-scan" in results:
+        tables["Programs that need no scan"] = _counts(results["no-scan"])
+    return tables
 
 
 def _guessing(result: Row) -> str:
@@ -75,11 +100,7 @@ def _guessing(result: Row) -> str:
 
 
 def markdown(results: dict[str, Any]) -> str:
-    parts = [
-        f"## {title}\n\n{_table(results[name], unit, divisor)}"
-        for name, (title, unit, divisor) in SECTIONS.items()
-        if results.get(name)
-    ]
+    parts = [f"## {title}\n\n{table}" for title, table in _tables(results).items()]
     if "guessing" in results:
         parts.append(f"## Guessing the canary\n\n{_guessing(results['guessing'])}")
     return "\n\n".join([results["machine"], *parts]) + "\n"
@@ -88,9 +109,8 @@ def markdown(results: dict[str, Any]) -> str:
 def publish(results: dict[str, Any], manual: Path) -> None:
     """Replaces the first table under each heading. The text around the tables is left to you."""
     text = manual.read_text()
-    for name, (title, unit, divisor) in SECTIONS.items():
+    for title, table in _tables(results).items():
         old = re.search(rf"^## {re.escape(title)}\n(?:[^|\n].*\n|\n)*?((?:\|.*\n)+)", text, re.M)
-        if old and results.get(name):
-            table = _table(results[name], unit, divisor)
+        if old:
             text = f"{text[: old.start(1)]}{table}\n{text[old.end(1) :]}"
     manual.write_text(text)

@@ -53,6 +53,8 @@ def calls_for_each(work, preload, scratch):
     "work, extra",
     [
         ("fork", 0),
+        ("mmap", 0),
+        ("mmap-stack", 0),
         ("missing", 0),
         ("existing", 0),
         ("read", 0),
