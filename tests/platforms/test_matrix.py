@@ -45,6 +45,7 @@ TRIXIE_PACKAGES = """binutils g++ gcc libc6-dev libcriterion-dev libunwind-dev m
     perl pkg-config procps python3-pytest strace""".split()
 NOT_IN_TRIXIE = [
     "tests/raf/test_interpreters.py",
+    "tests/raf/test_runtimes.py",
     "tests/appeared/test_workloads.py",
     "tests/foreign_link/test_ordinary_work.py::test_rsync",
     "tests/foreign_link/test_ordinary_work.py::test_logrotate",

@@ -20,29 +20,16 @@ PERL = """
 """
 RUBY = """
     $stdout.sync = true
-    %s
+    pid = [1].map { fork }.first
     exit Process.wait2(pid)[1].success? if pid
-    puts $$; $stdin.gets; puts finish.call
+    puts $$; $stdin.gets; puts 'returned'
 """
-RUBY_PLAIN = "pid = [1].map { fork }.first; finish = -> { 'returned' }"
-RUBY_BESIDE_FIBER = """
-    fiber = Fiber.new { [1].each { Fiber.yield }; 'returned' }
-    fiber.resume; pid = fork; finish = -> { fiber.resume }
-"""
-RUBY_IN_FIBER = f"Fiber.new {{ {RUBY % RUBY_PLAIN}; exit }}.resume"
 PYTHON_SCRIPT = """
 import os, sys
-%s
+[pid] = map(lambda _: os.fork(), [1])
 if pid:
     sys.exit(os.wait()[1] != 0)
-print(os.getpid(), flush=True); input(); print(finish())
-"""
-PYTHON_PLAIN = "[pid] = map(lambda _: os.fork(), [1]); finish = lambda: 'returned'"
-PYTHON_GREENLET = """
-from greenlet import greenlet, getcurrent
-main = getcurrent()
-other = greenlet(lambda: sorted(['returned'], key=lambda _: main.switch())[0])
-other.switch(); pid = os.fork(); finish = other.switch
+print(os.getpid(), flush=True); input(); print('returned')
 """
 
 PROGRAMS = {
@@ -50,11 +37,8 @@ PROGRAMS = {
     "dash": ["dash", "-c", SHELL],
     "zsh": ["zsh", "-fc", SHELL],
     "perl": ["perl", "-e", PERL],
-    "ruby": ["ruby", "-e", RUBY % RUBY_PLAIN],
-    "ruby-beside-fiber": ["ruby", "-e", RUBY % RUBY_BESIDE_FIBER],
-    "ruby-in-fiber": ["ruby", "-e", RUBY_IN_FIBER],
-    "python": [PYTHON, "-c", PYTHON_SCRIPT % PYTHON_PLAIN],
-    "python-greenlet": [PYTHON, "-c", PYTHON_SCRIPT % PYTHON_GREENLET],
+    "ruby": ["ruby", "-e", RUBY],
+    "python": [PYTHON, "-c", PYTHON_SCRIPT],
 }
 
 
