@@ -40,13 +40,16 @@ const ElfW(Sym) * symbol_find(const struct link_map *object, const char *name)
 {
     const struct gnu_hash *index = table(object, DT_GNU_HASH);
     const uint32_t *buckets = (const uint32_t *)(index->filter + index->filter_words);
-    const ElfW(Sym) *symbols = table(object, DT_SYMTAB);
-    const ElfW(Versym) *versions = table(object, DT_VERSYM);
-    const char *names = table(object, DT_STRTAB);
-
     uint32_t hash = 5381;
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (unsigned char)*letter;
+    ElfW(Addr) filter = index->filter[hash / __ELF_NATIVE_CLASS & (index->filter_words - 1)];
+    if (!(filter >> hash % __ELF_NATIVE_CLASS & 1))
+        return NULL;
+
+    const ElfW(Sym) *symbols = table(object, DT_SYMTAB);
+    const ElfW(Versym) *versions = table(object, DT_VERSYM);
+    const char *names = table(object, DT_STRTAB);
     for (uint32_t i = buckets[hash % index->bucket_count]; i; i++) {
         if (symbols[i].st_shndx != SHN_UNDEF && is_same(names + symbols[i].st_name, name) &&
             !(versions && (versions[i] & NOT_THE_DEFAULT_VERSION)))
@@ -56,4 +59,16 @@ const ElfW(Sym) * symbol_find(const struct link_map *object, const char *name)
             break;
     }
     return NULL;
+}
+
+/* The hash table leaves imports out, and they come first. */
+bool symbol_is_imported(const struct link_map *object, const char *name)
+{
+    const struct gnu_hash *index = table(object, DT_GNU_HASH);
+    const ElfW(Sym) *symbols = table(object, DT_SYMTAB);
+    const char *names = table(object, DT_STRTAB);
+    for (uint32_t i = 1; i < index->first_symbol; i++)
+        if (is_same(names + symbols[i].st_name, name))
+            return true;
+    return false;
 }

@@ -9,3 +9,5 @@ bool symbol_table_is_readable(const struct link_map *object);
 
 /* The default version of what the object exports under this name, or NULL. */
 const ElfW(Sym) * symbol_find(const struct link_map *object, const char *name);
+
+bool symbol_is_imported(const struct link_map *object, const char *name);

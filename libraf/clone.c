@@ -1,10 +1,11 @@
 /* clone() and syscall(), which run no atfork handlers. */
 #include "common/real.h"
 #include "libraf/arch/arch.h"
-#include "libraf/holes.h"
+#include "libraf/mappings.h"
 #include "libraf/renew.h"
 #include "libraf/repair.h"
 #include "libraf/sandbox.h"
+#include "libraf/stack_list.h"
 #include "libraf/stacks.h"
 #include "libraf/start.h"
 
@@ -45,6 +46,8 @@ WRAPPER int clone(int (*function)(void *), void *stack, int flags, void *argumen
     pid_t *child_tid = va_arg(list, pid_t *);
     va_end(list);
 
+    /* A stack that was mapped for a child is no sign of coroutines. */
+    stack_list_remove_at((uintptr_t)stack);
     if (!function || !stack || flags & (CLONE_VM | CLONE_SETTLS)) {
         int pid = REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
         if (pid > 0 && !(flags & CLONE_VM))
@@ -129,9 +132,11 @@ static long raw_seccomp(const struct call *call)
 
 static long raw_mapping(const struct call *call)
 {
-    holes_note_call(call->number, call->first.value, call->second.value, call->third.value,
-                    call->fourth);
-    return pass_on(call);
+    long size = call->second.value, third = call->third.value;
+    mappings_before(call->number, call->first.value, size, third, call->fourth);
+    long result = pass_on(call);
+    mappings_after(call->number, result, size, third, call->fourth);
+    return result;
 }
 
 typedef long handler(const struct call *call);

@@ -1,84 +1,55 @@
 #include "libraf/coroutines.h"
 
 #include "common/real.h"
+#include "common/settings.h"
 #include "libraf/arch/arch.h"
+#include "libraf/runtimes.h"
+#include "libraf/stack_list.h"
 
-#include <dlfcn.h>
-#include <link.h>
-#include <sys/auxv.h>
 #include <sys/single_threaded.h>
-#include <ucontext.h>
 
-/* How the file names of libraries that switch stacks begin. They are kept with our data because
- * a child inherits those pages mapped, and would fault on constants. */
-__attribute__((section(".data.rel.ro"))) static const char runtimes[][20] = {
-    "libruby", "_greenlet.", "greenlet.", "libboost_context"};
+/* makecontext uses only a stack's top, so a smaller size than this is not the real one. */
+#define SMALLEST_STACK 2048
 
-/* A Ruby that is linked into the program has no file name to go by. */
-extern void rb_fiber_new(void) __attribute__((weak, visibility("default")));
-
-static bool seen;
-static const struct link_map *our_object;
-static uintptr_t loader_base;
+static uintptr_t contexts_made; /* counted up to 2 */
+static bool context_stacks_mislead;
 
 DECLARE_REAL(makecontext);
 
-void *before_makecontext(void)
+void *before_makecontext(const ucontext_t *context)
 {
-    if (!__atomic_load_n(&seen, __ATOMIC_RELAXED))
-        __atomic_store_n(&seen, true, __ATOMIC_RELAXED);
+    uintptr_t begin = (uintptr_t)context->uc_stack.ss_sp, size = context->uc_stack.ss_size;
+    if (size < SMALLEST_STACK ||
+        !stack_list_add((struct span){begin, begin + size}, STACK_OF_CONTEXT))
+        __atomic_store_n(&context_stacks_mislead, true, __ATOMIC_RELAXED);
+    if (__atomic_load_n(&contexts_made, __ATOMIC_RELAXED) < 2)
+        __atomic_add_fetch(&contexts_made, 1, __ATOMIC_RELAXED);
     return (void *)REAL(makecontext);
 }
 
-/* libc's string functions would cost each child a page fault. */
-static bool starts_with(const char *text, const char *prefix)
+/* Some runtimes run all their coroutines on one stack, and keep the waiting ones in the heap. It
+ * takes two contexts, and no stack given twice, to show that the program does not. */
+static bool contexts_may_be_copied(void)
 {
-    for (; *prefix; text++, prefix++)
-        if (*text != *prefix)
-            return false;
-    return true;
+    return __atomic_load_n(&contexts_made, __ATOMIC_RELAXED) == 1 ||
+           __atomic_load_n(&context_stacks_mislead, __ATOMIC_RELAXED);
 }
 
-static bool is_runtime(const struct link_map *object)
+static enum reach reach_of_calls_seen(void)
 {
-    const char *name = object->l_name;
-    for (const char *at = name; at && *at; at++)
-        if (*at == '/')
-            name = at + 1;
-    for (size_t i = 0; name && i < sizeof runtimes / sizeof *runtimes; i++)
-        if (starts_with(name, runtimes[i]))
-            return true;
-    return false;
+    if (settings()->raf_scan == RAF_SCAN_MEMORY || contexts_may_be_copied() ||
+        !stack_list_is_complete())
+        return REACH_ALL_MEMORY;
+    return stack_list_is_empty() ? REACH_OWN_STACK : REACH_LISTED_STACKS;
 }
 
-void coroutines_start(void)
+enum reach coroutines_reach(void)
 {
-    struct dl_find_object found;
-    if (_dl_find_object(&seen, &found) == 0)
-        our_object = found.dlfo_link_map;
-    loader_base = getauxval(AT_BASE);
-
-    if (rb_fiber_new)
-        seen = true;
-    for (const struct link_map *object = our_object; object; object = object->l_prev)
-        if (is_runtime(object))
-            seen = true;
+    enum reach reach = reach_of_calls_seen();
+    return reach == REACH_ALL_MEMORY || runtimes_present() ? REACH_ALL_MEMORY : reach;
 }
 
-/* The loader appends, so whatever was opened since we started comes after us. Its own name is
- * skipped because that lies on a page of the program's constants. */
-bool coroutines_possible(void)
+enum reach coroutines_known_reach(void)
 {
-    if (__atomic_load_n(&seen, __ATOMIC_RELAXED))
-        return true;
-    for (const struct link_map *object = our_object; object; object = object->l_next)
-        if (object->l_addr != loader_base && is_runtime(object))
-            return true;
-    return false;
-}
-
-bool coroutines_known(void)
-{
-    return __libc_single_threaded ? coroutines_possible()
-                                  : __atomic_load_n(&seen, __ATOMIC_RELAXED);
+    return __libc_single_threaded ? coroutines_reach() : reach_of_calls_seen();
 }

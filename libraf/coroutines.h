@@ -1,12 +1,14 @@
-/* Whether live frames may exist away from the stack in use. */
+/* Where live frames may be, apart from the stack in use. */
 #pragma once
 
-#include <stdbool.h>
+enum reach {
+    REACH_OWN_STACK,
+    REACH_LISTED_STACKS, /* also the main stack, and those in stack_list.h */
+    REACH_ALL_MEMORY,
+};
 
-void coroutines_start(void);
+/* Takes no lock, so no other thread may be running. */
+enum reach coroutines_reach(void);
 
-/* It takes no lock, so another thread must not be unloading a library. */
-bool coroutines_possible(void);
-
-/* Safe beside other threads, at the price of missing a runtime that was opened late. */
-bool coroutines_known(void);
+/* Safe beside other threads, at the price of missing what runtimes.h would find. */
+enum reach coroutines_known_reach(void);

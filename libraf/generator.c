@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <sys/random.h>
 
-enum purpose { FOR_CANARY, FOR_KEY_LOW, FOR_KEY_HIGH };
+enum purpose { FOR_CANARY, FOR_KEY_LOW, FOR_KEY_HIGH, FOR_DIGEST };
 
 static bool from_getrandom(void *out, long size)
 {
@@ -75,4 +75,9 @@ uintptr_t generator_redeem(struct generator *generator, struct ticket ticket)
     move_key(generator, key);
     /* As in glibc, a zero first byte stops string functions from reading or forging the rest. */
     return make_distinctive((uintptr_t)canary) & ~(uintptr_t)0xff;
+}
+
+uint32_t generator_digest(const struct generator *generator, const uintptr_t *word)
+{
+    return (uint32_t)derive(generator, (struct ticket){*word, 0}, FOR_DIGEST);
 }

@@ -25,3 +25,6 @@ struct ticket generator_ticket(struct generator *generator, uint64_t pid);
 /* Returns the ticket's canary and overwrites the key with the ticket's key. Neither reveals the
  * other, the old key, or what any other ticket yields. */
 uintptr_t generator_redeem(struct generator *generator, struct ticket ticket);
+
+/* Enough to recognise a word by, and too little to recover it. */
+uint32_t generator_digest(const struct generator *generator, const uintptr_t *word);

@@ -5,12 +5,15 @@
 #include "common/sys.h"
 #include "libraf/pages.h"
 #include "libraf/proc.h"
+#include "libraf/stack_list.h"
+#include "libraf/stacks.h"
 
 #include <string.h>
 
 /* With no way to tell which pages are in use, each one costs time and a page-table entry. */
 #define MOST_TO_SCAN_BLINDLY (4ULL << 30)
 #define USUAL_MAPPINGS 256
+#define GUESS_STEP_PAGES 8
 #define NO_MEMORY "a memory scan is needed, but memory has run out"
 
 struct buffers {
@@ -56,25 +59,26 @@ static const char *read_list(struct list *list, struct buffers *buffers)
     return NULL;
 }
 
-static bool small_enough(const struct list *list)
+static const char *obstacle_to_reading(const struct pages *pages, uint64_t size)
 {
-    uint64_t total = 0;
-    for (size_t i = 0; i < list->count; i++)
-        total += list->mappings[i].end - list->mappings[i].begin;
-    return total <= MOST_TO_SCAN_BLINDLY;
+    uintptr_t known_page = (uintptr_t)pages->batch & -pages->page_size;
+    if (!pages_readable((struct span){known_page, known_page + pages->page_size}))
+        return "a memory scan is needed, but MADV_POPULATE_READ is unavailable";
+    if (pages->source == FROM_NOWHERE && size > MOST_TO_SCAN_BLINDLY)
+        return "a memory scan is needed, but the pages in use cannot be told from the rest";
+    return NULL;
 }
 
 static const char *visit_mappings(const struct list *list, const struct pages *pages,
                                   void (*visit)(struct span))
 {
-    uintptr_t known_page = (uintptr_t)pages->batch & -pages->page_size;
-    if (!pages_readable((struct span){known_page, known_page + pages->page_size}))
-        return "a memory scan is needed, but MADV_POPULATE_READ is unavailable";
-    if (pages->source == FROM_NOWHERE && !small_enough(list))
-        return "a memory scan is needed, but the pages in use cannot be told from the rest";
+    uint64_t size = 0;
     for (size_t i = 0; i < list->count; i++)
+        size += span_size(list->mappings[i]);
+    const char *obstacle = obstacle_to_reading(pages, size);
+    for (size_t i = 0; !obstacle && i < list->count; i++)
         pages_visit(pages, list->mappings[i], visit);
-    return NULL;
+    return obstacle;
 }
 
 static const char *list_and_visit(struct list *list, struct buffers *buffers,
@@ -112,4 +116,59 @@ const char *memory_visit(void (*visit)(struct span))
         obstacle = visit_long_list(list.count + 1, buffers, visit);
     scratch_return(buffers);
     return obstacle;
+}
+
+/* A guessed stack lasts while its guard page is closed, and reaches to the next closed page. */
+static struct span extent_of(const struct listed_stack *stack)
+{
+    if (stack->kind != STACK_GUESSED)
+        return stack->pages;
+    uintptr_t page = (uintptr_t)getpagesize(), step = GUESS_STEP_PAGES * page;
+    struct span guard = {stack->pages.begin, stack->pages.begin + page};
+    if (pages_readable(guard))
+        return (struct span){0};
+    uintptr_t end = guard.end + step;
+    while (end < stack->pages.end && pages_readable((struct span){end - step, end}))
+        end += step;
+    return (struct span){guard.end, end};
+}
+
+static const char *visit_stacks(const struct pages *pages, void (*visit)(struct span))
+{
+    struct listed_stack stack;
+    uint64_t size = 0;
+    for (size_t cursor = 0; pages->source == FROM_NOWHERE && stack_list_next(&cursor, &stack);)
+        size += span_size(extent_of(&stack));
+    const char *obstacle = obstacle_to_reading(pages, size);
+    if (obstacle)
+        return obstacle;
+    pages_visit(pages, span_to_pages(stacks_main()), visit);
+    if (stacks_in_created_thread())
+        pages_visit(pages, span_to_pages(stacks_own()), visit);
+    for (size_t cursor = 0; stack_list_next(&cursor, &stack);)
+        pages_visit(pages, extent_of(&stack), visit);
+    return NULL;
+}
+
+const char *memory_visit_stacks(void (*visit)(struct span))
+{
+    struct buffers *buffers = scratch_take();
+    if (!buffers)
+        return NO_MEMORY;
+    struct pages pages = pages_open(buffers->batch);
+    const char *obstacle = visit_stacks(&pages, visit);
+    pages_close(&pages);
+    scratch_return(buffers);
+    return obstacle;
+}
+
+bool memory_is_on_a_stack(uintptr_t address)
+{
+    struct listed_stack stack;
+    if (span_holds(stacks_main(), address) || span_holds(stacks_own(), address))
+        return true;
+    for (size_t cursor = 0; stack_list_next(&cursor, &stack);)
+        if (span_holds(stack.pages, address) && span_holds(extent_of(&stack), address))
+            return true;
+    return false;
 }

@@ -1,8 +1,16 @@
 /* Walking all the memory in which a frame could be kept. */
 #pragma once
 
-#include "libraf/stacks.h"
+#include "libraf/span.h"
 
-/* Visits the private, writable memory that the process has written to. No other thread may be
- * running. Returns NULL, or the reason why nothing was visited. */
+/* Both visit only pages that the process has written to. No other thread may be running. They
+ * return NULL, or the reason why nothing was visited. */
+
+/* All private, writable memory. */
 const char *memory_visit(void (*visit)(struct span));
+
+/* The main stack, the calling thread's, and every listed one. This needs no /proc. */
+const char *memory_visit_stacks(void (*visit)(struct span));
+
+/* Whether memory_visit_stacks covers the address. */
+bool memory_is_on_a_stack(uintptr_t address);

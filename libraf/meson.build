@@ -8,15 +8,16 @@ raf_args = preload_args + ['-fno-tree-vectorize']
 # These frames cannot have a canary. They return while a scan has rewritten them and the new value
 # is not yet in force, or, in clone.c, to a child whose TLS is of the program's making.
 raf_unguarded = static_library('raf-unguarded',
-  'clone.c', 'memory.c', 'pages.c', 'repair.c', raf_arch,
+  'clone.c', 'memory.c', 'pages.c', 'repair.c', 'sweep.c', raf_arch,
   c_args: raf_args + ['-fno-stack-protector'],
   include_directories: raf_includes,
   gnu_symbol_visibility: 'hidden',
   pic: true)
 
 libraf = shared_library('raf',
-  'coroutines.c', 'fork.c', 'generator.c', 'holes.c', 'proc.c', 'renew.c', 'sandbox.c',
-  'signals.c', 'siphash.c', 'smash.c', 'stacks.c', 'start.c',
+  'coroutines.c', 'family.c', 'fork.c', 'generator.c', 'holes.c', 'mappings.c', 'proc.c', 'renew.c',
+  'runtimes.c', 'sandbox.c', 'signals.c', 'signs.c', 'siphash.c', 'smash.c', 'stack_list.c',
+  'stacks.c', 'start.c',
   c_args: raf_args,
   link_whole: raf_unguarded,
   link_args: preload_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / raf_exports],

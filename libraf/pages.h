@@ -1,7 +1,7 @@
 /* Finding the pages of a private mapping that the process may have written to. */
 #pragma once
 
-#include "libraf/stacks.h"
+#include "libraf/span.h"
 
 #include <stddef.h>
 

@@ -9,9 +9,11 @@
 #include "common/event.h"
 #include "common/settings.h"
 #include "common/sys.h"
-#include "libraf/coroutines.h"
+#include "libraf/arch/arch.h"
+#include "libraf/family.h"
 #include "libraf/generator.h"
 #include "libraf/repair.h"
+#include "libraf/runtimes.h"
 #include "libraf/sandbox.h"
 #include "libraf/stacks.h"
 
@@ -20,6 +22,7 @@
 
 struct process {
     struct generator generator;
+    uint32_t old_canary_digest;
     bool renewed;
 };
 
@@ -38,7 +41,8 @@ static __thread volatile struct {
 void renew_start(void)
 {
     stacks_start();
-    coroutines_start();
+    runtimes_start();
+    family_start();
     if (!stacks_in_created_thread())
         process = &in_main_thread;
     generator_seed(&process->generator);
@@ -67,6 +71,7 @@ void renew_before_fork(void)
 {
     /* Loaded now, the settings are not loaded again by each child. */
     settings();
+    family_before_fork();
     repair_finish();
     if (thread.depth == 0)
         thread.forker = thread_identity();
@@ -86,7 +91,9 @@ static const char *renew(void)
         return "the kernel gave no random bytes";
     for (;;) {
         struct ticket ticket = thread.ticket;
-        const char *obstacle = repair_frames(generator_redeem(&process->generator, ticket));
+        uintptr_t fresh = generator_redeem(&process->generator, ticket);
+        process->old_canary_digest = generator_digest(&process->generator, canary_slot());
+        const char *obstacle = repair_frames(fresh);
         if (obstacle || thread.ticket.serial == ticket.serial)
             return obstacle;
         take_ticket(true);
@@ -138,4 +145,10 @@ const char *renew_now(void)
 bool renew_has_happened(void)
 {
     return process->renewed;
+}
+
+bool renew_replaced(const uintptr_t *word)
+{
+    return process->renewed &&
+           generator_digest(&process->generator, word) == process->old_canary_digest;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Must have returned before any of the others is called. */
 void renew_start(void);
@@ -18,6 +19,10 @@ const char *renew_now(void);
 
 /* Whether this process has a canary of our making. Needs no renew_start(). */
 bool renew_has_happened(void);
+
+/* Whether the word seems to be the canary that this process had before. It explains a failed check,
+ * and must never excuse one. */
+bool renew_replaced(const uintptr_t *word);
 
 /* Logs that a child keeps its parent's canary. */
 void renew_report_kept(const char *reason);

@@ -7,14 +7,15 @@
  */
 #include "libraf/repair.h"
 
-#include "common/settings.h"
 #include "common/sys.h"
 #include "libraf/arch/arch.h"
 #include "libraf/coroutines.h"
+#include "libraf/family.h"
 #include "libraf/holes.h"
 #include "libraf/memory.h"
 #include "libraf/sandbox.h"
 #include "libraf/stacks.h"
+#include "libraf/sweep.h"
 
 /* More than we and a signal handler put on a new stack. Further down is some other stack. */
 #define NEW_STACK_USE (64UL << 10)
@@ -23,7 +24,7 @@ static __thread volatile struct {
     uintptr_t fresh;
     uintptr_t origin, new_top;
     bool under_way;
-    bool stack_only; /* some repair, here or in an ancestor, scanned no further */
+    bool partial; /* some repair, here or in an ancestor, did not scan all memory */
 } repair;
 
 void repair_note_new_stack(uintptr_t origin, uintptr_t top)
@@ -32,14 +33,9 @@ void repair_note_new_stack(uintptr_t origin, uintptr_t top)
     repair.new_top = top;
 }
 
-static bool needs_memory_scan(void)
+bool repair_was_partial(void)
 {
-    return settings()->raf_scan == RAF_SCAN_MEMORY || coroutines_possible();
-}
-
-bool repair_missed_this_stack(void)
-{
-    return repair.stack_only && !stacks_find(stack_pointer()).end;
+    return repair.partial;
 }
 
 static void repair_span(struct span span)
@@ -52,42 +48,88 @@ static void repair_span(struct span span)
     canary_replace(span.begin, span.end, repair.fresh);
 }
 
-/* Returns false, having changed nothing, if the bounds of the stack are unknown or it has holes. */
-static bool repair_stack(void)
+static void repair_pages(struct span pages)
 {
-    uintptr_t here = stack_pointer(), origin = repair.origin, new_top = repair.new_top;
-    struct span stack = stacks_find(new_top ? origin : here);
-    if (!stack.end ||
-        (new_top && !span_holds((struct span){new_top - NEW_STACK_USE, new_top}, here)))
+    sweep(pages, repair_span);
+}
+
+/* An address on the stack that called fork or clone, or zero if we have since left for another. */
+static uintptr_t forking_place(uintptr_t here)
+{
+    uintptr_t new_top = repair.new_top;
+    if (!new_top)
+        return here;
+    return span_holds((struct span){new_top - NEW_STACK_USE, new_top}, here) ? repair.origin : 0;
+}
+
+/* Ends a repair that has covered the stacks from which the child was made. */
+static void finish_partial(uintptr_t here)
+{
+    if (repair.new_top)
+        repair_span((struct span){here, repair.new_top & -sizeof(uintptr_t)});
+    canary_install(repair.fresh);
+    repair.partial = true;
+}
+
+/* Returns false, having changed nothing, if the bounds of the stack are unknown or it has holes. */
+static bool repair_own_stack(void)
+{
+    uintptr_t here = stack_pointer(), origin = repair.origin;
+    struct span stack = stacks_find(forking_place(here));
+    if (!stack.end)
         return false;
 
     /* A clone child's stack may be an array in a frame, with inherited frames below it. */
-    bool from_origin = new_top || (span_holds(stack, origin) && origin < here);
+    bool from_origin = repair.new_top || (span_holds(stack, origin) && origin < here);
     struct span frames = {from_origin ? origin : here, stack.end};
     if (holes_possible(frames))
         return false;
     repair_span(frames);
-    if (new_top)
-        repair_span((struct span){here, new_top & -sizeof(uintptr_t)});
-    canary_install(repair.fresh);
-    repair.stack_only = true;
+    finish_partial(here);
     return true;
 }
 
-static const char *repair_memory(void)
+static const char *scan(enum reach reach)
 {
-    if (sizeof(uintptr_t) < sizeof(uint64_t))
+    uintptr_t here = stack_pointer();
+    if (reach == REACH_LISTED_STACKS && memory_is_on_a_stack(forking_place(here))) {
+        const char *obstacle = memory_visit_stacks(repair_pages);
+        if (!obstacle)
+            finish_partial(here);
+        return obstacle;
+    }
+    if (sandbox_forbids_scan(REACH_ALL_MEMORY))
+        return SANDBOX_OBSTACLE;
+    const char *obstacle = memory_visit(repair_pages);
+    if (!obstacle)
+        canary_install(repair.fresh);
+    return obstacle;
+}
+
+static const char *scan_without_signals(enum reach reach)
+{
+    if (!SCAN_IS_SAFE)
         return "a memory scan is needed, but in a 32-bit program it would corrupt data";
-    if (sandbox_forbids_scan())
+    if (sandbox_forbids_scan(reach))
         return SANDBOX_OBSTACLE;
     uint64_t all = ~0ULL, before = 0;
     bool blocked = SYS(rt_sigprocmask, SIG_BLOCK, &all, &before, KERNEL_SIGSET_SIZE) == 0;
-    const char *obstacle = memory_visit(repair_span);
-    if (!obstacle)
-        canary_install(repair.fresh);
+    const char *obstacle = scan(reach);
     if (blocked)
         SYS(rt_sigprocmask, SIG_SETMASK, &before, NULL, KERNEL_SIGSET_SIZE);
     return obstacle;
+}
+
+/* An attacker can make a child die on any stack. So where the scan that such a death asks for is
+ * impossible, the canary is renewed all the same. */
+static const char *repair_all_frames(void)
+{
+    if (family_has_lost_frames() && !scan_without_signals(REACH_ALL_MEMORY))
+        return NULL;
+    enum reach reach = coroutines_reach();
+    if (reach != REACH_OWN_STACK)
+        return scan_without_signals(reach);
+    return repair_own_stack() ? NULL : scan_without_signals(REACH_ALL_MEMORY);
 }
 
 __attribute__((noinline)) static const char *run_repair(void)
@@ -97,9 +139,7 @@ __attribute__((noinline)) static const char *run_repair(void)
     struct canary_lock lock = {0};
     if (!canary_unlock(&lock))
         return "the page that holds the canary cannot be made writable";
-    const char *obstacle = NULL;
-    if (needs_memory_scan() || !repair_stack())
-        obstacle = repair_memory();
+    const char *obstacle = repair_all_frames();
     canary_relock(&lock);
     __asm__ volatile("" : : : "memory");
     return obstacle;

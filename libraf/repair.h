@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A 32-bit canary has too few bits to be told from data in much memory. */
+#define SCAN_IS_SAFE (sizeof(uintptr_t) == sizeof(uint64_t))
+
 /* Puts `fresh` in force and in every intact frame. No other thread may be running.
  * Returns NULL, or the reason why the old canary stays. */
 const char *repair_frames(uintptr_t fresh);
@@ -15,5 +18,5 @@ void repair_finish(void);
  * `origin`. A zero `top` says that the first repair is over. */
 void repair_note_new_stack(uintptr_t origin, uintptr_t top);
 
-/* Whether the caller is on a stack that an earlier repair left out. */
-bool repair_missed_this_stack(void);
+/* Whether some repair, in this process or an ancestor, left memory out. */
+bool repair_was_partial(void);

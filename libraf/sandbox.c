@@ -5,7 +5,6 @@
 #include "common/settings.h"
 #include "common/sys.h"
 #include "libraf/arch/arch.h"
-#include "libraf/coroutines.h"
 
 #include <signal.h>
 #include <stdarg.h>
@@ -15,30 +14,31 @@
 static bool announced;
 
 /* The calls that a scan cannot do without. Descriptors and addresses are not known yet. */
-bool sandbox_forbids_scan(void)
+bool sandbox_forbids_scan(enum reach reach)
 {
     static const struct {
+        enum reach from;
         long number, arguments[6];
     } calls[] = {
-        {SYS_rt_sigprocmask, {SIG_BLOCK, 1, 1, KERNEL_SIGSET_SIZE}},
-        {SYS_openat, {AT_FDCWD, 1, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC}},
-        {SYS_fstatfs, {3, 1}},
-        {SYS_read, {3, 1, 1}},
-        {SYS_madvise, {1, 1, MADV_POPULATE_READ}},
+        {REACH_LISTED_STACKS, SYS_rt_sigprocmask, {SIG_BLOCK, 1, 1, KERNEL_SIGSET_SIZE}},
+        {REACH_LISTED_STACKS, SYS_madvise, {1, 1, MADV_POPULATE_READ}},
+        {REACH_ALL_MEMORY, SYS_openat, {AT_FDCWD, 1, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC}},
+        {REACH_ALL_MEMORY, SYS_fstatfs, {3, 1}},
+        {REACH_ALL_MEMORY, SYS_read, {3, 1, 1}},
     };
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
-        if (sandbox_forbids_call(calls[i].number, calls[i].arguments))
+        if (reach >= calls[i].from && sandbox_forbids_call(calls[i].number, calls[i].arguments))
             return true;
     return false;
 }
 
 struct sandbox_filter *sandbox_entering(long number, long a, long b, long c)
 {
-    enum raf_scan scan = settings()->raf_scan;
-    bool needed = scan == RAF_SCAN_MEMORY || (scan == RAF_SCAN_AUTO && coroutines_known());
+    bool renewing = settings()->raf_scan != RAF_SCAN_OFF;
+    enum reach reach = renewing ? coroutines_known_reach() : REACH_OWN_STACK;
     struct sandbox_filter *filter = sandbox_expect(number, a, b, c);
-    bool locked = scan != RAF_SCAN_OFF && canary_unlock_is_forbidden();
-    if (announced || !(locked || (needed && sandbox_forbids_scan())))
+    bool locked = renewing && canary_unlock_is_forbidden();
+    if (announced || !(locked || sandbox_forbids_scan(reach)))
         return filter;
     sandbox_withdraw(filter);
     event_log(&(struct event){.event = "sandboxed",
@@ -51,7 +51,7 @@ struct sandbox_filter *sandbox_entering(long number, long a, long b, long c)
 
 bool sandbox_announced(void)
 {
-    return announced && (canary_unlock_is_forbidden() || sandbox_forbids_scan());
+    return announced && (canary_unlock_is_forbidden() || sandbox_forbids_scan(REACH_ALL_MEMORY));
 }
 
 DECLARE_REAL(prctl);

@@ -1,16 +1,65 @@
 /* Reporting a failed stack-protector check. */
 #include "common/event.h"
 #include "common/real.h"
+#include "libraf/arch/arch.h"
+#include "libraf/family.h"
+#include "libraf/memory.h"
+#include "libraf/pages.h"
 #include "libraf/renew.h"
 #include "libraf/repair.h"
 
 #include <stddef.h>
 
+#define LARGEST_FRAME (64UL << 10)
+
 #define HINT                                                                                       \
     "this stack was not scanned at fork; if the program uses coroutines, set RAF_SCAN=memory"
+#define LEARNT                                                                                     \
+    "a child died of a frame that was not repaired, so later forks scan all memory where they "    \
+    "can; to spare the first child too, add the config line under this executable's section"
+#define CANNOT_LEARN                                                                               \
+    "a child died of a frame that was not repaired, and a 32-bit program cannot be scanned; the "  \
+    "config line, under this executable's section, makes children keep their canary"
 
 WRAPPER __attribute__((noreturn)) void __stack_chk_fail(void);
 DECLARE_REAL(__stack_chk_fail);
+
+/* Frames that waited in the heap come back with the old canary. The search ends at the first frame
+ * that has the new one. */
+static bool frame_has_old_canary(uintptr_t frame)
+{
+    uintptr_t page = (uintptr_t)getpagesize();
+    for (uintptr_t at = frame; at < frame + LARGEST_FRAME; at += sizeof at) {
+        if (at % page == 0 && !pages_readable((struct span){at, at + page}))
+            return false;
+        if (*(const uintptr_t *)at == *canary_slot())
+            return false;
+        if (renew_replaced((const uintptr_t *)at))
+            return true;
+    }
+    return false;
+}
+
+static void report(uintptr_t frame)
+{
+    bool missed =
+        repair_was_partial() && (!memory_is_on_a_stack(frame) || frame_has_old_canary(frame));
+    bool first = missed && family_note_lost_frames();
+    event_log(&(struct event){
+        .event = "stack-smashed",
+        .action = "abort",
+        .reason = "a frame's canary has changed",
+        .extra = {{"renewed", renew_has_happened() ? "yes" : "no"}, {"hint", missed ? HINT : NULL}},
+        .unlimited = true,
+    });
+    if (first)
+        event_log(&(struct event){.event = "unscanned-stack",
+                                  .action = SCAN_IS_SAFE ? "scan" : "none",
+                                  .reason = SCAN_IS_SAFE ? LEARNT : CANNOT_LEARN,
+                                  .extra = {{"config", "raf.scan = memory"}},
+                                  .unlimited = true,
+                                  .no_backtrace = true});
+}
 
 void __stack_chk_fail(void)
 {
@@ -18,14 +67,7 @@ void __stack_chk_fail(void)
     static __thread volatile bool reporting;
     if (!reporting) {
         reporting = true;
-        event_log(&(struct event){
-            .event = "stack-smashed",
-            .action = "abort",
-            .reason = "a frame's canary has changed",
-            .extra = {{"renewed", renew_has_happened() ? "yes" : "no"},
-                      {"hint", repair_missed_this_stack() ? HINT : NULL}},
-            .unlimited = true,
-        });
+        report((uintptr_t)__builtin_dwarf_cfa());
         reporting = false;
     }
     REAL(__stack_chk_fail)();

@@ -1,23 +1,9 @@
 /* Which stack an address is on. Only start-up makes a system call. */
 #pragma once
 
+#include "libraf/span.h"
+
 #include <signal.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-struct span {
-    uintptr_t begin, end;
-};
-
-static inline bool span_holds(struct span span, uintptr_t address)
-{
-    return span.begin <= address && address < span.end;
-}
-
-static inline bool spans_overlap(struct span a, struct span b)
-{
-    return a.begin < b.end && b.begin < a.end;
-}
 
 void stacks_start(void);
 
@@ -27,9 +13,14 @@ bool stacks_in_created_thread(void);
 /* Records what the calling thread has successfully passed to sigaltstack. */
 void stacks_note_signal_stack(const stack_t *stack);
 
+/* The stack of the main thread, and that of the calling one. The two may be the same. */
+struct span stacks_main(void);
+struct span stacks_own(void);
+
 /* The calling thread's ordinary stack if the address is on it, otherwise an empty span. */
 struct span stacks_find(uintptr_t address);
 
-/* Whether the span touches the part in use of the main stack or the calling thread's. It may come
- * before stacks_start(). */
+/* Whether the span touches one of those two stacks; and whether it touches a part in use. Both may
+ * come before stacks_start(). */
+bool stacks_overlap(struct span span);
 bool stacks_may_have_frames_in(struct span span);

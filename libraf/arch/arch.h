@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <ucontext.h>
 
 /* Where the calling thread's canary is kept. */
 uintptr_t *canary_slot(void);
@@ -25,7 +26,7 @@ uintptr_t stack_pointer(void);
 
 /* The processor's file also defines makecontext, whose arguments C cannot pass on. It calls this,
  * then jumps to the function returned. */
-void *before_makecontext(void);
+void *before_makecontext(const ucontext_t *context);
 
 /* What canary_relock has to undo. It starts as zero. */
 struct canary_lock {

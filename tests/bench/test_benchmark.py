@@ -63,7 +63,7 @@ def calls_for_each(work, preload, scratch):
         ("unlink", 2),
         ("rename", 4),
         ("chmod", 4),
-        ("start", 5),
+        ("start", 6),
     ],
 )
 def test_extra_system_calls(scratch, work, extra):

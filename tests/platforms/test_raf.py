@@ -84,6 +84,29 @@ def test_i386_keeps_the_canary_rather_than_scan_memory(way, place):
     assert "32-bit" in reason_kept(launch(I386, command))
 
 
+@pytest.mark.parametrize("sign", ["flag", "guard", "opening", "syscall"])
+def test_i386_keeps_the_canary_beside_a_mapped_stack(sign):
+    assert "32-bit" in reason_kept(launch(I386, f"fibers {sign} 2 1"))
+
+
+def test_i386_goes_on_renewing_after_a_death_on_an_unseen_stack():
+    _, output, errors = launch(I386, "fibers malloc 2 2")
+    assert output == "died\ndied\n"
+    assert len(events(errors, event="unscanned-stack", action="none")) == 1
+
+
+@with_control
+@pytest.mark.parametrize("arguments", ["guard 3 1", "flag 3 1 inside", "malloc 3 1 makecontext"])
+def test_aarch64_repairs_mapped_stacks(arguments, guarded):
+    outcome = launch(AARCH64, f"fibers {arguments}", guarded, scannable=True)
+    assert outcome == (0, verdict(guarded), "")
+
+
+@with_control
+def test_aarch64_repairs_mapped_stacks_without_a_page_map(guarded):
+    assert launch(AARCH64, "fibers guard 3 1", guarded) == (0, verdict(guarded), "")
+
+
 @pytest.mark.parametrize("how", ["mprotect", "syscall", "mmap", "mmap2", "munmap"])
 def test_i386_sees_a_closed_page(how):
     assert "32-bit" in reason_kept(launch(I386, "scenario fork hole", HOLE=how))

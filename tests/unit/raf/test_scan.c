@@ -8,8 +8,9 @@
 #define FRESH 0x1122334455667700UL
 #define PAGE 4096UL
 
-void *before_makecontext(void)
+void *before_makecontext(const ucontext_t *context)
 {
+    (void)context;
     abort();
 }
 

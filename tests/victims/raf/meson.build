@@ -5,7 +5,7 @@ threads = dependency('threads')
 executable('scenario', 'scenario.c', 'conditions.c', 'places.c', 'ways.c',
   c_args: guarded, dependencies: threads, build_rpath: '$ORIGIN')
 # The filters list one processor's system calls.
-foreach name : ['family', 'overflow_server', 'sharing', 'strict'] + (cpu == 'x86_64' ? ['filtered'] : [])
+foreach name : ['family', 'fibers', 'overflow_server', 'sharing', 'strict'] + (cpu == 'x86_64' ? ['filtered'] : [])
   executable(name, name + '.c', c_args: guarded, dependencies: threads)
 endforeach
 executable('linked', 'linked.c',
@@ -13,6 +13,7 @@ executable('linked', 'linked.c',
 
 shared_library('raf-early', 'early.c', c_args: guarded, dependencies: threads)
 shared_library('raf-module', 'module.c', c_args: guarded)
+shared_library('raf-switcher', 'switcher.c')
 shared_library('raf-large-tls', 'large_tls.c')
 
 reader = meson.project_source_root() / 'hardshim/status'

@@ -1,0 +1,140 @@
+/* Reading the objects' symbols costs a child page faults. So one that finds nothing leaves a
+ * fingerprint of the objects in its family's notes, and later children only compare that. */
+#include "libraf/runtimes.h"
+
+#include "common/symbol.h"
+#include "libraf/family.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#define FNV_PRIME 0x100000001b3U
+
+/* What such code exports. */
+static const char *const switchers[] = {
+    "make_fcontext",        /* Boost.Context, and its many copies */
+    "swoole_make_fcontext", /* Swoole's copy */
+    "coro_transfer",        /* libcoro */
+    "co_switch",            /* libco */
+    "st_thread_create",     /* State Threads */
+    "rb_fiber_new",         /* Ruby, which like all below copies frames into the heap */
+    "PyInit__greenlet",     /* greenlet */
+    "PyInit_greenlet",      /* greenlet before 1.0 */
+    "rpython_startup_code", /* PyPy */
+    "scm_init_guile",       /* Guile */
+    "scm_dynthrow",         /* SCM */
+    "co_alloc_sharestack",  /* Tencent's libco */
+    "aco_share_stack_new",  /* libaco */
+    NULL,
+};
+
+/* PHP and Perl's Coro export one of those too, but signs.h sees each stack that they make. */
+static const char *const stack_mappers[] = {"zend_fiber_switch_context", "boot_Coro__State", NULL};
+
+/* MariaDB's client switches stacks in its non-blocking calls alone, which few of its users make. */
+static const char *const switching_calls[] = {"mysql_real_connect_start", "mysql_real_query_start",
+                                              NULL};
+
+/* Boost.Context exports nothing from a program that links it statically. The name of the exception
+ * with which it unwinds a coroutine is there even when the program is stripped. */
+#define BOOST_TYPE_NAME "N5boost7context6detail13forced_unwindE"
+extern void __gxx_personality_v0(void) __attribute__((weak, visibility("default")));
+
+static const struct link_map *our_object;
+static uintptr_t loader_base;
+
+void runtimes_start(void)
+{
+    struct dl_find_object found;
+    if (_dl_find_object(&our_object, &found) == 0)
+        our_object = found.dlfo_link_map;
+    loader_base = getauxval(AT_BASE);
+}
+
+/* The loader appends, so whatever was opened since we started comes after us. Its own name is
+ * skipped because that lies on a page of the program's constants. */
+static uintptr_t fingerprint(void)
+{
+    uint64_t hash = 1;
+    for (const struct link_map *object = our_object; object; object = object->l_next) {
+        hash = (hash ^ (uintptr_t)object->l_ld) * FNV_PRIME;
+        for (const char *at = object->l_name; object->l_addr != loader_base && at && *at; at++)
+            hash = (hash ^ (unsigned char)*at) * FNV_PRIME;
+    }
+    return (uintptr_t)(hash ^ hash >> 32);
+}
+
+static bool exports_any(const struct link_map *object, const char *const *names)
+{
+    while (*names && !symbol_find(object, *names))
+        names++;
+    return *names;
+}
+
+static bool any_object_imports(const struct link_map *object, const char *const *names)
+{
+    for (; object; object = object->l_next)
+        for (size_t i = 0; symbol_table_is_readable(object) && names[i]; i++)
+            if (symbol_is_imported(object, names[i]))
+                return true;
+    return false;
+}
+
+static bool switches_stacks(const struct link_map *object, const struct link_map *program)
+{
+    if (!symbol_table_is_readable(object))
+        return false;
+    if (exports_any(object, switchers))
+        return !exports_any(object, stack_mappers);
+    return exports_any(object, switching_calls) && any_object_imports(program, switching_calls);
+}
+
+/* Constants lie in the segment of the unwind index, ahead of it. */
+static bool has_static_boost(const struct link_map *program)
+{
+    const ElfW(Phdr) *headers = (const ElfW(Phdr) *)getauxval(AT_PHDR);
+    size_t count = getauxval(AT_PHNUM);
+    uintptr_t begin = 0, end = 0;
+    for (size_t i = 0; i < count; i++)
+        if (headers[i].p_type == PT_GNU_EH_FRAME)
+            end = headers[i].p_vaddr;
+    for (size_t i = 0; i < count; i++)
+        if (headers[i].p_type == PT_LOAD && headers[i].p_vaddr <= end)
+            begin = headers[i].p_vaddr;
+    return begin < end && memmem((const void *)(program->l_addr + begin), end - begin,
+                                 BOOST_TYPE_NAME, strlen(BOOST_TYPE_NAME));
+}
+
+/* A fork may catch another thread's dlclose, which unmaps an object before it unlists it. */
+static bool objects_can_be_read(const struct link_map *program)
+{
+    for (const ElfW(Dyn) *entry = program->l_ld; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
+            return ((const struct r_debug *)entry->d_un.d_ptr)->r_state != RT_DELETE;
+    return true;
+}
+
+static bool search_objects(void)
+{
+    const struct link_map *program = our_object;
+    while (program->l_prev)
+        program = program->l_prev;
+    if (!objects_can_be_read(program))
+        return true;
+    for (const struct link_map *object = program; object; object = object->l_next)
+        if (switches_stacks(object, program))
+            return true;
+    return __gxx_personality_v0 && has_static_boost(program);
+}
+
+bool runtimes_present(void)
+{
+    uintptr_t objects = fingerprint();
+    if (!our_object || objects == family_plain_objects())
+        return false;
+    if (search_objects())
+        return true;
+    family_note_plain_objects(objects);
+    return false;
+}

@@ -1,0 +1,7 @@
+/* Finding the canary in much memory, as fast as that can be read. */
+#pragma once
+
+#include "libraf/span.h"
+
+/* Visits each of these readable pages that may hold the canary in force and can be written. */
+void sweep(struct span pages, void (*visit)(struct span));

@@ -1,0 +1,6 @@
+/* Exports what a library that switches stacks would. */
+void make_fcontext(void);
+
+void make_fcontext(void)
+{
+}
