@@ -28,8 +28,9 @@ calling process, and returns -1 with *EBUSY* or *ENOTSUP* where that is not safe
 # LIMITS
 
 It helps only code built with a stack protector, and does not renew the
-address-space layout. A coroutine runtime that it does not recognise needs
-*raf.scan = memory*.
+address-space layout. Coroutine stacks are known by how the program makes them. One
+that shows no sign, as from *malloc*(3), aborts the first child that resumes it;
+later forks then scan all memory. *raf.scan = memory* spares that child too.
 
 # SEE ALSO
 
