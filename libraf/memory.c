@@ -133,7 +133,8 @@ static struct span extent_of(const struct listed_stack *stack)
     return (struct span){guard.end, end};
 }
 
-static const char *visit_stacks(const struct pages *pages, void (*visit)(struct span))
+static const char *visit_stacks(const struct pages *pages, void (*visit)(struct span),
+                                void (*visit_unsure)(struct span))
 {
     struct listed_stack stack;
     uint64_t size = 0;
@@ -146,17 +147,17 @@ static const char *visit_stacks(const struct pages *pages, void (*visit)(struct 
     if (stacks_in_created_thread())
         pages_visit(pages, span_to_pages(stacks_own()), visit);
     for (size_t cursor = 0; stack_list_next(&cursor, &stack);)
-        pages_visit(pages, extent_of(&stack), visit);
+        pages_visit(pages, extent_of(&stack), pages->source == FROM_PAGEMAP ? visit : visit_unsure);
     return NULL;
 }
 
-const char *memory_visit_stacks(void (*visit)(struct span))
+const char *memory_visit_stacks(void (*visit)(struct span), void (*visit_unsure)(struct span))
 {
     struct buffers *buffers = scratch_take();
     if (!buffers)
         return NO_MEMORY;
     struct pages pages = pages_open(buffers->batch);
-    const char *obstacle = visit_stacks(&pages, visit);
+    const char *obstacle = visit_stacks(&pages, visit, visit_unsure);
     pages_close(&pages);
     scratch_return(buffers);
     return obstacle;

@@ -9,8 +9,9 @@
 /* All private, writable memory. */
 const char *memory_visit(void (*visit)(struct span));
 
-/* The main stack, the calling thread's, and every listed one. This needs no /proc. */
-const char *memory_visit_stacks(void (*visit)(struct span));
+/* The main stack, the calling thread's, and every listed one. This needs no /proc, but with no page
+ * map a listed stack may be shared with other processes, and goes to the second function. */
+const char *memory_visit_stacks(void (*visit)(struct span), void (*visit_unsure)(struct span));
 
 /* Whether memory_visit_stacks covers the address. */
 bool memory_is_on_a_stack(uintptr_t address);

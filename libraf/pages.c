@@ -48,6 +48,16 @@ bool pages_readable(struct span span)
     return SYS(madvise, span.begin, span.end - span.begin, MADV_POPULATE_READ) == 0;
 }
 
+/* With an old size of zero, mremap duplicates a shared mapping and refuses a private one. */
+bool pages_shared(struct span page)
+{
+    long copy = SYS(mremap, page.begin, 0, span_size(page), MREMAP_MAYMOVE);
+    if (sys_failed(copy))
+        return false;
+    SYS(munmap, copy, span_size(page));
+    return true;
+}
+
 static bool load_batch(const struct pages *pages, uintptr_t begin, size_t count)
 {
     if (pages->source == FROM_MINCORE)

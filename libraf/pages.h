@@ -20,5 +20,8 @@ void pages_close(const struct pages *pages);
 /* Whether these whole pages can be read without a fault. */
 bool pages_readable(struct span span);
 
+/* Whether a write to this page would reach other processes. In doubt, it would not. */
+bool pages_shared(struct span page);
+
 /* Visits readable runs of pages. In doubt, a page is visited. */
 void pages_visit(const struct pages *pages, struct span mapping, void (*visit)(struct span));

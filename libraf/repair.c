@@ -13,6 +13,7 @@
 #include "libraf/family.h"
 #include "libraf/holes.h"
 #include "libraf/memory.h"
+#include "libraf/pages.h"
 #include "libraf/sandbox.h"
 #include "libraf/stacks.h"
 #include "libraf/sweep.h"
@@ -51,6 +52,18 @@ static void repair_span(struct span span)
 static void repair_pages(struct span pages)
 {
     sweep(pages, repair_span);
+}
+
+/* Frames in shared memory are still the parent's, and need the parent's canary. */
+static void repair_if_private(struct span page)
+{
+    if (!pages_shared(page))
+        repair_span(page);
+}
+
+static void repair_private_pages(struct span pages)
+{
+    sweep(pages, repair_if_private);
 }
 
 /* An address on the stack that called fork or clone, or zero if we have since left for another. */
@@ -93,7 +106,7 @@ static const char *scan(enum reach reach)
 {
     uintptr_t here = stack_pointer();
     if (reach == REACH_LISTED_STACKS && memory_is_on_a_stack(forking_place(here))) {
-        const char *obstacle = memory_visit_stacks(repair_pages);
+        const char *obstacle = memory_visit_stacks(repair_pages, repair_private_pages);
         if (!obstacle)
             finish_partial(here);
         return obstacle;
