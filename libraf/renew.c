@@ -24,6 +24,7 @@ struct process {
     struct generator generator;
     uint32_t old_canary_digest;
     bool renewed;
+    bool partial; /* some repair, here or in an ancestor, did not scan all memory */
 };
 
 /* What a fork writes lives in the main thread's TLS, which is never freed. That page is copied
@@ -94,6 +95,7 @@ static const char *renew(void)
         uintptr_t fresh = generator_redeem(&process->generator, ticket);
         process->old_canary_digest = generator_digest(&process->generator, canary_slot());
         const char *obstacle = repair_frames(fresh);
+        process->partial |= repair_was_partial();
         if (obstacle || thread.ticket.serial == ticket.serial)
             return obstacle;
         take_ticket(true);
@@ -145,6 +147,11 @@ const char *renew_now(void)
 bool renew_has_happened(void)
 {
     return process->renewed;
+}
+
+bool renew_was_partial(void)
+{
+    return process->partial;
 }
 
 bool renew_replaced(const uintptr_t *word)

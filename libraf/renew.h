@@ -20,6 +20,9 @@ const char *renew_now(void);
 /* Whether this process has a canary of our making. Needs no renew_start(). */
 bool renew_has_happened(void);
 
+/* Whether some repair, in this process or an ancestor, left memory out. */
+bool renew_was_partial(void);
+
 /* Whether the word seems to be the canary that this process had before. It explains a failed check,
  * and must never excuse one. */
 bool renew_replaced(const uintptr_t *word);

@@ -25,7 +25,7 @@ static __thread volatile struct {
     uintptr_t fresh;
     uintptr_t origin, new_top;
     bool under_way;
-    bool partial; /* some repair, here or in an ancestor, did not scan all memory */
+    bool partial;
 } repair;
 
 void repair_note_new_stack(uintptr_t origin, uintptr_t top)

@@ -18,5 +18,5 @@ void repair_finish(void);
  * `origin`. A zero `top` says that the first repair is over. */
 void repair_note_new_stack(uintptr_t origin, uintptr_t top);
 
-/* Whether some repair, in this process or an ancestor, left memory out. */
+/* Whether some repair by the calling thread left memory out. */
 bool repair_was_partial(void);

@@ -43,7 +43,7 @@ static bool frame_has_old_canary(uintptr_t frame)
 static void report(uintptr_t frame)
 {
     bool missed =
-        repair_was_partial() && (!memory_is_on_a_stack(frame) || frame_has_old_canary(frame));
+        renew_was_partial() && (!memory_is_on_a_stack(frame) || frame_has_old_canary(frame));
     bool first = missed && family_note_lost_frames();
     event_log(&(struct event){
         .event = "stack-smashed",
