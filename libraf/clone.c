@@ -47,7 +47,8 @@ WRAPPER int clone(int (*function)(void *), void *stack, int flags, void *argumen
     va_end(list);
 
     /* A stack that was mapped for a child is no sign of coroutines. */
-    stack_list_remove_at((uintptr_t)stack);
+    if ((uintptr_t)stack % (uintptr_t)getpagesize() == 0)
+        stack_list_remove((struct span){0, (uintptr_t)stack}, STACK_PLAIN);
     if (!function || !stack || flags & (CLONE_VM | CLONE_SETTLS)) {
         int pid = REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
         if (pid > 0 && !(flags & CLONE_VM))

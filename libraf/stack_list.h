@@ -27,13 +27,6 @@ bool stack_list_add(struct span stack, enum stack_kind kind);
 /* Drops the entry that ends where `memory` ends, if it lies wholly inside. */
 void stack_list_remove(struct span memory, enum stack_kind kind);
 
-/* Drops the entry, of any size, that ends exactly at `top`. */
-static inline void stack_list_remove_at(uintptr_t top)
-{
-    if (top % (uintptr_t)getpagesize() == 0)
-        stack_list_remove((struct span){0, top}, STACK_PLAIN);
-}
-
 bool stack_list_is_empty(void);
 
 /* False once a stack has found no room. */

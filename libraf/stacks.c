@@ -84,7 +84,9 @@ void stacks_note_signal_stack(const stack_t *stack)
     signal_stack = (struct span){0};
     if (!(stack->ss_flags & SS_DISABLE)) {
         signal_stack = (struct span){begin, begin + stack->ss_size};
-        stack_list_remove_at(signal_stack.end);
+        /* An entry with more than a guard page below the signal stack may be a pool. */
+        uintptr_t guard = begin - (uintptr_t)getpagesize();
+        stack_list_remove((struct span){guard, signal_stack.end}, STACK_PLAIN);
     }
 }
 
