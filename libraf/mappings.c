@@ -3,7 +3,6 @@
 #include "common/real.h"
 #include "libraf/holes.h"
 #include "libraf/signs.h"
-#include "libraf/stack_list.h"
 
 #include <sys/mman.h>
 
@@ -19,7 +18,7 @@ static void protecting(struct span pages, int mode, bool by_mapping)
 {
     if ((mode & READ_WRITE) != READ_WRITE)
         holes_note(pages);
-    else if (!by_mapping)
+    else
         signs_note_opening(pages);
     if (mode == PROT_NONE)
         signs_note_closing(pages, by_mapping);
@@ -33,7 +32,7 @@ void mappings_before(long number, long address, long size, long third, long four
         struct span pages = pages_of(address, size);
         holes_note(pages);
         if (pages.begin == (uintptr_t)address && size)
-            stack_list_remove(pages, STACK_PLAIN);
+            signs_note_unmapping(pages);
     } else if (number == SYS_mprotect || number == SYS_pkey_mprotect || replaces) {
         protecting(pages_of(address, size), (int)third, replaces);
         if (number == SYS_pkey_mprotect && (int)fourth > 0)

@@ -19,18 +19,18 @@
 #define LARGEST_GUARD_PAGES 16
 #define RECENT 256
 
-/* The latest anonymous mappings, whether or not they still exist. */
+/* The latest anonymous mappings. One that went without our seeing it is still here. */
 static struct mapping {
     uintptr_t begin, size;
     bool writable;
 } recent[RECENT];
 static unsigned mappings_made;
 
-static const struct mapping *recent_mapping_at(uintptr_t address)
+static struct mapping *recent_mapping_at(uintptr_t address)
 {
     unsigned made = __atomic_load_n(&mappings_made, __ATOMIC_RELAXED);
     for (unsigned age = 1; age <= RECENT; age++) {
-        const struct mapping *mapping = &recent[(made - age) % RECENT];
+        struct mapping *mapping = &recent[(made - age) % RECENT];
         if (address - mapping->begin < mapping->size)
             return mapping;
     }
@@ -65,6 +65,22 @@ void signs_note_mapping(struct span mapping, int mode, int flags)
     }
 }
 
+/* malloc may get these addresses next, and a stack that it puts there has other bounds. */
+void signs_note_unmapping(struct span pages)
+{
+    stack_list_remove(pages, STACK_PLAIN);
+    struct mapping *mapping = recent_mapping_at(pages.begin);
+    if (!mapping)
+        return;
+    struct span rest = span_of(mapping);
+    if (pages.begin == rest.begin && pages.end < rest.end)
+        rest.begin = pages.end;
+    else
+        rest.end = pages.begin;
+    mapping->size = span_size(rest);
+    mapping->begin = rest.begin;
+}
+
 static bool guards_a_stack(struct span guard, struct span mapping)
 {
     if (guard.end + SMALLEST_STACK > mapping.end)
@@ -86,10 +102,12 @@ void signs_note_closing(struct span pages, bool by_mapping)
 void signs_note_opening(struct span pages)
 {
     stack_list_remove(guess_above(pages), STACK_GUESSED);
-    const struct mapping *mapping = recent_mapping_at(pages.begin);
+    struct mapping *mapping = recent_mapping_at(pages.begin);
     if (!mapping || mapping->writable || span_size(pages) < SMALLEST_STACK)
         return;
     struct span whole = span_of(mapping);
+    if (pages.begin == whole.begin && pages.end >= whole.end)
+        mapping->writable = true;
     if (pages.begin > whole.begin && is_guard_size(pages.begin - whole.begin) &&
         is_guard_size(whole.end - pages.end))
         stack_list_add(whole, STACK_PLAIN);

@@ -6,6 +6,9 @@
 /* After mmap has succeeded. */
 void signs_note_mapping(struct span mapping, int mode, int flags);
 
+/* Before munmap. */
+void signs_note_unmapping(struct span pages);
+
 /* Before a call that takes all access from these pages. `by_mapping` is for mmap. */
 void signs_note_closing(struct span pages, bool by_mapping);
 

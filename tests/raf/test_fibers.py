@@ -7,6 +7,7 @@ from support.events import events
 from support.process import run
 
 SIGNS = "flag guard mapped-guard advice opening pool guarded-malloc signal-stack syscall".split()
+SIGNS += ["mapped-opening", "opened-then-guarded", "reused-address"]
 SWITCHER = victim("raf/libraf-switcher.so")
 
 
@@ -34,7 +35,9 @@ def test_signed_stacks_are_repaired_and_the_heap_is_left(fibers, sign, where, pr
         "guard 10000 1",
         "malloc 100 1 makecontext",
         "guard 2 1 makecontext inside",
+        "pool 3 1 signal-stack-above",
         *(f"flag 3 1 {end}" for end in "unmapped unmapped-unseen read-only not-inherited".split()),
+        pytest.param("data 2 1 makecontext chroot", marks=pytest.mark.root),
         pytest.param("guard 3 1 chroot", marks=pytest.mark.root),
         pytest.param("guarded-malloc 3 1 inside chroot", marks=pytest.mark.root),
         pytest.param("guard 3 1 inside drop-root", marks=pytest.mark.root),
@@ -42,6 +45,12 @@ def test_signed_stacks_are_repaired_and_the_heap_is_left(fibers, sign, where, pr
 )
 def test_awkward_hosts(fibers, arguments, preload, verdict):
     assert fibers(arguments, preload) == ([verdict.strip()], [])
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("options", ["", "chroot", "drop-root", "makecontext drop-root"])
+def test_a_child_leaves_its_parents_shared_stacks_alone(fibers, options, preload):
+    assert fibers(f"shared 2 1 parent-resumes {options}", preload) == (["kept"], [])
 
 
 @pytest.mark.parametrize("count", [1, 3])
@@ -64,6 +73,10 @@ def test_only_the_first_child_dies_of_unseen_frames(fibers, maker):
     assert (smashed["event"], lesson["event"]) == ("stack-smashed", "unscanned-stack")
     assert (lesson["action"], lesson["config"]) == ("scan", "raf.scan = memory")
     assert fibers(f"{maker} 2 1", RAF_SCAN="memory") == (["scanned renewed"], [])
+
+
+def test_a_death_in_a_thread_that_the_child_made_is_learnt_from(fibers):
+    assert fibers("malloc 2 2 new-thread-resumes")[0] == ["died", "scanned renewed"]
 
 
 @pytest.mark.parametrize("where", ["beside", "inside"])
@@ -97,3 +110,4 @@ def test_a_host_whose_stacks_are_gone_forks_without_system_calls():
 
     assert scans([])
     assert not scans(["unmapped"])
+    assert not scans(["unmapped", "odd-signal-stack"])

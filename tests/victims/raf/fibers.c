@@ -17,6 +17,7 @@
 static char **options;
 static size_t count, forks, running;
 static char **stacks, *copies;
+static char data_stacks[2][SIZE] = {{1}};
 static ucontext_t *contexts, scheduler;
 static volatile uintptr_t *in_heap;
 
@@ -41,6 +42,14 @@ static char *guarded(char *memory)
     return memory;
 }
 
+/* libc's own mmap stands for malloc, which reuses addresses without our seeing it. */
+static char *replace_unseen(char *memory)
+{
+    __typeof__(mmap) *unseen_map = dlsym(dlopen("libc.so.6", RTLD_NOW), "mmap64");
+    REQUIRE(munmap(memory, SIZE) == 0);
+    return unseen_map(memory, SIZE, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
 #define MAKER(name, statements)                                                                    \
     static char *name(size_t i)                                                                    \
     {                                                                                              \
@@ -58,7 +67,15 @@ MAKER(by_mapped_guard, memory = map(map(NULL, SIZE, READ_WRITE, 0), PAGE, PROT_N
 MAKER(by_advice, memory = map(NULL, SIZE, READ_WRITE, 0); madvise(memory, PAGE, GUARD_INSTALL))
 MAKER(by_opening, memory = map(NULL, SIZE, PROT_NONE, 0);
       REQUIRE(mprotect(memory + PAGE, SIZE - PAGE, READ_WRITE) == 0))
-MAKER(in_pool, memory = i ? memory - SIZE : map(NULL, (count + 1) * SIZE, READ_WRITE, 0) + count * SIZE;
+MAKER(by_mapped_opening, memory = map(NULL, SIZE, PROT_NONE, 0);
+      map(memory + PAGE, SIZE - PAGE, READ_WRITE, MAP_FIXED))
+MAKER(opened_then_guarded, memory = map(NULL, SIZE, PROT_NONE, 0);
+      REQUIRE(mprotect(memory, SIZE, READ_WRITE) == 0); guarded(memory))
+MAKER(where_another_was, memory = guarded(replace_unseen(map(NULL, SIZE, PROT_NONE, 0))))
+MAKER(in_data, memory = data_stacks[i])
+MAKER(shared, memory = mmap(NULL, SIZE, READ_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+      guarded(memory))
+MAKER(in_pool, memory = i ? memory - SIZE : map(NULL, (count + 2) * SIZE, READ_WRITE, 0) + count * SIZE;
       guarded(memory))
 MAKER(guarded_malloc, memory = guarded(aligned_alloc(PAGE, SIZE)))
 MAKER(plain_map, memory = map(NULL, SIZE, READ_WRITE, 0))
@@ -81,6 +98,8 @@ static const struct {
     {"advice", by_advice}, {"opening", by_opening}, {"pool", in_pool},
     {"guarded-malloc", guarded_malloc}, {"map", plain_map}, {"malloc", plain_malloc},
     {"copied", one_for_all}, {"signal-stack", by_signal_stack}, {"syscall", by_syscall},
+    {"mapped-opening", by_mapped_opening}, {"opened-then-guarded", opened_then_guarded},
+    {"reused-address", where_another_was}, {"data", in_data}, {"shared", shared},
     {NULL, NULL},
 };
 /* clang-format on */
@@ -94,18 +113,21 @@ __attribute__((noinline)) static void overwrite_canary(uintptr_t mark)
     *word = ~mark;
 }
 
-static bool fork_here(void)
+static void fork_here(void)
 {
     for (size_t i = 0; i < forks; i++) {
         pid_t child = fork();
         if (child == 0 && i == 0 && has("smash"))
             overwrite_canary(0);
+        if (child == 0 && has("parent-resumes"))
+            _exit(0);
         if (child == 0)
-            return true;
+            return;
         if (status_of(child) != 0)
             say(STDOUT_FILENO, "died\n");
     }
-    _exit(0);
+    if (!has("parent-resumes"))
+        _exit(0);
 }
 
 static void body(void)
@@ -151,17 +173,39 @@ static void lose_a_stack(void)
     count--;
 }
 
+/* As Rust's runtime does. The size follows the processor, and need not be whole pages. */
+static void make_signal_stack(size_t size)
+{
+    char *memory = guarded(map(NULL, PAGE + size, READ_WRITE, MAP_STACK));
+    REQUIRE(sigaltstack(&(stack_t){.ss_sp = memory + PAGE, .ss_size = size}, NULL) == 0);
+}
+
+static void *resume_all(void *unused)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (copies)
+            memcpy(stacks[i], copies + i * SIZE, SIZE);
+        run(i);
+    }
+    return unused;
+}
+
+static void in_thread(void *(*function)(void *))
+{
+    pthread_t thread;
+    REQUIRE(pthread_create(&thread, NULL, function, NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
 static void *work(void *unused)
 {
     uintptr_t parent_mark = canary_mark();
     *in_heap = ~parent_mark;
     if (!has("inside"))
         fork_here();
-    for (size_t i = 0; i < count; i++) {
-        if (copies)
-            memcpy(stacks[i], copies + i * SIZE, SIZE);
-        run(i);
-    }
+    if (has("new-thread-resumes"))
+        in_thread(resume_all);
+    else
+        resume_all(NULL);
     if (has("old-canary"))
         overwrite_canary(parent_mark);
     say(STDOUT_FILENO, ~*in_heap == parent_mark ? "" : "scanned ");
@@ -188,6 +232,10 @@ int main(int argc, char **argv)
         guarded(stacks[i]);
     park_all(has("makecontext") ? makecontext : (__typeof__(makecontext) *)unseen_make);
     lose_a_stack();
+    if (has("odd-signal-stack"))
+        make_signal_stack(SIZE - 336);
+    if (has("signal-stack-above"))
+        REQUIRE(sigaltstack(&(stack_t){.ss_sp = stacks[0] + SIZE, .ss_size = SIZE}, NULL) == 0);
     REQUIRE(!has("chroot") || chroot(".") == 0);
     REQUIRE(!has("drop-root") || setuid(54321) == 0);
     if (getenv("OPEN_LATER")) {
@@ -197,8 +245,7 @@ int main(int argc, char **argv)
         REQUIRE(status_of(child) == 0 && dlopen(getenv("OPEN_LATER"), RTLD_NOW));
     }
 
-    pthread_t thread;
     if (has("thread"))
-        REQUIRE(pthread_create(&thread, NULL, work, NULL) == 0 && pthread_join(thread, NULL) == 0);
+        in_thread(work);
     work(NULL);
 }
