@@ -108,6 +108,7 @@ static const struct {
 __attribute__((noinline)) static void overwrite_canary(uintptr_t mark)
 {
     volatile uintptr_t array[1] = {0}, *volatile word = array;
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult)
     while (~*word != canary_mark())
         word++;
     *word = ~mark;
@@ -222,7 +223,8 @@ int main(int argc, char **argv)
     forks = strtoul(argv[3], NULL, 10);
     /* libc's own makecontext stands for a runtime that switches stacks in its own way. */
     void *unseen_make = dlsym(dlopen("libc.so.6", RTLD_NOW), "makecontext");
-    in_heap = calloc(1, 2 * PAGE) + PAGE - sizeof *in_heap;
+    in_heap = calloc(1, 2 * PAGE);
+    in_heap += PAGE / sizeof *in_heap - 1;
     stacks = calloc(count, sizeof *stacks);
     contexts = calloc(count, sizeof *contexts);
     copies = strcmp(argv[1], "copied") == 0 ? calloc(count, SIZE) : NULL;
