@@ -44,8 +44,8 @@ preload_args = [
   '-ftls-model=initial-exec', '-ffunction-sections', '-fasynchronous-unwind-tables',
   '-Wmissing-prototypes', '-Wframe-larger-than=1024',
 ]
-# On aarch64, other choices would take the race guard past 64 KiB of code.
-preload_args += cpu == 'aarch64' ? ['-mno-outline-atomics', '-mcmodel=tiny'] : ['-fno-plt']
+# Outlined atomics would add a constructor, and a copy of each operation, to every library.
+preload_args += cpu == 'aarch64' ? ['-mno-outline-atomics'] : ['-fno-plt']
 # System calls dwarf this code's own time, and every process maps it.
 preload_small = ['optimization=s']
 # Never unloaded, so they need none of the start files' destructor code. One mapping for code and

@@ -2,6 +2,7 @@
 
 #include "common/config_section.h"
 #include "common/event.h"
+#include "common/inode.h"
 #include "common/library.h"
 #include "common/scratch.h"
 #include "common/sys.h"

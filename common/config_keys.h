@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/config_reader.h"
+#include "common/settings.h"
 
 #include <stdint.h>
 
@@ -13,14 +14,24 @@ enum config_key {
     KEY_STRICT,
     KEY_ALLOW,
     KEY_TRUST,
-    KEY_COUNT
+    KEY_LEVEL,
+    KEY_LINK,
+    KEY_FIRST_RULE, /* one key for each rule */
+    KEY_COUNT = KEY_FIRST_RULE + RULE_COUNT
 };
 
 struct config_value {
     enum config_key key;
     uint32_t number; /* a word's place in its enum, or a uid */
     const char *text;
+    const char *target; /* for raceguard.link: the second glob, after the first `number` bytes */
 };
+
+/* As events and keys spell it. */
+const char *config_rule_name(enum rule rule);
+
+/* The length of one side of a raceguard.link line, without the blanks and slashes at its end. */
+size_t config_glob_length(const char *glob, size_t length);
 
 /* The environment variable for a key, or NULL. */
 const char *config_variable(enum config_key key);

@@ -11,64 +11,23 @@
 #include "common/path.h"
 #include "common/scratch.h"
 #include "common/sys.h"
-#include "common/text.h"
 #include "common/trust.h"
 #include "common/walk.h"
 
 #include <string.h>
 
-#define HALF (SCRATCH_SIZE / 2)
-
-static bool is_protected(const struct inode *entry)
+static bool is_in_safe_directory(const struct walk *walk)
 {
-    return uid_is_root_or_self(entry->owner) &&
-           (S_ISLNK(entry->mode) || !(entry->mode & (S_IWGRP | S_IWOTH)));
+    return !directory_is_exposed(&walk->directory);
 }
 
-/* Puts the text of `link` before `rest`, which lies in `room`. */
-static char *expand_link(const char *link, char *room, char *rest)
-{
-    long length = SYS(readlinkat, AT_FDCWD, link, room, rest - room);
-    if (length <= 0 || length >= rest - room)
-        return NULL;
-    return memmove(rest - length, room, (size_t)length);
-}
-
-/* By name, unlike common/walk.h, because a set-id program's caller may have left us no descriptor.
- * That cannot race: each step is inside a directory already found safe. */
-static bool resolve_safely(const char *path, char *buffer, struct inode *entry)
-{
-    size_t size = strlen(path) + 1;
-    if (size > HALF || inode_at(AT_FDCWD, "/", 0, entry) != 0)
-        return false;
-    struct text done = text_in(buffer, HALF);
-    char *rest = memcpy(buffer + SCRATCH_SIZE - size, path, size);
-    for (int links = 0; *rest;) {
-        size_t parent = done.length;
-        rest += strspn(rest, "/");
-        size_t length = strcspn(rest, "/");
-        text_add(&done, "/");
-        text_add_bytes(&done, rest, length);
-        rest += length;
-        if (!is_protected(entry) || done.cut ||
-            inode_at(AT_FDCWD, done.data, AT_SYMLINK_NOFOLLOW, entry) != 0)
-            return false;
-        if (!S_ISLNK(entry->mode))
-            continue;
-        rest = expand_link(done.data, buffer + HALF, rest);
-        if (!rest || ++links > WALK_MAX_LINKS)
-            return false;
-        done.length = *rest == '/' ? 0 : parent;
-    }
-    return true;
-}
-
+/* This needs no descriptor, of which a set-id program's caller may have left us none. */
 static bool leads_safely_to(const char *path, const struct inode *program)
 {
-    struct inode found;
-    char *buffer = scratch_take();
-    bool safe = buffer && resolve_safely(path, buffer, &found) && inode_same(&found, program);
-    scratch_return(buffer);
+    struct walk walk = {
+        .start = AT_FDCWD, .path = path, .trusts = uid_is_root_or_self, .follows_last = true};
+    bool safe = walk_to_end(&walk, is_in_safe_directory) == 0 && inode_same(&walk.inode, program);
+    walk_end(&walk);
     return safe;
 }
 

@@ -1,6 +1,7 @@
 /* newfstatat, not statx: it is what glibc's own fstat uses, so seccomp filters expect it. */
 #include "common/inode.h"
 
+#include "common/hash.h"
 #include "common/sys.h"
 
 int inode_at(int dirfd, const char *path, int flags, struct inode *inode)
@@ -15,6 +16,7 @@ int inode_at(int dirfd, const char *path, int flags, struct inode *inode)
         .size = (uint64_t)status.st_size,
         .changed = seconds * INT64_C(1000000000) + status.st_ctim.tv_nsec,
         .owner = status.st_uid,
+        .group = status.st_gid,
         .mode = status.st_mode,
         .links = (uint32_t)status.st_nlink,
         .special = (uint32_t)status.st_rdev,
@@ -25,4 +27,14 @@ int inode_at(int dirfd, const char *path, int flags, struct inode *inode)
 int inode_of(int fd, struct inode *inode)
 {
     return inode_at(fd, "", AT_EMPTY_PATH, inode);
+}
+
+uint64_t inode_identity(const struct inode *inode)
+{
+    return hash_pair(inode->device, inode->number) | 1;
+}
+
+uint64_t inode_link_mark(const struct inode *link, const char *text, size_t length)
+{
+    return hash_bytes(inode_identity(link), text, length);
 }

@@ -51,11 +51,15 @@ long path_of_descriptor(int fd, char *out, size_t size)
     return out[0] == '/' ? length - 1 : -ENOENT;
 }
 
-static void add_components(struct text *text, const char *path)
+static void add_components(struct text *text, const char *path, bool physical)
 {
     while (*(path += strspn(path, "/"))) {
         size_t length = strcspn(path, "/");
-        if (length > 1 || *path != '.') {
+        if (physical && length == 2 && path[0] == '.' && path[1] == '.') {
+            const char *slash = memrchr(text->data, '/', text->length);
+            text->length = slash ? (size_t)(slash - text->data) : 0;
+            text->data[text->length] = '\0';
+        } else if (length > 1 || *path != '.') {
             text_add(text, "/");
             text_add_bytes(text, path, length);
         }
@@ -63,13 +67,13 @@ static void add_components(struct text *text, const char *path)
     }
 }
 
-bool path_absolute(int dirfd, const char *path, char *out, size_t size)
+static bool join(int dirfd, const char *path, bool physical, char *out, size_t size)
 {
     struct text text = text_in(out, size);
     long base = path[0] == '/' ? 0 : path_of_descriptor(dirfd, out, size);
     if (base >= 0) {
         text.length = base > 1 ? (size_t)base : 0;
-        add_components(&text, path);
+        add_components(&text, path, physical);
         if (text.length == 0)
             text_add(&text, "/");
         if (!text.cut)
@@ -78,6 +82,16 @@ bool path_absolute(int dirfd, const char *path, char *out, size_t size)
     text = text_in(out, size);
     text_add(&text, path);
     return false;
+}
+
+bool path_absolute(int dirfd, const char *path, char *out, size_t size)
+{
+    return join(dirfd, path, false, out, size);
+}
+
+bool path_physical(int dirfd, const char *path, char *out, size_t size)
+{
+    return join(dirfd, path, true, out, size);
 }
 
 /* The name can be missing from a genuine /proc, if that belongs to another pid namespace. */

@@ -11,6 +11,9 @@ long path_of_descriptor(int fd, char *out, size_t size);
  * stay as they are. Returns false, leaving `path` as given or its start, if that cannot be done. */
 bool path_absolute(int dirfd, const char *path, char *out, size_t size);
 
+/* The same for a path with no link in it, where ".." can be taken out too. */
+bool path_physical(int dirfd, const char *path, char *out, size_t size);
+
 /* Whether /proc is the kernel's. */
 bool path_proc_is_mounted(void);
 

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
-#define STATIC_BUFFERS 3
+#define STATIC_BUFFERS 9 /* a refused rename that is logged to a file needs this many */
 
 LARGE char scratch_buffers[STATIC_BUFFERS][SCRATCH_SIZE] __attribute__((aligned(16)));
 static bool taken[STATIC_BUFFERS];

@@ -15,9 +15,10 @@
 
 /* Room for all that a file within the limit can hold. Untouched pages cost nothing. */
 struct exemptions {
-    size_t uid_count, globs_length;
+    size_t uid_count, globs_length, links_length;
     uid_t uids[CONFIG_SIZE_LIMIT / (sizeof "raceguard.trust=" - 1)];
     char globs[CONFIG_SIZE_LIMIT]; /* one after another, ended by an empty one */
+    char links[CONFIG_SIZE_LIMIT]; /* the same, in pairs of link and target */
 };
 
 struct draft {
@@ -39,6 +40,13 @@ static bool concerns_us(enum config_key key)
     return is_shared(key) || this_library == (key == KEY_SCAN ? LIBRARY_RAF : LIBRARY_RACEGUARD);
 }
 
+static void add_link_glob(struct exemptions *list, const char *glob, size_t length)
+{
+    length = config_glob_length(glob, length);
+    memcpy(list->links + list->links_length, glob, length);
+    list->links_length += length + 1;
+}
+
 static void exempt(struct draft *draft, const struct config_value *value)
 {
     if (!draft->settings.exemptions)
@@ -49,6 +57,9 @@ static void exempt(struct draft *draft, const struct config_value *value)
         draft->exemptions_lost = true;
     } else if (value->key == KEY_TRUST) {
         list->uids[list->uid_count++] = value->number;
+    } else if (value->key == KEY_LINK) {
+        add_link_glob(list, value->text, value->number);
+        add_link_glob(list, value->target, strlen(value->target));
     } else {
         size_t size = strlen(value->text) + 1;
         memcpy(list->globs + list->globs_length, value->text, size);
@@ -74,6 +85,11 @@ static void apply(const struct config_value *value, void *context)
         draft->settings.raceguard_mode = (enum raceguard_mode)value->number;
     } else if (value->key == KEY_STRICT) {
         draft->settings.raceguard_strict = value->number;
+    } else if (value->key == KEY_LEVEL) {
+        draft->settings.raceguard_level = (enum raceguard_level)value->number;
+    } else if (value->key >= KEY_FIRST_RULE) {
+        draft->settings.rules[value->key - KEY_FIRST_RULE].is_set = true;
+        draft->settings.rules[value->key - KEY_FIRST_RULE].mode = value->number;
     } else {
         exempt(draft, value);
     }
@@ -145,7 +161,7 @@ static void load(void)
     config_file_finish(&file);
     report_environment();
     if (draft.exemptions_lost)
-        complain(NULL, NULL, "there is no memory for raceguard.allow and raceguard.trust");
+        complain(NULL, NULL, "there is no memory for the race guard's exceptions");
 }
 
 /* A call that arrives while loading is under way, or before libc has set `environ`, sees
@@ -160,10 +176,36 @@ void settings_load(void)
 /* The one copy for callers that do not inline it. */
 extern inline const struct settings *settings(void);
 
+enum raceguard_mode settings_mode_of(enum rule rule)
+{
+    const struct settings *current = settings();
+    enum raceguard_mode master = current->raceguard_mode, mode = master;
+    if (current->rules[rule].is_set)
+        mode = current->rules[rule].mode;
+    else if (rule >= RULE_FOREIGN_READ && current->raceguard_level == LEVEL_STANDARD)
+        mode = RACEGUARD_OFF;
+    bool master_holds = master == RACEGUARD_AUDIT || master == RACEGUARD_OFF;
+    return master_holds && mode != RACEGUARD_OFF ? master : mode;
+}
+
+static const char *next_glob(const char *glob)
+{
+    return glob + strlen(glob) + 1;
+}
+
+bool settings_names_link(const char *link, const char *target)
+{
+    const struct exemptions *list = settings()->exemptions;
+    for (const char *glob = list ? list->links : ""; *glob; glob = next_glob(next_glob(glob)))
+        if (glob_match(glob, link) && glob_match(next_glob(glob), target))
+            return true;
+    return false;
+}
+
 bool settings_allows(const char *absolute_path)
 {
     const struct exemptions *list = settings()->exemptions;
-    for (const char *glob = list ? list->globs : ""; *glob; glob += strlen(glob) + 1)
+    for (const char *glob = list ? list->globs : ""; *glob; glob = next_glob(glob))
         if (glob_match(glob, absolute_path))
             return true;
     return false;

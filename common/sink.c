@@ -1,6 +1,7 @@
 /* Nothing here blocks, raises a signal, or leaves a descriptor open. */
 #include "common/sink.h"
 
+#include "common/hard_link.h"
 #include "common/inode.h"
 #include "common/path.h"
 #include "common/settings.h"
@@ -115,48 +116,48 @@ static void to_syslog(struct iovec line)
         to_syslog_socket(SOCK_STREAM, parts);
 }
 
-static int open_last(const struct walk *walk)
+static int open_last(const struct walk *walk, bool exists)
 {
     int flags = O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY;
-    struct inode directory, opened;
+    struct inode opened;
     if (walk->magic)
-        return sys_open(walk->dir, walk->name, flags, 0);
-    if (inode_of(walk->dir, &directory) == 0 && !directory_is_exposed(&directory))
-        return walk->entry >= 0 && walk->inode.links > 1
-                   ? -EMLINK
-                   : sys_open(walk->dir, walk->name, flags | O_CREAT | O_NOFOLLOW, 0600);
-    if (walk->entry < 0)
-        return sys_open(walk->dir, walk->name, flags | O_CREAT | O_EXCL, 0600);
-    int fd =
-        walk_has_only_link(walk) ? sys_open(walk->dir, walk->name, flags | O_NOFOLLOW, 0) : -EMLINK;
+        return sys_open(walk->anchor, walk->way, flags, 0);
+    flags |= O_NOFOLLOW;
+    if (exists && walk->inode.links > 1)
+        return -EMLINK;
+    if (!directory_is_exposed(&walk->directory))
+        return sys_open(walk->anchor, walk->way, flags | O_CREAT, 0600);
+    if (!exists)
+        return sys_open(walk->anchor, walk->way, flags | O_CREAT | O_EXCL, 0600);
+    int fd = has_only_link(walk) ? sys_open(walk->anchor, walk->way, flags, 0) : -EMLINK;
     if (fd < 0 || (inode_of(fd, &opened) == 0 && inode_same(&opened, &walk->inode)))
         return fd;
     sys_close(fd);
     return -EAGAIN;
 }
 
-/* Opens the file through trusted links only. */
-static int open_log(struct walk *walk, const char *path)
+static bool is_no_foreign_link(const struct walk *walk)
 {
-    int error = walk_begin(walk, AT_FDCWD, path);
-    while (!error) {
-        walk_next(walk);
-        error = walk_pin(walk, true);
-        if (!error && S_ISLNK(walk->inode.mode))
-            error = uid_is_trusted(walk->inode.owner) ? walk_follow(walk) : -EACCES;
-        else if (!error && walk->remaining)
-            error = walk_enter(walk);
-        else if (!walk->remaining && (!error || error == -ENOENT))
-            return open_last(walk);
-    }
-    return error;
+    return !walk_is_at_link(walk) || walk->inode.trusted;
+}
+
+static int open_log(const char *path)
+{
+    struct walk walk = {
+        .start = AT_FDCWD, .path = path, .trusts = uid_is_trusted, .follows_last = true};
+    int result = walk_to_end(&walk, is_no_foreign_link);
+    bool raceable = walk.swappable && walk.pin_error;
+    if (raceable)
+        result = walk.pin_error;
+    else if (result == 0 || (result == -ENOENT && !walk.remaining))
+        result = open_last(&walk, result == 0);
+    walk_end(&walk);
+    return result;
 }
 
 static bool to_file(const char *path, struct iovec line)
 {
-    struct walk walk;
-    int fd = open_log(&walk, path);
-    walk_end(&walk);
+    int fd = open_log(path);
     if (fd < 0)
         return false;
 

@@ -43,31 +43,17 @@ bool uid_is_root(uid_t uid)
     return uid == 0 || (uid == OVERFLOW_UID && overflow_uid_is_nameless());
 }
 
-static bool is_set_id_caller(uid_t uid)
+bool uid_is_set_id_caller(uid_t uid)
 {
     return uid != 0 && process_is_set_id() && uid == sys_getuid();
 }
 
 bool uid_is_root_or_self(uid_t uid)
 {
-    return uid == 0 || (!is_set_id_caller(uid) && (uid == sys_geteuid() || uid_is_root(uid)));
+    return uid == 0 || (!uid_is_set_id_caller(uid) && (uid == sys_geteuid() || uid_is_root(uid)));
 }
 
 bool uid_is_trusted(uid_t uid)
 {
-    return uid_is_root_or_self(uid) || (settings_trusts(uid) && !is_set_id_caller(uid));
-}
-
-/* A group's members cannot be listed from here, and an ACL shows in the group bits. */
-bool directory_is_exposed(const struct inode *directory)
-{
-    return (directory->mode & (S_IWGRP | S_IWOTH)) || !uid_is_trusted(directory->owner);
-}
-
-bool entry_can_be_swapped(const struct inode *directory, const struct inode *entry)
-{
-    if (!directory_is_exposed(directory))
-        return false;
-    return !(directory->mode & S_ISVTX) || !entry || !uid_is_trusted(directory->owner) ||
-           !uid_is_trusted(entry->owner);
+    return uid_is_root_or_self(uid) || (settings_trusts(uid) && !uid_is_set_id_caller(uid));
 }

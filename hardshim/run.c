@@ -11,26 +11,31 @@
 #include <unistd.h>
 
 static const char help[] =
-    "usage: hardshim run [--only raf|raceguard] [--audit] [--strict] [--] COMMAND [ARGUMENT...]\n\n"
+    "usage: hardshim run [--only raf|raceguard] [--audit] [--hardened] [--strict]\n"
+    "                    [--] COMMAND [ARGUMENT...]\n\n"
     "Runs COMMAND under both guards. Refuses a program that they cannot reach.\n\n"
     "  --only GUARD  load just this guard\n"
     "  --audit       log file races, but let them happen\n"
+    "  --hardened    add the rules foreign-read, squatter and own-link\n"
     "  --strict      refuse any file that appears under a name found missing\n\n"
     "Exits as COMMAND does; 125 if it is refused, 126 if it cannot be run, 127 if it is not "
     "found.\n";
 
 struct options {
     unsigned guards;
-    bool audit, strict;
+    bool audit, hardened, strict;
 };
 
 static struct options parse(int argc, char **argv)
 {
-    static const struct option known[] = {{"only", required_argument, NULL, 'o'},
-                                          {"audit", no_argument, NULL, 'a'},
-                                          {"strict", no_argument, NULL, 's'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"only", required_argument, NULL, 'o'},
+        {"audit", no_argument, NULL, 'a'},
+        {"hardened", no_argument, NULL, 'H'},
+        {"strict", no_argument, NULL, 's'},
+        {"help", no_argument, NULL, 'h'},
+        {"h", no_argument, NULL, 'h'}, /* not short for "hardened" */
+        {0}};
     struct options options = {.guards = ALL_GUARDS};
     for (int option; (option = getopt_long(argc, argv, "+h", known, NULL)) != -1;) {
         if (option == 'h')
@@ -40,12 +45,15 @@ static struct options parse(int argc, char **argv)
         if (option == 'o')
             options.guards = parse_guards("--only", optarg);
         options.audit |= option == 'a';
+        options.hardened |= option == 'H';
         options.strict |= option == 's';
     }
     if (optind == argc)
         die_of_usage("no command was given");
-    if ((options.audit || options.strict) && !(options.guards & 1U << LIBRARY_RACEGUARD))
-        die_of_usage("--audit and --strict are settings of raceguard, which --only leaves out");
+    bool tunes_raceguard = options.audit || options.hardened || options.strict;
+    if (tunes_raceguard && !(options.guards & 1U << LIBRARY_RACEGUARD))
+        die_of_usage(
+            "--hardened, --audit and --strict are settings of raceguard, which --only leaves out");
     return options;
 }
 
@@ -161,6 +169,8 @@ int run_main(int argc, char **argv)
                 add_to_preload(library_preload_path(guard));
         if (options.audit)
             setenv(config_variable(KEY_MODE), "audit", true);
+        if (options.hardened)
+            setenv(config_variable(KEY_LEVEL), "hardened", true);
         if (options.strict)
             setenv(config_variable(KEY_STRICT), "1", true);
         execv(path, command);

@@ -1,7 +1,7 @@
 #include "common/library.h"
-#include "libraceguard-lite/cache.h"
-#include "libraceguard-lite/readable.h"
-#include "libraceguard-lite/verdict.h"
+#include "libraceguard-lite/guard/call.h"
+#include "libraceguard-lite/guard/readable.h"
+#include "libraceguard-lite/names/misses.h"
 
 #include <errno.h>
 
@@ -14,6 +14,6 @@ __attribute__((constructor)) static void start(void)
     library_start();
     readable_start();
     if (guard_is_on())
-        cache_start();
+        misses_start();
     errno = saved;
 }

@@ -1,74 +1,53 @@
-/* Rule `foreign-link`: a call that changes something, or takes a directory handle, does not follow
- * a symlink with an untrusted owner, at any component, unless that owner also owns what it leads
- * to. For a dangling link, that is the directory where the file would be created.
+/* Rule `foreign-link`: a link leads only where its owner could write.
  *
- * It applies to root and set-id processes everywhere, and to others where the link is in a
- * world-writable directory. Links in procfs are exempt (the walk leaves those to the kernel), and
- * so is opening a link to /dev/null.
+ * It watches links with an untrusted owner: everywhere for root, for set-id programs and at the
+ * level `hardened`, and otherwise in or below a world-writable directory. A change through such a
+ * link is refused unless the link is fair for it.
  */
-#include "libraceguard-lite/rules/foreign_link.h"
+#include "libraceguard-lite/rules/rules.h"
 
-#include "common/library.h"
-#include "common/path.h"
-#include "common/scratch.h"
-#include "common/sys.h"
-#include "common/trust.h"
-#include "libraceguard-lite/verdict.h"
-
-#include <errno.h>
-#include <string.h>
-
-struct pending_links {
-    struct pending_link {
-        uid_t owner;
-        size_t remaining; /* of the path, once the link's text is used up */
-        char *path;
-    } stack[WALK_MAX_LINKS + 1];
-    char paths[]; /* for the event; cut if they do not fit */
-};
-
-bool foreign_link_applies(const struct inode *link, const struct inode *directory)
+bool link_is_fair_for_everything(const struct link *link)
 {
-    return !uid_is_trusted(link->owner) &&
-           ((directory->mode & S_IWOTH) || process_is_set_id() || sys_geteuid() == 0);
+    const struct target *target = &link->target;
+    if (target->is_owners_own || target->is_named)
+        return true;
+    return S_ISDIR(target->mode) && !(target->mode & S_ISVTX) && target->owner_may_write;
 }
 
-int foreign_link_enter(struct foreign_links *links, const struct walk *walk)
+static bool is_fair_for_writing(const struct target *target)
 {
-    if (!links->pending && !(links->pending = scratch_take()))
-        return -ENOMEM;
-    char *end = (char *)links->pending + SCRATCH_SIZE;
-    char *path = links->pending->paths;
-    if (links->count) {
-        path = strchr(links->pending->stack[links->count - 1].path, '\0');
-        path += path + 1 < end;
-    }
-    path_absolute(walk->dir, walk->name, path, (size_t)(end - path));
-    links->pending->stack[links->count++] =
-        (struct pending_link){walk->inode.owner, walk->remaining, path};
-    return 0;
+    if (target->is_sink)
+        return true;
+    return S_ISREG(target->mode) && !(target->mode & (S_ISUID | S_ISGID)) &&
+           target->owner_may_write;
 }
 
-int foreign_link_arrive(struct foreign_links *links, const struct walk *walk,
-                        const struct inode *reached, struct name name, bool opens)
+static bool is_fair(const struct link *link, const struct facts *facts)
 {
-    while (links->count && links->pending->stack[links->count - 1].remaining >= walk->remaining) {
-        const struct pending_link *link = &links->pending->stack[--links->count];
-        if (link->owner == reached->owner || (opens && inode_is_null_device(reached)))
-            continue;
-        if (refuse(&(struct objection){
-                .rule = "foreign-link",
-                .name = name,
-                .reason = "the link's owner does not own what it leads to; if that is intended, "
-                          "add the owner to raceguard.trust in /etc/hardshim.conf",
-                .link = link->path,
-                .link_owner = link->owner}))
-            return -EACCES;
-    }
-    return 0;
+    if (link_is_fair_for_everything(link))
+        return true;
+    if (link->owner_is_caller && !facts->caller_lacks_call)
+        return true;
+    return (facts->acts & ACT_CHANGES) == ACT_WRITES && is_fair_for_writing(&link->target);
 }
 
-void foreign_link_end(struct foreign_links *links)
+struct verdict foreign_link_judge(const struct facts *facts)
 {
-    scratch_return(links->pending);
+    if (!(facts->acts & ACT_CHANGES))
+        return NO_OBJECTION;
+    for (const struct link *link = facts->links; link < facts->links + facts->link_count; link++)
+        if ((link->rules & RULE_BIT(RULE_FOREIGN_LINK)) && !is_fair(link, facts))
+            return (struct verdict){"the link's owner could not make this change where it leads",
+                                    RULE_FOREIGN_LINK, link};
+    return NO_OBJECTION;
+}
+
+unsigned link_limits(const struct link *link)
+{
+    unsigned rules = link->rules;
+    if (link_is_fair_for_everything(link))
+        rules &= ~RULE_BIT(RULE_FOREIGN_LINK);
+    if (link->target.is_named)
+        rules &= ~RULE_BIT(RULE_OWN_LINK);
+    return rules & ~(RULE_BIT(RULE_FOREIGN_READ) | RULE_BIT(RULE_APPEARED));
 }

@@ -1,5 +1,6 @@
 /* Calls that change a file's owner, mode, size or extended attributes. */
 #include "common/sys.h"
+#include "libraceguard-lite/names/made.h"
 #include "libraceguard-lite/wrappers/change.h"
 
 #include <sys/stat.h>
@@ -10,14 +11,32 @@
 
 static int chmod_at(const struct place *at, mode_t mode, int flags);
 
+#define CHOWN(function, from, given, parameters, arguments)                                       \
+    PLACED(function,                                                                               \
+           place_object(&at, AT(from, path), ACT_ALTERS, given, AIM_AT, REAL(function));          \
+           made_gift(AT(at.dirfd, at.path), at.flags, uid), result, parameters, arguments,         \
+           REAL(fchownat)(at.dirfd, at.path, uid, gid, at.flags))
+
+#define TRUNCATE(function, size_type)                                                              \
+    PLACED(function, place_object(&at, HERE(path), ACT_WRITES, 0, AIM_NAME, REAL(function)),       \
+           result, (const char *path, size_type size), (path, size),                               \
+           REAL(function)(at.path, size))
+
+DECLARE_REAL(fchown);
+WRAPPER int fchown(int fd, uid_t uid, gid_t gid)
+{
+    int refusal = judge_descriptor(fd);
+    if (refusal)
+        return as_libc(refusal);
+    made_gift(AT(fd, ""), AT_EMPTY_PATH, uid);
+    return REAL(fchown)(fd, uid, gid);
+}
+
 /* clang-format off */
-ON_OBJECT(fchownat, dirfd, flags, AIM_AT,
-          (int dirfd, const char *path, uid_t uid, gid_t gid, int flags),
-          (dirfd, path, uid, gid, flags), REAL(fchownat)(at.dirfd, at.path, uid, gid, at.flags))
-ON_OBJECT(chown, AT_FDCWD, 0, AIM_AT, (const char *path, uid_t uid, gid_t gid),
-          (path, uid, gid), REAL(fchownat)(at.dirfd, at.path, uid, gid, at.flags))
-ON_OBJECT(lchown, AT_FDCWD, NOFOLLOW, AIM_AT, (const char *path, uid_t uid, gid_t gid),
-          (path, uid, gid), REAL(fchownat)(at.dirfd, at.path, uid, gid, at.flags))
+CHOWN(fchownat, dirfd, flags, (int dirfd, const char *path, uid_t uid, gid_t gid, int flags),
+      (dirfd, path, uid, gid, flags))
+CHOWN(chown,  AT_FDCWD, 0,        (const char *path, uid_t uid, gid_t gid), (path, uid, gid))
+CHOWN(lchown, AT_FDCWD, NOFOLLOW, (const char *path, uid_t uid, gid_t gid), (path, uid, gid))
 
 ON_OBJECT(fchmodat, dirfd, flags, AIM_CHMOD,
           (int dirfd, const char *path, mode_t mode, int flags),
@@ -26,11 +45,10 @@ ON_OBJECT(chmod, AT_FDCWD, 0, AIM_CHMOD, (const char *path, mode_t mode),
           (path, mode), chmod_at(&at, mode, 0))
 ON_OBJECT(lchmod, AT_FDCWD, NOFOLLOW, AIM_CHMOD, (const char *path, mode_t mode),
           (path, mode), chmod_at(&at, mode, NOFOLLOW))
+ON_DESCRIPTOR(fchmod, (int fd, mode_t mode), (fd, mode))
 
-ON_OBJECT(truncate, AT_FDCWD, 0, AIM_NAME, (const char *path, off_t size),
-          (path, size), REAL(truncate)(at.path, size))
-ON_OBJECT(truncate64, AT_FDCWD, 0, AIM_NAME, (const char *path, off64_t size),
-          (path, size), REAL(truncate64)(at.path, size))
+TRUNCATE(truncate,   off_t)
+TRUNCATE(truncate64, off64_t)
 
 ON_OBJECT(setxattr, AT_FDCWD, 0, AIM_NAME,
           (const char *path, const char *key, const void *value, size_t size, int flags),
@@ -42,6 +60,9 @@ ON_OBJECT(removexattr, AT_FDCWD, 0, AIM_NAME, (const char *path, const char *key
           (path, key), REAL(removexattr)(at.path, key))
 ON_OBJECT(lremovexattr, AT_FDCWD, NOFOLLOW, AIM_NAME, (const char *path, const char *key),
           (path, key), REAL(removexattr)(at.path, key))
+ON_DESCRIPTOR(fsetxattr, (int fd, const char *key, const void *value, size_t size, int flags),
+              (fd, key, value, size, flags))
+ON_DESCRIPTOR(fremovexattr, (int fd, const char *key), (fd, key))
 /* clang-format on */
 
 /* `flags` is what the program gave. Before glibc 2.39, fchmodat refuses AT_EMPTY_PATH. */

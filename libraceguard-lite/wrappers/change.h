@@ -2,7 +2,8 @@
  * An *at function comes first in its family, so that the others can use its REAL. */
 #pragma once
 
-#include "libraceguard-lite/place.h"
+#include "libraceguard-lite/guard/judge.h"
+#include "libraceguard-lite/guard/place.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
 #define PLACED(function, placing, finish, parameters, arguments, pinned_call)                      \
@@ -12,17 +13,26 @@
     {                                                                                              \
         struct place at;                                                                           \
         placing;                                                                                   \
-        int result = place_end(&at, at.blocked  ? -1                                               \
-                                    : at.pinned ? pinned_call                                      \
-                                                : REAL(function) arguments);                       \
-        return finish;                                                                             \
+        int result = -1;                                                                           \
+        if (!at.blocked)                                                                           \
+            result = at.pinned ? pinned_call : REAL(function) arguments;                           \
+        return place_end(&at, finish);                                                             \
     }
 
 /* For a call on the last component itself. */
-#define IN_PARENT(function, dirfd, ...)                                                            \
-    PLACED(function, place_parent(&at, AT(dirfd, path), REAL(function)), result, __VA_ARGS__)
+#define IN_PARENT(function, dirfd, acts, finish, ...)                                              \
+    PLACED(function, place_parent(&at, AT(dirfd, path), acts, REAL(function)), finish, __VA_ARGS__)
 
-/* For a call on what the path leads to, unless `flags` has AT_SYMLINK_NOFOLLOW. */
+/* For a call that alters what the path leads to, unless `flags` has AT_SYMLINK_NOFOLLOW. */
 #define ON_OBJECT(function, dirfd, flags, aim, ...)                                                \
-    PLACED(function, place_object(&at, AT(dirfd, path), flags, aim, REAL(function)), result,       \
-           __VA_ARGS__)
+    PLACED(function, place_object(&at, AT(dirfd, path), ACT_ALTERS, flags, aim, REAL(function)),   \
+           result, __VA_ARGS__)
+
+/* For a call that alters the file behind `fd`. */
+#define ON_DESCRIPTOR(function, parameters, arguments)                                             \
+    DECLARE_REAL(function);                                                                        \
+    WRAPPER int function parameters                                                                \
+    {                                                                                              \
+        int refusal = judge_descriptor(fd);                                                        \
+        return refusal ? as_libc(refusal) : REAL(function) arguments;                              \
+    }

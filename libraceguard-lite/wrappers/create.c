@@ -1,5 +1,4 @@
 /* Calls that make or remove one name, and never follow its last component. */
-#include "libraceguard-lite/cache.h"
 #include "libraceguard-lite/wrappers/change.h"
 
 #include <stdio.h>
@@ -9,13 +8,22 @@
 static int created(int result, struct name name)
 {
     if (result == 0)
-        cache_forget(name);
+        note_created(name);
     return result;
 }
 
+static int linked(int result, struct name name, const struct place *at, const char *text)
+{
+    if (result == 0)
+        note_linked(AT(at->dirfd, at->path), text);
+    return created(result, name);
+}
+
 #define CREATE(function, dirfd, ...)                                                               \
-    PLACED(function, place_parent(&at, AT(dirfd, path), REAL(function)),                           \
-           created(result, AT(dirfd, path)), __VA_ARGS__)
+    IN_PARENT(function, dirfd, ACT_CREATES, created(result, AT(dirfd, path)), __VA_ARGS__)
+#define SYMLINK(function, dirfd, ...)                                                              \
+    IN_PARENT(function, dirfd, ACT_CREATES, linked(result, AT(dirfd, path), &at, text), __VA_ARGS__)
+#define REMOVE(function, dirfd, ...) IN_PARENT(function, dirfd, ACT_REMOVES, result, __VA_ARGS__)
 
 /* clang-format off */
 CREATE(mkdirat, dirfd, (int dirfd, const char *path, mode_t mode), (dirfd, path, mode),
@@ -40,17 +48,17 @@ CREATE(__xmknod, AT_FDCWD, (int version, const char *path, mode_t mode, dev_t *d
        (version, path, mode, device),
        REAL(__xmknodat)(version, at.dirfd, at.path, mode, device))
 
-CREATE(symlinkat, dirfd, (const char *text, int dirfd, const char *path), (text, dirfd, path),
-       REAL(symlinkat)(text, at.dirfd, at.path))
-CREATE(symlink, AT_FDCWD, (const char *text, const char *path), (text, path),
-       REAL(symlinkat)(text, at.dirfd, at.path))
+SYMLINK(symlinkat, dirfd, (const char *text, int dirfd, const char *path), (text, dirfd, path),
+        REAL(symlinkat)(text, at.dirfd, at.path))
+SYMLINK(symlink, AT_FDCWD, (const char *text, const char *path), (text, path),
+        REAL(symlinkat)(text, at.dirfd, at.path))
 
-IN_PARENT(unlinkat, dirfd, (int dirfd, const char *path, int flags), (dirfd, path, flags),
-          REAL(unlinkat)(at.dirfd, at.path, flags))
-IN_PARENT(unlink, AT_FDCWD, (const char *path), (path),
-          REAL(unlinkat)(at.dirfd, at.path, 0))
-IN_PARENT(rmdir, AT_FDCWD, (const char *path), (path),
-          REAL(unlinkat)(at.dirfd, at.path, AT_REMOVEDIR))
+REMOVE(unlinkat, dirfd, (int dirfd, const char *path, int flags), (dirfd, path, flags),
+       REAL(unlinkat)(at.dirfd, at.path, flags))
+REMOVE(unlink, AT_FDCWD, (const char *path), (path),
+       REAL(unlinkat)(at.dirfd, at.path, 0))
+REMOVE(rmdir, AT_FDCWD, (const char *path), (path),
+       REAL(unlinkat)(at.dirfd, at.path, AT_REMOVEDIR))
 /* clang-format on */
 
 static int remove_at(const struct place *at)
@@ -59,4 +67,4 @@ static int remove_at(const struct place *at)
     return result && errno == EISDIR ? REAL(unlinkat)(at->dirfd, at->path, AT_REMOVEDIR) : result;
 }
 
-IN_PARENT(remove, AT_FDCWD, (const char *path), (path), remove_at(&at))
+REMOVE(remove, AT_FDCWD, (const char *path), (path), remove_at(&at))

@@ -1,6 +1,6 @@
 /* How a program makes part of its own heap or stack unreadable. */
 #include "common/real.h"
-#include "libraceguard-lite/readable.h"
+#include "libraceguard-lite/guard/readable.h"
 
 #include <sys/mman.h>
 

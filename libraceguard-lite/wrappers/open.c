@@ -1,6 +1,6 @@
 /* The open family. */
-#include "libraceguard-lite/open.h"
-#include "libraceguard-lite/cache.h"
+#include "libraceguard-lite/guard/open.h"
+#include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
 #include <spawn.h>
@@ -14,9 +14,10 @@ static int opened(int fd, struct name name, int flags)
 }
 
 #define GUARDED(function, dirfd, flags, mode, arguments)                                           \
-    int result = guard_open(AT(dirfd, path), flags, mode, REAL(function));                         \
-    return result == PASS ? opened(REAL(function) arguments, AT(dirfd, path), flags)               \
-                          : as_libc(result)
+    struct outcome outcome = guard_open(AT(dirfd, path), flags, mode, REAL(function));             \
+    if (outcome.kind != OUTCOME_OWN_CALL)                                                          \
+        return descriptor_of(outcome);                                                             \
+    return opened(REAL(function) arguments, AT(dirfd, path), flags)
 
 #define OPEN(function, dirfd, implied, parameters, arguments)                                      \
     DECLARE_REAL(function);                                                                        \
@@ -76,7 +77,7 @@ WRAPPER int posix_spawn_file_actions_addopen(posix_spawn_file_actions_t *actions
 {
     struct misses misses;
     int error = REAL(posix_spawn_file_actions_addopen)(actions, fd, path, flags, mode);
-    if (error || !(flags & (O_CREAT | O_TRUNC)) || !cache_find(HERE(path), &misses))
+    if (error || !(flags & (O_CREAT | O_TRUNC)) || !misses_find(HERE(path), &misses))
         return error;
     if (!(flags & O_EXCL))
         report_unguarded(HERE(path), "posix_spawn opens this name, which was missing");

@@ -1,34 +1,47 @@
 /* The stat and access families. */
 #include "common/probes.h"
-#include "libraceguard-lite/cache.h"
-#include "libraceguard-lite/rules/swap.h"
+#include "libraceguard-lite/guard/readable.h"
+#include "libraceguard-lite/names/approvals.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
-/* After ENOENT the kernel has read the path, so we can. */
-__attribute__((noinline)) static int failed(struct name name, bool follows_links, int64_t before)
+struct asking {
+    struct name name;
+    enum miss_kind kind;
+    struct probe probe;
+};
+
+/* Another preload behind us may hold the call for any time after the kernel has answered. */
+static struct asking begin(struct name name, bool follows_links, const void *next)
 {
-    if (errno == ENOENT && !is_null(name.path) && name.path[0] && guard_is_on())
-        cache_remember(name, follows_links ? MISS_THROUGH_LINKS : MISS_EXACT, before);
-    return -1;
+    struct asking asking = {name, follows_links ? MISS_THROUGH_LINKS : MISS_EXACT,
+                            (struct probe){.time = probe_clock()}};
+    if (follows_links && real_is_interposed(next) && guard_is_on() && name_is_valid(name.path)) {
+        asking.kind = MISS_LINKS_KNOWN;
+        asking.probe.links = probe_dangling_links(name);
+    }
+    return asking;
 }
 
-__attribute__((noinline)) static void approved(struct name name, int mode)
+/* After success or ENOENT the kernel has read the path, so we can. */
+static int end(const struct asking *asking, int result, int real_ids_mode)
 {
-    if (!is_null(name.path) && name.path[0] && guard_is_on())
-        swap_approve(name, mode);
+    struct name name = asking->name;
+    bool missed = result == -1 && errno == ENOENT, approved = result == 0 && real_ids_mode;
+    if (!(missed || approved) || is_null(name.path) || !name.path[0] || !guard_is_on())
+        return result;
+    if (missed)
+        misses_remember(name, asking->kind, asking->probe);
+    else
+        approvals_add(name, real_ids_mode);
+    return result;
 }
 
 #define ACCESS(function, dirfd, follows_links, real_ids_mode, parameters, arguments)               \
     DECLARE_REAL(function);                                                                        \
     WRAPPER int function parameters                                                                \
     {                                                                                              \
-        int64_t before = cache_clock();                                                            \
-        int result = REAL(function) arguments;                                                     \
-        if (result == -1)                                                                          \
-            return failed(AT(dirfd, path), follows_links, before);                                 \
-        if (result == 0 && (real_ids_mode) != 0)                                                   \
-            approved(AT(dirfd, path), real_ids_mode);                                              \
-        return result;                                                                             \
+        struct asking asking = begin(AT(dirfd, path), follows_links, REAL(function));              \
+        return end(&asking, REAL(function) arguments, real_ids_mode);                              \
     }
 
 #define PROBE(function, dirfd, follows_links, ...)                                                 \

@@ -6,7 +6,7 @@
 #include "common/sandbox.h"
 
 #include "common/real.h"
-#include "libraceguard-lite/readable.h"
+#include "libraceguard-lite/guard/readable.h"
 
 #include <unistd.h>
 

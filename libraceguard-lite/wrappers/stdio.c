@@ -5,7 +5,8 @@
 #include "common/inode.h"
 #include "common/library.h"
 #include "common/sys.h"
-#include "libraceguard-lite/open.h"
+#include "libraceguard-lite/guard/open.h"
+#include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
 #include <mntent.h>
@@ -60,28 +61,37 @@ static bool placeholder_exists(void)
 }
 
 /* As libc does: "a" starts at the end of the file, "a+" reads from its start. */
-static int open_for_stream(const char *path, const char *mode, int flags, const void *next)
+static struct outcome open_for_stream(const char *path, const char *mode, int flags,
+                                      const void *next)
 {
     if (flags < 0)
-        return PASS;
+        return OUTCOME(OWN_CALL);
     bool cancellable = !memchr(mode, 'c', strnlen(mode, FOPEN_READS));
-    int fd = guard_open_stream(HERE(path), flags, next, cancellable);
-    if (fd >= 0 && (flags & O_APPEND) && (flags & O_ACCMODE) == O_WRONLY) {
+    struct outcome outcome = guard_open_stream(HERE(path), flags, next, cancellable);
+    if (outcome.kind == OUTCOME_DONE && (flags & O_APPEND) && (flags & O_ACCMODE) == O_WRONLY) {
         int saved = errno;
-        lseek64(fd, 0, SEEK_END);
+        lseek64(outcome.fd, 0, SEEK_END);
         errno = saved;
     }
-    return fd;
+    return outcome;
+}
+
+/* A placeholder costs more than a walk, which mostly shows that libc may open the file itself. */
+static const void *next_for_placeholder(int flags, const void *real)
+{
+    return flags & O_ACCMODE ? real : NULL;
 }
 
 /* The file has been judged and opened, but libc must now open it again by name. */
-static int give_up_descriptor(int fd, const char *path)
+static struct outcome give_up_descriptor(int fd, const char *path, int flags)
 {
     sys_close(fd);
+    if (!(flags & O_ACCMODE) && !process_is_set_id() && !rule_is_on(RULE_FOREIGN_READ))
+        return OUTCOME(OWN_CALL);
     if (process_is_set_id() && placeholder_exists())
-        return -EMFILE;
+        return outcome_of(-EMFILE);
     report_unguarded(HERE(path), "this stream needs " PLACEHOLDER " and a spare descriptor");
-    return PASS;
+    return OUTCOME(OWN_CALL);
 }
 
 static bool can_use_placeholder(void)
@@ -115,21 +125,24 @@ static FILE *guard_fopen(const char *path, const char *mode, int implied, fopen_
 {
     char copy[MODE_SIZE];
     int flags = flags_of(mode) | implied;
-    int fd = open_for_stream(path, mode, flags, real);
-    if (fd >= 0 && !fdopen_understands(mode) && !can_use_placeholder()) {
-        fd = give_up_descriptor(fd, path);
+    bool needs_placeholder = flags >= 0 && !fdopen_understands(mode);
+    struct outcome outcome = open_for_stream(
+        path, mode, flags, needs_placeholder ? next_for_placeholder(flags, real) : real);
+    if (outcome.kind == OUTCOME_DONE && needs_placeholder && !can_use_placeholder()) {
+        outcome = give_up_descriptor(outcome.fd, path, flags);
         mode = without_exclusive(mode, copy);
     }
-    if (fd == PASS)
+    if (outcome.kind == OUTCOME_OWN_CALL)
         return passed(real(path, mode), path, flags);
-    if (as_libc(fd) < 0)
+    int fd = descriptor_of(outcome);
+    if (fd < 0)
         return NULL;
-    FILE *stream = fdopen_understands(mode)
-                       ? fdopen(fd, mode)
-                       : stream_over_placeholder(fd, without_exclusive(mode, copy), real);
+    FILE *stream = needs_placeholder
+                       ? stream_over_placeholder(fd, without_exclusive(mode, copy), real)
+                       : fdopen(fd, mode);
     if (!stream)
         sys_close(fd);
-    else if ((flags & O_CLOEXEC) && fdopen_understands(mode))
+    else if ((flags & O_CLOEXEC) && !needs_placeholder)
         stream->_flags2 |= STREAM_CLOEXEC;
     return stream;
 }
@@ -159,18 +172,18 @@ static FILE *guard_freopen(const char *path, const char *mode, FILE *stream, int
     /* What is buffered must land before the same file is truncated. */
     if (flags >= 0 && __fpending(stream))
         (void)fflush(stream);
-    int fd = open_for_stream(path, mode, flags, real);
-    if (fd >= 0 && !can_use_placeholder()) {
-        fd = give_up_descriptor(fd, path);
+    struct outcome outcome = open_for_stream(path, mode, flags, next_for_placeholder(flags, real));
+    if (outcome.kind == OUTCOME_DONE && !can_use_placeholder()) {
+        outcome = give_up_descriptor(outcome.fd, path, flags);
         mode = without_exclusive(mode, copy);
     }
-    if (fd == PASS)
+    if (outcome.kind == OUTCOME_OWN_CALL)
         return passed(real(path, mode, stream), path, flags);
-    if (fd >= 0)
-        return reopen_onto(fd, without_exclusive(mode, copy), stream, real);
+    if (outcome.kind == OUTCOME_DONE)
+        return reopen_onto(outcome.fd, without_exclusive(mode, copy), stream, real);
     /* A freopen that fails closes the stream. */
     real("", "r", stream);
-    errno = -fd;
+    errno = outcome.error;
     return NULL;
 }
 

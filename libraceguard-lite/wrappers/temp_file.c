@@ -2,8 +2,7 @@
  * could swap one of those, we pick the name and create it in the pinned directory.
  */
 #include "common/sys.h"
-#include "libraceguard-lite/cache.h"
-#include "libraceguard-lite/open.h"
+#include "libraceguard-lite/guard/open.h"
 #include "libraceguard-lite/wrappers/change.h"
 
 #include <stdio.h>
@@ -27,48 +26,53 @@ static void fill(char *blanks)
         blanks[i] = letters[random % (sizeof letters - 1)];
 }
 
-static int create_once(const char *template, int flags)
+static struct outcome create_once(const char *template, int flags)
 {
     if (flags == DIRECTORY) {
         int saved = errno;
         int result = mkdir(template, S_IRWXU) == 0 ? 0 : -errno;
         errno = saved;
-        return result;
+        return outcome_of(result);
     }
     flags = (flags & ~O_ACCMODE) | O_RDWR | O_CREAT | O_EXCL;
-    int fd = guard_open(HERE(template), flags, S_IRUSR | S_IWUSR, NULL);
-    return fd == PASS ? (int)SYS(openat, AT_FDCWD, template, flags, S_IRUSR | S_IWUSR) : fd;
+    struct outcome outcome = guard_open(HERE(template), flags, S_IRUSR | S_IWUSR, NULL);
+    if (outcome.kind != OUTCOME_OWN_CALL)
+        return outcome;
+    return outcome_of((int)SYS(openat, AT_FDCWD, template, flags, S_IRUSR | S_IWUSR));
 }
 
-/* Returns what create_once does, or PASS. A bad template is left for libc to reject. */
-static int create(char *template, int suffix, int flags)
+/* A bad template is left for libc to reject. */
+static struct outcome create(char *template, int suffix, int flags)
 {
     size_t length = strlen(template);
     if (suffix < 0 || length < BLANK_COUNT + (size_t)suffix)
-        return PASS;
+        return OUTCOME(OWN_CALL);
     char *blanks = template + length - BLANK_COUNT - suffix;
     if (strncmp(blanks, BLANKS, BLANK_COUNT) != 0)
-        return PASS;
+        return OUTCOME(OWN_CALL);
 
     struct place at;
-    place_parent(&at, HERE(template), NULL);
+    place_parent(&at, HERE(template), ACT_CREATES, NULL);
     place_end(&at, 0);
-    int result = !at.pinned ? PASS : at.error ? -at.error : -EEXIST;
-    for (int tries = 0; result == -EEXIST && tries < TMP_MAX; tries++) {
+    if (!at.pinned)
+        return OUTCOME(OWN_CALL);
+    struct outcome outcome = outcome_of(at.error ? -at.error : -EEXIST);
+    for (int tries = 0; outcome.error == EEXIST && tries < TMP_MAX; tries++) {
         fill(blanks);
-        result = create_once(template, flags);
+        outcome = create_once(template, flags);
     }
-    return result;
+    return outcome;
 }
 
 #define TEMP_FILE(function, suffix, flags, parameters, arguments)                                  \
     DECLARE_REAL(function);                                                                        \
     WRAPPER int function parameters                                                                \
     {                                                                                              \
-        int fd = create(path, suffix, flags);                                                      \
-        fd = fd == PASS ? REAL(function) arguments : as_libc(fd);                                  \
+        struct outcome outcome = create(path, suffix, flags);                                      \
+        int fd =                                                                                   \
+            outcome.kind == OUTCOME_OWN_CALL ? REAL(function) arguments : descriptor_of(outcome);  \
         if (fd >= 0)                                                                               \
-            cache_forget(HERE(path));                                                              \
+            note_created(HERE(path));                                                              \
         return fd;                                                                                 \
     }
 
@@ -88,9 +92,9 @@ TEMP_FILE(mkostemps64, suffix, flags | O_LARGEFILE,
 DECLARE_REAL(mkdtemp);
 WRAPPER char *mkdtemp(char *template)
 {
-    int result = create(template, 0, DIRECTORY);
-    char *path = result == PASS ? REAL(mkdtemp)(template) : as_libc(result) ? NULL : template;
-    if (path)
-        cache_forget(HERE(path));
-    return path;
+    struct outcome outcome = create(template, 0, DIRECTORY);
+    if (outcome.kind == OUTCOME_OWN_CALL ? !REAL(mkdtemp)(template) : descriptor_of(outcome) < 0)
+        return NULL;
+    note_created(HERE(template));
+    return template;
 }

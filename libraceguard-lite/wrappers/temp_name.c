@@ -1,5 +1,4 @@
 /* Functions that pick a free name and leave creating it to the caller. */
-#include "libraceguard-lite/cache.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
 #include <stdio.h>
@@ -8,7 +7,7 @@
 static char *picked(char *path)
 {
     if (!is_null(path) && path[0] && guard_is_on())
-        cache_remember(HERE(path), MISS_TEMP_NAME, cache_clock());
+        misses_remember(HERE(path), MISS_TEMP_NAME, (struct probe){.time = probe_clock()});
     return path;
 }
 

@@ -31,7 +31,8 @@ static int set_seconds(const struct place *at, const struct utimbuf *given)
 }
 
 /* clang-format off */
-ON_OBJECT(futimesat, dirfd, 0, AIM_AT, (int dirfd, const char *path, const struct timeval times[2]),
+ON_OBJECT(futimesat, dirfd, is_null(path) ? AT_EMPTY_PATH : 0, AIM_AT,
+          (int dirfd, const char *path, const struct timeval times[2]),
           (dirfd, path, times), set_microseconds(&at, times))
 ON_OBJECT(utimes, AT_FDCWD, 0, AIM_AT, (const char *path, const struct timeval times[2]),
           (path, times), set_microseconds(&at, times))
@@ -40,4 +41,7 @@ ON_OBJECT(lutimes, AT_FDCWD, AT_SYMLINK_NOFOLLOW, AIM_AT,
           (path, times), set_microseconds(&at, times))
 ON_OBJECT(utime, AT_FDCWD, 0, AIM_AT, (const char *path, const struct utimbuf *times),
           (path, times), set_seconds(&at, times))
+
+ON_DESCRIPTOR(futimens, (int fd, const struct timespec times[2]), (fd, times))
+ON_DESCRIPTOR(futimes, (int fd, const struct timeval times[2]), (fd, times))
 /* clang-format on */

@@ -1,7 +1,6 @@
 /* link and rename. */
 #include "common/inode.h"
-#include "libraceguard-lite/cache.h"
-#include "libraceguard-lite/readable.h"
+#include "libraceguard-lite/guard/readable.h"
 #include "libraceguard-lite/wrappers/change.h"
 
 #include <stdio.h>
@@ -21,47 +20,72 @@ static bool starts_nowhere(const struct place *place)
 }
 
 /* The kernel looks the old name up first, so an EBADF from that is not the new one's stand-in. */
-static int end_both(struct place *old, struct place *new, int result)
+static int end_both(struct place *old, struct place *new, int result, struct name to)
 {
+    if (result == 0)
+        note_renamed_to(to);
     if (new->error && !new->blocked && starts_nowhere(old))
         new->error = 0;
     return place_end(new, place_end(old, result));
 }
 
-#define TWO_NAMES(function, fromfd, tofd, follows, parameters, arguments, pinned_call)             \
+/* A new name for a file counts as altering it. */
+static void place_linked(struct place *old, struct name name, int flags, const void *next)
+{
+    if (flags & AT_SYMLINK_FOLLOW || names_its_descriptor(name.path, flags))
+        place_object(old, name, ACT_ALTERS, flags & AT_EMPTY_PATH, AIM_AT_NAME, next);
+    else
+        place_parent(old, name, ACT_ALTERS, next);
+}
+
+static unsigned acts_on_old_name(unsigned flags)
+{
+    return flags & RENAME_EXCHANGE ? ACT_CREATES | ACT_REMOVES : ACT_REMOVES;
+}
+
+static unsigned acts_on_new_name(unsigned flags)
+{
+    return flags & RENAME_NOREPLACE ? ACT_CREATES : ACT_CREATES | ACT_REMOVES;
+}
+
+#define TWO_NAMES(function, placing_old, tofd, acts, parameters, arguments, pinned_call)           \
     DECLARE_REAL(function);                                                                        \
     WRAPPER int function parameters                                                                \
     {                                                                                              \
         struct place old, new;                                                                     \
-        if (follows)                                                                               \
-            place_object(&old, AT(fromfd, from), 0, AIM_AT_NAME, REAL(function));                  \
-        else                                                                                       \
-            place_parent(&old, AT(fromfd, from), REAL(function));                                  \
-        place_parent(&new, AT(still_closed(tofd, &old), to), REAL(function));                      \
+        placing_old;                                                                               \
+        place_parent(&new, AT(still_closed(tofd, &old), to), acts, REAL(function));                \
         old.dirfd = still_closed(old.dirfd, &new);                                                 \
-        int result = old.blocked || new.blocked ? -1                                               \
-                     : old.pinned || new.pinned ? pinned_call                                      \
-                                                : REAL(function) arguments;                        \
-        if (end_both(&old, &new, result) == 0)                                                     \
-            cache_forget(AT(tofd, to));                                                            \
-        return result;                                                                             \
+        int result = -1;                                                                           \
+        if (!old.blocked && !new.blocked)                                                          \
+            result = old.pinned || new.pinned ? pinned_call : REAL(function) arguments;            \
+        return end_both(&old, &new, result, AT(tofd, to));                                         \
     }
+
+#define LINK(function, fromfd, tofd, flags, ...)                                                   \
+    TWO_NAMES(function, place_linked(&old, AT(fromfd, from), flags, REAL(function)), tofd,         \
+              ACT_CREATES, __VA_ARGS__)
+
+#define RENAME(function, fromfd, tofd, flags, ...)                                                 \
+    TWO_NAMES(function,                                                                            \
+              place_parent(&old, AT(fromfd, from), acts_on_old_name(flags), REAL(function)), tofd, \
+              acts_on_new_name(flags), __VA_ARGS__)
 
 #define BOTH old.dirfd, old.path, new.dirfd, new.path
 
 /* clang-format off */
-TWO_NAMES(linkat, fromfd, tofd, flags & AT_SYMLINK_FOLLOW,
-          (int fromfd, const char *from, int tofd, const char *to, int flags),
-          (fromfd, from, tofd, to, flags), REAL(linkat)(BOTH, flags))
-TWO_NAMES(link, AT_FDCWD, AT_FDCWD, false,
-          (const char *from, const char *to), (from, to), REAL(linkat)(BOTH, 0))
+LINK(linkat, fromfd, tofd, flags,
+     (int fromfd, const char *from, int tofd, const char *to, int flags),
+     (fromfd, from, tofd, to, flags), REAL(linkat)(BOTH, flags))
+LINK(link, AT_FDCWD, AT_FDCWD, 0,
+     (const char *from, const char *to), (from, to), REAL(linkat)(BOTH, 0))
 
-TWO_NAMES(renameat2, fromfd, tofd, false,
-          (int fromfd, const char *from, int tofd, const char *to, unsigned flags),
-          (fromfd, from, tofd, to, flags), REAL(renameat2)(BOTH, flags))
-TWO_NAMES(renameat, fromfd, tofd, false,
-          (int fromfd, const char *from, int tofd, const char *to),
-          (fromfd, from, tofd, to), REAL(renameat)(BOTH))
-TWO_NAMES(rename, AT_FDCWD, AT_FDCWD, false,
-          (const char *from, const char *to), (from, to), REAL(renameat)(BOTH))
+RENAME(renameat2, fromfd, tofd, flags,
+       (int fromfd, const char *from, int tofd, const char *to, unsigned flags),
+       (fromfd, from, tofd, to, flags), REAL(renameat2)(BOTH, flags))
+RENAME(renameat, fromfd, tofd, 0,
+       (int fromfd, const char *from, int tofd, const char *to),
+       (fromfd, from, tofd, to), REAL(renameat)(BOTH))
+RENAME(rename, AT_FDCWD, AT_FDCWD, 0,
+       (const char *from, const char *to), (from, to), REAL(renameat)(BOTH))
 /* clang-format on */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/real.h"
-#include "libraceguard-lite/name.h"
-#include "libraceguard-lite/verdict.h"
+#include "libraceguard-lite/guard/call.h"
+#include "libraceguard-lite/guard/notes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,4 +25,10 @@ static inline int as_libc(int result)
         return result;
     errno = -result;
     return -1;
+}
+
+/* The same for an outcome that is "done" or "failed". */
+static inline int descriptor_of(struct outcome outcome)
+{
+    return as_libc(outcome.kind == OUTCOME_DONE ? outcome.fd : -outcome.error);
 }

@@ -53,34 +53,28 @@ static void populate(int dir, int depth) // NOLINT(misc-no-recursion): three lev
     }
 }
 
-static int resolve(struct walk *walk, int dir, const char *path, bool follow_last)
+static bool accept(const struct walk *walk)
 {
-    int error = walk_begin(walk, dir, path);
-    while (!error) {
-        walk_next(walk);
-        bool follow = follow_last || walk->slash;
-        error = walk_pin(walk, follow);
-        if (error)
-            break;
-        if (follow && S_ISLNK(walk->inode.mode))
-            error = walk_follow(walk);
-        else if (walk->remaining)
-            error = walk_enter(walk);
-        else
-            return walk->slash && !S_ISDIR(walk->inode.mode) ? -ENOTDIR : 0;
-    }
-    return error;
+    return walk;
+}
+
+/* What is trusted is looked at by name, and the rest is pinned. */
+static bool trust_by_chance(uid_t owner)
+{
+    (void)owner;
+    return below(2);
 }
 
 static int compare(int dir)
 {
     char path[PATH_MAX];
-    struct walk walk;
     struct inode expected;
     random_path(path);
     bool follow = below(3);
     int kernel = inode_at(dir, path, follow ? 0 : AT_SYMLINK_NOFOLLOW, &expected);
-    int ours = resolve(&walk, dir, path, follow);
+    struct walk walk = {
+        .start = dir, .path = path, .trusts = trust_by_chance, .follows_last = follow};
+    int ours = walk_to_end(&walk, accept);
     walk_end(&walk);
     /* A loop of long links fills the walk's buffer before it reaches the limit on links. */
     bool agreed = ours == kernel || (kernel == -ELOOP && ours == -ENAMETOOLONG);

@@ -1,5 +1,5 @@
-#include "libraceguard-lite/name.h"
-#include "libraceguard-lite/readable.h"
+#include "libraceguard-lite/guard/readable.h"
+#include "libraceguard-lite/names/name.h"
 
 #include <criterion/criterion.h>
 #include <fcntl.h>
@@ -8,9 +8,23 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static bool meet(struct name a, struct name b, uint64_t secret)
+static bool spells(struct name probed, struct name opened)
 {
-    return name_keys_meet(name_key(a, secret), name_key(b, secret));
+    struct inode unused;
+    struct name_key key = name_key(probed, 0, &unused);
+    return name_is_spelled(opened, &key);
+}
+
+static bool meet(struct name a, struct name b)
+{
+    cr_assert_eq(spells(a, b), spells(b, a));
+    return spells(a, b);
+}
+
+static uint64_t entry_of(struct name name, uint64_t secret)
+{
+    struct inode unused;
+    return name_key(name, secret, &unused).entry;
 }
 
 #define HERE(path) ((struct name){AT_FDCWD, path})
@@ -19,42 +33,28 @@ Test(name, spellings_meet)
 {
     cr_assert_eq(chdir("/usr/lib"), 0);
     struct name under_usr = {open("/usr", O_PATH), "lib/no/such"};
-    cr_assert(meet(HERE("/usr/lib/no/such"), HERE("no//./such"), 0));
-    cr_assert(meet(HERE("/usr/lib/no/such"), HERE("../lib/no/such"), 0));
-    cr_assert(meet(HERE("/usr/lib/no/such"), under_usr, 0));
+    cr_assert(meet(HERE("/usr/lib/no/such"), HERE("no//./such")));
+    cr_assert(meet(HERE("/usr/lib/no/such"), HERE("../lib/no/such")));
+    cr_assert(meet(HERE("/usr/lib/no/such"), under_usr));
 }
 
 Test(name, other_names_do_not)
 {
-    cr_assert_not(meet(HERE("/no/a/b"), HERE("/no/b/a"), 0));
-    cr_assert_not(meet(HERE("/no/ab/c"), HERE("/no/a/bc"), 0));
-    cr_assert_not(meet(HERE("/no/x/../such"), HERE("/no/such"), 0));
-    cr_assert_not(meet(HERE("/usr/such"), HERE("/etc/such"), 0));
+    cr_assert_not(meet(HERE("/no/a/b"), HERE("/no/b/a")));
+    cr_assert_not(meet(HERE("/no/ab/c"), HERE("/no/a/bc")));
+    cr_assert_not(meet(HERE("/no/x/../such"), HERE("/no/such")));
+    cr_assert_not(meet(HERE("/usr/such"), HERE("/etc/such")));
 }
 
-Test(name, a_secret_key_takes_dot_dot_literally)
+Test(name, an_entry_is_known_through_links)
 {
-    cr_assert(meet(HERE("/../no/such"), HERE("/no/such"), 0));
-    cr_assert_not(meet(HERE("/../no/such"), HERE("/no/such"), 12345));
-}
-
-Test(name, the_quick_key_follows_the_working_directory)
-{
-    static const char *const directories[] = {"/usr", "/usr/lib", "/"};
-    static const char *const paths[] = {
-        "such",      "other",    "lib/such",   "lib/other", "../such", "../../../../../such",
-        "/usr/such", "/no/such", "/no//other", "lib/such/", "lib/.",   "lib/..",
-        "..",        "...",      "a"};
-    for (size_t d = 0; d < 3; d++) {
-        cr_assert_eq(chdir(directories[d]), 0);
-        name_directory_changed();
-        for (size_t p = 0; p < sizeof paths / sizeof *paths; p++) {
-            struct name_key quick;
-            cr_expect_eq(name_key_and_tag(HERE(paths[p]), 1, &quick), name_tag(paths[p]));
-            struct name_key exact = name_key(HERE(paths[p]), 0);
-            cr_assert_arr_eq(&quick, &exact, sizeof quick, "%s in %s", paths[p], directories[d]);
-        }
-    }
+    cr_assert_eq(chdir("/usr"), 0);
+    uint64_t entry = entry_of(HERE("/usr/such"), 0);
+    cr_assert_eq(entry_of(HERE("/proc/self/cwd/such/"), 0), entry);
+    cr_assert_eq(entry_of(HERE("such"), 0), entry);
+    cr_assert_neq(entry_of(HERE("lib/such"), 0), entry);
+    cr_assert_neq(entry_of(HERE("such"), 12345), entry);
+    cr_assert_eq(entry_of(HERE("/no/such"), 0), 0);
 }
 
 Test(name, validity_is_the_kernels)
@@ -70,29 +70,4 @@ Test(name, validity_is_the_kernels)
     cr_assert_not(name_is_valid(end - 1));
     cr_assert(name_is_valid(end - PATH_MAX));
     cr_assert_not(name_is_valid(end - PATH_MAX - 1));
-}
-
-static uint64_t mix(uint64_t value)
-{
-    value *= UINT64_C(0xd6e8feb86659fd93);
-    return value ^ (value >> 32);
-}
-
-/* Two directories of 16 bytes, whose second words make up for the difference in their first. */
-Test(name, a_colliding_directory_does_not_spoil_the_key_of_another)
-{
-    char real[] = "/no/such/parent/name", twin[sizeof real];
-    uint64_t words[2], other[2];
-    memcpy(words, real, sizeof words);
-    for (uint64_t change = 1;; change++) {
-        other[0] = words[0] + (change << 8);
-        other[1] = words[1] + mix(mix(16) + words[0]) - mix(mix(16) + other[0]);
-        memcpy(mempcpy(twin, other, sizeof other), "name", sizeof "name");
-        if (strlen(twin) == strlen(real) && twin[15] == '/')
-            break;
-    }
-    struct name_key quick, exact = name_key(HERE(real), 0);
-    name_key_and_tag(HERE(twin), 1, &quick);
-    name_key_and_tag(HERE(real), 1, &quick);
-    cr_assert_arr_eq(&quick, &exact, sizeof quick);
 }

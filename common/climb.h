@@ -1,0 +1,24 @@
+/* Going up by ".." from the directory that a walk is in, with no descriptor.
+ *
+ *     for (bool more = climb_begin(&climb, walk); more; more = climb_up(&climb)) ...
+ *     bool reached_root = climb_end(&climb);
+ */
+#pragma once
+
+#include "common/text.h"
+#include "common/walk.h"
+
+struct climb {
+    int anchor;
+    struct text way; /* from `anchor` to the directory */
+    struct inode inode;
+    bool at_root;
+};
+
+bool climb_begin(struct climb *climb, const struct walk *walk);
+
+/* Returns false, and leaves `inode` alone, at the root or where we may not go on. */
+bool climb_up(struct climb *climb);
+
+/* Returns whether the climb reached the root. */
+bool climb_end(struct climb *climb);

@@ -1,0 +1,39 @@
+/* Names this process was recently told do not exist.
+ *
+ * A full ring evicts, so not finding a name means "unknown", never "safe".
+ * Signal handlers call in here: nothing allocates, blocks or changes errno.
+ */
+#pragma once
+
+#include "libraceguard-lite/names/probe.h"
+
+enum miss_kind {
+    MISS_THROUGH_LINKS, /* stat or access: a dangling link looks missing too */
+    MISS_LINKS_KNOWN,   /* the same, with `links` filled in before the call */
+    MISS_EXACT,         /* lstat: there was no entry at all */
+    MISS_TEMP_NAME,
+};
+
+/* What all the misses of one name say. A probe's time is 0 where it would have seen any link, and
+ * NEVER where there is no such probe. */
+struct misses {
+    struct probe earliest;
+    struct probe earliest_inexcusable; /* temp names, and probes with no wait or minute since */
+    bool temp_name;
+    bool strict; /* strict mode's ring holds the name */
+};
+
+/* For the constructor. */
+void misses_start(void);
+
+void misses_remember(struct name name, enum miss_kind kind, struct probe probe);
+bool misses_exist(void);
+bool misses_find(struct name name, struct misses *misses);
+
+/* In strict mode the next two reach the process's ancestors too. */
+void misses_forget(struct name name);
+
+/* If the name leads to a directory, forgets what was spelled below it. */
+void misses_forget_below(struct name name);
+
+void misses_note_wait(void);

@@ -1,0 +1,21 @@
+/* The layout of one process's remembered names. In strict mode it lies in shared memory, where
+ * other processes write it: no field may be relied on to be in range.
+ */
+#pragma once
+
+#include "libraceguard-lite/names/name.h"
+
+#define RING_SIZE 512
+
+struct miss {
+    struct name_key key;
+    uint64_t links; /* as in struct probe */
+    int64_t stamp;  /* the probe's time, with the kind of miss in its low bits */
+};
+
+struct ring {
+    uint64_t count;           /* records so far; the next goes to count % RING_SIZE */
+    uint64_t waited_at;       /* `count` when the process last waited for a child */
+    uint32_t tags[RING_SIZE]; /* 0 for an empty place */
+    struct miss misses[RING_SIZE];
+} __attribute__((aligned(8)));

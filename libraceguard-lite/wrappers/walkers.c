@@ -1,0 +1,148 @@
+/* nftw and fts change the working directory by calls that cannot be wrapped. So before the program
+ * sees an entry, the directory that libc has moved to is judged by the entry's path.
+ */
+#include "common/scratch.h"
+#include "common/sys.h"
+#include "libraceguard-lite/guard/judge.h"
+#include "libraceguard-lite/guard/notes.h"
+#include "libraceguard-lite/wrappers/wrapper.h"
+
+#include <fts.h>
+#include <ftw.h>
+#include <limits.h>
+#include <string.h>
+
+typedef int visit_function(const char *path, const void *status, int type, struct FTW *place);
+
+static _Thread_local uint64_t judged_directory;
+static _Thread_local struct visitor {
+    visit_function *visit;
+    int start; /* the directory that the walk began in */
+} visitor;
+
+/* If the path no longer leads here, someone who could swap it may have had a link in it. */
+static struct limit limit_for(struct name name, const struct inode *here)
+{
+    struct walk walk;
+    const struct call call = {.name = name, .goal = GOAL_TARGET, .flags = O_DIRECTORY};
+    struct judgement judgement = judge(&call, &walk);
+    bool strayed = judgement.outcome.kind == OUTCOME_FAILED || !inode_same(&walk.inode, here);
+    if (strayed && walk.swappable && !judgement.limit.rules)
+        judgement.limit = (struct limit){RULE_BIT(RULE_FOREIGN_LINK), UNKNOWN_UID};
+    walk_end(&walk);
+    return judgement.limit;
+}
+
+/* The first `length` bytes of `path` lead from `start` to the working directory. */
+static void note_arrival(int start, const char *path, size_t length)
+{
+    struct inode here;
+    if (inode_of(AT_FDCWD, &here) != 0 || inode_identity(&here) == judged_directory)
+        return;
+    judged_directory = inode_identity(&here);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    char *way = length && length < PATH_MAX ? name_take_prefix(path, length) : NULL;
+    if (way)
+        note_handle(AT_FDCWD, limit_for(AT(start, way), &here));
+    else
+        note_handle(AT_FDCWD, limit_of(length ? AT_FDCWD : start));
+    scratch_return(way);
+}
+
+static void note_departure(int start)
+{
+    judged_directory = 0;
+    note_handle(start, limit_of(AT_FDCWD));
+}
+
+static void note_return(struct limit limit)
+{
+    judged_directory = 0;
+    note_handle(AT_FDCWD, limit);
+}
+
+/* A directory that is reported after its contents is still the working directory. */
+static int visit_judged(const char *path, const void *status, int type, struct FTW *place)
+{
+    struct visitor own = visitor;
+    note_arrival(own.start, path, type == FTW_DP ? strlen(path) : (size_t)place->base);
+    int result = own.visit(path, status, type, place);
+    visitor = own; /* the program may have walked another tree meanwhile */
+    return result;
+}
+
+typedef int nftw_function(const char *path, visit_function *visit, int fds, int flags);
+
+static int guard_nftw(const char *path, visit_function *visit, int fds, int flags,
+                      nftw_function *real)
+{
+    int start = (flags & FTW_CHDIR) && guard_is_on() ? sys_open(AT_FDCWD, ".", O_RDONLY, 0) : -1;
+    if (start == -EACCES)
+        start = sys_open(AT_FDCWD, ".", O_PATH, 0);
+    if (start < 0)
+        return real(path, visit, fds, flags);
+    note_departure(start);
+    visitor = (struct visitor){visit, start};
+    int result = real(path, visit_judged, fds, flags);
+    note_return(limit_of(start));
+    sys_close(start);
+    return result;
+}
+
+/* Every version of FTS and FTSENT has the fields that are used here in the same place. */
+static bool wanders(const FTS *tree)
+{
+    return tree && !(tree->fts_options & FTS_NOCHDIR) && guard_is_on();
+}
+
+static void *opened(void *tree)
+{
+    if (wanders(tree))
+        note_departure(((FTS *)tree)->fts_rfd);
+    return tree;
+}
+
+/* The roots, whose two names are one, are reported from the starting directory. */
+static void *was_read(const FTS *tree, FTSENT *entry)
+{
+    if (wanders(tree) && entry && entry->fts_accpath != entry->fts_path)
+        note_arrival(tree->fts_rfd, entry->fts_path, entry->fts_pathlen - entry->fts_namelen);
+    else if (wanders(tree))
+        note_arrival(tree->fts_rfd, "", 0);
+    return entry;
+}
+
+static int guard_close(FTS *tree, int (*real)(void *))
+{
+    if (!wanders(tree))
+        return real(tree);
+    struct limit limit = limit_of(tree->fts_rfd);
+    int result = real(tree);
+    note_return(limit);
+    return result;
+}
+
+/* The wrappers take other names in C, so that one signature serves every size of file and time. */
+#define WALKER(type, function, parameters, body)                                                   \
+    DECLARE_REAL(function);                                                                        \
+    WRAPPER type wrap_##function parameters __asm__(#function);                                    \
+    type wrap_##function parameters                                                                \
+    {                                                                                              \
+        __typeof__(&wrap_##function) real = real_function(&real_##function);                       \
+        return body;                                                                               \
+    }
+
+#define WALKERS(nftw, fts_open, fts_read, fts_close)                                               \
+    WALKER(int, nftw, (const char *path, visit_function *visit, int fds, int flags),               \
+           guard_nftw(path, visit, fds, flags, real))                                              \
+    WALKER(void *, fts_open, (char *const *paths, int flags, void *order),                         \
+           opened(real(paths, flags, order)))                                                      \
+    WALKER(void *, fts_read, (void *tree), was_read(tree, real(tree)))                             \
+    WALKER(int, fts_close, (void *tree), guard_close(tree, real))
+
+WALKERS(nftw, fts_open, fts_read, fts_close)
+WALKERS(nftw64, fts64_open, fts64_read, fts64_close)
+#if __TIMESIZE == 32
+WALKERS(__nftw64_time64, __fts64_open_time64, __fts64_read_time64, __fts64_close_time64)
+#endif
