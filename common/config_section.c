@@ -16,9 +16,10 @@
 
 #include <string.h>
 
-static bool is_in_safe_directory(const struct walk *walk)
+static bool is_safe_step(const struct walk *walk)
 {
-    return !directory_is_exposed(&walk->directory);
+    return !directory_is_exposed(&walk->directory) &&
+           (walk->inode.trusted || !S_ISLNK(walk->inode.mode));
 }
 
 /* This needs no descriptor, of which a set-id program's caller may have left us none. */
@@ -26,7 +27,7 @@ static bool leads_safely_to(const char *path, const struct inode *program)
 {
     struct walk walk = {
         .start = AT_FDCWD, .path = path, .trusts = uid_is_root_or_self, .follows_last = true};
-    bool safe = walk_to_end(&walk, is_in_safe_directory) == 0 && inode_same(&walk.inode, program);
+    bool safe = walk_to_end(&walk, is_safe_step) == 0 && inode_same(&walk.inode, program);
     walk_end(&walk);
     return safe;
 }

@@ -6,7 +6,7 @@ hardshim-run - run a command under the guards
 
 # SYNOPSIS
 
-*hardshim run* [*--only* *raf*|*raceguard*] [*--audit*] [*--strict*] [*--*] _command_ [_argument_...]
+*hardshim run* [*--only* *raf*|*raceguard*] [*--audit*] [*--hardened*] [*--strict*] [*--*] _command_ [_argument_...]
 
 # DESCRIPTION
 
@@ -32,6 +32,9 @@ shows those.
 
 *--audit*
 	Logs file races, but lets them happen.
+
+*--hardened*
+	Adds the rules *foreign-read*, *squatter* and *own-link*.
 
 *--strict*
 	Refuses any file that appears under a name that was found missing.

@@ -32,8 +32,19 @@ where *LD_PRELOAD* names the library, and never in a set-id program.
 *raceguard.mode* = *deny* | *kill* | *audit* | *off* (*RACEGUARD_MODE*)
 	What happens to a call that a rule objects to.
 
+*raceguard.level* = *standard* | *hardened* (*RACEGUARD_LEVEL*)
+	Which rules are on; see *libraceguard-lite*(7).
+
+*raceguard.rule.*_name_ = *deny* | *kill* | *audit* | *off*
+	Overrides the level and mode for one rule. Under the modes *audit* and *off*
+	it still refuses nothing.
+
 *raceguard.strict* = *0* | *1* (*RACEGUARD_STRICT*)
 	Refuses any entry that appears under a name found missing.
+
+*raceguard.link* = _link_ *->* _target_
+	A link to follow though it is not fair: a glob for its absolute name, and one
+	for the resolved name of what it leads to. May repeat.
 
 *raceguard.allow* = _glob_
 	Absolute paths to leave alone. May repeat.
@@ -44,7 +55,7 @@ where *LD_PRELOAD* names the library, and never in a set-id program.
 # EXAMPLE
 
 ```
-raceguard.trust = 1001
+raceguard.link = /home/deploy/current -> /srv/releases/*
 
 [/usr/sbin/logrotate]
 raceguard.mode = kill

@@ -10,7 +10,7 @@ libraceguard-lite - refuse temp-file and symlink races
 
 # DESCRIPTION
 
-The library wraps libc's file calls and applies three rules. Each refusal is
+The library wraps libc's file calls and applies these rules. Each refusal is
 logged as an event with the rule's name.
 
 *appeared*

@@ -35,8 +35,9 @@ static bool is_refused(const struct trail *trail, struct verdict verdict)
         return false;
     bool is_about_a_change = verdict.rule == RULE_APPEARED || verdict.rule == RULE_FOREIGN_LINK ||
                              verdict.rule == RULE_OWN_LINK;
+    const struct link *link = verdict.link ? verdict.link : &(struct link){0};
     if (is_about_a_change && !trail->facts.removes_refused_link)
-        refused_note(verdict.rule, trail->named_link, verdict.link ? verdict.link->mark : 0);
+        refused_note((struct refusal){verdict.rule, trail->named_link, link->mark, owner, link->name, link->target_name});
     return true;
 }
 

@@ -147,8 +147,13 @@ static int finish_in_parent(struct trail *trail)
     struct walk *walk = trail->walk;
     struct facts *facts = &trail->facts;
     struct name entry = {walk->anchor, walk->way};
-    if (facts->acts & ACT_REMOVES)
-        facts->removes_refused_link = refused_link_is(entry, &facts->refusing_rule);
+    const struct refusal *refusal = facts->acts & ACT_REMOVES ? refused_at(entry) : NULL;
+    if (refusal) {
+        facts->removes_refused_link = true;
+        facts->refusing_rule = refusal->rule;
+        facts->refused_link = (struct link){
+            .owner = refusal->owner, .name = refusal->link, .target_name = refusal->target};
+    }
     if (!facts->link_count && !facts->is_below_squatter)
         return 0;
     int error = inode_at(entry.dirfd, entry.path, AT_SYMLINK_NOFOLLOW, &walk->inode);

@@ -3,18 +3,27 @@
 #include "common/scratch.h"
 #include "common/sys.h"
 
+#include <string.h>
+
+#define NAME_SIZE 256
+
 /* The pid is there because a child's `rm` is not the fallback of the program that was refused. */
 static struct {
     pid_t pid;
-    enum rule rule;
-    uint64_t named, offending;
+    struct refusal refusal;
+    char link[NAME_SIZE], target[NAME_SIZE];
 } last;
 
-void refused_note(enum rule rule, uint64_t named, uint64_t offending)
+static const char *keep(char room[NAME_SIZE], const char *name)
 {
-    last.rule = rule;
-    last.named = named;
-    last.offending = offending;
+    return name && strlen(name) < NAME_SIZE ? memcpy(room, name, strlen(name) + 1) : NULL;
+}
+
+void refused_note(struct refusal refusal)
+{
+    refusal.link = keep(last.link, refusal.link);
+    refusal.target = keep(last.target, refusal.target);
+    last.refusal = refusal;
     __atomic_store_n(&last.pid, sys_getpid(), __ATOMIC_RELEASE);
 }
 
@@ -30,15 +39,15 @@ void refused_forget(void)
         __atomic_store_n(&last.pid, 0, __ATOMIC_RELAXED);
 }
 
-bool refused_link_is(struct name name, enum rule *rule)
+const struct refusal *refused_at(struct name name)
 {
     struct inode link;
     if (!refused_any() || inode_at(name.dirfd, name.path, AT_SYMLINK_NOFOLLOW, &link) != 0)
-        return false;
+        return NULL;
     char *text = scratch_take();
     long length = text ? SYS(readlinkat, name.dirfd, name.path, text, SCRATCH_SIZE) : 0;
     uint64_t mark = length > 0 ? inode_link_mark(&link, text, (size_t)length) : 0;
     scratch_return(text);
-    *rule = last.rule;
-    return mark && (mark == last.named || mark == last.offending);
+    bool same = mark && (mark == last.refusal.named || mark == last.refusal.offending);
+    return same ? &last.refusal : NULL;
 }

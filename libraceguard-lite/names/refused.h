@@ -4,13 +4,19 @@
 #include "common/settings.h"
 #include "libraceguard-lite/names/name.h"
 
-/* Takes two values of inode_link_mark(): the link that was named, and the one objected to. */
-void refused_note(enum rule rule, uint64_t named, uint64_t offending);
+struct refusal {
+    enum rule rule;
+    uint64_t named, offending; /* the inode_link_mark() of the path's own link, and of the bad one */
+    uid_t owner;
+    const char *link, *target; /* may be NULL */
+};
+
+void refused_note(struct refusal refusal);
 
 /* Call after a change has succeeded. */
 void refused_forget(void);
 
 bool refused_any(void);
 
-/* If the name is one of those links, gives the rule that refused. */
-bool refused_link_is(struct name name, enum rule *rule);
+/* The last refusal if the name is one of its links, or else NULL. */
+const struct refusal *refused_at(struct name name);

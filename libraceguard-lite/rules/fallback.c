@@ -9,5 +9,5 @@ struct verdict fallback_judge(const struct facts *facts)
     if (!facts->removes_refused_link)
         return NO_OBJECTION;
     return (struct verdict){"a change through this link was just refused, so the link stays",
-                            facts->refusing_rule, NULL};
+                            facts->refusing_rule, &facts->refused_link};
 }

@@ -67,6 +67,7 @@ struct facts {
 
     bool removes_refused_link;
     enum rule refusing_rule;
+    struct link refused_link;
 };
 
 struct verdict {

@@ -38,7 +38,7 @@ def test_a_library_that_is_not_loaded_fails_the_run(scratch):
 
 
 def calls_for_each(work, preload, scratch):
-    """Rounded down, as the guard looks at a directory again once in a clock tick."""
+    """Rounded down, which leaves out what the guard does only once."""
     setting = f"LD_PRELOAD={' '.join(map(str, preload))}"
     run(
         ["strace", "-f", "-o", "trace", "-E", setting, MICRO, work, COUNT, 0],

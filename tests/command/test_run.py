@@ -68,6 +68,13 @@ def test_options_reach_the_guard(scratch, options, plant, answer):
         assert call("open", scratch / "name", number=WRITE) == answer
 
 
+@pytest.mark.parametrize("options, answer", [([], "ok"), (["--hardened"], "EACCES")])
+def test_hardened(scratch, options, answer):
+    with caller(argv=[HARDSHIM, "run", *options, CALL]) as call:
+        assert call("symlink", scratch / "name", "other") == "ok"
+        assert call("open", scratch / "name", number=WRITE) == answer
+
+
 @pytest.mark.root
 def test_root_passes_on_only_its_own_flags(scratch):
     run(

@@ -41,11 +41,25 @@ def test_raw_system_call(site):
     site.assert_missed(run(["perl", "-e", code], [RACEGUARD], cwd=site.home))
 
 
-def test_read_only_open_then_fchown(site):
+def test_name_that_the_program_resolves_itself(site):
     link = site.link(site.home / "link", site.target)
-    code = f"os.fchown(os.open('link', os.{{}}), {STRANGER}, -1)"
-    site.assert_refused(python(site, code.format("O_RDWR")), link)
-    site.assert_missed(python(site, code.format("O_RDONLY")))
+    site.assert_refused(python(site, "os.chmod('link', 0o666)"), link)
+    site.assert_missed(python(site, "os.chmod(os.path.realpath('link'), 0o666)"))
+
+
+def test_child_that_runs_unguarded(site):
+    link = site.link(site.home / "link", site.private)
+    script = "cd link && env {} rm file"
+    site.assert_refused(run(["sh", "-c", script.format("")], [RACEGUARD], cwd=site.home), link)
+    site.assert_missed(run(["sh", "-c", script.format("-i")], [RACEGUARD], cwd=site.home))
+
+
+def test_roots_file_in_a_directory_that_the_links_owner_may_write(site):
+    link = site.link(site.home / "link", site.private)
+    site.assert_refused(python(site, "os.chmod('link/file', 0o666)"), link)
+    site.private.chmod(0o777)
+    assert python(site, "os.chmod('link/file', 0o666)").stderr == ""
+    assert site.target.stat().st_mode & 0o777 == 0o666
 
 
 def test_reading_a_secret_through_a_link(site):
@@ -54,13 +68,6 @@ def test_reading_a_secret_through_a_link(site):
     site.target.chmod(0o600)
     result = python(site, "print(open('link').read(), end='')")
     assert (result.stdout, result.stderr) == ("precious\n", "")
-
-
-def test_directory_opened_without_o_directory(site):
-    link = site.link(site.home / "link", site.private)
-    code = "os.unlink('file', dir_fd=os.open('link', os.{}))"
-    site.assert_refused(python(site, code.format("O_DIRECTORY")), link)
-    site.assert_missed(python(site, code.format("O_RDONLY")))
 
 
 def test_foreign_plain_file_with_no_probe(site):
@@ -97,13 +104,6 @@ def test_posix_spawn_addopen(site):
     spawn = f"os.posix_spawn('/bin/echo', ['echo', 'overwritten'], {{}}, file_actions=[{action}])"
     result = python(site, f"os.waitpid({spawn}, 0)")
     assert (result.returncode, site.target.read_text()) == (0, OVERWRITTEN)
-
-
-def test_nftw(site, held):
-    with held([victim("foreign_link/nftw_then_unlink")], [RACEGUARD], site.home) as race:
-        link = site.link(race.name, site.private)
-        site.assert_refused(python(site, "os.chdir('logs/sub')"), link)
-    site.assert_missed(race.result)
 
 
 def test_bind_fails_but_leaves_a_socket(site, held):

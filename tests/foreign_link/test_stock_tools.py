@@ -3,13 +3,15 @@
 import pytest
 
 from support.build import RACEGUARD
-from support.events import events
 from support.process import STRANGER, run
 
 pytestmark = pytest.mark.root
 
 ON_A_FILE = [
     "cp source home/link",
+    "cp -f source home/link",
+    "cp -af source home/link",
+    "touch -a home/link && chmod 666 home/link",
     "tee home/link <source",
     "tee -a home/link <source",
     f"chown {STRANGER} home/link",
@@ -41,6 +43,13 @@ ON_A_DIRECTORY = [
     "chmod 666 home/link/file",
     "rm home/link/file",
     "rm -rf home/link/sub",
+    "mv source home/link",
+    "install source home/link",
+    "cp -f source home/link",
+    "ln -sf anywhere home/link",
+    "tar -cf - source | tar -C home/link -xf -",
+    "env -C home/link rm file",
+    "find home/link/ -name file -execdir rm {} +",
     "mv source home/link/",
     "mv source home/link/file",
     "mv home/link/file home/taken",
@@ -54,38 +63,41 @@ ON_A_DIRECTORY = [
 ]
 
 
+def attack(site, command, target, preload):
+    """A refusal must not cost the link or the file that was to be moved."""
+    link = site.link(site.home / "link", target)
+    site.assert_outcome(run(["sh", "-c", command], preload, cwd=site.root), link, preload)
+    assert not preload or (link.readlink() == target and (site.root / "source").exists())
+
+
 @pytest.mark.parametrize("command", ON_A_FILE)
 def test_link_to_a_file(site, command, preload):
-    link = site.link(site.home / "link", site.target)
-    site.assert_outcome(run(["sh", "-c", command], preload, cwd=site.root), link, preload)
+    attack(site, command, site.target, preload)
 
 
 @pytest.mark.parametrize("command", ON_A_DIRECTORY)
 def test_link_to_a_directory(site, command, preload):
-    link = site.link(site.home / "link", site.private)
-    site.assert_outcome(run(["sh", "-c", command], preload, cwd=site.root), link, preload)
+    attack(site, command, site.private, preload)
 
 
-@pytest.mark.parametrize("tool", ["install", "mv"])
-def test_tool_that_is_refused_the_directory_replaces_the_link(site, tool, preload):
-    """These take a destination that they cannot open as a directory for a file name."""
-    link = site.link(site.home / "link", site.private)
-    result = run([tool, "source", link], preload, cwd=site.root)
-    if preload:
-        assert not site.harmed()
-        assert (result.returncode, link.is_symlink(), link.is_file()) == (0, False, True)
-        assert events(result.stderr, event="foreign-link", action="deny", link=str(link))
-    else:
-        site.assert_missed(result)
-
-
-def test_listing_takes_a_directory_handle(site, preload):
-    link = site.link(site.home / "link", site.private)
-    result = run(["ls", f"{link}/"], preload)
-    if preload:
-        site.assert_refused(result, link)
-    else:
-        assert result.stdout.split() == ["file", "sub"]
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ls -R home/link/",
+        "du -L home",
+        "find -L home",
+        "grep -R precious home",
+        "tar -C home/link -cf - . | tar -tf - | sort",
+        "cp -rL home copy && find copy | sort && rm -r copy",
+        "cd home/link/sub && cat file ../file",
+        "mkdir -p home/link/sub && rm -f home/link/missing && stat -Lc %a home/link",
+    ],
+)
+def test_looking_through_a_link_is_allowed(site, command):
+    site.link(site.home / "link", site.private)
+    control, guarded = (run(["sh", "-ec", command], p, cwd=site.root) for p in ([], [RACEGUARD]))
+    assert control.stdout
+    assert (guarded.returncode, guarded.stdout, guarded.stderr) == (0, control.stdout, "")
 
 
 @pytest.mark.parametrize("target", ["file", "sub"])
@@ -118,3 +130,10 @@ def test_reading_through_a_link_is_allowed(site, command, name):
     site.link(site.home / "to-directory", site.private)
     result = run(["sh", "-c", command.format(name)], [RACEGUARD], cwd=site.home)
     assert (result.returncode, result.stdout, result.stderr) == (0, "precious\n", "")
+
+
+def test_git_enters_the_same_directory_again_by_its_real_name(site, preload):
+    run(["git", "init", "-q", site.private], check=True)
+    link = site.link(site.home / "link", site.private)
+    run(["git", "-C", link, "clean", "-f"], preload)
+    assert site.target.exists() == bool(preload)

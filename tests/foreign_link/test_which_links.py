@@ -1,6 +1,8 @@
 """Which links are foreign, to whom, and what each mode does about one."""
 
 import signal
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +10,7 @@ from support.attack import OVERWRITTEN, PRECIOUS
 from support.build import RACEGUARD
 from support.events import events
 from support.process import OTHER_STRANGER, STRANGER, as_user, run
+from support.site import Site
 
 pytestmark = pytest.mark.root
 
@@ -76,13 +79,31 @@ def test_broken_link_fails_as_it_does_unguarded(site, target):
     assert guarded.stderr == control.stderr
 
 
-@pytest.mark.parametrize("mode, covered", [(0o777, True), (0o775, False), (0o755, False)])
-def test_ordinary_user_is_covered_only_in_world_writable_directories(site, mode, covered, preload):
-    own = site.file(site.private / "own", OTHER_STRANGER)
-    link = site.link(site.home / "link", own)
-    site.home.chmod(mode)
-    result = write(link, preload, **as_user(OTHER_STRANGER))
-    if preload and covered:
+@pytest.mark.parametrize(
+    "above, own_mode, level, covered",
+    [
+        (0o755, 0o777, "standard", True),
+        (0o777, 0o755, "standard", True),
+        (0o1777, 0o755, "standard", True),
+        (0o755, 0o775, "standard", False),
+        (0o755, 0o755, "standard", False),
+        (0o755, 0o755, "hardened", True),
+    ],
+)
+@pytest.mark.parametrize("relative", [False, True])
+def test_where_an_ordinary_user_is_covered(above, own_mode, level, covered, relative, preload):
+    with tempfile.TemporaryDirectory(prefix="hs-", dir="/run") as top:
+        site = Site(Path(top))
+        site.root.chmod(above)
+        site.home.chmod(own_mode)
+        own = site.file(site.private / "own", OTHER_STRANGER)
+        link = site.link(site.home / "link", own)
+        options = as_user(OTHER_STRANGER) | {"cwd": site.home, "env": {"RACEGUARD_LEVEL": level}}
+        check_covered(write("link" if relative else link, preload, **options), link, own, preload and covered)
+
+
+def check_covered(result, link, own, covered):
+    if covered:
         assert (result.returncode, own.read_text()) == (1, PRECIOUS)
         assert events(result.stderr, event="foreign-link", action="deny", link=str(link))
     else:
@@ -114,5 +135,6 @@ def test_event_names_the_link_and_the_remedy(site):
     link = site.link(site.home / "current", site.private)
     [event] = events(write("current/file", cwd=site.home).stderr, guard="raceguard")
     assert (event["path"], event["link"]) == (str(link / "file"), str(link))
-    assert event["owner"] == str(STRANGER)
-    assert "raceguard.trust" in event["reason"]
+    assert (event["owner"], event["target"]) == (str(STRANGER), str(site.private))
+    assert "raceguard.link" in event["reason"]
+    assert "trust" not in event["reason"]

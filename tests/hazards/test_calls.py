@@ -14,8 +14,9 @@ SCRIPTS = SOURCE / "tests/victims/hazards"
 ORDINARY = [PYTHON, "-IS", SCRIPTS / "ordinary.py"]
 
 # The wrappers that are given no path. fts takes a list of them, which the guard never reads.
-PATHLESS = """daemon fchdir fts_open fts64_open mprotect pclose pkey_mprotect prctl setns syscall
-    system tmpnam tmpnam_r wait wait3 wait4 waitid waitpid""".split()
+PATHLESS = """fchdir fchmod fchown fremovexattr fsetxattr fts_open fts64_open fts_read fts64_read
+    fts_close fts64_close futimens futimes mprotect pclose pkey_mprotect prctl syscall system tmpnam
+    tmpnam_r wait wait3 wait4 waitid waitpid""".split()
 
 
 @pytest.mark.parametrize("memory", ["heap", "stack"])
@@ -50,8 +51,7 @@ def test_ordinary_work(tree, guards, scenario):
 
 
 def test_few_free_descriptors(tree, guards):
-    """With one to spare, the guard cannot pin the planted link, and refuses with that error."""
-    tree.expect(tree.run([*ORDINARY, "few_descriptors"], guards), guards, ["EMFILE"])
+    tree.expect(tree.run([*ORDINARY, "few_descriptors"], guards), guards)
 
 
 def test_empty_chroot(tree, guards):

@@ -87,7 +87,7 @@ def test_a_child_that_wipes_the_strict_cache_gains_nothing(spool, target, preloa
     assert target.read_text() == contents
 
 
-@pytest.mark.parametrize("mode, answer", [("deny", "EMFILE"), ("audit", "ok")])
+@pytest.mark.parametrize("mode, answer", [("deny", "EEXIST"), ("audit", "ok")])
 def test_a_link_with_one_descriptor_free(spool, target, mode, answer):
     with caller([RACEGUARD], env={"RACEGUARD_MODE": mode}) as call:
         call("stat", spool / "name")

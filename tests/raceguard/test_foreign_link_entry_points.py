@@ -23,7 +23,6 @@ MAKING = """mkdir mkdirat mkfifo mkfifoat mknod mknodat __xmknod __xmknodat syml
     mkstemp mkstemp64 mkostemp mkostemp64 mkstemps mkstemps64 mkostemps mkostemps64
     mkdtemp""".split()
 TWO_NAMES = "link linkat rename renameat renameat2".split()
-HANDLES = [("chdir", 0), ("opendir", 0), ("open", O_DIRECTORY), ("open", os.O_PATH)]
 
 # The function, its path, and its other arguments. "middle" and "last" are the links.
 CASES = [
@@ -34,7 +33,8 @@ CASES = [
     *((f, "middle/newXXXXXX", {"text": "text"}) for f in MAKING),
     *((f, "middle/new", {"text": "plain"}) for f in TWO_NAMES),
     *((f, "new", {"text": "middle/file"}) for f in TWO_NAMES),
-    *((f, path, {"number": n}) for f, n in HANDLES for path in ("middle", "middle/sub")),
+    ("open", "last", {"number": os.O_PATH}),
+    ("lchown", "middle/sub/..", {}),
     ("linkat", "new", {"text": "last", "number": AT_SYMLINK_FOLLOW}),
     ("rmdir", "middle/sub", {}),
     ("open", "middle", {"number": O_TMPFILE | os.O_WRONLY}),
@@ -109,7 +109,7 @@ def test_a_link_to_the_owners_file_works_as_unguarded(scratch, function, path, a
 
 @pytest.mark.parametrize(
     "text, answer",
-    [("/dev/null", "ok"), ("new", "ok"), ("../there/new", "EMFILE"), ("../there/file", "EMFILE")],
+    [("/dev/null", "ok"), ("new", "ok"), ("../there/new", "EACCES"), ("../there/file", "EACCES")],
 )
 def test_with_one_free_descriptor_links_are_judged_by_name(scratch, text, answer):
     home, _ = lay_out(scratch, 0)

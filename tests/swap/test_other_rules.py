@@ -29,6 +29,19 @@ def test_callers_own_link_is_untrusted(set_id, site, guarded, part):
     assert site.secret.read_text() == (PRECIOUS if guarded else "overwritten")
 
 
+@pytest.mark.parametrize("mode, answer", [(0o1777, "ok"), (0o1770, "EACCES")])
+def test_callers_link_serves_for_what_the_caller_could_do(set_id, site, mode, answer):
+    """As for ssh-agent, when TMPDIR is its caller's link to a sticky directory."""
+    site.secret.parent.chmod(mode)
+    link = site.link(site.home / "link", site.secret.parent)
+    with set_id.caller() as call:
+        assert call("mkdtemp", link / "XXXXXX") == answer
+        assert call("bind", link / "socket") == answer
+        assert call("open", link / "new", number=WRITE) == answer
+        assert call("unlink", link / site.secret.name) == "EACCES"
+        assert call("chmod", link / site.secret.name) == "EACCES"
+
+
 @pytest.mark.parametrize("is_set_id", [False, True])
 def test_nothing_is_excused(set_id, site, is_set_id):
     """The same events, with the same guard, are excused in an ordinary program."""

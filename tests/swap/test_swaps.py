@@ -179,7 +179,7 @@ def test_one_free_descriptor_and_a_sticky_directory(set_id, site, guarded):
     with set_id.caller(guarded, then=limit) as call:
         assert call("access", sticky / "name", number=os.R_OK) == "ok"
         site.secret.rename(sticky / "name")
-        assert call("open", sticky / "name") == ("EMFILE" if guarded else "ok")
+        assert call("open", sticky / "name") == ("EACCES" if guarded else "ok")
 
 
 def test_nothing_is_created_where_the_caller_could_not(set_id, site, guarded):

@@ -1,6 +1,6 @@
 foreach name : [
   'fopen_then_chmod', 'guessable_name', 'lstat_then_chmod', 'lstat_then_chown', 'middle_component',
-  'mkstemp_then_reopen', 'nftw_then_unlink', 'rename_then_create',
+  'mkstemp_then_reopen', 'rename_then_create', 'walk_and_unlink',
 ]
   executable(name, name + '.c')
 endforeach

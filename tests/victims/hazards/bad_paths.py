@@ -50,11 +50,11 @@ CALLS = [
     ("futimesat utimensat", HERE, BAD, None, 0),
     ("setxattr lsetxattr", BAD, b"user.x", b"", None, 0),
     ("removexattr lremovexattr", BAD, b"user.x"),
-    ("unlink remove rmdir chdir chroot opendir mkdtemp mktemp mkstemp mkstemp64", BAD),
+    ("unlink remove rmdir chdir opendir mkdtemp mktemp mkstemp mkstemp64", BAD),
     ("mkostemp mkostemp64 mkstemps mkstemps64 mkostemps mkostemps64", BAD, 0, 0),
     ("nftw nftw64", BAD, VISIT, 1, 0),
     ("posix_spawn_file_actions_addopen", OUT, 3, BAD, WRITE, 0),
-    ("bind", libc.socket(1, 1, 0), BAD, 110),
+    ("bind connect", libc.socket(1, 1, 0), BAD, 110),
 ]
 
 

@@ -1,0 +1,102 @@
+"""Honest habits that look like the race, each beside its nearest relative that is refused."""
+
+import os
+import resource
+
+import pytest
+
+from support.build import RACEGUARD
+from support.caller import WRITE, caller
+from support.events import events
+from support.process import PYTHON, STRANGER, run
+
+APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+
+
+def refused(directory, code):
+    """`other` is libc as another process would use it: the guard does not see those calls."""
+    prelude = "import ctypes, os; from os.path import exists; other = ctypes.CDLL('libc.so.6')"
+    result = run([PYTHON, "-Ic", f"{prelude}\n{code}"], [RACEGUARD], cwd=directory)
+    assert result.returncode == len(events(result.stderr, event="appeared")), result.stderr
+    return bool(result.returncode)
+
+
+@pytest.mark.parametrize("shell", ["dash", "bash"])
+@pytest.mark.parametrize("place", ["private", "shared"])
+def test_a_link_made_just_before_the_probe(request, shell, place):
+    script = "for n in $(seq 50); do ln -s real$n link$n; [ -e link$n ] || echo >link$n; done"
+    directory = request.getfixturevalue(place)
+    result = run([shell, "-ec", script], [RACEGUARD], cwd=directory)
+    assert (result.returncode, result.stderr, len(list(directory.glob("real*")))) == (0, "", 50)
+
+
+@pytest.mark.parametrize(
+    "before, after, expected",
+    [
+        ("os.symlink('b', 'a'); os.symlink('c', 'b')", "pass", False),
+        ("pass", "other.symlink(b'b', b'a')", True),
+        ("os.symlink('b', 'a')", "other.unlink(b'a'); other.symlink(b'c', b'a')", True),
+        ("os.symlink('b', 'a')", "other.symlink(b'c', b'b')", True),
+    ],
+)
+def test_links_within_one_clock_tick(private, before, after, expected):
+    assert refused(private, f"{before}; exists('a'); {after}; open('a', 'w')") == expected
+
+
+@pytest.mark.parametrize("opened, expected", [("old", False), ("logs", True)])
+def test_a_directory_that_was_rotated(private, opened, expected):
+    code = f"""os.mkdir('logs'); exists('logs/other'); other.rename(b'logs', b'old')
+os.mkdir('logs'); exists('logs/current'); other.symlink(b'../real', b'{opened}/current')
+open('{opened}/current', 'w')"""
+    assert refused(private, code) == expected
+
+
+@pytest.mark.parametrize(
+    "placing, expected",
+    [
+        ("os.rename('new', 'current')", False),
+        ("os.symlink('new', 'next'); os.rename('next', 'current')", False),
+        ("os.symlink('new', 'current')", False),
+        ("other.rename(b'new', b'current')", True),
+        ("other.rename(b'new', b'current'); os.mkdir('a'); os.rename('a', 'b')", True),
+        ("os.mkdir('a'); os.rename('a', 'current'); os.unlink('new/sub/log'); os.mkdir('current/sub'); "
+         "exists('current/sub/log'); other.symlink(b'../../real', b'current/sub/log')", True),
+    ],
+)
+@pytest.mark.parametrize("spelling", ["'current/sub/log'", "os.path.abspath('current/sub/log')"])
+def test_a_release_that_is_put_in_place(private, placing, expected, spelling):
+    code = f"""exists({spelling}); os.makedirs('new/sub'); open('real', 'w')
+os.symlink('../../real', 'new/sub/log'); {placing}; open('current/sub/log', 'a')"""
+    assert refused(private, code) == expected
+
+
+@pytest.mark.root
+@pytest.mark.parametrize(
+    "change, expected",
+    [
+        ({}, False),
+        ({"flags": APPEND | os.O_TRUNC}, True),
+        ({"flags": APPEND & ~os.O_APPEND}, True),
+        ({"mode": 0o600}, True),
+        ({"first": "os.umask(0o077)"}, True),
+        ({"first": "os.chmod('.', 0o1777)"}, True),
+        ({"first": "name = ctypes.create_string_buffer(b'XXXXXX'); ctypes.CDLL(None).mktemp(name); name = name.value"}, True),
+        ({"then": "os.link(name, 'second')"}, True),
+    ],
+)
+def test_a_log_that_another_account_created(shared, change, expected):
+    code = """os.umask(0o022); name = b'log'; {first}; exists(name)
+other.creat(name, 0o666); os.chown(name, {owner}, 0); {then}; os.open(name, {flags}, {mode})"""
+    values = {"first": "pass", "then": "pass", "flags": APPEND, "mode": 0o666, "owner": STRANGER}
+    assert refused(shared, code.format(**values | change)) == expected
+
+
+@pytest.mark.parametrize("place", ["private", "shared"])
+def test_an_old_dangling_link_with_one_descriptor_free(request, place):
+    link = request.getfixturevalue(place) / "link"
+    link.symlink_to("real")
+    with caller([RACEGUARD]) as call:
+        assert call("stat", link) == "ENOENT"
+        resource.prlimit(call.process.pid, resource.RLIMIT_NOFILE, (4, 4))
+        assert call("open", link, number=WRITE) == "ok"
+        assert not call.events(event="appeared")

@@ -1,0 +1,156 @@
+"""Where a stranger's link may lead: wherever the stranger could write, and nowhere else."""
+
+import os
+import pty
+import subprocess
+
+import pytest
+
+from support.build import RACEGUARD
+from support.etc import Etc
+from support.events import events
+from support.process import OTHER_STRANGER, STRANGER, run
+
+pytestmark = pytest.mark.root
+
+GROUP = 54400
+ACCOUNTS = f"root:x:0:0::/:\nstranger:x:{STRANGER}:{STRANGER}::/:\n"
+MEMBER = f"team:x:{GROUP}:other,stranger\n"
+APPEND, CHMOD = "echo more >>home/link", "chmod o+x home/link"
+REDEPLOY = """rm -r home/link/sub; mkdir home/link/sub; echo a >home/link/log; echo b >>home/link/log
+    chmod 600 home/link/log; cd home/link; mv log sub; install -d -o 1 sub"""
+
+
+def is_allowed(site, script, conf="", group="", **options):
+    """The script must work without the guard's objection, or fail with it."""
+    etc = Etc(site.root, conf)
+    etc.write("passwd", ACCOUNTS)
+    etc.write("group", group)
+    result = run(["sh", "-ec", script], [RACEGUARD], cwd=site.root, **etc.options(), **options)
+    refusals = events(result.stderr, event="foreign-link", action="deny")
+    assert events(result.stderr) == refusals
+    assert (result.returncode != 0) == bool(refusals), result.stderr
+    return not refusals
+
+
+@pytest.mark.parametrize(
+    "grant, group, fair",
+    [
+        ("true", "", False),
+        ("chmod o+w {}", "", True),
+        ("chmod o=w {}", "", False),
+        (f"chown {OTHER_STRANGER} {{}}", "", False),
+        (f"chgrp {STRANGER} {{0}}; chmod g+w {{0}}", "", True),
+        (f"chgrp {GROUP} {{0}}; chmod g+w {{0}}", MEMBER, True),
+        (f"chgrp {GROUP} {{0}}; chmod g+w {{0}}", f"team:x:{GROUP}:strangers\n", False),
+        (f"chgrp {GROUP} {{0}}; chmod o+w {{0}}", MEMBER, False),
+        (f"setfacl -m u:{STRANGER}:rwx {{}}", "", True),
+        (f"setfacl -m u:{OTHER_STRANGER}:rwx {{}}", "", False),
+        (f"setfacl -m u:{STRANGER}:rwx,m:rx {{}}", "", False),
+        (f"setfacl -m u:{STRANGER}:rx,o:rwx {{}}", "", False),
+        (f"setfacl -m g:{GROUP}:rwx {{}}", MEMBER, True),
+        (f"chgrp {GROUP} {{0}}; setfacl -m u:1:rwx {{0}}", MEMBER, False),
+        ("chmod o+w {}; chmod o-x .", "", False),
+        (f"chmod o+w {{}}; setfacl -m u:{STRANGER}:r .", "", False),
+        (f"chmod o+w {{}}; setfacl -m u:{STRANGER}:x,o:- .", "", True),
+    ],
+)
+@pytest.mark.parametrize("target, script", [("private", REDEPLOY), ("private/file", APPEND)])
+def test_rights_of_the_links_owner(site, grant, group, fair, target, script):
+    site.link(site.home / "link", site.root / target)
+    run(["sh", "-ec", grant.format(target)], cwd=site.root, check=True)
+    assert is_allowed(site, script, group=group) == fair
+
+
+def test_a_sticky_directory_is_not_fair(site):
+    site.link(site.home / "link", site.private)
+    site.private.chmod(0o1777)
+    assert not is_allowed(site, "rm home/link/file")
+
+
+@pytest.mark.parametrize("mode, fair", [(0o755, False), (0o777, True), (0o1777, False)])
+def test_a_dangling_link_is_judged_by_its_directory(site, mode, fair):
+    site.link(site.home / "link", site.private / "new")
+    site.private.chmod(mode)
+    assert is_allowed(site, APPEND) == fair
+
+
+@pytest.mark.parametrize(
+    "mode, script, fair",
+    [
+        (0o666, "cp source home/link; truncate -s 1 home/link; cat 0<>home/link", True),
+        (0o666, "exec 3>>home/link; echo more >>/proc/self/fd/3", True),
+        (0o666, CHMOD, False),
+        (0o666, "touch -d @1 home/link", False),
+        (0o666, "cp -p source home/link", False),
+        (0o666, "ln -L home/link home/hard", False),
+        (0o666, "exec 3>>home/link; chmod o+x /proc/self/fd/3", False),
+        (0o4666, APPEND, False),
+        (0o2666, APPEND, False),
+    ],
+)
+def test_a_writable_file_is_fair_for_its_contents_only(site, mode, script, fair):
+    site.link(site.home / "link", site.target)
+    site.target.chmod(mode)
+    assert is_allowed(site, script) == fair
+
+
+@pytest.mark.parametrize("name, fair", [("sub/../file", True), ("../source", False)])
+def test_fairness_ends_above_the_target(site, name, fair):
+    site.link(site.home / "link", site.private)
+    site.private.chmod(0o777)
+    assert is_allowed(site, f"echo more >>home/link/{name}") == fair
+
+
+def test_a_mode_in_procfs_grants_nothing(site):
+    """Anyone may write this file by its mode, but only for a process of their own."""
+    site.link(site.home / "link", "/proc/self/timerslack_ns")
+    assert os.stat("/proc/self/timerslack_ns").st_mode & 0o777 == 0o666
+    assert not is_allowed(site, "echo 50000 >home/link")
+
+
+def test_null_device_is_for_writing_only(site):
+    os.mknod(site.private / "null", 0o20666, os.makedev(1, 3))
+    site.link(site.home / "link", site.private / "null")
+    assert is_allowed(site, APPEND)
+    assert not is_allowed(site, CHMOD)
+
+
+@pytest.mark.parametrize("name", ["/dev/stdout", "/proc/self/fd/1"])
+def test_own_output_if_it_is_a_pipe_or_terminal(site, name):
+    site.link(site.home / "link", name)
+    assert is_allowed(site, APPEND, stdout=subprocess.PIPE)
+    assert not is_allowed(site, CHMOD, stdout=subprocess.PIPE)
+    with site.target.open("a") as file:
+        assert not is_allowed(site, APPEND, stdout=file)
+    terminal = pty.openpty()
+    assert is_allowed(site, APPEND, stdout=terminal[1])
+    os.closerange(terminal[0], terminal[1] + 1)
+
+
+def test_another_pipe_is_not_fair(site):
+    site.link(site.home / "link", "/dev/stdin")
+    assert not is_allowed(site, APPEND, input="")
+
+
+@pytest.mark.parametrize(
+    "line, script, fair",
+    [
+        ("{0}/home/link -> {0}/private", REDEPLOY, True),
+        ("{0}/*/link->{0}/priv*", REDEPLOY, True),
+        ("{0}/home/link -> {0}/private", "echo more >>home/link/../source", False),
+        ("{0}/home/link -> {0}/private/sub", REDEPLOY, False),
+        ("{0}/home/other -> {0}/private", REDEPLOY, False),
+    ],
+)
+def test_a_link_named_in_the_config(site, line, script, fair):
+    site.link(site.root / "alias", "private", 0)
+    site.link(site.home / "link", "../alias")
+    conf = f"raceguard.link = /a -> /b\nraceguard.link = {line.format(site.root)}"
+    assert is_allowed(site, script, conf) == fair
+
+
+@pytest.mark.parametrize("target", ["private", "private/new"])
+def test_a_named_link_may_dangle(site, target):
+    site.link(site.home / "link", site.private / "new")
+    assert is_allowed(site, APPEND, f"raceguard.link = {site.home}/link -> {site.root}/{target}")

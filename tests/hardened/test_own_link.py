@@ -1,0 +1,46 @@
+"""An unpacker makes a link from a hostile archive, and then writes through it."""
+
+import pytest
+
+from support.process import STRANGER
+
+pytestmark = pytest.mark.root
+
+LINKS = "os.symlink('private', 'top'); os.symlink('private/file', 'leaf'); "
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "open('top/new', 'w')",
+        "open('leaf', 'a')",
+        "os.chmod('leaf', 0o666)",
+        "os.unlink('top/file')",
+        "os.rename('top', 'home/../moved'); os.mkdir('moved/new')",
+        "os.unlink('file', dir_fd=os.open('top', 0))",
+        "os.chdir('top'); os.unlink('file')",
+        "os.symlink('private/new', 'dangling'); open('dangling', 'w')",
+        f"os.chown('private', {STRANGER}, 0); os.lchown('top', {STRANGER}, 0); os.mkdir('top/new')",
+    ],
+)
+def test_a_change_is_refused(refuses, code):
+    refuses("own-link", LINKS + code)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "open('leaf').read(); os.listdir('top')",
+        "os.lchown('top', 1, 1); os.utime('top', follow_symlinks=False); os.unlink('top')",
+        "os.rename('source', 'leaf'); open('leaf', 'w')",
+        "os.unlink('top'); os.system('ln -s spool top'); os.mkdir('top/new')",
+        "subprocess.run(['mkdir', 'top/new'], check=True)",
+    ],
+)
+def test_left_alone(objections, code):
+    assert objections(LINKS + code) == []
+
+
+def test_a_link_can_be_named(site, objections):
+    conf = f"raceguard.level = hardened\nraceguard.link = {site.root}/top -> {site.private}"
+    assert objections(LINKS + "os.mkdir('top/new'); open('leaf', 'w')", conf) == ["own-link"]
