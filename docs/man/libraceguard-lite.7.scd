@@ -18,13 +18,25 @@ logged as an event with the rule's name.
 	a stranger's file has appeared there.
 
 *foreign-link*
-	A call that changes something, or takes a directory handle, fails with
-	*EACCES* rather than follow another user's symlink to something that user does
-	not own. If the link is intended, add its owner to *raceguard.trust*.
+	A change through another user's symlink fails with *EACCES* unless that user
+	could have made it. So does one through a descriptor or working directory that
+	was reached that way. If the link is meant, name it in *raceguard.link*.
 
 *swap*
 	In a set-id program, opening a name that *access*(2) approved fails with
 	*EACCES* unless the caller has those rights on the file that is opened.
+
+The level *hardened* adds three more, which also refuse some honest habits:
+
+*foreign-read*
+	A file is read through another user's symlink only if that user may read it.
+
+*squatter*
+	Nothing is opened, created or connected to at or below another user's entry in
+	a sticky world-writable directory.
+
+*own-link*
+	Nothing is changed through a symlink that the process made itself.
 
 # LIMITS
 
@@ -33,8 +45,8 @@ Static programs, Go programs and raw system calls bypass it. Keep the kernel's
 
 # SEE ALSO
 
-*hardshim*(1), *hardshim.conf*(5), and _libraceguard-lite.md_ and _threat-model.md_ in
-hardshim's documentation directory
+*hardshim*(1), *hardshim.conf*(5), and _libraceguard-lite.md_, _hardened.md_ and
+_threat-model.md_ in hardshim's documentation directory
 
 Crispin Cowan, Steve Beattie, Chris Wright and Greg Kroah-Hartman, "RaceGuard:
 Kernel Protection From Temporary File Race Vulnerabilities"

@@ -37,7 +37,8 @@ static bool is_refused(const struct trail *trail, struct verdict verdict)
                              verdict.rule == RULE_OWN_LINK;
     const struct link *link = verdict.link ? verdict.link : &(struct link){0};
     if (is_about_a_change && !trail->facts.removes_refused_link)
-        refused_note((struct refusal){verdict.rule, trail->named_link, link->mark, owner, link->name, link->target_name});
+        refused_note((struct refusal){verdict.rule, trail->named_link, link->mark, owner,
+                                      link->name, link->target_name});
     return true;
 }
 

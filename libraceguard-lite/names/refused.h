@@ -6,7 +6,8 @@
 
 struct refusal {
     enum rule rule;
-    uint64_t named, offending; /* the inode_link_mark() of the path's own link, and of the bad one */
+    uint64_t named,
+        offending; /* the inode_link_mark() of the path's own link, and of the bad one */
     uid_t owner;
     const char *link, *target; /* may be NULL */
 };

@@ -11,9 +11,8 @@
 
 static int chmod_at(const struct place *at, mode_t mode, int flags);
 
-#define CHOWN(function, from, given, parameters, arguments)                                       \
-    PLACED(function,                                                                               \
-           place_object(&at, AT(from, path), ACT_ALTERS, given, AIM_AT, REAL(function));          \
+#define CHOWN(function, from, given, parameters, arguments)                                        \
+    PLACED(function, place_object(&at, AT(from, path), ACT_ALTERS, given, AIM_AT, REAL(function)); \
            made_gift(AT(at.dirfd, at.path), at.flags, uid), result, parameters, arguments,         \
            REAL(fchownat)(at.dirfd, at.path, uid, gid, at.flags))
 

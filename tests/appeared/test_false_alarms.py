@@ -59,8 +59,11 @@ open('{opened}/current', 'w')"""
         ("os.symlink('new', 'current')", False),
         ("other.rename(b'new', b'current')", True),
         ("other.rename(b'new', b'current'); os.mkdir('a'); os.rename('a', 'b')", True),
-        ("os.mkdir('a'); os.rename('a', 'current'); os.unlink('new/sub/log'); os.mkdir('current/sub'); "
-         "exists('current/sub/log'); other.symlink(b'../../real', b'current/sub/log')", True),
+        (
+            "os.mkdir('a'); os.rename('a', 'current'); os.unlink('new/sub/log'); os.mkdir('current/sub'); "
+            "exists('current/sub/log'); other.symlink(b'../../real', b'current/sub/log')",
+            True,
+        ),
     ],
 )
 @pytest.mark.parametrize("spelling", ["'current/sub/log'", "os.path.abspath('current/sub/log')"])
@@ -80,7 +83,12 @@ os.symlink('../../real', 'new/sub/log'); {placing}; open('current/sub/log', 'a')
         ({"mode": 0o600}, True),
         ({"first": "os.umask(0o077)"}, True),
         ({"first": "os.chmod('.', 0o1777)"}, True),
-        ({"first": "name = ctypes.create_string_buffer(b'XXXXXX'); ctypes.CDLL(None).mktemp(name); name = name.value"}, True),
+        (
+            {
+                "first": "name = ctypes.create_string_buffer(b'XXXXXX'); ctypes.CDLL(None).mktemp(name); name = name.value"
+            },
+            True,
+        ),
         ({"then": "os.link(name, 'second')"}, True),
     ],
 )

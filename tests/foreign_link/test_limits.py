@@ -131,7 +131,10 @@ def test_a_refused_link_stays_until_another_change(site, between, stays, fallbac
     code = f"try: open('first', 'w')\nexcept PermissionError: {between}; {fallback}"
     result = python(site, code)
     assert len(events(result.stderr, event="foreign-link", action="deny")) == 1 + stays
-    assert (result.returncode, (site.home / "first").is_symlink() and (site.home / "link").is_symlink()) == (int(stays), stays)
+    assert (
+        result.returncode,
+        (site.home / "first").is_symlink() and (site.home / "link").is_symlink(),
+    ) == (int(stays), stays)
 
 
 def test_a_child_may_remove_a_link_that_its_parent_was_refused(site):

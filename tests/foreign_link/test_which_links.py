@@ -99,7 +99,9 @@ def test_where_an_ordinary_user_is_covered(above, own_mode, level, covered, rela
         own = site.file(site.private / "own", OTHER_STRANGER)
         link = site.link(site.home / "link", own)
         options = as_user(OTHER_STRANGER) | {"cwd": site.home, "env": {"RACEGUARD_LEVEL": level}}
-        check_covered(write("link" if relative else link, preload, **options), link, own, preload and covered)
+        check_covered(
+            write("link" if relative else link, preload, **options), link, own, preload and covered
+        )
 
 
 def check_covered(result, link, own, covered):
