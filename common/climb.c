@@ -2,6 +2,8 @@
 
 #include "common/scratch.h"
 
+#include <string.h>
+
 bool climb_begin(struct climb *climb, const struct walk *walk)
 {
     char *buffer = scratch_take();
@@ -23,6 +25,23 @@ bool climb_up(struct climb *climb)
     climb->at_root = inode_same(&parent, &climb->inode);
     climb->inode = parent;
     return !climb->at_root;
+}
+
+bool climb_up_or_past(struct climb *climb, const struct walk *walk)
+{
+    if (!climb->by_name && (climb_up(climb) || climb->at_root))
+        return !climb->at_root;
+    char *name = climb->way.data;
+    if (!climb->by_name && !walk_absolute(walk, name, SCRATCH_SIZE))
+        return false;
+    climb->by_name = true;
+    for (char *slash; (slash = strrchr(name, '/')) != name;) {
+        *slash = '\0';
+        if (inode_at(walk->start, name, 0, &climb->inode) == 0)
+            return true;
+    }
+    climb->at_root = true;
+    return false;
 }
 
 bool climb_end(struct climb *climb)

@@ -218,6 +218,10 @@ int walk_enter(struct walk *walk)
     bool too_long = walk->name - walk->trodden > LONGEST_WAY;
     if (too_long && walk->entry < 0)
         return walk->pin_error;
+    /* On FUSE a name can be longer than NAME_MAX. */
+    too_long |= strchr(walk->name, '\0') - walk->trodden >= PATH_MAX - 1;
+    if (too_long && walk->entry < 0)
+        return -ENAMETOOLONG;
     walk->directory = walk->inode;
     walk->name = stpcpy(strchr(walk->name, '\0'), "/");
     if (walk->entry < 0)

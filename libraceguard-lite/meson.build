@@ -10,7 +10,8 @@ raceguard_core = files(
 
 raceguard_wrappers = files(
   'wrappers/attributes.c', 'wrappers/create.c', 'wrappers/directory.c', 'wrappers/memory.c',
-  'wrappers/open.c', 'wrappers/probe.c', 'wrappers/sandbox.c', 'wrappers/socket.c',
+  'wrappers/open.c', 'wrappers/probe.c', 'wrappers/resources.c', 'wrappers/sandbox.c',
+  'wrappers/socket.c', 'wrappers/spawn.c',
   'wrappers/stdio.c', 'wrappers/temp_file.c', 'wrappers/temp_name.c', 'wrappers/times.c',
   'wrappers/two_names.c', 'wrappers/wait.c', 'wrappers/walkers.c')
 

@@ -9,6 +9,7 @@
 
 void note_created(struct name name)
 {
+    refused_forget();
     misses_forget(name);
     made_entry(name);
 }
@@ -36,6 +37,12 @@ void note_renamed_to(struct name name)
     misses_forget_below(name);
 }
 
+static void report_not_inherited(int handle)
+{
+    report_unguarded((struct name){handle, ""},
+                     "a limit from an unfair link cannot be passed on to other programs");
+}
+
 void note_handle(int handle, struct limit limit)
 {
     if (!guard_is_on())
@@ -43,7 +50,11 @@ void note_handle(int handle, struct limit limit)
     bool inherited =
         handle == AT_FDCWD ? limit_working_directory(limit) : limit_descriptor(handle, limit);
     if (!inherited)
-        report_unguarded((struct name){handle, ""},
-                         "this was reached through an unfair link, and its limit cannot be passed "
-                         "on to other programs");
+        report_not_inherited(handle);
+}
+
+void note_resources_set(uint64_t saved_limits)
+{
+    if (!limits_restore(saved_limits))
+        report_not_inherited(AT_FDCWD);
 }

@@ -11,3 +11,6 @@ void note_renamed_to(struct name name);
 
 /* Gives a new descriptor, or the working directory after a change, its limit if it has one. */
 void note_handle(int handle, struct limit limit);
+
+/* Takes what limits_save() gave before the call. */
+void note_resources_set(uint64_t saved_limits);

@@ -176,10 +176,15 @@ void place_object(struct place *place, struct name name, unsigned acts, int flag
         pin_object(place, follows, aim, next);
 }
 
-int place_end(struct place *place, int result)
+void place_release(struct place *place)
 {
     if (place->fd >= 0)
         sys_close(place->fd);
+}
+
+int place_end(struct place *place, int result)
+{
+    place_release(place);
     if (result < 0 && place->error && (place->blocked || errno == place->stand_in))
         errno = place->error;
     if (result == 0 && (place->acts & ACT_CHANGES))

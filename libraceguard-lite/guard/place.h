@@ -45,5 +45,8 @@ void place_object(struct place *place, struct name name, unsigned acts, int flag
 
 int place_end(struct place *place, int result);
 
+/* In place of place_end, where no call has been made that needs its errno put right. */
+void place_release(struct place *place);
+
 /* Whether an *at call with this path and these flags acts on its descriptor. */
 bool names_its_descriptor(const char *path, int flags);

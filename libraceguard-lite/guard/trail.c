@@ -37,7 +37,8 @@ static void look_for_squatter_above(struct trail *trail)
     struct inode below = trail->walk->directory;
     if (!rule_is_on(RULE_SQUATTER))
         return;
-    for (bool begun = climb_begin(&climb, trail->walk); begun && climb_up(&climb);) {
+    for (bool begun = climb_begin(&climb, trail->walk);
+         begun && climb_up_or_past(&climb, trail->walk);) {
         note_squatter(trail, &below, &climb.inode);
         below = climb.inode;
     }

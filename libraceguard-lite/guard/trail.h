@@ -17,8 +17,9 @@ struct trail {
     bool asks_caller;          /* the real ids must be able to go the same way */
     struct progress {          /* for each link of the facts */
         enum { IN_ITS_TEXT, AT_OR_BELOW_TARGET, LEFT_BEHIND } state;
-        int depth;        /* below the target */
-        size_t remaining; /* of the path, once the link's text is used up */
+        bool through_procfs; /* so the mounts below may be of its owner's making */
+        int depth;           /* below the target */
+        size_t remaining;    /* of the path, once the link's text is used up */
     } progress[WALK_MAX_LINKS + 1];
     struct text names; /* of links and targets, in a scratch buffer */
 };

@@ -37,7 +37,7 @@ void trail_note_handle(struct trail *trail, int handle)
         link.where = LINK_BEHIND_DESCRIPTOR;
         inode_of(handle, &inode);
         long flags = SYS(fcntl, handle, F_GETFL);
-        link.target.is_sink = flags >= 0 && (flags & O_ACCMODE) != O_RDONLY;
+        link.target.is_open_for_writing = flags >= 0 && (flags & O_ACCMODE) != O_RDONLY;
     }
     if (S_ISDIR(inode.mode) && (limit.rules & RULE_BIT(RULE_FOREIGN_LINK)))
         link.rules |= RULE_BIT(RULE_FOREIGN_READ);
@@ -87,10 +87,10 @@ static bool is_below_world_writable(const struct trail *trail)
 {
     struct climb climb;
     bool found = trail->below_world_writable;
-    for (bool more = climb_begin(&climb, trail->walk); more && !found; more = climb_up(&climb))
+    for (bool more = climb_begin(&climb, trail->walk); more && !found;
+         more = climb_up_or_past(&climb, trail->walk))
         found = climb.inode.mode & S_IWOTH;
-    climb_end(&climb);
-    return found;
+    return !climb_end(&climb) || found;
 }
 
 static unsigned rules_that_watch(const struct trail *trail)
@@ -105,6 +105,9 @@ static unsigned rules_that_watch(const struct trail *trail)
         rules |= RULE_BIT(RULE_FOREIGN_READ);
     bool everywhere =
         settings()->raceguard_level == LEVEL_HARDENED || trail->facts.set_id || sys_geteuid() == 0;
+    /* A fair link that is watched must not lead the way to one that is not. */
+    for (int i = 0; i < trail->facts.link_count; i++)
+        everywhere |= trail->facts.links[i].rules & RULE_BIT(RULE_FOREIGN_LINK);
     if ((rule_is_on(RULE_FOREIGN_LINK) || rule_is_on(RULE_FOREIGN_READ)) &&
         (everywhere || is_below_world_writable(trail)))
         rules |= RULE_BIT(RULE_FOREIGN_LINK);
@@ -130,7 +133,7 @@ int trail_follow_link(struct trail *trail)
         if (trail->progress[i].state == AT_OR_BELOW_TARGET)
             trail->progress[i].state = LEFT_BEHIND;
     if (link.rules && !(link.name && settings_allows(link.name)))
-        add_link(trail, link, (struct progress){IN_ITS_TEXT, 0, walk->remaining});
+        add_link(trail, link, (struct progress){.remaining = walk->remaining});
     return 0;
 }
 
@@ -162,19 +165,36 @@ static bool is_named(const char *link, char *target, bool missing)
     return named;
 }
 
-static void describe_target(struct trail *trail, struct link *link)
+/* The owner of a directory could as well rename such a file to the link's own name. */
+static bool is_ours_in_fair_directory(const struct walk *walk, uid_t owner)
+{
+    const struct inode *file = &walk->inode, *directory = &walk->directory;
+    if (!S_ISREG(file->mode) || (file->mode & (S_ISUID | S_ISGID)) || file->links != 1 ||
+        file->owner != sys_geteuid() || file->device != directory->device)
+        return false;
+    return directory->owner == owner ||
+           (!(directory->mode & S_ISVTX) && account_may(owner, W_OK | X_OK, walk, true));
+}
+
+/* Below a directory in another process's view, anything may have been mounted by the link's owner.
+ */
+static void describe_target(struct trail *trail, struct link *link, bool through_procfs)
 {
     const struct walk *walk = trail->walk;
     const struct inode *inode = trail->missing ? &walk->directory : &walk->inode;
     struct target *target = &link->target;
-    *target = (struct target){.mode = inode->mode, .is_owners_own = inode->owner == link->owner};
+    bool in_doubt = through_procfs && S_ISDIR(inode->mode);
+    *target = (struct target){.mode = inode->mode,
+                              .is_owners_own = !in_doubt && inode->owner == link->owner};
     if (target->is_owners_own && link->rules == RULE_BIT(RULE_FOREIGN_LINK))
         return;
     char *name = name_entry(trail);
     link->target_name = name;
     target->is_named = is_named(link->name, name, trail->missing);
-    if (target->is_owners_own || target->is_named || !(link->rules & FOREIGN_RULES))
+    if (target->is_owners_own || target->is_named || in_doubt || !(link->rules & FOREIGN_RULES))
         return;
+    target->is_as_if_created =
+        !trail->missing && !through_procfs && is_ours_in_fair_directory(walk, link->owner);
 
     bool writes = trail->call->acts & ACT_WRITES;
     if (S_ISDIR(inode->mode))
@@ -206,9 +226,11 @@ void trail_arrive(struct trail *trail)
         bool at_target = progress->state == IN_ITS_TEXT && progress->remaining >= walk->remaining;
         if (progress->state == AT_OR_BELOW_TARGET && link_is_fair_for_everything(link))
             at_target = leaves_target(progress, walk);
+        progress->through_procfs |= walk->magic;
         if (at_target) {
-            describe_target(trail, link);
-            *progress = (struct progress){.state = AT_OR_BELOW_TARGET};
+            describe_target(trail, link, progress->through_procfs);
+            progress->state = AT_OR_BELOW_TARGET;
+            progress->depth = 0;
         }
     }
     if (walk->magic)

@@ -1,6 +1,5 @@
 #include "libraceguard-lite/names/approvals.h"
 
-#include "common/hash.h"
 #include "common/library.h"
 #include "common/sys.h"
 #include "libraceguard-lite/names/sets.h"
@@ -17,8 +16,7 @@ static struct keys keys_of(struct name name)
     struct inode unused;
     struct name_key key = name_key(name, set_secret(), &unused);
     struct name_key absolute = name_absolute_key(name, set_secret());
-    return (struct keys){hash_pair(key.start, key.text), hash_pair(absolute.start, absolute.text),
-                         key.entry};
+    return (struct keys){key.start + key.text, absolute.start + absolute.text, key.entry};
 }
 
 /* A false approval would deny the program its own file. So the entry is not recorded: the caller

@@ -23,12 +23,13 @@
 #include <sys/resource.h>
 
 #define ORIGINS 8
+#define HASH_BITS 27
 #define SIGNATURE 1
 
 union mark {
     uint64_t value;
     struct {
-        uint64_t directory : 27, owner : 32;
+        uint64_t directory : HASH_BITS, owner : 32;
         uint64_t foreign_link : 1, squatter : 1, own_link : 1;
         uint64_t signature : 2;
     };
@@ -145,9 +146,14 @@ static struct limit limit_of_descriptor(int fd)
     return limit;
 }
 
+static uint32_t working_directory_hash(void)
+{
+    return (uint32_t)(identity_of(AT_FDCWD) >> (64 - HASH_BITS));
+}
+
 static union mark mark_for_working_directory(struct limit limit)
 {
-    return (union mark){.directory = identity_of(AT_FDCWD) >> 37,
+    return (union mark){.directory = working_directory_hash(),
                         .owner = limit.owner,
                         .foreign_link = !!(limit.rules & RULE_BIT(RULE_FOREIGN_LINK)),
                         .squatter = !!(limit.rules & RULE_BIT(RULE_SQUATTER)),
@@ -160,7 +166,7 @@ static struct limit limit_in(union mark mark)
                               (unsigned)mark.squatter << RULE_SQUATTER |
                               (unsigned)mark.own_link << RULE_OWN_LINK,
                           (uid_t)mark.owner};
-    if (limit.rules && mark.directory != mark_for_working_directory(limit).directory)
+    if (limit.rules && (uint32_t)mark.directory != working_directory_hash())
         limit.rules = 0;
     return limit;
 }
@@ -180,7 +186,8 @@ bool limit_descriptor(int fd, struct limit limit)
 {
     if (!limit.rules)
         return true;
-    bool announced = write_mark(read_mark());
+    /* A mark that is there is left alone: another thread may be changing directory. */
+    bool announced = read_mark().value ? !private_mark.value : write_mark((union mark){0});
     if (SYS(fcntl, fd, F_SETOWN_EX, (&(struct f_owner_ex){F_OWNER_PGRP, 0})) == 0)
         return announced;
     set_add(SET_LIMITED, identity_of(fd));
@@ -194,4 +201,14 @@ bool limit_working_directory(struct limit limit)
         return true;
     limit = limit_join(limit, limit_in(read_mark()));
     return write_mark(mark_for_working_directory(limit)) || !limit.rules;
+}
+
+uint64_t limits_save(void)
+{
+    return limits_exist() ? read_mark().value : 0;
+}
+
+bool limits_restore(uint64_t saved)
+{
+    return !saved || write_mark((union mark){saved});
 }

@@ -34,8 +34,12 @@ const struct origin *limit_origin(int handle);
 
 void limit_note_origin(struct limit limit, uint64_t mark, const char *link, const char *target);
 
-/* The next two return false if the limit will not reach other programs. */
+/* Those below return false if the limit will not reach other programs. */
 bool limit_descriptor(int fd, struct limit limit);
 
 /* Call after every change of directory, with or without a limit. */
 bool limit_working_directory(struct limit limit);
+
+/* Call these around a change of RLIMIT_LOCKS. */
+uint64_t limits_save(void);
+bool limits_restore(uint64_t saved);

@@ -192,6 +192,18 @@ void misses_forget_below(struct name name)
         each_ring(add_placed, &(struct miss){.key.entry = inode_identity(&placed)});
 }
 
+static void forget_entries(struct ring *ring, void *directory)
+{
+    for (size_t place = 0; place < RING_SIZE && place < ring->count; place++)
+        if (name_lies_in(&ring->misses[place].key, ring->tags[place], *(uint64_t *)directory))
+            ring->misses[place].key.entry = 0;
+}
+
+void misses_forget_directory(uint64_t identity)
+{
+    each_ring(forget_entries, &identity);
+}
+
 /* After a fork the page is write-protected, so a needless store would cost a fault. */
 void misses_note_wait(void)
 {

@@ -30,10 +30,14 @@ void misses_remember(struct name name, enum miss_kind kind, struct probe probe);
 bool misses_exist(void);
 bool misses_find(struct name name, struct misses *misses);
 
-/* In strict mode the next two reach the process's ancestors too. */
+/* In strict mode the next three reach the process's ancestors too. */
 void misses_forget(struct name name);
 
 /* If the name leads to a directory, forgets what was spelled below it. */
 void misses_forget_below(struct name name);
+
+/* Call after removing a directory, whose inode number the next one may get. What was missing in it
+ * is known by its spelling alone from then on. */
+void misses_forget_directory(uint64_t identity);
 
 void misses_note_wait(void);

@@ -92,7 +92,7 @@ struct name_key name_key(struct name name, uint64_t secret, struct inode *direct
     const char *end = hash_tail(name.path, 1, secret, &last);
     bool lies_in_start = key.depth == 1 && key.start;
     uint64_t parent = lies_in_start ? key.start : identify(name, end, directory);
-    key.entry = parent ? hash_pair(parent, last.text) : 0;
+    key.entry = parent ? parent + last.text : 0;
     return key;
 }
 
@@ -114,6 +114,11 @@ struct name_key name_absolute_key(struct name name, uint64_t secret)
     struct name_key key = spelling_of(path ? (struct name){AT_FDCWD, path} : name, secret, &unused);
     scratch_return(path);
     return key;
+}
+
+bool name_lies_in(const struct name_key *key, uint32_t tag, uint64_t directory)
+{
+    return ((uint32_t)(key->entry - directory) | 1) == tag;
 }
 
 static bool ends_as_spelled(struct name name, const struct name_key *key)

@@ -29,6 +29,9 @@ struct name_key name_key(struct name name, uint64_t secret, struct inode *direct
 /* The spelling alone of the name's absolute form, if that can be had. */
 struct name_key name_absolute_key(struct name name, uint64_t secret);
 
+/* Whether the entry with this key and tag is in the directory with this identity. */
+bool name_lies_in(const struct name_key *key, uint32_t tag, uint64_t directory);
+
 /* Whether the name, as things stand, is the one that a key with no secret spells. */
 bool name_is_spelled(struct name name, const struct name_key *key);
 

@@ -9,14 +9,14 @@
 bool link_is_fair_for_everything(const struct link *link)
 {
     const struct target *target = &link->target;
-    if (target->is_owners_own || target->is_named)
+    if (target->is_owners_own || target->is_named || target->is_as_if_created)
         return true;
     return S_ISDIR(target->mode) && !(target->mode & S_ISVTX) && target->owner_may_write;
 }
 
 static bool is_fair_for_writing(const struct target *target)
 {
-    if (target->is_sink)
+    if (target->is_sink || target->is_open_for_writing)
         return true;
     return S_ISREG(target->mode) && !(target->mode & (S_ISUID | S_ISGID)) &&
            target->owner_may_write;

@@ -21,9 +21,11 @@ enum act {
 struct target {
     mode_t mode; /* of the directory where the file would be made, if the link dangles */
     bool is_owners_own;
-    bool owner_may_write; /* and search a directory, or read any other file */
-    bool is_sink;         /* /dev/null, or a pipe or terminal that is our stdout or stderr */
-    bool is_named;        /* with the link, by raceguard.link */
+    bool owner_may_write;     /* and search a directory, or read any other file */
+    bool is_sink;             /* /dev/null, or a pipe or terminal that is our stdout or stderr */
+    bool is_open_for_writing; /* by a limited descriptor */
+    bool is_as_if_created;    /* a plain file of ours, where the link was fair while it dangled */
+    bool is_named;            /* with the link, by raceguard.link */
 };
 
 /* A link on the way that some rule watches. A limited handle stands for the link that led to it. */

@@ -19,11 +19,29 @@ static int linked(int result, struct name name, const struct place *at, const ch
     return created(result, name);
 }
 
+/* The identity of the directory that is about to be removed, if any miss may lie in it; or 0. */
+static uint64_t doomed(const struct place *at)
+{
+    struct inode inode;
+    bool found = misses_exist() && inode_at(at->dirfd, at->path, AT_SYMLINK_NOFOLLOW, &inode) == 0;
+    return found && S_ISDIR(inode.mode) ? inode_identity(&inode) : 0;
+}
+
+static int removed(int result, uint64_t directory)
+{
+    if (result == 0 && directory)
+        misses_forget_directory(directory);
+    return result;
+}
+
 #define CREATE(function, dirfd, ...)                                                               \
     IN_PARENT(function, dirfd, ACT_CREATES, created(result, AT(dirfd, path)), __VA_ARGS__)
 #define SYMLINK(function, dirfd, ...)                                                              \
     IN_PARENT(function, dirfd, ACT_CREATES, linked(result, AT(dirfd, path), &at, text), __VA_ARGS__)
-#define REMOVE(function, dirfd, ...) IN_PARENT(function, dirfd, ACT_REMOVES, result, __VA_ARGS__)
+#define REMOVE(function, dirfd, may_be_directory, ...)                                             \
+    PLACED(function, place_parent(&at, AT(dirfd, path), ACT_REMOVES, REAL(function));              \
+           uint64_t directory = (may_be_directory) ? doomed(&at) : 0, removed(result, directory),  \
+           __VA_ARGS__)
 
 /* clang-format off */
 CREATE(mkdirat, dirfd, (int dirfd, const char *path, mode_t mode), (dirfd, path, mode),
@@ -53,11 +71,12 @@ SYMLINK(symlinkat, dirfd, (const char *text, int dirfd, const char *path), (text
 SYMLINK(symlink, AT_FDCWD, (const char *text, const char *path), (text, path),
         REAL(symlinkat)(text, at.dirfd, at.path))
 
-REMOVE(unlinkat, dirfd, (int dirfd, const char *path, int flags), (dirfd, path, flags),
+REMOVE(unlinkat, dirfd, flags & AT_REMOVEDIR,
+       (int dirfd, const char *path, int flags), (dirfd, path, flags),
        REAL(unlinkat)(at.dirfd, at.path, flags))
-REMOVE(unlink, AT_FDCWD, (const char *path), (path),
+REMOVE(unlink, AT_FDCWD, false, (const char *path), (path),
        REAL(unlinkat)(at.dirfd, at.path, 0))
-REMOVE(rmdir, AT_FDCWD, (const char *path), (path),
+REMOVE(rmdir, AT_FDCWD, true, (const char *path), (path),
        REAL(unlinkat)(at.dirfd, at.path, AT_REMOVEDIR))
 /* clang-format on */
 
@@ -67,4 +86,4 @@ static int remove_at(const struct place *at)
     return result && errno == EISDIR ? REAL(unlinkat)(at->dirfd, at->path, AT_REMOVEDIR) : result;
 }
 
-REMOVE(remove, AT_FDCWD, (const char *path), (path), remove_at(&at))
+REMOVE(remove, AT_FDCWD, true, (const char *path), (path), remove_at(&at))

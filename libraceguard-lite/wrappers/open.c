@@ -1,9 +1,7 @@
 /* The open family. */
 #include "libraceguard-lite/guard/open.h"
-#include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
-#include <spawn.h>
 #include <stdarg.h>
 
 static int opened(int fd, struct name name, int flags)
@@ -69,18 +67,3 @@ OPEN_2(__openat64_2, dirfd, O_LARGEFILE,
 CREAT(creat,   0)
 CREAT(creat64, O_LARGEFILE)
 /* clang-format on */
-
-/* libc opens this file in the child, where no wrapper runs. */
-DECLARE_REAL(posix_spawn_file_actions_addopen);
-WRAPPER int posix_spawn_file_actions_addopen(posix_spawn_file_actions_t *actions, int fd,
-                                             const char *path, int flags, mode_t mode)
-{
-    struct misses misses;
-    int error = REAL(posix_spawn_file_actions_addopen)(actions, fd, path, flags, mode);
-    if (error || !(flags & (O_CREAT | O_TRUNC)) || !misses_find(HERE(path), &misses))
-        return error;
-    if (!(flags & O_EXCL))
-        report_unguarded(HERE(path), "posix_spawn opens this name, which was missing");
-    note_opened(HERE(path), flags);
-    return 0;
-}

@@ -60,7 +60,7 @@ WRAPPER int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
 
 static void end_place(void *at)
 {
-    place_end(at, 0);
+    place_release(at);
 }
 
 /* The peer's name is the one that it was bound with, however we reach it. */

@@ -4,6 +4,7 @@
  */
 #include "common/inode.h"
 #include "common/library.h"
+#include "common/path.h"
 #include "common/sys.h"
 #include "libraceguard-lite/guard/open.h"
 #include "libraceguard-lite/guard/report.h"
@@ -126,8 +127,10 @@ static FILE *guard_fopen(const char *path, const char *mode, int implied, fopen_
     char copy[MODE_SIZE];
     int flags = flags_of(mode) | implied;
     bool needs_placeholder = flags >= 0 && !fdopen_understands(mode);
-    struct outcome outcome = open_for_stream(
-        path, mode, flags, needs_placeholder ? next_for_placeholder(flags, real) : real);
+    const void *next = real;
+    if (needs_placeholder)
+        next = next_for_placeholder(flags, real);
+    struct outcome outcome = open_for_stream(path, mode, flags, next);
     if (outcome.kind == OUTCOME_DONE && needs_placeholder && !can_use_placeholder()) {
         outcome = give_up_descriptor(outcome.fd, path, flags);
         mode = without_exclusive(mode, copy);
@@ -168,6 +171,11 @@ static FILE *guard_freopen(const char *path, const char *mode, FILE *stream, int
                            freopen_function *real)
 {
     char copy[MODE_SIZE];
+    struct proc_name own;
+    /* With no path, libc opens the stream's file again by this name. */
+    if (is_null(path) && limit_of(stream->_fileno).rules &&
+        path_through_proc(stream->_fileno, &own))
+        path = own.text;
     int flags = is_null(path) ? -1 : flags_of(mode) | implied;
     /* What is buffered must land before the same file is truncated. */
     if (flags >= 0 && __fpending(stream))

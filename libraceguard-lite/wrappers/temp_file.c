@@ -53,7 +53,7 @@ static struct outcome create(char *template, int suffix, int flags)
 
     struct place at;
     place_parent(&at, HERE(template), ACT_CREATES, NULL);
-    place_end(&at, 0);
+    place_release(&at);
     if (!at.pinned)
         return OUTCOME(OWN_CALL);
     struct outcome outcome = outcome_of(at.error ? -at.error : -EEXIST);

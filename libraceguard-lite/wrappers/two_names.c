@@ -24,6 +24,8 @@ static int end_both(struct place *old, struct place *new, int result, struct nam
 {
     if (result == 0)
         note_renamed_to(to);
+    if (result == 0 && (old->acts & ACT_CREATES))
+        note_renamed_to(AT(old->dirfd, old->path));
     if (new->error && !new->blocked && starts_nowhere(old))
         new->error = 0;
     return place_end(new, place_end(old, result));

@@ -11,6 +11,7 @@ from support.events import events
 from support.process import PYTHON, STRANGER, run
 
 APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+TEMP_NAME = "b = ctypes.c_buffer(b'XXXXXX'); ctypes.CDLL(None).mktemp(b); name = b.value"
 
 
 def refused(directory, code):
@@ -57,10 +58,14 @@ open('{opened}/current', 'w')"""
         ("os.rename('new', 'current')", False),
         ("os.symlink('new', 'next'); os.rename('next', 'current')", False),
         ("os.symlink('new', 'current')", False),
+        (
+            "os.mkdir('current'); ctypes.CDLL(None).renameat2(-100, b'current', -100, b'new', 2)",
+            False,
+        ),
         ("other.rename(b'new', b'current')", True),
         ("other.rename(b'new', b'current'); os.mkdir('a'); os.rename('a', 'b')", True),
         (
-            "os.mkdir('a'); os.rename('a', 'current'); os.unlink('new/sub/log'); os.mkdir('current/sub'); "
+            "os.mkdir('a'); os.rename('a', 'current'); os.mkdir('current/sub'); "
             "exists('current/sub/log'); other.symlink(b'../../real', b'current/sub/log')",
             True,
         ),
@@ -83,12 +88,7 @@ os.symlink('../../real', 'new/sub/log'); {placing}; open('current/sub/log', 'a')
         ({"mode": 0o600}, True),
         ({"first": "os.umask(0o077)"}, True),
         ({"first": "os.chmod('.', 0o1777)"}, True),
-        (
-            {
-                "first": "name = ctypes.create_string_buffer(b'XXXXXX'); ctypes.CDLL(None).mktemp(name); name = name.value"
-            },
-            True,
-        ),
+        ({"first": TEMP_NAME}, True),
         ({"then": "os.link(name, 'second')"}, True),
     ],
 )
@@ -108,3 +108,10 @@ def test_an_old_dangling_link_with_one_descriptor_free(request, place):
         resource.prlimit(call.process.pid, resource.RLIMIT_NOFILE, (4, 4))
         assert call("open", link, number=WRITE) == "ok"
         assert not call.events(event="appeared")
+
+
+@pytest.mark.parametrize("made, expected", [("b", False), ("a", True)])
+def test_a_directory_that_may_get_a_removed_ones_inode(private, made, expected):
+    code = f"""os.mkdir('a'); os.path.lexists('a/x'); os.rmdir('a'); os.mkdir('{made}')
+other.symlink(b'../real', b'{made}/x'); open('{made}/x', 'w')"""
+    assert refused(private, code) == expected

@@ -9,7 +9,7 @@ import pytest
 from support.build import RACEGUARD
 from support.etc import Etc
 from support.events import events
-from support.process import OTHER_STRANGER, STRANGER, run
+from support.process import OTHER_STRANGER, STRANGER, as_user, run, start
 
 pytestmark = pytest.mark.root
 
@@ -17,8 +17,9 @@ GROUP = 54400
 ACCOUNTS = f"root:x:0:0::/:\nstranger:x:{STRANGER}:{STRANGER}::/:\n"
 MEMBER = f"team:x:{GROUP}:other,stranger\n"
 APPEND, CHMOD = "echo more >>home/link", "chmod o+x home/link"
-REDEPLOY = """rm -r home/link/sub; mkdir home/link/sub; echo a >home/link/log; echo b >>home/link/log
-    chmod 600 home/link/log; cd home/link; mv log sub; install -d -o 1 sub"""
+REDEPLOY = """rm -r home/link/sub; mkdir home/link/sub; echo a >home/link/log
+    echo b >>home/link/log; chmod 600 home/link/log; cd home/link; mv log sub
+    install -d -o 1 sub"""
 
 
 def is_allowed(site, script, conf="", group="", **options):
@@ -73,6 +74,29 @@ def test_a_dangling_link_is_judged_by_its_directory(site, mode, fair):
     site.link(site.home / "link", site.private / "new")
     site.private.chmod(mode)
     assert is_allowed(site, APPEND) == fair
+
+
+@pytest.mark.parametrize(
+    "change, fair",
+    [("true", True), ("ln {0} second", False), ("chmod u+s {0}", False), ("chown 1 {0}", False)],
+)
+@pytest.mark.parametrize("directory", ["home", "spool"])
+def test_a_file_made_through_a_dangling_link_stays_in_reach(site, directory, change, fair):
+    site.link(site.home / "link", site.root / directory / "log")
+    assert is_allowed(site, APPEND)
+    run(change.format(f"{directory}/log").split(), cwd=site.root, check=True)
+    assert is_allowed(site, f"{APPEND}; {CHMOD}") == fair
+
+
+def test_a_directory_in_the_owners_mount_namespace(site, preload):
+    own = site.directory(site.home / "own", STRANGER)
+    site.file(own / "file", STRANGER)
+    script = f"mount --bind {site.target} {own}/file && echo && read _"
+    argv = ["unshare", "-Urm", "sh", "-c", script]
+    with start(argv, stdin=subprocess.PIPE, **as_user(STRANGER)) as holder:
+        assert holder.stdout.readline() == "\n"
+        link = site.link(site.home / "link", f"/proc/{holder.pid}/root{own}")
+        site.assert_outcome(run(["tee", link / "file"], preload), link, preload)
 
 
 @pytest.mark.parametrize(

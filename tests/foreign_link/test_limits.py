@@ -49,6 +49,11 @@ CHANGES = [
     "os.fchdir(fd); os.chdir(os.getcwd()); os.unlink('file')",
     "os.fchdir(fd); os.chdir('sub'); os.unlink('file')",
     "os.fchdir(fd); subprocess.run(['rm', 'file'], check=True)",
+    "os.fchdir(fd); subprocess.run('ulimit -Sx unlimited; rm file', shell=True, executable='bash', "
+    "check=True)",
+    "libc.fdopen.restype = libc.freopen.restype = ctypes.c_void_p; "
+    "stream = ctypes.c_void_p(libc.fdopen(os.open('file', 0, dir_fd=fd), b'r')); "
+    "assert libc.freopen(None, b'w', stream)",
     "subprocess.run(['rm', f'/dev/fd/{fd}/file'], pass_fds=[fd], check=True)",
     "os.rename('link', 'gone'); os.mkdir('link'); os.unlink('file', dir_fd=fd)",
 ]
@@ -106,6 +111,25 @@ def test_a_process_that_becomes_the_links_owner_is_free(site, link, public):
     site.target.chmod(0o666)
     script = f"cd link; setpriv --reuid {STRANGER} truncate -s 0 file"
     site.assert_missed(run(["sh", "-c", script], [public(RACEGUARD)], cwd=site.home))
+
+
+@pytest.mark.parametrize("action", ["addchdir_np(actions, b'link')", "addfchdir_np(actions, fd)"])
+def test_posix_spawn_says_that_it_is_unguarded(site, link, action):
+    code = "actions = ctypes.c_buffer(256); fd = os.open('link', 0); libc.posix_spawn_file_actions_"
+    assert len(events(python(site, code + action).stderr, event="unguarded")) == 1
+
+
+def test_another_threads_reads_do_not_lift_the_limit(site, link):
+    code = """
+import contextlib, threading
+def read():
+    while True: os.close(os.open(f'{top}/home/link', 0))
+threading.Thread(target=read, daemon=True).start()
+for _ in range(5000):
+    os.chdir('/'); os.chdir(f'{top}/home/link')
+    with contextlib.suppress(PermissionError): os.chmod('file', 0o666)"""
+    assert events(python(site, code).stderr, event="foreign-link")
+    assert not site.harmed()
 
 
 def test_a_limit_that_cannot_be_passed_on_is_logged(site, link):

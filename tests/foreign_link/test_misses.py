@@ -104,6 +104,7 @@ def test_posix_spawn_addopen(site):
     spawn = f"os.posix_spawn('/bin/echo', ['echo', 'overwritten'], {{}}, file_actions=[{action}])"
     result = python(site, f"os.waitpid({spawn}, 0)")
     assert (result.returncode, site.target.read_text()) == (0, OVERWRITTEN)
+    assert events(result.stderr, event="unguarded", path=str(link))
 
 
 def test_bind_fails_but_leaves_a_socket(site, held):

@@ -104,6 +104,24 @@ def test_where_an_ordinary_user_is_covered(above, own_mode, level, covered, rela
         )
 
 
+@pytest.mark.parametrize("trick", ["second link", "closed directory"])
+def test_a_link_cannot_be_hidden_from_an_ordinary_user(trick, preload):
+    with tempfile.TemporaryDirectory(prefix="hs-", dir="/run") as top:
+        site = Site(Path(top))
+        site.root.chmod(0o755)
+        own = site.file(site.private / "own", OTHER_STRANGER)
+        if trick == "second link":
+            inner, name, where = site.home, "job/link", site.spool
+            site.link(site.spool / "job", inner)
+        else:
+            inner = site.directory(site.directory(site.spool / "job", STRANGER, 0o700) / "inner")
+            name, where = "link", inner
+        link = site.link(inner / "link", own)
+        check_covered(
+            write(name, preload, cwd=where, **as_user(OTHER_STRANGER)), link, own, preload
+        )
+
+
 def check_covered(result, link, own, covered):
     if covered:
         assert (result.returncode, own.read_text()) == (1, PRECIOUS)

@@ -50,6 +50,11 @@ def test_use_is_refused(refuses, code):
     refuses("squatter", code)
 
 
+def test_closing_a_directory_hides_nothing(site, refuses):
+    (site.tmp / "theirs").chmod(0o700)
+    refuses("squatter", "open('file')", uid=OTHER_STRANGER, cwd=site.tmp / "theirs/sub")
+
+
 def test_an_ordinary_user_is_covered(refuses):
     refuses("squatter", "open('tmp/file')", uid=OTHER_STRANGER)
 

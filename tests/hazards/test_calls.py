@@ -16,7 +16,8 @@ ORDINARY = [PYTHON, "-IS", SCRIPTS / "ordinary.py"]
 # The wrappers that are given no path. fts takes a list of them, which the guard never reads.
 PATHLESS = """fchdir fchmod fchown fremovexattr fsetxattr fts_open fts64_open fts_read fts64_read
     fts_close fts64_close futimens futimes mprotect pclose pkey_mprotect prctl syscall system tmpnam
-    tmpnam_r wait wait3 wait4 waitid waitpid""".split()
+    tmpnam_r wait wait3 wait4 waitid waitpid posix_spawn_file_actions_addfchdir_np prlimit prlimit64
+    setrlimit setrlimit64""".split()
 
 
 @pytest.mark.parametrize("memory", ["heap", "stack"])

@@ -141,7 +141,7 @@ def test_only_the_64_forms_open_a_large_file(spool, function, probed, preload):
 @pytest.mark.parametrize("own, answer", [(True, "ok"), (False, "EACCES")])
 def test_wide_user_ids_are_told_apart(spool, target, public, uid, own, answer):
     """The other id has the same low 16 bits."""
-    target.chmod(0o666)
+    os.chown(target, uid, 0)
     link = plant(spool / "link", target, uid if own else uid + 65536)
     argv = ["setpriv", f"--reuid={uid}", "env", f"LD_PRELOAD={public(GUARD)}", public(CALL32)]
     with caller([], argv) as call:

@@ -54,6 +54,7 @@ CALLS = [
     ("mkostemp mkostemp64 mkstemps mkstemps64 mkostemps mkostemps64", BAD, 0, 0),
     ("nftw nftw64", BAD, VISIT, 1, 0),
     ("posix_spawn_file_actions_addopen", OUT, 3, BAD, WRITE, 0),
+    ("posix_spawn_file_actions_addchdir_np", OUT, BAD),
     ("bind connect", libc.socket(1, 1, 0), BAD, 110),
 ]
 

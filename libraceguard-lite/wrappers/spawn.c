@@ -1,0 +1,57 @@
+/* libc carries out these actions in the child, where no wrapper runs. All we can do is say so. */
+#include "libraceguard-lite/guard/judge.h"
+#include "libraceguard-lite/guard/readable.h"
+#include "libraceguard-lite/guard/report.h"
+#include "libraceguard-lite/wrappers/wrapper.h"
+
+#include <spawn.h>
+
+#define UNFAIR "posix_spawn uses this name, which leads through an unfair link"
+
+static void warn_if_unfair(const char *path, int flags)
+{
+    if (!guard_is_on() || !name_is_valid(path))
+        return;
+    struct walk walk;
+    const struct call call = {.name = HERE(path), .goal = GOAL_TARGET, .flags = flags};
+    struct limit limit = judge(&call, &walk).limit;
+    bool is_null_device = inode_is_null_device(&walk.inode);
+    walk_end(&walk);
+    if (limit.rules && !is_null_device)
+        report_unguarded(call.name, UNFAIR);
+}
+
+DECLARE_REAL(posix_spawn_file_actions_addopen);
+WRAPPER int posix_spawn_file_actions_addopen(posix_spawn_file_actions_t *actions, int fd,
+                                             const char *path, int flags, mode_t mode)
+{
+    struct misses misses;
+    int error = REAL(posix_spawn_file_actions_addopen)(actions, fd, path, flags, mode);
+    if (error || !(flags & (O_ACCMODE | O_CREAT | O_TRUNC)))
+        return error;
+    bool remembered = (flags & (O_CREAT | O_TRUNC)) && misses_find(HERE(path), &misses);
+    if (remembered && !(flags & O_EXCL))
+        report_unguarded(HERE(path), "posix_spawn opens this name, which was missing");
+    else
+        warn_if_unfair(path, flags & O_CREAT);
+    note_opened(HERE(path), flags);
+    return 0;
+}
+
+DECLARE_REAL(posix_spawn_file_actions_addchdir_np);
+WRAPPER int posix_spawn_file_actions_addchdir_np(posix_spawn_file_actions_t *actions,
+                                                 const char *path)
+{
+    int error = REAL(posix_spawn_file_actions_addchdir_np)(actions, path);
+    if (!error)
+        warn_if_unfair(path, O_DIRECTORY);
+    return error;
+}
+
+DECLARE_REAL(posix_spawn_file_actions_addfchdir_np);
+WRAPPER int posix_spawn_file_actions_addfchdir_np(posix_spawn_file_actions_t *actions, int fd)
+{
+    if (guard_is_on() && limit_of(fd).rules)
+        report_unguarded(AT(fd, ""), UNFAIR);
+    return REAL(posix_spawn_file_actions_addfchdir_np)(actions, fd);
+}
