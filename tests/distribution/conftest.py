@@ -8,9 +8,9 @@ HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="module")
-def machine():
-    lines = (HERE / "packages.txt").read_text().splitlines()
-    with distribution([line for line in lines if line and not line.startswith("#")]) as machine:
+def machine(packages, settings):
+    with distribution(packages) as machine:
+        machine.configure(settings)
         machine.system.sh("rm -rf /srv/files")
         machine.system.sh('chmod -R a+rX "$1"', machine.system.put(HERE / "files", "/srv"))
         yield machine

@@ -29,6 +29,20 @@ cat target
 """
 
 
+@pytest.fixture(scope="module")
+def packages():
+    lines = Path(__file__).with_name("packages.txt").read_text().splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+@pytest.fixture(scope="module", params=["standard", "hardened"])
+def settings(request):
+    return {
+        "standard": "",
+        "hardened": "raceguard.level = hardened\nraceguard.rule.squatter=audit\nraceguard.rule.own-link=audit\nraceguard.rule.foreign-read=audit\n",
+    }[request.param]
+
+
 @contextlib.contextmanager
 def without_guards(system):
     system.sh("mv /etc/ld.so.preload /etc/ld.so.preload.off")

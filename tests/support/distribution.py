@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import signal
+from pathlib import Path
 
 from support import archive
 from support.build import RACEGUARD, RAF
@@ -22,7 +23,6 @@ postfix postfix/main_mailer_type select Local only
 END
 useradd --create-home --password '*' user
 
-printf 'log = syslog\\nraceguard.mode = deny\\n' >/etc/hardshim.conf
 chmod 644 "$@"
 printf '%s\\n' "$@" >/etc/ld.so.preload
 """
@@ -36,8 +36,13 @@ class Distribution:
         self._exits = exits
         self.uids = collections.Counter()
         self.guards = [system.put(guard, "/usr/local/lib") for guard in (RAF, RACEGUARD)]
+        self.configure("")
         system.sh(PREPARE, *self.guards)
         self.base = set(self.packages())
+
+    def configure(self, settings):
+        """For the programs that start from now on."""
+        self.system.sh("cat >/etc/hardshim.conf", input=f"log = syslog\n{settings}", umask=0o22)
 
     def packages(self):
         """The state of each package that dpkg has anything of."""
@@ -54,6 +59,12 @@ class Distribution:
         exits = self._exits.take()
         self.uids.update(ended.uid for ended in exits)
         return self._syslog.take(), [ended for ended in exits if ended.signal in CRASHES]
+
+    def objections(self):
+        """As trouble(), for work that is expected to log: each "RULE PROGRAM"."""
+        events, crashes = self.trouble()
+        assert not crashes
+        return {f"{event['event']} {Path(event['executable']).stem}" for event in events}
 
 
 @contextlib.contextmanager

@@ -1,14 +1,12 @@
 """One side of a comparison: a throw-away Debian system, with or without the guards."""
 
-import socket
 import sys
-import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from support.build import RACEGUARD, RAF
 from support.chroot import Chroot, root_file_system
-from support.events import events
+from support.witness import Syslog
 
 PACKAGES = (
     f"python3 libpython3.{sys.version_info.minor}-testsuite dpkg-dev gcc libc6-dev make perl "
@@ -70,42 +68,7 @@ class Side:
         return self.chroot.sh(FOLLOW_FOREIGN_LINK) == "overwritten\n"
 
     def take_events(self):
-        return events(self._log.take())
-
-
-class Syslog:
-    """Reads at once, since a guard drops an event rather than wait for room."""
-
-    def __init__(self, path):
-        self._path = str(path)
-        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-        self._socket.bind(self._path)
-        path.chmod(0o666)
-        self._listen()
-
-    def _listen(self):
-        self._lines = []
-        self._reader = threading.Thread(target=self._read, daemon=True)
-        self._reader.start()
-
-    def _read(self):
-        while message := self._socket.recv(65536):
-            self._lines.append(message.decode(errors="replace"))
-
-    def _stop(self):
-        self._socket.sendto(b"", self._path)
-        self._reader.join()
-
-    def take(self):
-        """All that was sent since the last call."""
-        self._stop()
-        text = "\n".join(self._lines)
-        self._listen()
-        return text
-
-    def close(self):
-        self._stop()
-        self._socket.close()
+        return self._log.take()
 
 
 def tree():
@@ -113,7 +76,7 @@ def tree():
 
 
 @contextmanager
-def side(guards, sources):
+def side(guards, sources, settings=""):
     """`sources`, a tar file or None, is unpacked as the user's /home/tester/source."""
     with Chroot(tree()) as chroot:
         # On overlayfs, readdir and stat disagree about inode numbers.
@@ -121,13 +84,10 @@ def side(guards, sources):
         chroot.sh(f"useradd --create-home --groups users,staff {USER}")
         if sources:
             chroot.sh('tar -xf "$1" -C ~', chroot.put(sources, "/srv"), user=USER)
-        chroot.path("/etc/hardshim.conf").write_text("log = syslog\n")
+        chroot.path("/etc/hardshim.conf").write_text(f"log = syslog\n{settings}")
         chroot.path("/etc/hardshim.conf").chmod(0o644)
         if guards:
             names = [chroot.put(guard, "/usr/lib") for guard in guards]
             chroot.sh(r'umask 022; printf "%s\n" "$@" >/etc/ld.so.preload', *names)
-        log = Syslog(chroot.path("/dev/log"))
-        try:
+        with closing(Syslog(chroot)) as log:
             yield Side(chroot, log)
-        finally:
-            log.close()

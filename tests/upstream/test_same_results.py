@@ -22,6 +22,9 @@ UNSTABLE = {
     "run-read": "races a time-out of 10 microseconds",
 }
 
+HARDENED = "raceguard.level = hardened\nraceguard.mode = audit\n"
+HARDENED_EVENTS = {"foreign-read", "squatter", "own-link", "dropped"}  # the last is the rate limit
+
 
 def run(suite, system, jobs, at_once, logs):
     """Maps each job to the outcomes of its tests."""
@@ -106,3 +109,24 @@ def test_same_results(name):
         warnings.warn(f"{test} differed ({reason}): {pair}", stacklevel=1)
     assert events == []
     assert min(report["plain"]["pass"], report["guarded"]["pass"]) >= suite.least_passes
+
+
+@pytest.mark.parametrize("name", SUITES)
+def test_hardened_adds_only_its_own_rules(name):
+    """These suites make links and use them on purpose, so the events are only counted."""
+    suite, logs = SUITES[name], CACHE / f"{name}-hardened"
+    if logs.exists():
+        shutil.rmtree(logs)
+    sources = suite.source_package and source_archive(suite.source_package)
+    with side(GUARDS, sources, HARDENED) as system:
+        assert system.follows_foreign_link()
+        system.chroot.sh("cd /srv/proof; chmod 600 target; cat link")
+        assert [e["event"] for e in system.take_events()] == ["foreign-link", "foreign-read"]
+        results = totals(run(suite, system, suite.prepare(system.chroot), suite.at_once, logs))
+        events = system.take_events()
+
+    tally = Counter(f"{event['event']} {event['executable']}" for event in events)
+    report = {"results": results, "tally": tally, "events": events}
+    (logs / "report.json").write_text(json.dumps(report, indent=2) + "\n")
+    assert [e for e in events if e["event"] not in HARDENED_EVENTS] == []
+    assert results["pass"] >= suite.least_passes
