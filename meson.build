@@ -26,21 +26,25 @@ endif
 
 add_project_arguments(
   '-D_GNU_SOURCE', '-Wshadow', '-Wformat=2', '-Wvla', '-Wstrict-prototypes',
-  cc.get_supported_arguments('-fstack-clash-protection', '-fcf-protection'),
+  cc.get_supported_arguments('-fstack-clash-protection',
+                             cpu == 'aarch64' ? '-mbranch-protection=standard' : '-fcf-protection'),
   language: 'c')
-add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: 'c')
+add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,-z,separate-code', language: 'c')
 
 root_include = include_directories('.')
 public_include = include_directories('include')
 private_libdir = get_option('libdir') / 'hardshim'
 
-hardening = ['-fstack-protector-strong', '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2']
+# For all that is installed. glibc warns of a level of fortification that the compiler lacks.
+fortify = cc.has_function('__builtin_dynamic_object_size') ? '3' : '2'
+hardening = ['-fstack-protector-strong', '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=' + fortify]
+hardening += cc.get_supported_arguments(
+  '-ftrivial-auto-var-init=zero', '-fzero-call-used-regs=used-gpr', '-fstrict-flex-arrays=3',
+  '-fno-strict-aliasing', '-fno-strict-overflow', '-fno-delete-null-pointer-checks')
 
-# For code that runs inside other programs. Large-file and fortify macros would rename the
-# functions we define, and libc's "nonnull" would let the compiler drop our checks for NULL.
-preload_args = [
-  '-U_FILE_OFFSET_BITS', '-U_TIME_BITS', '-U_FORTIFY_SOURCE',
-  '-fstack-protector-strong', '-fno-delete-null-pointer-checks',
+# For code that runs inside other programs. Large-file macros would rename the functions we define.
+preload_args = hardening + [
+  '-U_FILE_OFFSET_BITS', '-U_TIME_BITS',
   '-ftls-model=initial-exec', '-ffunction-sections', '-fasynchronous-unwind-tables',
   '-Wmissing-prototypes', '-Wframe-larger-than=1024',
 ]
@@ -48,9 +52,9 @@ preload_args = [
 preload_args += cpu == 'aarch64' ? ['-mno-outline-atomics'] : ['-fno-plt']
 # System calls dwarf this code's own time, and every process maps it.
 preload_small = ['optimization=s']
-# Never unloaded, so they need none of the start files' destructor code. One mapping for code and
-# constants saves each process two system calls and a page fault.
-preload_link_args = ['-Wl,-z,nodelete', '-nostartfiles', '-Wl,-z,noseparate-code', '-Wl,--gc-sections']
+# Never unloaded, so they need none of the start files' destructor code.
+preload_link_args = ['-Wl,-z,nodelete', '-nostartfiles', '-Wl,--gc-sections',
+                     '-Wl,-T,' + meson.current_source_dir() / 'common/preload/sealed.ld']
 exports_map = cpu == 'i386' ? 'exports-i386.map' : 'exports.map'
 
 subdir('common')

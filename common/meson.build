@@ -2,10 +2,14 @@
 cc.has_header('libunwind.h', required: true)
 
 common_sources = files(
-  'config_file.c', 'config_keys.c', 'config_reader.c', 'config_section.c',
-  'backtrace.c', 'event.c', 'glob.c', 'inode.c', 'library.c', 'path.c', 'real.c', 'scratch.c',
-  'settings.c', 'sink.c', 'symbol.c', 'text.c', 'trust.c', 'walk.c',
-  'accounts.c', 'climb.c', 'hard_link.c', 'hash.c', 'sandbox.c', 'sandbox_bpf.c')
+  'sys/bpf.c', 'sys/glob.c', 'sys/hash.c', 'sys/process.c', 'sys/readable.c', 'sys/sandbox.c',
+  'sys/scratch.c', 'sys/sealed.c', 'sys/text.c',
+  'fs/accounts.c', 'fs/climb.c', 'fs/hard_link.c', 'fs/inode.c', 'fs/path.c', 'fs/trust.c',
+  'fs/walk.c',
+  'config/file.c', 'config/keys.c', 'config/library.c', 'config/reader.c', 'config/section.c',
+  'config/settings.c',
+  'log/backtrace.c', 'log/bad_setting.c', 'log/event.c', 'log/sink.c',
+  'preload/real.c', 'preload/start.c', 'preload/symbol.c', 'preload/watch.c')
 
 common_lib = static_library('common', common_sources,
   c_args: preload_args,

@@ -1,6 +1,6 @@
 #include "hardshim/cli.h"
 
-#include "common/text.h"
+#include "common/sys/text.h"
 #include "hardshim/children.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "hardshim/libraries.h"
 
-#include "common/text.h"
+#include "common/sys/text.h"
 #include "hardshim/cli.h"
 
 #include <libgen.h>

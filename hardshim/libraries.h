@@ -1,7 +1,7 @@
 /* Our libraries, as the command knows them. */
 #pragma once
 
-#include "common/library.h"
+#include "common/config/library.h"
 
 /* The guards are the libraries before LIBRARY_DOCTORED. A set of them has one bit for each. */
 #define GUARD_COUNT LIBRARY_DOCTORED

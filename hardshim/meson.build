@@ -5,8 +5,8 @@ bin_to_lib = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
 
 hardshim_sources = files(
   'children.c', 'cli.c', 'json.c', 'libraries.c', 'main.c', 'path.c', 'program.c', 'run.c',
-  '../common/config_keys.c', '../common/config_reader.c', '../common/sandbox.c',
-  '../common/sandbox_bpf.c', '../common/text.c')
+  '../common/config/keys.c', '../common/config/reader.c', '../common/sys/sandbox.c',
+  '../common/sys/bpf.c', '../common/sys/text.c')
 
 hardshim_sources += files(
   'status.c', 'status/arch' / cpu + '.c', 'status/canary.c', 'status/config.c', 'status/files.c',
@@ -41,13 +41,13 @@ if seccomp.found()
     'jail/input.c', 'jail/kernel.c', 'jail/launch.c', 'jail/listen.c', 'jail/log.c',
     'jail/mounts.c', 'jail/policy.c', 'jail/policy_file.c', 'jail/sockets.c', 'jail/supervisor.c',
     'jail/names.c', 'jail/netlink.c', 'jail/udp.c')
-  # For the event log. jail/log.c stands in for common/library.c.
+  # For the event log. jail/log.c stands in for common/config/library.c.
   hardshim_dependencies += common
   jail_filters = custom_target('filters.c', output: 'filters.c', capture: true,
     command: executable('make-filter', 'jail/make_filter.c', c_args: '-D_GNU_SOURCE', native: true,
       include_directories: root_include, dependencies: seccomp))
   executable('jail-init', jail_filters, 'jail/init.c', 'jail/channel.c', 'jail/landlock.c',
-    'children.c', '../common/text.c',
+    'children.c', '../common/sys/text.c',
     c_args: [hardening, '-fPIE'],
     link_args: '-static-pie',
     include_directories: root_include,

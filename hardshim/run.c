@@ -1,5 +1,5 @@
 /* hardshim run: executes a command with the guards preloaded, or says why that would be in vain. */
-#include "common/config_keys.h"
+#include "common/config/keys.h"
 #include "hardshim/children.h"
 #include "hardshim/cli.h"
 #include "hardshim/program.h"

@@ -5,9 +5,11 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "common/path.h"
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/config/settings.h"
+#include "common/fs/path.h"
+#include "common/log/bad_setting.h"
+#include "common/sys/sealed.h"
+#include "common/sys/text.h"
 
 #define DEFAULT_PAUSE 30
 #define LONGEST_PAUSE 1000000000L
@@ -36,12 +38,17 @@ static bool parse_seconds(const char *text, struct timespec *out)
     return true;
 }
 
+static void reject(const char *variable, const char *value, const char *cause)
+{
+    log_bad_setting(&(struct config_error){.cause = cause, .name = variable, .value = value});
+}
+
 static void load_pause(const char *variable, struct timespec *pause)
 {
     const char *value = settings_variable(variable);
 
     if (value && !parse_seconds(value, pause))
-        settings_reject(variable, value, "a number of seconds, such as 30 or 0.5");
+        reject(variable, value, "expected a number of seconds, such as 30 or 0.5");
 }
 
 /* The name is made absolute now, because the host may change directory. */
@@ -51,7 +58,7 @@ static void load_peer(const char *variable, struct sockaddr_un *peer)
 
     if (value && !path_absolute(AT_FDCWD, value, peer->sun_path, sizeof peer->sun_path)) {
         peer->sun_path[0] = '\0';
-        settings_reject(variable, value, "a socket name of at most 107 bytes");
+        reject(variable, value, "expected a socket name of at most 107 bytes");
     }
 }
 
@@ -63,7 +70,7 @@ static void load_match(const char *variable, char *match, size_t size)
         return;
     /* Any other first character could never match an absolute name. */
     if (!strchr("/*?[\\", value[0]) || strlen(value) >= size) {
-        settings_reject(variable, value, "a glob for an absolute name, such as /tmp/*");
+        reject(variable, value, "expected a glob for an absolute name, such as /tmp/*");
         return;
     }
     struct text text = text_in(match, size);
@@ -76,27 +83,35 @@ static void load_flag(const char *variable, bool *flag)
 
     *flag = value && text_is_word(value, "1");
     if (value && !*flag && !text_is_word(value, "0"))
-        settings_reject(variable, value, "0 or 1");
+        reject(variable, value, "expected 0 or 1");
+}
+
+static void load(struct options *options)
+{
+    options->pause.tv_sec = DEFAULT_PAUSE;
+    options->peer.sun_family = AF_UNIX;
+    load_pause("MKTEMP_DOCTORED_PAUSE", &options->pause);
+    load_peer("MKTEMP_DOCTORED_SOCKET", &options->peer);
+    load_match("MKTEMP_DOCTORED_MATCH", options->match, sizeof options->match);
+    load_flag("MKTEMP_DOCTORED_ANNOUNCE", &options->announce);
 }
 
 const struct options *options(void)
 {
     static const struct options defaults = {.pause.tv_sec = DEFAULT_PAUSE};
-    static struct options loaded;
-    static bool claimed, ready;
+    static SEALED struct options loaded;
+    static SEALED bool ready;
+    static bool claimed;
 
     if (__atomic_load_n(&ready, __ATOMIC_ACQUIRE))
         return &loaded;
+    seal_hold();
     /* A signal handler that interrupts the load cannot wait for it. */
-    if (__atomic_exchange_n(&claimed, true, __ATOMIC_RELAXED))
-        return &defaults;
-
-    loaded.pause = defaults.pause;
-    loaded.peer.sun_family = AF_UNIX;
-    load_pause("MKTEMP_DOCTORED_PAUSE", &loaded.pause);
-    load_peer("MKTEMP_DOCTORED_SOCKET", &loaded.peer);
-    load_match("MKTEMP_DOCTORED_MATCH", loaded.match, sizeof loaded.match);
-    load_flag("MKTEMP_DOCTORED_ANNOUNCE", &loaded.announce);
-    __atomic_store_n(&ready, true, __ATOMIC_RELEASE);
-    return &loaded;
+    bool is_ours = !__atomic_exchange_n(&claimed, true, __ATOMIC_ACQ_REL);
+    if (is_ours) {
+        load(&loaded);
+        __atomic_store_n(&ready, true, __ATOMIC_RELEASE);
+    }
+    seal_release();
+    return is_ours ? &loaded : &defaults;
 }

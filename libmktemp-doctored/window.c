@@ -4,12 +4,12 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "common/event.h"
-#include "common/glob.h"
-#include "common/library.h"
-#include "common/path.h"
-#include "common/scratch.h"
-#include "common/sys.h"
+#include "common/fs/path.h"
+#include "common/log/event.h"
+#include "common/sys/glob.h"
+#include "common/sys/process.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 #include "libmktemp-doctored/options.h"
 
 static void sleep_for(struct timespec left)

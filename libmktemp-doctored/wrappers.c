@@ -4,9 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/event.h"
-#include "common/library.h"
-#include "common/real.h"
+#include "common/config/library.h"
+#include "common/log/event.h"
+#include "common/preload/real.h"
+#include "common/preload/start.h"
 #include "libmktemp-doctored/options.h"
 #include "libmktemp-doctored/window.h"
 
@@ -14,8 +15,9 @@ const enum library this_library = LIBRARY_DOCTORED;
 
 __attribute__((constructor)) static void start(void)
 {
+    bool announce = options()->announce; /* they must be loaded before the seal closes */
     library_start();
-    if (options()->announce)
+    if (announce)
         event_log(&(struct event){.event = "loaded",
                                   .action = "none",
                                   .reason = "MKTEMP_DOCTORED_ANNOUNCE is set",
@@ -56,4 +58,4 @@ TEMP_NAME(tempnam, (const char *directory, const char *prefix), (directory, pref
         return probed(REAL(name) arguments, #name, dirfd, path);                                   \
     }
 
-#include "common/probes.h"
+#include "common/preload/probes.h"

@@ -1,7 +1,7 @@
 raceguard_core = files(
   'start.c',
   'guard/judge.c', 'guard/next_open.c', 'guard/notes.c', 'guard/open.c', 'guard/place.c',
-  'guard/readable.c', 'guard/report.c', 'guard/rights.c', 'guard/trail.c', 'guard/trail_caller.c',
+  'guard/report.c', 'guard/rights.c', 'guard/trail.c', 'guard/trail_caller.c',
   'guard/trail_links.c',
   'names/approvals.c', 'names/family.c', 'names/limits.c', 'names/made.c', 'names/misses.c',
   'names/name.c', 'names/probe.c', 'names/refused.c', 'names/sets.c',
@@ -9,7 +9,7 @@ raceguard_core = files(
   'rules/own_link.c', 'rules/squatter.c', 'rules/swap.c')
 
 raceguard_wrappers = files(
-  'wrappers/attributes.c', 'wrappers/create.c', 'wrappers/directory.c', 'wrappers/memory.c',
+  'wrappers/attributes.c', 'wrappers/create.c', 'wrappers/directory.c',
   'wrappers/open.c', 'wrappers/probe.c', 'wrappers/resources.c', 'wrappers/sandbox.c',
   'wrappers/socket.c', 'wrappers/spawn.c',
   'wrappers/stdio.c', 'wrappers/temp_file.c', 'wrappers/temp_name.c', 'wrappers/times.c',

@@ -1,6 +1,6 @@
-#include "common/library.h"
+#include "common/preload/start.h"
+#include "common/config/library.h"
 #include "libraceguard-lite/guard/call.h"
-#include "libraceguard-lite/guard/readable.h"
 #include "libraceguard-lite/names/misses.h"
 
 #include <errno.h>
@@ -12,7 +12,6 @@ __attribute__((constructor)) static void start(void)
 {
     int saved = errno;
     library_start();
-    readable_start();
     if (guard_is_on())
         misses_start();
     errno = saved;

@@ -1,5 +1,6 @@
 /* clone() and syscall(), which run no atfork handlers. */
-#include "common/real.h"
+#include "common/preload/real.h"
+#include "common/preload/watch.h"
 #include "libraf/arch/arch.h"
 #include "libraf/mappings.h"
 #include "libraf/renew.h"

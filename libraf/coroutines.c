@@ -1,7 +1,7 @@
 #include "libraf/coroutines.h"
 
-#include "common/real.h"
-#include "common/settings.h"
+#include "common/config/settings.h"
+#include "common/preload/real.h"
 #include "libraf/arch/arch.h"
 #include "libraf/runtimes.h"
 #include "libraf/stack_list.h"

@@ -1,6 +1,6 @@
 #include "libraf/family.h"
 
-#include "common/sys.h"
+#include "common/sys/sys.h"
 
 struct notes {
     uintptr_t plain_objects;

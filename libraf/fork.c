@@ -1,6 +1,6 @@
 /* libc's fork functions, and the public interface. */
-#include "common/real.h"
-#include "common/sys.h"
+#include "common/preload/real.h"
+#include "common/sys/sys.h"
 #include "libraf/proc.h"
 #include "libraf/renew.h"
 #include "libraf/start.h"

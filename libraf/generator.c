@@ -1,7 +1,7 @@
 #include "libraf/generator.h"
 
-#include "common/inode.h"
-#include "common/sys.h"
+#include "common/fs/inode.h"
+#include "common/sys/sys.h"
 #include "libraf/siphash.h"
 
 #include <errno.h>

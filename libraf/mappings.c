@@ -1,6 +1,6 @@
 #include "libraf/mappings.h"
 
-#include "common/real.h"
+#include "common/preload/real.h"
 #include "libraf/holes.h"
 #include "libraf/signs.h"
 

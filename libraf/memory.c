@@ -1,8 +1,8 @@
 /* A scan cannot be taken back, so the whole list of mappings is read before anything is visited. */
 #include "libraf/memory.h"
 
-#include "common/scratch.h"
-#include "common/sys.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 #include "libraf/pages.h"
 #include "libraf/proc.h"
 #include "libraf/stack_list.h"

@@ -1,6 +1,6 @@
 #include "libraf/pages.h"
 
-#include "common/sys.h"
+#include "common/sys/sys.h"
 #include "libraf/proc.h"
 
 #include <sys/auxv.h>

@@ -1,6 +1,6 @@
 #include "libraf/proc.h"
 
-#include "common/sys.h"
+#include "common/sys/sys.h"
 
 #include <linux/magic.h>
 #include <string.h>

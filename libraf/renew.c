@@ -6,9 +6,9 @@
  */
 #include "libraf/renew.h"
 
-#include "common/event.h"
-#include "common/settings.h"
-#include "common/sys.h"
+#include "common/config/settings.h"
+#include "common/log/event.h"
+#include "common/sys/sys.h"
 #include "libraf/arch/arch.h"
 #include "libraf/family.h"
 #include "libraf/generator.h"

@@ -7,7 +7,7 @@
  */
 #include "libraf/repair.h"
 
-#include "common/sys.h"
+#include "common/sys/sys.h"
 #include "libraf/arch/arch.h"
 #include "libraf/coroutines.h"
 #include "libraf/family.h"

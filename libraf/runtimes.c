@@ -2,7 +2,7 @@
  * fingerprint of the objects in its family's notes, and later children only compare that. */
 #include "libraf/runtimes.h"
 
-#include "common/symbol.h"
+#include "common/preload/symbol.h"
 #include "libraf/family.h"
 
 #include <dlfcn.h>
@@ -65,29 +65,31 @@ static uintptr_t fingerprint(void)
     return (uintptr_t)(hash ^ hash >> 32);
 }
 
-static bool exports_any(const struct link_map *object, const char *const *names)
+static bool exports_any(const struct symbols *symbols, const char *const *names)
 {
-    while (*names && !symbol_find(object, *names))
+    while (*names && !symbol_find(symbols, *names))
         names++;
     return *names;
 }
 
 static bool any_object_imports(const struct link_map *object, const char *const *names)
 {
+    struct symbols symbols;
     for (; object; object = object->l_next)
-        for (size_t i = 0; symbol_table_is_readable(object) && names[i]; i++)
-            if (symbol_is_imported(object, names[i]))
+        for (size_t i = 0; symbols_of(object, &symbols) && names[i]; i++)
+            if (symbol_is_imported(&symbols, names[i]))
                 return true;
     return false;
 }
 
 static bool switches_stacks(const struct link_map *object, const struct link_map *program)
 {
-    if (!symbol_table_is_readable(object))
+    struct symbols symbols;
+    if (!symbols_of(object, &symbols))
         return false;
-    if (exports_any(object, switchers))
-        return !exports_any(object, stack_mappers);
-    return exports_any(object, switching_calls) && any_object_imports(program, switching_calls);
+    if (exports_any(&symbols, switchers))
+        return !exports_any(&symbols, stack_mappers);
+    return exports_any(&symbols, switching_calls) && any_object_imports(program, switching_calls);
 }
 
 /* Constants lie in the segment of the unwind index, ahead of it. */

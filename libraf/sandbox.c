@@ -1,9 +1,10 @@
 #include "libraf/sandbox.h"
 
-#include "common/event.h"
-#include "common/real.h"
-#include "common/settings.h"
-#include "common/sys.h"
+#include "common/config/settings.h"
+#include "common/log/event.h"
+#include "common/preload/real.h"
+#include "common/preload/watch.h"
+#include "common/sys/sys.h"
 #include "libraf/arch/arch.h"
 
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* What a program's own seccomp filter means for the memory scan. */
 #pragma once
 
-#include "common/sandbox.h"
+#include "common/sys/sandbox.h"
 #include "libraf/coroutines.h"
 
 #define SANDBOX_OBSTACLE "a memory scan is needed, but the program's seccomp filter forbids it"

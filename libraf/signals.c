@@ -1,5 +1,7 @@
 /* What we need to see of signal handlers: where they run, and when they leave by a jump. */
-#include "common/real.h"
+#undef _FORTIFY_SOURCE /* libc's headers would give all the jumps one name */
+
+#include "common/preload/real.h"
 #include "libraf/renew.h"
 #include "libraf/stacks.h"
 

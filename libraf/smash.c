@@ -1,6 +1,6 @@
 /* Reporting a failed stack-protector check. */
-#include "common/event.h"
-#include "common/real.h"
+#include "common/log/event.h"
+#include "common/preload/real.h"
 #include "libraf/arch/arch.h"
 #include "libraf/family.h"
 #include "libraf/memory.h"

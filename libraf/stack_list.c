@@ -4,7 +4,7 @@
  */
 #include "libraf/stack_list.h"
 
-#include "common/sys.h"
+#include "common/sys/sys.h"
 
 #define FIRST_LEVEL 32U /* buckets */
 #define LAST_LEVEL 16384U

@@ -1,6 +1,6 @@
 #include "libraf/stacks.h"
 
-#include "common/sys.h"
+#include "common/sys/sys.h"
 #include "libraf/arch/arch.h"
 #include "libraf/stack_list.h"
 

@@ -5,8 +5,9 @@
  */
 #include "libraf/start.h"
 
-#include "common/library.h"
-#include "common/real.h"
+#include "common/config/library.h"
+#include "common/preload/real.h"
+#include "common/preload/start.h"
 #include "libraf/renew.h"
 
 #include <errno.h>

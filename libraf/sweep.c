@@ -1,6 +1,6 @@
 #include "libraf/sweep.h"
 
-#include "common/sys.h"
+#include "common/sys/sys.h"
 #include "libraf/arch/arch.h"
 
 #include <errno.h>

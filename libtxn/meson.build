@@ -2,7 +2,7 @@ txn_engine_sources = files(
   'changes.c', 'contents.c', 'copy.c', 'engine.c', 'manifest.c', 'message.c',
   'remove.c', 'rivals.c', 'slots.c', 'store.c', 'tree.c', 'validate.c', 'xattrs.c')
 
-libtxn = shared_library('txn', 'api.c', '../common/text.c', txn_engine_sources,
+libtxn = shared_library('txn', 'api.c', '../common/sys/text.c', txn_engine_sources,
   c_args: hardening,
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   link_depends: 'exports.map',

@@ -1,6 +1,6 @@
 #include "libtxn/message.h"
 
-#include "common/text.h"
+#include "common/sys/text.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -43,3 +43,21 @@ def test_is_hardened(library):
     assert "BIND_NOW" in headers
     assert "TEXTREL" not in headers
     assert re.search(r"GNU_STACK.* RW ", headers)
+    assert not re.search(r"LOAD .* RWE ", headers)
+
+
+def test_only_code_is_executable(library):
+    segments, sections = run(["readelf", "-lW", library]).stdout.split("Segment Sections...")
+    kinds = re.findall(r"^  [A-Z_]+ +0x.*", segments, re.M)
+    [code] = [names for kind, names in zip(kinds, sections.strip().splitlines()) if " R E " in kind]
+    assert set(code.split()[1:]) <= {".text", ".plt", ".plt.got", ".plt.sec"}
+
+
+def test_has_branch_protection(library):
+    wanted = "BTI, PAC" if machine(library) == "AArch64" else "IBT, SHSTK"
+    assert wanted in run(["readelf", "-n", library]).stdout
+
+
+def test_is_fortified(library):
+    imports = symbols(library, "--undefined-only")
+    assert [name for name in imports if name.endswith("_chk")]

@@ -1,6 +1,6 @@
 #include "hardshim/jail/kernel.h"
 
-#include "common/sys.h"
+#include "common/sys/sys.h"
 #include "hardshim/cli.h"
 #include "hardshim/jail/channel.h"
 #include "hardshim/jail/sockets.h"

@@ -1,9 +1,10 @@
 #include "hardshim/jail/log.h"
 
-#include "common/config_keys.h"
-#include "common/event.h"
-#include "common/library.h"
-#include "common/settings.h"
+#include "common/config/keys.h"
+#include "common/config/library.h"
+#include "common/config/settings.h"
+#include "common/log/bad_setting.h"
+#include "common/log/event.h"
 #include "hardshim/cli.h"
 
 #include <limits.h>
@@ -19,11 +20,6 @@ const char *library_guard_name(void)
     return "jail";
 }
 
-bool library_has_started(void)
-{
-    return true;
-}
-
 bool library_obeys_environment(void)
 {
     return true;
@@ -32,11 +28,6 @@ bool library_obeys_environment(void)
 bool library_is_first(void)
 {
     return true;
-}
-
-bool process_is_set_id(void)
-{
-    return false;
 }
 
 /* Root may have its environment from a user, by way of a setuid program. */
@@ -51,7 +42,8 @@ void log_start(const char *target)
         say("warning: a file name in %s is ignored for root; use --log", variable);
         unsetenv(variable);
     }
-    settings();
+    settings_load();
+    settings_each_error(log_bad_setting);
 }
 
 void log_denial(const struct call *call, const char *event, const char *protocol,

@@ -1,7 +1,7 @@
 #include "hardshim/jail/policy.h"
 
-#include "common/config_keys.h"
-#include "common/text.h"
+#include "common/config/keys.h"
+#include "common/sys/text.h"
 #include "hardshim/cli.h"
 
 #include <argz.h>

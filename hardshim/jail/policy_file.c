@@ -1,7 +1,7 @@
 #include "hardshim/jail/policy.h"
 
-#include "common/config_reader.h"
-#include "common/glob.h"
+#include "common/config/reader.h"
+#include "common/sys/glob.h"
 #include "hardshim/cli.h"
 
 #include <libgen.h>

@@ -1,6 +1,6 @@
 /* Checks /etc/hardshim.conf with the guards' own reader. */
-#include "common/config_file.h"
-#include "common/scratch.h"
+#include "common/config/file.h"
+#include "common/sys/scratch.h"
 #include "hardshim/status/subjects.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "hardshim/txn/dialogue.h"
 
-#include "common/text.h"
+#include "common/sys/text.h"
 #include "hardshim/cli.h"
 #include "hardshim/path.h"
 #include "hardshim/txn/keeper.h"

@@ -1,9 +1,9 @@
 #include "libraceguard-lite/guard/judge.h"
 
-#include "common/library.h"
-#include "common/scratch.h"
-#include "common/sys.h"
-#include "common/trust.h"
+#include "common/config/settings.h"
+#include "common/sys/process.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/guard/trail.h"
 #include "libraceguard-lite/names/refused.h"

@@ -1,7 +1,7 @@
 #include "libraceguard-lite/guard/next_open.h"
 
-#include "common/real.h"
-#include "common/sys.h"
+#include "common/preload/real.h"
+#include "common/sys/sys.h"
 
 #include <errno.h>
 #include <linux/openat2.h>

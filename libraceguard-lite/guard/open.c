@@ -3,14 +3,14 @@
  */
 #include "libraceguard-lite/guard/open.h"
 
-#include "common/path.h"
-#include "common/real.h"
-#include "common/sys.h"
+#include "common/fs/path.h"
+#include "common/preload/real.h"
+#include "common/sys/readable.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/guard/cleanup.h"
 #include "libraceguard-lite/guard/judge.h"
 #include "libraceguard-lite/guard/next_open.h"
 #include "libraceguard-lite/guard/notes.h"
-#include "libraceguard-lite/guard/readable.h"
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/names/approvals.h"
 

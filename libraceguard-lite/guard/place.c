@@ -1,10 +1,10 @@
 #include "libraceguard-lite/guard/place.h"
 
-#include "common/real.h"
-#include "common/scratch.h"
-#include "common/sys.h"
+#include "common/preload/real.h"
+#include "common/sys/readable.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/guard/judge.h"
-#include "libraceguard-lite/guard/readable.h"
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/names/refused.h"
 

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "common/path.h"
+#include "common/fs/path.h"
 #include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/names/limits.h"
 

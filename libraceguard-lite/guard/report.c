@@ -1,11 +1,11 @@
 #include "libraceguard-lite/guard/report.h"
 
-#include "common/config_keys.h"
-#include "common/event.h"
-#include "common/path.h"
-#include "common/scratch.h"
-#include "common/sys.h"
-#include "common/text.h"
+#include "common/config/keys.h"
+#include "common/fs/path.h"
+#include "common/log/event.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
+#include "common/sys/text.h"
 
 #include <signal.h>
 #include <string.h>

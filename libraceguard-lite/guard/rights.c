@@ -1,10 +1,10 @@
 #include "libraceguard-lite/guard/rights.h"
 
-#include "common/accounts.h"
-#include "common/climb.h"
-#include "common/path.h"
-#include "common/scratch.h"
-#include "common/sys.h"
+#include "common/fs/accounts.h"
+#include "common/fs/climb.h"
+#include "common/fs/path.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 
 #include <errno.h>
 #include <limits.h>

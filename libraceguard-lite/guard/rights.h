@@ -1,7 +1,7 @@
 /* What another account may do, worked out as the kernel would: by mode, ACL and groups. */
 #pragma once
 
-#include "common/walk.h"
+#include "common/fs/walk.h"
 
 /* Whether `uid` has `rights`, as for access(), to the walk's entry, or to its directory if the
  * entry is `missing`, and may search every directory above. What cannot be known counts as no. */

@@ -1,7 +1,7 @@
 /* A trail is a walk along a call's path that gathers the facts for the rules. It judges nothing. */
 #pragma once
 
-#include "common/text.h"
+#include "common/sys/text.h"
 #include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/names/limits.h"
 

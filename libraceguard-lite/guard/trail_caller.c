@@ -3,9 +3,9 @@
  */
 #include "libraceguard-lite/guard/trail.h"
 
-#include "common/climb.h"
-#include "common/path.h"
-#include "common/sys.h"
+#include "common/fs/climb.h"
+#include "common/fs/path.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/guard/report.h"
 
 #include <errno.h>

@@ -1,10 +1,9 @@
 #include "libraceguard-lite/guard/trail.h"
 
-#include "common/climb.h"
-#include "common/library.h"
-#include "common/scratch.h"
-#include "common/sys.h"
-#include "common/trust.h"
+#include "common/fs/climb.h"
+#include "common/fs/trust.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/guard/rights.h"
 #include "libraceguard-lite/names/made.h"
 

@@ -1,7 +1,7 @@
 #include "libraceguard-lite/names/approvals.h"
 
-#include "common/library.h"
-#include "common/sys.h"
+#include "common/sys/process.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/names/sets.h"
 
 #include <unistd.h>

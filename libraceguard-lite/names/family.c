@@ -10,10 +10,10 @@
  */
 #include "libraceguard-lite/names/family.h"
 
-#include "common/event.h"
-#include "common/inode.h"
-#include "common/library.h"
-#include "common/sys.h"
+#include "common/fs/inode.h"
+#include "common/log/event.h"
+#include "common/sys/process.h"
+#include "common/sys/sys.h"
 
 #include <errno.h>
 #include <string.h>

@@ -9,13 +9,11 @@
  */
 #include "libraceguard-lite/names/limits.h"
 
-#include "common/inode.h"
-#include "common/library.h"
-#include "common/path.h"
-#include "common/scratch.h"
-#include "common/settings.h"
-#include "common/sys.h"
-#include "common/trust.h"
+#include "common/config/settings.h"
+#include "common/fs/inode.h"
+#include "common/fs/path.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/names/sets.h"
 
 #include <errno.h>

@@ -1,10 +1,9 @@
 #include "libraceguard-lite/names/made.h"
 
-#include "common/hash.h"
-#include "common/library.h"
-#include "common/settings.h"
-#include "common/sys.h"
-#include "common/trust.h"
+#include "common/config/settings.h"
+#include "common/sys/hash.h"
+#include "common/sys/process.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/names/sets.h"
 
 #include <string.h>

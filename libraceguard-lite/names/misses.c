@@ -1,7 +1,7 @@
 #include "libraceguard-lite/names/misses.h"
 
-#include "common/library.h"
-#include "common/settings.h"
+#include "common/config/settings.h"
+#include "common/sys/scratch.h"
 #include "libraceguard-lite/names/family.h"
 
 #include <wchar.h>

@@ -1,8 +1,8 @@
 #include "libraceguard-lite/names/name.h"
 
-#include "common/hash.h"
-#include "common/path.h"
-#include "common/scratch.h"
+#include "common/fs/path.h"
+#include "common/sys/hash.h"
+#include "common/sys/scratch.h"
 
 #include <fcntl.h>
 #include <string.h>

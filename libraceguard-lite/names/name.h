@@ -2,7 +2,7 @@
  * needs a path that the kernel has read or that name_is_valid() has passed. */
 #pragma once
 
-#include "common/inode.h"
+#include "common/fs/inode.h"
 
 struct name {
     int dirfd;

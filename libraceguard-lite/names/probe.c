@@ -6,8 +6,8 @@
 
 #include "libraceguard-lite/names/probe.h"
 
-#include "common/trust.h"
-#include "common/walk.h"
+#include "common/config/settings.h"
+#include "common/fs/walk.h"
 
 #include <errno.h>
 #include <fcntl.h>

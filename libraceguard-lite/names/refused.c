@@ -1,7 +1,7 @@
 #include "libraceguard-lite/names/refused.h"
 
-#include "common/scratch.h"
-#include "common/sys.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 
 #include <string.h>
 

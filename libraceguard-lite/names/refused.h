@@ -1,7 +1,7 @@
 /* The links behind this process's last refusal, for as long as it has changed nothing since. */
 #pragma once
 
-#include "common/settings.h"
+#include "common/config/settings.h"
 #include "libraceguard-lite/names/name.h"
 
 struct refusal {

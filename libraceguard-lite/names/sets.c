@@ -3,9 +3,9 @@
  */
 #include "libraceguard-lite/names/sets.h"
 
-#include "common/hash.h"
-#include "common/library.h"
-#include "common/sys.h"
+#include "common/sys/hash.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 
 #include <sys/random.h>
 

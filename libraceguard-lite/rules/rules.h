@@ -1,8 +1,8 @@
 /* The rules: facts in, a verdict out. None makes a system call or remembers anything. */
 #pragma once
 
-#include "common/settings.h"
-#include "common/walk.h"
+#include "common/config/settings.h"
+#include "common/fs/walk.h"
 #include "libraceguard-lite/names/misses.h"
 
 /* What a call does to the file that its name leads to. A call with none of these only looks. */

@@ -1,5 +1,5 @@
 /* Calls that change a file's owner, mode, size or extended attributes. */
-#include "common/sys.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/names/made.h"
 #include "libraceguard-lite/wrappers/change.h"
 

@@ -1,5 +1,5 @@
 /* Taking a directory handle is a look, and never fails. The handle may be limited. */
-#include "common/sys.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/guard/open.h"
 #include "libraceguard-lite/wrappers/change.h"
 

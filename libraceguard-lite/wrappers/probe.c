@@ -1,6 +1,6 @@
 /* The stat and access families. */
-#include "common/probes.h"
-#include "libraceguard-lite/guard/readable.h"
+#include "common/preload/probes.h"
+#include "common/sys/readable.h"
 #include "libraceguard-lite/names/approvals.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
@@ -47,4 +47,4 @@ static int end(const struct asking *asking, int result, int real_ids_mode)
 #define PROBE(function, dirfd, follows_links, ...)                                                 \
     ACCESS(function, dirfd, follows_links, 0, __VA_ARGS__)
 
-#include "common/probes.h"
+#include "common/preload/probes.h"

@@ -3,10 +3,8 @@
  * Both wrappers have fixed parameters, so that any other call ends in a jump. A raw clone or vfork
  * could not return through a frame of ours.
  */
-#include "common/sandbox.h"
-
-#include "common/real.h"
-#include "libraceguard-lite/guard/readable.h"
+#include "common/preload/real.h"
+#include "common/preload/watch.h"
 
 #include <unistd.h>
 
@@ -36,8 +34,6 @@ WRAPPER int __prctl_time64(int option, long a, long b, long c, long d)
 
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    if (number == SYS_mprotect || number == SYS_pkey_mprotect)
-        readable_note_protection((void *)a, (size_t)b);
     if (!sandbox_is_request(number, a, b, c))
         return REAL(syscall)(number, a, b, c, d, e, f);
     struct sandbox_filter *filter = sandbox_expect(number, a, b, c);

@@ -1,8 +1,8 @@
 /* UNIX sockets that have a path. */
-#include "common/sys.h"
-#include "common/trust.h"
+#include "common/config/settings.h"
+#include "common/sys/readable.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/guard/cleanup.h"
-#include "libraceguard-lite/guard/readable.h"
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/wrappers/change.h"
 

@@ -1,6 +1,6 @@
 /* libc carries out these actions in the child, where no wrapper runs. All we can do is say so. */
+#include "common/sys/readable.h"
 #include "libraceguard-lite/guard/judge.h"
-#include "libraceguard-lite/guard/readable.h"
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 

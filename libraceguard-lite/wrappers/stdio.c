@@ -2,10 +2,10 @@
  * libc makes the stream: with fdopen where that understands the mode, and otherwise by opening
  * /dev/null in the same mode, after which the descriptor is exchanged.
  */
-#include "common/inode.h"
-#include "common/library.h"
-#include "common/path.h"
-#include "common/sys.h"
+#include "common/fs/inode.h"
+#include "common/fs/path.h"
+#include "common/sys/process.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/guard/open.h"
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/wrappers/wrapper.h"

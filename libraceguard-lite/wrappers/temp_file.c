@@ -1,7 +1,7 @@
 /* mkstemp and its kin never follow the last component, but do follow the others. Where someone
  * could swap one of those, we pick the name and create it in the pinned directory.
  */
-#include "common/sys.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/guard/open.h"
 #include "libraceguard-lite/wrappers/change.h"
 

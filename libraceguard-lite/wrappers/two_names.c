@@ -1,6 +1,6 @@
 /* link and rename. */
-#include "common/inode.h"
-#include "libraceguard-lite/guard/readable.h"
+#include "common/fs/inode.h"
+#include "common/sys/readable.h"
 #include "libraceguard-lite/wrappers/change.h"
 
 #include <stdio.h>

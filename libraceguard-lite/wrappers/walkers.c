@@ -1,8 +1,8 @@
 /* nftw and fts change the working directory by calls that cannot be wrapped. So before the program
  * sees an entry, the directory that libc has moved to is judged by the entry's path.
  */
-#include "common/scratch.h"
-#include "common/sys.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/guard/judge.h"
 #include "libraceguard-lite/guard/notes.h"
 #include "libraceguard-lite/wrappers/wrapper.h"

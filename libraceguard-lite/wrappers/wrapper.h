@@ -1,7 +1,7 @@
 /* What every file of wrappers needs. */
 #pragma once
 
-#include "common/real.h"
+#include "common/preload/real.h"
 #include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/guard/notes.h"
 

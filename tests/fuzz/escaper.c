@@ -1,6 +1,6 @@
 /* Any value comes out as one printable field within its limit, and reads back as itself or, if
  * that is flagged, as its start. */
-#include "common/text.h"
+#include "common/sys/text.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Known lines, untidily written, read as what they mean. Damaged ones read the same whatever the
  * size of the buffer, apart from those too long for it. */
-#include "common/config_keys.h"
-#include "common/text.h"
+#include "common/config/keys.h"
+#include "common/sys/text.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 /* On a random tree under the working directory, a walk ends where the kernel's own lookup does, or
  * with the same error, and leaves no descriptor open. */
-#include "common/walk.h"
-#include "common/text.h"
+#include "common/fs/walk.h"
+#include "common/sys/text.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "common/glob.h"
+#include "common/sys/glob.h"
 
 #include <criterion/criterion.h>
 #include <fnmatch.h>

@@ -1,4 +1,4 @@
-#include "common/text.h"
+#include "common/sys/text.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

@@ -1,3 +1,2 @@
 test('raceguard/name',
-  executable('test_name', 'test_name.c', '../../../libraceguard-lite/names/name.c',
-    '../../../libraceguard-lite/guard/readable.c', dependencies: unit))
+  executable('test_name', 'test_name.c', '../../../libraceguard-lite/names/name.c', dependencies: unit))

@@ -1,4 +1,4 @@
-#include "libraceguard-lite/guard/readable.h"
+#include "common/sys/readable.h"
 #include "libraceguard-lite/names/name.h"
 
 #include <criterion/criterion.h>

@@ -1,4 +1,4 @@
 test('txn/api',
   executable('test_api', 'test_api.c', '../../../libtxn/api.c', txn_engine_sources,
-    '../../../common/text.c', include_directories: public_include, dependencies: unit),
+    '../../../common/sys/text.c', include_directories: public_include, dependencies: unit),
   timeout: 120)

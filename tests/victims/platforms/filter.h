@@ -1,8 +1,10 @@
 #pragma once
 
-#include "common/sys.h"
+#include "common/sys/sys.h"
 
 #include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 
 /* Answers one system call of this processor with `action`, and lets everything else through. */
 static inline bool filter_one_call(unsigned number, unsigned action)

@@ -6,7 +6,7 @@
  * under the directory given by "at". What is opened for writing gets "overwritten". Between two
  * lines the test can change the file system, which holds any race window open.
  */
-#include "common/probes.h"
+#include "common/preload/probes.h"
 
 #include <dirent.h>
 #include <errno.h>

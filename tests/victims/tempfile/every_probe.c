@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/probes.h"
+#include "common/preload/probes.h"
 
 #define STAT_VERSION 1
 
@@ -24,6 +24,6 @@ int main(int argc, char **argv)
     void *st = &largest;
 
 #define PROBE(name, dirfd, follows_links, parameters, arguments) report(#name, name arguments);
-#include "common/probes.h"
+#include "common/preload/probes.h"
     return 0;
 }

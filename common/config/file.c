@@ -1,0 +1,134 @@
+#include "common/config/file.h"
+
+#include "common/config/section.h"
+#include "common/fs/inode.h"
+#include "common/fs/trust.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
+
+#include <errno.h>
+
+#define MAX_REPORTS 10
+
+struct config_file {
+    int fd;
+    char *buffer; /* NULL unless the file can be read */
+    const char *refusal;
+};
+
+struct pass {
+    struct config_reader reader;
+    struct config_line line;
+    struct config_value value;
+    bool skipping, program_unknown;
+};
+
+static const char *objection_to(const struct inode *file, uid_t root)
+{
+    if (!S_ISREG(file->mode))
+        return "it is not a regular file";
+    if (file->owner != 0 && file->owner != root)
+        return "root does not own the file";
+    if (file->mode & (S_IWGRP | S_IWOTH))
+        return "the file is writable by its group or by others";
+    return file->size > CONFIG_SIZE_LIMIT ? CONFIG_TOO_LARGE : NULL;
+}
+
+/* Confined programs get EACCES as a matter of course, so that is no error. */
+static struct config_file open_file(void)
+{
+    struct config_file file = {.fd = -1};
+    struct inode inode;
+    int result = inode_at(AT_FDCWD, CONFIG_PATH, 0, &inode);
+    if (result == 0) {
+        /* Asked before the open, because the answer may need the only free descriptor. */
+        uid_t root = uid_is_root(inode.owner) ? inode.owner : 0;
+        file.fd = sys_open(AT_FDCWD, CONFIG_PATH, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+        result = file.fd < 0 ? file.fd : inode_of(file.fd, &inode);
+        file.refusal = result == 0 ? objection_to(&inode, root) : NULL;
+    }
+    if (result != 0 && result != -ENOENT && result != -ENOTDIR && result != -EACCES)
+        file.refusal = "the file cannot be opened";
+    if (file.fd < 0 || file.refusal)
+        return file;
+    file.buffer = scratch_take();
+    if (!file.buffer)
+        file.refusal = "there is no memory to read the file";
+    return file;
+}
+
+static void close_file(struct config_file file)
+{
+    scratch_return(file.buffer);
+    if (file.fd >= 0)
+        sys_close(file.fd);
+}
+
+static struct pass pass_over(struct config_file file)
+{
+    if (!file.buffer)
+        return (struct pass){0};
+    return (struct pass){.reader = config_reader_on(file.fd, file.buffer, SCRATCH_SIZE)};
+}
+
+static void enter_section(struct pass *pass)
+{
+    enum section_match match = config_match_section(pass->line.name);
+    pass->skipping = match != SECTION_OURS;
+    if (match == SECTION_UNSAFE)
+        pass->line.cause = "an untrusted user could change which program this section names";
+    if (match == SECTION_UNKNOWN && !pass->program_unknown)
+        pass->line.cause = "without /proc no section can be matched to this program";
+    pass->program_unknown |= match == SECTION_UNKNOWN;
+}
+
+static bool advance(struct pass *pass)
+{
+    if (!config_read_setting(&pass->reader, &pass->line, &pass->value))
+        return false;
+    if (pass->line.kind == CONFIG_SECTION)
+        enter_section(pass);
+    pass->skipping |= pass->line.kind == CONFIG_BAD_SECTION;
+    return true;
+}
+
+struct config_result config_file_read(void (*apply)(const struct config_value *, void *),
+                                      void *context)
+{
+    struct config_file file = open_file();
+    struct config_result result = {.refusal = file.refusal};
+    struct pass pass = pass_over(file);
+    while (file.buffer && advance(&pass)) {
+        result.has_errors |= pass.line.cause != NULL;
+        if (pass.line.kind == CONFIG_BAD_FILE)
+            result.refusal = pass.line.cause;
+        else if (pass.line.kind == CONFIG_PAIR && !pass.skipping)
+            apply(&pass.value, context);
+    }
+    close_file(file);
+    return result;
+}
+
+void config_file_each_error(struct config_result result, void (*visit)(const struct config_error *))
+{
+    if (result.refusal) {
+        visit(&(struct config_error){
+            .ignored = IGNORED_FILE, .cause = result.refusal, .path = CONFIG_PATH});
+        return;
+    }
+    struct config_file file = open_file();
+    struct pass pass = pass_over(file);
+    const struct config_line *line = &pass.line;
+    for (int reports = 0; file.buffer && reports <= MAX_REPORTS && advance(&pass);) {
+        struct config_error error = {IGNORED_SETTING, line->cause, CONFIG_PATH,
+                                     line->number,    line->name,  line->value};
+        if (!error.cause)
+            continue;
+        if (++reports > MAX_REPORTS)
+            error.cause = "this line is bad too, and later ones are not listed";
+        if (line->kind == CONFIG_SECTION || line->kind == CONFIG_BAD_SECTION)
+            error.ignored = IGNORED_SECTION;
+        visit(&error);
+    }
+    close_file(file);
+}

@@ -1,0 +1,63 @@
+/* The settings' names and their valid values. Nothing here has state or logs. */
+#pragma once
+
+#include "common/config/reader.h"
+
+#include <stdint.h>
+
+/* The first value of each is the default, and is the protective choice. */
+enum log_target { LOG_TO_AUTO, LOG_TO_SYSLOG, LOG_TO_STDERR, LOG_TO_FILE };
+enum raf_scan { RAF_SCAN_AUTO, RAF_SCAN_MEMORY, RAF_SCAN_OFF };
+enum raceguard_mode { RACEGUARD_DENY, RACEGUARD_KILL, RACEGUARD_AUDIT, RACEGUARD_OFF };
+enum raceguard_level { LEVEL_STANDARD, LEVEL_HARDENED };
+
+/* The race guard's rules. The level `standard` has those before RULE_FOREIGN_READ. */
+enum rule {
+    RULE_APPEARED,
+    RULE_FOREIGN_LINK,
+    RULE_SWAP,
+    RULE_FOREIGN_READ,
+    RULE_SQUATTER,
+    RULE_OWN_LINK,
+    RULE_COUNT
+};
+
+#define RULE_BIT(rule) (1U << (rule))
+
+enum config_key {
+    KEY_LOG,
+    KEY_BACKTRACE,
+    KEY_SCAN,
+    KEY_MODE,
+    KEY_STRICT,
+    KEY_ALLOW,
+    KEY_TRUST,
+    KEY_LEVEL,
+    KEY_LINK,
+    KEY_FIRST_RULE, /* one key for each rule */
+    KEY_COUNT = KEY_FIRST_RULE + RULE_COUNT
+};
+
+struct config_value {
+    enum config_key key;
+    uint32_t number; /* a word's place in its enum, or a uid */
+    const char *text;
+    const char *target; /* for raceguard.link: the second glob, after the first `number` bytes */
+};
+
+/* As events and keys spell it. */
+const char *config_rule_name(enum rule rule);
+
+/* The length of one side of a raceguard.link line, without the blanks and slashes at its end. */
+size_t config_glob_length(const char *glob, size_t length);
+
+/* The environment variable for a key, or NULL. */
+const char *config_variable(enum config_key key);
+
+/* Returns NULL, or what is wrong with `text`. */
+const char *config_parse_value(enum config_key key, const char *text, struct config_value *value);
+
+/* config_read() for hardshim.conf: an unknown key, a bad value or a section that is no path comes
+ * back as a bad line or section. A pair also fills `value`. */
+bool config_read_setting(struct config_reader *reader, struct config_line *line,
+                         struct config_value *value);

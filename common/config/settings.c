@@ -1,0 +1,215 @@
+#include "common/config/settings.h"
+
+#include "common/config/library.h"
+#include "common/fs/trust.h"
+#include "common/sys/glob.h"
+#include "common/sys/sealed.h"
+#include "common/sys/sys.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Room for all that a file within the limit can hold. Untouched pages cost nothing. */
+struct exemptions {
+    size_t uid_count, globs_length, links_length;
+    uid_t uids[CONFIG_SIZE_LIMIT / (sizeof "raceguard.trust=" - 1)];
+    char globs[CONFIG_SIZE_LIMIT]; /* one after another, ended by an empty one */
+    char links[CONFIG_SIZE_LIMIT]; /* the same, in pairs of link and target */
+};
+
+SEALED struct settings settings_current;
+SEALED bool settings_loaded;
+static SEALED_LARGE char log_file[PATH_MAX];
+
+/* What went wrong while loading. */
+static struct config_result file_result;
+static bool exemptions_lost;
+
+static bool is_shared(enum config_key key)
+{
+    return key == KEY_LOG || key == KEY_BACKTRACE;
+}
+
+static bool concerns_us(enum config_key key)
+{
+    return is_shared(key) || this_library == (key == KEY_SCAN ? LIBRARY_RAF : LIBRARY_RACEGUARD);
+}
+
+static void add_link_glob(struct exemptions *list, const char *glob, size_t length)
+{
+    length = config_glob_length(glob, length);
+    memcpy(list->links + list->links_length, glob, length);
+    list->links_length += length + 1;
+}
+
+static void exempt(struct settings *draft, const struct config_value *value)
+{
+    if (!draft->exemptions)
+        draft->exemptions = sys_map(sizeof(struct exemptions), MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    struct exemptions *list = draft->exemptions;
+    if (!list) {
+        exemptions_lost = true;
+    } else if (value->key == KEY_TRUST) {
+        list->uids[list->uid_count++] = value->number;
+    } else if (value->key == KEY_LINK) {
+        add_link_glob(list, value->text, value->number);
+        add_link_glob(list, value->target, strlen(value->target));
+    } else {
+        size_t size = strlen(value->text) + 1;
+        memcpy(list->globs + list->globs_length, value->text, size);
+        list->globs_length += size;
+    }
+}
+
+static void apply(const struct config_value *value, void *context)
+{
+    struct settings *draft = context;
+    if (!concerns_us(value->key))
+        return;
+    if (value->key == KEY_LOG) {
+        draft->log = (enum log_target)value->number;
+        if (value->number == LOG_TO_FILE)
+            draft->log_file = memcpy(log_file, value->text, strlen(value->text) + 1);
+    } else if (value->key == KEY_BACKTRACE) {
+        draft->backtrace = value->number;
+    } else if (value->key == KEY_SCAN) {
+        draft->raf_scan = (enum raf_scan)value->number;
+    } else if (value->key == KEY_MODE) {
+        draft->raceguard_mode = (enum raceguard_mode)value->number;
+    } else if (value->key == KEY_STRICT) {
+        draft->raceguard_strict = value->number;
+    } else if (value->key == KEY_LEVEL) {
+        draft->raceguard_level = (enum raceguard_level)value->number;
+    } else if (value->key >= KEY_FIRST_RULE) {
+        draft->rules[value->key - KEY_FIRST_RULE].is_set = true;
+        draft->rules[value->key - KEY_FIRST_RULE].mode = value->number;
+    } else {
+        exempt(draft, value);
+    }
+}
+
+const char *settings_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value && library_obeys_environment() ? value : NULL;
+}
+
+static const char *variable_for(enum config_key key)
+{
+    const char *name = config_variable(key);
+    return name && concerns_us(key) ? settings_variable(name) : NULL;
+}
+
+static void apply_environment(struct settings *draft)
+{
+    for (enum config_key key = 0; key < KEY_COUNT; key++) {
+        struct config_value value;
+        const char *text = variable_for(key);
+        if (text && !config_parse_value(key, text, &value))
+            apply(&value, draft);
+    }
+}
+
+/* A draft, so that no other thread acts on a value that a later line overrides. */
+static void load(void)
+{
+    struct settings draft = {0};
+    file_result = config_file_read(apply, &draft);
+    if (file_result.refusal)
+        draft = (struct settings){0};
+    apply_environment(&draft);
+    inode_of(STDERR_FILENO, &draft.first_stderr);
+    if (draft.exemptions)
+        SYS(mprotect, draft.exemptions, sizeof *draft.exemptions, PROT_READ);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    settings_current = draft;
+    __atomic_store_n(&settings_loaded, true, __ATOMIC_RELEASE);
+}
+
+/* A call that arrives while loading is under way sees the defaults. */
+void settings_load(void)
+{
+    static bool claimed;
+    seal_hold();
+    if (!__atomic_exchange_n(&claimed, true, __ATOMIC_ACQ_REL))
+        load();
+    seal_release();
+}
+
+/* So does one that arrives before libc has set `environ`. */
+void settings_load_early(void)
+{
+    if (environ)
+        settings_load();
+}
+
+void settings_each_error(void (*visit)(const struct config_error *error))
+{
+    if ((file_result.refusal || file_result.has_errors) && library_is_first())
+        config_file_each_error(file_result, visit);
+    for (enum config_key key = 0; key < KEY_COUNT; key++) {
+        struct config_value value;
+        const char *text = variable_for(key);
+        const char *cause = text ? config_parse_value(key, text, &value) : NULL;
+        if (cause && (!is_shared(key) || library_is_first()))
+            visit(&(struct config_error){
+                .cause = cause, .name = config_variable(key), .value = text});
+    }
+    if (exemptions_lost)
+        visit(
+            &(struct config_error){.cause = "there is no memory for the race guard's exceptions"});
+}
+
+/* The one copy for callers that do not inline it. */
+extern inline const struct settings *settings(void);
+
+enum raceguard_mode settings_mode_of(enum rule rule)
+{
+    const struct settings *current = settings();
+    enum raceguard_mode master = current->raceguard_mode, mode = master;
+    if (current->rules[rule].is_set)
+        mode = current->rules[rule].mode;
+    else if (rule >= RULE_FOREIGN_READ && current->raceguard_level == LEVEL_STANDARD)
+        mode = RACEGUARD_OFF;
+    bool master_holds = master == RACEGUARD_AUDIT || master == RACEGUARD_OFF;
+    return master_holds && mode != RACEGUARD_OFF ? master : mode;
+}
+
+static const char *next_glob(const char *glob)
+{
+    return glob + strlen(glob) + 1;
+}
+
+bool settings_names_link(const char *link, const char *target)
+{
+    const struct exemptions *list = settings()->exemptions;
+    for (const char *glob = list ? list->links : ""; *glob; glob = next_glob(next_glob(glob)))
+        if (glob_match(glob, link) && glob_match(next_glob(glob), target))
+            return true;
+    return false;
+}
+
+bool settings_allows(const char *absolute_path)
+{
+    const struct exemptions *list = settings()->exemptions;
+    for (const char *glob = list ? list->globs : ""; *glob; glob = next_glob(glob))
+        if (glob_match(glob, absolute_path))
+            return true;
+    return false;
+}
+
+static bool is_listed(uid_t uid)
+{
+    const struct exemptions *list = settings()->exemptions;
+    for (size_t i = 0; list && i < list->uid_count; i++)
+        if (list->uids[i] == uid)
+            return true;
+    return false;
+}
+
+bool uid_is_trusted(uid_t uid)
+{
+    return uid_is_root_or_self(uid) || (is_listed(uid) && !uid_is_set_id_caller(uid));
+}

@@ -1,0 +1,51 @@
+#include "common/fs/climb.h"
+
+#include "common/sys/scratch.h"
+
+#include <string.h>
+
+bool climb_begin(struct climb *climb, const struct walk *walk)
+{
+    char *buffer = scratch_take();
+    *climb = (struct climb){.anchor = walk->anchor, .inode = walk->directory};
+    if (!buffer)
+        return false;
+    climb->way = text_in(buffer, SCRATCH_SIZE);
+    text_add_bytes(&climb->way, walk->way, (size_t)(walk->name - walk->way));
+    text_add(&climb->way, ".");
+    return true;
+}
+
+bool climb_up(struct climb *climb)
+{
+    struct inode parent;
+    text_add(&climb->way, "/..");
+    if (inode_at(climb->anchor, climb->way.data, 0, &parent) != 0)
+        return false;
+    climb->at_root = inode_same(&parent, &climb->inode);
+    climb->inode = parent;
+    return !climb->at_root;
+}
+
+bool climb_up_or_past(struct climb *climb, const struct walk *walk)
+{
+    if (!climb->by_name && (climb_up(climb) || climb->at_root))
+        return !climb->at_root;
+    char *name = climb->way.data;
+    if (!climb->by_name && !walk_absolute(walk, name, SCRATCH_SIZE))
+        return false;
+    climb->by_name = true;
+    for (char *slash; (slash = strrchr(name, '/')) != name;) {
+        *slash = '\0';
+        if (inode_at(walk->start, name, 0, &climb->inode) == 0)
+            return true;
+    }
+    climb->at_root = true;
+    return false;
+}
+
+bool climb_end(struct climb *climb)
+{
+    scratch_return(climb->way.data);
+    return climb->at_root;
+}

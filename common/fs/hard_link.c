@@ -1,0 +1,28 @@
+/* A hard link that is removed after we pinned it leaves a file with one link: the target. So that
+ * count is good only if our name for the file outlived it. Renaming a name to itself does nothing,
+ * but waits for an unlink that is under way; /proc marks a removed name for good.
+ */
+#include "common/fs/hard_link.h"
+
+#include "common/fs/path.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
+
+#include <errno.h>
+#include <string.h>
+
+bool has_only_link(const struct walk *walk)
+{
+    struct inode now;
+    SYS(renameat, walk->anchor, walk->way, walk->anchor, walk->way);
+    if (inode_at(walk->anchor, walk->way, AT_SYMLINK_NOFOLLOW, &now) != 0 ||
+        !inode_same(&now, &walk->inode) || now.links != 1 || walk->inode.links != 1)
+        return false;
+
+    char *path = scratch_take();
+    long length = path ? path_of_descriptor(walk->entry, path, SCRATCH_SIZE) : -ENOMEM;
+    bool alive = length < 0 ? now.changed == walk->inode.changed
+                            : strcmp(strrchr(path, '/') + 1, walk->name) == 0;
+    scratch_return(path);
+    return alive;
+}

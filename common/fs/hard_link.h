@@ -1,0 +1,6 @@
+#pragma once
+
+#include "common/fs/walk.h"
+
+/* Whether the file that a walk has pinned has no name but this one. */
+bool has_only_link(const struct walk *walk);

@@ -1,0 +1,307 @@
+#include "common/fs/walk.h"
+
+#include "common/fs/path.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <string.h>
+
+#define MOUNT_NOSYMFOLLOW 0x2000
+#define LONGEST_WAY (PATH_MAX - 2 * (NAME_MAX + 2)) /* leaves room for a directory and a name */
+
+/* The unresolved text ends at the end of its buffer, and a link's text is put before it. */
+static char *end_of(const struct walk *walk)
+{
+    return walk->untrodden + SCRATCH_SIZE - 1;
+}
+
+static void set_anchor(struct walk *walk, int anchor, bool owned)
+{
+    if (walk->owns_anchor)
+        sys_close(walk->anchor);
+    walk->anchor = anchor;
+    walk->owns_anchor = owned;
+}
+
+static void unpin(struct walk *walk)
+{
+    if (walk->entry >= 0)
+        sys_close(walk->entry);
+    walk->entry = -1;
+}
+
+static int look_at(struct walk *walk, int dirfd, const char *path, int flags, struct inode *inode)
+{
+    int error = inode_at(dirfd, path, flags, inode);
+    inode->trusted = !error && walk->trusts(inode->owner);
+    return error;
+}
+
+static int prepend(struct walk *walk, const char *text, size_t length)
+{
+    if (length == 0)
+        return -ENOENT;
+    if (length >= PATH_MAX || length + 1 > (size_t)(walk->rest - walk->untrodden))
+        return -ENAMETOOLONG;
+    size_t slashes = 0;
+    while (slashes < length && text[slashes] == '/')
+        slashes++;
+    if (slashes == length)
+        *--walk->rest = '.';
+    walk->rest = memmove(walk->rest - length, text, length);
+    if (slashes == 0)
+        return 0;
+    set_anchor(walk, AT_FDCWD, false);
+    walk->lost_start = false;
+    walk->way = walk->trodden;
+    walk->name = stpcpy(walk->way, "/");
+    return look_at(walk, AT_FDCWD, "/", 0, &walk->directory);
+}
+
+int walk_begin(struct walk *walk)
+{
+    walk->anchor = walk->start;
+    walk->entry = -1;
+    walk->way = walk->name = walk->trodden = scratch_take();
+    walk->untrodden = scratch_take();
+    if (!walk->trodden || !walk->untrodden)
+        return -ENOMEM;
+    walk->rest = end_of(walk);
+    *walk->rest = *walk->name = '\0';
+    int error = prepend(walk, walk->path, strnlen(walk->path, PATH_MAX));
+    if (error || walk->path[0] == '/')
+        return error;
+    return look_at(walk, walk->start, "", AT_EMPTY_PATH, &walk->directory);
+}
+
+void walk_next(struct walk *walk)
+{
+    const char *name = walk->rest + strspn(walk->rest, "/");
+    walk->rest = strchrnul(name, '/');
+    *(char *)mempcpy(walk->name, name, (size_t)(walk->rest - name)) = '\0';
+    walk->remaining = (size_t)(end_of(walk) - walk->rest) - strspn(walk->rest, "/");
+    walk->slash = *walk->rest == '/';
+    walk->magic = walk->links_forbidden = false;
+}
+
+/* An automount point is an empty directory until a lookup with a slash after it. */
+static int look_by_name(struct walk *walk, int flags)
+{
+    int error = look_at(walk, walk->anchor, walk->way, flags, &walk->inode);
+    if (error || !walk->slash || !S_ISDIR(walk->inode.mode) || walk->inode.size > 0)
+        return error;
+    char *end = strchr(walk->name, '\0');
+    memcpy(end, "/", sizeof "/");
+    error = look_at(walk, walk->anchor, walk->way, flags, &walk->inode);
+    *end = '\0';
+    return error;
+}
+
+/* A link that was read by name may lie on a "nosymfollow" mount. The kernel sees to that as long as
+ * the program's own call is made, so we need to ask only once something is pinned. */
+static bool mount_forbids_links(struct walk *walk)
+{
+    struct inode unused;
+    bool unchecked = walk->mounts_unchecked;
+    walk->mounts_unchecked = false;
+    int flags = walk->follows_last ? 0 : AT_SYMLINK_NOFOLLOW;
+    return unchecked && inode_at(walk->start, walk->path, flags, &unused) == -ELOOP;
+}
+
+static int pin(struct walk *walk, bool follow)
+{
+    unpin(walk);
+    int flags = follow ? O_PATH : O_PATH | O_NOFOLLOW, fd = -ENOTDIR;
+    if (mount_forbids_links(walk))
+        return -ELOOP;
+    if (walk->slash) /* O_DIRECTORY is what triggers an automount */
+        fd = sys_open(walk->anchor, walk->way, flags | O_DIRECTORY, 0);
+    if (fd == -ENOTDIR)
+        fd = sys_open(walk->anchor, walk->way, flags, 0);
+    if (fd == -EMFILE || fd == -ENFILE || fd == -ENOSYS) {
+        walk->pin_error = fd;
+        return look_by_name(walk, follow ? 0 : AT_SYMLINK_NOFOLLOW);
+    }
+    if (fd < 0)
+        return fd;
+    walk->entry = fd;
+    return look_at(walk, fd, "", AT_EMPTY_PATH, &walk->inode);
+}
+
+/* In a sticky directory only an entry's owner can replace it. ".." changes when the directory is
+ * moved, for which it must be writable. */
+static int look_or_pin(struct walk *walk)
+{
+    const struct inode *directory = &walk->directory;
+    bool exposed = directory_is_exposed(directory) && strcmp(walk->name, ".") != 0;
+    bool sticky = (directory->mode & S_ISVTX) && directory->trusted;
+    if (!exposed || (sticky && strcmp(walk->name, "..") != 0)) {
+        int error = look_by_name(walk, AT_SYMLINK_NOFOLLOW);
+        if (!exposed || walk->inode.trusted) {
+            bool wanted = walk->pins_last && !walk->remaining;
+            bool too_long = walk->name - walk->trodden > LONGEST_WAY;
+            return !error && (wanted || too_long) ? pin(walk, false) : error;
+        }
+    }
+    walk->swappable = true;
+    return pin(walk, false);
+}
+
+bool walk_is_at_link(const struct walk *walk)
+{
+    return S_ISLNK(walk->inode.mode) && !walk->magic && (walk->slash || walk->follows_last);
+}
+
+int walk_look(struct walk *walk)
+{
+    int error = look_or_pin(walk);
+    if (error || !walk_is_at_link(walk))
+        return error;
+
+    /* The links in procfs that matter have no size, or the mode of a descriptor. */
+    bool magic = walk->inode.size == 0 || (walk->inode.mode & ACCESSPERMS) != ACCESSPERMS;
+    if (magic && walk->entry < 0 && (error = pin(walk, false)))
+        return error;
+    struct statfs64 system = {0};
+    if (walk->entry >= 0 && sys_fstatfs(walk->entry, &system) == 0) {
+        walk->links_forbidden = system.f_flags & MOUNT_NOSYMFOLLOW;
+        magic = system.f_type == PROC_SUPER_MAGIC;
+    }
+    if (!magic)
+        return 0;
+    walk->magic = true;
+    return ++walk->links > WALK_MAX_LINKS ? -ELOOP : pin(walk, true);
+}
+
+/* Following links by hand must not switch off fs.protected_symlinks. */
+static bool kernel_would_refuse(const struct walk *walk)
+{
+    char setting[4];
+    if (walk->remaining || !directory_is_shared(&walk->directory) ||
+        walk->inode.owner == walk->directory.owner || walk->inode.owner == sys_geteuid())
+        return false;
+    if (sys_read_text("/proc/sys/fs/protected_symlinks", setting, sizeof setting))
+        return setting[0] != '0';
+    /* With no descriptor to read the setting, the kernel can be asked to follow the link. */
+    struct inode unused;
+    return !path_proc_is_mounted() || inode_at(walk->anchor, walk->way, 0, &unused) == -EACCES;
+}
+
+int walk_follow(struct walk *walk)
+{
+    if (++walk->links > WALK_MAX_LINKS)
+        return -ELOOP;
+    if (kernel_would_refuse(walk))
+        return -EACCES;
+    if (walk->links_forbidden)
+        return -ELOOP;
+    size_t room = (size_t)(walk->rest - walk->untrodden);
+    bool pinned = walk->entry >= 0;
+    long length = pinned ? SYS(readlinkat, walk->entry, "", walk->untrodden, room)
+                         : SYS(readlinkat, walk->anchor, walk->way, walk->untrodden, room);
+    if (length < 0)
+        return (int)length;
+    unpin(walk);
+    walk->mounts_unchecked |= !pinned;
+    walk->link_mark = inode_link_mark(&walk->inode, walk->untrodden, (size_t)length);
+    *walk->name = '\0';
+    return prepend(walk, walk->untrodden, (size_t)length);
+}
+
+int walk_enter(struct walk *walk)
+{
+    if (!S_ISDIR(walk->inode.mode))
+        return -ENOTDIR;
+    bool too_long = walk->name - walk->trodden > LONGEST_WAY;
+    if (too_long && walk->entry < 0)
+        return walk->pin_error;
+    /* On FUSE a name can be longer than NAME_MAX. */
+    too_long |= strchr(walk->name, '\0') - walk->trodden >= PATH_MAX - 1;
+    if (too_long && walk->entry < 0)
+        return -ENAMETOOLONG;
+    walk->directory = walk->inode;
+    walk->name = stpcpy(strchr(walk->name, '\0'), "/");
+    if (walk->entry < 0)
+        return 0;
+    set_anchor(walk, walk->entry, true);
+    walk->entry = -1;
+    if (walk->magic || too_long) {
+        walk->lost_start = true;
+        walk->name = walk->trodden;
+        *walk->name = '\0';
+    }
+    walk->way = walk->name;
+    return 0;
+}
+
+int walk_to_end(struct walk *walk, bool (*accepts)(const struct walk *walk))
+{
+    int error = walk_begin(walk);
+    while (!error) {
+        walk_next(walk);
+        error = walk_look(walk);
+        if (error)
+            break;
+        if (!accepts(walk))
+            error = -EACCES;
+        else if (walk_is_at_link(walk))
+            error = walk_follow(walk);
+        else if (walk->remaining)
+            error = walk_enter(walk);
+        else
+            return walk->slash && !S_ISDIR(walk->inode.mode) ? -ENOTDIR : 0;
+    }
+    return error;
+}
+
+bool walk_absolute(const struct walk *walk, char *out, size_t size)
+{
+    if (walk->magic && walk->entry >= 0 && path_of_descriptor(walk->entry, out, size) > 0)
+        return true;
+    if (walk->lost_start)
+        return path_physical(walk->anchor, walk->way, out, size);
+    return path_physical(walk->start, walk->trodden, out, size);
+}
+
+int walk_pin_directory(struct walk *walk)
+{
+    if (walk->owns_anchor && walk->way == walk->name) {
+        walk->entry = walk->anchor;
+        walk->owns_anchor = false;
+        return 0;
+    }
+    memcpy(walk->name, ".", sizeof ".");
+    walk->entry = sys_open(walk->anchor, walk->way, O_PATH | O_DIRECTORY, 0);
+    return walk->entry < 0 ? walk->entry : 0;
+}
+
+static int move_above(int *fd)
+{
+    int moved = (int)SYS(fcntl, *fd, F_DUPFD_CLOEXEC, *fd + 1);
+    if (moved < 0)
+        return moved == -ENOSYS ? moved : -EMFILE;
+    sys_close(*fd);
+    *fd = moved;
+    return 0;
+}
+
+/* The lowest number that was free is now free or is one of ours, so only the lower of ours can
+ * be in the way. */
+int walk_free_lowest_descriptor(struct walk *walk)
+{
+    if (walk->owns_anchor && (walk->entry < 0 || walk->anchor < walk->entry))
+        return move_above(&walk->anchor);
+    return walk->entry < 0 ? 0 : move_above(&walk->entry);
+}
+
+void walk_end(struct walk *walk)
+{
+    unpin(walk);
+    set_anchor(walk, -1, false);
+    scratch_return(walk->trodden);
+    scratch_return(walk->untrodden);
+    walk->trodden = walk->untrodden = NULL;
+}

@@ -1,0 +1,76 @@
+/* Resolving a path one component at a time, so that what was judged is what is then used.
+ *
+ *     walk_begin; repeat { walk_next; walk_look; walk_follow or walk_enter }; walk_end
+ *
+ * An entry that nobody untrusted can swap is looked at by name. Any other is pinned with O_PATH,
+ * and the walk goes on from that descriptor; closing one of those releases no POSIX lock.
+ * Functions that return int give 0 or -errno.
+ */
+#pragma once
+
+#include "common/fs/inode.h"
+
+#include <stddef.h>
+
+#define WALK_MAX_LINKS 40
+
+struct walk {
+    /* The caller sets these, and leaves all others zero. */
+    int start;
+    const char *path; /* must be readable */
+    bool (*trusts)(uid_t owner);
+    bool follows_last;
+    bool pins_last; /* also where only a trusted owner could swap it */
+
+    /* The entry at hand is `way` from `anchor`. Only its last component, `name`, can be swapped. */
+    int anchor;
+    char *way, *name;
+    int entry; /* the pinned entry, or -1 */
+    struct inode directory, inode;
+    size_t remaining; /* length of the text after `name` and its slashes; 0 at the last name */
+    bool slash;       /* a slash follows `name` */
+    bool magic;       /* `name` is a link in procfs, and `entry` and `inode` are where it leads */
+
+    bool swappable;     /* someone untrusted could change where the path so far leads */
+    int pin_error;      /* why the walk had to go on by name, which can be raced; or 0 */
+    uint64_t link_mark; /* the inode_link_mark() of the link last followed */
+
+    /* For walk.c alone. */
+    bool owns_anchor, links_forbidden, mounts_unchecked, lost_start;
+    int links;
+    char *trodden; /* the way from `start`, which ends in `way` */
+    char *untrodden, *rest;
+};
+
+/* Call walk_end even if this fails. */
+int walk_begin(struct walk *walk);
+void walk_next(struct walk *walk);
+
+/* Fills `inode`. A link in procfs is left to the kernel, because its text need not name what it
+ * leads to. */
+int walk_look(struct walk *walk);
+
+/* Whether the entry at hand is a link to go on with by walk_follow. */
+bool walk_is_at_link(const struct walk *walk);
+
+/* Goes on with the text of the link, if the kernel would. */
+int walk_follow(struct walk *walk);
+
+/* Goes on inside the directory. */
+int walk_enter(struct walk *walk);
+
+/* All of the above, up to the last entry. Fails with -EACCES where `accepts` does not. */
+int walk_to_end(struct walk *walk, bool (*accepts)(const struct walk *walk));
+
+/* The absolute name of the entry at hand, with no link or ".." in it. See path_physical(). */
+bool walk_absolute(const struct walk *walk, char *out, size_t size);
+
+/* Makes `entry` the directory that holds the entry at hand. The walk cannot go on. */
+int walk_pin_directory(struct walk *walk);
+
+/* Moves the walk's descriptors out of the way, so that the next open gets the number it would
+ * have had. Moving that one instead would need a close, which releases POSIX locks. */
+int walk_free_lowest_descriptor(struct walk *walk);
+
+/* May be called twice. */
+void walk_end(struct walk *walk);

@@ -1,6 +1,0 @@
-#pragma once
-
-#include "common/walk.h"
-
-/* Whether the file that a walk has pinned has no name but this one. */
-bool has_only_link(const struct walk *walk);

@@ -1,0 +1,7 @@
+/* Delivering a finished line to where the `log` setting says. */
+#pragma once
+
+#include <stddef.h>
+
+/* `line` ends in a newline. A line that cannot be written at once is lost. */
+void sink_write(const char *line, size_t length);

@@ -1,0 +1,18 @@
+/* Pages for what sys/sealed.h marks. They follow the loader's RELRO pages, so that the kernel joins
+ * the two, and a fork has no more mappings to copy. That is why .data is moved behind them. */
+SECTIONS
+{
+    .sealed : ALIGN(CONSTANT(MAXPAGESIZE)) {
+        HIDDEN(sealed_start = .);
+        HIDDEN(first_real = .);
+        KEEP(*(.sealed.real))
+        HIDDEN(end_of_reals = .);
+        *(.sealed)
+        *(.sealed.large)
+    }
+    .unsealed : ALIGN(CONSTANT(MAXPAGESIZE)) {
+        HIDDEN(sealed_end = .);
+        *(.data .data.rel .data.rel.local)
+    }
+}
+INSERT AFTER .data;

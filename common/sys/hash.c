@@ -1,0 +1,28 @@
+#include "common/sys/hash.h"
+
+#include <string.h>
+
+static uint64_t mix(uint64_t value)
+{
+    value *= UINT64_C(0xd6e8feb86659fd93);
+    return value ^ (value >> 32);
+}
+
+uint64_t hash_pair(uint64_t first, uint64_t second)
+{
+    return mix(mix(mix(first) + second));
+}
+
+/* The seed enters each round, because one multiplication passes a change of the top bit on in a
+ * way that does not depend on it. */
+uint64_t hash_bytes(uint64_t seed, const char *bytes, size_t length)
+{
+    uint64_t hash = hash_pair(seed, length), word = 0;
+    for (; length >= sizeof word; length -= sizeof word, bytes += sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        hash = hash_pair(hash + word, seed);
+    }
+    for (word = 0; length > 0; length--)
+        word = word << 8 | (uint8_t)*bytes++;
+    return hash_pair(hash + word, seed);
+}

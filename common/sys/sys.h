@@ -1,0 +1,100 @@
+/* System calls for our own use. They return -errno, leave errno alone, are no cancellation
+ * points, and pass through no wrapper, ours or another preload's. One that the program's own
+ * seccomp filter forbids is not made, and returns -ENOSYS.
+ */
+#pragma once
+
+#include "common/sys/arch/arch.h"
+#include "common/sys/sandbox.h"
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <sys/types.h>
+
+/* SYS(close, fd): up to six arguments, integers or pointers. */
+#define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define SYS_PADDED(name, a, b, c, d, e, f, ...)                                                    \
+    sandbox_call(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+#ifndef SYS_fchmodat2
+#define SYS_fchmodat2 452 /* Linux 6.6, on every processor */
+#endif
+
+/* For the few calls whose result is an address. */
+static inline bool sys_failed(long result)
+{
+    return (unsigned long)result > -4096UL;
+}
+
+static inline int sys_open(int dirfd, const char *path, int flags, mode_t mode)
+{
+    return (int)SYS(openat, dirfd, path, flags | O_CLOEXEC | O_LARGEFILE, mode);
+}
+
+static inline void sys_close(int fd)
+{
+    SYS(close, fd);
+}
+
+/* What the next three return when the call is forbidden. Nobody has these ids. */
+#define UNKNOWN_UID ((uid_t)-1)
+#define UNKNOWN_PID INT32_MAX
+
+static inline uid_t sys_getuid(void)
+{
+    long uid = SYS(getuid);
+    return sys_failed(uid) ? UNKNOWN_UID : (uid_t)uid;
+}
+
+static inline uid_t sys_geteuid(void)
+{
+    long uid = SYS(geteuid);
+    return sys_failed(uid) ? UNKNOWN_UID : (uid_t)uid;
+}
+
+static inline pid_t sys_getpid(void)
+{
+    long pid = SYS(getpid);
+    return pid < 0 ? UNKNOWN_PID : (pid_t)pid;
+}
+
+/* Readable and writable memory, or NULL. */
+static inline void *sys_map(size_t size, int flags, int fd)
+{
+    long address = SYS(mmap, 0, size, PROT_READ | PROT_WRITE, flags, fd, 0);
+    return sys_failed(address) ? NULL : (void *)address;
+}
+
+/* A 32-bit processor takes the offset in two halves; the others ignore the second. */
+static inline long sys_pread(int fd, void *out, size_t size, uint64_t offset)
+{
+    return SYS(pread64, fd, out, size, offset, offset >> 32);
+}
+
+/* On a 32-bit processor plain fstatfs fails for a large file system. */
+static inline long sys_fstatfs(int fd, struct statfs64 *out)
+{
+#ifdef SYS_fstatfs64
+    return SYS(fstatfs64, fd, sizeof *out, out);
+#else
+    return SYS(fstatfs, fd, out);
+#endif
+}
+
+/* Reads the start of a small file as a string. Returns false if it cannot. */
+static inline bool sys_read_text(const char *path, char *out, size_t size)
+{
+    int fd = sys_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+    if (fd < 0)
+        return false;
+    long length = SYS(read, fd, out, size - 1);
+    sys_close(fd);
+    out[length < 0 ? 0 : length] = '\0';
+    return length >= 0;
+}
