@@ -1,5 +1,5 @@
 # Each name in the source must be the symbol that the program imports.
-foreach name : ['call', 'churn', 'flip', 'probe_loop', 'stream_state']
+foreach name : ['call', 'churn', 'flip', 'probe_loop', 'race_loop', 'stream_state']
   executable(name, name + '.c',
     c_args: ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE'],
     include_directories: root_include)
