@@ -1,7 +1,7 @@
 """Random sequences of file calls give the same results with and without libraceguard-lite.
 
-The exceptions are the refusals that tests/victims/differential/model.c predicts. To repeat a
-failure, or to try other sequences, set DIFFERENTIAL_SEED to the first seed.
+The exceptions are the refusals that the model in tests/victims/differential predicts. To repeat
+a failure, or to try other sequences, set DIFFERENTIAL_SEED to the first seed.
 """
 
 import json
@@ -16,21 +16,32 @@ from support.process import STRANGER, run
 pytestmark = pytest.mark.root
 
 FIRST_SEED = int(os.environ.get("DIFFERENTIAL_SEED", "0"))
-RULES = {
-    "root": {"appeared", "foreign-link"},
-    "user": {"appeared", "foreign-link"},
-    "set-id": {"appeared", "foreign-link", "swap"},
-}
-SHARES = {"root": 0.3, "user": 0.3, "set-id": 0.4}
+SHARES = {"root": 0.15, "user": 0.15, "set-id": 0.2}  # at each level
+
+# The names are those of enum reason.
+REFUSALS = {"appeared", "foreign-link", "limited descriptor", "limited directory"}
+ALLOWANCES = {"own target", "writable directory", "writable file", "null device"}
+RARE = {"climbed", "no search", "contents only", "shared log"}  # root alone meets enough of them
 
 
-@pytest.fixture(params=RULES)
+@pytest.fixture(params=SHARES)
 def who(request):
     return request.param
 
 
+@pytest.fixture(params=["standard", "hardened"])
+def level(request):
+    return request.param
+
+
 @pytest.fixture
-def compare(who, scratch, public):
+def refusals(who, level):
+    hardened = {"foreign-read", "squatter", "own-link"} if level == "hardened" else set()
+    return REFUSALS | hardened | ({"swap"} if who == "set-id" else set())
+
+
+@pytest.fixture
+def compare(who, level, scratch, public):
     """Returns the counts, and the text that shows the failing sequences."""
     program = public(victim("differential/differential"))
     if who == "set-id":
@@ -40,16 +51,18 @@ def compare(who, scratch, public):
     jail.mkdir()
 
     def compare(count, mode="deny", expected="deny", conf=""):
-        conf = f"log = stderr\nraceguard.mode = {mode}\n{conf}"
+        conf = f"log = stderr\nraceguard.mode = {mode}\nraceguard.level = {level}\n{conf}"
         etc = Etc(scratch, conf=conf, preload=[public(RACEGUARD)])
-        result = run(
-            [program, jail, who, expected, FIRST_SEED, count],
-            timeout=7000,
-            **etc.options(uid=STRANGER if who == "set-id" else None),
-        )
-        assert result.returncode in (0, 1), result.stdout + result.stderr[-1000:]
+        with open(os.memfd_create("events")) as events:
+            result = run(
+                [program, jail, who, level, expected, FIRST_SEED, count],
+                timeout=7000,
+                stderr=events,
+                **etc.options(uid=STRANGER if who == "set-id" else None),
+            )
+        assert result.returncode in (0, 1), result.stdout
         report, _, last = result.stdout.rstrip().rpartition("\n")
-        print(who, last)
+        print(who, level, last)
         return json.loads(last), report
 
     return compare
@@ -59,35 +72,37 @@ def fired(by_rule):
     return {rule for rule, count in by_rule.items() if count}
 
 
-@pytest.mark.parametrize("total", [10_000, pytest.param(1_000_000, marks=pytest.mark.long)])
-def test_only_predicted_refusals_differ(compare, who, total):
+@pytest.mark.parametrize("total", [15_000, pytest.param(1_000_000, marks=pytest.mark.long)])
+def test_only_predicted_refusals_differ(compare, who, refusals, total):
     count = round(total * SHARES[who])
     counts, report = compare(count)
     assert counts["failed"] == 0, report
     assert counts["sequences"] == count
-    assert fired(counts["refused"]) == RULES[who]
+    assert fired(counts["seen"]) >= refusals | {"fallback"} | ALLOWANCES
+    assert fired(counts["seen"]) >= RARE or who != "root"
+    assert counts["seen"]["readable"] or "foreign-read" not in refusals
     assert counts["succeeded"] > counts["calls"] / 5
-    assert counts["unusable"] < counts["calls"] / 100
+    assert counts["undecided"] < counts["calls"] / 100
 
 
 def test_audit_mode_changes_nothing(compare):
-    counts, report = compare(2000, mode="audit", expected="audit")
+    counts, report = compare(400, mode="audit", expected="audit")
     assert counts["failed"] == 0, report
 
 
-def test_a_guard_that_refuses_nothing_is_caught_under_each_rule(compare, who):
-    counts, report = compare(2000, mode="off")
-    assert fired(counts["missed"]) == RULES[who]
+def test_a_guard_that_refuses_nothing_is_caught_under_each_rule(compare, refusals):
+    counts, report = compare(1000, mode="off")
+    assert fired(counts["missed"]) - RARE == refusals
     assert report.startswith("seed ")
     assert "a refusal was missed" in report
 
 
 def test_a_guard_that_trusts_the_attacker_is_caught(compare):
-    counts, _ = compare(1000, conf="raceguard.trust = 54323")
+    counts, _ = compare(100, conf="raceguard.trust = 54323")
     assert counts["missed"]["foreign-link"]
 
 
 def test_a_refusal_that_was_not_predicted_is_caught(compare):
-    counts, report = compare(500, expected="audit")
+    counts, report = compare(50, expected="audit")
     assert counts["failed"]
     assert "the last call differs" in report

@@ -33,7 +33,13 @@ static struct call calls[] = {
     F(freopen, STREAM, "tsS", 0),         F(freopen64, STREAM, "tsS", 0),
     F(setmntent, STREAM, "ps", 0),        F(__setmntent, STREAM, "ps", 0),
     F(opendir, DIRECTORY_STREAM, "t", O_DIRECTORY | O_NONBLOCK),
-    F(chdir, CHANGE_DIRECTORY, "p", 0),   F(fchdir, NO_PATH, "d", 0),
+    F(chdir, CHANGE_DIRECTORY, "p", 0),   F(fchdir, ENTER_HANDLE, "d", 0),
+    F(dup, DUPLICATE, "d", 0),
+
+    F(fchmod, CHANGE_HANDLE, "dm", 0),    F(fchown, CHANGE_HANDLE, "duu", 0),
+    F(futimens, CHANGE_HANDLE, "dW", 0),  F(futimes, CHANGE_HANDLE, "dw", 0),
+    F(fsetxattr, CHANGE_HANDLE, "dkW10", 0),
+    F(fremovexattr, CHANGE_HANDLE, "dk", 0),
 
     F(chmod, CHANGE, "pm", 0),            F(lchmod, CHANGE, "pm", L),
     F(fchmodat, CHANGE, "dpma", 0),       F(fchownat, CHANGE, "dpuua", 0),
@@ -75,8 +81,17 @@ void calls_load(void)
     for (struct call *call = calls; call < calls + COUNT(calls); call++) {
         call->guarded = dlsym(RTLD_DEFAULT, call->name);
         call->plain = dlsym(libc, call->name);
-        require(call->plain && call->guarded != call->plain, call->name);
+        require(call->plain && (call->guarded != call->plain || call->family == DUPLICATE),
+                call->name);
     }
+}
+
+const struct call *call_named(const char *name)
+{
+    const struct call *call = calls;
+    while (strcmp(call->name, name) != 0)
+        call++;
+    return call;
 }
 
 /* The functions of a family stand together in the table. */

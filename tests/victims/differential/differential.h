@@ -16,6 +16,7 @@
 #define PATH_SIZE 400
 #define MAX_STEPS 24
 #define FIRST_FD 3
+#define BIT(number) (1U << (number))
 #define TOP "/tmp"
 
 enum { USER = 54321, SERVICE = 54322, ATTACKER = 54323 };
@@ -38,7 +39,9 @@ enum family {
     TEMP_FILE,
     TEMP_DIRECTORY,
     TEMP_NAME,
-    NO_PATH,
+    ENTER_HANDLE,
+    CHANGE_HANDLE,
+    DUPLICATE,
 };
 
 struct call {
@@ -51,7 +54,43 @@ struct call {
 
 enum action { CALL, WAIT, CLOSE, PLANT_LINK, PLANT_FILE, PLANT_DIRECTORY, HARD_LINK, MOVE, DELETE };
 enum pointer { GOOD, NULL_POINTER, UNMAPPED, UNTERMINATED, TOO_LONG };
-enum rule { NO_RULE, APPEARED, FOREIGN_LINK, SWAP, RULES };
+
+/* Why a call is refused or let through. The test wants to see each reason at work. */
+enum reason {
+    APPEARED,
+    SWAP,
+    FOREIGN_LINK,
+    FOREIGN_READ,
+    SQUATTER,
+    OWN_LINK,
+    RULES,
+    LIMITED_DESCRIPTOR = RULES,
+    LIMITED_DIRECTORY,
+    FALLBACK,
+    CLIMBED,
+    NO_SEARCH,
+    CONTENTS_ONLY,
+    REFUSALS,
+    FAIR_OWN = REFUSALS,
+    FAIR_DIRECTORY,
+    FAIR_FILE,
+    FAIR_NULL,
+    READABLE,
+    SHARED_LOG,
+    GIFT,
+    CALLERS_LINK,
+    REASONS,
+};
+
+/* Each number has a BIT for each reason. */
+struct prediction {
+    unsigned must;  /* the call must fail: by one of these rules, or as it does unguarded */
+    unsigned may;   /* the design leaves it open whether these rules refuse the call */
+    unsigned notes; /* reasons that are not rules */
+    bool blocks;
+    bool two_faults; /* if it fails, it may have two reasons, and the guard may give the other */
+    bool limits_path_handle; /* which the guard opens for reading, as O_PATH can carry no limit */
+};
 
 /* What the clock shows during a probe. Every link is older than a probe in the FUTURE. */
 enum era { PAST = -20, FUTURE = 20, LONG_AGO = -200 };
@@ -81,19 +120,27 @@ struct step {
     bool bad_buffer;
     enum era era;
     char picked[PATH_SIZE]; /* the temp name that the guarded call chose */
-    enum rule objection;
-    bool left_out; /* of the unguarded run */
+    struct prediction predicted;
+    unsigned logged; /* the BIT of the rule that the event names */
+    bool left_out;   /* of the unguarded run */
     struct outcome guarded, plain;
 };
 
 struct identity {
     uid_t real, effective;
-    bool set_id;
+    bool set_id, hardened;
 };
 extern struct identity self;
 
+/* accounts.c */
+void accounts_write(void);
+void act_as(uid_t uid);
+bool account_may_use(uid_t account, const char *name, int rights);
+bool account_may(uid_t account, int dirfd, const char *path, int rights);
+
 /* calls.c */
 void calls_load(void);
+const struct call *call_named(const char *name);
 const struct call *call_of_family(enum family family, unsigned choice);
 
 /* generate.c */
@@ -106,6 +153,11 @@ void generate_note(const struct step *step);
 /* perform.c */
 struct outcome perform(struct step *step, bool guarded);
 
+/* print.c */
+extern const char *const reason_names[REASONS];
+void print_step(const struct step *step);
+void print_by_reason(const char *key, const unsigned long long *values);
+
 /* tree.c */
 void require(bool success, const char *what);
 void tree_enter_jail(const char *directory);
@@ -114,10 +166,5 @@ uint64_t tree_digest_and_clear(void);
 uint64_t file_digest(const struct stat *file);
 
 /* model.c */
-struct prediction {
-    enum rule rule;
-    bool unusable; /* the call would block, or the manual leaves its result open */
-};
-void model_begin(void);
 struct prediction model_predict(const struct step *step);
 void model_observe(const struct step *step);

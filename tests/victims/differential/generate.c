@@ -1,7 +1,6 @@
 /* Makes trees and steps from a seed.
  *
- * Names carry the seed, and a probed path ends in a name, so nothing that the guard remembers from
- * one sequence can match in another. Paths are often used again, because the rules need that.
+ * Paths are often used again, because the rules need that.
  */
 #include "differential.h"
 
@@ -10,11 +9,19 @@
 #define PICK_TEXT(...) ONE_OF(const char *, __VA_ARGS__)
 
 static uint64_t state;
-static char names[4][24];
-static struct operand planted[MAX_STEPS], probed;
+static struct operand planted[MAX_STEPS], probed, subject;
 static size_t planted_count;
 static int highest_fd;
-static enum { ANYTHING, ATTACK_NEXT, OPEN_NEXT } plot; /* a probe often begins a race */
+/* A probe often begins a race; a new link or handle is often used; a refusal has its fallback. */
+static enum {
+    ANYTHING,
+    ATTACK_NEXT,
+    POINT_NEXT,
+    OPEN_NEXT,
+    LINK_NEXT,
+    HANDLE_NEXT,
+    REMOVE_NEXT
+} plot;
 
 unsigned below(unsigned limit)
 {
@@ -32,17 +39,12 @@ static int sometimes(unsigned one_in, int flags)
 void generate_begin(uint64_t seed)
 {
     state = seed;
-    for (size_t i = 0; i < COUNT(names); i++)
-        (void)snprintf(names[i], sizeof *names, "%c%llu", (int)('a' + i), (unsigned long long)seed);
-    planted_count = 0;
-    probed.path[0] = '\0';
     highest_fd = FIRST_FD;
-    plot = ANYTHING;
 }
 
 static const char *any_name(void)
 {
-    return names[below(COUNT(names))];
+    return PICK_TEXT("a", "b", "c", "d");
 }
 
 static void append(char *path, const char *component)
@@ -78,6 +80,8 @@ static void any_operand(struct operand *operand, bool takes_dirfd)
 static void link_text(char *path)
 {
     any_path(path);
+    if (planted_count && below(2))
+        strcpy(path, planted[below(planted_count)].path);
     if (below(8) == 0)
         strcpy(path, PICK_TEXT("/dev/null", "/", ".", "..", TOP));
     if (below(16) == 0)
@@ -87,8 +91,9 @@ static void link_text(char *path)
 static void any_attack(struct step *step)
 {
     step->owner = PICK(0, 0, USER, USER, SERVICE, ATTACKER, ATTACKER);
-    step->mode = step->action == PLANT_DIRECTORY ? PICK(0755, 0755, 0777, 01777, 0775, 0700, 0711)
-                                                 : PICK(0644, 0666, 0666, 0600, 0622);
+    step->mode = step->action == PLANT_DIRECTORY
+                     ? PICK(0755, 0755, 0777, 0777, 01777, 01777, 0775, 0700, 0711)
+                     : PICK(0644, 0666, 0666, 0600, 0622, 0660, 04666);
     any_operand(&step->second, false);
     if (step->action == PLANT_LINK)
         link_text(step->second.path);
@@ -120,7 +125,7 @@ size_t generate_tree(struct step *steps)
 static int open_flags(const struct call *call)
 {
     int flags = PICK(O_RDONLY, O_RDONLY, O_WRONLY, O_WRONLY, O_WRONLY, O_RDWR, O_RDWR, O_ACCMODE);
-    flags |= sometimes(2, O_CREAT) | sometimes(3, O_TRUNC);
+    flags |= sometimes(2, O_CREAT) | sometimes(3, O_TRUNC) | sometimes(5, O_APPEND);
     if (below(6) == 0)
         flags = PICK(O_DIRECTORY, O_DIRECTORY, O_PATH, O_TMPFILE | O_RDWR);
     while (below(3) == 0)
@@ -132,7 +137,7 @@ static int open_flags(const struct call *call)
 
 static int stream_flags(const char *mode)
 {
-    int flags = mode[0] == 'w' ? O_CREAT | O_TRUNC : mode[0] == 'a' ? O_CREAT : 0;
+    int flags = mode[0] == 'w' ? O_CREAT | O_TRUNC : mode[0] == 'a' ? O_CREAT | O_APPEND : 0;
     flags |= strchr(mode, '+') ? O_RDWR : flags ? O_WRONLY : O_RDONLY;
     return flags | (strchr(mode, 'x') ? O_EXCL : 0);
 }
@@ -175,34 +180,72 @@ static void spoil(struct step *step, struct operand *operand, char letter)
         operand->pointer = PICK(NULL_POINTER, UNMAPPED, UNTERMINATED, TOO_LONG);
 }
 
+static enum family any_family(void)
+{
+    if (plot == OPEN_NEXT)
+        return PICK(OPEN, OPEN, STREAM);
+    if (plot == LINK_NEXT)
+        return PICK(OPEN, OPEN, OPEN, STREAM, CHANGE, CREATE, CHANGE_DIRECTORY, CHANGE_DIRECTORY);
+    if (plot == HANDLE_NEXT && subject.dirfd != AT_FDCWD && below(2))
+        return PICK(CHANGE_HANDLE, CHANGE_HANDLE, DUPLICATE, ENTER_HANDLE);
+    if (plot == REMOVE_NEXT)
+        return PICK(REMOVE, REMOVE, TWO_NAMES);
+    return PICK(PROBE, PROBE, PROBE, ACCESS, ACCESS, ACCESS, OPEN, OPEN, OPEN, OPEN, OPEN, OPEN,
+                STREAM, STREAM, CHANGE, CHANGE, CHANGE, CREATE, CREATE, CREATE, REMOVE, TWO_NAMES,
+                TWO_NAMES, CHANGE_DIRECTORY, DIRECTORY_STREAM, TEMP_FILE, TEMP_DIRECTORY, TEMP_NAME,
+                ENTER_HANDLE, CHANGE_HANDLE);
+}
+
+static void aim_at_subject(struct step *step)
+{
+    step->first = subject;
+    if (plot == HANDLE_NEXT && below(8))
+        append(step->first.path, below(4) ? any_name() : PICK_TEXT(".", ".."));
+    while (plot == LINK_NEXT && below(4) == 0)
+        append(step->first.path, below(3) ? ".." : any_name());
+    if (plot == LINK_NEXT && strchr(step->call->signature, 'o') && below(2))
+        step->flags = PICK(O_RDONLY, O_RDONLY, O_DIRECTORY, O_PATH);
+    if (!strchr(step->call->signature, 'd'))
+        step->first.dirfd = AT_FDCWD;
+}
+
 static void any_call(struct step *step)
 {
-    enum family family =
-        PICK(PROBE, PROBE, PROBE, ACCESS, ACCESS, ACCESS, OPEN, OPEN, OPEN, OPEN, OPEN, OPEN,
-             STREAM, STREAM, CHANGE, CHANGE, CHANGE, CREATE, CREATE, REMOVE, TWO_NAMES, TWO_NAMES,
-             CHANGE_DIRECTORY, DIRECTORY_STREAM, TEMP_FILE, TEMP_DIRECTORY, TEMP_NAME, NO_PATH);
-    if (plot == OPEN_NEXT)
-        family = PICK(OPEN, OPEN, STREAM);
+    enum family family = any_family();
     step->call = call_of_family(family, below(1U << 16));
+    for (int i = 0; i < 3 && plot == HANDLE_NEXT && !strchr(step->call->signature, 'd'); i++)
+        step->call = call_of_family(family, below(1U << 16));
+    if (family == CREATE && below(3) == 0)
+        step->call = call_named(PICK_TEXT("symlink", "symlinkat"));
     const char *signature = step->call->signature;
     step->flags = any_flags(step);
+    if (plot == OPEN_NEXT && strstr(signature, "om") && below(2))
+        step->flags = O_WRONLY | O_CREAT | O_APPEND;
     step->mode = PICK(0644, 0600, 0777, 01777, 0755, 0666, 0, 04711, 0775, 0642, 0704, 0706);
     step->owner = PICK(0, USER, SERVICE, ATTACKER, -1);
     step->bad_buffer = below(30) == 0;
     step->era = PICK(PAST, PAST, FUTURE, FUTURE, LONG_AGO);
     any_operand(&step->first, strchr(signature, 'd'));
     any_operand(&step->second, strchr(signature, 'D'));
+    if (family == CREATE)
+        link_text(step->second.path);
     unsigned one_in = plot == OPEN_NEXT ? 1 : family == OPEN || family == STREAM ? 2 : 8;
-    plot = ANYTHING;
-    if (probed.path[0] && below(one_in) == 0) {
+    if (plot >= LINK_NEXT) {
+        aim_at_subject(step);
+    } else if (probed.path[0] && below(one_in) == 0) {
         step->first = probed;
         step->first.dirfd = strchr(signature, 'd') ? probed.dirfd : AT_FDCWD;
     }
+    plot = ANYTHING;
     if (family == PROBE || family == ACCESS) {
-        if (!ends_in_name(step->first.path))
+        if (below(3) == 0)
+            strcpy(step->first.path, below(2) ? TOP : planted[0].path);
+        if (!ends_in_name(step->first.path) || below(8) == 0)
             append(step->first.path, any_name());
     } else if (family == CREATE && below(2)) {
         append(step->first.path, any_name());
+    } else if (family == CREATE && below(2)) {
+        strcpy(step->first.path, any_name());
     }
     if (strchr(signature, 'x')) {
         append(step->first.path, below(20) ? "tXXXXXX" : "tXXX");
@@ -215,19 +258,38 @@ static void any_call(struct step *step)
 void generate_step(struct step *step)
 {
     *step = (struct step){.action = CALL};
-    if (plot == OPEN_NEXT || (plot == ANYTHING && below(5))) {
+    if (plot >= OPEN_NEXT || (plot == ANYTHING && below(3))) {
         any_call(step);
+    } else if (plot == POINT_NEXT) {
+        step->action = PLANT_LINK;
+        step->owner = PICK(USER, SERVICE, ATTACKER, ATTACKER);
+        step->first = (struct operand){AT_FDCWD, GOOD, TOP "/e"};
+        step->second = subject;
+        if (below(10) == 0)
+            strcpy(step->second.path, "/dev/null");
+        subject = step->first;
+        plot = LINK_NEXT;
     } else if (below(12) == 0) {
         step->action = PICK(WAIT, CLOSE, CLOSE);
         any_operand(&step->first, true);
     } else {
         step->action = PICK(PLANT_LINK, PLANT_LINK, PLANT_LINK, PLANT_FILE, PLANT_FILE,
                             PLANT_DIRECTORY, HARD_LINK, HARD_LINK, MOVE, DELETE);
+        if (plot == ATTACK_NEXT && below(4) == 0)
+            step->action = PLANT_FILE;
         any_attack(step);
         any_operand(&step->first, false);
-        if (probed.path[0] && below(4))
+        if (below(2))
+            append(strcpy(step->first.path, planted[0].path), any_name());
+        if (probed.path[0] && below(plot == ATTACK_NEXT ? 8 : 2))
             step->first = probed;
-        plot = plot == ATTACK_NEXT ? OPEN_NEXT : ANYTHING;
+        subject = step->first;
+        if (plot == ATTACK_NEXT)
+            plot = OPEN_NEXT;
+        else if (step->action == PLANT_LINK)
+            plot = LINK_NEXT;
+        else if (step->action == PLANT_FILE || step->action == PLANT_DIRECTORY)
+            plot = POINT_NEXT;
     }
 }
 
@@ -235,8 +297,16 @@ void generate_note(const struct step *step)
 {
     enum family family = step->call->family;
     long result = step->guarded.result;
-    if (family == OPEN && result > highest_fd)
+    bool new_descriptor = (family == OPEN || family == DUPLICATE) && result >= 0;
+    if (new_descriptor && result > highest_fd)
         highest_fd = (int)result;
+    if (new_descriptor || (result == 0 && (family == CHANGE_DIRECTORY || family == ENTER_HANDLE))) {
+        subject = (struct operand){.dirfd = new_descriptor ? (int)result : AT_FDCWD};
+        plot = below(3) ? HANDLE_NEXT : ANYTHING;
+    } else if (step->logged || (result == 0 && (family == CREATE || family == CHANGE))) {
+        subject = step->first;
+        plot = step->logged ? PICK(ANYTHING, ANYTHING, REMOVE_NEXT) : LINK_NEXT;
+    }
     if (family == TEMP_NAME && result >= 0) {
         probed = (struct operand){.dirfd = AT_FDCWD};
         strcpy(probed.path, step->picked);

@@ -1,28 +1,28 @@
-/* usage: differential EMPTY_DIRECTORY root|user|set-id deny|audit FIRST_SEED COUNT
+/* usage: differential EMPTY_DIRECTORY root|user|set-id standard|hardened deny|audit FIRST_SEED
+ * COUNT
  *
  * Each sequence runs twice on the same random tree: through the guard, then through libc's own
  * functions, leaving out the calls that were refused. The two must agree. Where the model predicts
- * an objection, the call must fail: with the rule's error, or just as it fails without the guard.
- * Prints the first failing sequences, then a line of counts in JSON.
+ * an objection, the call must fail: with the rule's event and error, or just as it fails without
+ * the guard. Prints the first failing sequences, then a line of counts in JSON.
  */
 #include "differential.h"
 
+#include <grp.h>
 #include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 
-#define BATCH 2000 /* sequences to a process, so that approvals never fill the guard's tables */
 #define CALLS 12
 #define SHOWN 5
 
 struct identity self;
 
-static const char *const rule_names[] = {"", "appeared", "foreign-link", "swap"};
 static struct counts {
-    unsigned long long seed, sequences, calls, succeeded, unusable, failed;
-    unsigned long long refused[RULES], missed[RULES];
+    unsigned long long seed, sequences, calls, succeeded, undecided, failed;
+    unsigned long long seen[REASONS], missed[REASONS];
 } * counts;
 static struct step steps[MAX_STEPS];
 static size_t tree_size, step_count;
@@ -45,17 +45,8 @@ static void set_clock(const struct step *step)
     enum family family = step->action == CALL ? step->call->family : CHANGE;
     bool probes = family == PROBE || family == ACCESS;
     shown_time.tv_sec = time(NULL) + (probes ? step->era : 0);
-    if (!probes && family != CHANGE_DIRECTORY && family != NO_PATH)
+    if (!probes && family != CHANGE_DIRECTORY && family != ENTER_HANDLE)
         shown_time.tv_nsec = (shown_time.tv_nsec + 1000) % 1000000000;
-}
-
-/* The saved uid stays root, for the attacker's turns. */
-static void act_as(uid_t uid)
-{
-    static uid_t current;
-    if (uid != current)
-        require(RAW(setresuid, -1, uid, -1) == 0, "setresuid");
-    current = uid;
 }
 
 static void wait_for_a_child(void)
@@ -84,29 +75,72 @@ static void plant_tree(void)
     RAW(openat, AT_FDCWD, steps[1].first.path, O_PATH);
 }
 
-/* Returns false if a refusal was missed. */
-static bool call_guarded(struct step *step)
+/* The guard logs to stderr, which must be a file that can be read back. */
+static unsigned logged_rule(void)
 {
-    act_as(self.effective);
-    struct prediction prediction = model_predict(step);
-    step->left_out = prediction.unusable;
-    counts->unusable += prediction.unusable;
-    if (prediction.unusable)
-        return true;
-    step->objection = enforcing ? prediction.rule : NO_RULE;
-    step->guarded = perform(step, true);
-    model_observe(step);
-    generate_note(step);
+    char text[4096] = "", field[32];
+    if (pread(STDERR_FILENO, text, sizeof text - 1, 0) <= 0)
+        return 0;
+    require(ftruncate(STDERR_FILENO, 0) == 0 && lseek(STDERR_FILENO, 0, SEEK_SET) == 0, "stderr");
+    for (int rule = 0; rule < RULES; rule++) {
+        (void)snprintf(field, sizeof field, " event=%s ", reason_names[rule]);
+        if (strstr(text, field))
+            return BIT(rule);
+    }
+    return 0;
+}
+
+static void tally(unsigned long long *values, unsigned reasons)
+{
+    for (int reason = 0; reason < REASONS; reason++)
+        values[reason] += (reasons >> reason) & 1;
+}
+
+static const char *check_call(const struct step *step)
+{
+    const struct prediction *predicted = &step->predicted;
+    unsigned refusals = BIT(REFUSALS) - 1;
     bool succeeded = step->guarded.result >= 0;
     counts->calls++;
     counts->succeeded += succeeded;
-    if (!step->objection)
-        return true;
+    counts->undecided += predicted->may && !predicted->must && (succeeded || step->logged);
+    if (succeeded && predicted->must) {
+        tally(counts->missed, predicted->must | (predicted->notes & refusals));
+        return "a refusal was missed";
+    }
+    if (succeeded)
+        tally(counts->seen, predicted->notes & ~refusals);
+    if (!step->logged)
+        return NULL;
+    if (!(step->logged & (predicted->must | predicted->may)))
+        return "a refusal was not predicted";
+    if (succeeded)
+        return "a refused call went ahead";
+    if (step->left_out && (step->logged & predicted->must))
+        tally(counts->seen, step->logged | (predicted->notes & refusals));
+    return NULL;
+}
+
+/* Returns the problem, if there is one. */
+static const char *call_guarded(struct step *step)
+{
+    act_as(self.effective);
+    step->predicted = model_predict(step);
+    step->left_out = step->predicted.blocks;
+    if (step->left_out)
+        return NULL;
+    step->guarded = perform(step, true);
+    step->logged = logged_rule();
+    if (!enforcing)
+        step->logged = step->predicted.must = 0;
     step->left_out =
-        !succeeded && step->guarded.error == (step->objection == APPEARED ? EEXIST : EACCES);
-    counts->refused[step->objection] += step->left_out;
-    counts->missed[step->objection] += succeeded;
-    return !succeeded;
+        step->logged && step->guarded.error == (step->logged == BIT(APPEARED) ? EEXIST : EACCES);
+    model_observe(step);
+    generate_note(step);
+    if (step->predicted.limits_path_handle && step->guarded.result >= 0 &&
+        !(step->guarded.status_flags & O_PATH))
+        step->flags = O_DIRECTORY | (step->flags & (O_CLOEXEC | O_NOFOLLOW));
+    return check_call(step);
 }
 
 static const char *run_guarded(void)
@@ -117,13 +151,14 @@ static const char *run_guarded(void)
         struct step *step = &steps[step_count++];
         generate_step(step);
         set_clock(step);
-        if (step->action == CALL && !call_guarded(step))
-            return "a refusal was missed";
-        if (step->action == WAIT) {
+        const char *problem = step->action == CALL ? call_guarded(step) : NULL;
+        if (problem)
+            return problem;
+        if (step->action == WAIT)
             wait_for_a_child();
-            model_observe(step);
-        } else if (step->action != CALL) {
+        if (step->action != CALL) {
             interfere(step);
+            model_observe(step);
         }
     }
     return NULL;
@@ -145,6 +180,8 @@ static const char *run_plain(void)
         } else if (!step->left_out) {
             act_as(self.effective);
             step->plain = perform(step, false);
+            if (step->predicted.two_faults && step->guarded.result < 0 && step->plain.result < 0)
+                continue;
             if (!outcomes_agree(&step->guarded, &step->plain)) {
                 step_count = (size_t)(step - steps) + 1;
                 return "the last call differs";
@@ -152,37 +189,6 @@ static const char *run_plain(void)
         }
     }
     return NULL;
-}
-
-static void print_outcome(const char *label, const struct outcome *outcome)
-{
-    const char *error = strerrorname_np(outcome->error);
-    printf(" %s=%ld,%s,%#o,%d,%04x", label, outcome->result, error ? error : "-",
-           outcome->status_flags, outcome->descriptor_flags, (unsigned)outcome->file & 0xffff);
-}
-
-static void print_step(const struct step *step)
-{
-    static const char *const actions[] = {"",       "wait",      "close", "link",  "file",
-                                          "folder", "hard link", "move",  "delete"};
-    static const char *const pointers[] = {"", "NULL ", "unmapped ", "unterminated ", "too long "};
-    bool call = step->action == CALL;
-    printf(call ? "  %s" : "  [%s]", call ? step->call->name : actions[step->action]);
-    printf(" %d %s'%s'", step->first.dirfd, pointers[step->first.pointer], step->first.path);
-    if (call ? strchr(step->call->signature, 'P') != NULL
-             : step->action == PLANT_LINK || step->action == HARD_LINK || step->action == MOVE)
-        printf(" from %d %s'%s'", step->second.dirfd, pointers[step->second.pointer],
-               step->second.path);
-    printf(" mode=%#o owner=%d", step->mode, (int)step->owner);
-    if (call) {
-        printf(" flags=%#o%s era=%d%s model=%s", step->flags,
-               step->stream_mode ? step->stream_mode : "", step->era,
-               step->bad_buffer ? " bad-buffer" : "", rule_names[step->objection]);
-        print_outcome("guarded", &step->guarded);
-        if (!step->left_out)
-            print_outcome("plain", &step->plain);
-    }
-    putchar('\n');
 }
 
 static void print_sequence(const char *problem)
@@ -209,7 +215,6 @@ static uint64_t finish_run(void)
 static void run_sequence(void)
 {
     generate_begin(counts->seed);
-    model_begin();
     if (self.set_id)
         self.effective = (uid_t[]){0, 0, SERVICE, USER}[below(4)];
     tree_size = generate_tree(steps);
@@ -225,7 +230,8 @@ static void run_sequence(void)
         print_sequence(problem);
 }
 
-static void run_batch(unsigned long long end)
+/* Neither the guard nor the model remembers anything from the sequence before. */
+static void run_in_child(void)
 {
     int status = 0;
     pid_t child = fork();
@@ -235,42 +241,37 @@ static void run_batch(unsigned long long end)
         (void)signal(SIGABRT, print_crash);
         (void)signal(SIGALRM, print_crash);
         alarm(120);
-        for (int i = 0; i < BATCH && counts->seed < end; i++, counts->seed++)
-            run_sequence();
+        run_sequence();
         _exit(0);
     }
-    require(waitpid(child, &status, 0) == child && status == 0, "a batch ended early");
-}
-
-static void print_by_rule(const char *key, const unsigned long long *values)
-{
-    printf(", \"%s\": {", key);
-    for (int rule = APPEARED; rule < RULES; rule++)
-        printf("\"%s\": %llu%s", rule_names[rule], values[rule], rule < SWAP ? ", " : "}");
+    require(waitpid(child, &status, 0) == child && status == 0, "a sequence ended early");
 }
 
 int main(int argc, char **argv)
 {
-    require(argc == 6, "five arguments are needed");
+    require(argc == 7, "six arguments are needed");
     calls_load();
     self.set_id = getauxval(AT_SECURE);
     self.real = self.effective = strcmp(argv[2], "root") == 0 ? 0 : USER;
     require(self.set_id == (strcmp(argv[2], "set-id") == 0), "AT_SECURE");
-    enforcing = strcmp(argv[3], "deny") == 0;
+    self.hardened = strcmp(argv[3], "hardened") == 0;
+    enforcing = strcmp(argv[4], "deny") == 0;
     tree_enter_jail(argv[1]);
     tree_digest_and_clear();
+    require(setgroups(0, NULL) == 0, "setgroups");
     require(RAW(setresuid, self.real, 0, 0) == 0, "setresuid");
 
     counts = mmap(NULL, sizeof *counts, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     require(counts != MAP_FAILED, "mmap");
-    counts->seed = strtoull(argv[4], NULL, 10);
-    for (unsigned long long end = counts->seed + strtoull(argv[5], NULL, 10); counts->seed < end;)
-        run_batch(end);
-    printf("{\"sequences\": %llu, \"calls\": %llu, \"succeeded\": %llu, \"unusable\": %llu, "
+    counts->seed = strtoull(argv[5], NULL, 10);
+    for (unsigned long long end = counts->seed + strtoull(argv[6], NULL, 10); counts->seed < end;
+         counts->seed++)
+        run_in_child();
+    printf("{\"sequences\": %llu, \"calls\": %llu, \"succeeded\": %llu, \"undecided\": %llu, "
            "\"failed\": %llu",
-           counts->sequences, counts->calls, counts->succeeded, counts->unusable, counts->failed);
-    print_by_rule("refused", counts->refused);
-    print_by_rule("missed", counts->missed);
+           counts->sequences, counts->calls, counts->succeeded, counts->undecided, counts->failed);
+    print_by_reason("seen", counts->seen);
+    print_by_reason("missed", counts->missed);
     puts("}");
     return counts->failed != 0;
 }

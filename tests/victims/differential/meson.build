@@ -1,6 +1,7 @@
 # The guard must find the program's clock_gettime.
 executable(
   'differential',
-  ['calls.c', 'generate.c', 'main.c', 'model.c', 'names.c', 'perform.c', 'tree.c'],
+  ['accounts.c', 'calls.c', 'generate.c', 'journey.c', 'links.c', 'main.c', 'misses.c', 'model.c',
+   'names.c', 'perform.c', 'print.c', 'tree.c'],
   export_dynamic: true,
 )

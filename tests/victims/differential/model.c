@@ -1,192 +1,81 @@
-/* The three rules as docs/libraceguard-lite.md states them. No code is shared with the guard.
- *
- * The model reads the live tree just before each call. Nothing races with it, so it goes by name.
- */
-#include "names.h"
+/* What each call asks of the places that its paths lead to, and the limits on handles. */
+#include "model.h"
 
-#define MAX_LINKS 40
+#define AGAINST_CHANGE (BIT(FOREIGN_LINK) | BIT(CALLERS_LINK) | BIT(OWN_LINK))
 
-static struct miss {
-    struct spelling name;
-    bool live, uncertain, excusable, temp_name, links_are_older;
-} misses[MAX_STEPS];
-static struct approval {
-    struct spelling name;
-    int rights;
-} approvals[MAX_STEPS];
-static size_t miss_count, approval_count;
+static unsigned limits[FIRST_FD + MAX_STEPS], directory_limit;
 
-struct journey {
-    int dirfd;
-    bool stops_at_parent, follows, creates, needs_directory, changes, opens;
-    int rights;      /* both approved and requested */
-    unsigned missed; /* a bit for each miss that still counts against the name */
-    bool must_dangle, trailing_slash, absent;
-    int links;
-    char at[16 * PATH_SIZE]; /* the way so far, with no link in it */
-    struct stat here;
-    enum rule rule;
-};
+/* The call in hand. */
+static struct prediction prediction;
+static struct journey journeys[2];
+static struct stat named; /* the entry under its first name, beforehand */
+static ino_t old_directory;
+static bool may_be_fallback;
 
-static struct spelling behind_link; /* what the call in hand would create through a link */
+/* The last refusal, until something is changed. */
+static struct refusal {
+    unsigned rule;
+    ino_t named;
+    bool uncertain; /* which link it was about, or whether it still counts */
+    struct passed_link links[2][MAX_LINKS];
+} refusal;
 
-static bool trusted(uid_t owner)
+static unsigned limit_of(int handle)
 {
-    return owner == 0 || (owner == self.effective && !(self.set_id && owner == self.real));
+    return handle == AT_FDCWD ? directory_limit : handle >= 0 ? limits[handle] : 0;
 }
 
-static bool exposed(const struct stat *directory)
+static void note_limited(struct journey *journey, int handle)
 {
-    return !trusted(directory->st_uid) || (directory->st_mode & (S_IWGRP | S_IWOTH));
+    journey->notes |= BIT(handle == AT_FDCWD ? LIMITED_DIRECTORY : LIMITED_DESCRIPTOR);
 }
 
-/* This and the functions below return whether the journey goes on. */
-static bool object(struct journey *journey, enum rule rule)
-{
-    journey->rule = rule;
-    return false;
-}
-
-static bool judge_appeared(struct journey *journey, const struct stat *entry)
-{
-    const struct stat *directory = &journey->here;
-    bool symlink = S_ISLNK(entry->st_mode);
-    if (journey->must_dangle)
-        return symlink || object(journey, APPEARED);
-    bool link = symlink || (S_ISREG(entry->st_mode) && entry->st_nlink > 1);
-    bool suspect = link || (!trusted(entry->st_uid) && exposed(directory));
-    bool may_excuse = !self.set_id && !(directory->st_mode & S_IWOTH) &&
-                      (!link || entry->st_uid == directory->st_uid);
-    bool older = symlink;
-    for (size_t i = 0; i < miss_count; i++) {
-        if (!suspect || (may_excuse && misses[i].excusable && !misses[i].temp_name))
-            journey->missed &= ~(1U << i);
-        if (journey->missed & (1U << i))
-            older = older && misses[i].links_are_older;
-    }
-    journey->must_dangle = !trusted(entry->st_uid) || exposed(directory);
-    return !journey->missed || older || object(journey, APPEARED);
-}
-
-static bool caller_may(struct journey *journey, int rights)
-{
-    return RAW(faccessat, journey->dirfd, journey->at, rights) == 0 || errno != EACCES ||
-           object(journey, SWAP);
-}
-
-static bool travel(struct journey *journey, char *text, bool ends_path);
-
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static bool follow(struct journey *journey, char *text, uid_t owner, bool last)
-{
-    bool foreign = journey->changes && !trusted(owner) &&
-                   (self.effective == 0 || self.set_id || (journey->here.st_mode & S_IWOTH));
-    if (++journey->links > MAX_LINKS || !travel(journey, text, last))
-        return false;
-    bool null_device = S_ISCHR(journey->here.st_mode); /* the tree has no other device */
-    return !foreign || owner == journey->here.st_uid || (journey->opens && null_device) ||
-           object(journey, FOREIGN_LINK);
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static bool visit(struct journey *journey, const char *name, bool last)
-{
-    if ((journey->rights && !caller_may(journey, X_OK)) ||
-        (last && journey->creates && journey->trailing_slash && name[0] != '.'))
-        return false;
-    struct stat entry;
-    char *end = strchr(journey->at, '\0');
-    require(end + PATH_SIZE < journey->at + sizeof journey->at, "the model's path is too long");
-    strcpy(stpcpy(end, "/"), name);
-    /* Only a loop of links makes the way too long to spell. */
-    if (last && journey->creates && journey->links && strlen(journey->at) < PATH_SIZE - 1)
-        spell(&behind_link, journey->dirfd, journey->at + (journey->at[0] == '.' ? 2 : 0), true);
-    if (!look(journey->dirfd, journey->at, AT_SYMLINK_NOFOLLOW, &entry)) {
-        *end = '\0';
-        return journey->absent = errno == ENOENT && last && journey->creates;
-    }
-    if (last && journey->missed && !judge_appeared(journey, &entry))
-        return false;
-    bool passes_through = !last || journey->trailing_slash;
-    if (S_ISLNK(entry.st_mode) && (passes_through || journey->follows)) {
-        char text[PATH_SIZE] = "";
-        require(readlinkat(journey->dirfd, journey->at, text, sizeof text - 1) > 0, "readlink");
-        *end = '\0';
-        return follow(journey, text, entry.st_uid, last);
-    }
-    journey->here = entry;
-    return S_ISDIR(entry.st_mode) || !(passes_through || journey->needs_directory);
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static bool travel(struct journey *journey, char *text, bool ends_path)
-{
-    if (text[0] == '/' && !look(AT_FDCWD, strcpy(journey->at, "/"), 0, &journey->here))
-        return false;
-    bool only_root = !text[strspn(text, "/")];
-    if (only_root && ends_path && journey->missed && !judge_appeared(journey, &journey->here))
-        return false;
-    for (char *name; (name = strsep(&text, "/"));) {
-        bool last = ends_path && (!text || !text[strspn(text, "/")]);
-        if (!name[0])
-            continue;
-        journey->trailing_slash |= last && text;
-        if (!(last && journey->stops_at_parent) && !visit(journey, name, last))
-            return false;
-    }
-    return true;
-}
-
-static bool has_path(const struct operand *operand)
-{
-    return operand->pointer == GOOD && operand->path[0];
-}
-
+/* Returns whether the path leads anywhere. If not, the call fails by itself. */
 static bool set_out(struct journey *journey, const struct operand *operand)
 {
-    char text[PATH_SIZE];
-    journey->dirfd = operand->dirfd;
-    strcpy(journey->at, ".");
-    if (!has_path(operand))
-        return false;
-    if (operand->path[0] != '/' &&
-        !(look(operand->dirfd, "", 0, &journey->here) && S_ISDIR(journey->here.st_mode)))
-        return false;
-    return travel(journey, strcpy(text, operand->path), true);
+    unsigned inherited = operand->path[0] == '/' ? 0 : limit_of(operand->dirfd);
+    bool arrived = journey_make(journey, operand);
+    if (inherited && !journey->limit)
+        note_limited(journey, operand->dirfd);
+    journey->limit |= journey->inherited = inherited;
+    return arrived;
 }
 
-static unsigned misses_of(const struct spelling *name)
+static unsigned against_use(const struct journey *journey)
 {
-    unsigned found = 0;
-    for (size_t i = 0; i < miss_count; i++)
-        if (misses[i].live && strcmp(misses[i].name.last, name->last) == 0 &&
-            (spelled_alike(&misses[i].name, name) || same_entry(&misses[i].name, name)))
-            found |= 1U << i;
-    return found;
+    return journey->limit | (journey->squatted ? BIT(SQUATTER) : 0);
 }
 
-static unsigned misses_at(int dirfd, const char *path)
+/* The limit of a handle on where the journey has led. */
+static unsigned handed_on(const struct journey *journey)
 {
-    struct spelling name;
-    if (!miss_count)
-        return 0;
-    spell(&name, dirfd, path, true);
-    return misses_of(&name);
+    return journey->limit | journey->contents_only;
 }
 
-/* A bare name that was approved is also met by any other spelling of its directory. */
-static int approved_rights(const struct operand *operand)
+/* The link of a set-id program's caller serves for what the caller could do. The model knows only
+ * that this takes owning the place, or the right to write it. */
+static void object(struct journey *journey, unsigned limit, unsigned rules)
 {
-    struct spelling name;
-    int rights = 0;
-    if (approval_count)
-        spell(&name, operand->dirfd, operand->path, false);
-    for (const struct approval *one = approvals; one < approvals + approval_count; one++) {
-        bool bare = one->name.start && !strchr(one->name.relative + 1, '/');
-        if (spelled_alike(&one->name, &name) || (bare && same_entry(&one->name, &name)))
-            rights |= one->rights;
-    }
-    return rights;
+    /* The guard's mark on a descriptor does not say which rule it is for. */
+    if (self.hardened && journey->inherited && journey->dirfd != AT_FDCWD)
+        prediction.may |= rules & (BIT(FOREIGN_LINK) | BIT(OWN_LINK) | BIT(SQUATTER));
+    limit &= rules;
+    prediction.must |= limit & ~BIT(CALLERS_LINK);
+    if (!(limit & BIT(CALLERS_LINK)))
+        return;
+    journey->notes |= BIT(CALLERS_LINK);
+    if (journey->here.st_uid == self.real ||
+        account_may(self.real, journey->dirfd, journey->at, W_OK))
+        prediction.may |= BIT(FOREIGN_LINK);
+    else
+        prediction.must |= BIT(FOREIGN_LINK);
+}
+
+static void alter(struct journey *journey)
+{
+    object(journey, handed_on(journey), AGAINST_CHANGE);
+    if (journey->contents_only && !journey->limit)
+        journey->notes |= BIT(CONTENTS_ONLY);
 }
 
 static int effective_flags(int flags)
@@ -194,42 +83,154 @@ static int effective_flags(int flags)
     return flags & O_PATH ? flags & (O_PATH | O_DIRECTORY | O_NOFOLLOW) : flags;
 }
 
-static struct prediction predict_open(const struct operand *operand, int flags)
+/* The model does not keep whose link limited a handle, so it asks about every account. */
+static void judge_read(struct journey *journey)
 {
+    prediction.must |= links_judge_read(journey);
+    if (!self.hardened || !journey->inherited)
+        return;
+    int readers = links_count_readers(journey);
+    if (readers == 0 && (journey->inherited & BIT(FOREIGN_LINK)))
+        prediction.must |= BIT(FOREIGN_READ);
+    else if (readers < 3)
+        prediction.may |= BIT(FOREIGN_READ);
+}
+
+static void judge_open(struct journey *journey, int flags, bool writes)
+{
+    bool makes = journey->absent || (flags & O_TMPFILE) == O_TMPFILE;
+    bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
+    bool stopped_by_link = S_ISLNK(journey->here.st_mode) && !(flags & O_PATH);
+    if (!makes && (S_ISDIR(journey->here.st_mode) || exclusive || stopped_by_link))
+        return;
+    if (flags & O_PATH) {
+        alter(journey);
+        prediction.may |= against_use(journey) & BIT(SQUATTER);
+        return;
+    }
+    object(journey, against_use(journey), (makes || writes ? ~0U : BIT(SQUATTER)));
+    if (!makes && (flags & O_ACCMODE) != O_WRONLY)
+        judge_read(journey);
+}
+
+static void predict_open(const struct step *step, int flags)
+{
+    const struct operand *operand = &step->first;
+    struct journey *journey = &journeys[0];
     int access = flags & O_ACCMODE;
     bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
     bool writes = access != O_RDONLY || (flags & O_TRUNC);
-    struct journey journey = {.follows = !exclusive && !(flags & O_NOFOLLOW),
-                              .creates = flags & O_CREAT,
-                              .needs_directory = flags & O_DIRECTORY,
-                              .changes = writes || (flags & (O_CREAT | O_DIRECTORY | O_PATH)),
-                              .opens = true};
+    bool private = step->call->family == OPEN && (flags & O_CREAT) && !(step->mode & 077);
+    journey->follows = !exclusive && !(flags & O_NOFOLLOW);
+    journey->creates = flags & O_CREAT;
+    journey->needs_directory = flags & O_DIRECTORY;
+    journey->shares_log = (flags & O_APPEND) && !(flags & O_TRUNC) && !private;
     if ((flags & (O_CREAT | O_TRUNC)) && !exclusive)
-        journey.missed = misses_at(operand->dirfd, operand->path);
-    for (size_t i = 0; i < miss_count; i++)
-        if ((journey.missed & (1U << i)) && misses[i].uncertain)
-            return (struct prediction){.unusable = true};
-    if (!(flags & O_PATH))
-        journey.rights =
-            approved_rights(operand) & ((access == O_WRONLY ? 0 : R_OK) | (writes ? W_OK : 0));
+        journey->missed = misses_at(operand);
+    int requested = flags & O_PATH ? 0 : (access == O_WRONLY ? 0 : R_OK) | (writes ? W_OK : 0);
+    journey->rights = approved_rights(operand, false) & requested;
+    if (journey->rights != (approved_rights(operand, true) & requested))
+        prediction.may |= BIT(SWAP);
 
-    if (set_out(&journey, operand) && journey.rights)
-        caller_may(&journey, journey.absent ? journey.rights & W_OK : journey.rights);
+    if (set_out(journey, operand)) {
+        journey_judge_swap(journey, journey->absent ? journey->rights & W_OK : journey->rights);
+        judge_open(journey, flags, writes);
+    }
+    prediction.two_faults =
+        journey->creates && (journey->trailing_slash || S_ISLNK(journey->here.st_mode) ||
+                             strchr(operand->path, '\0')[-1] == '/');
+    prediction.limits_path_handle = (flags & O_PATH) && journey->limit;
+    prediction.may |= journey->uncertain ? BIT(APPEARED) : 0;
+    prediction.must |= journey->objections & ~(prediction.may & BIT(APPEARED));
     struct stat target;
-    bool blocks = !(flags & (O_NONBLOCK | O_PATH)) &&
-                  look(operand->dirfd, operand->path, 0, &target) && S_ISFIFO(target.st_mode);
-    return (struct prediction){journey.rule, blocks};
+    prediction.blocks = !(flags & (O_NONBLOCK | O_PATH)) &&
+                        look(operand->dirfd, operand->path, 0, &target) && S_ISFIFO(target.st_mode);
 }
 
-static enum rule predict_change(const struct operand *operand, bool on_object, bool follows,
-                                bool needs_directory)
+static void predict_handle_change(struct journey *journey, int handle)
 {
-    struct journey journey = {.stops_at_parent = !on_object,
-                              .follows = follows,
-                              .needs_directory = needs_directory,
-                              .changes = true};
-    set_out(&journey, operand);
-    return journey.rule;
+    journey->dirfd = handle;
+    journey->inherited = limit_of(handle);
+    note_limited(journey, handle);
+    if (look(handle, "", 0, &journey->here))
+        object(journey, journey->inherited, AGAINST_CHANGE);
+}
+
+static void predict_change(struct journey *journey, const struct step *step,
+                           const struct operand *operand, bool follows)
+{
+    journey->follows = follows;
+    if (operand->pointer == GOOD && !operand->path[0] && (step->flags & AT_EMPTY_PATH))
+        predict_handle_change(journey, operand->dirfd);
+    if (!set_out(journey, operand))
+        return;
+    if (strstr(step->call->name, "truncate"))
+        object(journey, journey->limit, AGAINST_CHANGE);
+    else
+        alter(journey);
+}
+
+/* Returns 0 if nothing has the name. */
+static ino_t entry_of(const struct operand *operand, struct stat *entry)
+{
+    char path[PATH_SIZE];
+    strcpy(path, operand->path);
+    for (size_t end = strlen(path); end > 1 && path[end - 1] == '/';)
+        path[--end] = '\0';
+    if (!has_path(operand) || !look(operand->dirfd, path, AT_SYMLINK_NOFOLLOW, entry))
+        *entry = (struct stat){0};
+    return entry->st_ino;
+}
+
+/* The design speaks of one link. Where a refusal met several, any may be meant. */
+static void predict_fallback(ino_t entry)
+{
+    int suspects = 0;
+    bool suspect = false;
+    for (int i = 0; i < 2 * MAX_LINKS && refusal.rule; i++) {
+        const struct passed_link *link = &refusal.links[i / MAX_LINKS][i % MAX_LINKS];
+        suspects += link->objectionable;
+        suspect |= link->objectionable && link->inode == entry;
+    }
+    if (!refusal.rule || !(entry == refusal.named || suspect || refusal.uncertain))
+        return;
+    may_be_fallback = true;
+    if (refusal.uncertain || (entry != refusal.named && suspects > 1)) {
+        prediction.may |= refusal.rule;
+    } else {
+        prediction.notes |= prediction.must ? 0 : BIT(FALLBACK);
+        prediction.must |= refusal.rule;
+    }
+}
+
+enum need { NEEDS_ENTRY, NEEDS_NO_ENTRY, REPLACES };
+
+static void predict_name(struct journey *journey, const struct operand *operand, enum need need)
+{
+    struct stat entry;
+    bool exists = entry_of(operand, &entry);
+    journey->stops_at_parent = true;
+    if (!set_out(journey, operand) || need == (exists ? NEEDS_NO_ENTRY : NEEDS_ENTRY))
+        return;
+    object(journey, against_use(journey), (need == NEEDS_ENTRY ? AGAINST_CHANGE : ~0U));
+    if (S_ISLNK(entry.st_mode))
+        predict_fallback(entry.st_ino);
+}
+
+static void predict_two_names(const struct step *step)
+{
+    bool renames = step->call->name[0] == 'r';
+    bool exchanges = strchr(step->call->signature, 'e') && (step->mode & RENAME_EXCHANGE);
+    if (renames)
+        predict_name(&journeys[1], &step->second, exchanges ? REPLACES : NEEDS_ENTRY);
+    else
+        predict_change(&journeys[1], step, &step->second, step->flags & AT_SYMLINK_FOLLOW);
+    predict_name(&journeys[0], &step->first, renames ? REPLACES : NEEDS_NO_ENTRY);
+    /* The guard may object to an old name that leads nowhere only because of its slash. */
+    if (!renames && journeys[1].trailing_slash)
+        prediction.may |= journeys[1].limit ? BIT(FOREIGN_LINK) | BIT(OWN_LINK) : 0;
+    for (int i = 0; i < 2; i++)
+        prediction.two_faults |= journeys[i].link_count || against_use(&journeys[i]);
 }
 
 static bool opens(enum family family)
@@ -240,68 +241,96 @@ static bool opens(enum family family)
 struct prediction model_predict(const struct step *step)
 {
     enum family family = step->call->family;
-    enum rule rule = NO_RULE;
-    behind_link.last[0] = '\0';
-    if (opens(family) && has_path(&step->first))
-        return predict_open(&step->first, effective_flags(step->flags));
-    if (family == CHANGE || family == CHANGE_DIRECTORY)
-        rule = predict_change(&step->first, true, !(step->flags & AT_SYMLINK_NOFOLLOW),
-                              family == CHANGE_DIRECTORY);
-    if (family == TWO_NAMES)
-        rule = predict_change(&step->second, step->flags & AT_SYMLINK_FOLLOW, true, false);
-    if (!rule && family >= CREATE && family <= TEMP_DIRECTORY)
-        rule = predict_change(&step->first, false, false, false);
-    return (struct prediction){.rule = rule};
-}
-
-static void remember(const struct step *step, int dirfd, const char *path)
-{
-    struct miss *miss = &misses[miss_count++];
-    miss->live = true;
-    miss->uncertain = false;
-    miss->excusable = step->era == LONG_AGO;
-    miss->temp_name = step->call->family == TEMP_NAME;
-    miss->links_are_older =
-        step->era == FUTURE && !miss->temp_name && !(step->flags & AT_SYMLINK_NOFOLLOW);
-    spell(&miss->name, dirfd, path, true);
-}
-
-/* The manual does not say whether creating a name through a link forgets it. */
-static void forget(const struct operand *operand)
-{
-    unsigned created = misses_at(operand->dirfd, operand->path);
-    unsigned reached = behind_link.last[0] ? misses_of(&behind_link) : 0;
-    for (size_t i = 0; i < miss_count; i++) {
-        misses[i].live &= !(created & (1U << i));
-        misses[i].uncertain |= (reached & (1U << i)) != 0;
+    const struct operand *operand = &step->first;
+    prediction = (struct prediction){0};
+    memset(journeys, 0, sizeof journeys);
+    may_be_fallback = false;
+    entry_of(operand, &named);
+    old_directory = inode_at(AT_FDCWD, "", 0);
+    if (opens(family) && has_path(operand))
+        predict_open(step, effective_flags(step->flags));
+    if (family == CHANGE)
+        predict_change(journeys, step, operand, !(step->flags & AT_SYMLINK_NOFOLLOW));
+    if (family == CHANGE_HANDLE)
+        predict_handle_change(journeys, operand->dirfd);
+    if (family == CHANGE_DIRECTORY || family == PROBE || family == ACCESS) {
+        journeys->follows = !(step->flags & AT_SYMLINK_NOFOLLOW);
+        set_out(journeys, operand);
     }
+    if (family == CREATE || family == TEMP_FILE || family == TEMP_DIRECTORY || family == REMOVE)
+        predict_name(journeys, operand, family == REMOVE ? NEEDS_ENTRY : NEEDS_NO_ENTRY);
+    if (family == TWO_NAMES)
+        predict_two_names(step);
+    if (family != PROBE && family != ACCESS)
+        prediction.notes |= journeys[0].notes | journeys[1].notes;
+    return prediction;
+}
+
+static void observe_handles(const struct step *step)
+{
+    enum family family = step->call->family;
+    bool from_handle = family == DUPLICATE || family == ENTER_HANDLE;
+    unsigned limit = from_handle ? limit_of(step->first.dirfd) : handed_on(journeys);
+    if (family == OPEN || family == TEMP_FILE || family == DUPLICATE)
+        limits[step->guarded.result] = limit;
+    if (family == CHANGE_DIRECTORY || family == ENTER_HANDLE)
+        directory_limit =
+            limit | (inode_at(AT_FDCWD, "", 0) == old_directory ? directory_limit : 0);
+}
+
+static void observe_making(const struct step *step)
+{
+    enum family family = step->call->family;
+    const struct stat *changed = &journeys->here;
+    struct stat made = {0};
+    if (strstr(step->call->name, "chown") && (trusted(changed->st_uid) || links_is_gift(changed)))
+        links_note_gift(changed->st_ino, step->owner);
+    if (family == CREATE || (opens(family) && journeys->absent))
+        look(step->first.dirfd, step->first.path, family == CREATE ? AT_SYMLINK_NOFOLLOW : 0,
+             &made);
+    if (family == TEMP_FILE || family == TEMP_DIRECTORY)
+        look(AT_FDCWD, step->picked, 0, &made);
+    if (made.st_ino)
+        links_note_gift(made.st_ino, made.st_uid);
+    if (S_ISLNK(made.st_mode))
+        links_note_own(made.st_ino);
+}
+
+static void observe_refusal(const struct step *step)
+{
+    if (may_be_fallback) {
+        refusal.rule |= step->logged;
+        refusal.uncertain |= !(prediction.notes & BIT(FALLBACK));
+        return;
+    }
+    refusal.rule = step->logged;
+    refusal.named = journeys->link_count && S_ISLNK(named.st_mode) ? named.st_ino : 0;
+    refusal.uncertain = journeys[0].inherited || journeys[1].inherited;
+    for (int i = 0; i < 2; i++)
+        memcpy(refusal.links[i], journeys[i].links, sizeof journeys[i].links);
 }
 
 void model_observe(const struct step *step)
 {
-    for (size_t i = 0; i < miss_count && step->action == WAIT; i++)
-        misses[i].excusable = true;
-    if (step->action != CALL)
+    if (step->action == CLOSE && step->first.dirfd >= 0)
+        limits[step->first.dirfd] = 0;
+    if (step->action != CALL) {
+        misses_observe(step, NULL, false);
         return;
-    const struct operand *operand = &step->first;
-    enum family family = step->call->family;
-    bool succeeded = step->guarded.result >= 0;
-    if (family == TEMP_NAME && succeeded)
-        remember(step, AT_FDCWD, step->picked);
-    if (!has_path(operand))
-        return;
-    if ((family == PROBE || family == ACCESS) && !succeeded && step->guarded.error == ENOENT)
-        remember(step, operand->dirfd, operand->path);
-    if (family == ACCESS && succeeded && self.set_id && !(step->flags & AT_EACCESS)) {
-        spell(&approvals[approval_count].name, operand->dirfd, operand->path, false);
-        approvals[approval_count++].rights = (int)step->mode & (R_OK | W_OK);
     }
-    if (succeeded && (family == CREATE || family == TWO_NAMES ||
-                      (opens(family) && (effective_flags(step->flags) & O_CREAT))))
-        forget(operand);
-}
-
-void model_begin(void)
-{
-    miss_count = approval_count = 0;
+    enum family family = step->call->family;
+    int flags = opens(family) ? effective_flags(step->flags) : 0;
+    bool succeeded = step->guarded.result >= 0;
+    misses_observe(step, journeys,
+                   succeeded && (family == CREATE || family == TWO_NAMES || (flags & O_CREAT)));
+    if (step->logged & (BIT(APPEARED) | AGAINST_CHANGE))
+        observe_refusal(step);
+    if (!succeeded)
+        return;
+    observe_handles(step);
+    observe_making(step);
+    if ((family >= CHANGE && family <= TEMP_DIRECTORY) || (flags & (O_ACCMODE | O_TRUNC)) ||
+        journeys->absent)
+        refusal.rule = 0;
+    refusal.uncertain |= family == CHANGE_HANDLE || (flags & O_CREAT);
 }

@@ -12,10 +12,10 @@ bool look(int dirfd, const char *path, int flags, struct stat *file)
     return true;
 }
 
-static ino_t inode_at(int dirfd, const char *path)
+ino_t inode_at(int dirfd, const char *path, int flags)
 {
     struct stat file;
-    return look(dirfd, path, 0, &file) ? file.st_ino : 0;
+    return look(dirfd, path, flags, &file) ? file.st_ino : 0;
 }
 
 static bool directory_path(int dirfd, char *path)
@@ -26,6 +26,15 @@ static bool directory_path(int dirfd, char *path)
         dirfd == AT_FDCWD ? RAW(getcwd, path, PATH_SIZE) - 1 : readlink(link, path, PATH_SIZE - 1);
     path[length > 1 ? length : 0] = '\0';
     return length > 0;
+}
+
+void real_name(int dirfd, const char *path, char *name)
+{
+    int fd = (int)RAW(openat, dirfd, path, O_PATH | O_NOFOLLOW);
+    require(fd >= 0 && directory_path(fd, name), path);
+    close(fd);
+    if (!name[0])
+        strcpy(name, "/");
 }
 
 void spell(struct spelling *spelling, int dirfd, const char *path, bool climb)
@@ -51,8 +60,8 @@ void spell(struct spelling *spelling, int dirfd, const char *path, bool climb)
     if (!has_path)
         spelling->absolute[0] = '\0';
     strcpy(copy, path)[parent_length] = '\0';
-    spelling->parent = inode_at(dirfd, copy);
-    spelling->start = path[0] == '/' ? 0 : copy[0] ? inode_at(dirfd, "") : spelling->parent;
+    spelling->parent = inode_at(dirfd, copy, 0);
+    spelling->start = path[0] == '/' ? 0 : copy[0] ? inode_at(dirfd, "", 0) : spelling->parent;
 }
 
 bool spelled_alike(const struct spelling *one, const struct spelling *other)

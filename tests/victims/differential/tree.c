@@ -11,12 +11,13 @@
 void require(bool success, const char *what)
 {
     if (!success) {
-        perror(what);
+        printf("%s: %s\n", what, strerror(errno));
         exit(2);
     }
 }
 
-/* No random path can leave the chroot: none names /proc, and no descriptor leads outside. */
+/* No random path can leave the chroot: none names /proc or /etc, and no descriptor leads outside.
+ */
 void tree_enter_jail(const char *directory)
 {
     require(unshare(CLONE_NEWNS) == 0 && mount("", "/", "", MS_REC | MS_PRIVATE, "") == 0 &&
@@ -30,6 +31,7 @@ void tree_enter_jail(const char *directory)
                 RAW(mknodat, AT_FDCWD, "dev/null", S_IFCHR | 0666, (long)makedev(1, 3)) == 0 &&
                 mount("", "dev", "", MS_REMOUNT | MS_RDONLY, "") == 0,
             "making /proc and /dev");
+    accounts_write();
     RAW(close_range, FIRST_FD, ~0U, 0);
     require(dup2((int)RAW(openat, AT_FDCWD, "/dev/null", O_RDONLY), STDIN_FILENO) == 0, "stdin");
     close(FIRST_FD);
@@ -132,7 +134,8 @@ static uint64_t clear_directory(int directory)
     for (long at = 0; at < size;) {
         const struct dirent64 *entry = (void *)(entries + at);
         const char *name = entry->d_name;
-        if (name[0] != '.' && strcmp(name, "proc") != 0 && strcmp(name, "dev") != 0)
+        if (name[0] != '.' && strcmp(name, "proc") != 0 && strcmp(name, "dev") != 0 &&
+            strcmp(name, "etc") != 0)
             digest += clear_entry(directory, name);
         at += entry->d_reclen;
     }
