@@ -121,7 +121,7 @@ struct step {
     enum era era;
     char picked[PATH_SIZE]; /* the temp name that the guarded call chose */
     struct prediction predicted;
-    unsigned logged; /* the BIT of the rule that the event names */
+    unsigned logged; /* a BIT for each rule that an event names */
     bool left_out;   /* of the unguarded run */
     struct outcome guarded, plain;
 };

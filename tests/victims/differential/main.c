@@ -76,8 +76,9 @@ static void plant_tree(void)
 }
 
 /* The guard logs to stderr, which must be a file that can be read back. */
-static unsigned logged_rule(void)
+static unsigned logged_rules(void)
 {
+    unsigned rules = 0;
     char text[4096] = "", field[32];
     if (pread(STDERR_FILENO, text, sizeof text - 1, 0) <= 0)
         return 0;
@@ -85,9 +86,9 @@ static unsigned logged_rule(void)
     for (int rule = 0; rule < RULES; rule++) {
         (void)snprintf(field, sizeof field, " event=%s ", reason_names[rule]);
         if (strstr(text, field))
-            return BIT(rule);
+            rules |= BIT(rule);
     }
-    return 0;
+    return rules;
 }
 
 static void tally(unsigned long long *values, unsigned reasons)
@@ -112,7 +113,7 @@ static const char *check_call(const struct step *step)
         tally(counts->seen, predicted->notes & ~refusals);
     if (!step->logged)
         return NULL;
-    if (!(step->logged & (predicted->must | predicted->may)))
+    if (step->logged & ~(predicted->must | predicted->may))
         return "a refusal was not predicted";
     if (succeeded)
         return "a refused call went ahead";
@@ -130,11 +131,12 @@ static const char *call_guarded(struct step *step)
     if (step->left_out)
         return NULL;
     step->guarded = perform(step, true);
-    step->logged = logged_rule();
+    step->logged = logged_rules();
     if (!enforcing)
         step->logged = step->predicted.must = 0;
-    step->left_out =
-        step->logged && step->guarded.error == (step->logged == BIT(APPEARED) ? EEXIST : EACCES);
+    step->left_out = step->guarded.error == EEXIST
+                         ? step->logged & BIT(APPEARED)
+                         : step->guarded.error == EACCES && (step->logged & ~BIT(APPEARED));
     model_observe(step);
     generate_note(step);
     if (step->predicted.limits_path_handle && step->guarded.result >= 0 &&

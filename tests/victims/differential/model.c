@@ -8,7 +8,6 @@ static unsigned limits[FIRST_FD + MAX_STEPS], directory_limit;
 /* The call in hand. */
 static struct prediction prediction;
 static struct journey journeys[2];
-static struct stat named; /* the entry under its first name, beforehand */
 static ino_t old_directory;
 static bool may_be_fallback;
 
@@ -56,8 +55,8 @@ static unsigned handed_on(const struct journey *journey)
  * that this takes owning the place, or the right to write it. */
 static void object(struct journey *journey, unsigned limit, unsigned rules)
 {
-    /* The guard's mark on a descriptor does not say which rule it is for. */
-    if (self.hardened && journey->inherited && journey->dirfd != AT_FDCWD)
+    /* The guard's mark on a descriptor does not always say which rule it is for. */
+    if (self.hardened && journey->inherited)
         prediction.may |= rules & (BIT(FOREIGN_LINK) | BIT(OWN_LINK) | BIT(SQUATTER));
     limit &= rules;
     prediction.must |= limit & ~BIT(CALLERS_LINK);
@@ -245,7 +244,6 @@ struct prediction model_predict(const struct step *step)
     prediction = (struct prediction){0};
     memset(journeys, 0, sizeof journeys);
     may_be_fallback = false;
-    entry_of(operand, &named);
     old_directory = inode_at(AT_FDCWD, "", 0);
     if (opens(family) && has_path(operand))
         predict_open(step, effective_flags(step->flags));
@@ -271,6 +269,10 @@ static void observe_handles(const struct step *step)
     enum family family = step->call->family;
     bool from_handle = family == DUPLICATE || family == ENTER_HANDLE;
     unsigned limit = from_handle ? limit_of(step->first.dirfd) : handed_on(journeys);
+    /* A set-id program may finish a file that its caller could have created. */
+    if (journeys->absent || family == TEMP_FILE ||
+        (family == OPEN && (effective_flags(step->flags) & O_TMPFILE) == O_TMPFILE))
+        limit &= ~BIT(CALLERS_LINK);
     if (family == OPEN || family == TEMP_FILE || family == DUPLICATE)
         limits[step->guarded.result] = limit;
     if (family == CHANGE_DIRECTORY || family == ENTER_HANDLE)
@@ -304,7 +306,10 @@ static void observe_refusal(const struct step *step)
         return;
     }
     refusal.rule = step->logged;
-    refusal.named = journeys->link_count && S_ISLNK(named.st_mode) ? named.st_ino : 0;
+    refusal.named = 0;
+    for (int i = journeys->link_count; i-- > 0;)
+        if (journeys->links[i].last)
+            refusal.named = journeys->links[i].inode;
     refusal.uncertain = journeys[0].inherited || journeys[1].inherited;
     for (int i = 0; i < 2; i++)
         memcpy(refusal.links[i], journeys[i].links, sizeof journeys[i].links);
