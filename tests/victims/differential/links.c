@@ -67,6 +67,18 @@ static bool at_or_below_world_writable(const struct journey *journey)
     return found;
 }
 
+static bool is_watched(struct journey *journey)
+{
+    if (self.effective == 0 || self.set_id || self.hardened || at_or_below_world_writable(journey))
+        return true;
+    for (int i = 0; i < journey->link_count; i++)
+        if (journey->links[i].foreign) {
+            journey->notes |= BIT(LATER_LINK);
+            return true;
+        }
+    return false;
+}
+
 struct passed_link *links_enter(struct journey *journey, const struct stat *entry)
 {
     /* A link that lies below a fair link's target answers for itself. */
@@ -74,8 +86,7 @@ struct passed_link *links_enter(struct journey *journey, const struct stat *entr
         journey->links[i].top = 0;
     struct passed_link *link = &journey->links[journey->link_count++];
     *link = (struct passed_link){.owner = entry->st_uid, .inode = entry->st_ino};
-    link->foreign = !trusted(link->owner) && (self.effective == 0 || self.set_id || self.hardened ||
-                                              at_or_below_world_writable(journey));
+    link->foreign = !trusted(link->owner) && is_watched(journey);
     if (journey->squatted && link->foreign)
         journey->limit |= BIT(SQUATTER);
     for (size_t i = 0; i < own_link_count && self.hardened; i++)
@@ -84,6 +95,18 @@ struct passed_link *links_enter(struct journey *journey, const struct stat *entr
             link->objectionable = true;
         }
     return link;
+}
+
+/* Takes a real name, and cuts it short. */
+static bool may_reach_and_use(struct journey *journey, uid_t owner, char *name, int rights)
+{
+    bool may = account_may_use(owner, name[0] ? name : "/", rights);
+    for (char *end; may && (end = strrchr(name, '/'));) {
+        *end = '\0';
+        may = account_may_use(owner, name[0] ? name : "/", X_OK);
+        journey->notes |= may ? 0 : BIT(NO_SEARCH);
+    }
+    return may;
 }
 
 static bool owner_may(struct journey *journey, uid_t owner, int rights)
@@ -98,13 +121,22 @@ static bool owner_may(struct journey *journey, uid_t owner, int rights)
         last[2] = '.';
         strcat(name, "/..");
     }
-    bool may = account_may_use(owner, name, rights);
-    for (char *end; may && (end = strrchr(name, '/'));) {
-        *end = '\0';
-        may = account_may_use(owner, name[0] ? name : "/", X_OK);
-        journey->notes |= may ? 0 : BIT(NO_SEARCH);
-    }
-    return may;
+    return may_reach_and_use(journey, owner, name, rights);
+}
+
+/* Whether a link to the file at hand would be fair for everything if the file were missing. */
+static bool lies_in_fair_directory(struct journey *journey, uid_t owner)
+{
+    char name[PATH_SIZE];
+    struct stat directory;
+    real_name(journey->dirfd, journey->at, name);
+    *strrchr(name, '/') = '\0';
+    act_as(0);
+    require(look(AT_FDCWD, name[0] ? name : "/", 0, &directory), name);
+    act_as(self.effective);
+    if (directory.st_uid == owner)
+        return true;
+    return !(directory.st_mode & S_ISVTX) && may_reach_and_use(journey, owner, name, W_OK | X_OK);
 }
 
 /* Returns REASONS for a link that is not fair. */
@@ -117,9 +149,12 @@ static enum reason fairness(struct journey *journey, uid_t owner)
         return FAIR_NULL;
     if (S_ISDIR(mode) && !(mode & S_ISVTX) && owner_may(journey, owner, W_OK | X_OK))
         return FAIR_DIRECTORY;
-    if (S_ISREG(mode) && !(mode & (S_ISUID | S_ISGID)) && owner_may(journey, owner, R_OK | W_OK))
-        return FAIR_FILE;
-    return REASONS;
+    if (!S_ISREG(mode) || (mode & (S_ISUID | S_ISGID)))
+        return REASONS;
+    if (journey->here.st_uid == self.effective && journey->here.st_nlink == 1 &&
+        lies_in_fair_directory(journey, owner))
+        return FAIR_OUR_FILE;
+    return owner_may(journey, owner, R_OK | W_OK) ? FAIR_FILE : REASONS;
 }
 
 void links_arrive(struct journey *journey, struct passed_link *link)
@@ -128,7 +163,7 @@ void links_arrive(struct journey *journey, struct passed_link *link)
         return;
     enum reason fair = fairness(journey, link->owner);
     link->top = fair == REASONS ? 0 : journey->here.st_ino;
-    link->objectionable |= fair != FAIR_OWN && fair != FAIR_DIRECTORY;
+    link->objectionable |= fair != FAIR_OWN && fair != FAIR_DIRECTORY && fair != FAIR_OUR_FILE;
     unsigned limit =
         link->owner == self.real && self.set_id ? BIT(CALLERS_LINK) : BIT(FOREIGN_LINK);
     if (fair == FAIR_FILE || fair == FAIR_NULL)

@@ -150,6 +150,19 @@ static void forget_below(const struct operand *operand)
             misses[i].live = false;
 }
 
+/* What was missing in a directory that is gone is known by its spelling alone. */
+static void forget_directory(ino_t directory)
+{
+    for (size_t i = 0; i < miss_count; i++)
+        if (misses[i].name.parent == directory)
+            misses[i].name.parent = 0;
+}
+
+bool exchanges(const struct step *step)
+{
+    return strchr(step->call->signature, 'e') && (step->mode & RENAME_EXCHANGE);
+}
+
 void misses_observe(const struct step *step, const struct journey *journey, bool created)
 {
     for (size_t i = 0; i < miss_count && step->action == WAIT; i++)
@@ -173,4 +186,10 @@ void misses_observe(const struct step *step, const struct journey *journey, bool
         forget(operand);
     if (created && family == TWO_NAMES)
         forget_below(operand);
+    if (created && exchanges(step)) {
+        forget(&step->second);
+        forget_below(&step->second);
+    }
+    if (family == REMOVE && succeeded)
+        forget_directory(journey->entry);
 }

@@ -207,7 +207,8 @@ enum need { NEEDS_ENTRY, NEEDS_NO_ENTRY, REPLACES };
 static void predict_name(struct journey *journey, const struct operand *operand, enum need need)
 {
     struct stat entry;
-    bool exists = entry_of(operand, &entry);
+    journey->entry = entry_of(operand, &entry);
+    bool exists = journey->entry;
     journey->stops_at_parent = true;
     if (!set_out(journey, operand) || need == (exists ? NEEDS_NO_ENTRY : NEEDS_ENTRY))
         return;
@@ -219,9 +220,8 @@ static void predict_name(struct journey *journey, const struct operand *operand,
 static void predict_two_names(const struct step *step)
 {
     bool renames = step->call->name[0] == 'r';
-    bool exchanges = strchr(step->call->signature, 'e') && (step->mode & RENAME_EXCHANGE);
     if (renames)
-        predict_name(&journeys[1], &step->second, exchanges ? REPLACES : NEEDS_ENTRY);
+        predict_name(&journeys[1], &step->second, exchanges(step) ? REPLACES : NEEDS_ENTRY);
     else
         predict_change(&journeys[1], step, &step->second, step->flags & AT_SYMLINK_FOLLOW);
     predict_name(&journeys[0], &step->first, renames ? REPLACES : NEEDS_NO_ENTRY);

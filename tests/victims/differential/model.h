@@ -24,6 +24,7 @@ struct journey {
     bool must_dangle, trailing_slash, absent;
     char at[16 * PATH_SIZE]; /* the way so far, with no link in it */
     struct stat here;
+    ino_t entry; /* under the last name, where the journey stops at the parent */
     struct passed_link links[MAX_LINKS];
     int link_count;
     unsigned objections; /* of `appeared` and `swap` */
@@ -54,6 +55,7 @@ void links_note_gift(ino_t entry, uid_t receiver);
 bool links_is_gift(const struct stat *entry);
 
 /* misses.c */
+bool exchanges(const struct step *step);
 unsigned misses_at(const struct operand *operand);
 void misses_judge(struct journey *journey, const struct stat *entry);
 void misses_note_creation(const struct journey *journey);

@@ -1,26 +1,12 @@
 #include "differential.h"
 
 const char *const reason_names[REASONS] = {
-    "appeared",
-    "swap",
-    "foreign-link",
-    "foreign-read",
-    "squatter",
-    "own-link",
-    "limited descriptor",
-    "limited directory",
-    "fallback",
-    "climbed",
-    "no search",
-    "contents only",
-    "own target",
-    "writable directory",
-    "writable file",
-    "null device",
-    "readable",
-    "shared log",
-    "gift",
-    "caller's link",
+    "appeared",      "swap",          "foreign-link",       "foreign-read",
+    "squatter",      "own-link",      "limited descriptor", "limited directory",
+    "fallback",      "climbed",       "no search",          "contents only",
+    "later link",    "own target",    "writable directory", "our file",
+    "writable file", "null device",   "readable",           "shared log",
+    "gift",          "caller's link",
 };
 
 static void print_reasons(const char *label, unsigned reasons)
