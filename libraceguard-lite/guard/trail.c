@@ -139,6 +139,9 @@ static int step(struct trail *trail)
     if ((walk->slash || (call->flags & O_DIRECTORY)) && !S_ISDIR(walk->inode.mode))
         return -ENOTDIR;
     trail_arrive(trail);
+    /* Only an open can start again. For other calls, a file in doubt makes no link fair. */
+    if (trail->link_count_in_doubt && call->is_open)
+        return -EAGAIN;
     return last ? ARRIVED : enter(trail);
 }
 

@@ -14,6 +14,7 @@ struct trail {
     uint64_t named_link; /* the inode_link_mark() of the path's own last component, or 0 */
 
     bool below_world_writable; /* as far as the way from the start shows */
+    bool link_count_in_doubt;  /* the last entry changed while its hard links were counted */
     bool asks_caller;          /* the real ids must be able to go the same way */
     struct progress {          /* for each link of the facts */
         enum { IN_ITS_TEXT, AT_OR_BELOW_TARGET, LEFT_BEHIND } state;

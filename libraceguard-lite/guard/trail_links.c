@@ -1,6 +1,7 @@
 #include "libraceguard-lite/guard/trail.h"
 
 #include "common/fs/climb.h"
+#include "common/fs/hard_link.h"
 #include "common/fs/trust.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
@@ -165,14 +166,17 @@ static bool is_named(const char *link, char *target, bool missing)
 }
 
 /* The owner of a directory could as well rename such a file to the link's own name. */
-static bool is_ours_in_fair_directory(const struct walk *walk, uid_t owner)
+static bool is_ours_in_fair_directory(struct trail *trail, uid_t owner)
 {
+    const struct walk *walk = trail->walk;
     const struct inode *file = &walk->inode, *directory = &walk->directory;
     if (!S_ISREG(file->mode) || (file->mode & (S_ISUID | S_ISGID)) || file->links != 1 ||
         file->owner != sys_geteuid() || file->device != directory->device)
         return false;
-    return directory->owner == owner ||
-           (!(directory->mode & S_ISVTX) && account_may(owner, W_OK | X_OK, walk, true));
+    bool fair = directory->owner == owner ||
+                (!(directory->mode & S_ISVTX) && account_may(owner, W_OK | X_OK, walk, true));
+    trail->link_count_in_doubt |= fair && walk->entry >= 0 && !has_only_link(walk);
+    return fair && !trail->link_count_in_doubt;
 }
 
 /* Below a directory in another process's view, anything may have been mounted by the link's owner.
@@ -193,7 +197,7 @@ static void describe_target(struct trail *trail, struct link *link, bool through
     if (target->is_owners_own || target->is_named || in_doubt || !(link->rules & FOREIGN_RULES))
         return;
     target->is_as_if_created =
-        !trail->missing && !through_procfs && is_ours_in_fair_directory(walk, link->owner);
+        !trail->missing && !through_procfs && is_ours_in_fair_directory(trail, link->owner);
 
     bool writes = trail->call->acts & ACT_WRITES;
     if (S_ISDIR(inode->mode))

@@ -65,6 +65,21 @@ class Stage:
         (self.decoy / "file").rename(self.name)
         plant(self.other, self.precious / "file")
 
+    def our_file_or_link(self):
+        (self.decoy / "file").chmod(0o600)
+        self.file_or_link()
+        plant(self.home / "link", self.name)
+
+    def our_file_in_either_directory(self):
+        (self.decoy / "file").chmod(0o600)
+        self.decoy.rename(self.name)
+        self.precious.rename(self.other)
+        plant(self.home / "link", self.name / "file")
+
+    def link_to_file_or_hard_link(self):
+        self.flip, self.other = "link-or-file", self.precious / "file"
+        plant(self.home / "link", self.name)
+
     def log_or_hard_link(self):
         self.home.chmod(0o777)
         self.flip, self.other = "link-or-file", self.precious / "file"
@@ -99,6 +114,10 @@ RACES = [
     ("standard", Stage.directory_or_link, "chdir+unlink", "name"),
     ("standard", Stage.directory_or_link, "nftw", ""),
     ("standard", Stage.directory_or_link, "fts", "name"),
+    ("standard", Stage.our_file_or_link, "write", "link"),
+    ("standard", Stage.our_file_in_either_directory, "write", "link"),
+    ("standard", Stage.link_to_file_or_hard_link, "write", "link"),
+    ("standard", Stage.link_to_file_or_hard_link, "truncate", "link"),
     ("standard", Stage.log_or_hard_link, "append", "name"),
     ("hardened", Stage.links_to_files, "read", "name"),
     ("hardened", Stage.squatted_file, "write", "name"),

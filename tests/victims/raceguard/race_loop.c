@@ -40,6 +40,11 @@ static void write_file(const char *path)
     close(count(open(path, O_WRONLY | O_TRUNC)));
 }
 
+static void truncate_file(const char *path)
+{
+    count(truncate(path, 0));
+}
+
 static void create_file(const char *path)
 {
     close(count(open(path, O_WRONLY | O_CREAT, 0644)));
@@ -161,6 +166,7 @@ static const struct action {
     void (*act)(const char *path);
 } actions[] = {
     {"write", write_file},
+    {"truncate", truncate_file},
     {"create", create_file},
     {"read", read_file},
     {"mkdir", make_directory},
