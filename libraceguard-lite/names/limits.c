@@ -35,6 +35,7 @@ union mark {
 
 LARGE struct origin limit_origins[ORIGINS];
 static unsigned origin_count;
+static unsigned descriptor_rules; /* of all limits that this process has put on descriptors */
 static enum { NOT_ASKED, NO_LIMITS, SOME_LIMITS } presence;
 static union mark private_mark; /* in use where RLIMIT_LOCKS cannot be set */
 
@@ -130,6 +131,17 @@ const struct origin *limit_origin(int handle)
     return find_origins(handle, &(struct limit){0});
 }
 
+/* A handle can leave its own origin's target, by ".." or a rename, and lie below another's. So an
+ * origin with a weaker limit counts only if no descriptor has been given a stronger one. */
+static struct limit strongest_possible(struct limit found)
+{
+    if (found.rules & RULE_BIT(RULE_FOREIGN_LINK))
+        return found;
+    unsigned stronger = (RULE_BIT(RULE_FOREIGN_LINK) | RULE_BIT(RULE_OWN_LINK)) & ~found.rules;
+    unsigned given = __atomic_load_n(&descriptor_rules, __ATOMIC_RELAXED);
+    return limit_join(found, (struct limit){given & stronger, UNKNOWN_UID});
+}
+
 static struct limit limit_of_descriptor(int fd)
 {
     struct f_owner_ex receiver = {0};
@@ -139,9 +151,11 @@ static struct limit limit_of_descriptor(int fd)
         marked = receiver.type == F_OWNER_PGRP && receiver.pid == 0;
     else
         marked = !set_is_empty(SET_LIMITED) && set_has(SET_LIMITED, identity_of(fd));
-    if (marked && !find_origins(fd, &limit))
+    if (!marked)
+        return limit;
+    if (!find_origins(fd, &limit))
         return (struct limit){RULE_BIT(RULE_FOREIGN_LINK), UNKNOWN_UID};
-    return limit;
+    return strongest_possible(limit);
 }
 
 static uint32_t working_directory_hash(void)
@@ -184,6 +198,7 @@ bool limit_descriptor(int fd, struct limit limit)
 {
     if (!limit.rules)
         return true;
+    __atomic_fetch_or(&descriptor_rules, limit.rules, __ATOMIC_RELAXED);
     /* A mark that is there is left alone: another thread may be changing directory. */
     bool announced = read_mark().value ? !private_mark.value : write_mark((union mark){0});
     if (SYS(fcntl, fd, F_SETOWN_EX, (&(struct f_owner_ex){F_OWNER_PGRP, 0})) == 0)

@@ -83,3 +83,15 @@ def test_left_alone(objections, code):
 def test_a_path_can_be_allowed(site, objections):
     conf = f"raceguard.level = hardened\nraceguard.allow = {site.tmp}/sock*"
     assert objections(CONNECT.format("tmp/socket") + "; open('tmp/file')", conf) == ["squatter"]
+
+
+@pytest.mark.parametrize("mode, expected", [("off", []), ("deny", ["foreign-link"])])
+@pytest.mark.parametrize(
+    "opening",
+    ["os.open('spool/link/..', 0)", "os.open('spool/link', 0); os.rename('home/a', 'home/b')"],
+)
+def test_a_squatters_link_does_not_weaken_another_limit(site, objections, opening, mode, expected):
+    """The descriptor ends up outside its own link's target, and inside that of the squatter's."""
+    site.link(site.spool / "link", site.directory(site.home / "a"))
+    code = f"os.open('tmp/theirs/link', 0); fd = {opening}; os.fchmod(fd, 0o777)"
+    assert objections(code, f"raceguard.level = hardened\nraceguard.mode = {mode}") == expected
