@@ -100,15 +100,31 @@ static int look_by_name(struct walk *walk, int flags)
     return error;
 }
 
+/* A copy in a scratch buffer, or NULL. */
+static char *take_without_last_slashes(const char *path)
+{
+    size_t length = strnlen(path, PATH_MAX);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    char *copy = scratch_take();
+    if (copy)
+        *(char *)mempcpy(copy, path, length) = '\0';
+    return copy;
+}
+
 /* A link that was read by name may lie on a "nosymfollow" mount. The kernel sees to that as long as
  * the program's own call is made, so we need to ask only once something is pinned. */
 static bool mount_forbids_links(struct walk *walk)
 {
-    struct inode unused;
-    bool unchecked = walk->mounts_unchecked;
+    if (!walk->mounts_unchecked)
+        return false;
     walk->mounts_unchecked = false;
+    char *bare = walk->stops_at_parent ? take_without_last_slashes(walk->path) : NULL;
+    struct inode unused;
     int flags = walk->follows_last ? 0 : AT_SYMLINK_NOFOLLOW;
-    return unchecked && inode_at(walk->start, walk->path, flags, &unused) == -ELOOP;
+    int error = inode_at(walk->start, bare ? bare : walk->path, flags, &unused);
+    scratch_return(bare);
+    return error == -ELOOP;
 }
 
 static int pin(struct walk *walk, bool follow)

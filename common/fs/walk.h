@@ -20,7 +20,8 @@ struct walk {
     const char *path; /* must be readable */
     bool (*trusts)(uid_t owner);
     bool follows_last;
-    bool pins_last; /* also where only a trusted owner could swap it */
+    bool stops_at_parent; /* so not even a slash makes it follow the last name */
+    bool pins_last;       /* also where only a trusted owner could swap it */
 
     /* The entry at hand is `way` from `anchor`. Only its last component, `name`, can be swapped. */
     int anchor;

@@ -168,6 +168,7 @@ struct judgement judge(const struct call *call, struct walk *walk)
                           .path = call->name.path,
                           .trusts = blind ? trust_anyone : uid_is_trusted,
                           .follows_last = call->goal == GOAL_TARGET,
+                          .stops_at_parent = call->goal == GOAL_PARENT,
                           .pins_last = call->misses,
                           .entry = -1,
                           .swappable = blind,

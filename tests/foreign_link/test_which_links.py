@@ -158,3 +158,10 @@ def test_event_names_the_link_and_the_remedy(site):
     assert (event["owner"], event["target"]) == (str(STRANGER), str(site.private))
     assert "raceguard.link" in event["reason"]
     assert "trust" not in event["reason"]
+
+
+def test_a_slash_does_not_make_mkdir_follow_a_loop(site, preload):
+    site.link(site.private / "link", site.spool, 0)
+    site.link(site.directory(site.spool / "sub") / "loop", "loop", 0)
+    result = run(["mkdir", f"{site.private}/link/sub/loop/"], preload)
+    assert "File exists" in result.stderr
