@@ -145,6 +145,8 @@ def test_a_limit_that_cannot_be_passed_on_is_logged(site, link):
         ("pass", True),
         ("os.listdir()", True),
         ("os.system('true')", True),
+        ("libc.mkstemp(ctypes.create_string_buffer(b'missing/XXXXXX'))", True),
+        ("libc.mkstemp(ctypes.create_string_buffer(b'XXXXXX'))", False),
         ("open('other', 'w')", False),
     ],
 )
