@@ -20,7 +20,7 @@ SHARES = {"root": 0.15, "user": 0.15, "set-id": 0.2}  # at each level
 
 # The names are those of enum reason.
 REFUSALS = {"appeared", "foreign-link", "limited descriptor", "limited directory"}
-ALLOWANCES = {"own target", "writable directory", "writable file", "null device"}
+ALLOWANCES = {"own target", "writable directory", "our file", "writable file", "null device"}
 RARE = {"climbed", "no search", "contents only", "shared log"}  # root alone meets enough of them
 
 
@@ -73,13 +73,14 @@ def fired(by_rule):
 
 
 @pytest.mark.parametrize("total", [15_000, pytest.param(1_000_000, marks=pytest.mark.long)])
-def test_only_predicted_refusals_differ(compare, who, refusals, total):
+def test_only_predicted_refusals_differ(compare, who, level, refusals, total):
     count = round(total * SHARES[who])
     counts, report = compare(count)
     assert counts["failed"] == 0, report
     assert counts["sequences"] == count
     assert fired(counts["seen"]) >= refusals | {"fallback"} | ALLOWANCES
     assert fired(counts["seen"]) >= RARE or who != "root"
+    assert counts["seen"]["later link"] or (who, level) != ("user", "standard") or count < 100_000
     assert counts["seen"]["readable"] or "foreign-read" not in refusals
     assert counts["succeeded"] > counts["calls"] / 5
     assert counts["undecided"] < counts["calls"] / 100
@@ -92,7 +93,7 @@ def test_audit_mode_changes_nothing(compare):
 
 def test_a_guard_that_refuses_nothing_is_caught_under_each_rule(compare, refusals):
     counts, report = compare(1000, mode="off")
-    assert fired(counts["missed"]) - RARE == refusals
+    assert fired(counts["missed"]) - RARE - {"later link"} == refusals
     assert report.startswith("seed ")
     assert "a refusal was missed" in report
 

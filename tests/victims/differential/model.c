@@ -19,9 +19,29 @@ static struct refusal {
     struct passed_link links[2][MAX_LINKS];
 } refusal;
 
+/* As the manual says under "Where it cannot act", a limit that an O_PATH handle cannot carry holds
+ * for every such handle on its file. */
+static struct shared_limit {
+    ino_t file;
+    unsigned limit;
+} shared_limits[MAX_STEPS];
+static size_t shared_limit_count;
+
+static bool is_path_handle(int handle)
+{
+    int flags = fcntl(handle, F_GETFL);
+    return flags >= 0 && (flags & O_PATH);
+}
+
 static unsigned limit_of(int handle)
 {
-    return handle == AT_FDCWD ? directory_limit : handle >= 0 ? limits[handle] : 0;
+    if (handle < 0)
+        return handle == AT_FDCWD ? directory_limit : 0;
+    unsigned limit = limits[handle];
+    for (size_t i = 0; i < shared_limit_count && is_path_handle(handle); i++)
+        if (shared_limits[i].file == inode_at(handle, "", 0))
+            limit |= shared_limits[i].limit;
+    return limit;
 }
 
 static void note_limited(struct journey *journey, int handle)
@@ -159,7 +179,9 @@ static void predict_change(struct journey *journey, const struct step *step,
                            const struct operand *operand, bool follows)
 {
     journey->follows = follows;
-    if (operand->pointer == GOOD && !operand->path[0] && (step->flags & AT_EMPTY_PATH))
+    bool empty =
+        operand->pointer == NULL_POINTER || (operand->pointer == GOOD && !operand->path[0]);
+    if (empty && (step->flags & AT_EMPTY_PATH))
         predict_handle_change(journey, operand->dirfd);
     if (!set_out(journey, operand))
         return;
@@ -275,6 +297,8 @@ static void observe_handles(const struct step *step)
         limit &= ~BIT(CALLERS_LINK);
     if (family == OPEN || family == TEMP_FILE || family == DUPLICATE)
         limits[step->guarded.result] = limit;
+    if (family == OPEN && limit && is_path_handle((int)step->guarded.result))
+        shared_limits[shared_limit_count++] = (struct shared_limit){journeys->here.st_ino, limit};
     if (family == CHANGE_DIRECTORY || family == ENTER_HANDLE)
         directory_limit =
             limit | (inode_at(AT_FDCWD, "", 0) == old_directory ? directory_limit : 0);
@@ -298,6 +322,15 @@ static void observe_making(const struct step *step)
         links_note_own(made.st_ino);
 }
 
+/* The link that is the path's own last component, if that was followed; or 0. */
+static ino_t named_link(const struct journey *journey)
+{
+    for (int i = 0; i < journey->link_count; i++)
+        if (journey->links[i].last)
+            return journey->links[i].inode;
+    return 0;
+}
+
 static void observe_refusal(const struct step *step)
 {
     if (may_be_fallback) {
@@ -306,13 +339,17 @@ static void observe_refusal(const struct step *step)
         return;
     }
     refusal.rule = step->logged;
-    refusal.named = 0;
-    for (int i = journeys->link_count; i-- > 0;)
-        if (journeys->links[i].last)
-            refusal.named = journeys->links[i].inode;
+    refusal.named = named_link(&journeys[0]);
     refusal.uncertain = journeys[0].inherited || journeys[1].inherited;
+    if (named_link(&journeys[1]) && handed_on(&journeys[1])) {
+        refusal.named = named_link(&journeys[1]);
+        refusal.uncertain |= journeys[0].limit != 0;
+    }
     for (int i = 0; i < 2; i++)
         memcpy(refusal.links[i], journeys[i].links, sizeof journeys[i].links);
+    /* `appeared` objects to what has the name, not to the way there. */
+    for (int i = 0; i < MAX_LINKS && step->logged == BIT(APPEARED); i++)
+        refusal.links[0][i].objectionable = refusal.links[0][i].last;
 }
 
 void model_observe(const struct step *step)
