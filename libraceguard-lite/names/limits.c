@@ -36,6 +36,7 @@ union mark {
 LARGE struct origin limit_origins[ORIGINS];
 static unsigned origin_count;
 static unsigned descriptor_rules; /* of all limits that this process has put on descriptors */
+static bool met_third_party; /* one of those was not from a link of a set-id program's caller */
 static enum { NOT_ASKED, NO_LIMITS, SOME_LIMITS } presence;
 static union mark private_mark; /* in use where RLIMIT_LOCKS cannot be set */
 
@@ -135,6 +136,8 @@ const struct origin *limit_origin(int handle)
  * origin with a weaker limit counts only if no descriptor has been given a stronger one. */
 static struct limit strongest_possible(struct limit found)
 {
+    if (uid_is_set_id_caller(found.owner) && __atomic_load_n(&met_third_party, __ATOMIC_RELAXED))
+        found.owner = UNKNOWN_UID;
     if (found.rules & RULE_BIT(RULE_FOREIGN_LINK))
         return found;
     unsigned stronger = (RULE_BIT(RULE_FOREIGN_LINK) | RULE_BIT(RULE_OWN_LINK)) & ~found.rules;
@@ -199,6 +202,8 @@ bool limit_descriptor(int fd, struct limit limit)
     if (!limit.rules)
         return true;
     __atomic_fetch_or(&descriptor_rules, limit.rules, __ATOMIC_RELAXED);
+    if (!uid_is_set_id_caller(limit.owner))
+        __atomic_store_n(&met_third_party, true, __ATOMIC_RELAXED);
     /* A mark that is there is left alone: another thread may be changing directory. */
     bool announced = read_mark().value ? !private_mark.value : write_mark((union mark){0});
     if (SYS(fcntl, fd, F_SETOWN_EX, (&(struct f_owner_ex){F_OWNER_PGRP, 0})) == 0)

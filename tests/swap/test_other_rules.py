@@ -7,7 +7,7 @@ import pytest
 
 from support.attack import PRECIOUS, assert_outcome
 from support.caller import CALL, WRITE, caller
-from support.process import STRANGER
+from support.process import OTHER_STRANGER, STRANGER
 from support.puppet import PUPPET, running_puppet
 
 pytestmark = pytest.mark.root
@@ -40,6 +40,16 @@ def test_callers_link_serves_for_what_the_caller_could_do(set_id, site, mode, an
         assert call("open", link / "new", number=WRITE) == answer
         assert call("unlink", link / site.secret.name) == "EACCES"
         assert call("chmod", link / site.secret.name) == "EACCES"
+
+
+def test_callers_link_does_not_weaken_the_limit_from_anothers(set_id, site, guarded):
+    """The descriptor lies outside the target of its own link, and inside that of the caller's."""
+    callers = site.link(site.home / "callers", site.home.parent)
+    anothers = site.link(site.home / "anothers", site.secret.parent)
+    os.lchown(anothers, OTHER_STRANGER, OTHER_STRANGER)
+    with set_id.caller(guarded) as call:
+        assert call("chdir", callers) == call("chdir", "/") == "ok"
+        assert call("fchmod", anothers / "../home/dir") == ("EACCES" if guarded else "ok")
 
 
 @pytest.mark.parametrize("is_set_id", [False, True])

@@ -175,6 +175,7 @@ static bool changes(int *result)
     static const struct timespec nano[2] = {{1, 0}, {1, 0}};
     PLAIN(chmod, path, 0777)
     PLAIN(lchmod, path, 0777)
+    PLAIN(fchmod, open(path, O_RDONLY), 0777)
     PLAIN(fchmodat, at, path, 0777, number)
     PLAIN(chown, path, -1, 1)
     PLAIN(lchown, path, -1, 1)
