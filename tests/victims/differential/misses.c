@@ -136,6 +136,14 @@ static void forget(const struct operand *operand)
     }
 }
 
+/* A directory that is renamed to the name it had at the probe has no new name to forget. */
+static bool lies_where_it_was_missed(const struct miss *miss)
+{
+    char directory[sizeof miss->name.absolute];
+    strrchr(strcpy(directory, miss->name.absolute), '/')[1] = '\0';
+    return miss->name.parent && miss->name.parent == inode_at(AT_FDCWD, directory, 0);
+}
+
 static void forget_below(const struct operand *operand)
 {
     struct spelling name;
@@ -145,9 +153,14 @@ static void forget_below(const struct operand *operand)
         return;
     spell(&name, operand->dirfd, operand->path, true);
     strcat(name.absolute, "/");
-    for (size_t i = 0; i < miss_count; i++)
-        if (strncmp(misses[i].name.absolute, name.absolute, strlen(name.absolute)) == 0)
-            misses[i].live = false;
+    for (struct miss *miss = misses; miss < misses + miss_count; miss++) {
+        if (strncmp(miss->name.absolute, name.absolute, strlen(name.absolute)) != 0)
+            continue;
+        if (lies_where_it_was_missed(miss))
+            miss->uncertain = true;
+        else
+            miss->live = false;
+    }
 }
 
 /* What was missing in a directory that is gone is known by its spelling alone. */

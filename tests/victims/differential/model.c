@@ -132,6 +132,18 @@ static void judge_open(struct journey *journey, int flags, bool writes)
         judge_read(journey);
 }
 
+/* The design does not say whether "name/." is the name. It can never be created or truncated. */
+static bool is_missed_but_for_dots(struct operand operand)
+{
+    char *end = strchr(operand.path, '\0');
+    bool dotted = false;
+    while (end - operand.path > 1 && (end[-1] == '/' || (end[-1] == '.' && end[-2] == '/'))) {
+        dotted |= *--end == '.';
+        *end = '\0';
+    }
+    return dotted && misses_at(&operand);
+}
+
 static void predict_open(const struct step *step, int flags)
 {
     const struct operand *operand = &step->first;
@@ -144,8 +156,10 @@ static void predict_open(const struct step *step, int flags)
     journey->creates = flags & O_CREAT;
     journey->needs_directory = flags & O_DIRECTORY;
     journey->shares_log = (flags & O_APPEND) && !(flags & O_TRUNC) && !private;
-    if ((flags & (O_CREAT | O_TRUNC)) && !exclusive)
+    if ((flags & (O_CREAT | O_TRUNC)) && !exclusive) {
         journey->missed = misses_at(operand);
+        journey->uncertain = is_missed_but_for_dots(*operand);
+    }
     int requested = flags & O_PATH ? 0 : (access == O_WRONLY ? 0 : R_OK) | (writes ? W_OK : 0);
     journey->rights = approved_rights(operand, false) & requested;
     if (journey->rights != (approved_rights(operand, true) & requested))
