@@ -9,7 +9,6 @@
 #include <linux/magic.h>
 #include <string.h>
 
-#define MOUNT_NOSYMFOLLOW 0x2000
 #define LONGEST_WAY (PATH_MAX - 2 * (NAME_MAX + 2)) /* leaves room for a directory and a name */
 
 /* The unresolved text ends at the end of its buffer, and a link's text is put before it. */

@@ -13,6 +13,7 @@
 #include <stddef.h>
 
 #define WALK_MAX_LINKS 40
+#define MOUNT_NOSYMFOLLOW 0x2000 /* in the flags that statfs gives */
 
 struct walk {
     /* The caller sets these, and leaves all others zero. */
@@ -26,7 +27,8 @@ struct walk {
     /* The entry at hand is `way` from `anchor`. Only its last component, `name`, can be swapped. */
     int anchor;
     char *way, *name;
-    int entry; /* the pinned entry, or -1 */
+    char *trodden; /* the way from `start`, which ends in `way` */
+    int entry;     /* the pinned entry, or -1 */
     struct inode directory, inode;
     size_t remaining; /* length of the text after `name` and its slashes; 0 at the last name */
     bool slash;       /* a slash follows `name` */
@@ -39,7 +41,6 @@ struct walk {
     /* For walk.c alone. */
     bool owns_anchor, links_forbidden, mounts_unchecked, lost_start;
     int links;
-    char *trodden; /* the way from `start`, which ends in `way` */
     char *untrodden, *rest;
 };
 

@@ -34,9 +34,14 @@ static bool cannot_be_undone(long number, const long arguments[6])
            forbidden(number, (const long[6]){SIG_SETMASK, arguments[2], 0, KERNEL_SIGSET_SIZE});
 }
 
+bool sandbox_exists(void)
+{
+    return __atomic_load_n(&held, __ATOMIC_ACQUIRE);
+}
+
 bool sandbox_forbids_call(long number, const long arguments[6])
 {
-    return __atomic_load_n(&held, __ATOMIC_ACQUIRE) &&
+    return sandbox_exists() &&
            (forbidden(number, arguments) || cannot_be_undone(number, arguments));
 }
 

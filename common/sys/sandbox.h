@@ -17,6 +17,9 @@ long sandbox_call(long number, long a, long b, long c, long d, long e, long f);
 bool sandbox_forbids(long number);
 bool sandbox_forbids_call(long number, const long arguments[6]);
 
+/* Whether the program has installed any filter. */
+bool sandbox_exists(void);
+
 /* The rest is for preload/watch.c, which makes the copies. */
 
 struct sandbox_filter {

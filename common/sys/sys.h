@@ -8,6 +8,7 @@
 #include "common/sys/sandbox.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -35,6 +36,14 @@ static inline bool sys_failed(long result)
 static inline int sys_open(int dirfd, const char *path, int flags, mode_t mode)
 {
     return (int)SYS(openat, dirfd, path, flags | O_CLOEXEC | O_LARGEFILE, mode);
+}
+
+/* An O_PATH descriptor; -ELOOP if a symlink would have to be followed. */
+static inline int sys_pin_without_links(int dirfd, const char *path, int flags)
+{
+    struct open_how how = {.flags = (unsigned)flags | O_PATH | O_CLOEXEC,
+                           .resolve = RESOLVE_NO_SYMLINKS};
+    return (int)SYS(openat2, dirfd, path, &how, sizeof how);
 }
 
 static inline void sys_close(int fd)

@@ -12,6 +12,7 @@
 #include "libraceguard-lite/guard/next_open.h"
 #include "libraceguard-lite/guard/notes.h"
 #include "libraceguard-lite/guard/report.h"
+#include "libraceguard-lite/guard/shortcut.h"
 #include "libraceguard-lite/names/approvals.h"
 
 #include <errno.h>
@@ -181,13 +182,33 @@ static struct outcome open_slowly(struct call *call)
     return give_up(call);
 }
 
+/* Not inline, so that its buffer is off the stack during a walk. */
+__attribute__((noinline)) static int open_by_shortcut(const struct call *call, int flags)
+{
+    struct shortcut shortcut;
+    if (!shortcut_find(call->name, &shortcut))
+        return -ELOOP;
+    return next_open_without_links((struct name){call->name.dirfd, shortcut.path}, flags,
+                                   call->mode);
+}
+
+/* A shortcut needs a readable name. A remembered one is, and so is one that has given ELOOP. */
+static int open_without_walking(const struct call *call)
+{
+    if (call->misses) {
+        int flags = call->flags | O_EXCL, fd = open_by_shortcut(call, flags);
+        return fd == -ELOOP ? next_open_without_links(call->name, flags, call->mode) : fd;
+    }
+    int fd = next_open_without_links(call->name, call->flags, call->mode);
+    return fd == -ELOOP ? open_by_shortcut(call, call->flags) : fd;
+}
+
 /* Most paths have no link, and under most remembered names nothing has appeared. */
 static struct outcome open_checked(struct call *call, const void *next)
 {
     bool can_tell = !call->by_name && (!call->misses || (call->flags & O_CREAT));
     if (can_tell && next && !real_is_interposed(next) && !judge_is_needed_without_links(call)) {
-        int flags = call->misses ? call->flags | O_EXCL : call->flags;
-        int fd = next_open_without_links(call->name, flags, call->mode);
+        int fd = open_without_walking(call);
         if (fd != -ELOOP && fd != -ENOSYS && !(fd == -EEXIST && call->misses))
             return outcome_of(fd);
     }

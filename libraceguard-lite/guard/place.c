@@ -5,11 +5,12 @@
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/judge.h"
+#include "libraceguard-lite/guard/new_calls.h"
 #include "libraceguard-lite/guard/report.h"
+#include "libraceguard-lite/guard/shortcut.h"
 #include "libraceguard-lite/names/refused.h"
 
 #include <errno.h>
-#include <linux/openat2.h>
 #include <string.h>
 
 /* A filter that allows the program's mkdir need not allow our mkdirat. */
@@ -24,15 +25,28 @@ static bool filter_forbids_pinned_calls(void)
     return false;
 }
 
-/* Another preload behind us gets the program's own call wherever the walk shows that is safe. */
-static struct outcome pin_if_linkless(const struct call *call, const char *path, int flags,
-                                      const void *next)
+static int pin_directory_of(struct name name)
 {
-    if (!path || !next || real_is_interposed(next) || call->by_name)
+    char *directory = name_take_prefix(name.path, (size_t)(name_last(name.path) - name.path));
+    int fd = directory ? sys_pin_without_links(name.dirfd, directory, O_DIRECTORY) : -ENOMEM;
+    scratch_return(directory);
+    return fd;
+}
+
+/* Gives "again" if a walk is needed. Another preload behind us gets the program's own call wherever
+ * the walk shows that is safe. Not inline, so that the shortcut is off the stack during a walk. */
+__attribute__((noinline)) static struct outcome pin_without_walking(const struct call *call,
+                                                                    const void *next)
+{
+    if (!next || real_is_interposed(next) || call->by_name)
         return OUTCOME(AGAIN);
-    struct open_how how = {.flags = (unsigned)flags | O_PATH | O_CLOEXEC,
-                           .resolve = RESOLVE_NO_SYMLINKS};
-    int fd = (int)SYS(openat2, call->name.dirfd, path, &how, sizeof how);
+    struct name name = call->name;
+    struct shortcut shortcut;
+    if (shortcut_find(name, &shortcut))
+        name.path = shortcut.path;
+    int flags = call->goal == GOAL_TARGET ? call->flags : O_NOFOLLOW;
+    int fd = call->goal == GOAL_PARENT ? pin_directory_of(name)
+                                       : sys_pin_without_links(name.dirfd, name.path, flags);
     return fd >= 0 || fd == -ENOENT || fd == -ENOTDIR ? outcome_of(fd) : OUTCOME(AGAIN);
 }
 
@@ -59,7 +73,7 @@ static void settle(struct place *place, struct outcome outcome, bool takes_dirfd
         place->stand_in = takes_dirfd ? EBADF : ENOENT;
         place->dirfd = -1;
         place->path = takes_dirfd ? "x" : "";
-        place->blocked = filter_forbids_pinned_calls();
+        place->is_over = filter_forbids_pinned_calls();
     }
 }
 
@@ -88,9 +102,7 @@ static void pin_parent(struct place *place, const void *next)
     if (!judge_is_needed_without_links(&call)) {
         if (last == place->path)
             return;
-        char *directory = name_take_prefix(place->path, (size_t)(last - place->path));
-        outcome = pin_if_linkless(&call, directory, O_DIRECTORY, next);
-        scratch_return(directory);
+        outcome = pin_without_walking(&call, next);
     }
     settle(place, outcome.kind == OUTCOME_AGAIN ? pin_by_walking(place, &call) : outcome, true);
     if (place->fd >= 0) {
@@ -105,52 +117,62 @@ void place_parent(struct place *place, struct name name, unsigned acts, const vo
         pin_parent(place, next);
 }
 
-/* Tried only without /proc, because older seccomp filters do not know fchmodat2. */
-static bool takes_descriptor(enum aim aim)
+/* Each of these aims the call at a pinned object, and returns false if it cannot. */
+static bool aim_by_descriptor(struct place *place, int fd, enum aim aim)
 {
-    return aim == AIM_AT || (aim == AIM_CHMOD && SYS(fchmodat2, -1, "", 0, ~0U) == -EINVAL);
+    if (aim != AIM_AT && aim != AIM_CHMOD)
+        return false;
+    place->dirfd = fd;
+    place->path = "";
+    place->flags |= AT_EMPTY_PATH;
+    return true;
+}
+
+static bool aim_through_proc(struct place *place, int fd)
+{
+    if (!path_through_proc(fd, &place->proc))
+        return false;
+    place->dirfd = AT_FDCWD;
+    place->path = place->proc.text;
+    place->flags &= ~AT_SYMLINK_NOFOLLOW;
+    return true;
+}
+
+/* The descriptor is the faster way, and /proc the one that older filters and preloads know. */
+static bool aim_at(struct place *place, int fd, enum aim aim, const void *next)
+{
+    if (aim == AIM_DIRECTORY)
+        return true;
+    bool is_plain = next && !real_is_interposed(next) && new_calls_are_harmless();
+    return (is_plain && aim_by_descriptor(place, fd, aim)) || aim_through_proc(place, fd);
 }
 
 static void aim_without_proc(struct place *place, struct name name, enum aim aim)
 {
-    if (takes_descriptor(aim)) {
-        place->dirfd = place->fd;
-        place->path = "";
-        place->flags |= AT_EMPTY_PATH;
-    } else {
-        report_unguarded(name, "without /proc this call can only go by name");
-        place->pinned = false;
-    }
+    if ((aim != AIM_CHMOD || kernel_has_fchmodat2()) && aim_by_descriptor(place, place->fd, aim))
+        return;
+    report_unguarded(name, "without /proc this call can only go by name");
+    place->pinned = false;
 }
 
 static void pin_object(struct place *place, bool follows, enum aim aim, const void *next)
 {
-    bool directory = aim == AIM_DIRECTORY;
     const struct call call =
-        call_for(place, follows ? GOAL_TARGET : GOAL_ENTRY, directory ? O_DIRECTORY : 0);
+        call_for(place, follows ? GOAL_TARGET : GOAL_ENTRY, aim == AIM_DIRECTORY ? O_DIRECTORY : 0);
     struct outcome outcome = OUTCOME(AGAIN);
     if (!judge_is_needed_without_links(&call))
-        outcome = pin_if_linkless(&call, place->path, follows ? call.flags : O_NOFOLLOW, next);
+        outcome = pin_without_walking(&call, next);
     /* Without /proc, the walk may show that the program's own call is safe. */
-    bool needs_name = outcome.kind == OUTCOME_DONE && !directory;
-    bool named = needs_name && path_through_proc(outcome.fd, &place->proc);
-    if (needs_name && !named) {
+    if (outcome.kind == OUTCOME_DONE && !aim_at(place, outcome.fd, aim, next)) {
         sys_close(outcome.fd);
         outcome = OUTCOME(AGAIN);
     }
-    if (outcome.kind == OUTCOME_AGAIN) {
+    bool walks = outcome.kind == OUTCOME_AGAIN;
+    if (walks)
         outcome = pin_by_walking(place, &call);
-        needs_name = outcome.kind == OUTCOME_DONE && !directory;
-        named = needs_name && path_through_proc(outcome.fd, &place->proc);
-    }
     settle(place, outcome, aim != AIM_NAME);
-    if (named) {
-        place->dirfd = AT_FDCWD;
-        place->path = place->proc.text;
-        place->flags &= ~AT_SYMLINK_NOFOLLOW;
-    } else if (needs_name) {
+    if (walks && outcome.kind == OUTCOME_DONE && !aim_at(place, outcome.fd, aim, next))
         aim_without_proc(place, call.name, aim);
-    }
 }
 
 bool names_its_descriptor(const char *path, int flags)
@@ -158,22 +180,53 @@ bool names_its_descriptor(const char *path, int flags)
     return (flags & AT_EMPTY_PATH) && (!path || (memory_is_readable(path, 1) && !path[0]));
 }
 
-void place_object(struct place *place, struct name name, unsigned acts, int flags, enum aim aim,
-                  const void *next)
+static void judge_unnamed_object(struct place *place)
 {
-    if (!begin(place, name, acts, flags)) {
-        int refusal = names_its_descriptor(name.path, flags) ? judge_descriptor(name.dirfd) : 0;
-        if (refusal)
-            settle(place, outcome_of(refusal), true);
+    if (!names_its_descriptor(place->path, place->flags))
         return;
-    }
-    const char *last = name_last(name.path);
-    bool follows = !(flags & AT_SYMLINK_NOFOLLOW) || strchr(last, '/') || strcmp(last, "..") == 0;
-    bool needs_no_walk = last == name.path && !limits_exist();
+    int refusal = judge_descriptor(place->dirfd);
+    if (refusal)
+        settle(place, outcome_of(refusal), true);
+}
+
+static void pin_named_object(struct place *place, enum aim aim, const void *next)
+{
+    const char *last = name_last(place->path);
+    bool follows =
+        !(place->flags & AT_SYMLINK_NOFOLLOW) || strchr(last, '/') || strcmp(last, "..") == 0;
+    bool needs_no_walk = last == place->path && !limits_exist();
     if (!follows && (aim != AIM_NAME || needs_no_walk))
         pin_parent(place, next);
     else
         pin_object(place, follows, aim, next);
+}
+
+void place_object(struct place *place, struct name name, unsigned acts, int flags, enum aim aim,
+                  const void *next)
+{
+    if (begin(place, name, acts, flags))
+        pin_named_object(place, aim, next);
+    else
+        judge_unnamed_object(place);
+}
+
+/* A name with no slash can be a link only itself, and fchmodat2 can refuse to follow that. Any
+ * error may be about a link, so it is left for the full check to find again. */
+static bool chmod_at_once(const struct place *place, mode_t mode, const void *next)
+{
+    return !place->flags && !strchr(place->path, '/') && !limit_of(place->dirfd).rules &&
+           !real_is_interposed(next) && new_calls_are_harmless() &&
+           SYS(fchmodat2, place->dirfd, place->path, mode, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+void place_chmod(struct place *place, struct name name, mode_t mode, int flags, const void *next)
+{
+    if (!begin(place, name, ACT_ALTERS, flags))
+        judge_unnamed_object(place);
+    else if (chmod_at_once(place, mode, next))
+        place->is_over = true;
+    else
+        pin_named_object(place, AIM_CHMOD, next);
 }
 
 void place_release(struct place *place)
@@ -185,7 +238,7 @@ void place_release(struct place *place)
 int place_end(struct place *place, int result)
 {
     place_release(place);
-    if (result < 0 && place->error && (place->blocked || errno == place->stand_in))
+    if (result < 0 && place->error && (place->is_over || errno == place->stand_in))
         errno = place->error;
     if (result == 0 && (place->acts & ACT_CHANGES))
         refused_forget();

@@ -21,7 +21,7 @@ struct place {
 
     int fd; /* the pinned directory or object, or -1 */
     int error, stand_in;
-    bool blocked; /* refused, and no stand-in call may be made */
+    bool is_over; /* no call is to be made: it has failed with `error`, or else has been made */
     struct proc_name proc;
     unsigned acts;
     struct limit limit; /* for a working directory that is reached this way */
@@ -42,6 +42,9 @@ enum aim {
 void place_parent(struct place *place, struct name name, unsigned acts, const void *next);
 void place_object(struct place *place, struct name name, unsigned acts, int flags, enum aim aim,
                   const void *next);
+
+/* place_object for chmod, which may make the call itself. */
+void place_chmod(struct place *place, struct name name, mode_t mode, int flags, const void *next);
 
 int place_end(struct place *place, int result);
 

@@ -6,6 +6,7 @@
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/rights.h"
+#include "libraceguard-lite/guard/shortcut.h"
 #include "libraceguard-lite/names/made.h"
 
 #include <errno.h>
@@ -120,6 +121,8 @@ int trail_follow_link(struct trail *trail)
     struct link link = {.rules = rules_that_watch(trail), .owner = walk->inode.owner};
     if (link.rules || made_any_link())
         link.name = name_entry(trail);
+    if (walk->inode.trusted && walk->remaining)
+        shortcut_note(walk->trodden);
     int error = walk_follow(walk);
     if (error)
         return error;

@@ -12,6 +12,7 @@
 #include "common/config/settings.h"
 #include "common/fs/inode.h"
 #include "common/fs/path.h"
+#include "common/fs/trust.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/names/sets.h"

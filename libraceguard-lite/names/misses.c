@@ -96,16 +96,25 @@ static bool was_placed_since(const struct ring *ring, size_t miss, struct name n
     return false;
 }
 
-static bool is_wanted(const struct ring *ring, size_t place, struct search *search)
+static bool is_same_entry(const struct name_key *key, struct search *search)
 {
     struct inode unused;
     if (!search->has_key)
         search->key = name_key(search->name, 0, &unused);
     search->has_key = true;
+    return key->entry && key->entry == search->key.entry;
+}
+
+/* To compare the spelling of an absolute name takes no system call, so that comes first. */
+static bool is_wanted(const struct ring *ring, size_t place, struct search *search)
+{
     struct name_key key = ring->misses[place].key;
-    if (key.entry && key.entry == search->key.entry)
+    bool is_absolute = search->name.path[0] == '/';
+    if (!is_absolute && is_same_entry(&key, search))
         return true;
-    return name_is_spelled(search->name, &key) && !was_placed_since(ring, place, search->name);
+    if (name_is_spelled(search->name, &key) && !was_placed_since(ring, place, search->name))
+        return true;
+    return is_absolute && is_same_entry(&key, search);
 }
 
 /* The first place from `place` on that holds the name, or RING_SIZE. */

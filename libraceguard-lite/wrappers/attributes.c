@@ -16,6 +16,10 @@ static int chmod_at(const struct place *at, mode_t mode, int flags);
            made_gift(AT(at.dirfd, at.path), at.flags, uid), result, parameters, arguments,         \
            REAL(fchownat)(at.dirfd, at.path, uid, gid, at.flags))
 
+#define CHMOD(function, from, given, parameters, arguments)                                        \
+    PLACED(function, place_chmod(&at, AT(from, path), mode, given, REAL(function)), result,        \
+           parameters, arguments, chmod_at(&at, mode, given))
+
 #define TRUNCATE(function, size_type)                                                              \
     PLACED(function, place_object(&at, HERE(path), ACT_WRITES, 0, AIM_NAME, REAL(function)),       \
            result, (const char *path, size_type size), (path, size),                               \
@@ -37,13 +41,10 @@ CHOWN(fchownat, dirfd, flags, (int dirfd, const char *path, uid_t uid, gid_t gid
 CHOWN(chown,  AT_FDCWD, 0,        (const char *path, uid_t uid, gid_t gid), (path, uid, gid))
 CHOWN(lchown, AT_FDCWD, NOFOLLOW, (const char *path, uid_t uid, gid_t gid), (path, uid, gid))
 
-ON_OBJECT(fchmodat, dirfd, flags, AIM_CHMOD,
-          (int dirfd, const char *path, mode_t mode, int flags),
-          (dirfd, path, mode, flags), chmod_at(&at, mode, flags))
-ON_OBJECT(chmod, AT_FDCWD, 0, AIM_CHMOD, (const char *path, mode_t mode),
-          (path, mode), chmod_at(&at, mode, 0))
-ON_OBJECT(lchmod, AT_FDCWD, NOFOLLOW, AIM_CHMOD, (const char *path, mode_t mode),
-          (path, mode), chmod_at(&at, mode, NOFOLLOW))
+CHMOD(fchmodat, dirfd, flags, (int dirfd, const char *path, mode_t mode, int flags),
+      (dirfd, path, mode, flags))
+CHMOD(chmod,  AT_FDCWD, 0,        (const char *path, mode_t mode), (path, mode))
+CHMOD(lchmod, AT_FDCWD, NOFOLLOW, (const char *path, mode_t mode), (path, mode))
 ON_DESCRIPTOR(fchmod, (int fd, mode_t mode), (fd, mode))
 
 TRUNCATE(truncate,   off_t)

@@ -13,8 +13,8 @@
     {                                                                                              \
         struct place at;                                                                           \
         placing;                                                                                   \
-        int result = -1;                                                                           \
-        if (!at.blocked)                                                                           \
+        int result = at.error ? -1 : 0;                                                            \
+        if (!at.is_over)                                                                           \
             result = at.pinned ? pinned_call : REAL(function) arguments;                           \
         return place_end(&at, finish);                                                             \
     }

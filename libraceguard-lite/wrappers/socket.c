@@ -3,6 +3,8 @@
 #include "common/sys/readable.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/cleanup.h"
+#include "libraceguard-lite/guard/confined_bind.h"
+#include "libraceguard-lite/guard/new_calls.h"
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/wrappers/change.h"
 
@@ -13,6 +15,7 @@
 #include <sys/un.h>
 
 #define PATH_OFFSET offsetof(struct sockaddr_un, sun_path)
+#define BIND_TRIES 4
 #define PATH_SIZE (sizeof(struct sockaddr_un) - PATH_OFFSET + 1)
 
 /* Returns false for any other address. */
@@ -37,25 +40,49 @@ static bool went_astray(const struct place *at, const char *path)
     return report_objection(HERE(path), verdict, UNKNOWN_UID);
 }
 
-/* There is no bindat, and a socket reports the very spelling that it was bound with, so this one
- * call cannot be aimed at a pinned directory. It is checked before and verified after. */
 DECLARE_REAL(bind);
+
+/* Confining a call may refuse it, and takes it past any preload behind us. */
+static bool can_confine(const char *path)
+{
+    enum raceguard_mode mode = settings_mode_of(RULE_FOREIGN_LINK);
+    return (mode == RACEGUARD_DENY || mode == RACEGUARD_KILL) && !real_is_interposed(REAL(bind)) &&
+           strchr(path, '/') && !name_is_allowed(HERE(path)) && no_filter_applies();
+}
+
+/* Returns 0 or -errno. A call that cannot be confined can still be verified. */
+static int bind_placed(const struct place *at, bool confines, int fd, const char *path,
+                       __CONST_SOCKADDR_ARG address, socklen_t length)
+{
+    if (at->error)
+        return at->error == EEXIST ? -EADDRINUSE : -at->error;
+    int result = -ENOSYS;
+    if (at->pinned && confines)
+        result = confined_bind(at->fd, fd, address.__sockaddr__, length);
+    if (result == -ENOSYS)
+        result = REAL(bind)(fd, address, length) == 0 ? 0 : -errno;
+    return result == 0 && at->pinned && went_astray(at, path) ? -ECANCELED : result;
+}
+
+/* A confined call fails if the path has changed since the walk, so the new path is judged. */
 WRAPPER int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
 {
     char path[PATH_SIZE];
     if (!copy_path(address.__sockaddr_un__, length, path))
         return REAL(bind)(fd, address, length);
 
-    struct place at;
-    place_parent(&at, HERE(path), ACT_CREATES, NULL);
-    if (at.error == EEXIST)
-        at.error = EADDRINUSE;
-    int result = at.error ? as_libc(-at.error) : REAL(bind)(fd, address, length);
-    if (result == 0 && at.pinned && went_astray(&at, path))
-        result = as_libc(-EACCES);
+    bool confines = can_confine(path), again = true;
+    int result = 0;
+    for (int tries = 0; again && tries < BIND_TRIES; tries++) {
+        struct place at;
+        place_parent(&at, HERE(path), ACT_CREATES, NULL);
+        result = bind_placed(&at, confines, fd, path, address, length);
+        again = result == -EACCES && confines && at.fd >= 0;
+        place_release(&at);
+    }
     if (result == 0)
         note_created(HERE(path));
-    return place_end(&at, result);
+    return as_libc(result == -ECANCELED ? -EACCES : result);
 }
 
 static void end_place(void *at)

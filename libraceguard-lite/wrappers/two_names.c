@@ -26,7 +26,7 @@ static int end_both(struct place *old, struct place *new, int result, struct nam
         note_renamed_to(to);
     if (result == 0 && (old->acts & ACT_CREATES))
         note_renamed_to(AT(old->dirfd, old->path));
-    if (new->error && !new->blocked && starts_nowhere(old))
+    if (new->error && !new->is_over && starts_nowhere(old))
         new->error = 0;
     return place_end(new, place_end(old, result));
 }
@@ -59,7 +59,7 @@ static unsigned acts_on_new_name(unsigned flags)
         place_parent(&new, AT(still_closed(tofd, &old), to), acts, REAL(function));                \
         old.dirfd = still_closed(old.dirfd, &new);                                                 \
         int result = -1;                                                                           \
-        if (!old.blocked && !new.blocked)                                                          \
+        if (!old.is_over && !new.is_over)                                                          \
             result = old.pinned || new.pinned ? pinned_call : REAL(function) arguments;            \
         return end_both(&old, &new, result, AT(tofd, to));                                         \
     }
