@@ -21,7 +21,11 @@ FOLDERS = sorted({folder for stack in STACKS for folder in stack}, key=len, reve
 
 def includes(top):
     graph = {}
-    for file in (file for part in {f.split("/")[0] for f in FOLDERS} for file in top.glob(f"{part}/**/*.[ch]")):
+    for file in (
+        file
+        for part in {f.split("/")[0] for f in FOLDERS}
+        for file in top.glob(f"{part}/**/*.[ch]")
+    ):
         name = str(file.relative_to(top).with_suffix(""))
         used = set(re.findall(r'^#\s*include "(.*/.*)\.h"', file.read_text(), re.M))
         graph.setdefault(name, set()).update(used - {name})

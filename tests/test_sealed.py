@@ -54,7 +54,9 @@ def rights_at(pid, place):
 
 @pytest.mark.parametrize("library", LIBRARIES, ids=lambda p: p.name)
 def test_no_code_pointer_is_writable(library):
-    segment = re.search(r"LOAD +\w+ (\w+) \w+ \w+ (\w+) RW", run(["readelf", "-lW", library]).stdout)
+    segment = re.search(
+        r"LOAD +\w+ (\w+) \w+ \w+ (\w+) RW", run(["readelf", "-lW", library]).stdout
+    )
     with host({"HARDSHIM_BACKTRACE": "1"}) as pid:
         code = [span for span, rights, _ in mappings(pid) if "x" in rights]
         first = address(pid, library, "_DYNAMIC") - 4096
@@ -80,6 +82,8 @@ def test_exceptions_and_the_log_name_are_read_only(scratch):
     words = [f"{scratch}/allowed/*", f"{scratch}/link", f"{scratch}/log"]
     conf = "raceguard.allow = {}\nraceguard.link = {} -> /x\nlog = {}\n".format(*words)
     with host({"HARDSHIM_LOG": ""}, **Etc(scratch, conf).options()) as pid:
-        sealed = [span for span, rights, name in mappings(pid) if rights == "r--p" and "[" not in name]
+        sealed = [
+            span for span, rights, name in mappings(pid) if rights == "r--p" and "[" not in name
+        ]
         memory = b"".join(read(pid, span) for span in sealed)
         assert [word for word in words if f"{word}\0".encode() not in memory] == []

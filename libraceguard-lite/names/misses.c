@@ -44,6 +44,15 @@ static void add_to(struct ring *ring, uint32_t tag, const struct miss *miss)
     __atomic_store_n(&ring->tags[place], tag, __ATOMIC_RELEASE);
 }
 
+/* Of two misses in one tick, the one that saw no link decides. */
+static bool repeats_last_miss(const struct miss *miss)
+{
+    uint64_t count = __atomic_load_n(&private_ring.count, __ATOMIC_RELAXED);
+    const struct miss *last = &private_ring.misses[(count - 1) % RING_SIZE];
+    return count > private_ring.waited_at && private_ring.tags[(count - 1) % RING_SIZE] &&
+           last->key.entry == miss->key.entry && last->stamp == miss->stamp && !last->links;
+}
+
 /* A link's own time shows that it is older than the probe, unless it was made just before. Only
  * then, which its directory's time gives away, is it worth looking for. */
 void misses_remember(struct name name, enum miss_kind kind, struct probe probe)
@@ -52,8 +61,9 @@ void misses_remember(struct name name, enum miss_kind kind, struct probe probe)
     struct miss miss = {.key = name_key(name, 0, &directory),
                         .links = probe.links,
                         .stamp = (probe.time & ~(int64_t)KIND_BITS) | kind};
-    if (kind == MISS_THROUGH_LINKS && miss.key.entry &&
-        !is_older(directory.changed, probe.time - STAMP_SLACK))
+    bool has_just_changed = !is_older(directory.changed, probe.time - STAMP_SLACK);
+    if (kind == MISS_THROUGH_LINKS && miss.key.entry && has_just_changed &&
+        !repeats_last_miss(&miss))
         miss.links = probe_dangling_links(name);
 
     uint32_t tag = name_tag(name.path);

@@ -107,7 +107,7 @@ def test_posix_spawn_addopen(site):
     assert events(result.stderr, event="unguarded", path=str(link))
 
 
-def test_bind_fails_but_leaves_a_socket(site, held):
+def test_bind_that_cannot_be_confined_fails_but_leaves_a_socket(site, held):
     site.directory(site.home / "logs", STRANGER)
     preload = [RACEGUARD, victim("foreign_link/hold_bind.so")]
     with held([PYTHON, "-Ic", BIND], preload, site.home) as race:

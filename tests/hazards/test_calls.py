@@ -15,14 +15,16 @@ ORDINARY = [PYTHON, "-IS", SCRIPTS / "ordinary.py"]
 
 # The wrappers that are given no path. fts takes a list of them, which the guard never reads.
 PATHLESS = """fchdir fchmod fchown fremovexattr fsetxattr fts_open fts64_open fts_read fts64_read
-    fts_close fts64_close futimens futimes mprotect pclose pkey_mprotect prctl syscall system tmpnam
+    fts_close fts64_close futimens futimes pclose prctl syscall system tmpnam
     tmpnam_r wait wait3 wait4 waitid waitpid posix_spawn_file_actions_addfchdir_np prlimit prlimit64
     setrlimit setrlimit64""".split()
 
 
-@pytest.mark.parametrize("memory", ["heap", "stack"])
-def test_name_in_memory_that_the_program_has_protected(tree, guards, memory):
-    assert tree.run([victim("hazards/protected"), memory], guards).stdout == "ok\nEFAULT\n"
+@pytest.mark.parametrize(
+    "memory, how", [("heap", "protect"), ("heap", "unmap"), ("stack", "protect")]
+)
+def test_name_in_memory_that_the_program_has_protected(tree, guards, memory, how):
+    assert tree.run([victim("hazards/protected"), memory, how], guards).stdout == "ok\nEFAULT\n"
 
 
 def test_bad_paths_on_every_wrapper(new_tree):

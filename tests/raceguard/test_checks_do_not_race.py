@@ -53,6 +53,10 @@ class Stage:
         plant(self.name, self.decoy)
         plant(self.other, self.precious)
 
+    def our_link_or_theirs(self):
+        self.name.symlink_to(self.decoy)
+        plant(self.other, self.precious)
+
     def links_to_files(self):
         plant(self.name, self.decoy / "file")
         plant(self.other, self.precious / "file")
@@ -119,6 +123,11 @@ RACES = [
     ("standard", Stage.link_to_file_or_hard_link, "write", "link"),
     ("standard", Stage.link_to_file_or_hard_link, "truncate", "link"),
     ("standard", Stage.log_or_hard_link, "append", "name"),
+    ("standard", Stage.our_link_or_theirs, "create", "name/new"),
+    ("standard", Stage.our_link_or_theirs, "mkdir", "name/new"),
+    ("standard", Stage.file_or_link, "chmod", "name"),
+    ("standard", Stage.directory_or_link, "bind", "name/new"),
+    ("standard", Stage.links_to_directories, "bind", "name/new"),
     ("hardened", Stage.links_to_files, "read", "name"),
     ("hardened", Stage.squatted_file, "write", "name"),
     ("hardened", Stage.squatted_directory, "write", "name/file"),

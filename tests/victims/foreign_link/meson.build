@@ -9,3 +9,4 @@ executable('guessable_name_static', 'guessable_name.c',
   link_args: '-static',
   override_options: 'b_sanitize=none')
 shared_module('hold_bind', 'hold_bind.c', name_prefix: '', gnu_symbol_visibility: 'default')
+executable('old_filter', 'old_filter.c')

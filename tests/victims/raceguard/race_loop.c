@@ -161,6 +161,28 @@ static void connect_socket(const char *path)
     close(fd);
 }
 
+static void bind_socket(const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    (void)snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
+    if (fd < 0)
+        exit(2);
+    count(bind(fd, (void *)&address, sizeof address));
+    close(fd);
+}
+
+/* As chmod -R does it, by a name with no slash. */
+static void chmod_in_parent(const char *path)
+{
+    const char *last = strrchr(path, '/') + 1;
+    char *parent = strndup(path, (size_t)(last - path));
+    int fd = open(parent, O_PATH);
+    count(fchmodat(fd, last, 0666, 0));
+    close(fd);
+    free(parent);
+}
+
 static const struct action {
     const char *name;
     void (*act)(const char *path);
@@ -180,10 +202,13 @@ static const struct action {
     {"fts", fts_unlink},
     {"append", probe_append},
     {"connect", connect_socket},
+    {"bind", bind_socket},
+    {"chmod", chmod_in_parent},
     {NULL, NULL},
 };
 
-/* A hard link that comes and goes changes attributes too, so those count only for a chown. */
+/* A hard link that comes and goes changes attributes too, so those count only for a chown or chmod.
+ */
 static int watch(const char *directory, bool attributes)
 {
     char path[64];
@@ -221,7 +246,7 @@ int main(int argc, char **argv)
     if (!action->name)
         return 2;
 
-    int events = watch(argv[3], strstr(action->name, "chown"));
+    int events = watch(argv[3], strstr(action->name, "chown") || strstr(action->name, "chmod"));
     long rounds = 0, overlaps = 0, first = *swaps;
     while (!lost && (rounds < number(argv[5]) || *swaps - first < number(argv[6]) ||
                      overlaps < number(argv[7]))) {
