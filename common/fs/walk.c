@@ -187,7 +187,7 @@ int walk_look(struct walk *walk)
     }
     if (!magic)
         return 0;
-    walk->magic = true;
+    walk->magic = walk->met_magic = true;
     return ++walk->links > WALK_MAX_LINKS ? -ELOOP : pin(walk, true);
 }
 

@@ -34,6 +34,7 @@ struct walk {
     bool slash;       /* a slash follows `name` */
     bool magic;       /* `name` is a link in procfs, and `entry` and `inode` are where it leads */
 
+    bool met_magic;     /* anywhere on the way so far */
     bool swappable;     /* someone untrusted could change where the path so far leads */
     int pin_error;      /* why the walk had to go on by name, which can be raced; or 0 */
     uint64_t link_mark; /* the inode_link_mark() of the link last followed */

@@ -40,10 +40,11 @@ static int run_job(void *argument)
 /* Until the thread is quite gone, the program's unshare or setns would fail. */
 static void wait_for(struct job *job, pid_t thread)
 {
+    const struct timespec moment = {.tv_nsec = 1000};
     while (job->running)
         SYS(futex, &job->running, FUTEX_WAIT, 1);
     for (pid_t process = sys_getpid(); SYS(tgkill, process, thread, 0) == 0;)
-        SYS(sched_yield);
+        SYS(futex, &job->running, FUTEX_WAIT, 0, &moment);
 }
 
 /* The thread inherits a full signal mask, so no handler runs on its small stack. */

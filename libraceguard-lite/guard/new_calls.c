@@ -8,29 +8,14 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-/* No other process can change these answers, so each is asked for once. */
-enum answer { NOT_KNOWN, YES, NO };
-
-static enum answer ask_for_no_filter(void)
-{
-    if (!path_proc_is_mounted())
-        return NO;
-    enum answer answer = NOT_KNOWN;
-    char *status = scratch_take();
-    if (status && sys_read_text("/proc/thread-self/status", status, SCRATCH_SIZE))
-        answer = strstr(status, "\nSeccomp:\t0\n") ? YES : NO;
-    scratch_return(status);
-    return answer;
-}
-
 bool no_filter_applies(void)
 {
-    static enum answer unfiltered;
-    if (sandbox_exists())
-        return false;
-    if (unfiltered == NOT_KNOWN)
-        unfiltered = ask_for_no_filter();
-    return unfiltered == YES;
+    char *status = sandbox_exists() ? NULL : scratch_take();
+    bool is_free = status && path_proc_is_mounted() &&
+                   sys_read_text("/proc/thread-self/status", status, SCRATCH_SIZE) &&
+                   strstr(status, "\nSeccomp:\t0\n");
+    scratch_return(status);
+    return is_free;
 }
 
 bool kernel_has_fchmodat2(void)
@@ -46,12 +31,12 @@ static bool audit_knows_fchmodat2(void)
     return system.release[0] >= '7' || strcspn(system.release, ".") > 1;
 }
 
+/* No other process can change the answer, so it is asked for once. */
 bool new_calls_are_harmless(void)
 {
-    static enum answer recent;
-    if (!no_filter_applies())
-        return false;
-    if (recent == NOT_KNOWN)
-        recent = audit_knows_fchmodat2() && kernel_has_fchmodat2() ? YES : NO;
-    return recent == YES;
+    static enum { NOT_KNOWN, YES, NO } answer;
+    if (answer == NOT_KNOWN)
+        answer =
+            no_filter_applies() && audit_knows_fchmodat2() && kernel_has_fchmodat2() ? YES : NO;
+    return answer == YES && !sandbox_exists();
 }

@@ -1,5 +1,5 @@
 /* Whether we may make system calls that the program, its seccomp filter and the machine's audit
- * rules have not heard of. Both functions keep errno.
+ * rules have not heard of. All of these keep errno.
  */
 #pragma once
 

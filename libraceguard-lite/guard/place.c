@@ -55,6 +55,7 @@ static struct outcome pin_by_walking(struct place *place, const struct call *cal
     struct walk walk;
     struct judgement judgement = judge(call, &walk);
     place->limit = judgement.limit;
+    place->through_procfs = walk.met_magic;
     if (judgement.outcome.kind == OUTCOME_PINNED) {
         judgement.outcome = outcome_of(walk.entry);
         walk.entry = -1;
@@ -94,7 +95,15 @@ static struct call call_for(const struct place *place, enum goal goal, int flags
                          .flags = flags};
 }
 
-static void pin_parent(struct place *place, const void *next)
+static bool has_same_parent(const struct place *place, const struct place *other)
+{
+    size_t length = (size_t)(name_last(place->path) - place->path);
+    return other && other->cleared.path && other->cleared.dirfd == place->dirfd &&
+           other->path == other->cleared.path + length &&
+           strncmp(other->cleared.path, place->path, length) == 0;
+}
+
+static void pin_parent(struct place *place, const void *next, const struct place *other)
 {
     const struct call call = call_for(place, GOAL_PARENT, 0);
     const char *last = name_last(place->path);
@@ -102,8 +111,16 @@ static void pin_parent(struct place *place, const void *next)
     if (!judge_is_needed_without_links(&call)) {
         if (last == place->path)
             return;
+        if (has_same_parent(place, other)) {
+            place->pinned = true;
+            place->dirfd = other->fd;
+            place->path = last;
+            return;
+        }
         outcome = pin_without_walking(&call, next);
     }
+    if (outcome.kind == OUTCOME_DONE)
+        place->cleared = call.name;
     settle(place, outcome.kind == OUTCOME_AGAIN ? pin_by_walking(place, &call) : outcome, true);
     if (place->fd >= 0) {
         place->dirfd = place->fd;
@@ -113,8 +130,14 @@ static void pin_parent(struct place *place, const void *next)
 
 void place_parent(struct place *place, struct name name, unsigned acts, const void *next)
 {
+    place_second_parent(place, name, acts, next, NULL);
+}
+
+void place_second_parent(struct place *place, struct name name, unsigned acts, const void *next,
+                         const struct place *first)
+{
     if (begin(place, name, acts, 0))
-        pin_parent(place, next);
+        pin_parent(place, next, first);
 }
 
 /* Each of these aims the call at a pinned object, and returns false if it cannot. */
@@ -196,7 +219,7 @@ static void pin_named_object(struct place *place, enum aim aim, const void *next
         !(place->flags & AT_SYMLINK_NOFOLLOW) || strchr(last, '/') || strcmp(last, "..") == 0;
     bool needs_no_walk = last == place->path && !limits_exist();
     if (!follows && (aim != AIM_NAME || needs_no_walk))
-        pin_parent(place, next);
+        pin_parent(place, next, NULL);
     else
         pin_object(place, follows, aim, next);
 }

@@ -19,7 +19,9 @@ struct place {
     const char *path;
     int flags;
 
-    int fd; /* the pinned directory or object, or -1 */
+    int fd;              /* the pinned directory or object, or -1 */
+    bool through_procfs; /* the way there has a link in procfs */
+    struct name cleared; /* the name whose parent that is, if it needed no walk */
     int error, stand_in;
     bool is_over; /* no call is to be made: it has failed with `error`, or else has been made */
     struct proc_name proc;
@@ -42,6 +44,10 @@ enum aim {
 void place_parent(struct place *place, struct name name, unsigned acts, const void *next);
 void place_object(struct place *place, struct name name, unsigned acts, int flags, enum aim aim,
                   const void *next);
+
+/* place_parent for a call's second name. It may borrow the first one's descriptor. */
+void place_second_parent(struct place *place, struct name name, unsigned acts, const void *next,
+                         const struct place *first);
 
 /* place_object for chmod, which may make the call itself. */
 void place_chmod(struct place *place, struct name name, mode_t mode, int flags, const void *next);

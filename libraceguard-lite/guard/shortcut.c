@@ -51,7 +51,8 @@ static size_t read_trusted_link(struct name name, char *text, size_t size)
         !(system.f_flags & MOUNT_NOSYMFOLLOW))
         length = SYS(readlinkat, fd, "", text, size);
     sys_close(fd);
-    return length > 0 ? (size_t)length : 0;
+    /* The text of a link that only the kernel can follow has not the link's size. */
+    return length > 0 && (uint64_t)length == link.size ? (size_t)length : 0;
 }
 
 /* Replaces the link that ends at `slash`. */

@@ -121,7 +121,7 @@ int trail_follow_link(struct trail *trail)
     struct link link = {.rules = rules_that_watch(trail), .owner = walk->inode.owner};
     if (link.rules || made_any_link())
         link.name = name_entry(trail);
-    if (walk->inode.trusted && walk->remaining)
+    if (walk->inode.trusted && walk->inode.size && walk->remaining)
         shortcut_note(walk->trodden);
     int error = walk_follow(walk);
     if (error)

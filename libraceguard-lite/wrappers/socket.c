@@ -57,7 +57,8 @@ static int bind_placed(const struct place *at, bool confines, int fd, const char
     if (at->error)
         return at->error == EEXIST ? -EADDRINUSE : -at->error;
     int result = -ENOSYS;
-    if (at->pinned && confines)
+    /* Landlock would not let the call follow another process's links in procfs. */
+    if (at->pinned && confines && !at->through_procfs)
         result = confined_bind(at->fd, fd, address.__sockaddr__, length);
     if (result == -ENOSYS)
         result = REAL(bind)(fd, address, length) == 0 ? 0 : -errno;

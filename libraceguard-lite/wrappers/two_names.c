@@ -56,7 +56,7 @@ static unsigned acts_on_new_name(unsigned flags)
     {                                                                                              \
         struct place old, new;                                                                     \
         placing_old;                                                                               \
-        place_parent(&new, AT(still_closed(tofd, &old), to), acts, REAL(function));                \
+        place_second_parent(&new, AT(still_closed(tofd, &old), to), acts, REAL(function), &old);   \
         old.dirfd = still_closed(old.dirfd, &new);                                                 \
         int result = -1;                                                                           \
         if (!old.is_over && !new.is_over)                                                          \

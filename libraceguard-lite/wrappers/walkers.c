@@ -15,10 +15,12 @@
 typedef int visit_function(const char *path, const void *status, int type, struct FTW *place);
 
 static _Thread_local uint64_t judged_directory;
-static _Thread_local struct visitor {
+
+/* It lies in the frame of the call to nftw, so that no code pointer is left in static memory. */
+static _Thread_local const struct visitor {
     visit_function *visit;
     int start; /* the directory that the walk began in */
-} visitor;
+} * visitor;
 
 /* If the path no longer leads here, someone who could swap it may have had a link in it. */
 static struct limit limit_for(struct name name, const struct inode *here)
@@ -65,9 +67,9 @@ static void note_return(struct limit limit)
 /* A directory that is reported after its contents is still the working directory. */
 static int visit_judged(const char *path, const void *status, int type, struct FTW *place)
 {
-    struct visitor own = visitor;
-    note_arrival(own.start, path, type == FTW_DP ? strlen(path) : (size_t)place->base);
-    int result = own.visit(path, status, type, place);
+    const struct visitor *own = visitor;
+    note_arrival(own->start, path, type == FTW_DP ? strlen(path) : (size_t)place->base);
+    int result = own->visit(path, status, type, place);
     visitor = own; /* the program may have walked another tree meanwhile */
     return result;
 }
@@ -83,8 +85,10 @@ static int guard_nftw(const char *path, visit_function *visit, int fds, int flag
     if (start < 0)
         return real(path, visit, fds, flags);
     note_departure(start);
-    visitor = (struct visitor){visit, start};
+    const struct visitor own = {visit, start};
+    visitor = &own;
     int result = real(path, visit_judged, fds, flags);
+    visitor = NULL;
     note_return(limit_of(start));
     sys_close(start);
     return result;

@@ -1,6 +1,7 @@
 """A bind in a directory that someone could swap is confined, and the program cannot tell."""
 
 import json
+import os
 
 import pytest
 
@@ -81,3 +82,10 @@ else:
     os.wait()
 """
     assert run([PYTHON, "-Ic", program], preload, cwd=place).stdout == "1\n"
+
+
+def test_path_through_another_process(place, preload):
+    name = f"/proc/{os.getpid()}/root{place}/run/server"
+    program = f"import socket; socket.socket(socket.AF_UNIX).bind({name!r})"
+    assert run([PYTHON, "-Ic", program], preload).stderr == ""
+    assert (place / "run/server").is_socket()

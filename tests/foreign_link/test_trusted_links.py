@@ -41,7 +41,7 @@ def test_link_that_has_turned_foreign(site, preload, spoil, function, name, numb
     link = site.directory(site.root / "app") / "current"
     site.link(link, text.format(root=site.root), owner=0)
     with caller(preload) as call:
-        assert [call("chmod", link / "file", number=0o644) for _ in range(3)] == ["ok"] * 3
+        assert [call("utimes", link / "file") for _ in range(3)] == ["ok"] * 3
         spoil(site, link)
         assert call(function, link / name, number=number) == ("EACCES" if preload else "ok")
     assert site.harmed() == (not preload)
@@ -51,7 +51,7 @@ def test_link_that_has_turned_foreign(site, preload, spoil, function, name, numb
 def test_each_call_goes_where_the_link_now_leads(site, preload, becomes):
     link = site.link(site.root / "current", "private", owner=0)
     with caller(preload) as call:
-        assert [call("chmod", link / "file", number=0o644) for _ in range(3)] == ["ok"] * 3
+        assert [call("utimes", link / "file") for _ in range(3)] == ["ok"] * 3
         link.unlink()
         if becomes == "directory":
             link.mkdir()
@@ -82,7 +82,7 @@ open("mount/link/file", "w")
 def test_own_link_in_the_place_of_a_trusted_one(site):
     link = site.link(site.root / "current", "spool", owner=0)
     with caller([RACEGUARD], env={"RACEGUARD_LEVEL": "hardened"}) as call:
-        assert [call("chmod", link / ".", number=0o777) for _ in range(3)] == ["ok"] * 3
+        assert [call("utimes", link / ".") for _ in range(3)] == ["ok"] * 3
         link.unlink()
         assert call("symlink", link, text="private") == "ok"
         assert call("chmod", link / "file", number=0o600) == "EACCES"
