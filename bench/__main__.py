@@ -9,10 +9,11 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import apache, calls, coroutines, guessing, jail, kernel, plots, report, txn
+from bench import apache, calls, coroutines, guessing, jail, kernel, plots, report, txn, work
 from support.build import BUILD, SOURCE
 
 SUITES: dict[str, Callable[[bool], object]] = {
+    "work": work.measure,
     "targets": calls.targets,
     "others": calls.others,
     "stack": calls.stack,
@@ -21,8 +22,7 @@ SUITES: dict[str, Callable[[bool], object]] = {
     "coroutines": coroutines.measure,
     "no-scan": coroutines.no_scan,
     "threads": calls.threads,
-    "apache": apache.pooled,
-    "apache-forking": apache.forking,
+    "apache": apache.measure,
     "guessing": guessing.measure,
     "kernel": kernel.build,
     "jail": jail.measure,
@@ -49,7 +49,7 @@ def main() -> None:
         default=BUILD / "bench/results",
         help="a directory, in which other suites' results are kept",
     )
-    parser.add_argument("--publish", action="store_true", help="put the tables and plots in docs/")
+    parser.add_argument("--publish", action="store_true", help="update the rows of the manual")
     options = parser.parse_args()
     if unknown := set(options.suite) - set(SUITES):
         parser.error(f"there is no suite {', '.join(sorted(unknown))}")
@@ -65,7 +65,6 @@ def main() -> None:
     plots.draw(results, options.output)
     if options.publish:
         report.publish(results, SOURCE / "docs/performance.md")
-        plots.draw(results, SOURCE / "docs/images")
     print(f"{tables}\nWritten to {options.output}")
 
 

@@ -29,7 +29,7 @@ def _script(title: str, argv: list[object], sides: Sides, rounds: int) -> Row:
 
 def _mappings(smoke: bool) -> list[Row]:
     count, rounds = (10, 1) if smoke else (5_000, 301)
-    stack = "The same for a guarded stack, beside 1,000 others"
+    stack = "`mmap` and `munmap` of a guarded stack, beside 1,000 others"
     return [
         at_most(calls.row("`mmap` and `munmap`", "mmap", count, SIDES, rounds), 1.05),
         at_most(calls.row(stack, "mmap-stack", count, SIDES, rounds, 1000), 1.05),
@@ -74,5 +74,5 @@ def no_scan(smoke: bool) -> list[Row]:
             "Scans with `RAF_SCAN=memory`": control.scans,
         }
         met = ours.forks > 0 and control.scans > 0 and ours.scans == logged == 0
-        rows.append({"work": name, "counts": counts, "met": met})
+        rows.append({"work": name, "counts": counts, "result": "met" if met else "missed"})
     return rows

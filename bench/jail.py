@@ -1,6 +1,8 @@
 """The jail against the same work with no jail, and in plain bubblewrap with the same mounts.
 
 The floor is bubblewrap for start-up, and no jail for the rest. All run as an unprivileged user.
+In the rows on connections one end is confined and the other free, both on one processor, and the
+time is that of a whole loopback connection. The build is of a generated project of 25 source files.
 """
 
 import os
@@ -137,9 +139,9 @@ def measure(smoke: bool) -> list[Row]:
             row(
                 "`accept`, with `--accept`", 2, 31, partial(ends, "server", ["--accept", LOOPBACK])
             ),
-            row("`connect`", 2, 31, partial(ends, "client", [])),
+            row("`connect` from the jail", 2, 31, partial(ends, "client", [])),
             row("A configure script", 1.05, 15, partial(_build, place, "./configure")),
-            row("A make build", 1.05, 21, partial(_build, place, "make")),
+            row("A `make` build in the jail", 1.05, 21, partial(_build, place, "make")),
         ]
 
 

@@ -2,6 +2,7 @@
 
 A machine's speed drifts by more than 1% between two builds. So the sides build at the same time,
 and the scheduler interleaves them. The paper's design has no side: it aborts make's shells.
+BENCH_KERNEL_ROUNDS sets the number of rounds.
 """
 
 import os
@@ -57,7 +58,7 @@ def _build(side: str, make: list[object]) -> struct_rusage:
 
 
 def build(smoke: bool) -> list[Row]:
-    title = "Linux `tinyconfig` with both guards"
+    title = "Building Linux `tinyconfig`"
     if smoke:
         return []
     samples: dict[str, list[float]] = {side: [] for side in BOTH_SIDES}

@@ -16,7 +16,8 @@ Sides = dict[str, list[Path]]
 EMPTY = [BUILD / "bench/libempty.so", BUILD / "bench/libempty2.so"]
 PAPER = BUILD / "bench/libpaper.so"
 
-# The floor has one empty library for each of ours. The paper's design only touches fork.
+# The floor has one empty library for each of ours. paper.c, the design of Marco-Gisbert and Ripoll,
+# changes only fork and aborts shells, so it has no side in the file calls or the build.
 RAF_SIDES: Sides = {"none": [], "floor": EMPTY[:1], "paper": [PAPER], "ours": [RAF]}
 RACE_SIDES: Sides = {"none": [], "floor": EMPTY[:1], "ours": [RACEGUARD]}
 BOTH_SIDES: Sides = {"none": [], "floor": EMPTY, "ours": [RAF, RACEGUARD]}
@@ -62,4 +63,11 @@ def compare(work: str, samples: dict[str, list[float]]) -> Row:
 
 
 def at_most(row: Row, limit: float) -> Row:
-    return row | {"target": f"≤ {limit:.2f}", "met": row["ratio"]["ours"][0] <= limit}
+    """A target that lies inside the interval is neither met nor missed."""
+    _, low, high = row["ratio"]["ours"]
+    result = "not resolved"
+    if high <= limit:
+        result = "met"
+    elif low > limit:
+        result = "missed"
+    return row | {"target": f"≤ {limit:.2f}", "result": result}

@@ -93,6 +93,7 @@ WORK(append, close(open(file, O_WRONLY | O_CREAT | O_APPEND, 0644)) == 0)
 WORK(create, close(open(names[i], O_WRONLY | O_CREAT | O_TRUNC, 0644)) == 0)
 WORK(linked, close(open(linked, O_WRONLY | O_CREAT | O_APPEND, 0644)) == 0)
 WORK(chmod, chmod(file, 0644) == 0)
+WORK(chmod_bare, chmod("file", 0644) == 0)
 WORK(unlink, unlink(names[i]) == 0)
 WORK(rename, rename(names[i], names[i + 1]) == 0)
 WORK(mmap, munmap(map(0), MAPPING_SIZE) == 0)
@@ -122,16 +123,27 @@ static const struct work {
     void (*once)(long i);
     enum { NOTHING, STACK, RESIDENT, UNTOUCHED, OTHER_STACKS, FILE_NAMES, ONE_FILE, FILES } needs;
 } works[] = {
-    {"fork", do_fork, NOTHING},          {"deep", do_fork, STACK},
-    {"resident", do_fork, RESIDENT},     {"memchr", do_memchr, RESIDENT},
-    {"untouched", do_fork, UNTOUCHED},   {"start", do_start, NOTHING},
-    {"missing", do_missing, FILE_NAMES}, {"existing", do_existing, FILE_NAMES},
-    {"read", do_read, FILE_NAMES},       {"append", do_append, FILE_NAMES},
-    {"create", do_create, FILE_NAMES},   {"linked", do_linked, FILE_NAMES},
-    {"chmod", do_chmod, FILE_NAMES},     {"unlink", do_unlink, FILES},
-    {"rename", do_rename, ONE_FILE},     {"threads", do_threads, FILE_NAMES},
-    {"geteuid", do_geteuid, NOTHING},    {"getcwd", do_getcwd, NOTHING},
-    {"mmap", do_mmap, NOTHING},          {"mmap-stack", do_mmap_stack, OTHER_STACKS},
+    {"fork", do_fork, NOTHING},
+    {"deep", do_fork, STACK},
+    {"resident", do_fork, RESIDENT},
+    {"memchr", do_memchr, RESIDENT},
+    {"untouched", do_fork, UNTOUCHED},
+    {"start", do_start, NOTHING},
+    {"missing", do_missing, FILE_NAMES},
+    {"existing", do_existing, FILE_NAMES},
+    {"read", do_read, FILE_NAMES},
+    {"append", do_append, FILE_NAMES},
+    {"create", do_create, FILE_NAMES},
+    {"linked", do_linked, FILE_NAMES},
+    {"chmod", do_chmod, FILE_NAMES},
+    {"unlink", do_unlink, FILES},
+    {"rename", do_rename, ONE_FILE},
+    {"threads", do_threads, FILE_NAMES},
+    {"geteuid", do_geteuid, NOTHING},
+    {"getcwd", do_getcwd, NOTHING},
+    {"mmap", do_mmap, NOTHING},
+    {"mmap-stack", do_mmap_stack, OTHER_STACKS},
+    {"chmod-bare", do_chmod_bare, FILE_NAMES},
 };
 
 static void require_preloads(void)

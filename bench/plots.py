@@ -13,23 +13,6 @@ COLOURS = {"none": "C7", "floor": "C0", "paper": "C1", "memchr": "C4", "ours": "
 GROWTH = {"stack": "Stack depth, bytes", "scan": "Resident bytes", "threads": "Threads"}
 
 
-def _targets(results: dict[str, Any], figure: Any) -> None:
-    rows = results["targets"][::-1]
-    axes = figure.subplots()
-    for place, row in enumerate(rows):
-        median, low, high = row["ratio"]["ours"]
-        axes.errorbar(
-            median,
-            place,
-            xerr=[[median - low], [high - median]],
-            fmt="o",
-            color="C0" if row["met"] else "C3",
-        )
-    axes.set_yticks(range(len(rows)), [row["work"].replace("`", "") for row in rows])
-    axes.axvline(1, color="grey")
-    axes.set_xlabel("Time against an empty preload (red: target missed)")
-
-
 def _growth(results: dict[str, Any], figure: Any) -> None:
     for axes, (name, label) in zip(figure.subplots(1, 3), GROWTH.items(), strict=True):
         rows = results[name]
@@ -79,7 +62,6 @@ def _guessing(results: dict[str, Any], figure: Any) -> None:
 
 def draw(results: dict[str, Any], directory: Path) -> None:
     for name, needs, plot in [
-        ("targets", {"targets"}, _targets),
         ("growth", set(GROWTH), _growth),
         ("guessing", {"guessing"}, _guessing),
     ]:

@@ -13,16 +13,16 @@ SIDES = {
     "memchr": "`memchr`",
     "reading": "Reading that memory",
     "bubblewrap": "Bubblewrap",
-    "floor again": "Floor again",
     "ours": "Ours",
+    "hardened": "Ours, `hardened`",
 }
 # A heading, the unit of the floor's column, and what to divide a sample by for it.
 SECTIONS = {
-    "targets": ("Single calls", "µs", 1e3),
-    "apache": ("Apache, with a pool of workers", "requests/s", 1),
-    "apache-forking": ("Apache, with one connection for each child", "requests/s", 1),
+    "work": ("Real work", "ms", 1e6),
+    "targets": ("Processes", "µs", 1e3),
+    "apache": ("Apache", "µs", 1e3),
     "kernel": ("A real build", "s", 1),
-    "others": ("Other calls, and strict mode", "µs", 1e3),
+    "others": ("Single calls, and strict mode", "µs", 1e3),
     "stack": ("Stack depth", "µs", 1e3),
     "scan": ("The memory scan", "ms", 1e6),
     "untouched": ("The memory scan of untouched pages", "µs", 1e3),
@@ -44,19 +44,19 @@ def _ratio(row: Row, side: str) -> str:
     if side not in row["ratio"]:
         return ""
     median, low, high = row["ratio"][side]
-    interval = f" ({low:.3f}–{high:.3f})" if side in ("ours", "floor again") else ""
+    interval = f" ({low:.3f}–{high:.3f})" if side == "ours" else ""
     return f"{median:.3f}{interval}"
 
 
 def _result(row: Row) -> str:
-    return "met" if row["met"] else "**missed**"
+    return "**missed**" if row["result"] == "missed" else str(row["result"])
 
 
 def _table(rows: list[Row], unit: str, divisor: float) -> str:
     sides = [side for side in SIDES if any(side in row["ratio"] for row in rows)]
     header = ["Work", "Rounds", f"Floor, {unit}", *(SIDES[side] for side in sides)]
     header += rows[0].get("notes", {})
-    if "met" in rows[0]:
+    if "result" in rows[0]:
         header += ["Target", "Result"]
     body = []
     for row in rows:
@@ -64,7 +64,7 @@ def _table(rows: list[Row], unit: str, divisor: float) -> str:
         cells = [row["work"], str(row["rounds"]), f"{floor:,.{2 if floor < 100 else 0}f}"]
         cells += [_ratio(row, side) for side in sides]
         cells += row.get("notes", {}).values()
-        if "met" in row:
+        if "result" in row:
             cells += [row["target"], _result(row)]
         body.append(cells + [""] * (len(header) - len(cells)))
     return _markdown(header, body)
@@ -107,10 +107,11 @@ def markdown(results: dict[str, Any]) -> str:
 
 
 def publish(results: dict[str, Any], manual: Path) -> None:
-    """Replaces the first table under each heading. The text around the tables is left to you."""
+    """The manual chooses its rows, by their first cell. The text around them is left to you."""
     text = manual.read_text()
-    for title, table in _tables(results).items():
-        old = re.search(rf"^## {re.escape(title)}\n(?:[^|\n].*\n|\n)*?((?:\|.*\n)+)", text, re.M)
-        if old:
-            text = f"{text[: old.start(1)]}{table}\n{text[old.end(1) :]}"
+    for row in (row for name in SECTIONS for row in results.get(name, [])):
+        cells = [row["work"], _ratio(row, "ours"), _ratio(row, "hardened")]
+        cells += [row["target"], _result(row)] if "result" in row else ["", ""]
+        if old := re.search(rf"^\| {re.escape(row['work'])} \|.*", text, re.M):
+            text = f"{text[: old.start()]}| {' | '.join(cells)} |{text[old.end() :]}"
     manual.write_text(text)

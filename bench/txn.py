@@ -1,7 +1,8 @@
 """Transactions: work inside one against plain work, and begin and commit against `cp -a`.
 
 Each sample gets a file system of its own, so that none inherits another's dirty pages or freed
-inodes. That needs root.
+inodes. That needs root. The work inside is the LFS benchmark as Porter and Witchel size it: 10,000
+files of 100 bytes, and one of 100 MB. Memory is the peak beyond that for an empty tree.
 """
 
 import time
@@ -103,7 +104,7 @@ def _row(title: str, rounds: int, files: int, per_directory: int = 100, again: b
             "Bytes a file": f"{memory:.0f}",
         },
         "target": f"{row['target']}, and ≤ {MAX_BYTES_A_FILE} bytes",
-        "met": row["met"] and memory <= MAX_BYTES_A_FILE,
+        "result": row["result"] if memory <= MAX_BYTES_A_FILE else "missed",
     }
 
 
@@ -111,7 +112,7 @@ def begin_and_commit(smoke: bool) -> list[Row]:
     if smoke:
         return [_row("1,000 files", 1, 1000)]
     return [
-        _row("10,000 files", 15, 10_000),
+        _row("A transaction of 10,000 files", 15, 10_000),
         _row("100,000 files", 5, 100_000),
         _row("1,000,000 files", 1, 1_000_000),
         _row("100,000 files in one directory", 3, 100_000, 100_000),

@@ -49,7 +49,8 @@ def test_is_hardened(library):
 def test_only_code_is_executable(library):
     segments, sections = run(["readelf", "-lW", library]).stdout.split("Segment Sections...")
     kinds = re.findall(r"^  [A-Z_]+ +0x.*", segments, re.M)
-    [code] = [names for kind, names in zip(kinds, sections.strip().splitlines()) if " R E " in kind]
+    pairs = zip(kinds, sections.strip().splitlines(), strict=True)
+    [code] = [names for kind, names in pairs if " R E " in kind]
     assert set(code.split()[1:]) <= {".text", ".plt", ".plt.got", ".plt.sec"}
 
 

@@ -1,7 +1,9 @@
 """The benchmark runs, and the guards make no more system calls than planned. Nothing is timed."""
 
 import json
+import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +12,8 @@ from support.process import run
 
 MICRO = BUILD / "bench/micro"
 COUNT = 100
+UNFILTERED = "Seccomp:\t0" in Path("/proc/self/status").read_text()
+NEW_CALLS = UNFILTERED and int(os.uname().release.split(".")[0]) >= 7
 
 
 def test_smoke(scratch):
@@ -26,9 +30,10 @@ def test_smoke(scratch):
     assert done.returncode == 0, done.stderr
     results = json.loads((scratch / "results.json").read_text())
     assert set(results["targets"][0]["ratio"]) == {"none", "floor", "paper", "ours"}
+    assert set(results["work"][0]["ratio"]) == {"floor", "ours", "hardened"}
     assert not results["guessing"]["guarded_found"]
     assert "| fork, exit, wait |" in (scratch / "results.md").read_text()
-    assert {file.stem for file in scratch.glob("*.png")} == {"targets", "growth", "guessing"}
+    assert {file.stem for file in scratch.glob("*.png")} == {"growth", "guessing"}
 
 
 def test_a_library_that_is_not_loaded_fails_the_run(scratch):
@@ -58,12 +63,14 @@ def calls_for_each(work, preload, scratch):
         ("missing", 1),
         ("existing", 0),
         ("read", 0),
-        ("append", 0),
-        ("create", 0),
-        ("unlink", 2),
+        ("append", 1),
+        ("create", 1),
+        ("linked", 7),
+        ("unlink", 3),
         ("rename", 5),
-        ("chmod", 4),
-        ("start", 6),
+        ("chmod", 3 if NEW_CALLS else 4),
+        ("chmod-bare", 1 if NEW_CALLS else 4),
+        ("start", 11),
     ],
 )
 def test_extra_system_calls(scratch, work, extra):

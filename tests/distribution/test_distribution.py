@@ -37,10 +37,7 @@ def packages():
 
 @pytest.fixture(scope="module", params=["standard", "hardened"])
 def settings(request):
-    return {
-        "standard": "",
-        "hardened": "raceguard.level = hardened\nraceguard.rule.squatter=audit\nraceguard.rule.own-link=audit\nraceguard.rule.foreign-read=audit\n",
-    }[request.param]
+    return f"raceguard.level = {request.param}\n"
 
 
 @contextlib.contextmanager

@@ -15,7 +15,8 @@ import ctypes, json, os, re, signal, socket
 
 def state():
     status = open("/proc/thread-self/status").read()
-    return re.findall(r"^(?:Threads|NoNewPrivs|SigBlk).*", status, re.M), os.listdir("/proc/self/fd")
+    lines = re.findall(r"^(?:Threads|NoNewPrivs|SigBlk).*", status, re.M)
+    return lines, os.listdir("/proc/self/fd")
 
 def bind(name):
     try:
