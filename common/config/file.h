@@ -27,6 +27,6 @@ struct config_error {
 struct config_result config_file_read(void (*apply)(const struct config_value *, void *),
                                       void *context);
 
-/* The second pass. It stops after ten bad lines. */
+/* Reads the file again, for its errors. It stops after ten bad lines. */
 void config_file_each_error(struct config_result result,
                             void (*visit)(const struct config_error *));

@@ -112,7 +112,9 @@ static char *unquoted(char *text)
         return NULL;
     *closing = '\0';
     const char *rest = trim(closing + 1);
-    return !*rest || is_comment(rest) ? text + 1 : NULL;
+    if (!*rest || is_comment(rest))
+        return text + 1;
+    return NULL;
 }
 
 static struct config_line parse_section(char *text)
@@ -157,7 +159,9 @@ static struct config_line parse(char *text, bool too_long)
     if (too_long)
         return (struct config_line){.kind = section ? CONFIG_BAD_SECTION : CONFIG_BAD_LINE,
                                     .cause = "the line is too long"};
-    return section ? parse_section(text) : parse_pair(text);
+    if (section)
+        return parse_section(text);
+    return parse_pair(text);
 }
 
 bool config_read(struct config_reader *reader, struct config_line *line)

@@ -34,7 +34,9 @@ static bool is_shared(enum config_key key)
 
 static bool concerns_us(enum config_key key)
 {
-    return is_shared(key) || this_library == (key == KEY_SCAN ? LIBRARY_RAF : LIBRARY_RACEGUARD);
+    if (key == KEY_SCAN)
+        return this_library == LIBRARY_RAF;
+    return is_shared(key) || this_library == LIBRARY_RACEGUARD;
 }
 
 static void add_link_glob(struct exemptions *list, const char *glob, size_t length)
@@ -93,13 +95,17 @@ static void apply(const struct config_value *value, void *context)
 const char *settings_variable(const char *name)
 {
     const char *value = getenv(name);
-    return value && *value && library_obeys_environment() ? value : NULL;
+    if (value && *value && library_obeys_environment())
+        return value;
+    return NULL;
 }
 
 static const char *variable_for(enum config_key key)
 {
     const char *name = config_variable(key);
-    return name && concerns_us(key) ? settings_variable(name) : NULL;
+    if (name && concerns_us(key))
+        return settings_variable(name);
+    return NULL;
 }
 
 static void apply_environment(struct settings *draft)
@@ -138,7 +144,7 @@ void settings_load(void)
     seal_release();
 }
 
-/* So does one that arrives before libc has set `environ`. */
+/* A call that arrives before libc has set `environ` sees the defaults too. */
 void settings_load_early(void)
 {
     if (environ)
@@ -174,7 +180,9 @@ enum raceguard_mode settings_mode_of(enum rule rule)
     else if (rule >= RULE_FOREIGN_READ && current->raceguard_level == LEVEL_STANDARD)
         mode = RACEGUARD_OFF;
     bool master_holds = master == RACEGUARD_AUDIT || master == RACEGUARD_OFF;
-    return master_holds && mode != RACEGUARD_OFF ? master : mode;
+    if (master_holds && mode != RACEGUARD_OFF)
+        return master;
+    return mode;
 }
 
 static const char *next_glob(const char *glob)
@@ -185,7 +193,9 @@ static const char *next_glob(const char *glob)
 bool settings_names_link(const char *link, const char *target)
 {
     const struct exemptions *list = settings()->exemptions;
-    for (const char *glob = list ? list->links : ""; *glob; glob = next_glob(next_glob(glob)))
+    if (!list)
+        return false;
+    for (const char *glob = list->links; *glob; glob = next_glob(next_glob(glob)))
         if (glob_match(glob, link) && glob_match(next_glob(glob), target))
             return true;
     return false;
@@ -194,7 +204,9 @@ bool settings_names_link(const char *link, const char *target)
 bool settings_allows(const char *absolute_path)
 {
     const struct exemptions *list = settings()->exemptions;
-    for (const char *glob = list ? list->globs : ""; *glob; glob = next_glob(glob))
+    if (!list)
+        return false;
+    for (const char *glob = list->globs; *glob; glob = next_glob(glob))
         if (glob_match(glob, absolute_path))
             return true;
     return false;

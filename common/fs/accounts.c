@@ -60,7 +60,10 @@ static bool next_word(struct table *table)
 {
     if (table->fd < 0 || table->failed || !table->separator)
         return false;
-    table->field = table->separator == '\n' ? 0 : table->field + (table->separator == ':');
+    if (table->separator == '\n')
+        table->field = 0;
+    else if (table->separator == ':')
+        table->field++;
     struct text word = text_in(table->word, sizeof table->word);
     while (!strchr(":,\n", table->separator = next_byte(table)))
         text_add_bytes(&word, &table->separator, 1);

@@ -21,8 +21,9 @@ bool has_only_link(const struct walk *walk)
 
     char *path = scratch_take();
     long length = path ? path_of_descriptor(walk->entry, path, SCRATCH_SIZE) : -ENOMEM;
-    bool alive = length < 0 ? now.changed == walk->inode.changed
-                            : strcmp(strrchr(path, '/') + 1, walk->name) == 0;
+    bool alive = now.changed == walk->inode.changed;
+    if (length >= 0)
+        alive = strcmp(strrchr(path, '/') + 1, walk->name) == 0;
     scratch_return(path);
     return alive;
 }

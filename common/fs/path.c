@@ -43,7 +43,9 @@ long path_of_descriptor(int fd, char *out, size_t size)
     if (fd != AT_FDCWD) {
         struct proc_name name;
         name_descriptor(fd, &name);
-        return path_proc_is_mounted() ? read_absolute_link(name.text, out, size) : -ENOENT;
+        if (path_proc_is_mounted())
+            return read_absolute_link(name.text, out, size);
+        return -ENOENT;
     }
     long length = SYS(getcwd, out, size);
     if (length < 0)

@@ -129,7 +129,9 @@ static bool mount_forbids_links(struct walk *walk)
 static int pin(struct walk *walk, bool follow)
 {
     unpin(walk);
-    int flags = follow ? O_PATH : O_PATH | O_NOFOLLOW, fd = -ENOTDIR;
+    int flags = O_PATH, fd = -ENOTDIR;
+    if (!follow)
+        flags |= O_NOFOLLOW;
     if (mount_forbids_links(walk))
         return -ELOOP;
     if (walk->slash) /* O_DIRECTORY is what triggers an automount */
@@ -158,7 +160,9 @@ static int look_or_pin(struct walk *walk)
         if (!exposed || walk->inode.trusted) {
             bool wanted = walk->pins_last && !walk->remaining;
             bool too_long = walk->name - walk->trodden > LONGEST_WAY;
-            return !error && (wanted || too_long) ? pin(walk, false) : error;
+            if (error || !(wanted || too_long))
+                return error;
+            return pin(walk, false);
         }
     }
     walk->swappable = true;
@@ -178,7 +182,9 @@ int walk_look(struct walk *walk)
 
     /* The links in procfs that matter have no size, or the mode of a descriptor. */
     bool magic = walk->inode.size == 0 || (walk->inode.mode & ACCESSPERMS) != ACCESSPERMS;
-    if (magic && walk->entry < 0 && (error = pin(walk, false)))
+    if (magic && walk->entry < 0)
+        error = pin(walk, false);
+    if (error)
         return error;
     struct statfs64 system = {0};
     if (walk->entry >= 0 && sys_fstatfs(walk->entry, &system) == 0) {
@@ -188,7 +194,9 @@ int walk_look(struct walk *walk)
     if (!magic)
         return 0;
     walk->magic = walk->met_magic = true;
-    return ++walk->links > WALK_MAX_LINKS ? -ELOOP : pin(walk, true);
+    if (++walk->links > WALK_MAX_LINKS)
+        return -ELOOP;
+    return pin(walk, true);
 }
 
 /* Following links by hand must not switch off fs.protected_symlinks. */
@@ -266,8 +274,10 @@ int walk_to_end(struct walk *walk, bool (*accepts)(const struct walk *walk))
             error = walk_follow(walk);
         else if (walk->remaining)
             error = walk_enter(walk);
+        else if (walk->slash && !S_ISDIR(walk->inode.mode))
+            error = -ENOTDIR;
         else
-            return walk->slash && !S_ISDIR(walk->inode.mode) ? -ENOTDIR : 0;
+            break;
     }
     return error;
 }
@@ -309,7 +319,9 @@ int walk_free_lowest_descriptor(struct walk *walk)
 {
     if (walk->owns_anchor && (walk->entry < 0 || walk->anchor < walk->entry))
         return move_above(&walk->anchor);
-    return walk->entry < 0 ? 0 : move_above(&walk->entry);
+    if (walk->entry < 0)
+        return 0;
+    return move_above(&walk->entry);
 }
 
 void walk_end(struct walk *walk)

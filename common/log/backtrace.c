@@ -37,7 +37,7 @@ static SEALED struct {
     __typeof__(&unw_get_proc_name) get_name;
 } unwind;
 
-/* Shared with the copy. */
+/* Shared with the copy of the process that unwinds the stack. */
 struct job {
     char stack[256 * 1024] __attribute__((aligned(16)));
     ucontext_t context;
@@ -66,7 +66,8 @@ static void add_frame(struct text *out, struct job *job, uintptr_t address,
                       const struct link_map *object)
 {
     unw_word_t offset;
-    text_add(out, out->length ? " < " : "");
+    if (out->length)
+        text_add(out, " < ");
     if (unwind.get_name(&job->cursor, job->name, sizeof job->name, &offset) == 0) {
         text_add(out, job->name);
         text_add(out, "+0x");

@@ -47,7 +47,9 @@ static bool within_rate(pid_t pid)
 
 static uint32_t take_dropped(pid_t pid)
 {
-    return rate.pid == pid ? __atomic_exchange_n(&rate.dropped, 0, __ATOMIC_RELAXED) : 0;
+    if (rate.pid == pid)
+        return __atomic_exchange_n(&rate.dropped, 0, __ATOMIC_RELAXED);
+    return 0;
 }
 
 static void add_field(struct text *line, const char *key, const char *value, size_t limit)
@@ -58,7 +60,8 @@ static void add_field(struct text *line, const char *key, const char *value, siz
         line->cut = true;
         return;
     }
-    text_add(line, line->length ? " " : "");
+    if (line->length)
+        text_add(line, " ");
     text_add(line, key);
     text_add(line, "=");
     text_add_value(line, value, limit);

@@ -26,9 +26,9 @@
 static long write_to_terminal(int fd, const struct iovec *parts, size_t count)
 {
     struct proc_name name;
-    int own = path_through_proc(fd, &name)
-                  ? sys_open(AT_FDCWD, name.text, O_WRONLY | O_NONBLOCK | O_NOCTTY, 0)
-                  : -ENOENT;
+    if (!path_through_proc(fd, &name))
+        return -ENOENT;
+    int own = sys_open(AT_FDCWD, name.text, O_WRONLY | O_NONBLOCK | O_NOCTTY, 0);
     if (own < 0)
         return own;
     long written = SYS(writev, own, parts, count);
@@ -66,9 +66,11 @@ static bool write_quietly(int fd, mode_t type, const struct iovec *parts, size_t
 
     long written = write_if_ready(fd, type, parts, count);
 
-    uint64_t raised = written == -EPIPE   ? SIGNAL_BIT(SIGPIPE)
-                      : written == -EFBIG ? SIGNAL_BIT(SIGXFSZ)
-                                          : 0;
+    uint64_t raised = 0;
+    if (written == -EPIPE)
+        raised = SIGNAL_BIT(SIGPIPE);
+    else if (written == -EFBIG)
+        raised = SIGNAL_BIT(SIGXFSZ);
     if (raised & ~pending)
         SYS(rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, KERNEL_SIGSET_SIZE);
     SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, KERNEL_SIGSET_SIZE);

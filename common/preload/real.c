@@ -86,7 +86,9 @@ __attribute__((noinline)) static void *resolve_early(const char *name)
 void *real_function(const struct real *real)
 {
     void *function = __atomic_load_n(&real->function, __ATOMIC_RELAXED);
-    return function ? function : resolve_early(real->name);
+    if (function)
+        return function;
+    return resolve_early(real->name);
 }
 
 bool real_is_interposed(const void *function)

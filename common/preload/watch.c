@@ -52,8 +52,9 @@ static struct sandbox_filter *copy_of(const struct sock_fprog *program)
 
 struct sandbox_filter *sandbox_expect(long number, long a, long b, long c)
 {
-    bool strict =
-        number == SYS_prctl ? b == SECCOMP_MODE_STRICT : (int)a == SECCOMP_SET_MODE_STRICT;
+    bool strict = (int)a == SECCOMP_SET_MODE_STRICT;
+    if (number == SYS_prctl)
+        strict = b == SECCOMP_MODE_STRICT;
     struct sandbox_filter *filter = strict ? &sandbox_total : copy_of((const struct sock_fprog *)c);
     sandbox_hold(filter);
     return filter;

@@ -11,7 +11,7 @@
 struct sandbox_filter sandbox_total;
 struct sandbox_filter *sandbox_filters = &sandbox_total;
 
-/* The sum of all holders. */
+/* The sum of every filter's `holders`, so that a process with no filter need not read the list. */
 static unsigned held;
 
 static bool forbidden(long number, const long arguments[6])

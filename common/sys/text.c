@@ -92,13 +92,20 @@ void text_add_value(struct text *text, const char *value, size_t limit)
     text_add(text, "\"");
 }
 
+static int lower_case(char letter)
+{
+    if (letter >= 'A' && letter <= 'Z')
+        return letter - 'A' + 'a';
+    return letter;
+}
+
 /* Not strcasecmp, which depends on the host's locale. */
 bool text_is_word(const char *value, const char *word)
 {
     static const char spaces[] = " \t\r\n";
     value += strspn(value, spaces);
     for (; *word; value++, word++)
-        if ((*value >= 'A' && *value <= 'Z' ? *value - 'A' + 'a' : *value) != *word)
+        if (lower_case(*value) != *word)
             return false;
     return value[strspn(value, spaces)] == '\0';
 }

@@ -86,5 +86,7 @@ int confined_bind(int directory, int socket, const struct sockaddr *address, soc
     int error = confine(&job, directory);
     /* The caller of a set-id program must not be able to turn this off with a resource limit. */
     bool is_shortage = error == -EMFILE || error == -ENOMEM || error == -EAGAIN;
-    return is_shortage && process_is_set_id() ? error : job.result;
+    if (is_shortage && process_is_set_id())
+        return error;
+    return job.result;
 }

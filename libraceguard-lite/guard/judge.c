@@ -70,7 +70,9 @@ static struct limit limit_from(const struct trail *trail)
             limit_note_origin(limit, link->mark, link->name, link->target_name);
         joined = limit_join(joined, limit);
     }
-    return joined.rules && name_is_allowed(trail->call->name) ? (struct limit){0} : joined;
+    if (joined.rules && name_is_allowed(trail->call->name))
+        return (struct limit){0};
+    return joined;
 }
 
 static bool may_be_refused(const struct call *call)
@@ -105,7 +107,9 @@ static int hold_goal(const struct call *call, struct walk *walk)
         return walk->pin_error;
     if (call->is_open)
         return walk_free_lowest_descriptor(walk);
-    return call->goal == GOAL_PARENT ? walk_pin_directory(walk) : 0;
+    if (call->goal == GOAL_PARENT)
+        return walk_pin_directory(walk);
+    return 0;
 }
 
 static bool is_shortage(int error)
@@ -134,9 +138,12 @@ static struct judgement conclude(const struct trail *trail, int error)
         return judgement;
     if (!error)
         error = hold_goal(call, walk);
-    if (is_shortage(error))
-        return walk->swappable ? go_by_name(call, judgement.limit, error) : judgement;
-    judgement.outcome = error ? outcome_of(error) : OUTCOME(PINNED);
+    if (is_shortage(error) && walk->swappable)
+        return go_by_name(call, judgement.limit, error);
+    if (!error)
+        judgement.outcome = OUTCOME(PINNED);
+    else if (!is_shortage(error))
+        judgement.outcome = outcome_of(error);
     return judgement;
 }
 

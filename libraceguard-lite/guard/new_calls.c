@@ -35,8 +35,9 @@ static bool audit_knows_fchmodat2(void)
 bool new_calls_are_harmless(void)
 {
     static enum { NOT_KNOWN, YES, NO } answer;
-    if (answer == NOT_KNOWN)
-        answer =
-            no_filter_applies() && audit_knows_fchmodat2() && kernel_has_fchmodat2() ? YES : NO;
+    if (answer == NOT_KNOWN) {
+        bool harmless = no_filter_applies() && audit_knows_fchmodat2() && kernel_has_fchmodat2();
+        answer = harmless ? YES : NO;
+    }
     return answer == YES && !sandbox_exists();
 }

@@ -65,5 +65,7 @@ int next_open_without_links(struct name name, int flags, mode_t mode)
 int next_open_entry(struct name name, int flags, mode_t mode)
 {
     int fd = next_open_without_links(name, flags, mode);
-    return fd == -ENOSYS ? next_open(name, flags | O_NOFOLLOW, mode) : fd;
+    if (fd == -ENOSYS)
+        return next_open(name, flags | O_NOFOLLOW, mode);
+    return fd;
 }

@@ -47,8 +47,11 @@ void note_handle(int handle, struct limit limit)
 {
     if (!guard_is_on())
         return;
-    bool inherited =
-        handle == AT_FDCWD ? limit_working_directory(limit) : limit_descriptor(handle, limit);
+    bool inherited;
+    if (handle == AT_FDCWD)
+        inherited = limit_working_directory(limit);
+    else
+        inherited = limit_descriptor(handle, limit);
     if (!inherited)
         report_not_inherited(handle);
 }

@@ -30,7 +30,9 @@ static unsigned acts_of(int flags)
     int access = flags & O_ACCMODE;
     if (flags & O_PATH)
         return 0;
-    unsigned acts = flags & O_DIRECTORY ? 0 : ACT_OPENS;
+    unsigned acts = 0;
+    if (!(flags & O_DIRECTORY))
+        acts |= ACT_OPENS;
     if (access != O_WRONLY && !(flags & O_DIRECTORY))
         acts |= ACT_READS;
     if (access != O_RDONLY || (flags & O_TRUNC))
@@ -55,14 +57,16 @@ static int truncate_opened(int fd, int flags)
     return error;
 }
 
-/* If the entry has just gone, O_CREAT would create a file that no rule has seen. It stays only in a
- * sticky directory, where fs.protected_regular looks at it. */
+/* If the entry has just gone, O_CREAT would create a file that no rule has seen. The flag stays
+ * only in a sticky directory, where fs.protected_regular looks at it. */
 static struct outcome open_pinned(const struct walk *walk, int flags, mode_t mode)
 {
     struct name name = {walk->anchor, walk->way};
     struct inode opened;
     bool truncate = (flags & O_TRUNC) && S_ISREG(walk->inode.mode);
-    int plain = flags & ~(walk->directory.mode & S_ISVTX ? O_TRUNC : O_TRUNC | O_CREAT);
+    int plain = flags & ~O_TRUNC;
+    if (!(walk->directory.mode & S_ISVTX))
+        plain &= ~O_CREAT;
     int fd = walk->magic ? next_open(name, plain & ~O_NOFOLLOW, mode)
                          : next_open_entry(name, plain, mode);
     /* The kernel checks the right to truncate before the right to O_NOATIME. */
@@ -70,8 +74,10 @@ static struct outcome open_pinned(const struct walk *walk, int flags, mode_t mod
         SYS(faccessat2, walk->entry, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) == -EACCES)
         return outcome_of(-EACCES);
     bool replaced = fd == -ELOOP || fd == -ENOTDIR || (fd == -ENOENT && (flags & O_CREAT));
+    if (replaced && !walk->magic)
+        return OUTCOME(AGAIN);
     if (fd < 0)
-        return replaced && !walk->magic ? OUTCOME(AGAIN) : outcome_of(fd);
+        return outcome_of(fd);
 
     int error = inode_of(fd, &opened);
     bool same = inode_same(&opened, &walk->inode);
@@ -80,7 +86,9 @@ static struct outcome open_pinned(const struct walk *walk, int flags, mode_t mod
     if (!error && same)
         return outcome_of(fd);
     sys_close(fd);
-    return error ? outcome_of(error) : OUTCOME(AGAIN);
+    if (error)
+        return outcome_of(error);
+    return OUTCOME(AGAIN);
 }
 
 static struct outcome open_walked(const struct call *call, const struct walk *walk,
@@ -160,7 +168,9 @@ static struct outcome give_up(const struct call *call)
     bool looks = !call->acts && !call->approved;
     if (!looks && report_objection(call->name, verdict, UNKNOWN_UID))
         return outcome_of(call->misses ? -EEXIST : -EACCES);
-    int flags = call->flags & O_DIRECTORY ? call->flags & ~O_PATH : call->flags;
+    int flags = call->flags;
+    if (flags & O_DIRECTORY)
+        flags &= ~O_PATH;
     struct outcome outcome = outcome_of(next_open(call->name, flags, call->mode));
     if (outcome.kind == OUTCOME_DONE)
         note_handle(outcome.fd, (struct limit){RULE_BIT(RULE_FOREIGN_LINK), UNKNOWN_UID});
@@ -197,10 +207,14 @@ static int open_without_walking(const struct call *call)
 {
     if (call->misses) {
         int flags = call->flags | O_EXCL, fd = open_by_shortcut(call, flags);
-        return fd == -ELOOP ? next_open_without_links(call->name, flags, call->mode) : fd;
+        if (fd == -ELOOP)
+            return next_open_without_links(call->name, flags, call->mode);
+        return fd;
     }
     int fd = next_open_without_links(call->name, call->flags, call->mode);
-    return fd == -ELOOP ? open_by_shortcut(call, call->flags) : fd;
+    if (fd == -ELOOP)
+        return open_by_shortcut(call, call->flags);
+    return fd;
 }
 
 /* Most paths have no link, and under most remembered names nothing has appeared. */
@@ -221,9 +235,9 @@ static struct outcome guard(struct name name, int flags, mode_t mode, const void
     if (flags & O_PATH)
         flags &= O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
     struct misses misses;
+    bool follows = !(flags & O_NOFOLLOW) && !is_exclusive(flags);
     struct call call = {.name = name,
-                        .goal =
-                            (flags & O_NOFOLLOW) || is_exclusive(flags) ? GOAL_ENTRY : GOAL_TARGET,
+                        .goal = follows ? GOAL_TARGET : GOAL_ENTRY,
                         .acts = acts_of(flags),
                         .by_name = by_name,
                         .is_open = true,
@@ -249,7 +263,9 @@ static struct outcome guard(struct name name, int flags, mode_t mode, const void
 
 struct outcome guard_open(struct name name, int flags, mode_t mode, const void *next)
 {
-    return guard_is_on() ? guard(name, flags, mode, next, false) : OUTCOME(OWN_CALL);
+    if (guard_is_on())
+        return guard(name, flags, mode, next, false);
+    return OUTCOME(OWN_CALL);
 }
 
 struct outcome guard_open_stream(struct name name, int flags, const void *next, bool cancellable)

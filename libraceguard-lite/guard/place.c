@@ -25,10 +25,16 @@ static bool filter_forbids_pinned_calls(void)
     return false;
 }
 
-static int pin_directory_of(struct name name)
+static int pin_goal(const struct call *call, struct name name)
 {
+    if (call->goal == GOAL_TARGET)
+        return sys_pin_without_links(name.dirfd, name.path, call->flags);
+    if (call->goal == GOAL_ENTRY)
+        return sys_pin_without_links(name.dirfd, name.path, O_NOFOLLOW);
     char *directory = name_take_prefix(name.path, (size_t)(name_last(name.path) - name.path));
-    int fd = directory ? sys_pin_without_links(name.dirfd, directory, O_DIRECTORY) : -ENOMEM;
+    if (!directory)
+        return -ENOMEM;
+    int fd = sys_pin_without_links(name.dirfd, directory, O_DIRECTORY);
     scratch_return(directory);
     return fd;
 }
@@ -44,10 +50,10 @@ __attribute__((noinline)) static struct outcome pin_without_walking(const struct
     struct shortcut shortcut;
     if (shortcut_find(name, &shortcut))
         name.path = shortcut.path;
-    int flags = call->goal == GOAL_TARGET ? call->flags : O_NOFOLLOW;
-    int fd = call->goal == GOAL_PARENT ? pin_directory_of(name)
-                                       : sys_pin_without_links(name.dirfd, name.path, flags);
-    return fd >= 0 || fd == -ENOENT || fd == -ENOTDIR ? outcome_of(fd) : OUTCOME(AGAIN);
+    int fd = pin_goal(call, name);
+    if (fd >= 0 || fd == -ENOENT || fd == -ENOTDIR)
+        return outcome_of(fd);
+    return OUTCOME(AGAIN);
 }
 
 static struct outcome pin_by_walking(struct place *place, const struct call *call)
@@ -86,13 +92,12 @@ static bool begin(struct place *place, struct name name, unsigned acts, int flag
     return guard_is_on() && name_is_valid(name.path);
 }
 
-static struct call call_for(const struct place *place, enum goal goal, int flags)
+static struct call call_for(const struct place *place, enum goal goal)
 {
     return (struct call){.name = {place->dirfd, place->path},
                          .goal = goal,
                          .acts = place->acts,
-                         .by_name = filter_forbids_pinned_calls(),
-                         .flags = flags};
+                         .by_name = filter_forbids_pinned_calls()};
 }
 
 static bool has_same_parent(const struct place *place, const struct place *other)
@@ -105,7 +110,7 @@ static bool has_same_parent(const struct place *place, const struct place *other
 
 static void pin_parent(struct place *place, const void *next, const struct place *other)
 {
-    const struct call call = call_for(place, GOAL_PARENT, 0);
+    const struct call call = call_for(place, GOAL_PARENT);
     const char *last = name_last(place->path);
     struct outcome outcome = OUTCOME(AGAIN);
     if (!judge_is_needed_without_links(&call)) {
@@ -121,7 +126,9 @@ static void pin_parent(struct place *place, const void *next, const struct place
     }
     if (outcome.kind == OUTCOME_DONE)
         place->cleared = call.name;
-    settle(place, outcome.kind == OUTCOME_AGAIN ? pin_by_walking(place, &call) : outcome, true);
+    if (outcome.kind == OUTCOME_AGAIN)
+        outcome = pin_by_walking(place, &call);
+    settle(place, outcome, true);
     if (place->fd >= 0) {
         place->dirfd = place->fd;
         place->path = last;
@@ -180,8 +187,9 @@ static void aim_without_proc(struct place *place, struct name name, enum aim aim
 
 static void pin_object(struct place *place, bool follows, enum aim aim, const void *next)
 {
-    const struct call call =
-        call_for(place, follows ? GOAL_TARGET : GOAL_ENTRY, aim == AIM_DIRECTORY ? O_DIRECTORY : 0);
+    struct call call = call_for(place, follows ? GOAL_TARGET : GOAL_ENTRY);
+    if (aim == AIM_DIRECTORY)
+        call.flags = O_DIRECTORY;
     struct outcome outcome = OUTCOME(AGAIN);
     if (!judge_is_needed_without_links(&call))
         outcome = pin_without_walking(&call, next);

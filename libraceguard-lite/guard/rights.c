@@ -42,7 +42,8 @@ static long read_acl(struct file file, struct acl *acl)
         if (!path_through_proc(file.anchor, &proc))
             return -ENODATA;
         text_add(&name, proc.text);
-        text_add(&name, *file.way ? "/" : "");
+        if (*file.way)
+            text_add(&name, "/");
     }
     text_add(&name, file.way);
     if (name.cut)

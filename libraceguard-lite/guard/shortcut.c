@@ -52,7 +52,9 @@ static size_t read_trusted_link(struct name name, char *text, size_t size)
         length = SYS(readlinkat, fd, "", text, size);
     sys_close(fd);
     /* The text of a link that only the kernel can follow has not the link's size. */
-    return length > 0 && (uint64_t)length == link.size ? (size_t)length : 0;
+    if (length > 0 && (uint64_t)length == link.size)
+        return (size_t)length;
+    return 0;
 }
 
 /* Replaces the link that ends at `slash`. */

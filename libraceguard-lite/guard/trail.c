@@ -45,19 +45,27 @@ static void look_for_squatter_above(struct trail *trail)
     climb_end(&climb);
 }
 
+/* umask() cannot read the mask without setting it. Returns 0 if it is not known. */
+static mode_t current_umask(void)
+{
+    static const char field[] = "\nUmask:\t";
+    char status[160];
+    if (!path_proc_is_mounted() || !sys_read_text("/proc/self/status", status, sizeof status))
+        return 0;
+    const char *line = strstr(status, field);
+    if (!line)
+        return 0;
+    mode_t mask = 0;
+    for (const char *digit = line + strlen(field); *digit >= '0' && *digit <= '7'; digit++)
+        mask = mask * 8 + (mode_t)(*digit - '0');
+    return mask;
+}
+
 /* The mode that the open would give a new file tells whether the program means it to be private. */
 static bool appends_to_shared_file(const struct call *call)
 {
-    char status[160];
-    if ((call->flags & (O_APPEND | O_TRUNC)) != O_APPEND)
-        return false;
-    mode_t mask = 0;
-    bool readable =
-        path_proc_is_mounted() && sys_read_text("/proc/self/status", status, sizeof status);
-    const char *digit = readable ? strstr(status, "\nUmask:\t") : NULL;
-    for (digit = digit ? digit + strlen("\nUmask:\t") : ""; *digit >= '0' && *digit <= '7'; digit++)
-        mask = mask * 8 + (mode_t)(*digit - '0');
-    return call->mode & ~mask & (S_IRWXG | S_IRWXO);
+    bool appends = (call->flags & (O_APPEND | O_TRUNC)) == O_APPEND;
+    return appends && (call->mode & ~current_umask() & (S_IRWXG | S_IRWXO));
 }
 
 static int note_sighting(struct trail *trail)
@@ -78,7 +86,9 @@ static int note_sighting(struct trail *trail)
     if (!regular || !exposed || entry->links > 1 || walk->magic)
         return 0;
     facts->appends_to_shared_file = !entry->trusted && appends_to_shared_file(trail->call);
-    return walk->entry < 0 || has_only_link(walk) ? 0 : -EAGAIN;
+    if (walk->entry < 0 || has_only_link(walk))
+        return 0;
+    return -EAGAIN;
 }
 
 static int follow(struct trail *trail)
@@ -142,7 +152,9 @@ static int step(struct trail *trail)
     /* Only an open can start again. For other calls, a file in doubt makes no link fair. */
     if (trail->link_count_in_doubt && call->is_open)
         return -EAGAIN;
-    return last ? ARRIVED : enter(trail);
+    if (last)
+        return ARRIVED;
+    return enter(trail);
 }
 
 /* The entry is only looked at here: the call itself does not follow it. */
@@ -224,7 +236,9 @@ int trail_follow(struct trail *trail)
     }
     while (result == 0)
         result = step(trail);
-    return result == ARRIVED ? finish(trail) : result;
+    if (result == ARRIVED)
+        return finish(trail);
+    return result;
 }
 
 void trail_end(struct trail *trail)

@@ -84,8 +84,12 @@ static bool lacks_for_acts(struct trail *trail)
         return true;
     if (trail->call->goal == GOAL_PARENT)
         return (acts & (ACT_CREATES | ACT_REMOVES)) && lacks_on_directory(trail);
-    int read = acts & ACT_READS ? R_OK : 0;
-    return lacks(trail, acts & (ACT_WRITES | ACT_CREATES) ? read | W_OK : read);
+    int rights = 0;
+    if (acts & ACT_READS)
+        rights |= R_OK;
+    if (acts & (ACT_WRITES | ACT_CREATES))
+        rights |= W_OK;
+    return lacks(trail, rights);
 }
 
 void trail_ask_caller_to_act(struct trail *trail)

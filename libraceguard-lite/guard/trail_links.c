@@ -97,7 +97,9 @@ static bool is_below_world_writable(const struct trail *trail)
 static unsigned rules_that_watch(const struct trail *trail)
 {
     const struct walk *walk = trail->walk;
-    unsigned rules = trail->call->misses && !walk->remaining ? RULE_BIT(RULE_APPEARED) : 0;
+    unsigned rules = 0;
+    if (trail->call->misses && !walk->remaining)
+        rules |= RULE_BIT(RULE_APPEARED);
     if (walk->inode.trusted)
         return rules;
     if (trail->facts.is_below_squatter)

@@ -192,13 +192,15 @@ static bool file_would_fit(void)
 /* A set-id program shares with its forks only: what it executes may belong to its caller. */
 static bool found(void)
 {
-    int made = file_would_fit() ? (int)SYS(memfd_create, "raceguard", MFD_ALLOW_SEALING) : -1;
+    if (!file_would_fit())
+        return false;
+    int made = (int)SYS(memfd_create, "raceguard", MFD_ALLOW_SEALING);
     if (made < 0)
         return false;
     SYS(ftruncate, made, sizeof *family);
     SYS(fcntl, made, F_ADD_SEALS, SEALS);
-    int fd =
-        (int)SYS(fcntl, made, process_is_set_id() ? F_DUPFD_CLOEXEC : F_DUPFD, FIRST_DESCRIPTOR);
+    int duplicate = process_is_set_id() ? F_DUPFD_CLOEXEC : F_DUPFD;
+    int fd = (int)SYS(fcntl, made, duplicate, FIRST_DESCRIPTOR);
     sys_close(made);
     if (fd < 0)
         return false;

@@ -46,7 +46,9 @@ static union mark read_mark(void)
     uint64_t locks[2] = {0};
     SYS(prlimit64, 0, RLIMIT_LOCKS, NULL, locks);
     union mark mark = {private_mark.value ? private_mark.value : locks[0]};
-    return mark.signature == SIGNATURE ? mark : (union mark){0};
+    if (mark.signature == SIGNATURE)
+        return mark;
+    return (union mark){0};
 }
 
 static bool write_mark(union mark mark)
@@ -76,10 +78,12 @@ bool limits_exist(void)
 
 struct limit limit_join(struct limit first, struct limit second)
 {
-    if (!first.rules || !second.rules)
-        return first.rules ? first : second;
-    return (struct limit){first.rules | second.rules,
-                          first.owner == second.owner ? first.owner : UNKNOWN_UID};
+    if (!first.rules)
+        return second;
+    if (second.rules && second.owner != first.owner)
+        first.owner = UNKNOWN_UID;
+    first.rules |= second.rules;
+    return first;
 }
 
 static uint64_t identity_of(int handle)
@@ -224,7 +228,9 @@ bool limit_working_directory(struct limit limit)
 
 uint64_t limits_save(void)
 {
-    return limits_exist() ? read_mark().value : 0;
+    if (limits_exist())
+        return read_mark().value;
+    return 0;
 }
 
 bool limits_restore(uint64_t saved)

@@ -26,7 +26,9 @@ LARGE struct ring private_ring;
 /* Others can write the shared ring, so the private one is kept in strict mode too. */
 static struct ring *shared_ring(void)
 {
-    return settings()->raceguard_strict ? family_ring() : NULL;
+    if (settings()->raceguard_strict)
+        return family_ring();
+    return NULL;
 }
 
 void misses_start(void)

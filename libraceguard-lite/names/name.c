@@ -74,7 +74,9 @@ static uint64_t identify(struct name name, const char *end, struct inode *inode)
     char *prefix = name_take_prefix(name.path, (size_t)(end - name.path));
     bool found = prefix && inode_at(name.dirfd, prefix, AT_EMPTY_PATH, inode) == 0;
     scratch_return(prefix);
-    return found ? inode_identity(inode) : 0;
+    if (!found)
+        return 0;
+    return inode_identity(inode);
 }
 
 static struct name_key spelling_of(struct name name, uint64_t secret, struct inode *start)
@@ -92,7 +94,8 @@ struct name_key name_key(struct name name, uint64_t secret, struct inode *direct
     const char *end = hash_tail(name.path, 1, secret, &last);
     bool lies_in_start = key.depth == 1 && key.start;
     uint64_t parent = lies_in_start ? key.start : identify(name, end, directory);
-    key.entry = parent ? parent + last.text : 0;
+    if (parent)
+        key.entry = parent + last.text;
     return key;
 }
 

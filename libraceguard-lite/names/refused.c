@@ -16,7 +16,9 @@ static struct {
 
 static const char *keep(char room[NAME_SIZE], const char *name)
 {
-    return name && strlen(name) < NAME_SIZE ? memcpy(room, name, strlen(name) + 1) : NULL;
+    if (name && strlen(name) < NAME_SIZE)
+        return memcpy(room, name, strlen(name) + 1);
+    return NULL;
 }
 
 void refused_note(struct refusal refusal)

@@ -24,7 +24,9 @@ static uint64_t doomed(const struct place *at)
 {
     struct inode inode;
     bool found = misses_exist() && inode_at(at->dirfd, at->path, AT_SYMLINK_NOFOLLOW, &inode) == 0;
-    return found && S_ISDIR(inode.mode) ? inode_identity(&inode) : 0;
+    if (found && S_ISDIR(inode.mode))
+        return inode_identity(&inode);
+    return 0;
 }
 
 static int removed(int result, uint64_t directory)
@@ -83,7 +85,9 @@ REMOVE(rmdir, AT_FDCWD, true, (const char *path), (path),
 static int remove_at(const struct place *at)
 {
     int result = REAL(unlinkat)(at->dirfd, at->path, 0);
-    return result && errno == EISDIR ? REAL(unlinkat)(at->dirfd, at->path, AT_REMOVEDIR) : result;
+    if (result && errno == EISDIR)
+        return REAL(unlinkat)(at->dirfd, at->path, AT_REMOVEDIR);
+    return result;
 }
 
 REMOVE(remove, AT_FDCWD, true, (const char *path), (path), remove_at(&at))

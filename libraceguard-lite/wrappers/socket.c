@@ -62,7 +62,9 @@ static int bind_placed(const struct place *at, bool confines, int fd, const char
         result = confined_bind(at->fd, fd, address.__sockaddr__, length);
     if (result == -ENOSYS)
         result = REAL(bind)(fd, address, length) == 0 ? 0 : -errno;
-    return result == 0 && at->pinned && went_astray(at, path) ? -ECANCELED : result;
+    if (result == 0 && at->pinned && went_astray(at, path))
+        return -ECANCELED;
+    return result;
 }
 
 /* A confined call fails if the path has changed since the walk, so the new path is judged. */

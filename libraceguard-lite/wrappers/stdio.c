@@ -30,12 +30,18 @@ static int flags_of(const char *mode)
 {
     if (is_null(mode) || !mode[0] || !strchr("rwa", mode[0]) || strlen(mode) >= MODE_SIZE)
         return -1;
-    int flags = mode[0] == 'r' ? O_RDONLY : O_WRONLY | O_CREAT;
-    flags |= mode[0] == 'w' ? O_TRUNC : mode[0] == 'a' ? O_APPEND : 0;
+    int flags = O_RDONLY;
+    if (mode[0] == 'w')
+        flags = O_WRONLY | O_CREAT | O_TRUNC;
+    else if (mode[0] == 'a')
+        flags = O_WRONLY | O_CREAT | O_APPEND;
     for (int i = 1; i < FOPEN_READS && mode[i]; i++) {
         if (mode[i] == '+')
             flags = (flags & ~O_ACCMODE) | O_RDWR;
-        flags |= mode[i] == 'x' ? O_EXCL : mode[i] == 'e' ? O_CLOEXEC : 0;
+        else if (mode[i] == 'x')
+            flags |= O_EXCL;
+        else if (mode[i] == 'e')
+            flags |= O_CLOEXEC;
     }
     return flags;
 }
@@ -140,9 +146,11 @@ static FILE *guard_fopen(const char *path, const char *mode, int implied, fopen_
     int fd = descriptor_of(outcome);
     if (fd < 0)
         return NULL;
-    FILE *stream = needs_placeholder
-                       ? stream_over_placeholder(fd, without_exclusive(mode, copy), real)
-                       : fdopen(fd, mode);
+    FILE *stream;
+    if (needs_placeholder)
+        stream = stream_over_placeholder(fd, without_exclusive(mode, copy), real);
+    else
+        stream = fdopen(fd, mode);
     if (!stream)
         sys_close(fd);
     else if ((flags & O_CLOEXEC) && !needs_placeholder)

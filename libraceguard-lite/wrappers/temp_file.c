@@ -93,7 +93,9 @@ DECLARE_REAL(mkdtemp);
 WRAPPER char *mkdtemp(char *template)
 {
     struct outcome outcome = create(template, 0, DIRECTORY);
-    if (outcome.kind == OUTCOME_OWN_CALL ? !REAL(mkdtemp)(template) : descriptor_of(outcome) < 0)
+    if (outcome.kind == OUTCOME_OWN_CALL && !REAL(mkdtemp)(template))
+        return NULL;
+    if (outcome.kind != OUTCOME_OWN_CALL && descriptor_of(outcome) < 0)
         return NULL;
     note_created(HERE(template));
     return template;

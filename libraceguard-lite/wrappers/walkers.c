@@ -79,7 +79,9 @@ typedef int nftw_function(const char *path, visit_function *visit, int fds, int 
 static int guard_nftw(const char *path, visit_function *visit, int fds, int flags,
                       nftw_function *real)
 {
-    int start = (flags & FTW_CHDIR) && guard_is_on() ? sys_open(AT_FDCWD, ".", O_RDONLY, 0) : -1;
+    if (!(flags & FTW_CHDIR) || !guard_is_on())
+        return real(path, visit, fds, flags);
+    int start = sys_open(AT_FDCWD, ".", O_RDONLY, 0);
     if (start == -EACCES)
         start = sys_open(AT_FDCWD, ".", O_PATH, 0);
     if (start < 0)
