@@ -1,7 +1,7 @@
 /* What a transaction has done to its copy. */
 #pragma once
 
-#include "libtxn/engine.h"
+#include "libtxn/transaction.h"
 
 struct change {
     enum { ADDED, REMOVED, CHANGED, ATTRIBUTES, TOUCHED } kind;

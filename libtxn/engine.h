@@ -1,16 +1,9 @@
-/* A transaction, for the library's functions and the command. Failures come with a message, and
- * with errno, which is EAGAIN for a conflict and for nothing else. */
+/* The steps of a transaction, for the library's functions and the command. Failures come with a
+ * message, and with errno, which is EAGAIN for a conflict and for nothing else. */
 #pragma once
 
 #include "libtxn/copy.h"
-
-struct txn {
-    struct store store;
-    struct slot slot;
-    int original, tree;
-    bool has_other_groups; /* than our effective one */
-    int64_t copied_at;     /* any later change to the copy has at least this ctime */
-};
+#include "libtxn/transaction.h"
 
 bool engine_begin(struct txn *txn, const char *directory, progress_hook *progress);
 
