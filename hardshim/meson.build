@@ -10,8 +10,8 @@ hardshim_sources = files(
 
 hardshim_sources += files(
   'status.c', 'status/arch' / cpu + '.c', 'status/canary.c', 'status/config.c', 'status/files.c',
-  'status/machine.c', 'status/maps.c', 'status/process.c', 'status/processes.c',
-  'status/program_file.c', 'status/report.c', 'status/unit.c')
+  'status/machine.c', 'status/maps.c', 'status/memory.c', 'status/process.c',
+  'status/processes.c', 'status/program_file.c', 'status/report.c', 'status/unit.c')
 if cpu != 'aarch64'
   hardshim_sources += files('status/arch/control_block.c')
 endif
@@ -40,7 +40,7 @@ if seccomp.found()
     'jail.c', 'jail/accept.c', 'jail/address.c', 'jail/call.c', 'jail/channel.c', 'jail/connect.c',
     'jail/input.c', 'jail/kernel.c', 'jail/launch.c', 'jail/listen.c', 'jail/log.c',
     'jail/mounts.c', 'jail/policy.c', 'jail/policy_file.c', 'jail/sockets.c', 'jail/supervisor.c',
-    'jail/names.c', 'jail/netlink.c', 'jail/udp.c')
+    'jail/names.c', 'jail/netlink.c', 'jail/orders.c', 'jail/udp.c', 'jail/workers.c')
   # For the event log. jail/log.c stands in for common/config/library.c.
   hardshim_dependencies += common
   jail_filters = custom_target('filters.c', output: 'filters.c', capture: true,

@@ -1,8 +1,10 @@
 /* Under --accept we take every connection from the kernel ourselves. One from outside goes on to
  * the prisoner only if the policy lists its peer; any other is reset. */
+#include "hardshim/jail/accept.h"
+
 #include "hardshim/jail/log.h"
 #include "hardshim/jail/sockets.h"
-#include "hardshim/jail/supervisor.h"
+#include "hardshim/jail/workers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -118,9 +120,9 @@ int on_accept(const struct policy *policy, struct call *call)
         if (!error && admit(policy, call, &connection))
             return hand_over(call, &connection, flags);
         if (error == -EAGAIN && socket_blocks(call->socket))
-            error = supervisor_await(call, POLLIN, SO_RCVTIMEO, &deadline);
+            error = workers_await(call, POLLIN, SO_RCVTIMEO, &deadline);
         else if (!error)
-            supervisor_may_block(call); /* a flood of unlisted peers must not hold up other calls */
+            workers_may_block(call); /* a flood of unlisted peers must not hold up other calls */
         if (error)
             return error == -ETIMEDOUT ? -EAGAIN : error;
     }

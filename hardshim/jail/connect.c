@@ -1,9 +1,13 @@
 /* A connection goes outside if the policy lists its address and port, or the jail itself listens
  * there. Any other to a loopback address stays inside, and the rest are denied. A range takes in
  * the machine's loopback addresses only if it holds nothing else. */
+#include "hardshim/jail/connect.h"
+
+#include "hardshim/jail/listen.h"
 #include "hardshim/jail/log.h"
 #include "hardshim/jail/sockets.h"
-#include "hardshim/jail/supervisor.h"
+#include "hardshim/jail/udp.h"
+#include "hardshim/jail/workers.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>
@@ -57,11 +61,11 @@ static int connect_held(struct call *call, const struct socket_address *address,
     int64_t deadline = 0;
     int state = socket_state(call->socket);
     if (socket_blocks(call->socket) && state == TCP_SYN_SENT) {
-        int error = supervisor_await(call, POLLOUT, SO_SNDTIMEO, &deadline);
+        int error = workers_await(call, POLLOUT, SO_SNDTIMEO, &deadline);
         if (error)
             return error == -ETIMEDOUT ? -EINPROGRESS : error;
     } else if (socket_blocks(call->socket) && state == TCP_CLOSE) {
-        supervisor_may_block(call);
+        workers_may_block(call);
     }
     int result = attempt(call->socket, address);
     struct endpoint peer = result == -EISCONN ? socket_peer(call->socket) : (struct endpoint){0};

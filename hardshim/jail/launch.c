@@ -1,19 +1,17 @@
 #include "hardshim/jail/launch.h"
 
 #include "hardshim/cli.h"
-#include "hardshim/jail/channel.h"
 #include "hardshim/jail/filter.h"
 #include "hardshim/jail/input.h"
 #include "hardshim/jail/mounts.h"
 #include "hardshim/jail/names.h"
+#include "hardshim/jail/orders.h"
 #include "hardshim/libraries.h"
 #include "hardshim/program.h"
 
 #include <argz.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -29,7 +27,6 @@
 
 static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
 
-static int channel;
 static pid_t bubblewrap;
 static sigset_t awaited;
 
@@ -103,16 +100,17 @@ static void await_signals(sigset_t *before)
 static void start_bubblewrap(const struct policy *policy, char **command)
 {
     const char *init = helper_path("jail-init");
-    int pair[2], fds[PASSED_FDS] = {-1, open(init, O_PATH | O_CLOEXEC), names_hosts_file(policy)};
-    if (fds[1] < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
+    int fds[PASSED_FDS] = {-1, open(init, O_PATH | O_CLOEXEC), names_hosts_file(policy)};
+    if (fds[1] >= 0)
+        fds[0] = orders_open();
+    if (fds[0] < 0)
         die("cannot prepare %s: %m", quoted(init));
     const char *const *argv = arguments_for(policy, fds[2] >= 0, command);
     int input = input_open();
     sigset_t before;
     await_signals(&before);
-    channel = pair[0];
-    fds[0] = pair[1];
-    if ((bubblewrap = fork()) < 0)
+    bubblewrap = fork();
+    if (bubblewrap < 0)
         die("cannot start bubblewrap: %m");
     if (bubblewrap == 0) {
         dup2(input, STDIN_FILENO);
@@ -123,16 +121,13 @@ static void start_bubblewrap(const struct policy *policy, char **command)
         close(fds[i]);
 }
 
-/* If the other side has gone, it has said why, and the answer that we wait for will not come. */
-static void order(struct message message, const void *data, size_t size)
+static enum supervision supervision_for(const struct policy *policy, struct enforcement enforcement)
 {
-    if (!channel_send(channel, message, data, size, -1) && errno != EPIPE && errno != ECONNRESET)
-        die("cannot hand the policy to the jail: %m");
-}
-
-static void order_text(int kind, const char *text)
-{
-    order((struct message){.kind = kind}, text, strlen(text) + 1);
+    if (policy->accept.count)
+        return SUPERVISE_ACCEPTING;
+    if (enforcement.outside_tcp)
+        return SUPERVISE_BINDING;
+    return SUPERVISE_CONNECTING;
 }
 
 static void send_plan(const struct policy *policy, struct enforcement enforcement)
@@ -145,21 +140,18 @@ static void send_plan(const struct policy *policy, struct enforcement enforcemen
         if (policy->shares[i].sockets && !policy->shares[i].alias)
             order_text(ALLOW_SOCKETS, policy->shares[i].target);
     names_prepare_network(policy);
-    enum supervision supervision = policy->accept.count      ? SUPERVISE_ACCEPTING
-                                   : enforcement.outside_tcp ? SUPERVISE_BINDING
-                                                             : SUPERVISE_CONNECTING;
+    enum supervision supervision = supervision_for(policy, enforcement);
     order((struct message){START, {enforcement.landlock_abi, supervision}}, NULL, 0);
 }
 
 int launch_jail(const struct policy *policy, struct enforcement enforcement, char **command)
 {
-    struct message answer;
-    int calls;
     start_bubblewrap(policy, command);
     send_plan(policy, enforcement);
-    if (channel_receive(channel, &answer, NULL, 0, &calls) >= 0 && calls >= 0)
+    int calls = orders_await_start();
+    if (calls >= 0)
         return calls;
-    close(channel);
+    orders_close();
     waitpid(bubblewrap, NULL, 0);
     input_finish();
     kernel_explain_failure();
@@ -184,16 +176,4 @@ int launch_wait(void)
     }
     input_finish();
     return exit_status(status);
-}
-
-int launch_socket_inside(int family, int type, int protocol)
-{
-    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-    struct message message = {MAKE_SOCKET, {family, type, protocol}};
-    int fd = -1;
-    pthread_mutex_lock(&turn);
-    bool answered = channel_send(channel, message, NULL, 0, -1) &&
-                    channel_receive(channel, &message, NULL, 0, &fd) >= 0;
-    pthread_mutex_unlock(&turn);
-    return fd >= 0 ? fd : answered && message.values[0] ? -message.values[0] : -ENOBUFS;
 }

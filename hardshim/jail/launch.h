@@ -8,6 +8,3 @@ int launch_jail(const struct policy *policy, struct enforcement enforcement, cha
 
 /* Passes signals on until every process in the jail has ended. Returns the command's status. */
 int launch_wait(void);
-
-/* A new socket in the jail's network, or -errno. Any thread may ask. */
-int launch_socket_inside(int family, int type, int protocol);

@@ -4,10 +4,11 @@
  * Of the outside sockets, only those bound here may listen. The kernel would give any other a port
  * of its own choice, on every address, once the prisoner had disconnected it.
  */
+#include "hardshim/jail/listen.h"
+
 #include "hardshim/jail/log.h"
 #include "hardshim/jail/netlink.h"
 #include "hardshim/jail/sockets.h"
-#include "hardshim/jail/supervisor.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>

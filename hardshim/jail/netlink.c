@@ -1,6 +1,6 @@
 #include "hardshim/jail/netlink.h"
 
-#include "hardshim/jail/launch.h"
+#include "hardshim/jail/orders.h"
 
 #include <errno.h>
 #include <linux/inet_diag.h>
@@ -66,7 +66,7 @@ static int apply(struct change *change, unsigned short type)
 {
     change->header.nlmsg_type = type;
     change->header.nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_REPLACE | NLM_F_ACK;
-    int fd = launch_socket_inside(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+    int fd = order_socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
     return fd < 0 ? fd : ask(fd, &change->header, &(struct answer){0});
 }
 

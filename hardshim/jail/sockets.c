@@ -1,6 +1,6 @@
 #include "hardshim/jail/sockets.h"
 
-#include "hardshim/jail/launch.h"
+#include "hardshim/jail/orders.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -82,7 +82,7 @@ static struct value value_of(int fd, size_t option)
 static void learn_the_inside(void)
 {
     for (int six = 0; six < 2; six++) {
-        int fresh = launch_socket_inside(six ? AF_INET6 : AF_INET, SOCK_STREAM, 0);
+        int fresh = order_socket(six ? AF_INET6 : AF_INET, SOCK_STREAM, 0);
         for (size_t i = 0; i < OPTION_COUNT; i++)
             defaults[six][i] = value_of(fresh, i);
         if (!six)

@@ -4,10 +4,11 @@
  *
  * We do not see the prisoner close its socket, so the flow that has been idle longest makes room.
  */
-#include "hardshim/jail/launch.h"
+#include "hardshim/jail/udp.h"
+
 #include "hardshim/jail/netlink.h"
+#include "hardshim/jail/orders.h"
 #include "hardshim/jail/sockets.h"
-#include "hardshim/jail/supervisor.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -98,7 +99,7 @@ static int open_ends(struct flow *flow, int prisoner, const struct socket_addres
     if (flow->ends[1] < 0 || connect(flow->ends[1], &to.any, to.length) != 0)
         return -errno;
     int error = address_is_loopback(&flow->to.address) ? 0 : add_to_loopback(&flow->to.address);
-    if (error || (flow->ends[0] = launch_socket_inside(family, type, 0)) < 0)
+    if (error || (flow->ends[0] = order_socket(family, type, 0)) < 0)
         return error ? error : flow->ends[0];
     setsockopt(flow->ends[0], SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
     setsockopt(flow->ends[0], SOL_IP, IP_FREEBIND, &yes, sizeof yes);

@@ -4,6 +4,7 @@
  * process controls those tables, so every walk is bounded. Nothing is stopped.
  */
 #include "hardshim/status/arch/arch.h"
+#include "hardshim/status/memory.h"
 
 #include <elf.h>
 #include <errno.h>

@@ -13,6 +13,3 @@ struct place {
 
 /* Returns 0 or an errno. */
 int arch_locate_canary(pid_t thread, struct place *place);
-
-/* Supplied to the port. Sets errno when it fails. */
-bool read_memory(pid_t thread, uintptr_t address, void *into, size_t size);

@@ -1,7 +1,8 @@
 /* Stopping a thread can disturb its system call, so that is the last resort. glibc tells the kernel
  * where each thread's list of robust mutexes is, and the list lies in the thread's control block.
  */
-#include "hardshim/status/arch/control_block.h"
+#include "hardshim/status/arch/registers.h"
+#include "hardshim/status/memory.h"
 
 #include <elf.h>
 #include <errno.h>

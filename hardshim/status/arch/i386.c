@@ -1,4 +1,4 @@
-#include "hardshim/status/arch/control_block.h"
+#include "hardshim/status/arch/registers.h"
 
 #include <asm/ldt.h>
 #include <errno.h>

@@ -5,6 +5,7 @@
  *   global locate        prints whose canary the command's look-up finds in this process
  */
 #include "hardshim/status/arch/arch.h"
+#include "hardshim/status/memory.h"
 #include "victim.h"
 
 #include <dlfcn.h>

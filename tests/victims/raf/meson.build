@@ -30,7 +30,8 @@ if cpu == 'aarch64'
 else
   executable('interrupt', 'interrupt.c', c_args: guarded)
   executable('read_canary', 'read_canary.c',
-    reader / 'canary.c', reader / 'arch/control_block.c', reader / 'arch' / cpu + '.c',
+    reader / 'canary.c', reader / 'memory.c', reader / 'arch/control_block.c',
+    reader / 'arch' / cpu + '.c',
     c_args: guarded, include_directories: root_include)
 endif
 if not meson.is_cross_build()
