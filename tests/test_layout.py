@@ -1,6 +1,7 @@
-"""Which files may include which. A .c file and its header count as one."""
+"""Which files may use which. A .c file and its header count as one."""
 
 import graphlib
+import os
 import re
 
 import pytest
@@ -17,18 +18,69 @@ STACKS = [
     [*COMMON, "libtxn", "hardshim"],
 ]
 FOLDERS = sorted({folder for stack in STACKS for folder in stack}, key=len, reverse=True)
+# Files that are parts of another: they share its header and call each other.
+PART_OF = {
+    "libraceguard-lite/guard/trail_caller": "libraceguard-lite/guard/trail",
+    "libraceguard-lite/guard/trail_links": "libraceguard-lite/guard/trail",
+}
+
+COMMENT = re.compile(r"/\*.*?\*/", re.S)
+INCLUDE = re.compile(r'^\s*#\s*include\s*["<](.*)[">]', re.M)
+DECLARATION = re.compile(r"^(?!static|typedef)\w[^;{}=\n]*\b(\w+)\([^;{}]*\);", re.M)
+DEFINITION = re.compile(r"^(?!static)\w[^;{}=\n]*\b(\w+)\([^;{}]*\)\n\{", re.M)
+
+
+def sources(top):
+    parts = {folder.split("/")[0] for folder in FOLDERS}
+    files = [file for part in parts for file in top.glob(f"{part}/**/*.[ch]")]
+    return {str(file.relative_to(top)): COMMENT.sub("", file.read_text()) for file in files}
+
+
+def unit(file):
+    stem = os.path.splitext(file)[0]
+    return PART_OF.get(stem, stem)
+
+
+def included_by(file, texts):
+    """Our own files, whether they are named from the top or from the including file's folder."""
+    for name in INCLUDE.findall(texts[file]):
+        places = [
+            os.path.normpath(os.path.join(start, name)) for start in (os.path.dirname(file), "")
+        ]
+        yield from [place for place in places if place in texts][:1]
+
+
+def seen_by(file, texts):
+    """The files that `file` includes, directly or not."""
+    seen, waiting = set(), [file]
+    while waiting:
+        new = set(included_by(waiting.pop(), texts)) - seen
+        seen |= new
+        waiting += new
+    return seen
 
 
 def includes(top):
-    graph = {}
-    for file in (
-        file
-        for part in {f.split("/")[0] for f in FOLDERS}
-        for file in top.glob(f"{part}/**/*.[ch]")
-    ):
-        name = str(file.relative_to(top).with_suffix(""))
-        used = set(re.findall(r'^#\s*include "(.*/.*)\.h"', file.read_text(), re.M))
-        graph.setdefault(name, set()).update(used - {name})
+    texts, graph = sources(top), {}
+    for file in texts:
+        used = set(map(unit, included_by(file, texts)))
+        graph.setdefault(unit(file), set()).update(used - {unit(file)})
+    return graph
+
+
+def uses(top):
+    """The includes, and the calls that they hide: a header may declare another file's function."""
+    texts, graph = sources(top), includes(top)
+    seen = {file: seen_by(file, texts) for file in texts if file.endswith(".c")}
+    defined = {file: set(DEFINITION.findall(texts[file])) for file in seen}
+    for header in (file for file in texts if file.endswith(".h")):
+        readers = [file for file in seen if header in seen[file]]
+        own = defined.get(unit(header) + ".c", set())
+        for function in set(DECLARATION.findall(texts[header])) - own:
+            definers = {file for file in readers if function in defined[file]}
+            for user in set(readers) - definers:
+                if re.search(rf"\b{function}\b", texts[user]):
+                    graph[unit(user)].update(set(map(unit, definers)) - {unit(user)})
     return graph
 
 
@@ -63,17 +115,43 @@ def test_no_files_include_each_other_in_a_circle():
     assert circle(includes(SOURCE)) == []
 
 
+def test_no_header_hides_a_circle_of_calls():
+    graph = uses(SOURCE)
+    assert "hardshim/run" in graph["hardshim/main"]
+    assert circle(graph) == []
+
+
+def write(top, files):
+    for name, text in files.items():
+        (top / name).parent.mkdir(parents=True, exist_ok=True)
+        (top / name).write_text(text)
+
+
 @pytest.mark.parametrize(
-    "files, check",
+    "lines, check",
     [
-        ({"common/fs/a.c": "common/log/b.h"}, upward),
-        ({"libraf/a.c": "libtxn/b.h"}, upward),
-        ({"common/a.c": "common/sys/b.h"}, upward),
-        ({"libraf/a.c": "libraf/b.h", "libraf/b.c": "libraf/a.h"}, circle),
+        ({"common/fs/a.c": '"common/log/b.h"'}, upward),
+        ({"common/fs/a.c": '"../log/b.h"'}, upward),
+        ({"libraf/a.c": '"libtxn/b.h"'}, upward),
+        ({"common/a.c": '"common/sys/b.h"'}, upward),
+        ({"libraf/a.c": '"libraf/b.h"', "libraf/b.c": '"libraf/a.h"'}, circle),
+        ({"libraf/a.c": '"b.h"', "libraf/b.c": '"a.h"'}, circle),
+        ({"libraf/a.c": "<libraf/b.h>", "libraf/b.c": '"libraf/a.c"'}, circle),
     ],
 )
-def test_a_fault_would_be_noticed(tmp_path, files, check):
-    for name, header in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f'#include "{header}"\n')
+def test_a_fault_would_be_noticed(tmp_path, lines, check):
+    headers = ["common/log/b.h", "common/sys/b.h", "libtxn/b.h", "libraf/a.h", "libraf/b.h"]
+    write(tmp_path, dict.fromkeys(headers, ""))
+    write(tmp_path, {name: f"#include {header}\n" for name, header in lines.items()})
     assert check(includes(tmp_path))
+
+
+def test_a_circle_through_a_shared_header_would_be_noticed(tmp_path):
+    files = {
+        "libraf/a.h": "void a(void);\nvoid b(void);\n",
+        "libraf/a.c": '#include "libraf/a.h"\nvoid a(void)\n{\n    b();\n}\n',
+        "libraf/b.c": '#include "libraf/a.h"\nvoid b(void)\n{\n    a();\n}\n',
+    }
+    write(tmp_path, files)
+    assert circle(includes(tmp_path)) == []
+    assert set(circle(uses(tmp_path))) == {"libraf/a", "libraf/b"}
