@@ -112,7 +112,7 @@ static bool copy_metadata(const struct copying *copying, const struct entry *ent
     if ((made.st_uid != status->stx_uid || made.st_gid != status->stx_gid) &&
         fchownat(at, name, status->stx_uid, status->stx_gid, flags) != 0)
         return fail_at(&copying->visitor, entry, "keep the owner and group of");
-    if (!xattrs_copy(entry->node, to))
+    if (!xattrs_copy(entry->node, to, NULL, NULL))
         return fail_at(&copying->visitor, entry, "keep the extended attributes of");
     bool has_mode = S_ISLNK(made.st_mode) || (made.st_mode & ALLPERMS) == mode;
     if (!has_mode && (to.fd < 0 ? fchmodat(at, name, mode, 0) : fchmod(at, mode)) != 0)

@@ -1,7 +1,6 @@
 #include "libtxn/xattrs.h"
 
 #include <errno.h>
-#include <linux/limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,19 +8,31 @@
 
 #define ACCESS_ACL "system.posix_acl_access"
 
-struct route {
-    char path[sizeof "/proc/thread-self/fd/2147483647/" + PATH_MAX];
+struct proc_path {
+    char text[sizeof "/proc/thread-self/fd/2147483647/" + PATH_MAX];
 };
 
-static const char *route_to(struct node node, struct route *route)
+static const char *path_to(struct node node, struct proc_path *path)
 {
-    snprintf(route->path, sizeof route->path, "/proc/thread-self/fd/%d/%s", node.parent, node.name);
-    return route->path;
+    snprintf(path->text, sizeof path->text, "/proc/thread-self/fd/%d/%s", node.parent, node.name);
+    return path->text;
 }
 
-#define ON(node, call, ...)                                                                        \
-    ((node).fd >= 0 ? f##call((node).fd, __VA_ARGS__)                                              \
-                    : l##call(route_to(node, &route), __VA_ARGS__))
+static ssize_t list_names(struct node node, char *names, size_t size)
+{
+    struct proc_path path;
+    if (node.fd >= 0)
+        return flistxattr(node.fd, names, size);
+    return llistxattr(path_to(node, &path), names, size);
+}
+
+static ssize_t get_value(struct node node, const char *name, char *value, size_t size)
+{
+    struct proc_path path;
+    if (node.fd >= 0)
+        return fgetxattr(node.fd, name, value, size);
+    return lgetxattr(path_to(node, &path), name, value, size);
+}
 
 struct attribute {
     const char *name;
@@ -29,61 +40,98 @@ struct attribute {
     size_t size;
 };
 
-typedef bool action(const struct attribute *attribute, void *context);
+static int set_value(struct node node, const struct attribute *attribute)
+{
+    struct proc_path path;
+    if (node.fd >= 0)
+        return fsetxattr(node.fd, attribute->name, attribute->value, attribute->size, 0);
+    return lsetxattr(path_to(node, &path), attribute->name, attribute->value, attribute->size, 0);
+}
 
 static ssize_t list_size(struct node node)
 {
-    struct route route;
-    ssize_t size = ON(node, listxattr, NULL, 0);
-    return size < 0 && errno == EOPNOTSUPP ? 0 : size;
+    ssize_t size = list_names(node, NULL, 0);
+    if (size < 0 && errno == EOPNOTSUPP)
+        return 0;
+    return size;
 }
 
-/* The ACL comes last: setting it may take away the right to set the others. */
-static bool for_each(struct node node, action *act, void *context)
+/* What to do with each attribute of a node. */
+struct job {
+    bool (*act)(const struct attribute *attribute, void *context);
+    void *context;
+    xattr_filter *is_left_out; /* may be NULL */
+    struct xattr_name failed;
+};
+
+/* An attribute that has been removed since it was listed is no failure. */
+static bool act_on(struct node node, struct attribute *attribute, struct job *job)
 {
-    struct route route;
+    if (job->is_left_out && job->is_left_out(attribute->name))
+        return true;
+    ssize_t size = get_value(node, attribute->name, attribute->value, sizeof attribute->value);
+    if (size < 0 && errno == ENODATA)
+        return true;
+    attribute->size = (size_t)size;
+    if (size >= 0 && job->act(attribute, job->context))
+        return true;
+    snprintf(job->failed.text, sizeof job->failed.text, "%s", attribute->name);
+    return false;
+}
+
+struct buffers {
+    char names[XATTR_LIST_MAX];
+    struct attribute attribute;
+};
+
+/* The ACL comes last: setting it may take away the right to set the other attributes. */
+static bool act_on_all(struct node node, struct buffers *buffers, struct job *job)
+{
+    ssize_t size = list_names(node, buffers->names, sizeof buffers->names);
+    if (size < 0)
+        return false;
+    bool has_acl = false;
+    for (const char *name = buffers->names; name < buffers->names + size;
+         name += strlen(name) + 1) {
+        buffers->attribute.name = name;
+        if (strcmp(name, ACCESS_ACL) == 0)
+            has_acl = true;
+        else if (!act_on(node, &buffers->attribute, job))
+            return false;
+    }
+    buffers->attribute.name = ACCESS_ACL;
+    return !has_acl || act_on(node, &buffers->attribute, job);
+}
+
+static bool for_each(struct node node, struct job *job)
+{
     ssize_t size = list_size(node);
     if (size <= 0)
         return size == 0;
-    struct {
-        char names[XATTR_LIST_MAX];
-        struct attribute attribute;
-    } *work = malloc(sizeof *work);
-    bool ok = work && (size = ON(node, listxattr, work->names, sizeof work->names)) >= 0;
-    for (int acl = 0; acl < 2; acl++) {
-        for (ssize_t at = 0; ok && at < size; at += (ssize_t)strlen(work->names + at) + 1) {
-            struct attribute *attribute = &work->attribute;
-            attribute->name = work->names + at;
-            if ((strcmp(attribute->name, ACCESS_ACL) == 0) != acl)
-                continue;
-            ssize_t length = ON(node, getxattr, attribute->name, attribute->value, XATTR_SIZE_MAX);
-            attribute->size = (size_t)length;
-            ok = length < 0 ? errno == ENODATA : act(attribute, context);
-        }
-    }
-    free(work);
+    struct buffers *buffers = malloc(sizeof *buffers);
+    bool ok = buffers && act_on_all(node, buffers, job);
+    free(buffers);
     return ok;
 }
 
 static bool has(const struct attribute *attribute, void *context)
 {
-    struct route route;
     const struct node *node = context;
     char *value = malloc(attribute->size + 1);
-    bool same = value &&
-                ON(*node, getxattr, attribute->name, value, attribute->size + 1) ==
-                    (ssize_t)attribute->size &&
-                memcmp(value, attribute->value, attribute->size) == 0;
+    if (!value)
+        return false;
+    ssize_t size = get_value(*node, attribute->name, value, attribute->size + 1);
+    bool same =
+        size == (ssize_t)attribute->size && memcmp(value, attribute->value, attribute->size) == 0;
     free(value);
     return same;
 }
 
-/* A security label may be right already, and not ours to set. */
+/* A security label that we may not set is no failure if the node has that label already. */
 static bool set(const struct attribute *attribute, void *context)
 {
-    struct route route;
     const struct node *node = context;
-    if (ON(*node, setxattr, attribute->name, attribute->value, attribute->size, 0) == 0)
+    if (set_value(*node, attribute) == 0)
         return true;
     int error = errno;
     bool already = has(attribute, context);
@@ -91,14 +139,19 @@ static bool set(const struct attribute *attribute, void *context)
     return already;
 }
 
-bool xattrs_copy(struct node from, struct node to)
+bool xattrs_copy(struct node from, struct node to, xattr_filter *is_left_out,
+                 struct xattr_name *failed)
 {
-    return for_each(from, set, &to);
+    struct job job = {.act = set, .context = &to, .is_left_out = is_left_out};
+    bool copied = for_each(from, &job);
+    if (failed)
+        *failed = job.failed;
+    return copied;
 }
 
 bool xattrs_are_equal(struct node a, struct node b)
 {
-    return list_size(a) == list_size(b) && for_each(a, has, &b);
+    return list_size(a) == list_size(b) && for_each(a, &(struct job){.act = has, .context = &b});
 }
 
 static uint64_t absorb(uint64_t hash, const char *bytes, size_t size)
@@ -118,12 +171,11 @@ static bool add_to_sum(const struct attribute *attribute, void *sum)
 uint64_t xattrs_sum(struct node node)
 {
     uint64_t sum = 0;
-    for_each(node, add_to_sum, &sum);
+    for_each(node, &(struct job){.act = add_to_sum, .context = &sum});
     return sum;
 }
 
 bool xattrs_give_capabilities(struct node node)
 {
-    struct route route;
-    return ON(node, getxattr, "security.capability", NULL, 0) > 0;
+    return get_value(node, "security.capability", NULL, 0) > 0;
 }

@@ -1,17 +1,16 @@
 #include "hardshim/enable/files.h"
 
 #include "hardshim/cli.h"
+#include "libtxn/xattrs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <linux/limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 /* Only root can open it, so no other user can hold up a change. */
@@ -58,25 +57,18 @@ static const char *draft_of(const char *path)
     return format("%s" DRAFT_SUFFIX, path);
 }
 
-static bool copy_xattrs(const char *path, int fd)
+/* Gives `draft` the owner, mode and extended attributes of the file at `path`, if there is one. */
+static bool copy_attributes(const char *path, int draft)
 {
-    static char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
-    ssize_t length = listxattr(path, names, sizeof names);
-    for (const char *name = names; name - names < length; name += strlen(name) + 1) {
-        ssize_t size = getxattr(path, name, value, sizeof value);
-        if (size < 0 || fsetxattr(fd, name, value, (size_t)size, 0) != 0)
-            return false;
-    }
-    return length >= 0 || errno == ENOTSUP;
-}
-
-static bool copy_attributes(const char *path, int fd)
-{
-    struct stat old;
-    if (stat(path, &old) != 0)
-        return errno == ENOENT && fchmod(fd, 0644) == 0;
-    return fchown(fd, old.st_uid, old.st_gid) == 0 && copy_xattrs(path, fd) &&
-           fchmod(fd, old.st_mode & ALLPERMS) == 0;
+    struct stat status;
+    int old = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (old < 0)
+        return errno == ENOENT && fchmod(draft, 0644) == 0;
+    bool copied = fstat(old, &status) == 0 && fchown(draft, status.st_uid, status.st_gid) == 0 &&
+                  xattrs_copy((struct node){.fd = old}, (struct node){.fd = draft}, NULL, NULL) &&
+                  fchmod(draft, status.st_mode & ALLPERMS) == 0;
+    close(old);
+    return copied;
 }
 
 static const char *behind_links(const char *path)

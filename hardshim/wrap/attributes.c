@@ -1,6 +1,7 @@
 #include "hardshim/wrap/attributes.h"
 
 #include "hardshim/cli.h"
+#include "libtxn/xattrs.h"
 
 #include <errno.h>
 #include <linux/limits.h>
@@ -10,14 +11,14 @@
 
 #define IMA_SIGNATURE 3
 
-static char value[XATTR_SIZE_MAX];
-
 bool attributes_have_signature(int fd)
 {
+    static char value[XATTR_SIZE_MAX];
     return fgetxattr(fd, "security.ima", value, sizeof value) > 0 && value[0] == IMA_SIGNATURE;
 }
 
-/* The kernel derives these from the contents and the inode. */
+/* The kernel derives these attributes from the contents and the inode, so a new file gets its own.
+ */
 static bool is_digest(const char *name)
 {
     return strcmp(name, "security.ima") == 0 || strcmp(name, "security.evm") == 0;
@@ -25,18 +26,13 @@ static bool is_digest(const char *name)
 
 static void copy_extended(int from, int to, const char *path)
 {
-    static char names[XATTR_LIST_MAX];
-    ssize_t length = flistxattr(from, names, sizeof names);
-    if (length < 0 && errno != ENOTSUP)
+    struct xattr_name failed;
+    if (xattrs_copy((struct node){.fd = from}, (struct node){.fd = to}, is_digest, &failed))
+        return;
+    if (!*failed.text)
         die("cannot list the attributes of %s: %m; it is unchanged", quoted(path));
-    for (const char *name = names; name - names < length; name += strlen(name) + 1) {
-        if (is_digest(name))
-            continue;
-        ssize_t size = fgetxattr(from, name, value, sizeof value);
-        if (size < 0 || fsetxattr(to, name, value, (size_t)size, 0) != 0)
-            die("cannot keep the attribute %s of %s: %m; it is unchanged", quoted(name),
-                quoted(path));
-    }
+    die("cannot keep the attribute %s of %s: %m; it is unchanged", quoted(failed.text),
+        quoted(path));
 }
 
 /* chown clears capabilities and set-id bits, so it comes first. */

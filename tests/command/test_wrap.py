@@ -83,6 +83,17 @@ def test_attributes_are_kept_and_the_saved_copy_has_none(machine):
     assert machine.records() == []
 
 
+def test_an_attribute_that_cannot_be_kept_is_named(machine):
+    program = machine.install()
+    run(["setcap", "cap_net_raw=ep", program], check=True)
+    before = attributes(program)
+    argv = ["setpriv", "--bounding-set=-setfcap", machine.command, "wrap", program]
+    done = run(argv, **machine.as_root())
+    assert done.returncode == 2
+    assert f"attribute security.capability of {program}: Operation not permitted" in done.stderr
+    assert (is_wrapped(program), attributes(program)) == (False, before)
+
+
 def test_a_default_acl_is_not_inherited(machine):
     program = machine.install(mode=0o4750)
     os.setxattr(machine.bin, "system.posix_acl_default", acl(STRANGER))
