@@ -1,6 +1,5 @@
 raf_includes = [root_include, public_include]
 raf_arch = files('arch' / cpu + '.c')
-raf_exports = cpu == 'i386' ? 'exports-i386.map' : 'exports.map'
 
 # Vector code fetches constants from a page that each child would have to fault in.
 raf_args = preload_args + ['-fno-tree-vectorize']
@@ -20,8 +19,8 @@ libraf = shared_library('raf',
   'stacks.c', 'start.c',
   c_args: raf_args,
   link_whole: raf_unguarded,
-  link_args: preload_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / raf_exports],
-  link_depends: raf_exports,
+  link_args: preload_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+  link_depends: 'exports.map',
   include_directories: raf_includes,
   dependencies: common,
   gnu_symbol_visibility: 'hidden',

@@ -3,6 +3,7 @@ txn_engine_sources = files(
   'remove.c', 'rivals.c', 'slots.c', 'store.c', 'tree.c', 'validate.c', 'xattrs.c')
 
 libtxn = shared_library('txn', 'api.c', '../common/sys/text.c', txn_engine_sources,
+  soversion: 1,
   c_args: hardening,
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   link_depends: 'exports.map',

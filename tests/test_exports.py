@@ -9,20 +9,36 @@ from support.process import run
 
 pytestmark = pytest.mark.parametrize("library", [RAF, RACEGUARD, DOCTORED], ids=lambda p: p.name)
 
+# libraf's version script cannot name these, as they must have no version.
+RAF_WRAPPERS = """
+    _Fork __clone __longjmp_chk __register_atfork __stack_chk_fail _longjmp clone daemon fork
+    forkpty longjmp madvise makecontext mmap64 mmap mprotect munmap pkey_mprotect prctl
+    sigaltstack siglongjmp syscall
+"""
+
 
 def symbols(library, which):
     listing = run(["nm", "-D", which, "--format=just-symbols", library], check=True).stdout
-    return {symbol.split("@")[0] for symbol in listing.split() if not symbol.startswith("GLIBC_")}
+    return {
+        symbol.split("@")[0]
+        for symbol in listing.split()
+        if not symbol.startswith(("GLIBC_", "LIBRAF_"))
+    }
 
 
 def machine(library):
     return re.search(r"Machine: +(.*)", run(["readelf", "-h", library]).stdout)[1]
 
 
-def test_exports_equal_the_version_script(library):
+def test_exports_are_those_listed(library):
     pattern = "exports*.map" if machine(library) == "Intel 80386" else "exports.map"
     script = "".join(path.read_text() for path in (SOURCE / library.parent.name).glob(pattern))
-    assert symbols(library, "--defined-only") == set(re.findall(r"^\s+(\w+);", script, re.M))
+    listed = set(re.findall(r"^\s+(\w+);", script, re.M))
+    if library == RAF:
+        listed.update(RAF_WRAPPERS.split())
+        if machine(library) == "Intel 80386":
+            listed.add("__prctl_time64")
+    assert symbols(library, "--defined-only") == listed
 
 
 def test_needs_only_libc(library):

@@ -18,7 +18,9 @@ int txn_undo(const char *directory, unsigned flags);
 const char *txn_message(void);
 ```
 
-Build with *pkg-config --cflags --libs txn*.
+Build with *pkg-config --cflags --libs txn*. The program then needs _libtxn.so.1_.
+One that names _libtxn.so_ instead gets the same library, and needs no development
+package either.
 
 # DESCRIPTION
 

@@ -27,6 +27,7 @@ def test_each_file_is_in_its_package(packages):
         "LIB/libraf.so",
         "LIB/hardshim/jail-init",
         "LIB/libtxn.so",
+        "LIB/libtxn.so.1",
         "LIB/libraceguard-lite.so",
         "/usr/share/bash-completion/completions/hardshim",
         "/usr/share/man/man1/hardshim.1.gz",

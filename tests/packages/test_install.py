@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.unversioned import SUCCESS, unversioned_program
+
 pytestmark = [pytest.mark.root, pytest.mark.long]
 
 
@@ -49,6 +51,13 @@ def test_meson_install_from_a_clone_protects_apache(system, source):
         timeout=600,
     )
     check_apache_becomes_protected(system)
+
+
+def test_a_program_that_names_libtxn_so_needs_only_the_main_package(system, packages, scratch):
+    (package,) = packages.glob("hardshim_*.deb")
+    system.sh("dpkg --install $1; mkdir /root/tree", system.put(package, "/root"))
+    program = system.put(unversioned_program(scratch), "/root")
+    assert system.sh("$1 /root/tree", program) == SUCCESS
 
 
 def test_installing_enables_nothing(system, request):

@@ -6,7 +6,7 @@ from support.build import BUILD, SOURCE
 from support.process import run
 from support.txn import finish, texts
 
-LIBRARY = BUILD / "libtxn/libtxn.so"
+LIBRARY = BUILD / "libtxn/libtxn.so.1"
 
 
 def test_exports_are_the_headers_functions():
