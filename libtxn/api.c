@@ -53,15 +53,20 @@ static struct running *take(int fd)
 
 static bool flags_are_known(unsigned flags)
 {
-    return !(flags & ~(TXN_NO_SYNC | TXN_DISCARD)) || fail(EINVAL, "unknown flags %#x", flags);
+    if (flags & ~(TXN_NO_SYNC | TXN_DISCARD))
+        return fail(EINVAL, "unknown flags %#x", flags);
+    return true;
 }
 
 int txn_begin(const char *directory)
 {
     int state = enter();
     struct running *running = malloc(sizeof *running);
-    if (!(running ? engine_begin(&running->txn, directory, NULL) : fail(ENOMEM, "out of memory")) ||
-        !running) {
+    if (!running) {
+        fail(ENOMEM, "out of memory");
+        return leave(state, -1);
+    }
+    if (!engine_begin(&running->txn, directory, NULL)) {
         free(running);
         return leave(state, -1);
     }
@@ -77,7 +82,9 @@ int txn_begin(const char *directory)
 int txn_commit_with(int txn, unsigned flags)
 {
     int state = enter();
-    struct running *running = flags_are_known(flags) ? take(txn) : NULL;
+    if (!flags_are_known(flags))
+        return leave(state, -1);
+    struct running *running = take(txn);
     bool ok = running && engine_commit(&running->txn, flags, NULL);
     free(running);
     return leave(state, ok ? 0 : -1);
@@ -102,7 +109,9 @@ int txn_abort(int txn)
 int txn_undo(const char *directory, unsigned flags)
 {
     int state = enter();
-    return leave(state, flags_are_known(flags) && engine_undo(directory, flags, NULL) ? 0 : -1);
+    if (!flags_are_known(flags) || !engine_undo(directory, flags, NULL))
+        return leave(state, -1);
+    return leave(state, 0);
 }
 
 const char *txn_message(void)

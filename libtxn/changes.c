@@ -3,6 +3,7 @@
 #include "libtxn/changes.h"
 
 #include "libtxn/contents.h"
+#include "libtxn/descriptors.h"
 #include "libtxn/manifest.h"
 #include "libtxn/message.h"
 #include "libtxn/xattrs.h"
@@ -15,8 +16,6 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
-
-#define SAME (-1)
 
 struct listing {
     struct visitor visitor;
@@ -60,12 +59,12 @@ static bool same_links_and_flags(const struct entry *entry, struct node old)
              was.stx_nlink == now->stx_nlink));
 }
 
-static int compare(const struct listing *listing, const struct entry *entry)
+static enum change_kind compare(const struct listing *listing, const struct entry *entry)
 {
     const struct record *then = &listing->manifest.record, now = record_of(entry);
     bool is_directory = S_ISDIR(now.mode);
     if (now.inode == then->copy && latest_moment(now.changed) < listing->txn->copied_at)
-        return SAME;
+        return UNCHANGED;
     if ((now.mode ^ then->mode) & S_IFMT || (!is_directory && now.size != then->size))
         return CHANGED;
     struct node new = entry->node, old = {listing->txn->original, entry->path, -1};
@@ -73,7 +72,7 @@ static int compare(const struct listing *listing, const struct entry *entry)
         new.fd = open_beneath(new.parent, new.name);
     if (S_ISREG(now.mode) || is_directory)
         old.fd = open_beneath(old.parent, old.name);
-    int kind = SAME;
+    enum change_kind kind = UNCHANGED;
     if (!same_contents(entry, new, old))
         kind = CHANGED;
     else if (now.mode != then->mode || now.uid != then->uid || now.gid != then->gid ||
@@ -82,7 +81,8 @@ static int compare(const struct listing *listing, const struct entry *entry)
     else if (!is_directory && now.modified != then->modified)
         kind = TOUCHED;
     release(old.fd);
-    release(is_directory ? -1 : new.fd);
+    if (!is_directory)
+        release(new.fd);
     return kind;
 }
 
@@ -102,8 +102,10 @@ static const char *details_of(const struct entry *entry, const struct record *th
 static const char *privilege_of(const struct entry *entry, char *text, size_t size)
 {
     const struct statx *status = &entry->status;
+    if (S_ISCHR(status->stx_mode) || S_ISBLK(status->stx_mode))
+        return "a device";
     if (!S_ISREG(status->stx_mode))
-        return S_ISCHR(status->stx_mode) || S_ISBLK(status->stx_mode) ? "a device" : NULL;
+        return NULL;
     int length = 0;
     if (status->stx_mode & S_ISUID)
         length += snprintf(text + length, size - length, ", setuid to uid %u", status->stx_uid);
@@ -124,23 +126,32 @@ static void list_removed(struct listing *listing, const char *before)
                            listing->context);
 }
 
+/* `known` says whether the manifest's next record is this entry's. */
+static void list_entry(const struct listing *listing, const struct entry *entry, bool known)
+{
+    char details[128], privilege[128];
+    struct change change = {
+        .kind = ADDED, .path = entry->path, .is_directory = S_ISDIR(entry->status.stx_mode)};
+    if (known) {
+        change.kind = compare(listing, entry);
+        if (change.kind == UNCHANGED)
+            return;
+        change.details = details_of(entry, &listing->manifest.record, details, sizeof details);
+    }
+    if (change.kind != TOUCHED)
+        change.privilege = privilege_of(entry, privilege, sizeof privilege);
+    listing->found(&change, listing->context);
+}
+
 static bool enter(struct visitor *visitor, const struct entry *entry)
 {
     struct listing *listing = (struct listing *)visitor;
     mode_t mode = entry->status.stx_mode;
-    char details[128], privilege[128];
     list_removed(listing, entry->path);
     bool known = manifest_order(&listing->manifest, entry->path) == 0;
-    bool wanted = !listing->only_set_id || (S_ISREG(mode) && (mode & (S_ISUID | S_ISGID)));
-    int kind = !wanted ? SAME : known ? compare(listing, entry) : ADDED;
-    if (kind != SAME)
-        listing->found(
-            &(struct change){
-                kind, entry->path, S_ISDIR(mode),
-                known ? details_of(entry, &listing->manifest.record, details, sizeof details)
-                      : NULL,
-                kind == TOUCHED ? NULL : privilege_of(entry, privilege, sizeof privilege)},
-            listing->context);
+    bool is_set_id = S_ISREG(mode) && (mode & (S_ISUID | S_ISGID));
+    if (is_set_id || !listing->only_set_id)
+        list_entry(listing, entry, known);
     if (known)
         manifest_advance(&listing->manifest);
     return true;
@@ -158,5 +169,7 @@ bool changes_list(const struct txn *txn, bool only_set_id, change_hook *found, v
     if (ok)
         list_removed(&listing, NULL);
     manifest_close(&listing.manifest);
-    return ok && (!listing.manifest.damaged || fail(EIO, "the transaction's record is damaged"));
+    if (ok && listing.manifest.damaged)
+        return fail(EIO, "the transaction's record is damaged");
+    return ok;
 }

@@ -3,8 +3,10 @@
 
 #include "libtxn/transaction.h"
 
+enum change_kind { UNCHANGED, ADDED, REMOVED, CHANGED, ATTRIBUTES, TOUCHED };
+
 struct change {
-    enum { ADDED, REMOVED, CHANGED, ATTRIBUTES, TOUCHED } kind;
+    enum change_kind kind; /* never UNCHANGED */
     const char *path;
     bool is_directory;
     const char *details;   /* such as "mode 0666", if it had another mode or owner; or NULL */

@@ -5,6 +5,7 @@
 #include <linux/magic.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
@@ -35,13 +36,19 @@ bool contents_change_silently(int directory)
 /* Moves `*start` to the next data, and returns where that ends; 0 if there is none, or -1. */
 static off_t next_data(int fd, off_t size, off_t *start)
 {
-    if (*start >= size || size <= BLOCK)
-        return *start < size ? size : 0;
-    off_t data = lseek(fd, *start, SEEK_DATA), hole = data < 0 ? -1 : lseek(fd, data, SEEK_HOLE);
+    if (*start >= size)
+        return 0;
+    if (size <= BLOCK)
+        return size;
+    off_t data = lseek(fd, *start, SEEK_DATA), hole = -1;
+    if (data >= 0)
+        hole = lseek(fd, data, SEEK_HOLE);
+    if (hole < 0 && errno != ENXIO)
+        return -1;
     if (hole < 0 || data >= size)
-        return hole < 0 && errno != ENXIO ? -1 : 0;
+        return 0;
     *start = data;
-    return hole < size ? hole : size;
+    return MIN(hole, size);
 }
 
 bool contents_copy(int from, int to, off_t size, bool (*copied)(void *context, off_t bytes),
@@ -50,11 +57,10 @@ bool contents_copy(int from, int to, off_t size, bool (*copied)(void *context, o
     off_t at = 0, end;
     while ((end = next_data(from, size, &at)) > 0) {
         for (off_t out = at; at < end;) {
-            ssize_t count =
-                copy_file_range(from, &at, to, &out, end - at < PIECE ? end - at : PIECE, 0);
+            ssize_t count = copy_file_range(from, &at, to, &out, MIN(end - at, PIECE), 0);
             if (count < 0 || !copied(context, count))
                 return false;
-            if (count == 0) /* it has shrunk, which its ctime will show */
+            if (count == 0) /* the original has shrunk, which its ctime will show */
                 return true;
         }
     }
@@ -63,10 +69,10 @@ bool contents_copy(int from, int to, off_t size, bool (*copied)(void *context, o
 
 static size_t piece_of(off_t start, off_t end)
 {
-    return end - start < BUFFER ? (size_t)(end - start) : BUFFER;
+    return (size_t)MIN(end - start, BUFFER);
 }
 
-/* Zeros add nothing, as reading a hole through a mapping can turn it into data. */
+/* Zero bytes add nothing to the sum, as reading a hole through a mapping can turn it into data. */
 uint64_t contents_sum(int fd, off_t size)
 {
     uint64_t sum = 0;
@@ -84,7 +90,9 @@ uint64_t contents_sum(int fd, off_t size)
             }
         }
     }
-    return end < 0 ? 0 : sum ? sum : 1;
+    if (end < 0)
+        return 0;
+    return MAX(sum, 1); /* 0 stands for failure */
 }
 
 /* Compares where `a` has data, and says how much that is. */

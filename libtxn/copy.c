@@ -7,6 +7,7 @@
 #include "libtxn/copy.h"
 
 #include "libtxn/contents.h"
+#include "libtxn/descriptors.h"
 #include "libtxn/manifest.h"
 #include "libtxn/message.h"
 #include "libtxn/xattrs.h"
@@ -54,7 +55,8 @@ static bool advance(void *context, off_t bytes)
     return !copying->progress || copying->progress(copying->files, copying->bytes);
 }
 
-/* A socket of another type than ours fails otherwise, and its server notices nothing. */
+/* Only a socket that nobody has bound gives ECONNREFUSED. A stream server's gives a datagram socket
+ * another error, and the server notices nothing. */
 static bool socket_is_live(struct node node)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -95,34 +97,50 @@ static struct timespec timespec_of(struct statx_timestamp time)
     return (struct timespec){time.tv_sec, time.tv_nsec};
 }
 
-/* In this order, since a new owner clears set-id bits and capabilities. `*inode` is the copy's. */
+static bool set_mode(struct node node, mode_t mode)
+{
+    if (node.fd >= 0)
+        return fchmod(node.fd, mode) == 0;
+    return fchmodat(node.parent, node.name, mode, 0) == 0;
+}
+
+static bool set_times(struct node node, const struct statx *status)
+{
+    const struct timespec times[] = {timespec_of(status->stx_atime),
+                                     timespec_of(status->stx_mtime)};
+    if (node.fd >= 0)
+        return futimens(node.fd, times) == 0;
+    return utimensat(node.parent, node.name, times, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+/* The owner is set first, since that clears set-id bits and capabilities. `*inode` is the copy's.
+ */
 static bool copy_metadata(const struct copying *copying, const struct entry *entry, struct node to,
                           uint64_t *inode)
 {
     const struct statx *status = &entry->status;
-    const struct timespec times[] = {timespec_of(status->stx_atime),
-                                     timespec_of(status->stx_mtime)};
-    int at = to.fd < 0 ? to.parent : to.fd, flags = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH;
-    const char *name = to.fd < 0 ? to.name : "";
+    struct at_path at = at_path_of(to);
+    int flags = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH;
     mode_t mode = status->stx_mode & ALLPERMS;
     struct stat made;
-    if (fstatat(at, name, &made, flags) != 0)
+    if (fstatat(at.fd, at.name, &made, flags) != 0)
         return fail_at(&copying->visitor, entry, "copy");
     *inode = made.st_ino;
-    if ((made.st_uid != status->stx_uid || made.st_gid != status->stx_gid) &&
-        fchownat(at, name, status->stx_uid, status->stx_gid, flags) != 0)
+    bool has_owner = made.st_uid == status->stx_uid && made.st_gid == status->stx_gid;
+    if (!has_owner && fchownat(at.fd, at.name, status->stx_uid, status->stx_gid, flags) != 0)
         return fail_at(&copying->visitor, entry, "keep the owner and group of");
     if (!xattrs_copy(entry->node, to, NULL, NULL))
         return fail_at(&copying->visitor, entry, "keep the extended attributes of");
     bool has_mode = S_ISLNK(made.st_mode) || (made.st_mode & ALLPERMS) == mode;
-    if (!has_mode && (to.fd < 0 ? fchmodat(at, name, mode, 0) : fchmod(at, mode)) != 0)
+    if (!has_mode && !set_mode(to, mode))
         return fail_at(&copying->visitor, entry, "keep the mode of");
-    return (to.fd < 0 ? utimensat(at, name, times, AT_SYMLINK_NOFOLLOW) : futimens(at, times)) ==
-               0 ||
-           fail_at(&copying->visitor, entry, "keep the times of");
+    if (!set_times(to, status))
+        return fail_at(&copying->visitor, entry, "keep the times of");
+    return true;
 }
 
-/* A writer who is there already may change the data and not the ctime. */
+/* A process that already has the file open may change its data and not its ctime, so the record of
+ * such a file gets a checksum. */
 static bool copy_file(struct copying *copying, const struct entry *entry, struct node to,
                       struct record *record)
 {
@@ -135,10 +153,14 @@ static bool copy_file(struct copying *copying, const struct entry *entry, struct
     to.fd = openat(to.parent, to.name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     bool ok =
         to.fd >= 0 && contents_copy(entry->node.fd, to.fd, (off_t)record->size, advance, copying);
-    if (ok && (writers != NO_WRITER || copying->always_sum))
-        ok = (record->sum = contents_sum(to.fd, (off_t)record->size)) != 0;
-    ok = ok ? copy_metadata(copying, entry, to, &record->copy)
-            : fail_at(&copying->visitor, entry, "copy");
+    if (ok && (writers != NO_WRITER || copying->always_sum)) {
+        record->sum = contents_sum(to.fd, (off_t)record->size);
+        ok = record->sum != 0;
+    }
+    if (ok)
+        ok = copy_metadata(copying, entry, to, &record->copy);
+    else
+        fail_at(&copying->visitor, entry, "copy");
     if (to.fd >= 0 && close(to.fd) != 0 && ok)
         return fail_at(&copying->visitor, entry, "copy");
     return ok;
@@ -160,8 +182,9 @@ static bool copy_leaf(struct copying *copying, const struct entry *entry, struct
 {
     if (S_ISREG(record->mode))
         return copy_file(copying, entry, to, record);
-    return make_special(entry, to) ? copy_metadata(copying, entry, to, &record->copy)
-                                   : fail_at(&copying->visitor, entry, "copy");
+    if (!make_special(entry, to))
+        return fail_at(&copying->visitor, entry, "copy");
+    return copy_metadata(copying, entry, to, &record->copy);
 }
 
 static bool copy_linked(struct copying *copying, const struct entry *entry, struct node to,
@@ -173,34 +196,47 @@ static bool copy_linked(struct copying *copying, const struct entry *entry, stru
         record->copy = waiting.st_ino;
     else if (!copy_leaf(copying, entry, (struct node){copying->links, name.text, -1}, record))
         return false;
-    return (waiting.st_nlink == entry->status.stx_nlink
-                ? renameat(copying->links, name.text, to.parent, to.name)
-                : linkat(copying->links, name.text, to.parent, to.name, 0)) == 0 ||
-           fail_at(&copying->visitor, entry, "copy");
+    bool is_last_name = waiting.st_nlink == entry->status.stx_nlink;
+    int result;
+    if (is_last_name)
+        result = renameat(copying->links, name.text, to.parent, to.name);
+    else
+        result = linkat(copying->links, name.text, to.parent, to.name, 0);
+    return result == 0 || fail_at(&copying->visitor, entry, "copy");
 }
 
 static bool make_directory(struct copying *copying, const struct entry *entry, struct node to)
 {
-    int *made = &copying->targets[entry->depth + 1];
-    return (mkdirat(to.parent, to.name, 0700) == 0 &&
-            (*made = openat(to.parent, to.name, O_DIRECTORY | O_CLOEXEC)) >= 0) ||
-           fail_at(&copying->visitor, entry, "copy");
+    if (mkdirat(to.parent, to.name, 0700) != 0)
+        return fail_at(&copying->visitor, entry, "copy");
+    int made = openat(to.parent, to.name, O_DIRECTORY | O_CLOEXEC);
+    if (made < 0)
+        return fail_at(&copying->visitor, entry, "copy");
+    copying->targets[entry->depth + 1] = made;
+    return true;
+}
+
+static bool copy_entry(struct copying *copying, const struct entry *entry, struct record *record)
+{
+    struct node to = {copying->targets[entry->depth], entry->depth ? entry->node.name : TREE, -1};
+    if (S_ISDIR(record->mode))
+        return make_directory(copying, entry, to);
+    if (entry->status.stx_nlink > 1)
+        return copy_linked(copying, entry, to, record);
+    return copy_leaf(copying, entry, to, record);
 }
 
 static bool enter(struct visitor *visitor, const struct entry *entry)
 {
     struct copying *copying = (struct copying *)visitor;
     struct record record = record_of(entry);
-    struct node to = {copying->targets[entry->depth], entry->depth ? entry->node.name : TREE, -1};
     copying->files++;
     copying->has_other_groups |= record.gid != copying->group;
-    if (!check(copying, entry))
+    if (!check(copying, entry) || !copy_entry(copying, entry, &record))
         return false;
-    bool ok = S_ISDIR(record.mode)          ? make_directory(copying, entry, to)
-              : entry->status.stx_nlink > 1 ? copy_linked(copying, entry, to, &record)
-                                            : copy_leaf(copying, entry, to, &record);
-    return ok && ((manifest_add(copying->manifest, &record, entry->path) && advance(copying, 0)) ||
-                  fail_at(visitor, entry, "copy"));
+    if (!manifest_add(copying->manifest, &record, entry->path) || !advance(copying, 0))
+        return fail_at(visitor, entry, "copy");
+    return true;
 }
 
 static bool leave(struct visitor *visitor, const struct entry *directory)
@@ -233,6 +269,34 @@ static bool check_links(int root, struct copying *copying)
            fail(EBUSY, "the hard links in %s changed while it was copied", SHOWN(label));
 }
 
+/* Makes LINKS and the manifest. Returns false with errno. */
+static bool prepare_slot(struct copying *copying, int slot)
+{
+    struct statx place;
+    if (statx(slot, "", AT_EMPTY_PATH, 0, &place) != 0 || mkdirat(slot, LINKS, 0700) != 0)
+        return false;
+    copying->encrypted = place.stx_attributes & STATX_ATTR_ENCRYPTED;
+    copying->links = openat(slot, LINKS, O_DIRECTORY | O_CLOEXEC);
+    if (copying->links < 0)
+        return false;
+    copying->manifest = manifest_create(slot, BEFORE);
+    return copying->manifest != NULL;
+}
+
+static bool copy_and_record(int root, struct copying *copying, int slot)
+{
+    const char *label = copying->visitor.label;
+    if (!prepare_slot(copying, slot))
+        return fail(errno, "cannot copy %s: %m", SHOWN(label));
+    if (!tree_visit(root, &copying->visitor) || !check_links(root, copying)) {
+        manifest_abandon(copying->manifest);
+        return false;
+    }
+    if (!manifest_finish(copying->manifest))
+        return fail(errno, "cannot copy %s: %m", SHOWN(label));
+    return true;
+}
+
 bool copy_tree(int root, const char *label, const struct slot *slot, progress_hook *progress,
                bool *has_other_groups)
 {
@@ -243,17 +307,10 @@ bool copy_tree(int root, const char *label, const struct slot *slot, progress_ho
         .self = geteuid(),
         .group = getegid(),
         .always_sum = contents_change_silently(root)};
-    for (int depth = 0; depth < MAX_DEPTH + 2; depth++)
-        copying.targets[depth] = depth ? -1 : slot->fd;
-    struct statx place;
-    bool ready = statx(slot->fd, "", AT_EMPTY_PATH, 0, &place) == 0 &&
-                 mkdirat(slot->fd, LINKS, 0700) == 0 &&
-                 (copying.links = openat(slot->fd, LINKS, O_DIRECTORY | O_CLOEXEC)) >= 0 &&
-                 (copying.manifest = manifest_create(slot->fd, BEFORE));
-    copying.encrypted = ready && (place.stx_attributes & STATX_ATTR_ENCRYPTED);
-    bool copied = !ready || (tree_visit(root, &copying.visitor) && check_links(root, &copying));
-    bool ok = (ready && manifest_finish(copying.manifest, copied)) ||
-              (copied && fail(errno, "cannot copy %s: %m", SHOWN(label)));
+    copying.targets[0] = slot->fd;
+    for (int depth = 1; depth < MAX_DEPTH + 2; depth++)
+        copying.targets[depth] = -1;
+    bool ok = copy_and_record(root, &copying, slot->fd);
     *has_other_groups = copying.has_other_groups;
     release(copying.links);
     for (int depth = 1; depth < MAX_DEPTH + 2; depth++)

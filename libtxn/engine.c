@@ -7,6 +7,7 @@
 #include "libtxn/engine.h"
 
 #include "libtxn/changes.h"
+#include "libtxn/descriptors.h"
 #include "libtxn/manifest.h"
 #include "libtxn/message.h"
 #include "libtxn/rivals.h"
@@ -28,16 +29,21 @@ static void end(struct txn *txn)
     store_close(&txn->store);
 }
 
-/* Better known before the work than after. NFS cannot exchange, and an overlay cannot move what
- * comes from its lower layers. To learn that, we move the target where no directory can go. */
+/* Finds out before the work whether the target can be renamed: an overlay cannot move what comes
+ * from its lower layers. Renaming it onto a slot that is not empty always fails, and errno tells
+ * why. */
 static bool can_move(const struct store *store, const struct slot *occupied)
 {
     renameat(store->parent, store->target, store->fd, occupied->name);
-    return (errno != EXDEV && errno != EPERM) ||
-           fail(errno, "%s cannot be renamed: %m%s", SHOWN(store->target_path),
-                errno == EXDEV ? "; on an overlay, first replace it with a copy" : "");
+    if (errno == EXDEV)
+        return fail(errno, "%s cannot be renamed: %m; on an overlay, first replace it with a copy",
+                    SHOWN(store->target_path));
+    if (errno == EPERM)
+        return fail(errno, "%s cannot be renamed: %m", SHOWN(store->target_path));
+    return true;
 }
 
+/* Some file systems, such as NFS, cannot exchange two names. */
 static bool can_exchange(const struct store *store, const struct slot *slot)
 {
     if (mkdirat(slot->fd, "a", 0700) != 0 || mkdirat(slot->fd, "b", 0700) != 0 ||
@@ -52,6 +58,17 @@ static bool can_exchange(const struct store *store, const struct slot *slot)
     return movable;
 }
 
+static bool make_copy(struct txn *txn, progress_hook *progress)
+{
+    const char *path = txn->store.target_path;
+    if (!copy_tree(txn->original, path, &txn->slot, progress, &txn->has_other_groups))
+        return false;
+    txn->tree = slot_open_tree(&txn->slot);
+    if (txn->tree < 0)
+        return fail(errno, "cannot open the copy of %s: %m", SHOWN(path));
+    return true;
+}
+
 bool engine_begin(struct txn *txn, const char *directory, progress_hook *progress)
 {
     struct store *store = &txn->store;
@@ -59,16 +76,13 @@ bool engine_begin(struct txn *txn, const char *directory, progress_hook *progres
     if (!store_open(store, directory))
         return false;
     slots_tidy(store);
-    if ((txn->original = store_open_target(store)) < 0 || !slot_create(store, &txn->slot)) {
+    txn->original = store_open_target(store);
+    if (txn->original < 0 || !slot_create(store, &txn->slot)) {
         end(txn);
         return false;
     }
     store_unlock(store);
-    bool ok = can_exchange(store, &txn->slot) &&
-              copy_tree(txn->original, store->target_path, &txn->slot, progress,
-                        &txn->has_other_groups) &&
-              ((txn->tree = slot_open_tree(&txn->slot)) >= 0 ||
-               fail(errno, "cannot open the copy of %s: %m", SHOWN(store->target_path)));
+    bool ok = can_exchange(store, &txn->slot) && make_copy(txn, progress);
     txn->copied_at = file_clock();
     if (!ok)
         engine_abort(txn);
@@ -95,7 +109,8 @@ struct swap {
     struct validation outgoing;
     cancel_hook *cancelled;
     bool sync;
-    bool was_visible, stands; /* of the incoming tree */
+    bool was_visible; /* the incoming tree has been in the target's place, if only for a moment */
+    bool stands;      /* it is there now */
 };
 
 static bool exchange(struct swap *swap)
@@ -246,9 +261,11 @@ bool engine_undo(const char *directory, unsigned flags, cancel_hook *cancelled)
         return false;
     slots_tidy(&store);
     struct slot slot = slot_open(&store, PREVIOUS);
-    bool ok = slot.fd >= 0
-                  ? undo(&store, &slot, !(flags & TXN_NO_SYNC), cancelled)
-                  : fail(ENOENT, "%s has no commit of yours to undo", SHOWN(store.target_path));
+    bool ok = false;
+    if (slot.fd >= 0)
+        ok = undo(&store, &slot, !(flags & TXN_NO_SYNC), cancelled);
+    else
+        fail(ENOENT, "%s has no commit of yours to undo", SHOWN(store.target_path));
     store_close(&store);
     return ok;
 }

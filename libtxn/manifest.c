@@ -33,8 +33,10 @@ struct record record_of(const struct entry *entry)
 static FILE *open_in(int directory, const char *name, int flags, const char *mode)
 {
     int fd = openat(directory, name, flags | O_NOFOLLOW | O_CLOEXEC, 0600);
-    FILE *file = fd < 0 ? NULL : fdopen(fd, mode);
-    if (fd >= 0 && !file)
+    if (fd < 0)
+        return NULL;
+    FILE *file = fdopen(fd, mode);
+    if (!file)
         close(fd);
     return file;
 }
@@ -52,13 +54,17 @@ bool manifest_add(FILE *file, const struct record *record, const char *path)
     return fwrite(record, sizeof *record, 1, file) == 1 && fputs(path, file) >= 0;
 }
 
-bool manifest_finish(FILE *file, bool is_whole)
+bool manifest_finish(FILE *file)
+{
+    bool ended = manifest_add(file, &(struct record){0}, "");
+    return fclose(file) == 0 && ended;
+}
+
+void manifest_abandon(FILE *file)
 {
     int saved = errno;
-    bool ok = is_whole && manifest_add(file, &(struct record){0}, "");
-    ok = fclose(file) == 0 && ok;
-    errno = is_whole ? errno : saved;
-    return ok;
+    fclose(file);
+    errno = saved;
 }
 
 struct taking {
@@ -87,10 +93,16 @@ bool manifest_take(int root, const char *label, int directory, const char *name,
                                         .settles = true,
                                         .enter = take_entry},
                             .file = manifest_create(directory, name)};
-    bool visited = !taking.file || tree_visit(root, &taking.visitor);
+    if (!taking.file)
+        return fail(errno, "cannot record the new %s: %m", SHOWN(label));
+    if (!tree_visit(root, &taking.visitor)) {
+        manifest_abandon(taking.file);
+        return false;
+    }
+    if (!manifest_finish(taking.file))
+        return fail(errno, "cannot record the new %s: %m", SHOWN(label));
     *has_set_id = taking.has_set_id;
-    return (taking.file && manifest_finish(taking.file, visited)) ||
-           (visited && fail(errno, "cannot record the new %s: %m", SHOWN(label)));
+    return true;
 }
 
 void manifest_advance(struct manifest *manifest)
@@ -128,7 +140,11 @@ void manifest_close(struct manifest *manifest)
 
 int manifest_order(const struct manifest *manifest, const char *path)
 {
-    return !manifest->record.mode ? 1 : !path ? -1 : tree_order(manifest->path, path);
+    if (!manifest->record.mode)
+        return 1;
+    if (!path)
+        return -1;
+    return tree_order(manifest->path, path);
 }
 
 bool manifest_is_of(int directory, const char *name, int root)

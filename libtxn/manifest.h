@@ -24,8 +24,10 @@ struct record record_of(const struct entry *entry);
 /* Each sets errno on failure, and gives no message. */
 FILE *manifest_create(int directory, const char *name);
 bool manifest_add(FILE *file, const struct record *record, const char *path);
-bool manifest_finish(FILE *file,
-                     bool is_whole); /* closes the file; keeps errno unless `is_whole` */
+bool manifest_finish(FILE *file); /* closes the file */
+
+/* Closes the file without its last record, so that it reads as damaged. Keeps errno. */
+void manifest_abandon(FILE *file);
 
 /* Writes the manifest of a whole tree. Returns false with a message. */
 bool manifest_take(int root, const char *label, int directory, const char *name, bool *has_set_id);

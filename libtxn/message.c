@@ -50,7 +50,8 @@ bool fail(int error, const char *line, ...)
     errno = error;
     add(line, arguments);
     va_end(arguments);
-    errno = error == EAGAIN ? EBUSY : error;
+    if (error == EAGAIN)
+        errno = EBUSY;
     return false;
 }
 
@@ -59,7 +60,8 @@ struct shown shown_path(const char *directory, const char *path)
     struct shown joined, shown;
     struct text text = text_in(joined.text, sizeof joined.text);
     text_add(&text, directory);
-    text_add(&text, *path ? "/" : "");
+    if (*path)
+        text_add(&text, "/");
     text_add(&text, path);
     text = text_in(shown.text, sizeof shown.text);
     text_add_value(&text, joined.text, sizeof shown.text);

@@ -1,6 +1,6 @@
 #include "libtxn/remove.h"
 
-#include "libtxn/store.h"
+#include "libtxn/descriptors.h"
 #include "libtxn/tree.h"
 
 #include <errno.h>
@@ -10,7 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* What lies too deep is moved to the top, for another pass. */
+/* A directory deeper than MAX_DEPTH is moved to the top of the tree, and removed in another pass.
+ */
 struct removal {
     int top;
     bool again;
@@ -25,10 +26,7 @@ static DIR *open_to_empty(int parent, const char *name)
         fd = (int)syscall(SYS_openat2, parent, name, &how, sizeof how);
     if (fd >= 0 && geteuid() != 0)
         fchmod(fd, 0700);
-    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
-    if (!stream)
-        release(fd);
-    return stream;
+    return stream_from(fd);
 }
 
 static bool lift(struct removal *removal, int parent, const char *name, int directory)
@@ -49,17 +47,22 @@ static bool remove_directory(struct removal *removal, int parent, const char *na
     if (!stream)
         return false;
     int fd = dirfd(stream), error = 0;
-    removal->top = depth ? removal->top : fd;
+    if (depth == 0)
+        removal->top = fd;
     if (depth == MAX_DEPTH && !lift(removal, parent, name, fd))
         error = errno;
-    for (const char *child; depth < MAX_DEPTH && (child = next_name(stream));)
-        if (unlinkat(fd, child, 0) != 0 &&
-            (errno != EISDIR || !remove_directory(removal, fd, child, depth + 1)) &&
-            errno != ENOENT)
+    for (const struct dirent *child; depth < MAX_DEPTH && (child = next_entry(stream));) {
+        bool removed = unlinkat(fd, child->d_name, 0) == 0;
+        if (!removed && errno == EISDIR)
+            removed = remove_directory(removal, fd, child->d_name, depth + 1);
+        if (!removed && errno != ENOENT)
             error = errno;
+    }
     closedir(stream);
     errno = error;
-    return !error && (depth == MAX_DEPTH || unlinkat(parent, name, AT_REMOVEDIR) == 0);
+    if (error)
+        return false;
+    return depth == MAX_DEPTH || unlinkat(parent, name, AT_REMOVEDIR) == 0;
 }
 
 bool remove_tree(int parent, const char *name)

@@ -1,5 +1,6 @@
 #include "libtxn/rivals.h"
 
+#include "libtxn/descriptors.h"
 #include "libtxn/message.h"
 
 #include <errno.h>

@@ -1,5 +1,6 @@
 #include "libtxn/slots.h"
 
+#include "libtxn/descriptors.h"
 #include "libtxn/manifest.h"
 #include "libtxn/message.h"
 #include "libtxn/remove.h"
@@ -28,8 +29,8 @@ static struct slot new_name(const char *prefix)
     return slot;
 }
 
-/* Strictly a name of our making: whoever can write the parent could have renamed another of our
- * private directories to the store's name. */
+/* Only a name in the exact form that new_name() makes counts: whoever can write the parent could
+ * have renamed another of our private directories to the store's name. */
 static bool has_prefix(const struct slot *slot, const char *prefix)
 {
     const char *digits = slot->name + strlen(prefix);
@@ -38,14 +39,20 @@ static bool has_prefix(const struct slot *slot, const char *prefix)
 }
 
 /* The copy must inherit neither a default ACL nor a group from the target's parent. */
+static bool stop_inheritance(int directory)
+{
+    if (fchmod(directory, 0700) != 0)
+        return false;
+    return fremovexattr(directory, "system.posix_acl_default") == 0 || errno == ENODATA ||
+           errno == EOPNOTSUPP;
+}
+
 bool slot_create(const struct store *store, struct slot *slot)
 {
     *slot = new_name(WORK);
-    if (mkdirat(store->fd, slot->name, 0700) == 0 &&
-        (slot->fd = openat(store->fd, slot->name, DIRECTORY)) >= 0 &&
-        flock(slot->fd, LOCK_EX | LOCK_NB) == 0 && fchmod(slot->fd, 0700) == 0 &&
-        (fremovexattr(slot->fd, "system.posix_acl_default") == 0 || errno == ENODATA ||
-         errno == EOPNOTSUPP))
+    if (mkdirat(store->fd, slot->name, 0700) == 0)
+        slot->fd = openat(store->fd, slot->name, DIRECTORY);
+    if (slot->fd >= 0 && flock(slot->fd, LOCK_EX | LOCK_NB) == 0 && stop_inheritance(slot->fd))
         return true;
     fail(errno, "cannot make a directory in %s: %m", SHOWN(store->path));
     slot_delete(store, slot);
@@ -128,9 +135,11 @@ bool slot_is_unchanged(const struct store *store, const struct slot *slot, const
 
 static void retire(const struct store *store, struct slot *slot)
 {
-    const char *manifest = slot_holds(slot, BEFORE)  ? BEFORE
-                           : slot_holds(slot, AFTER) ? AFTER
-                                                     : NULL;
+    const char *manifest = NULL;
+    if (slot_holds(slot, BEFORE))
+        manifest = BEFORE;
+    else if (slot_holds(slot, AFTER))
+        manifest = AFTER;
     if (!manifest)
         slot_keep(store, slot, "an earlier tree that cannot be checked");
     else if (slot_is_unchanged(store, slot, manifest,
@@ -176,14 +185,11 @@ void slots_each(const struct store *store,
                 void (*visit)(const struct store *store, struct slot *slot, void *context),
                 void *context)
 {
-    int own = openat(store->fd, ".", DIRECTORY);
-    DIR *stream = own < 0 ? NULL : fdopendir(own);
-    if (!stream) {
-        release(own);
+    DIR *stream = stream_from(openat(store->fd, ".", DIRECTORY));
+    if (!stream)
         return;
-    }
-    for (const char *name; (name = next_name(stream));) {
-        struct slot slot = slot_open(store, name);
+    for (const struct dirent *found; (found = next_entry(stream));) {
+        struct slot slot = slot_open(store, found->d_name);
         if (slot.fd >= 0)
             visit(store, &slot, context);
     }

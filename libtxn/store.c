@@ -1,5 +1,6 @@
 #include "libtxn/store.h"
 
+#include "libtxn/descriptors.h"
 #include "libtxn/message.h"
 
 #include <errno.h>
@@ -13,22 +14,6 @@
 #include <unistd.h>
 
 #define DIRECTORY (O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-
-void release(int fd)
-{
-    int saved = errno;
-    if (fd >= 0)
-        close(fd);
-    errno = saved;
-}
-
-const char *next_name(DIR *stream)
-{
-    for (const struct dirent *found; (found = readdir(stream));)
-        if (strcmp(found->d_name, ".") != 0 && strcmp(found->d_name, "..") != 0)
-            return found->d_name;
-    return NULL;
-}
 
 bool path_is_in_a_store(const char *path)
 {
@@ -50,7 +35,8 @@ static bool find_place(struct store *store, const char *directory)
     memcpy(store->path, path, (size_t)above);
     store->path[above] = '\0';
     store->name = store->path + above;
-    if ((store->parent = open(store->path, DIRECTORY)) < 0)
+    store->parent = open(store->path, DIRECTORY);
+    if (store->parent < 0)
         return fail(errno, "cannot open %s: %m", SHOWN(store->path));
     if (snprintf(store->path + above, sizeof store->path - above, ".%s.txn-%u", store->target,
                  geteuid()) >= (int)sizeof store->path - above)
@@ -120,7 +106,7 @@ void store_lock(const struct store *store)
     (void)TEMP_FAILURE_RETRY(flock(store->fd, LOCK_EX));
 }
 
-/* Closing would not do: a forked child may share the descriptor. */
+/* Closing the descriptor would not end the lock if a forked child shares it. */
 void store_unlock(const struct store *store)
 {
     flock(store->fd, LOCK_UN);
@@ -140,11 +126,13 @@ int store_open_target(const struct store *store)
 {
     struct stat by_path, by_parent;
     int fd = openat(store->parent, store->target, DIRECTORY);
-    if (fd >= 0 && fstat(fd, &by_parent) == 0 && lstat(store->target_path, &by_path) == 0 &&
-        by_path.st_dev == by_parent.st_dev && by_path.st_ino == by_parent.st_ino)
-        return fd;
-    fail(fd < 0 ? errno : ESTALE, "%s has been moved, removed or mounted on: %m",
-         SHOWN(store->target_path));
-    release(fd);
+    if (fd >= 0) {
+        if (fstat(fd, &by_parent) == 0 && lstat(store->target_path, &by_path) == 0 &&
+            by_path.st_dev == by_parent.st_dev && by_path.st_ino == by_parent.st_ino)
+            return fd;
+        close(fd);
+        errno = ESTALE;
+    }
+    fail(errno, "%s has been moved, removed or mounted on: %m", SHOWN(store->target_path));
     return -1;
 }

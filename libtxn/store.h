@@ -2,7 +2,6 @@
  * Nobody else can enter it. Its lock is held for every step that is not within one slot. */
 #pragma once
 
-#include <dirent.h>
 #include <limits.h>
 #include <stdbool.h>
 
@@ -27,9 +26,3 @@ int store_open_target(const struct store *store);
 
 /* Whether a path leads into a tree that some store holds. */
 bool path_is_in_a_store(const char *path);
-
-/* Closes `fd` unless it is -1, and keeps errno. */
-void release(int fd);
-
-/* readdir without "." and "..". */
-const char *next_name(DIR *stream);

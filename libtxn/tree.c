@@ -1,16 +1,15 @@
 #include "libtxn/tree.h"
 
 #include "libtxn/contents.h"
+#include "libtxn/descriptors.h"
 #include "libtxn/message.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #define SECOND INT64_C(1000000000)
 
@@ -27,7 +26,9 @@ int64_t nanoseconds(struct statx_timestamp time)
 
 int64_t latest_moment(int64_t changed)
 {
-    return changed + (changed % SECOND ? 0 : SECOND - 1);
+    if (changed % SECOND == 0)
+        return changed + SECOND - 1;
+    return changed;
 }
 
 int64_t file_clock(void)
@@ -37,13 +38,19 @@ int64_t file_clock(void)
     return now.tv_sec * SECOND + now.tv_nsec;
 }
 
+/* The end of a path comes first and '/' next, so that a directory's entries follow it at once. */
+static int rank_of(char letter)
+{
+    if (letter == '/')
+        return 1;
+    return 2 * (unsigned char)letter;
+}
+
 int tree_order(const char *a, const char *b)
 {
     while (*a && *a == *b)
         a++, b++;
-    int first = *a == '/' ? 1 : 2 * (unsigned char)*a;
-    int second = *b == '/' ? 1 : 2 * (unsigned char)*b;
-    return first - second;
+    return rank_of(*a) - rank_of(*b);
 }
 
 bool fail_at(const struct visitor *visitor, const struct entry *entry, const char *verb)
@@ -51,19 +58,27 @@ bool fail_at(const struct visitor *visitor, const struct entry *entry, const cha
     return fail(errno, "cannot %s %s: %m", verb, SHOWN_IN(visitor->label, entry->path));
 }
 
+struct at_path at_path_of(struct node node)
+{
+    if (node.fd >= 0)
+        return (struct at_path){node.fd, ""};
+    return (struct at_path){node.parent, node.name};
+}
+
 static bool inspect(struct entry *entry)
 {
-    const struct node *node = &entry->node;
+    struct at_path at = at_path_of(entry->node);
     int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH;
-    return statx(node->fd < 0 ? node->parent : node->fd, node->fd < 0 ? node->name : "", flags,
-                 STATX_BASIC_STATS, &entry->status) == 0;
+    return statx(at.fd, at.name, flags, STATX_BASIC_STATS, &entry->status) == 0;
 }
 
 static int open_entry(const struct node *node)
 {
     int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     int fd = openat(node->parent, node->name, flags | O_NOATIME);
-    return fd < 0 && errno == EPERM ? openat(node->parent, node->name, flags) : fd;
+    if (fd < 0 && errno == EPERM)
+        return openat(node->parent, node->name, flags);
+    return fd;
 }
 
 /* The status comes from the descriptor, so both are about one file even if the name changes.
@@ -88,28 +103,36 @@ static bool load(const struct visitor *visitor, struct entry *entry, unsigned ty
     return true;
 }
 
-/* A time far ahead is not this clock's. */
+static bool is_about_to_pass(int64_t moment)
+{
+    int64_t now = file_clock();
+    return now <= moment && moment - now <= 2 * SECOND;
+}
+
+/* Waits until the clock has passed the entry's ctime. A ctime far ahead came from another clock,
+ * and is not waited for. */
 static bool settle(struct entry *entry)
 {
-    int64_t last = latest_moment(entry->changed), now = file_clock();
-    if (now > last || last - now > 2 * SECOND)
+    int64_t last = latest_moment(entry->changed);
+    if (!is_about_to_pass(last))
         return true;
-    while (now = file_clock(), now <= last && last - now <= 2 * SECOND)
+    while (is_about_to_pass(last))
         nanosleep(&(struct timespec){.tv_nsec = SECOND / 2000}, NULL);
     return inspect(entry);
 }
 
-/* Each name has its type in the byte before it. */
+/* The names in one directory. In `text`, each has its d_type in the byte before it. */
 struct listing {
     char *text, **names;
     size_t length, room, count;
 };
 
-static bool list_add(struct listing *listing, const struct dirent64 *found)
+static bool list_add(struct listing *listing, const struct dirent *found)
 {
     size_t size = strlen(found->d_name) + 2;
     if (listing->length + size > listing->room) {
-        char *larger = realloc(listing->text, listing->room = 2 * listing->room + 4096);
+        listing->room = 2 * listing->room + 4096;
+        char *larger = realloc(listing->text, listing->room);
         if (!larger)
             return false;
         listing->text = larger;
@@ -128,18 +151,21 @@ static int by_name(const void *a, const void *b)
 
 static bool list(int directory, struct listing *listing)
 {
-    int own = fcntl(directory, F_DUPFD_CLOEXEC, 0);
-    DIR *stream = own < 0 ? NULL : fdopendir(own);
+    DIR *stream = stream_from(fcntl(directory, F_DUPFD_CLOEXEC, 0));
     if (!stream)
         return false;
-    const struct dirent64 *found;
-    while (errno = 0, (found = readdir64(stream)))
-        if (strcmp(found->d_name, ".") != 0 && strcmp(found->d_name, "..") != 0 &&
-            !list_add(listing, found))
-            break;
+    const struct dirent *found;
+    do {
+        errno = 0;
+        found = next_entry(stream);
+    } while (found && list_add(listing, found));
     int error = errno;
     closedir(stream);
-    if ((errno = error) || !(listing->names = calloc(listing->count + 1, sizeof(char *))))
+    errno = error;
+    if (error)
+        return false;
+    listing->names = calloc(listing->count + 1, sizeof(char *));
+    if (!listing->names)
         return false;
     for (size_t i = 0, at = 1; i < listing->count; i++, at += strlen(listing->text + at) + 2)
         listing->names[i] = listing->text + at;
@@ -172,30 +198,37 @@ static bool visit_children(struct walk *walk, const struct entry *directory)
     return ok;
 }
 
-/* An entry that has gone is left out. Its directory's ctime shows that. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool visit_loaded(struct walk *walk, struct entry *entry)
+{
+    struct visitor *visitor = walk->visitor;
+    const struct statx *status = &entry->status;
+    bool is_directory = S_ISDIR(status->stx_mode) && entry->node.fd >= 0;
+    if (entry->depth == 0) {
+        walk->root = *status;
+    } else {
+        /* A btrfs subvolume is no mount, but has a device number of its own. */
+        bool is_subvolume = is_directory && status->stx_dev_minor != walk->root.stx_dev_minor;
+        entry->is_mount = (status->stx_attributes & STATX_ATTR_MOUNT_ROOT) || is_subvolume;
+    }
+    if (!visitor->enter(visitor, entry))
+        return false;
+    if (!is_directory || entry->is_mount)
+        return true;
+    return visit_children(walk, entry) && (!visitor->leave || visitor->leave(visitor, entry));
+}
+
+/* An entry that has gone since it was listed is left out. Its directory's ctime shows that. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static bool visit(struct walk *walk, struct entry *entry, unsigned type)
 {
-    struct visitor *visitor = walk->visitor;
-    bool ok = load(visitor, entry, type) && (!visitor->settles || settle(entry));
-    if (!ok) {
-        ok = (errno == ENOENT && entry->depth) || fail_at(visitor, entry, "read");
-    } else {
-        const struct statx *status = &entry->status;
-        walk->root = entry->depth ? walk->root : *status;
-        bool is_directory = S_ISDIR(status->stx_mode) && entry->node.fd >= 0;
-        /* A btrfs subvolume is no mount, but has a device number of its own. */
-        entry->is_mount =
-            entry->depth && ((status->stx_attributes & STATX_ATTR_MOUNT_ROOT) ||
-                             (is_directory && status->stx_dev_minor != walk->root.stx_dev_minor));
-        ok = visitor->enter(visitor, entry);
-        if (ok && is_directory && !entry->is_mount)
-            ok = visit_children(walk, entry) && (!visitor->leave || visitor->leave(visitor, entry));
-    }
-    int saved = errno;
-    if (entry->node.fd >= 0)
-        close(entry->node.fd);
-    errno = saved;
+    const struct visitor *visitor = walk->visitor;
+    bool ok = true;
+    if (load(visitor, entry, type) && (!visitor->settles || settle(entry)))
+        ok = visit_loaded(walk, entry);
+    else if (errno != ENOENT || entry->depth == 0)
+        ok = fail_at(visitor, entry, "read");
+    release(entry->node.fd);
     return ok;
 }
 

@@ -14,6 +14,14 @@ struct node {
     int fd; /* a directory or regular file that is open for reading, or -1 */
 };
 
+/* A node as the *at calls take it, given AT_EMPTY_PATH. */
+struct at_path {
+    int fd;
+    const char *name;
+};
+
+struct at_path at_path_of(struct node node);
+
 struct entry {
     struct node node;
     const char *path; /* from the root, whose own is empty */
@@ -27,7 +35,7 @@ struct entry {
 struct visitor {
     const char *label; /* the root's path, for messages */
     bool opens_files;
-    /* From before a file's status is read until it is closed, so that none slips in between. */
+    /* Makes writers wait from before a file's status is read until the file is closed. */
     bool holds_writers_off;
     /* Waits until any further change would give an entry another ctime than `changed`. */
     bool settles;

@@ -32,28 +32,39 @@ static void report_removed(struct validating *validating, const char *before)
         report(validating, "removed", manifest->path);
 }
 
-static const char *difference(struct validating *validating, const struct entry *entry)
+static bool has_changed(const struct validating *validating, const struct entry *entry)
 {
     const struct record *then = &validating->manifest.record, now = record_of(entry);
-    if (!entry->depth && (validating->replaced = now.inode != then->inode))
-        return "replaced, as by another transaction";
     if (now.mode != then->mode || now.uid != then->uid || now.gid != then->gid)
-        return "changed";
-    if (!entry->depth && validating->about.moved)
-        return now.sum != then->sum ? "changed" : NULL;
+        return true;
+    if (entry->depth == 0 && validating->about.moved)
+        return now.sum != then->sum;
+    bool was_written = now.modified != then->modified || now.size != then->size;
     if (validating->replaced)
-        return !S_ISDIR(now.mode) && (now.modified != then->modified || now.size != then->size)
-                   ? "changed"
-                   : NULL;
-    if (now.inode != then->inode || now.changed != then->changed ||
-        now.modified != then->modified || now.size != then->size)
+        return !S_ISDIR(now.mode) && was_written;
+    return now.inode != then->inode || now.changed != then->changed || was_written;
+}
+
+/* How an entry differs from its record, the manifest's next; or NULL. */
+static const char *difference(struct validating *validating, const struct entry *entry)
+{
+    const struct record *then = &validating->manifest.record;
+    if (entry->depth == 0 && entry->status.stx_ino != then->inode) {
+        validating->replaced = true;
+        return "replaced, as by another transaction";
+    }
+    if (has_changed(validating, entry))
         return "changed";
+    if (validating->replaced)
+        return NULL;
     if (entry->has_writer)
         return "open for writing";
-    if (!S_ISREG(now.mode) || !then->sum)
+    if (!S_ISREG(entry->status.stx_mode) || !then->sum)
         return NULL;
     contents_admit_writers(entry->node.fd);
-    return contents_sum(entry->node.fd, (off_t)now.size) != then->sum ? "changed" : NULL;
+    if (contents_sum(entry->node.fd, (off_t)entry->status.stx_size) != then->sum)
+        return "changed";
+    return NULL;
 }
 
 static bool enter(struct visitor *visitor, const struct entry *entry)
@@ -61,9 +72,11 @@ static bool enter(struct visitor *visitor, const struct entry *entry)
     struct validating *validating = (struct validating *)visitor;
     report_removed(validating, entry->path);
     bool known = manifest_order(&validating->manifest, entry->path) == 0;
-    const char *what = entry->is_mount ? "mounted on"
-                       : known         ? difference(validating, entry)
-                                       : "added";
+    const char *what = "added";
+    if (entry->is_mount)
+        what = "mounted on";
+    else if (known)
+        what = difference(validating, entry);
     if (what && !validating->manifest.damaged)
         report(validating, what, entry->path);
     if (known)

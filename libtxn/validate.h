@@ -12,5 +12,5 @@ struct validation {
     const char *heading; /* said after the label and before the first path, if there is one */
 };
 
-/* If not, the message names the paths, or says why it cannot be known. */
+/* When it returns false, the message names the paths, or says why it cannot be known. */
 bool tree_is_unchanged(struct validation validation);

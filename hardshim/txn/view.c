@@ -2,6 +2,7 @@
 
 #include "hardshim/children.h"
 #include "hardshim/cli.h"
+#include "libtxn/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>
