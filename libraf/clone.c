@@ -86,7 +86,9 @@ static uint64_t flags_of(const struct call *call)
 {
     if (call->number == SYS_clone3)
         return ((const struct clone_args *)call->first.pointer)->flags;
-    return call->number == SYS_clone ? (unsigned long)call->first.value : 0;
+    if (call->number == SYS_clone)
+        return (unsigned long)call->first.value;
+    return 0;
 }
 
 static bool has_new_stack(const struct call *call)

@@ -46,7 +46,9 @@ static enum reach reach_of_calls_seen(void)
 enum reach coroutines_reach(void)
 {
     enum reach reach = reach_of_calls_seen();
-    return reach == REACH_ALL_MEMORY || runtimes_present() ? REACH_ALL_MEMORY : reach;
+    if (reach != REACH_ALL_MEMORY && runtimes_present())
+        return REACH_ALL_MEMORY;
+    return reach;
 }
 
 enum reach coroutines_known_reach(void)

@@ -9,7 +9,7 @@ struct notes {
 
 static struct notes *shared, copy;
 
-/* It is mapped now, because a fork makes no system call of ours. */
+/* The shared page is mapped at start-up, so that libraf adds no system call to a fork. */
 void family_start(void)
 {
     shared = sys_map(sizeof *shared, MAP_SHARED | MAP_ANONYMOUS, -1);

@@ -12,7 +12,8 @@
 #include <sys/single_threaded.h>
 #include <unistd.h>
 
-/* These run the atfork handlers, which only have to be in place. */
+/* For libc functions that run the atfork handlers. libraf's handlers do the renewal, so the wrapper
+ * only makes sure that they are registered. */
 #define RUNS_HANDLERS(type, name, parameters, arguments)                                           \
     DECLARE_REAL(name);                                                                            \
     WRAPPER type name parameters                                                                   \

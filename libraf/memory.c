@@ -85,8 +85,10 @@ static const char *list_and_visit(struct list *list, struct buffers *buffers,
                                   void (*visit)(struct span))
 {
     const char *obstacle = read_list(list, buffers);
-    if (obstacle || list->count > list->room)
-        return obstacle ? obstacle : NO_MEMORY;
+    if (obstacle)
+        return obstacle;
+    if (list->count > list->room)
+        return NO_MEMORY;
     struct pages pages = pages_open(buffers->batch);
     obstacle = visit_mappings(list, &pages, visit);
     pages_close(&pages);

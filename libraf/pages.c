@@ -42,7 +42,7 @@ void pages_close(const struct pages *pages)
         sys_close(pages->pagemap);
 }
 
-/* It fails for guard regions, device memory, and pages past the end of a file. */
+/* The madvise fails for guard regions, device memory, and pages past the end of a file. */
 bool pages_readable(struct span span)
 {
     return SYS(madvise, span.begin, span.end - span.begin, MADV_POPULATE_READ) == 0;
@@ -89,7 +89,7 @@ static void visit_run(const struct pages *pages, struct span run, void (*visit)(
     }
 }
 
-/* Returns whether any page was of interest. */
+/* Returns whether any page may have been written, and so was visited. */
 static bool visit_batch(const struct pages *pages, struct span span, void (*visit)(struct span))
 {
     size_t count = (span.end - span.begin) / pages->page_size;
@@ -134,8 +134,11 @@ void pages_visit(const struct pages *pages, struct span mapping, void (*visit)(s
 {
     uintptr_t step = PAGES_PER_BATCH * pages->page_size;
     while (mapping.begin < mapping.end) {
-        uintptr_t end = mapping.end - mapping.begin > step ? mapping.begin + step : mapping.end;
-        bool any = visit_batch(pages, (struct span){mapping.begin, end}, visit);
-        mapping.begin = any ? end : skip_untouched(pages, (struct span){end, mapping.end});
+        struct span batch = mapping;
+        if (span_size(mapping) > step)
+            batch.end = batch.begin + step;
+        mapping.begin = batch.end;
+        if (!visit_batch(pages, batch, visit))
+            mapping.begin = skip_untouched(pages, mapping);
     }
 }

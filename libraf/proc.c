@@ -46,7 +46,9 @@ static unsigned digit_value(char digit)
 {
     if (digit >= '0' && digit <= '9')
         return (unsigned)(digit - '0');
-    return digit >= 'a' && digit <= 'f' ? (unsigned)(digit - 'a' + 10) : ~0U;
+    if (digit >= 'a' && digit <= 'f')
+        return (unsigned)(digit - 'a' + 10);
+    return ~0U;
 }
 
 uintptr_t proc_number(const char **text, unsigned base)

@@ -18,7 +18,8 @@
 #include "libraf/stacks.h"
 #include "libraf/sweep.h"
 
-/* More than we and a signal handler put on a new stack. Further down is some other stack. */
+/* More than libraf and a signal handler together put on a clone child's new stack. An address
+ * further below its top lies on some other stack. */
 #define NEW_STACK_USE (64UL << 10)
 
 static __thread volatile struct {

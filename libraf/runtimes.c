@@ -11,7 +11,7 @@
 
 #define FNV_PRIME 0x100000001b3U
 
-/* What such code exports. */
+/* Names exported by code that switches stacks. */
 static const char *const switchers[] = {
     "make_fcontext",        /* Boost.Context, and its many copies */
     "swoole_make_fcontext", /* Swoole's copy */

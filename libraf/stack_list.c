@@ -12,7 +12,7 @@
 #define SLOTS_UP_TO(level) ((size_t)(2 * (level)-FIRST_LEVEL) * BUCKET_SLOTS)
 #define GOLDEN_RATIO 0x9e3779b1U
 
-/* Both words are page addresses, with a mark in the lowest bit. */
+/* Both words of a slot are page addresses, with a mark in the lowest bit. */
 #define MARK ((uintptr_t)1)
 struct slot {
     uintptr_t key;   /* the end, marked if guessed; zero in a free slot */
@@ -88,7 +88,9 @@ bool stack_list_add(struct span stack, enum stack_kind kind)
         return true;
     }
     uintptr_t old = __atomic_load_n(&slot->begin, __ATOMIC_RELAXED);
-    uintptr_t begin = old && old < pages.begin ? old : pages.begin;
+    uintptr_t begin = pages.begin;
+    if (old && old < begin)
+        begin = old;
     __atomic_store_n(&slot->begin, begin | (old & MARK) | (kind == STACK_OF_CONTEXT),
                      __ATOMIC_RELEASE);
     return !(old & MARK);
@@ -99,8 +101,12 @@ void stack_list_remove(struct span memory, enum stack_kind kind)
     if (stack_list_is_empty())
         return;
     struct span pages = span_to_pages(memory);
-    struct slot *slot = pages.end ? find(key_of(pages, kind)) : NULL;
-    uintptr_t begin = slot ? __atomic_load_n(&slot->begin, __ATOMIC_RELAXED) : 0;
+    if (!pages.end)
+        return;
+    struct slot *slot = find(key_of(pages, kind));
+    if (!slot)
+        return;
+    uintptr_t begin = __atomic_load_n(&slot->begin, __ATOMIC_RELAXED);
     if (!begin || begin < pages.begin || !__sync_bool_compare_and_swap(&slot->begin, begin, 0))
         return;
     __atomic_store_n(&slot->key, 0, __ATOMIC_RELEASE);

@@ -21,7 +21,7 @@
 static struct span main_stack;
 static size_t tls_above;
 
-/* It may be an array on the ordinary stack, with live frames below it. */
+/* A signal stack may be an array on the ordinary stack, with live frames below it. */
 static __thread struct span signal_stack;
 
 /* The kernel places the AT_RANDOM bytes above the first frame, and maps nothing else within the

@@ -11,7 +11,7 @@
 
 typedef uint32_t lanes __attribute__((vector_size(16), may_alias));
 
-/* It looks for the canary's upper half alone, so no whole copy comes to lie in our frames. */
+/* Looks for the canary's upper half alone, so that no whole copy comes to lie in our frames. */
 static bool may_hold_canary(struct span span)
 {
     uint32_t half = ((const volatile uint32_t *)canary_slot())[1];
