@@ -17,10 +17,12 @@ void kill_descendants(void)
     for (bool found = true; found;) {
         char word[16];
         FILE *children = fopen("/proc/thread-self/children", "re");
-        found = children && fscanf(children, "%15s", word) == 1;
-        if (children)
-            fclose(children);
-        pid_t child = found ? (pid_t)strtol(word, NULL, 10) : 0;
+        if (!children)
+            return;
+        pid_t child = 0;
+        if (fscanf(children, "%15s", word) == 1)
+            child = (pid_t)strtol(word, NULL, 10);
+        fclose(children);
         found = child > 0 && kill(child, SIGKILL) == 0 && waitpid(child, NULL, __WALL) == child;
     }
 }

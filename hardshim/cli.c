@@ -46,8 +46,9 @@ void die(const char *message, ...)
 
 void die_of_usage(const char *message)
 {
-    die("%s%ssee '%s --help'", message ? message : "", message ? "; " : "",
-        program_invocation_name);
+    if (message)
+        die("%s; see '%s --help'", message, program_invocation_name);
+    die("see '%s --help'", program_invocation_name);
 }
 
 void fill_closed_standard_descriptors(void)
@@ -108,10 +109,12 @@ static const char *find_tool(const char *name)
 {
     static const char *const directories[] = {"/usr/local/sbin", "/usr/local/bin", "/usr/sbin",
                                               "/usr/bin",        "/sbin",          "/bin"};
-    for (size_t i = 0; !strchr(name, '/') && i < sizeof directories / sizeof *directories; i++)
+    if (strchr(name, '/'))
+        return name;
+    for (size_t i = 0; i < sizeof directories / sizeof *directories; i++)
         if (access(format("%s/%s", directories[i], name), X_OK) == 0)
             return format("%s/%s", directories[i], name);
-    return strchr(name, '/') ? name : "";
+    return "";
 }
 
 static char *read_back(int fd)

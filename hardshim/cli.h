@@ -26,7 +26,8 @@ __attribute__((format(printf, 1, 2), noreturn)) void die(const char *message, ..
 /* Dies with a pointer to the subcommand's --help. `message` is NULL after getopt has spoken. */
 __attribute__((noreturn)) void die_of_usage(const char *message);
 
-/* Or a descriptor of ours would take such a place, and be handed to a command. */
+/* Opens /dev/null as each of stdin, stdout and stderr that is closed. Otherwise a descriptor of
+ * ours would get that number, and be handed to a command. */
 void fill_closed_standard_descriptors(void);
 
 /* On the monotonic clock. */

@@ -64,8 +64,10 @@ int disable_main(int argc, char **argv)
 {
     struct options options = parse(argc, argv);
     begin_changes();
-    if (!options.system)
-        return (options.all ? disable_all() : disable_units(argv + optind)) ? 0 : 1;
+    if (!options.system) {
+        bool complete = options.all ? disable_all() : disable_units(argv + optind);
+        return complete ? 0 : 1;
+    }
     if (!preload_disable())
         report("not enabled in /etc/ld.so.preload");
     return 0;

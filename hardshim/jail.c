@@ -80,8 +80,9 @@ static void share_command(struct policy *policy, char **command)
         mounts_cover(policy, path_from(SCRATCH, *command)))
         return;
     *command = (char *)locate(*command);
-    const char *cause =
-        mounts_cover(policy, *command) ? NULL : policy_set(policy, "ro", *command, NULL);
+    if (mounts_cover(policy, *command))
+        return;
+    const char *cause = policy_set(policy, "ro", *command, NULL);
     if (cause)
         die("cannot share %s with the jail: %s", quoted(*command), cause);
 }
@@ -103,8 +104,10 @@ static char **parse(struct policy *policy, int argc, char **argv)
         if (option == 'p')
             policy_read(policy, optarg, locate(*command));
     for (optind = 0; (option = getopt_long(argc, argv, "+h", known, &index)) != -1;) {
+        if (option != 'k')
+            continue;
         const char *key = known[index].name;
-        const char *cause = option == 'k' ? policy_set(policy, key, optarg, NULL) : NULL;
+        const char *cause = policy_set(policy, key, optarg, NULL);
         if (cause)
             die("--%s %s: %s", key, quoted(optarg), cause);
     }

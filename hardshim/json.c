@@ -19,15 +19,20 @@ static size_t character_length(const char *text)
 
 json_t *json_text(const char *text)
 {
-    json_t *value = text ? json_string(text) : json_null();
-    if (value || !text)
+    if (!text)
+        return json_null();
+    json_t *value = json_string(text);
+    if (value)
         return value;
     char *copy = keep(malloc(4 * strlen(text) + 1)), *end = copy;
     while (*text) {
         size_t length = character_length(text);
-        end = length ? mempcpy(end, text, length)
-                     : end + sprintf(end, "\\x%02x", (unsigned char)*text);
-        text += length ? length : 1;
+        if (length) {
+            end = mempcpy(end, text, length);
+            text += length;
+        } else {
+            end += sprintf(end, "\\x%02x", (unsigned char)*text++);
+        }
     }
     return allocated(json_stringn(copy, (size_t)(end - copy)));
 }

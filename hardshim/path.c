@@ -22,9 +22,10 @@ const char *path_from(const char *base, const char *path)
     char *rest = format("%s/%s", *path == '/' ? "" : base, path);
     char *result = format("%s", rest), *end = result;
     for (const char *part; (part = strsep(&rest, "/"));) {
-        if (strcmp(part, "..") == 0)
-            end = end == result ? end : memrchr(result, '/', (size_t)(end - result));
-        else if (*part && strcmp(part, ".") != 0)
+        bool goes_up = strcmp(part, "..") == 0;
+        if (goes_up && end > result)
+            end = memrchr(result, '/', (size_t)(end - result));
+        else if (!goes_up && *part && strcmp(part, ".") != 0)
             end = stpcpy(stpcpy(end, "/"), part);
     }
     *end = '\0';

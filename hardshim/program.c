@@ -28,14 +28,17 @@ static void read_shebang(char *line, struct program *program)
     line += strspn(line, BLANKS);
     program->kind = PROGRAM_SCRIPT;
     program->interpreter = strsep(&line, BLANKS);
-    program->argument = line ? line + strspn(line, BLANKS) : NULL;
+    if (line)
+        program->argument = line + strspn(line, BLANKS);
 }
 
 /* libelf holds a copy of each part until the end, and a sparse file can claim any size. So every
  * kind of part is read once, and only up to a limit. */
 static Elf_Data *read_part(Elf *elf, GElf_Off offset, size_t size, Elf_Type type)
 {
-    return size <= MAX_PART_SIZE ? elf_getdata_rawchunk(elf, (int64_t)offset, size, type) : NULL;
+    if (size > MAX_PART_SIZE)
+        return NULL;
+    return elf_getdata_rawchunk(elf, (int64_t)offset, size, type);
 }
 
 /* Section headers may be stripped, so everything that the loader uses is read as it reads it. */
@@ -48,13 +51,15 @@ static Elf_Data *data_at_address(Elf *elf, GElf_Addr address, size_t size)
     return NULL;
 }
 
-/* Lasts as long as `strings`. Empty unless it ends within the length of a path. */
+/* The string at `offset`, which lasts as long as `strings`; or "" if it is too long for a path. */
 static const char *path_in(const Elf_Data *strings, size_t offset)
 {
     if (!strings || offset >= strings->d_size)
         return "";
     const char *path = (const char *)strings->d_buf + offset;
-    return memchr(path, '\0', MIN(strings->d_size - offset, PATH_MAX)) ? path : "";
+    if (!memchr(path, '\0', MIN(strings->d_size - offset, PATH_MAX)))
+        return "";
+    return path;
 }
 
 static GElf_Xword dynamic_value(Elf_Data *dynamic, GElf_Sxword tag)
@@ -76,7 +81,9 @@ static const char *find_needed(Elf_Data *dynamic, const Elf_Data *strings, const
     const char *found = NULL;
     GElf_Dyn entry;
     for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
-        const char *name = entry.d_tag == DT_NEEDED ? path_in(strings, entry.d_un.d_val) : "";
+        if (entry.d_tag != DT_NEEDED)
+            continue;
+        const char *name = path_in(strings, entry.d_un.d_val);
         if (strcmp(basename(name), file_name) == 0)
             found = name;
     }
@@ -97,8 +104,9 @@ static enum program_kind kind_of_loader(const char *path)
     const char *name = basename(path);
     if (strncmp(name, "ld-musl", strlen("ld-musl")) == 0)
         return PROGRAM_MUSL;
-    return strncmp(name, "ld-linux", strlen("ld-linux")) == 0 ? PROGRAM_GLIBC
-                                                              : PROGRAM_OTHER_LOADER;
+    if (strncmp(name, "ld-linux", strlen("ld-linux")) == 0)
+        return PROGRAM_GLIBC;
+    return PROGRAM_OTHER_LOADER;
 }
 
 static void read_sections(Elf *elf, struct program *program)
@@ -109,8 +117,9 @@ static void read_sections(Elf *elf, struct program *program)
         header.sh_size > MAX_PART_SIZE || (header.sh_flags & SHF_COMPRESSED))
         return;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (!gelf_getshdr(section, &header))
+            continue;
+        const char *name = elf_strptr(elf, names, header.sh_name);
         if (name && (strcmp(name, ".go.buildinfo") == 0 || strcmp(name, ".note.go.buildid") == 0))
             program->is_go = true;
         if (name && strcmp(name, ".rodata") == 0)
@@ -136,16 +145,19 @@ static void read_elf(Elf *elf, const GElf_Ehdr *header, struct program *program)
         if (segment.p_type == PT_DYNAMIC)
             last_dynamic = segment;
     }
-    Elf_Data *dynamic = last_dynamic.p_filesz ? read_part(elf, last_dynamic.p_offset,
-                                                          last_dynamic.p_filesz, ELF_T_DYN)
-                                              : NULL;
+    Elf_Data *dynamic = NULL;
+    if (last_dynamic.p_filesz)
+        dynamic = read_part(elf, last_dynamic.p_offset, last_dynamic.p_filesz, ELF_T_DYN);
     if (dynamic)
         read_dynamic(elf, dynamic, program);
     bool is_program =
         header->e_type == ET_EXEC || (dynamic && (dynamic_value(dynamic, DT_FLAGS_1) & DF_1_PIE));
-    program->kind = program->interpreter ? kind_of_loader(program->interpreter)
-                    : is_program         ? PROGRAM_STATIC
-                                         : PROGRAM_LIBRARY;
+    if (program->interpreter)
+        program->kind = kind_of_loader(program->interpreter);
+    else if (is_program)
+        program->kind = PROGRAM_STATIC;
+    else
+        program->kind = PROGRAM_LIBRARY;
     read_sections(elf, program);
 }
 
@@ -198,10 +210,14 @@ static const char *real_interpreter(const struct program *script)
     if (strcmp(basename(script->interpreter), "env") != 0 || !script->argument)
         return script->interpreter;
     char *rest = format("%s", script->argument);
-    const char *word, *found;
-    while ((word = strsep(&rest, BLANKS)) && (!*word || *word == '-' || strchr(word, '=')))
-        continue;
-    return word && (found = program_find(word)) ? found : script->interpreter;
+    for (const char *word; (word = strsep(&rest, BLANKS));) {
+        bool is_for_env = !*word || *word == '-' || strchr(word, '=');
+        if (is_for_env)
+            continue;
+        const char *found = program_find(word);
+        return found ? found : script->interpreter;
+    }
+    return script->interpreter;
 }
 
 bool program_resolve(const char *path, struct program *program)
@@ -229,9 +245,10 @@ const char *program_obstacle(const struct program *program)
 {
     switch (program->kind) {
     case PROGRAM_GLIBC:
-        return program->native ? NULL
-                               : "is built for another architecture than hardshim's libraries; use "
-                                 "a build of hardshim for that architecture";
+        if (program->native)
+            return NULL;
+        return "is built for another architecture than hardshim's libraries; use a build of "
+               "hardshim for that architecture";
     case PROGRAM_STATIC:
         return "is statically linked, so it loads no library; use a dynamically linked build of it";
     case PROGRAM_MUSL:
@@ -253,5 +270,7 @@ const char *program_privilege(const struct program *program)
         return "setuid";
     if ((mode & S_ISGID) && (mode & S_IXGRP))
         return "setgid";
-    return program->has_capabilities ? "given file capabilities" : NULL;
+    if (program->has_capabilities)
+        return "given file capabilities";
+    return NULL;
 }

@@ -86,11 +86,12 @@ static const char *find_reachable(const char *command)
 /* The guard is named even without --guard: only then can a system-wide one be switched off. */
 static void set_environment(const char *log)
 {
-    const char *list = getenv("LD_PRELOAD");
-    setenv("LD_PRELOAD",
-           format("%s%s%s %s", list ? list : "", list ? " " : "",
-                  library_preload_path(LIBRARY_DOCTORED), library_preload_path(LIBRARY_RACEGUARD)),
-           true);
+    const char *inherited = getenv("LD_PRELOAD");
+    const char *list = format("%s %s", library_preload_path(LIBRARY_DOCTORED),
+                              library_preload_path(LIBRARY_RACEGUARD));
+    if (inherited)
+        list = format("%s %s", inherited, list);
+    setenv("LD_PRELOAD", list, true);
     setenv("RACEGUARD_MODE", report.guard ? "deny" : "off", true);
     setenv("MKTEMP_DOCTORED_MATCH", "/*", true);
     setenv("MKTEMP_DOCTORED_ANNOUNCE", "1", true);

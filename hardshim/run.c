@@ -70,9 +70,9 @@ static void check_reach(const char *path, unsigned guards)
     struct program program;
     bool readable = program_resolve(path, &program);
     int error = errno;
-    const char *subject = strcmp(path, program.path) == 0
-                              ? quoted(path)
-                              : format("%s's interpreter %s", quoted(path), quoted(program.path));
+    const char *subject = quoted(path);
+    if (strcmp(path, program.path) != 0)
+        subject = format("%s's interpreter %s", subject, quoted(program.path));
     const char *privilege = program_privilege(&program);
     if (readable && program_obstacle(&program))
         die("%s %s", subject, program_obstacle(&program));
@@ -140,15 +140,19 @@ static void drop_inherited_settings(void)
     }
 }
 
-/* What is there stays in front: sanitizers and path-rewriting preloads need that. */
+/* Earlier entries stay in front: sanitizers and path-rewriting preloads need that. */
 static void add_to_preload(const char *path)
 {
     const char *list = getenv("LD_PRELOAD");
-    char *rest = format("%s", list ? list : "");
+    if (!list || !*list) {
+        setenv("LD_PRELOAD", path, true);
+        return;
+    }
+    char *rest = format("%s", list);
     for (const char *entry; (entry = strsep(&rest, " :"));)
         if (strcmp(entry, path) == 0)
             return;
-    setenv("LD_PRELOAD", list && *list ? format("%s %s", list, path) : path, true);
+    setenv("LD_PRELOAD", format("%s %s", list, path), true);
 }
 
 int run_main(int argc, char **argv)

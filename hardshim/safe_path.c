@@ -54,7 +54,8 @@ void require_safe_path_of(const char *path, uid_t owner)
         if (++links > MAX_LINKS)
             die("%s leads through too many links; check the name", quoted(path));
         const char *target = link_target(next);
-        reached = *target == '/' ? "" : reached;
+        if (*target == '/')
+            reached = "";
         rest = format("%s/%s", target, rest ? rest : "");
     }
 }

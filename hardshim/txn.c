@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define DECLINED 1
+#define OPERAND 1 /* what getopt returns for an argument that is no option */
 
 static const char help[] =
     "usage: hardshim txn [--dry-run] [--ask] [--no-sync] DIR -- COMMAND [ARGUMENT...]\n"
@@ -46,13 +47,17 @@ static struct options parse(int argc, char **argv)
     for (int option; (option = getopt_long(argc, argv, "-h", known, NULL)) != -1;) {
         if (option == 'h')
             exit(fputs(help, stdout) < 0);
-        if (option == '?' || (option == 1 && options.directory))
-            die_of_usage(option == 1 ? "put -- between the directory and the command" : NULL);
-        options.directory = option == 1 ? optarg : options.directory;
+        if (option == '?')
+            die_of_usage(NULL);
+        if (option == OPERAND && options.directory)
+            die_of_usage("put -- between the directory and the command");
+        if (option == OPERAND)
+            options.directory = optarg;
         options.dry_run |= option == 'd';
         options.ask |= option == 'a';
         options.undo |= option == 'u';
-        options.flags |= option == 'n' ? TXN_NO_SYNC : 0;
+        if (option == 'n')
+            options.flags |= TXN_NO_SYNC;
     }
     options.command = argv + optind;
     if (!options.directory)
@@ -74,7 +79,8 @@ static void refuse_stale_working_directory(void)
         die("the working directory is in a tree that a commit has replaced; run: cd \"$PWD\"");
 }
 
-/* Call before the swap, and say the result after it. */
+/* A note on the processes whose working directory a swap would leave in the old tree, or NULL. Call
+ * it before the swap. */
 static const char *who_stays_behind(const char *directory)
 {
     char path[PATH_MAX], here[PATH_MAX];
@@ -88,13 +94,29 @@ static const char *who_stays_behind(const char *directory)
         quoted(path), others ? others : "yours");
 }
 
+static int unless_signalled(int status)
+{
+    int signal = signals_received();
+    return signal ? 128 + signal : status;
+}
+
+static int status_of_failure(int error, int other_failure)
+{
+    switch (error) {
+    case ECANCELED:
+        return 128 + signals_received();
+    case EAGAIN:
+        return EX_TEMPFAIL;
+    case EIO:
+        return EX_IOERR;
+    default:
+        return other_failure;
+    }
+}
+
 static int outcome(bool swapped, const char *left_behind, int other_failure)
 {
-    int status = swapped              ? 0
-                 : errno == ECANCELED ? 128 + signals_received()
-                 : errno == EAGAIN    ? EX_TEMPFAIL
-                 : errno == EIO       ? EX_IOERR
-                                      : other_failure;
+    int status = swapped ? 0 : status_of_failure(errno, other_failure);
     pass_on_messages();
     if (swapped && left_behind)
         say("note: %s", left_behind);
@@ -105,17 +127,19 @@ static int abort_with(struct txn *txn, int status)
 {
     engine_abort(txn);
     pass_on_messages();
-    return signals_received() ? 128 + signals_received() : status;
+    return unless_signalled(status);
 }
 
 static int finish(struct txn *txn, const struct options *options, int status)
 {
     if (status == VIEW_LOST || status == OVERTAKEN) {
-        say("%s %s", quoted(txn->store.target_path),
-            status == OVERTAKEN
-                ? "is being replaced by another transaction, so the command was stopped"
-                : "was moved or replaced from outside. The command was stopped, but may first have "
-                  "written to what is there now");
+        const char *path = quoted(txn->store.target_path);
+        if (status == OVERTAKEN)
+            say("%s is being replaced by another transaction, so the command was stopped", path);
+        else
+            say("%s was moved or replaced from outside. The command was stopped, but may first "
+                "have written to what is there now",
+                path);
         engine_keep(txn);
         pass_on_messages();
         return EX_TEMPFAIL;
@@ -149,6 +173,8 @@ int txn_main(int argc, char **argv)
     end_progress();
     pass_on_messages();
     if (!begun)
-        return signals_received() ? 128 + signals_received() : CANNOT_START;
-    return finish(&txn, &options, signals_received() ? 0 : keeper_run(&txn, options.command));
+        return unless_signalled(CANNOT_START);
+    if (signals_received())
+        return abort_with(&txn, 0);
+    return finish(&txn, &options, keeper_run(&txn, options.command));
 }

@@ -72,8 +72,9 @@ static void forget(const char *path)
 
 static void forget_gone(const char *path)
 {
-    const char *absolute =
-        *path == '/' ? path : format("%s/%s", (char *)keep(getcwd(NULL, 0)), path);
+    const char *absolute = path;
+    if (*path != '/')
+        absolute = format("%s/%s", (char *)keep(getcwd(NULL, 0)), path);
     if (!is_listed(wrap_recorded_programs(), absolute))
         die("there is no %s, and no record of it; check the name", quoted(path));
     forget(absolute);

@@ -43,7 +43,7 @@ static char *path_of(const char *unit)
     return format(ADMIN_UNITS "/%s.d/" DROP_IN_NAME, unit);
 }
 
-/* For use between double quotes. A '$' means nothing in Environment=. */
+/* Escapes text for use between double quotes. A '$' means nothing in Environment=. */
 static const char *escaped(const char *text, bool keep_specifiers)
 {
     char *result = keep(calloc(strlen(text) + 1, 4)), *out = result;
@@ -72,7 +72,9 @@ static const char *text_for(const char *unit, const char *libraries)
 static void advise_restart(const char *unit, const char *purpose)
 {
     const char *template = strstr(unit, "@.service");
-    const char *pattern = template ? format("%.*s@*.service", (int)(template - unit), unit) : unit;
+    const char *pattern = unit;
+    if (template)
+        pattern = format("%.*s@*.service", (int)(template - unit), unit);
     const char *quote = strpbrk(pattern, "*\\") ? "'" : "";
     report("to %s, run: systemctl restart %s%s%s", purpose, quote, pattern, quote);
 }
@@ -86,10 +88,10 @@ const char *drop_in_target(const char *argument)
     if (!*text)
         die("%s is masked; run 'systemctl unmask' on it first", unit);
     enum origin origin = origin_of(file_read(path_of(unit)));
+    if (origin == OTHER_FORMAT)
+        die("%s has a format that this version does not know; move it away first", path_of(unit));
     if (origin != ABSENT && origin != OURS)
-        die("%s %s; move it away first", path_of(unit),
-            origin == OTHER_FORMAT ? "has a format that this version does not know"
-                                   : "was written or edited by someone else");
+        die("%s was written or edited by someone else; move it away first", path_of(unit));
     return unit;
 }
 

@@ -32,7 +32,9 @@ static char *trim(char *text)
 
 static char *without_bom(char *text)
 {
-    return text && strncmp(text, BOM, strlen(BOM)) == 0 ? text + strlen(BOM) : text;
+    if (text && strncmp(text, BOM, strlen(BOM)) == 0)
+        return text + strlen(BOM);
+    return text;
 }
 
 /* The next line that is no comment, joined in place with its continuations; or NULL. */
@@ -56,26 +58,49 @@ static char *next_line(char **rest)
     return start;
 }
 
+/* Reads a number of at most `digits` digits. */
+static unsigned long take_number(char **in, int digits, int base)
+{
+    const char *number = format("%.*s", digits, *in);
+    *in += strlen(number);
+    return strtoul(number, NULL, base);
+}
+
+static char *put_byte(char *out, unsigned long byte)
+{
+    *out = (char)byte;
+    return out + 1;
+}
+
+static char *put_utf8(char *out, unsigned long code)
+{
+    if (code < 0x80)
+        return put_byte(out, code);
+    int trailing = 1 + (code >= 0x800) + (code >= 0x10000);
+    out = put_byte(out, 0xff80U >> trailing | code >> 6 * trailing);
+    while (trailing--)
+        out = put_byte(out, 0x80 | (code >> 6 * trailing & 0x3f));
+    return out;
+}
+
 /* Reads what follows a backslash, as systemd.syntax(7) has it, and writes its bytes. */
 static char *unescape(char **in, char *out)
 {
     static const char letters[] = "abfnrtvs", meanings[] = "\a\b\f\n\r\t\v ";
-    char kind = *(*in)++;
-    int digits = kind == 'x' ? 2 : kind == 'u' ? 4 : kind == 'U' ? 8 : isdigit(kind) ? 3 : 0;
-    if (!digits) {
-        const char *letter = strchr(letters, kind);
-        *out = *(letter ? &meanings[letter - letters] : &kind);
-        return out + 1;
-    }
-    *in -= isdigit(kind) != 0;
-    const char *number = format("%.*s", digits, *in);
-    unsigned long code = strtoul(number, NULL, isdigit(kind) ? 8 : 16);
-    *in += strlen(number);
-    int trailing = digits < 4 || code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    *out++ = (char)((trailing ? 0xff80U >> trailing : 0) | code >> 6 * trailing);
-    while (trailing--)
-        *out++ = (char)(0x80 | (code >> 6 * trailing & 0x3f));
-    return out;
+    unsigned char kind = (unsigned char)**in;
+    if (isdigit(kind))
+        return put_byte(out, take_number(in, 3, 8));
+    ++*in;
+    if (kind == 'x')
+        return put_byte(out, take_number(in, 2, 16));
+    if (kind == 'u')
+        return put_utf8(out, take_number(in, 4, 16));
+    if (kind == 'U')
+        return put_utf8(out, take_number(in, 8, 16));
+    const char *letter = strchr(letters, kind);
+    if (letter)
+        return put_byte(out, (unsigned char)meanings[letter - letters]);
+    return put_byte(out, kind);
 }
 
 /* The next word, unquoted in place; or NULL. */
@@ -124,8 +149,11 @@ static void apply(struct survey *survey, const char *key, char *value)
             if (strcmp(word, VARIABLE) == 0)
                 survey->unsetter = survey->path;
     } else if (strcmp(key, "EnvironmentFile") == 0) {
-        survey->environment_files =
-            *value ? format("%s%s\n", survey->environment_files, value + (*value == '-')) : value;
+        if (*value)
+            survey->environment_files =
+                format("%s%s\n", survey->environment_files, value + (*value == '-'));
+        else
+            survey->environment_files = value;
     } else if (strcmp(key, "RootDirectory") == 0 || strcmp(key, "RootImage") == 0) {
         survey->root_changer = *value ? survey->path : NULL;
     }
@@ -145,20 +173,30 @@ static void read_unit_file(struct survey *survey, const char *path)
     }
 }
 
-/* An environment file's name as a glob. A specifier that we cannot expand matches anything. */
+/* What %LETTER stands for, as a glob. A specifier that we cannot expand matches anything. */
+static const char *specifier_value(const char *unit, char letter)
+{
+    const char *at = strchr(unit, '@'), *suffix = strrchr(unit, '.');
+    if (letter == '%')
+        return "%";
+    if (letter == 'E')
+        return "/etc";
+    if (letter == 't')
+        return "/run";
+    if (letter == 'i' && unit_template(unit))
+        return format("%.*s", (int)(suffix - at - 1), at + 1);
+    if (letter == 'p')
+        return format("%.*s", (int)((at ? at : suffix) - unit), unit);
+    return "*";
+}
+
+/* An environment file's name as a glob. */
 static const char *expand(const char *unit, const char *name)
 {
-    const char *pattern = "", *at = strchr(unit, '@');
-    for (const char *mark; (mark = strchr(name, '%')) && mark[1]; name = mark + 2) {
-        const char *value = mark[1] == '%' ? "%" : mark[1] == 'E' ? "/etc" : "*";
-        if (mark[1] == 't')
-            value = "/run";
-        if (mark[1] == 'i' && unit_template(unit))
-            value = format("%.*s", (int)(strrchr(unit, '.') - at - 1), at + 1);
-        if (mark[1] == 'p')
-            value = format("%.*s", (int)((at ? at : strrchr(unit, '.')) - unit), unit);
-        pattern = format("%s%.*s%s", pattern, (int)(mark - name), name, value);
-    }
+    const char *pattern = "";
+    for (const char *mark; (mark = strchr(name, '%')) && mark[1]; name = mark + 2)
+        pattern =
+            format("%s%.*s%s", pattern, (int)(mark - name), name, specifier_value(unit, mark[1]));
     return format("%s%s", pattern, name);
 }
 

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Only root can open it, so no other user can hold up a change. */
+/* Only root can open the lock, so no other user can hold up a change. */
 #define LOCK "/run/hardshim-enable.lock"
 #define SIZE_LIMIT (1 << 20)
 
@@ -116,7 +116,8 @@ void report(const char *message, ...)
 {
     va_list arguments;
     va_start(arguments, message);
-    fputs(dry_run ? "dry run: " : "", stdout);
+    if (dry_run)
+        fputs("dry run: ", stdout);
     vprintf(message, arguments);
     putchar('\n');
     va_end(arguments);

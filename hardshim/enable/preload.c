@@ -60,7 +60,10 @@ static bool prune(char *text, char *wanted)
         const char *entry = format("%.*s", (int)length, at);
         bool ours = *at != '#' && names_a_guard(entry);
         had_ours |= ours;
-        at = ours && !take(wanted, entry) ? cut(text, at, at + length) : at + length;
+        if (ours && !take(wanted, entry))
+            at = cut(text, at, at + length);
+        else
+            at += length;
     }
     return had_ours;
 }
@@ -93,12 +96,18 @@ static void warn_if_private(void)
             status.st_mode & ALLPERMS);
 }
 
+static const char *record_for(const char *old)
+{
+    if (!old)
+        return WAS_ABSENT;
+    return is_unterminated(old) ? WAS_UNTERMINATED : WAS_PRESENT;
+}
+
 void preload_enable(const char *libraries)
 {
     const char *old = file_read(PRELOAD);
     char *text = format("%s", old ? old : ""), *missing = format(" %s ", libraries);
     bool had_ours = prune(text, missing);
-    const char *record = !old ? WAS_ABSENT : is_unterminated(old) ? WAS_UNTERMINATED : WAS_PRESENT;
     for (const char *path; (path = strsep(&missing, " "));)
         if (*path)
             text = format("%s%s%s\n", text, is_unterminated(text) ? "\n" : "", path);
@@ -109,7 +118,7 @@ void preload_enable(const char *libraries)
         report("already enabled in " PRELOAD);
     } else {
         if (!had_ours)
-            file_replace(RECORD, record);
+            file_replace(RECORD, record_for(old));
         file_replace(PRELOAD, text);
         report("enabled in " PRELOAD ": %s", libraries);
     }

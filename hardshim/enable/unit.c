@@ -48,8 +48,9 @@ const char *unit_name(const char *argument)
     if (fnmatch("*.@(socket|timer|target|path|mount|automount|swap|slice|scope|device)", argument,
                 FNM_EXTMATCH) == 0)
         die("%s is not a service; name the service that it starts", quoted(argument));
-    const char *name =
-        fnmatch("*" SUFFIX, argument, 0) == 0 ? argument : format("%s" SUFFIX, argument);
+    const char *name = argument;
+    if (fnmatch("*" SUFFIX, argument, 0) != 0)
+        name = format("%s" SUFFIX, argument);
     if (name[strspn(name, allowed)] || strchr("@.", *name) || strlen(name) > NAME_LIMIT)
         die("%s is not a unit name; see 'systemctl list-unit-files --type=service'",
             quoted(argument));
@@ -59,8 +60,9 @@ const char *unit_name(const char *argument)
 const char *unit_template(const char *name)
 {
     const char *at = strchr(name, '@');
-    return at && strcmp(at, "@" SUFFIX) != 0 ? format("%.*s@" SUFFIX, (int)(at - name), name)
-                                             : NULL;
+    if (!at || strcmp(at, "@" SUFFIX) == 0)
+        return NULL;
+    return format("%.*s@" SUFFIX, (int)(at - name), name);
 }
 
 static const char *find(const char *name)
@@ -75,7 +77,9 @@ static const char *find(const char *name)
 const char *unit_file(const char *name)
 {
     const char *path = find(name), *template = unit_template(name);
-    return path || !template ? path : find(template);
+    if (!path && template)
+        return find(template);
+    return path;
 }
 
 const char *unit_real_name(const char *name)

@@ -11,6 +11,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -55,7 +56,7 @@ static int take_unlocked(int listener, struct connection *connection)
     connection->peer.length = sizeof connection->peer.room;
     connection->fd =
         accept4(listener, &connection->peer.any, &connection->peer.length, SOCK_CLOEXEC);
-    return connection->fd < 0 ? -errno : 0;
+    return error_of(connection->fd);
 }
 
 static int take(int listener, struct connection *connection)
@@ -86,12 +87,16 @@ static bool admit(const struct policy *policy, const struct call *call,
 static int tell_peer(const struct call *call, const struct socket_address *peer)
 {
     uint64_t address = call->request.data.args[1], length = call->request.data.args[2];
-    int room = 0, error = address ? call_read(call, length, &room, sizeof room) : 0;
-    if (!address || error || room < 0)
-        return room < 0 ? -EINVAL : error;
-    error = call_write(call, address, &peer->room,
-                       (socklen_t)room < peer->length ? (socklen_t)room : peer->length);
-    return error ? error : call_write(call, length, &peer->length, sizeof peer->length);
+    if (!address)
+        return 0;
+    int room = 0, error = call_read(call, length, &room, sizeof room);
+    if (room < 0)
+        return -EINVAL;
+    if (!error)
+        error = call_write(call, address, &peer->room, MIN((socklen_t)room, peer->length));
+    if (!error)
+        error = call_write(call, length, &peer->length, sizeof peer->length);
+    return error;
 }
 
 static int hand_over(const struct call *call, const struct connection *connection, int flags)
@@ -123,7 +128,9 @@ int on_accept(const struct policy *policy, struct call *call)
             error = workers_await(call, POLLIN, SO_RCVTIMEO, &deadline);
         else if (!error)
             workers_may_block(call); /* a flood of unlisted peers must not hold up other calls */
+        if (error == -ETIMEDOUT)
+            return -EAGAIN;
         if (error)
-            return error == -ETIMEDOUT ? -EAGAIN : error;
+            return error;
     }
 }

@@ -29,7 +29,9 @@ static long number(const char *text, long most)
 {
     char *end;
     long value = strtol(text, &end, 10);
-    return isdigit((unsigned char)*text) && !*end && value <= most ? value : -1;
+    if (!isdigit((unsigned char)*text) || *end || value > most)
+        return -1;
+    return value;
 }
 
 static const char *add_name(struct ranges *ranges, struct range range, bool resolve)
@@ -78,8 +80,10 @@ static const char *add_host(struct ranges *ranges, char *host, struct range rang
     if (is_four) {
         range.address = mapped(four);
     } else if (inet_pton(AF_INET6, host, &range.address) != 1) {
+        if (prefix)
+            return "expected an IP address before the /";
         range.name = host;
-        return prefix ? "expected an IP address before the /" : add_name(ranges, range, resolve);
+        return add_name(ranges, range, resolve);
     }
     if (prefix) {
         int skipped = is_four ? MAPPING_BITS : 0;
@@ -94,9 +98,12 @@ static const char *add_host(struct ranges *ranges, char *host, struct range rang
 
 static bool parse_ports(char *text, struct range *range)
 {
-    bool all = strcmp(text, "*") == 0;
-    long low = all ? 1 : number(strsep(&text, "-"), UINT16_MAX);
-    long high = all ? UINT16_MAX : text ? number(text, UINT16_MAX) : low;
+    long low = 1, high = UINT16_MAX;
+    if (strcmp(text, "*") != 0) {
+        low = high = number(strsep(&text, "-"), UINT16_MAX);
+        if (text)
+            high = number(text, UINT16_MAX);
+    }
     range->low_port = (uint16_t)low;
     range->high_port = (uint16_t)high;
     return low > 0 && high >= low;
@@ -105,7 +112,9 @@ static bool parse_ports(char *text, struct range *range)
 const char *ranges_add_endpoints(struct ranges *ranges, const char *text, bool resolve)
 {
     struct range range = {.udp = strncasecmp(text, "udp:", 4) == 0};
-    char *host = format("%s", range.udp || strncasecmp(text, "tcp:", 4) == 0 ? text + 4 : text);
+    if (range.udp || strncasecmp(text, "tcp:", 4) == 0)
+        text += 4;
+    char *host = format("%s", text);
     char *ports = strrchr(host, ':');
     if (!ports || strchr(ports, ']'))
         return "expected ADDRESS:PORT";
@@ -143,14 +152,16 @@ int address_family(const struct in6_addr *address)
 
 bool address_is_loopback(const struct in6_addr *address)
 {
-    return IN6_IS_ADDR_V4MAPPED(address) ? address->s6_addr[12] == IN_LOOPBACKNET
-                                         : IN6_IS_ADDR_LOOPBACK(address);
+    if (IN6_IS_ADDR_V4MAPPED(address))
+        return address->s6_addr[12] == IN_LOOPBACKNET;
+    return IN6_IS_ADDR_LOOPBACK(address);
 }
 
 bool address_is_wildcard(const struct in6_addr *address)
 {
-    return IN6_IS_ADDR_V4MAPPED(address) ? !address->s6_addr32[3]
-                                         : IN6_IS_ADDR_UNSPECIFIED(address);
+    if (IN6_IS_ADDR_V4MAPPED(address))
+        return !address->s6_addr32[3];
+    return IN6_IS_ADDR_UNSPECIFIED(address);
 }
 
 bool endpoints_are_equal(const struct endpoint *a, const struct endpoint *b)

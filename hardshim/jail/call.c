@@ -16,6 +16,11 @@
 
 #define PIDFD_OF_THREAD O_EXCL /* Linux 6.9 */
 
+int error_of(int result)
+{
+    return result < 0 ? -errno : 0;
+}
+
 bool call_is_pending(const struct call *call)
 {
     return ioctl(call->source, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->request.id) == 0;
@@ -26,9 +31,12 @@ static long proc_number(const char *path, const char *label, int base)
 {
     char text[512] = "";
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const char *found = read(fd, text, sizeof text - 1) > 0 ? strstr(text, label) : NULL;
+    bool was_read = read(fd, text, sizeof text - 1) > 0;
     close(fd);
-    return found ? strtol(found + strlen(label), NULL, base) : -1;
+    const char *found = strstr(text, label);
+    if (!was_read || !found)
+        return -1;
+    return strtol(found + strlen(label), NULL, base);
 }
 
 pid_t call_process(const struct call *call)
@@ -43,9 +51,9 @@ bool call_take_socket(struct call *call)
     int owner = (int)syscall(SYS_pidfd_open, call->request.pid, PIDFD_OF_THREAD);
     if (owner < 0 && errno == EINVAL)
         owner = (int)syscall(SYS_pidfd_open, call_process(call), 0);
-    int fd = owner < 0 || !call_is_pending(call)
-                 ? -1
-                 : (int)syscall(SYS_pidfd_getfd, owner, (int)call->request.data.args[0], 0);
+    int fd = -1;
+    if (owner >= 0 && call_is_pending(call))
+        fd = (int)syscall(SYS_pidfd_getfd, owner, (int)call->request.data.args[0], 0);
     call->socket = fd < 0 ? -errno : fd;
     close(owner);
     return fd >= 0;
@@ -54,9 +62,9 @@ bool call_take_socket(struct call *call)
 int call_read(const struct call *call, uint64_t from, void *to, size_t size)
 {
     struct iovec ours = {to, size}, theirs = {(void *)from, size};
-    return process_vm_readv((pid_t)call->request.pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size
-               ? 0
-               : -EFAULT;
+    if (process_vm_readv((pid_t)call->request.pid, &ours, 1, &theirs, 1, 0) != (ssize_t)size)
+        return -EFAULT;
+    return 0;
 }
 
 int call_write(const struct call *call, uint64_t to, const void *from, size_t size)
@@ -64,9 +72,9 @@ int call_write(const struct call *call, uint64_t to, const void *from, size_t si
     struct iovec ours = {(void *)from, size}, theirs = {(void *)to, size};
     if (!call_is_pending(call))
         return -ENOENT;
-    return process_vm_writev((pid_t)call->request.pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size
-               ? 0
-               : -EFAULT;
+    if (process_vm_writev((pid_t)call->request.pid, &ours, 1, &theirs, 1, 0) != (ssize_t)size)
+        return -EFAULT;
+    return 0;
 }
 
 bool call_take_address(const struct call *call, struct socket_address *given,
@@ -92,7 +100,7 @@ int call_swap_socket(struct call *call, int fd)
     fcntl(fd, F_SETFL, socket_blocks(call->socket) ? 0 : O_NONBLOCK);
     close(call->socket);
     call->socket = fd;
-    return ioctl(call->source, SECCOMP_IOCTL_NOTIF_ADDFD, &swap) < 0 ? -errno : 0;
+    return error_of(ioctl(call->source, SECCOMP_IOCTL_NOTIF_ADDFD, &swap));
 }
 
 int call_return_descriptor(const struct call *call, int fd, bool close_on_exec)
@@ -101,15 +109,19 @@ int call_return_descriptor(const struct call *call, int fd, bool close_on_exec)
                                          .flags = SECCOMP_ADDFD_FLAG_SEND,
                                          .srcfd = (unsigned)fd,
                                          .newfd_flags = close_on_exec ? O_CLOEXEC : 0};
-    return ioctl(call->source, SECCOMP_IOCTL_NOTIF_ADDFD, &result) < 0 ? -errno : ANSWERED;
+    if (ioctl(call->source, SECCOMP_IOCTL_NOTIF_ADDFD, &result) < 0)
+        return -errno;
+    return ANSWERED;
 }
 
 void call_answer(const struct call *call, int result)
 {
-    struct seccomp_notif_resp answer = {
-        .id = call->request.id,
-        .error = result < 0 ? result : 0,
-        .flags = result == LET_THE_KERNEL ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0};
-    if (result != ANSWERED)
-        ioctl(call->source, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+    if (result == ANSWERED)
+        return;
+    struct seccomp_notif_resp answer = {.id = call->request.id};
+    if (result == LET_THE_KERNEL)
+        answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+    else if (result < 0)
+        answer.error = result;
+    ioctl(call->source, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }

@@ -19,7 +19,10 @@ struct call {
 
 /* Beside 0 and -errno, what a handler may return. */
 #define LET_THE_KERNEL 1 /* the prisoner makes the call itself, with whatever is there by then */
-#define ANSWERED 2
+#define ANSWERED 2       /* the handler has ended the call itself */
+
+/* Turns the result of a libc function that has just returned into 0 or -errno. */
+int error_of(int result);
 
 /* Sets `socket`. Returns false if it cannot be had. */
 bool call_take_socket(struct call *call);

@@ -19,9 +19,10 @@
 
 static bool reaches(const struct range *range, const struct in6_addr *address)
 {
-    return range_has_address(range, address) &&
-           (!address_is_loopback(address) ||
-            range->bits >= (IN6_IS_ADDR_V4MAPPED(address) ? LOOPBACK_PREFIX_BITS : 128));
+    unsigned loopback_bits = IN6_IS_ADDR_V4MAPPED(address) ? LOOPBACK_PREFIX_BITS : 128;
+    if (address_is_loopback(address) && range->bits < loopback_bits)
+        return false;
+    return range_has_address(range, address);
 }
 
 static bool is_listed(const struct policy *policy, const struct endpoint *to, bool udp)
@@ -51,7 +52,7 @@ static int deny(const struct call *call, const char *protocol, const struct endp
 
 static int attempt(int fd, const struct socket_address *address)
 {
-    return connect(fd, &address->any, address->length) == 0 ? 0 : -errno;
+    return error_of(connect(fd, &address->any, address->length));
 }
 
 /* Makes the call on the socket that the prisoner holds. */
@@ -62,14 +63,19 @@ static int connect_held(struct call *call, const struct socket_address *address,
     int state = socket_state(call->socket);
     if (socket_blocks(call->socket) && state == TCP_SYN_SENT) {
         int error = workers_await(call, POLLOUT, SO_SNDTIMEO, &deadline);
+        if (error == -ETIMEDOUT)
+            return -EINPROGRESS;
         if (error)
-            return error == -ETIMEDOUT ? -EINPROGRESS : error;
+            return error;
     } else if (socket_blocks(call->socket) && state == TCP_CLOSE) {
         workers_may_block(call);
     }
     int result = attempt(call->socket, address);
-    struct endpoint peer = result == -EISCONN ? socket_peer(call->socket) : (struct endpoint){0};
-    return result == -EISCONN && endpoints_are_equal(&peer, to) ? 0 : result;
+    if (result != -EISCONN)
+        return result;
+    /* A call that a signal made the prisoner repeat finds the socket connected as it asks. */
+    struct endpoint peer = socket_peer(call->socket);
+    return endpoints_are_equal(&peer, to) ? 0 : -EISCONN;
 }
 
 static int connect_twin(struct call *call, const struct socket_address *address,
@@ -84,18 +90,27 @@ static int connect_twin(struct call *call, const struct socket_address *address,
         return result;
     }
     int error = call_swap_socket(call, twin);
-    return error ? error : socket_blocks(twin) ? connect_held(call, address, to) : result;
+    if (error)
+        return error;
+    if (socket_blocks(twin))
+        return connect_held(call, address, to);
+    return result;
 }
 
 /* Over loopback, a refusal has arrived by the time that even a non-blocking connect returns. */
+static bool was_refused(int socket, int result)
+{
+    if (socket_blocks(socket))
+        return result == -ECONNREFUSED;
+    return result == -EINPROGRESS && socket_state(socket) == TCP_CLOSE;
+}
+
 static int connect_inside(struct call *call, const struct socket_address *address,
                           const struct endpoint *to)
 {
     bool fresh = socket_state(call->socket) == TCP_CLOSE;
     int result = connect_held(call, address, to);
-    if (fresh && (socket_blocks(call->socket)
-                      ? result == -ECONNREFUSED
-                      : result == -EINPROGRESS && socket_state(call->socket) == TCP_CLOSE))
+    if (fresh && was_refused(call->socket, result))
         log_denial(call, "connect", "tcp", to,
                    NOT_LISTED ", and nothing in the jail listens there");
     return result;
@@ -105,11 +120,14 @@ static int connect_tcp(const struct policy *policy, struct call *call,
                        const struct socket_address *address, const struct endpoint *to)
 {
     bool inside = socket_is_inside(call->socket);
-    if (is_listed(policy, to, false) || is_published(to))
-        return inside && socket_state(call->socket) == TCP_CLOSE ? connect_twin(call, address, to)
-                                                                 : connect_held(call, address, to);
-    return inside && address_is_loopback(&to->address) ? connect_inside(call, address, to)
-                                                       : deny(call, "tcp", to);
+    bool goes_outside = is_listed(policy, to, false) || is_published(to);
+    if (goes_outside && inside && socket_state(call->socket) == TCP_CLOSE)
+        return connect_twin(call, address, to);
+    if (goes_outside)
+        return connect_held(call, address, to);
+    if (inside && address_is_loopback(&to->address))
+        return connect_inside(call, address, to);
+    return deny(call, "tcp", to);
 }
 
 /* The kernel reads the wildcard as one of the machine's own addresses. We choose which. */
@@ -134,6 +152,7 @@ int on_connect(const struct policy *policy, struct call *call)
         return LET_THE_KERNEL;
     if (is_listed(policy, &to, true))
         return udp_connect(call, &to, &address);
-    return address_is_loopback(&to.address) || is_known_host(policy, &to) ? LET_THE_KERNEL
-                                                                          : deny(call, "udp", &to);
+    if (address_is_loopback(&to.address) || is_known_host(policy, &to))
+        return LET_THE_KERNEL;
+    return deny(call, "udp", &to);
 }

@@ -53,9 +53,11 @@ static void take_order(struct plan *plan, const struct message *order, char *tex
     int kind = order->kind;
     if (kind == MAKE_SOCKET)
         make_socket(order->values);
-    char *name = kind == SET_VARIABLE ? strsep(&text, "=") : NULL;
-    if (name && setenv(name, text, true) != 0)
-        err(CANNOT_START, "cannot set the variable %s", quoted(name));
+    if (kind == SET_VARIABLE) {
+        const char *name = strsep(&text, "=");
+        if (setenv(name, text, true) != 0)
+            err(CANNOT_START, "cannot set the variable %s", quoted(name));
+    }
     if (kind == ALLOW_SOCKETS && argz_add(&plan->sockets, &plan->sockets_size, text) != 0)
         errx(CANNOT_START, "out of memory");
     if (kind == SET_DIRECTORY && (chdir(text) != 0 || setenv("PWD", text, true) != 0))

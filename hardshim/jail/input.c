@@ -51,7 +51,8 @@ static void *relay(void *unused)
         pthread_mutex_unlock(&lending);
         poll(&(struct pollfd){.fd = inner[1], .events = POLLOUT}, 1, ended ? 0 : -1);
         pthread_mutex_lock(&lending);
-        passed += lent > 0 ? lent : 0;
+        if (lent > 0)
+            passed += lent;
         consume(lent);
         pthread_mutex_unlock(&lending);
     }
@@ -69,11 +70,12 @@ static void *relay(void *unused)
 void input_start(void)
 {
     pthread_t thread;
-    int error = inner[0] < 0 ? 0 : pthread_create(&thread, NULL, relay, NULL);
+    if (inner[0] < 0)
+        return;
+    int error = pthread_create(&thread, NULL, relay, NULL);
     if (error)
         die("cannot pass standard input on: %s", strerror(error));
-    if (inner[0] >= 0)
-        pthread_detach(thread);
+    pthread_detach(thread);
 }
 
 /* The lock is never given back, so nothing more is lent. */

@@ -68,11 +68,23 @@ static void check_access_to_prisoners(const char *why)
         die("%s needs access to the jail's processes, which kernel.yama.ptrace_scope = 3 denies",
             why);
     int self = (int)syscall(SYS_pidfd_open, getpid(), 0);
-    int copy = self < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, self, STDIN_FILENO, 0);
+    int copy = -1;
+    if (self >= 0)
+        copy = (int)syscall(SYS_pidfd_getfd, self, STDIN_FILENO, 0);
     if (copy < 0)
         die("%s needs the system call pidfd_getfd: %m", why);
     close(copy);
     close(self);
+}
+
+/* Call straight after asking for the ABI, while errno holds. */
+static const char *what_kernel_has(int abi)
+{
+    if (abi > 0)
+        return "only ABI 1";
+    if (errno == EOPNOTSUPP)
+        return "it switched off; add landlock to lsm= on its command line";
+    return "no Landlock";
 }
 
 struct enforcement kernel_check(const struct policy *policy)
@@ -80,13 +92,12 @@ struct enforcement kernel_check(const struct policy *policy)
     int abi = (int)syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
     if (abi < LANDLOCK_WITH_RENAME)
         die("the jail needs Landlock ABI 2 (Linux 5.19), and this kernel has %s",
-            abi > 0               ? "only ABI 1"
-            : errno == EOPNOTSUPP ? "it switched off; add landlock to lsm= on its command line"
-                                  : "no Landlock");
+            what_kernel_has(abi));
 
     const char *why = policy->listen.count ? "--listen" : NULL;
     for (size_t i = 0; i < policy->connect.count; i++)
-        why = policy->connect.at[i].udp ? why : "--connect";
+        if (!policy->connect.at[i].udp)
+            why = "--connect";
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (check_standard_descriptor(fd))
             why = format("a TCP socket as standard %s", stream_names[fd]);

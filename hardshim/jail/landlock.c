@@ -43,23 +43,37 @@ static void allow_path(int ruleset, const char *path, uint64_t access)
     close(fd);
 }
 
-/* So that /dev/stdout can be opened. Pipes and sockets take no rule; see input.h. */
+/* Lets /dev/stdout and its like be opened. Pipes and sockets take no rule; see input.h. */
 static void allow_reopening(int ruleset, int fd, uint64_t handled)
 {
     int flags = fcntl(fd, F_GETFL), mode = flags & O_ACCMODE;
-    uint64_t access = (mode == O_WRONLY ? 0 : LANDLOCK_ACCESS_FS_READ_FILE) |
-                      (mode == O_RDONLY ? 0 : LANDLOCK_ACCESS_FS_WRITE_FILE | ACCESS_TRUNCATE);
+    uint64_t access = 0;
+    if (mode != O_WRONLY)
+        access |= LANDLOCK_ACCESS_FS_READ_FILE;
+    if (mode != O_RDONLY)
+        access |= LANDLOCK_ACCESS_FS_WRITE_FILE | ACCESS_TRUNCATE;
     if (!(flags & O_PATH) && !allow(ruleset, fd, access & handled) && errno != EBADFD)
         err(CANNOT_START, "cannot add descriptor %d to the Landlock rules", fd);
 }
 
+static struct handled handled_by(int abi, bool deny_tcp)
+{
+    struct handled handled = {.files = ACCESS_OF_ABI_2};
+    if (abi >= LANDLOCK_WITH_TRUNCATE)
+        handled.files |= ACCESS_TRUNCATE;
+    if (abi >= LANDLOCK_WITH_UNIX)
+        handled.files |= ACCESS_RESOLVE_UNIX;
+    if (abi >= LANDLOCK_WITH_SCOPES)
+        handled.scopes = ABSTRACT_SOCKETS_AND_SIGNALS;
+    if (deny_tcp)
+        handled.network = TCP_BIND_AND_CONNECT;
+    return handled;
+}
+
 void landlock_enter(int abi, bool deny_tcp, char *sockets, size_t sockets_size)
 {
-    uint64_t ordinary = ACCESS_OF_ABI_2 | (abi >= LANDLOCK_WITH_TRUNCATE ? ACCESS_TRUNCATE : 0);
-    struct handled handled = {
-        .files = ordinary | (abi >= LANDLOCK_WITH_UNIX ? ACCESS_RESOLVE_UNIX : 0),
-        .network = deny_tcp ? TCP_BIND_AND_CONNECT : 0,
-        .scopes = abi >= LANDLOCK_WITH_SCOPES ? ABSTRACT_SOCKETS_AND_SIGNALS : 0};
+    struct handled handled = handled_by(abi, deny_tcp);
+    uint64_t ordinary = handled.files & ~ACCESS_RESOLVE_UNIX;
     int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     if (ruleset < 0)
         err(CANNOT_START, "cannot make Landlock rules");

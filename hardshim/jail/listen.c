@@ -62,7 +62,7 @@ static bool find_listed(const struct policy *policy, const struct endpoint *aske
 
 static int bind_to(int fd, const struct socket_address *address)
 {
-    return bind(fd, &address->any, address->length) == 0 ? 0 : -errno;
+    return error_of(bind(fd, &address->any, address->length));
 }
 
 static bool is_dual_stack(int fd, const struct endpoint *asked)
@@ -103,8 +103,17 @@ static int bind_listed(const struct policy *policy, struct call *call, const str
 static bool is_bound_as_asked(int fd, const struct endpoint *asked)
 {
     struct endpoint bound = socket_local(fd);
-    bound.port = asked->port ? bound.port : 0;
+    if (!asked->port)
+        bound.port = 0;
     return socket_state(fd) == TCP_CLOSE && endpoints_are_equal(&bound, asked);
+}
+
+/* An outside socket is never bound again, but a signal may make the prisoner repeat its call. */
+static int bind_outside_again(int fd, const struct endpoint *asked)
+{
+    bool is_repeat = was_bound_here(socket_cookie(fd)) && socket_state(fd) == TCP_CLOSE &&
+                     socket_local(fd).port == asked->port;
+    return is_repeat ? 0 : -EINVAL;
 }
 
 int on_bind(const struct policy *policy, struct call *call)
@@ -115,17 +124,16 @@ int on_bind(const struct policy *policy, struct call *call)
         !socket_is_tcp(call->socket))
         return LET_THE_KERNEL;
     if (!socket_is_inside(call->socket))
-        return was_bound_here(socket_cookie(call->socket)) &&
-                       socket_state(call->socket) == TCP_CLOSE &&
-                       socket_local(call->socket).port == asked.port
-                   ? 0
-                   : -EINVAL;
-    if (socket_local(call->socket).port)
-        return is_bound_as_asked(call->socket, &asked) ? 0 : bind_to(call->socket, &address);
-    int result = socket_option(call->socket, SO_DOMAIN) == address.any.sa_family
-                     ? bind_listed(policy, call, &asked)
-                     : LET_THE_KERNEL;
-    return result == LET_THE_KERNEL ? bind_to(call->socket, &address) : result;
+        return bind_outside_again(call->socket, &asked);
+    bool is_bound = socket_local(call->socket).port != 0;
+    if (is_bound && is_bound_as_asked(call->socket, &asked))
+        return 0;
+    if (!is_bound && socket_option(call->socket, SO_DOMAIN) == address.any.sa_family) {
+        int result = bind_listed(policy, call, &asked);
+        if (result != LET_THE_KERNEL)
+            return result;
+    }
+    return bind_to(call->socket, &address);
 }
 
 int on_listen(struct call *call)
@@ -141,5 +149,5 @@ int on_listen(struct call *call)
         log_denial(call, "listen", "tcp", &local, "this socket was not bound to a listed address");
         return -EACCES;
     }
-    return listen(fd, (int)call->request.data.args[1]) == 0 ? 0 : -errno;
+    return error_of(listen(fd, (int)call->request.data.args[1]));
 }

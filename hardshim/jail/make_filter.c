@@ -54,7 +54,7 @@ static const int privileged[] = {
     SCMP_SYS(quotactl), SCMP_SYS(quotactl_fd), SCMP_SYS(iopl), SCMP_SYS(ioperm),
 };
 
-/* These take their arguments from memory. Programs fall back on older calls. */
+/* Calls whose arguments lie in memory, where a filter cannot see them. They seem absent, and programs fall back on older calls. */
 static const int absent[] = {
     SCMP_SYS(clone3),
     SCMP_SYS(io_uring_setup), SCMP_SYS(io_uring_enter), SCMP_SYS(io_uring_register),

@@ -114,7 +114,8 @@ static int plan_without_secrets(const char *path, const struct stat *status, int
     return FTW_SKIP_SUBTREE;
 }
 
-/* Or the prisoner could rename a directory above the share, and put its own in that place. */
+/* Pins each directory above a share. Otherwise the prisoner could rename one, and put a directory
+ * of its own in that place. */
 static void pin_way_to(const struct policy *policy, const struct share *inner)
 {
     const struct share *outer = NULL;

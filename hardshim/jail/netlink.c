@@ -28,9 +28,11 @@ static int ask(int fd, const struct nlmsghdr *request, struct answer *answer)
     bool answered =
         sendto(fd, request, request->nlmsg_len, 0, (void *)&kernel, sizeof kernel) > 0 &&
         recv(fd, answer, sizeof *answer, 0) > 0;
-    int error = !answered                                  ? -errno
-                : answer->header.nlmsg_type == NLMSG_ERROR ? answer->result.error
-                                                           : 0;
+    int error = 0;
+    if (!answered)
+        error = -errno;
+    else if (answer->header.nlmsg_type == NLMSG_ERROR)
+        error = answer->result.error;
     close(fd);
     return error;
 }
@@ -61,13 +63,15 @@ static void append_attribute(struct change *change, unsigned short type, const v
     append(change, data, size);
 }
 
-/* We may do this because our user owns the jail's namespaces. */
+/* We may change the jail's network because our user owns its namespaces. */
 static int apply(struct change *change, unsigned short type)
 {
     change->header.nlmsg_type = type;
     change->header.nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_REPLACE | NLM_F_ACK;
     int fd = order_socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
-    return fd < 0 ? fd : ask(fd, &change->header, &(struct answer){0});
+    if (fd < 0)
+        return fd;
+    return ask(fd, &change->header, &(struct answer){0});
 }
 
 /* The kernel adds an IPv6 address's own route a moment later, which would lose a first datagram. */
@@ -86,7 +90,9 @@ int add_to_loopback(const struct in6_addr *address)
     append_attribute(&route, RTA_DST, &bytes, size);
     append_attribute(&route, RTA_OIF, &(int){LOOPBACK_INDEX}, sizeof(int));
     int error = apply(&interface, RTM_NEWADDR);
-    return error || family == AF_INET ? error : apply(&route, RTM_NEWROUTE);
+    if (error || family == AF_INET)
+        return error;
+    return apply(&route, RTM_NEWROUTE);
 }
 
 uint64_t listener_at(const struct endpoint *endpoint)
@@ -107,7 +113,7 @@ uint64_t listener_at(const struct endpoint *endpoint)
         return 0;
     struct in6_addr six;
     memcpy(&six, bound, sizeof six);
-    return address_is_wildcard(&six) && !address_is_loopback(&endpoint->address)
-               ? 0
-               : (uint64_t)cookie[1] << 32 | cookie[0];
+    if (address_is_wildcard(&six) && !address_is_loopback(&endpoint->address))
+        return 0;
+    return (uint64_t)cookie[1] << 32 | cookie[0];
 }

@@ -24,7 +24,9 @@ static const char *outside_path(const struct entry *entry, const char *path)
 {
     if (path[0] == '~' && (path[1] == '/' || !path[1]) && getenv("HOME"))
         return format("%s%s", getenv("HOME"), path + 1);
-    return *path == '/' || !entry->base ? path : format("%s/%s", entry->base, path);
+    if (*path == '/' || !entry->base)
+        return path;
+    return format("%s/%s", entry->base, path);
 }
 
 static void append(struct policy *policy, struct share share)
@@ -50,9 +52,12 @@ static const char *add_share(const struct entry *entry, const char *path, struct
     if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode) || path_is_under(real, "/proc") ||
         strcmp(real, "/dev") == 0)
         return "devices, /dev and /proc cannot be shared with a jail";
-    const char *spelling = share.target ? real : path_from(NULL, path);
+    const char *spelling = real;
     share.source = real;
-    share.target = share.target ? share.target : real;
+    if (!share.target) {
+        share.target = real;
+        spelling = path_from(NULL, path);
+    }
     append(entry->policy, share);
     if (strcmp(spelling, real) != 0 && strcmp(real, "/") != 0 && !strstr(path, "..")) {
         share.target = spelling;
@@ -83,8 +88,9 @@ static const char *set_mount(const struct entry *entry)
 {
     struct share share = {0};
     char *source = format("%s", entry->value), *colon = strrchr(source, ':');
-    if (colon != strchr(source, ':') &&
-        ((share.writable = text_is_word(colon + 1, "rw")) || text_is_word(colon + 1, "ro"))) {
+    bool has_three_parts = colon != strchr(source, ':');
+    share.writable = has_three_parts && text_is_word(colon + 1, "rw");
+    if (share.writable || (has_three_parts && text_is_word(colon + 1, "ro"))) {
         *colon = '\0';
         colon = strrchr(source, ':');
     }
@@ -121,9 +127,12 @@ static const char *set_env(const struct entry *entry)
     const char *text = entry->value, *inherited = getenv(text);
     if (*text == '=' || strcspn(text, " \t") < strcspn(text, "="))
         return "expected NAME or NAME=VALUE";
-    if (!strchr(text, '='))
-        text = inherited ? format("%s=%s", text, inherited) : NULL;
-    if (text && argz_add(&entry->policy->variables, &entry->policy->variables_size, text) != 0)
+    if (!strchr(text, '=')) {
+        if (!inherited)
+            return NULL;
+        text = format("%s=%s", text, inherited);
+    }
+    if (argz_add(&entry->policy->variables, &entry->policy->variables_size, text) != 0)
         return strerror(ENOMEM);
     return NULL;
 }

@@ -12,13 +12,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The reader seeks, and the file may be a pipe. One byte past the limit shows that it is broken. */
+/* The reader seeks, and the file may be a pipe. So the reader gets a copy, with one byte past the
+ * limit to show a file that is too large. */
 static int copy_of(const char *file)
 {
     static char text[CONFIG_SIZE_LIMIT + 1];
     FILE *stream = fopen(file, "re");
-    size_t size = stream ? fread(text, 1, sizeof text, stream) : 0;
-    int copy = !stream || ferror(stream) ? -1 : memfd_create("policy", MFD_CLOEXEC);
+    size_t size = 0;
+    int copy = -1;
+    if (stream)
+        size = fread(text, 1, sizeof text, stream);
+    if (stream && !ferror(stream))
+        copy = memfd_create("policy", MFD_CLOEXEC);
     if (copy < 0 || write(copy, text, size) != (ssize_t)size)
         die("cannot read the policy %s: %m", quoted(file));
     fclose(stream);
@@ -52,7 +57,9 @@ void policy_read(struct policy *policy, const char *file, const char *program)
             die("%s, line %u: %s", quoted(file), line.number, line.cause);
         if (line.kind == CONFIG_SECTION)
             applies = section_names(line.name, program);
-        else if ((line.cause = policy_set(applies ? policy : NULL, line.name, line.value, base)))
+        else
+            line.cause = policy_set(applies ? policy : NULL, line.name, line.value, base);
+        if (line.cause)
             die("%s, line %u: %s = %s: %s", quoted(file), line.number, quoted(line.name),
                 quoted(line.value), line.cause);
     }

@@ -48,7 +48,8 @@ static void *relay(void *unused)
 static int start_relay(void)
 {
     pthread_t thread;
-    if ((watcher = epoll_create1(EPOLL_CLOEXEC)) < 0)
+    watcher = epoll_create1(EPOLL_CLOEXEC);
+    if (watcher < 0)
         return -errno;
     int error = pthread_create(&thread, NULL, relay, NULL);
     if (error) {
@@ -98,9 +99,14 @@ static int open_ends(struct flow *flow, int prisoner, const struct socket_addres
     flow->ends[1] = socket(family, type, 0);
     if (flow->ends[1] < 0 || connect(flow->ends[1], &to.any, to.length) != 0)
         return -errno;
-    int error = address_is_loopback(&flow->to.address) ? 0 : add_to_loopback(&flow->to.address);
-    if (error || (flow->ends[0] = order_socket(family, type, 0)) < 0)
-        return error ? error : flow->ends[0];
+    if (!address_is_loopback(&flow->to.address)) {
+        int error = add_to_loopback(&flow->to.address);
+        if (error)
+            return error;
+    }
+    flow->ends[0] = order_socket(family, type, 0);
+    if (flow->ends[0] < 0)
+        return flow->ends[0];
     setsockopt(flow->ends[0], SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
     setsockopt(flow->ends[0], SOL_IP, IP_FREEBIND, &yes, sizeof yes);
     if (bind(flow->ends[0], &to.any, to.length) != 0 ||
@@ -108,13 +114,15 @@ static int open_ends(struct flow *flow, int prisoner, const struct socket_addres
         return -errno;
     flow->from = socket_local(prisoner);
     struct socket_address from = endpoint_as(&flow->from, family);
-    return connect(flow->ends[0], &from.any, from.length) == 0 ? 0 : -errno;
+    return error_of(connect(flow->ends[0], &from.any, from.length));
 }
 
 int udp_connect(struct call *call, const struct endpoint *to, const struct socket_address *given)
 {
     struct flow flow = {.ends = {-1, -1}, .to = *to};
-    int error = watcher < 0 ? start_relay() : 0;
+    int error = 0;
+    if (watcher < 0)
+        error = start_relay();
     if (!error)
         error = open_ends(&flow, call->socket, given);
     if (!error)

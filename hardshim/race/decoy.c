@@ -70,8 +70,9 @@ void decoy_unplant(void)
         return;
     bool named = readlink(format("/proc/self/fd/%d", planted), path, sizeof path - 1) > 0;
     const char *name = basename(format("%s", path));
-    int directory =
-        named ? open(dirname(format("%s", path)), O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    int directory = -1;
+    if (named)
+        directory = open(dirname(format("%s", path)), O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (directory >= 0 && fstat(planted, &ours) == 0 &&
         fstatat(directory, name, &there, AT_SYMLINK_NOFOLLOW) == 0 && ours.st_dev == there.st_dev &&
         ours.st_ino == there.st_ino) {

@@ -23,8 +23,9 @@ static struct timespec run_start;
 
 static bool is_after_start(int64_t seconds, int64_t nanoseconds)
 {
-    return seconds != run_start.tv_sec ? seconds > run_start.tv_sec
-                                       : nanoseconds > run_start.tv_nsec;
+    if (seconds != run_start.tv_sec)
+        return seconds > run_start.tv_sec;
+    return nanoseconds > run_start.tv_nsec;
 }
 
 /* Files are stamped from the coarse clock, so that must pass the start before the command runs. */

@@ -47,8 +47,12 @@ static json_t *frames_of(const struct name *name)
     json_t *frames = allocated(json_array());
     for (const char *at = name->backtrace; at && *at;) {
         const char *end = strstr(at, " < ");
-        json_array_append_new(frames, json_text(end ? format("%.*s", (int)(end - at), at) : at));
-        at = end ? end + strlen(" < ") : NULL;
+        if (!end) {
+            json_array_append_new(frames, json_text(at));
+            break;
+        }
+        json_array_append_new(frames, json_text(format("%.*s", (int)(end - at), at)));
+        at = end + strlen(" < ");
     }
     return frames;
 }
@@ -90,14 +94,20 @@ static void print_candidate(const struct candidate *candidate)
     json_decref(frames);
 }
 
+static const char *result_of(const struct report *report)
+{
+    if (count_of(report, WRITTEN))
+        return "race";
+    if (doubt(report))
+        return "incomplete";
+    return report->dry_run ? "listed" : "no-race";
+}
+
 int report_print(const struct report *report)
 {
     size_t written = count_of(report, WRITTEN);
     const char *incomplete = doubt(report);
-    const char *result = written           ? "race"
-                         : incomplete      ? "incomplete"
-                         : report->dry_run ? "listed"
-                                           : "no-race";
+    const char *result = result_of(report);
     if (report->json) {
         print_json(report, result);
     } else {
@@ -110,5 +120,7 @@ int report_print(const struct report *report)
         say("the test is incomplete: %s", incomplete);
     else if (!report->count)
         say("note: a name that is opened with no check at all is not seen");
-    return written ? 1 : incomplete ? failure_status : 0;
+    if (written)
+        return 1;
+    return incomplete ? failure_status : 0;
 }

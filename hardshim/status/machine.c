@@ -84,7 +84,8 @@ static void check_wrapped(struct report *report, const char *path)
             fault = "is wrapped with a library that is gone";
             break;
         }
-        fault = program.needed[guard] ? NULL : fault;
+        if (program.needed[guard])
+            fault = NULL;
     }
     if (fault)
         report_problem(
@@ -114,9 +115,14 @@ static void list_sysctls(struct report *report)
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         const char *name = format("fs.protected_%s", names[i]);
         char *text = read_text(format("/proc/sys/fs/protected_%s", names[i]));
-        long value = text ? strtol(text, NULL, 10) : 0;
-        json_object_set_new(values, name, text ? json_integer(value) : json_null());
-        report_line(report, format("%s: %s", name, text ? format("%ld", value) : "unreadable"));
+        if (!text) {
+            json_object_set_new(values, name, json_null());
+            report_line(report, format("%s: unreadable", name));
+            continue;
+        }
+        long value = strtol(text, NULL, 10);
+        json_object_set_new(values, name, json_integer(value));
+        report_line(report, format("%s: %ld", name, value));
         free(text);
     }
 }

@@ -13,7 +13,9 @@ static const char *link_text(const char *path)
 {
     char text[PATH_MAX];
     ssize_t length = readlink(path, text, sizeof text);
-    return format("%.*s", length < 0 ? 0 : (int)length, text);
+    if (length < 0)
+        return "";
+    return format("%.*s", (int)length, text);
 }
 
 /* The maps name a file from our root if the process shares our mounts, and otherwise from the top
@@ -56,7 +58,10 @@ static void read_mapping(struct process *process, char *line)
         bool stale = name[strlen(expected)] || is_replaced(process->thread, path, inode);
         if (stale || !process->copies[guard])
             process->copies[guard] = format("%s", path);
-        *(stale ? &process->stale : &process->current) |= 1U << guard;
+        if (stale)
+            process->stale |= 1U << guard;
+        else
+            process->current |= 1U << guard;
     }
 }
 

@@ -84,21 +84,25 @@ static void judge(struct report *report, const struct process *process, const st
 
 static const char *guard_state(const struct process *process, enum library guard)
 {
-    return process->maps_error              ? "unknown"
-           : process->stale & 1U << guard   ? "stale"
-           : process->current & 1U << guard ? "current"
-                                            : "absent";
+    if (process->maps_error)
+        return "unknown";
+    if (process->stale & 1U << guard)
+        return "stale";
+    if (process->current & 1U << guard)
+        return "current";
+    return "absent";
 }
 
 static const char *canary_state(const struct process *process, const struct process *twin)
 {
-    return process->borrows_memory ? "borrowed"
-           : process->canary_error ? "unknown"
-           : twin                  ? "shared"
-                                   : "own";
+    if (process->borrows_memory)
+        return "borrowed";
+    if (process->canary_error)
+        return "unknown";
+    return twin ? "shared" : "own";
 }
 
-/* Those who share a canary are named after the first of them. */
+/* A group of processes that share a canary is named by the pid of its first. */
 static pid_t group_of(const struct process *process, const struct process *twin)
 {
     return twin < process ? twin->pid : process->pid;
@@ -111,23 +115,27 @@ static json_t *as_json(const struct process *process, const struct process *twin
         json_object_set_new(guards, library_short_name(guard),
                             json_pack("{ss so}", "state", guard_state(process, guard), "path",
                                       json_text(process->copies[guard])));
+    json_t *protector = json_null(), *group = json_null();
+    if (process->program_known)
+        protector = json_boolean(process->has_stack_protector);
+    if (twin)
+        group = json_integer(group_of(process, twin));
     return json_pack("{si si so so so ss so}", "pid", process->pid, "parent", process->parent,
                      "name", json_text(process->name), "guards", guards, "stack_protector",
-                     process->program_known ? json_boolean(process->has_stack_protector)
-                                            : json_null(),
-                     "canary", canary_state(process, twin), "canary_group",
-                     twin ? json_integer(group_of(process, twin)) : json_null());
+                     protector, "canary", canary_state(process, twin), "canary_group", group);
 }
 
 #define ROW "%-8s %-8s %-10s %-10s %-15s %s"
 
 static const char *as_row(const struct process *process, const struct process *twin)
 {
-    const char *protector = process->has_stack_protector ? "yes" : "no";
+    const char *protector = "unknown", *canary = canary_state(process, twin);
+    if (process->program_known)
+        protector = process->has_stack_protector ? "yes" : "no";
+    if (twin)
+        canary = format("shared:%d", group_of(process, twin));
     return format(ROW, format("%d", process->pid), guard_state(process, LIBRARY_RAF),
-                  guard_state(process, LIBRARY_RACEGUARD),
-                  process->program_known ? protector : "unknown",
-                  twin ? format("shared:%d", group_of(process, twin)) : canary_state(process, twin),
+                  guard_state(process, LIBRARY_RACEGUARD), protector, canary,
                   quoted(process->name));
 }
 

@@ -43,6 +43,13 @@ void guards_loaded_by(const struct program *program, const char *paths[GUARD_COU
     }
 }
 
+static const char *guard_state(bool is_needed, bool is_loaded)
+{
+    if (is_needed)
+        return is_loaded ? "wrapped" : "broken";
+    return is_loaded ? "system" : "absent";
+}
+
 static unsigned describe_guards(struct report *report, const struct program *program)
 {
     const char *paths[GUARD_COUNT] = {0};
@@ -52,17 +59,20 @@ static unsigned describe_guards(struct report *report, const struct program *pro
     json_t *guards = report_field(report, "guards", json_object());
     for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
         const char *needed = program->needed[guard], *path = paths[guard];
-        const char *state = needed ? (path ? "wrapped" : "broken") : (path ? "system" : "absent");
+        const char *state = guard_state(needed != NULL, path != NULL);
         json_object_set_new(guards, library_short_name(guard),
                             json_pack("{ss so}", "state", state, "path", json_text(path)));
-        report_line(report, format("%s: %s%s%s", library_short_name(guard), state, path ? " " : "",
-                                   path ? quoted(path) : ""));
+        const char *line = format("%s: %s", library_short_name(guard), state);
+        if (path) {
+            line = format("%s %s", line, quoted(path));
+            present |= 1U << guard;
+        }
+        report_line(report, line);
         if (needed && !path)
             report_problem(report, VERDICT_FAIL,
                            format("%s cannot start without %s; reinstall hardshim, or use "
                                   "'hardshim unwrap'",
                                   quoted(program->path), quoted(needed)));
-        present |= path ? 1U << guard : 0;
     }
     return present;
 }

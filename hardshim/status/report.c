@@ -34,12 +34,11 @@ void report_problem(struct report *report, enum verdict verdict, const char *mes
 
 const char *guard_names(unsigned guards)
 {
-    const char *names = NULL;
+    const char *names = "";
     for (enum library guard = 0; guard < GUARD_COUNT; guard++)
         if (guards & 1U << guard)
-            names = names ? format("%s,%s", names, library_short_name(guard))
-                          : library_short_name(guard);
-    return names ? names : "none";
+            names = format("%s,%s", names, library_short_name(guard));
+    return *names ? names + 1 : "none";
 }
 
 const char *report_shortfall(const struct report *report, unsigned guards)

@@ -17,7 +17,9 @@ static bool ends_like_a_unit(const char *name)
 static const char *property(const char *output, const char *key)
 {
     const char *start = format("\n%s=", key), *found = strstr(format("\n%s", output), start);
-    found = found ? found + strlen(start) : "";
+    if (!found)
+        return "";
+    found += strlen(start);
     return format("%.*s", (int)strcspn(found, "\n"), found);
 }
 

@@ -33,7 +33,8 @@ bool show_progress(uint64_t files, uint64_t bytes)
     if (now < next_look)
         return true;
     next_look = now + 50;
-    next_line = next_line ? next_line : now + 1000;
+    if (!next_line)
+        next_line = now + 1000;
     if (now >= next_line) {
         line_is_open = isatty(STDERR_FILENO);
         next_line = now + (line_is_open ? 200 : 10000);
@@ -120,11 +121,19 @@ const char *processes_working_in(const char *path)
     for (size_t i = 0; i < found.gl_pathc; i++) {
         char directory[PATH_MAX] = "";
         const char *pid = basename(found.gl_pathv[i]);
-        if (readlink(format("/proc/%s/cwd", pid), directory, sizeof directory - 1) > 0 &&
-            path_is_under(directory, path) && strtol(pid, NULL, 10) != getpid() &&
-            count++ < MAX_NAMED)
-            names = format("%s%s", names ? format("%s, ", names) : "pid ", pid);
+        bool works_there =
+            readlink(format("/proc/%s/cwd", pid), directory, sizeof directory - 1) > 0 &&
+            path_is_under(directory, path);
+        if (!works_there || strtol(pid, NULL, 10) == getpid())
+            continue;
+        count++;
+        if (count == 1)
+            names = format("pid %s", pid);
+        else if (count <= MAX_NAMED)
+            names = format("%s, %s", names, pid);
     }
     globfree(&found);
-    return count > MAX_NAMED ? format("%s and %zu more", names, count - MAX_NAMED) : names;
+    if (count > MAX_NAMED)
+        return format("%s and %zu more", names, count - MAX_NAMED);
+    return names;
 }

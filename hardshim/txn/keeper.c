@@ -35,7 +35,8 @@ void signals_hold(void)
     }
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &held, &original_mask);
-    if ((signals = signalfd(-1, &held, SFD_NONBLOCK | SFD_CLOEXEC)) < 0)
+    signals = signalfd(-1, &held, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (signals < 0)
         die("cannot watch for signals: %m");
 }
 
@@ -49,11 +50,12 @@ static bool receive_number(int *number)
     return recv(line, number, sizeof *number, 0) == sizeof *number;
 }
 
-/* What was typed at the terminal has reached the command already. */
+/* A signal typed at the terminal has reached the command already, and is not passed on. */
 int signals_received(void)
 {
     for (struct signalfd_siginfo signal; read(signals, &signal, sizeof signal) > 0;) {
-        first_signal = first_signal ? first_signal : (int)signal.ssi_signo;
+        if (!first_signal)
+            first_signal = (int)signal.ssi_signo;
         if (line >= 0 && (signal.ssi_code != SI_KERNEL || signal.ssi_signo == SIGHUP))
             send_number((int)signal.ssi_signo);
     }
@@ -129,7 +131,7 @@ static int watch(const struct txn *txn, pid_t command, int listener, int childre
     return view_holds(txn) ? status : VIEW_LOST;
 }
 
-/* It takes no signal, so that it can answer rivals even while the job is stopped. */
+/* The keeper takes no signal, so that it can answer rivals even while the job is stopped. */
 __attribute__((noreturn)) static void become_keeper(const struct txn *txn, char **command,
                                                     int listener)
 {
@@ -155,10 +157,10 @@ int keeper_run(const struct txn *txn, char **command)
     int pair[2], status = CANNOT_START;
     store_lock(&txn->store);
     int listener = rivals_listen(&txn->slot);
-    pid_t keeper = listener < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
-                           socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0
-                       ? -1
-                       : fork();
+    pid_t keeper = -1;
+    if (listener >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) == 0)
+        keeper = fork();
     if (keeper < 0) {
         say("cannot start the command: %m");
         return CANNOT_START;

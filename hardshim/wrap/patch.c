@@ -127,10 +127,10 @@ struct image patch_original(const struct target *target)
     say("no original is kept for this version of %s, so the guards are edited out of it; "
         "reinstall it to get the exact bytes back",
         quoted(target->path));
-    const char *removed[GUARD_COUNT];
+    const char *removed[GUARD_COUNT] = {0};
     for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-        removed[guard] =
-            is_wrapped_with(&target->program, guard) ? target->program.needed[guard] : NULL;
+        if (is_wrapped_with(&target->program, guard))
+            removed[guard] = target->program.needed[guard];
     original = patchelf(target->image, "--remove-needed", removed, target->path);
     struct program after = inspect(original, target->path);
     if (is_wrapped(&after))

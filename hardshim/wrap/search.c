@@ -76,9 +76,10 @@ char **search_links(const struct target *target, bool everywhere)
     struct search search = {
         .matches = is_link, .target = target, .wanted = target->program.status.st_nlink - 1};
     const char *top = target->path;
-    do
-        walk(&search, top = parent_of(top), everywhere ? INT_MAX : 1);
-    while (everywhere && search.count < search.wanted && strcmp(top, "/") != 0);
+    do {
+        top = parent_of(top);
+        walk(&search, top, everywhere ? INT_MAX : 1);
+    } while (everywhere && search.count < search.wanted && strcmp(top, "/") != 0);
     return results(&search);
 }
 

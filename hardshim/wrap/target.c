@@ -29,7 +29,8 @@ bool is_gone(const char *path)
 /* A program that runs as a system account has to belong to it. */
 static uid_t accepted_owner(const struct stat *status)
 {
-    return (status->st_mode & S_ISUID) && status->st_uid < FIRST_USER_UID ? status->st_uid : 0;
+    bool runs_as_system_account = (status->st_mode & S_ISUID) && status->st_uid < FIRST_USER_UID;
+    return runs_as_system_account ? status->st_uid : 0;
 }
 
 struct target target_open(const char *path)
@@ -130,8 +131,10 @@ void target_replace(const struct target *target, struct image contents)
 {
     atexit(remove_own_stage);
     stage = mkdtemp(format("%s" STAGE "XXXXXX", target->directory));
-    const char *staged = stage ? format("%s/" STAGED, stage) : NULL;
-    int fd = staged ? open(staged, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+    if (!stage)
+        die("cannot write in %s: %m; the program is unchanged", quoted(target->directory));
+    const char *staged = format("%s/" STAGED, stage);
+    int fd = open(staged, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0 || !image_write(contents, fd))
         die("cannot write in %s: %m; the program is unchanged", quoted(target->directory));
     attributes_copy(target->fd, &target->program.status, fd, target->path);

@@ -78,7 +78,9 @@ static bool find_tables(struct object *object)
         if (entry.d_tag == DT_NULL)
             break;
         /* glibc relocates these entries in place, and musl does not. */
-        uintptr_t address = entry.d_un.d_ptr + (entry.d_un.d_ptr < object->bias ? object->bias : 0);
+        uintptr_t address = entry.d_un.d_ptr;
+        if (address < object->bias)
+            address += object->bias;
         if (entry.d_tag == DT_SYMTAB)
             object->symbols = address;
         if (entry.d_tag == DT_STRTAB)
@@ -157,7 +159,11 @@ int arch_locate_canary(pid_t thread, struct place *place)
         return error;
     if (!find_tables(&program) || !find_headers(&loader) || !find_tables(&loader))
         return errno;
-    uintptr_t copy = look_up(&program);
-    *place = (struct place){copy ? copy : look_up(&loader), sizeof(uint64_t)};
-    return place->address ? 0 : ENOTSUP;
+    uintptr_t address = look_up(&program);
+    if (!address)
+        address = look_up(&loader);
+    if (!address)
+        return ENOTSUP;
+    *place = (struct place){address, sizeof(uint64_t)};
+    return 0;
 }

@@ -46,8 +46,10 @@ static int wait_for_stop(pid_t thread, int *status)
 {
     for (int tries = 0; tries < STOP_TRIES; tries++) {
         pid_t result = waitpid(thread, status, __WALL | WNOHANG);
+        if (result > 0 && WIFSTOPPED(*status))
+            return 0;
         if (result != 0)
-            return result > 0 && WIFSTOPPED(*status) ? 0 : ESRCH;
+            return ESRCH;
         usleep(STOP_PAUSE_MICROSECONDS);
     }
     return ETIMEDOUT;
@@ -91,5 +93,7 @@ int arch_locate_canary(pid_t thread, struct place *place)
 {
     if (is_wider_than_us(thread))
         return ENOTSUP;
-    return locate_quietly(thread, place) ? 0 : locate_by_stopping(thread, place);
+    if (locate_quietly(thread, place))
+        return 0;
+    return locate_by_stopping(thread, place);
 }
