@@ -2,7 +2,7 @@ raceguard_core = files(
   'start.c',
   'guard/confined_bind.c', 'guard/judge.c', 'guard/new_calls.c', 'guard/next_open.c',
   'guard/notes.c', 'guard/open.c', 'guard/place.c', 'guard/report.c', 'guard/rights.c',
-  'guard/shortcut.c', 'guard/trail.c', 'guard/trail_caller.c', 'guard/trail_links.c',
+  'guard/shortcut.c', 'guard/trail_caller.c', 'guard/trail_follow.c', 'guard/trail_links.c',
   'names/approvals.c', 'names/family.c', 'names/limits.c', 'names/made.c', 'names/misses.c',
   'names/name.c', 'names/probe.c', 'names/refused.c', 'names/sets.c',
   'rules/appeared.c', 'rules/fallback.c', 'rules/foreign_link.c', 'rules/foreign_read.c',

@@ -18,11 +18,6 @@ STACKS = [
     [*COMMON, "libtxn", "hardshim"],
 ]
 FOLDERS = sorted({folder for stack in STACKS for folder in stack}, key=len, reverse=True)
-# Files that are parts of another: they share its header and call each other.
-PART_OF = {
-    "libraceguard-lite/guard/trail_caller": "libraceguard-lite/guard/trail",
-    "libraceguard-lite/guard/trail_links": "libraceguard-lite/guard/trail",
-}
 
 COMMENT = re.compile(r"/\*.*?\*/", re.S)
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<](.*)[">]', re.M)
@@ -37,8 +32,7 @@ def sources(top):
 
 
 def unit(file):
-    stem = os.path.splitext(file)[0]
-    return PART_OF.get(stem, stem)
+    return os.path.splitext(file)[0]
 
 
 def included_by(file, texts):

@@ -5,7 +5,8 @@
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/report.h"
-#include "libraceguard-lite/guard/trail.h"
+#include "libraceguard-lite/guard/trail_follow.h"
+#include "libraceguard-lite/guard/trail_links.h"
 #include "libraceguard-lite/names/refused.h"
 
 #include <errno.h>

@@ -24,26 +24,3 @@ struct trail {
     } progress[WALK_MAX_LINKS + 1];
     struct text names; /* of links and targets, in a scratch buffer */
 };
-
-/* `trail` has its call and walk, and is otherwise zero. Returns 0 or -errno, where -EAGAIN means
- * "start again". Call trail_end afterwards, and walk_end. */
-int trail_follow(struct trail *trail);
-void trail_end(struct trail *trail);
-
-/* trail_links.c: links, and what they lead to. */
-
-/* Adds the link behind a handle, if that is limited. */
-void trail_note_handle(struct trail *trail, int handle);
-
-/* Follows the link at hand. */
-int trail_follow_link(struct trail *trail);
-
-/* Call with each entry that is not followed, and with a missing one. */
-void trail_arrive(struct trail *trail);
-
-/* trail_caller.c: what the real ids of a set-id program may do. */
-
-/* Call before each name is taken, after a link in procfs, and at the end. */
-void trail_ask_caller_to_search(struct trail *trail);
-void trail_ask_caller_to_follow(struct trail *trail);
-void trail_ask_caller_to_act(struct trail *trail);

@@ -1,7 +1,7 @@
 /* The question that access() answers is put to the kernel again, but about what the walk holds. No
  * id is changed, so threads and signal handlers are not affected.
  */
-#include "libraceguard-lite/guard/trail.h"
+#include "libraceguard-lite/guard/trail_caller.h"
 
 #include "common/fs/climb.h"
 #include "common/fs/path.h"

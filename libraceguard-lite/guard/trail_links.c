@@ -1,4 +1,4 @@
-#include "libraceguard-lite/guard/trail.h"
+#include "libraceguard-lite/guard/trail_links.h"
 
 #include "common/fs/climb.h"
 #include "common/fs/hard_link.h"

@@ -14,7 +14,7 @@ lint_clang_format() {
 
 # The extra arguments let clang read command lines that were written for gcc.
 tidy() {
-    xargs -0 -r -n 4 -P "$(nproc)" clang-tidy --quiet -p "$BUILD" \
+    xargs -0 -r -n 4 -P "$(nproc)" clang-tidy --quiet -p "$BUILD/tidy" \
         --extra-arg=-Wno-error --extra-arg=-Wno-unknown-warning-option \
         --extra-arg=-Qunused-arguments --extra-arg=-I"$PWD" "$@" 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
@@ -22,6 +22,10 @@ tidy() {
 
 lint_clang_tidy() {
     local status=0
+    mkdir -p "$BUILD/tidy"
+    # clang 14 takes these two of gcc's flags for errors.
+    sed -E 's/ -f(trivial-auto-var-init|zero-call-used-regs)=[a-z-]+//g' \
+        "$BUILD/compile_commands.json" >"$BUILD/tidy/compile_commands.json"
     sources -name '*.c' ! -name '*i386.c' ! -name '*aarch64.c' | tidy || status=1
     sources -name '*i386.c' | tidy --extra-arg=--target=i686-linux-gnu || status=1
     sources -name '*aarch64.c' |

@@ -1,4 +1,4 @@
-#include "libraceguard-lite/guard/trail.h"
+#include "libraceguard-lite/guard/trail_follow.h"
 
 #include "common/fs/climb.h"
 #include "common/fs/hard_link.h"
@@ -6,6 +6,8 @@
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/rights.h"
+#include "libraceguard-lite/guard/trail_caller.h"
+#include "libraceguard-lite/guard/trail_links.h"
 #include "libraceguard-lite/names/made.h"
 #include "libraceguard-lite/names/refused.h"
 
