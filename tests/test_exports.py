@@ -9,8 +9,8 @@ from support.process import run
 
 pytestmark = pytest.mark.parametrize("library", [RAF, RACEGUARD, DOCTORED], ids=lambda p: p.name)
 
-# libraf's version script cannot name these, as they must have no version.
 ENDBR32 = bytes.fromhex("f30f1efb")
+# libraf's version script cannot name these, as they must have no version.
 RAF_WRAPPERS = """
     _Fork __clone __longjmp_chk __register_atfork __stack_chk_fail _longjmp clone daemon fork
     forkpty longjmp madvise makecontext mmap64 mmap mprotect munmap pkey_mprotect prctl
