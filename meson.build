@@ -54,7 +54,7 @@ preload_args += cpu == 'aarch64' ? ['-mno-outline-atomics'] : ['-fno-plt']
 preload_small = ['optimization=s']
 # Never unloaded, so they need none of the start files' destructor code.
 preload_link_args = ['-Wl,-z,nodelete', '-nostartfiles', '-Wl,--gc-sections',
-                     '-Wl,-T,' + meson.current_source_dir() / 'common/preload/sealed.ld']
+                     '-Wl,-T,' + meson.current_source_dir() / 'common/preload/layout.ld']
 exports_map = cpu == 'i386' ? 'exports-i386.map' : 'exports.map'
 
 subdir('common')

@@ -9,6 +9,7 @@
  */
 #include "libraf/signs.h"
 
+#include "common/sys/scratch.h"
 #include "libraf/stack_list.h"
 #include "libraf/stacks.h"
 
@@ -20,17 +21,17 @@
 #define RECENT 256
 
 /* The latest anonymous mappings. One that went without our seeing it is still here. */
-static struct mapping {
+LARGE struct mapping {
     uintptr_t begin, size;
     bool writable;
-} recent[RECENT];
+} recent_mappings[RECENT];
 static unsigned mappings_made;
 
 static struct mapping *recent_mapping_at(uintptr_t address)
 {
     unsigned made = __atomic_load_n(&mappings_made, __ATOMIC_RELAXED);
     for (unsigned age = 1; age <= RECENT; age++) {
-        struct mapping *mapping = &recent[(made - age) % RECENT];
+        struct mapping *mapping = &recent_mappings[(made - age) % RECENT];
         if (address - mapping->begin < mapping->size)
             return mapping;
     }
@@ -61,7 +62,8 @@ void signs_note_mapping(struct span mapping, int mode, int flags)
     /* With MAP_FIXED a heap commits a part of what it has reserved. */
     if (flags & MAP_ANONYMOUS && !(flags & MAP_FIXED)) {
         unsigned index = __atomic_fetch_add(&mappings_made, 1, __ATOMIC_RELAXED) % RECENT;
-        recent[index] = (struct mapping){mapping.begin, span_size(mapping), mode & PROT_WRITE};
+        recent_mappings[index] =
+            (struct mapping){mapping.begin, span_size(mapping), mode & PROT_WRITE};
     }
 }
 

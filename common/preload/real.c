@@ -8,7 +8,7 @@
 #include <gnu/libc-version.h>
 #include <stddef.h>
 
-/* sealed.ld puts these around what DECLARE_REAL defines. */
+/* layout.ld puts these around what DECLARE_REAL defines. */
 extern struct real first_real[], end_of_reals[];
 
 static SEALED uintptr_t libc_start, libc_end;

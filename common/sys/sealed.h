@@ -1,5 +1,5 @@
 /* Variables that become read-only once the library has started, so that a stray write in the host
- * can neither redirect a call nor turn a guard off. preload/sealed.ld gives them their own pages.
+ * can neither redirect a call nor turn a guard off. preload/layout.ld gives them their own pages.
  */
 #pragma once
 

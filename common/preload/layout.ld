@@ -16,3 +16,13 @@ SECTIONS
     }
 }
 INSERT AFTER .data;
+
+/* Constants join the read-only segment before the code. One of their own would cost each process a
+ * mapping and a page fault. */
+SECTIONS
+{
+    .constants : { *(.rodata .rodata.*) }
+    .eh_frame_hdr : { *(.eh_frame_hdr) }
+    .eh_frame : { KEEP(*(.eh_frame)) }
+}
+INSERT AFTER .gnu.version_r;
