@@ -20,12 +20,19 @@ tidy() {
         sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
+# One command for each file, without two of gcc's flags that clang 14 takes for errors.
+write_tidy_commands() {
+    mkdir -p "$BUILD/tidy"
+    sed -E 's/ -f(trivial-auto-var-init|zero-call-used-regs)=[a-z-]+//g' \
+        "$BUILD/compile_commands.json" | "$PYTHON" -c '
+import json, sys
+first = {entry["file"]: entry for entry in reversed(json.load(sys.stdin))}
+json.dump(list(first.values()), sys.stdout)' >"$BUILD/tidy/compile_commands.json"
+}
+
 lint_clang_tidy() {
     local status=0
-    mkdir -p "$BUILD/tidy"
-    # clang 14 takes these two of gcc's flags for errors.
-    sed -E 's/ -f(trivial-auto-var-init|zero-call-used-regs)=[a-z-]+//g' \
-        "$BUILD/compile_commands.json" >"$BUILD/tidy/compile_commands.json"
+    write_tidy_commands
     sources -name '*.c' ! -name '*i386.c' ! -name '*aarch64.c' | tidy || status=1
     sources -name '*i386.c' | tidy --extra-arg=--target=i686-linux-gnu || status=1
     sources -name '*aarch64.c' |
