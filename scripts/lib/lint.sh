@@ -24,7 +24,7 @@ tidy() {
 write_tidy_commands() {
     mkdir -p "$BUILD/tidy"
     sed -E 's/ -f(trivial-auto-var-init|zero-call-used-regs)=[a-z-]+//g' \
-        "$BUILD/compile_commands.json" | "$PYTHON" -c '
+        "$BUILD/compile_commands.json" | python3 -c '
 import json, sys
 first = {entry["file"]: entry for entry in reversed(json.load(sys.stdin))}
 json.dump(list(first.values()), sys.stdout)' >"$BUILD/tidy/compile_commands.json"
