@@ -31,7 +31,8 @@ hardshim_sources += txn_engine_sources + files('txn.c', 'txn/dialogue.c', 'txn/k
 
 hardshim_args = ['-DHARDSHIM_VERSION="@0@"'.format(meson.project_version()),
                  '-DBIN_TO_LIB="@0@"'.format(bin_to_lib)]
-hardshim_dependencies = [dependency('libelf'), dependency('jansson')]
+# For the jail's event log, jail/log.c stands in for common/config/library.c.
+hardshim_dependencies = [common, dependency('libelf'), dependency('jansson')]
 
 seccomp = dependency('libseccomp', version: '>= 2.5.2', native: true, required: get_option('jail'))
 if seccomp.found()
@@ -41,8 +42,6 @@ if seccomp.found()
     'jail/input.c', 'jail/kernel.c', 'jail/launch.c', 'jail/listen.c', 'jail/log.c',
     'jail/mounts.c', 'jail/policy.c', 'jail/policy_file.c', 'jail/sockets.c', 'jail/supervisor.c',
     'jail/names.c', 'jail/netlink.c', 'jail/orders.c', 'jail/udp.c', 'jail/workers.c')
-  # For the event log. jail/log.c stands in for common/config/library.c.
-  hardshim_dependencies += common
   jail_filters = custom_target('filters.c', output: 'filters.c', capture: true,
     command: executable('make-filter', 'jail/make_filter.c', c_args: '-D_GNU_SOURCE', native: true,
       include_directories: root_include, dependencies: seccomp))

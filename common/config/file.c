@@ -1,5 +1,6 @@
 #include "common/config/file.h"
 
+#include "common/config/directory.h"
 #include "common/config/section.h"
 #include "common/fs/inode.h"
 #include "common/fs/trust.h"
@@ -34,16 +35,26 @@ static const char *objection_to(const struct inode *file, uid_t root)
     return file->size > CONFIG_SIZE_LIMIT ? CONFIG_TOO_LARGE : NULL;
 }
 
+/* A NUL byte or a failed read spoils the lines before it too. */
+static const char *flaw_in(struct config_file file)
+{
+    struct config_reader reader = config_reader_on(file.fd, file.buffer, SCRATCH_SIZE);
+    for (struct config_line line; config_read(&reader, &line);)
+        if (line.kind == CONFIG_BAD_FILE)
+            return line.cause;
+    return NULL;
+}
+
 /* Confined programs get EACCES as a matter of course, so that is no error. */
-static struct config_file open_file(void)
+static struct config_file open_file(const char *path)
 {
     struct config_file file = {.fd = -1};
     struct inode inode;
-    int result = inode_at(AT_FDCWD, CONFIG_PATH, 0, &inode);
+    int result = inode_at(AT_FDCWD, path, 0, &inode);
     if (result == 0) {
         /* Asked before the open, because the answer may need the only free descriptor. */
         uid_t root = uid_is_root(inode.owner) ? inode.owner : 0;
-        file.fd = sys_open(AT_FDCWD, CONFIG_PATH, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+        file.fd = sys_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
         result = file.fd < 0 ? file.fd : inode_of(file.fd, &inode);
         file.refusal = result == 0 ? objection_to(&inode, root) : NULL;
     }
@@ -52,8 +63,7 @@ static struct config_file open_file(void)
     if (file.fd < 0 || file.refusal)
         return file;
     file.buffer = scratch_take();
-    if (!file.buffer)
-        file.refusal = "there is no memory to read the file";
+    file.refusal = file.buffer ? flaw_in(file) : "there is no memory to read the file";
     return file;
 }
 
@@ -92,35 +102,42 @@ static bool advance(struct pass *pass)
     return true;
 }
 
-struct config_result config_file_read(void (*apply)(const struct config_value *, void *),
-                                      void *context)
+struct loading {
+    void (*apply)(const struct config_value *, void *);
+    void *context;
+    bool has_errors;
+};
+
+static void load_file(const char *path, void *argument)
 {
-    struct config_file file = open_file();
-    struct config_result result = {.refusal = file.refusal};
+    struct loading *loading = argument;
+    struct config_file file = open_file(path);
     struct pass pass = pass_over(file);
-    while (file.buffer && advance(&pass)) {
-        result.has_errors |= pass.line.cause != NULL;
-        if (pass.line.kind == CONFIG_BAD_FILE)
-            result.refusal = pass.line.cause;
-        else if (pass.line.kind == CONFIG_PAIR && !pass.skipping)
-            apply(&pass.value, context);
+    loading->has_errors |= file.refusal != NULL;
+    while (file.buffer && !file.refusal && advance(&pass)) {
+        loading->has_errors |= pass.line.cause != NULL;
+        if (pass.line.kind == CONFIG_PAIR && !pass.skipping)
+            loading->apply(&pass.value, loading->context);
     }
     close_file(file);
-    return result;
 }
 
-void config_file_each_error(struct config_result result, void (*visit)(const struct config_error *))
+bool config_files_read(void (*apply)(const struct config_value *, void *), void *context)
 {
-    if (result.refusal) {
-        visit(&(struct config_error){
-            .ignored = IGNORED_FILE, .cause = result.refusal, .path = CONFIG_PATH});
-        return;
-    }
-    struct config_file file = open_file();
+    struct loading loading = {apply, context, false};
+    load_file(CONFIG_PATH, &loading);
+    const char *refusal = config_directory_each(load_file, &loading);
+    return !refusal && !loading.has_errors;
+}
+
+typedef void error_visitor(const struct config_error *);
+
+static void each_bad_line(const char *path, struct config_file file, error_visitor *visit)
+{
     struct pass pass = pass_over(file);
     const struct config_line *line = &pass.line;
-    for (int reports = 0; file.buffer && reports <= MAX_REPORTS && advance(&pass);) {
-        struct config_error error = {IGNORED_SETTING, line->cause, CONFIG_PATH,
+    for (int reports = 0; reports <= MAX_REPORTS && advance(&pass);) {
+        struct config_error error = {IGNORED_SETTING, line->cause, path,
                                      line->number,    line->name,  line->value};
         if (!error.cause)
             continue;
@@ -130,5 +147,24 @@ void config_file_each_error(struct config_result result, void (*visit)(const str
             error.ignored = IGNORED_SECTION;
         visit(&error);
     }
+}
+
+static void each_error_in(const char *path, void *argument)
+{
+    error_visitor *visit = *(error_visitor **)argument;
+    struct config_file file = open_file(path);
+    if (file.buffer && !file.refusal)
+        each_bad_line(path, file, visit);
     close_file(file);
+    if (file.refusal)
+        visit(&(struct config_error){.ignored = IGNORED_FILE, .cause = file.refusal, .path = path});
+}
+
+void config_files_each_error(error_visitor *visit)
+{
+    each_error_in(CONFIG_PATH, &visit);
+    const char *refusal = config_directory_each(each_error_in, &visit);
+    if (refusal)
+        visit(&(struct config_error){
+            .ignored = IGNORED_FILE, .cause = refusal, .path = CONFIG_DIRECTORY});
 }

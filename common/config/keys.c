@@ -1,5 +1,6 @@
 #include "common/config/keys.h"
 
+#include "common/fs/accounts.h"
 #include "common/sys/text.h"
 
 #include <limits.h>
@@ -8,6 +9,7 @@
 #define MAX_WORDS 4
 #define RULE_PREFIX "raceguard.rule."
 #define MODES {"deny", "kill", "audit", "off"}, "expected deny, kill, audit or off"
+#define BOOLEAN {""}, "expected yes, no, on, off, true, false, 1 or 0"
 #define ARROW "->"
 #define BLANKS " \t"
 
@@ -19,15 +21,16 @@ static const struct {
                  "HARDSHIM_LOG",
                  {"auto", "syslog", "stderr"},
                  "expected auto, syslog, stderr or an absolute file name"},
-    [KEY_BACKTRACE] = {"backtrace", "HARDSHIM_BACKTRACE", {"0", "1"}, "expected 0 or 1"},
+    [KEY_BACKTRACE] = {"backtrace", "HARDSHIM_BACKTRACE", BOOLEAN},
+    [KEY_QUIET] = {"quiet", "HARDSHIM_QUIET", BOOLEAN},
     [KEY_SCAN] = {"raf.scan",
                   "RAF_SCAN",
                   {"auto", "memory", "off"},
                   "expected auto, memory or off"},
     [KEY_MODE] = {"raceguard.mode", "RACEGUARD_MODE", MODES},
-    [KEY_STRICT] = {"raceguard.strict", "RACEGUARD_STRICT", {"0", "1"}, "expected 0 or 1"},
+    [KEY_STRICT] = {"raceguard.strict", "RACEGUARD_STRICT", BOOLEAN},
     [KEY_ALLOW] = {"raceguard.allow", "", {""}, "expected a glob that starts with / or *"},
-    [KEY_TRUST] = {"raceguard.trust", "", {""}, "expected one numeric uid"},
+    [KEY_TRUST] = {"raceguard.trust", "", {""}, "expected numeric uids, or names from /etc/passwd"},
     [KEY_LEVEL] = {"raceguard.level",
                    "RACEGUARD_LEVEL",
                    {"standard", "hardened"},
@@ -62,14 +65,46 @@ static bool parse_word(enum config_key key, const char *text, uint32_t *place)
     return false;
 }
 
-static bool parse_uid(const char *text, uint32_t *uid)
+static bool parse_boolean(const char *text, uint32_t *value)
+{
+    static const char words[][6] = {"0", "1", "no", "yes", "off", "on", "false", "true"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        *value = i % 2;
+        if (text_is_word(text, words[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool parse_uid(const char *text, size_t length, uint32_t *uid)
 {
     uint64_t number = 0;
     const char *at = text;
     for (; *at >= '0' && *at <= '9' && number < UINT32_MAX; at++)
         number = number * 10 + (uint64_t)(*at - '0');
     *uid = (uint32_t)number;
-    return at != text && !*at && number < UINT32_MAX;
+    return length && at == text + length && number < UINT32_MAX;
+}
+
+bool config_next_account(const char **list, uint32_t *uid)
+{
+    char digits[12];
+    *list += strspn(*list, BLANKS ",");
+    size_t length = strcspn(*list, BLANKS ",");
+    bool known = parse_uid(*list, length, uid);
+    if (!known && length && account_find(*list, length, digits, sizeof digits))
+        known = parse_uid(digits, strlen(digits), uid);
+    if (known)
+        *list += length;
+    return known;
+}
+
+static bool is_account_list(const char *list)
+{
+    bool has_any = false;
+    for (uint32_t uid; config_next_account(&list, &uid);)
+        has_any = true;
+    return has_any && !*list;
 }
 
 static bool is_path_glob(const char *text)
@@ -108,7 +143,9 @@ static bool parse(enum config_key key, const char *text, struct config_value *va
     if (key == KEY_ALLOW)
         return is_path_glob(text);
     if (key == KEY_TRUST)
-        return parse_uid(text, &value->number);
+        return is_account_list(text);
+    if (key == KEY_BACKTRACE || key == KEY_QUIET || key == KEY_STRICT)
+        return parse_boolean(text, &value->number);
     if (key == KEY_LINK)
         return parse_link(text, value);
     return parse_word(key, text, &value->number);

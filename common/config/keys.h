@@ -27,6 +27,7 @@ enum rule {
 enum config_key {
     KEY_LOG,
     KEY_BACKTRACE,
+    KEY_QUIET,
     KEY_SCAN,
     KEY_MODE,
     KEY_STRICT,
@@ -40,7 +41,7 @@ enum config_key {
 
 struct config_value {
     enum config_key key;
-    uint32_t number; /* a word's place in its enum, or a uid */
+    uint32_t number; /* a word's place in its enum, or a boolean */
     const char *text;
     const char *target; /* for raceguard.link: the second glob, after the first `number` bytes */
 };
@@ -50,6 +51,10 @@ const char *config_rule_name(enum rule rule);
 
 /* The length of one side of a raceguard.link line, without the blanks and slashes at its end. */
 size_t config_glob_length(const char *glob, size_t length);
+
+/* Takes the next account off a raceguard.trust line. Returns false at its end, which leaves `*list`
+ * empty, or at a word that is no uid and no name in /etc/passwd. */
+bool config_next_account(const char **list, uint32_t *uid);
 
 /* The environment variable for a key, or NULL. */
 const char *config_variable(enum config_key key);

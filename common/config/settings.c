@@ -11,12 +11,15 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Room for all that a file within the limit can hold. Untouched pages cost nothing. */
+#define LIST_SIZE (4 * CONFIG_SIZE_LIMIT)
+#define MAX_UIDS 8192
+
+/* Untouched pages cost nothing. */
 struct exemptions {
     size_t uid_count, globs_length, links_length;
-    uid_t uids[CONFIG_SIZE_LIMIT / (sizeof "raceguard.trust=" - 1)];
-    char globs[CONFIG_SIZE_LIMIT]; /* one after another, ended by an empty one */
-    char links[CONFIG_SIZE_LIMIT]; /* the same, in pairs of link and target */
+    uid_t uids[MAX_UIDS];
+    char globs[LIST_SIZE]; /* one after another, ended by an empty one */
+    char links[LIST_SIZE]; /* the same, in pairs of link and target */
 };
 
 SEALED struct settings settings_current;
@@ -24,12 +27,11 @@ SEALED bool settings_loaded;
 static SEALED_LARGE char log_file[PATH_MAX];
 
 /* What went wrong while loading. */
-static struct config_result file_result;
-static bool exemptions_lost;
+static bool files_have_errors, exemptions_lost;
 
 static bool is_shared(enum config_key key)
 {
-    return key == KEY_LOG || key == KEY_BACKTRACE;
+    return key == KEY_LOG || key == KEY_BACKTRACE || key == KEY_QUIET;
 }
 
 static bool concerns_us(enum config_key key)
@@ -46,23 +48,35 @@ static void add_link_glob(struct exemptions *list, const char *glob, size_t leng
     list->links_length += length + 1;
 }
 
+/* Returns false if there is no room. */
+static bool add_exemption(struct exemptions *list, const struct config_value *value)
+{
+    size_t size = strlen(value->text) + 1;
+    if (value->key == KEY_TRUST) {
+        const char *accounts = value->text;
+        for (uint32_t uid; list->uid_count < MAX_UIDS && config_next_account(&accounts, &uid);)
+            list->uids[list->uid_count++] = uid;
+        return !*accounts;
+    }
+    if (value->key == KEY_LINK && list->links_length + size < LIST_SIZE) {
+        add_link_glob(list, value->text, value->number);
+        add_link_glob(list, value->target, strlen(value->target));
+        return true;
+    }
+    if (value->key == KEY_ALLOW && list->globs_length + size < LIST_SIZE) {
+        memcpy(list->globs + list->globs_length, value->text, size);
+        list->globs_length += size;
+        return true;
+    }
+    return false;
+}
+
 static void exempt(struct settings *draft, const struct config_value *value)
 {
     if (!draft->exemptions)
         draft->exemptions = sys_map(sizeof(struct exemptions), MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    struct exemptions *list = draft->exemptions;
-    if (!list) {
+    if (!draft->exemptions || !add_exemption(draft->exemptions, value))
         exemptions_lost = true;
-    } else if (value->key == KEY_TRUST) {
-        list->uids[list->uid_count++] = value->number;
-    } else if (value->key == KEY_LINK) {
-        add_link_glob(list, value->text, value->number);
-        add_link_glob(list, value->target, strlen(value->target));
-    } else {
-        size_t size = strlen(value->text) + 1;
-        memcpy(list->globs + list->globs_length, value->text, size);
-        list->globs_length += size;
-    }
 }
 
 static void apply(const struct config_value *value, void *context)
@@ -76,6 +90,8 @@ static void apply(const struct config_value *value, void *context)
             draft->log_file = memcpy(log_file, value->text, strlen(value->text) + 1);
     } else if (value->key == KEY_BACKTRACE) {
         draft->backtrace = value->number;
+    } else if (value->key == KEY_QUIET) {
+        draft->quiet = value->number;
     } else if (value->key == KEY_SCAN) {
         draft->raf_scan = (enum raf_scan)value->number;
     } else if (value->key == KEY_MODE) {
@@ -122,9 +138,7 @@ static void apply_environment(struct settings *draft)
 static void load(void)
 {
     struct settings draft = {0};
-    file_result = config_file_read(apply, &draft);
-    if (file_result.refusal)
-        draft = (struct settings){0};
+    files_have_errors = !config_files_read(apply, &draft);
     apply_environment(&draft);
     inode_of(STDERR_FILENO, &draft.first_stderr);
     if (draft.exemptions)
@@ -153,8 +167,8 @@ void settings_load_early(void)
 
 void settings_each_error(void (*visit)(const struct config_error *error))
 {
-    if ((file_result.refusal || file_result.has_errors) && library_is_first())
-        config_file_each_error(file_result, visit);
+    if (files_have_errors && library_is_first())
+        config_files_each_error(visit);
     for (enum config_key key = 0; key < KEY_COUNT; key++) {
         struct config_value value;
         const char *text = variable_for(key);
@@ -164,8 +178,8 @@ void settings_each_error(void (*visit)(const struct config_error *error))
                 .cause = cause, .name = config_variable(key), .value = text});
     }
     if (exemptions_lost)
-        visit(
-            &(struct config_error){.cause = "there is no memory for the race guard's exceptions"});
+        visit(&(struct config_error){
+            .cause = "there is no memory for all of the race guard's exceptions"});
 }
 
 /* The one copy for callers that do not inline it. */

@@ -15,7 +15,7 @@ struct settings {
         bool is_set;
         enum raceguard_mode mode;
     } rules[RULE_COUNT];
-    bool backtrace;
+    bool backtrace, quiet;
     bool raceguard_strict;
     const char *log_file;
     struct exemptions *exemptions; /* NULL if there are none */

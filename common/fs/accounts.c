@@ -123,3 +123,27 @@ enum membership account_is_in_group(uid_t uid, gid_t gid)
     scratch_return(table);
     return answer;
 }
+
+static bool find_name(struct table *table, const char *name, size_t length)
+{
+    for (bool wanted = false; next_word(table);) {
+        if (table->field == FIELD_NAME)
+            wanted = strlen(table->word) == length && memcmp(table->word, name, length) == 0;
+        if (table->field == FIELD_ID && wanted)
+            return true;
+    }
+    return false;
+}
+
+bool account_find(const char *name, size_t length, char *digits, size_t size)
+{
+    struct table *table = scratch_take();
+    if (!table)
+        return false;
+    table->failed = false;
+    open_table(table, "/etc/passwd");
+    bool found = find_name(table, name, length) && memccpy(digits, table->word, '\0', size);
+    close_table(table);
+    scratch_return(table);
+    return found;
+}

@@ -3,9 +3,15 @@
  */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <sys/types.h>
 
 enum membership { MEMBER_NO, MEMBER_YES, MEMBER_UNKNOWN };
 
 /* Unknown if a file is there but cannot be read or does not count. It keeps errno. */
 enum membership account_is_in_group(uid_t uid, gid_t gid);
+
+/* Copies the uid's digits of the account with this name, which need not end in NUL. It keeps errno.
+ */
+bool account_find(const char *name, size_t length, char *digits, size_t size);

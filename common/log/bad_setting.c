@@ -1,8 +1,39 @@
 #include "common/log/bad_setting.h"
 
+#include "common/config/settings.h"
 #include "common/log/event.h"
+#include "common/sys/hash.h"
 #include "common/sys/process.h"
+#include "common/sys/sys.h"
 #include "common/sys/text.h"
+
+#include <string.h>
+
+#define MARKER "/run/hardshim-told-"
+
+/* An empty file with this name says that the error has been logged since its file was changed. */
+static void name_marker(const struct config_error *error, struct text *name)
+{
+    struct inode file;
+    inode_at(AT_FDCWD, error->path, 0, &file);
+    uint64_t hash = hash_pair(inode_identity(&file), (uint64_t)file.changed);
+    hash = hash_bytes(hash_pair(hash, error->line), error->cause, strlen(error->cause));
+    text_add(name, MARKER);
+    text_add_number(name, hash, 16);
+}
+
+static void log_once(const struct config_error *error, const struct event *event)
+{
+    char buffer[sizeof MARKER + 16];
+    struct text name = text_in(buffer, sizeof buffer);
+    struct inode marker;
+    name_marker(error, &name);
+    if (inode_at(AT_FDCWD, name.data, AT_SYMLINK_NOFOLLOW, &marker) == 0 || !event_log(event))
+        return;
+    int fd = sys_open(AT_FDCWD, name.data, O_RDONLY | O_CREAT | O_EXCL, 0444);
+    if (fd >= 0)
+        sys_close(fd);
+}
 
 /* A file's errors are outside the rate limit, which they must not use up before an attack. The
  * caller of a set-id program sees its stderr, and may have no right to read the file. */
@@ -25,5 +56,8 @@ void log_bad_setting(const struct config_error *error)
                           .no_backtrace = true};
     if (process_is_set_id())
         event.extra[1].value = event.extra[2].value = NULL;
-    event_log(&event);
+    if (error->path && settings()->log != LOG_TO_STDERR)
+        log_once(error, &event);
+    else
+        event_log(&event);
 }

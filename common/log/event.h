@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #define EVENT_EXTRA_FIELDS 4
 
@@ -18,8 +19,10 @@ struct event {
     struct {
         const char *key, *value; /* left out if the value is NULL */
     } extra[EVENT_EXTRA_FIELDS];
+    uint64_t subject;  /* see rate.h */
     bool unlimited;    /* exempt from the rate limit */
     bool no_backtrace; /* the call stack would say nothing */
 };
 
-void event_log(const struct event *event);
+/* Returns whether the event was written anywhere. */
+bool event_log(const struct event *event);

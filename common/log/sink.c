@@ -77,13 +77,23 @@ static bool write_quietly(int fd, mode_t type, const struct iovec *parts, size_t
     return written > 0;
 }
 
-static void to_stderr(struct iovec line, bool even_a_socket)
+/* The type of stderr; 0 unless it is the file that the process started with. */
+static mode_t stderr_type(void)
 {
     const struct inode *first = &settings()->first_stderr;
     struct inode now;
-    if (first->mode && inode_of(STDERR_FILENO, &now) == 0 && inode_same(&now, first) &&
-        (even_a_socket || !S_ISSOCK(now.mode)))
-        write_quietly(STDERR_FILENO, now.mode, &line, 1);
+    if (first->mode && inode_of(STDERR_FILENO, &now) == 0 && inode_same(&now, first))
+        return now.mode & S_IFMT;
+    return 0;
+}
+
+/* Such as the journal's. A network socket would lead to a client. */
+static bool stderr_is_local_socket(void)
+{
+    int domain = 0;
+    socklen_t size = sizeof domain;
+    SYS(getsockopt, STDERR_FILENO, SOL_SOCKET, SO_DOMAIN, &domain, &size);
+    return domain == AF_UNIX;
 }
 
 static long to_syslog_socket(int type, const struct iovec parts[2])
@@ -99,7 +109,7 @@ static long to_syslog_socket(int type, const struct iovec parts[2])
     return result;
 }
 
-static void to_syslog(struct iovec line)
+static bool to_syslog(struct iovec line)
 {
     char buffer[32];
     struct text header = text_in(buffer, sizeof buffer);
@@ -107,8 +117,10 @@ static void to_syslog(struct iovec line)
     text_add_number(&header, (uint64_t)sys_getpid(), 10);
     text_add(&header, "]: ");
     struct iovec parts[2] = {{buffer, header.length}, line};
-    if (to_syslog_socket(SOCK_DGRAM, parts) == -EPROTOTYPE)
-        to_syslog_socket(SOCK_STREAM, parts);
+    long result = to_syslog_socket(SOCK_DGRAM, parts);
+    if (result == -EPROTOTYPE)
+        result = to_syslog_socket(SOCK_STREAM, parts);
+    return result > 0;
 }
 
 static int open_last(const struct walk *walk, bool exists)
@@ -171,17 +183,28 @@ static bool to_file(const char *path, struct iovec line)
     return written;
 }
 
-void sink_write(const char *line, size_t length)
+/* A socket leads to the journal as syslog does, so it serves only in syslog's place. */
+static bool stderr_is_wanted(mode_t type, bool is_in_syslog)
+{
+    if (settings()->log == LOG_TO_STDERR)
+        return true;
+    if (S_ISSOCK(type))
+        return !is_in_syslog && stderr_is_local_socket();
+    return !settings()->quiet;
+}
+
+bool sink_write(const char *line, size_t length)
 {
     struct iovec whole = {(char *)line, length};
     enum log_target target = settings()->log;
-    if (target == LOG_TO_FILE) {
-        if (to_file(settings()->log_file, whole))
-            return;
-        target = LOG_TO_AUTO;
-    }
-    if (target != LOG_TO_STDERR)
-        to_syslog(whole);
-    if (target != LOG_TO_SYSLOG)
-        to_stderr(whole, target == LOG_TO_STDERR);
+    if (target == LOG_TO_FILE && to_file(settings()->log_file, whole))
+        return true;
+    bool is_in_syslog = target != LOG_TO_STDERR && to_syslog(whole);
+    if (target == LOG_TO_SYSLOG)
+        return is_in_syslog;
+    mode_t type = stderr_type();
+    if (type && stderr_is_wanted(type, is_in_syslog) &&
+        write_quietly(STDERR_FILENO, type, &whole, 1))
+        return true;
+    return is_in_syslog;
 }

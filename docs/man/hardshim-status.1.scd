@@ -59,7 +59,7 @@ program is not run.
 With no argument, it lists the guards in _/etc/ld.so.preload_, the units that have
 hardshim's drop-in, the wrapped programs and the *fs.protected_\** values. It fails
 if one of those guards does not load, if a recorded program is no longer wrapped,
-or if _/etc/hardshim.conf_ has a bad line, is ignored for its owner or mode, or is
+or if _/etc/hardshim.conf_ or a file in _/etc/hardshim.conf.d_ has a bad line, is ignored for its owner or mode, or is
 unreadable to other users. Having nothing enabled is no failure. Only root sees the
 wrapped programs. Whether a section's
 path is safe from other users is not checked here; the guards log that.
@@ -90,8 +90,8 @@ For a program
 	*guards*.
 
 For the machine
-	*system*, *units*, *wrapped*, *sysctls* and *config_errors*, each with *line*
-	and *cause*.
+	*system*, *units*, *wrapped*, *sysctls* and *config_errors*, each with *file*,
+	*line* and *cause*.
 
 # EXIT STATUS
 

@@ -6,8 +6,9 @@ hardshim.conf - settings for hardshim's guards
 
 # DESCRIPTION
 
-Each guarded process reads _/etc/hardshim.conf_ once, as it starts. The file counts
-only if root owns it, nobody else can write it, and it is at most 64 KiB. Keep it
+Each guarded process reads _/etc/hardshim.conf_ once, as it starts, and then
+_/etc/hardshim.conf.d/\*.conf_ in name order. A later line overrides an earlier one.
+A file counts only if root owns it, nobody else can write it, and it is at most 64 KiB. Keep it
 at mode 0644: a program that cannot read it uses the defaults.
 
 Lines are _key_ *=* _value_; *#* or *;* starts a comment. A *[*_/path/to/executable_*]*
@@ -18,12 +19,17 @@ the errors.
 # KEYS
 
 The default comes first. The variable in brackets overrides the key, but only
-where *LD_PRELOAD* names the library, and never in a set-id program.
+where *LD_PRELOAD* names the library, and never in a set-id program. For *yes*
+and *no*, also *1* and *0*, *on* and *off*, *true* and *false* will do.
 
 *log* = *auto* | *syslog* | *stderr* | _/file_ (*HARDSHIM_LOG*)
-	Where events go. *auto* is syslog, and stderr unless that is a socket.
+	Where events go. *auto* is syslog, and stderr. A file misses every process
+	that may not write it, which for root's file is all but root's.
 
-*backtrace* = *0* | *1* (*HARDSHIM_BACKTRACE*)
+*quiet* = *no* | *yes* (*HARDSHIM_QUIET*)
+	Keeps events off stderr.
+
+*backtrace* = *no* | *yes* (*HARDSHIM_BACKTRACE*)
 	Adds the call stack to events.
 
 *raf.scan* = *auto* | *memory* | *off* (*RAF_SCAN*)
@@ -39,7 +45,7 @@ where *LD_PRELOAD* names the library, and never in a set-id program.
 	Overrides the level and mode for one rule. Under the modes *audit* and *off*
 	it still refuses nothing.
 
-*raceguard.strict* = *0* | *1* (*RACEGUARD_STRICT*)
+*raceguard.strict* = *no* | *yes* (*RACEGUARD_STRICT*)
 	Refuses any entry that appears under a name found missing.
 
 *raceguard.link* = _link_ *->* _target_
@@ -49,8 +55,8 @@ where *LD_PRELOAD* names the library, and never in a set-id program.
 *raceguard.allow* = _glob_
 	Absolute paths to leave alone. May repeat.
 
-*raceguard.trust* = _uid_
-	A numeric owner to trust. May repeat.
+*raceguard.trust* = _account_...
+	Owners to trust, by uid or by their name in _/etc/passwd_. May repeat.
 
 # EXAMPLE
 

@@ -3,6 +3,7 @@
 #include "common/config/keys.h"
 #include "common/fs/path.h"
 #include "common/log/event.h"
+#include "common/sys/hash.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
@@ -21,12 +22,33 @@ bool name_is_allowed(struct name name)
     return allowed;
 }
 
-static void log_about(struct name name, struct event *event)
+static uint64_t add_text(uint64_t hash, const char *text)
+{
+    return text ? hash_bytes(hash, text, strlen(text)) : hash;
+}
+
+/* What an exception would have to name: the link and its target, or in an audit the path. Where a
+ * handle's link is not known, one event stands for each directory. */
+static uint64_t subject_of(struct verdict verdict, const char *path)
+{
+    const struct link *link = verdict.link;
+    if (link && link->name)
+        return add_text(add_text(verdict.rule, link->name), link->target_name);
+    if (settings_mode_of(verdict.rule) != RACEGUARD_AUDIT)
+        return 0;
+    if (link && link->where != LINK_ON_THE_WAY)
+        return hash_bytes(verdict.rule, path, (size_t)(name_last(path) - path));
+    return add_text(verdict.rule, path);
+}
+
+static void log_about(struct name name, struct verdict verdict, struct event *event)
 {
     char *absolute = scratch_take();
     if (absolute)
         path_absolute(name.dirfd, name.path, absolute, SCRATCH_SIZE);
     event->path = absolute ? absolute : name.path;
+    if (verdict.reason)
+        event->subject = subject_of(verdict, event->path);
     event_log(event);
     scratch_return(absolute);
 }
@@ -59,13 +81,14 @@ bool report_objection(struct name name, struct verdict verdict, uid_t owner)
     explain(&reason, verdict);
     text_add_number(&digits, owner, 10);
     const struct link *link = verdict.link;
-    log_about(name, &(struct event){.event = config_rule_name(verdict.rule),
-                                    .action = actions[mode],
-                                    .reason = reason.data,
-                                    .extra = {{"link", link ? link->name : NULL},
-                                              {"owner", owner != UNKNOWN_UID ? digits.data : NULL},
-                                              {"target", link ? link->target_name : NULL}},
-                                    .unlimited = mode == RACEGUARD_KILL});
+    log_about(name, verdict,
+              &(struct event){.event = config_rule_name(verdict.rule),
+                              .action = actions[mode],
+                              .reason = reason.data,
+                              .extra = {{"link", link ? link->name : NULL},
+                                        {"owner", owner != UNKNOWN_UID ? digits.data : NULL},
+                                        {"target", link ? link->target_name : NULL}},
+                              .unlimited = mode == RACEGUARD_KILL});
     /* The first process of a pid namespace survives this, and is refused like any other. */
     if (mode == RACEGUARD_KILL)
         SYS(kill, sys_getpid(), SIGKILL);
@@ -75,5 +98,6 @@ bool report_objection(struct name name, struct verdict verdict, uid_t owner)
 void report_unguarded(struct name name, const char *reason)
 {
     if (!name_is_allowed(name))
-        log_about(name, &(struct event){.event = "unguarded", .action = "allow", .reason = reason});
+        log_about(name, NO_OBJECTION,
+                  &(struct event){.event = "unguarded", .action = "allow", .reason = reason});
 }

@@ -70,7 +70,7 @@ def calls_for_each(work, preload, scratch):
         ("rename", 5),
         ("chmod", 3 if NEW_CALLS else 4),
         ("chmod-bare", 1 if NEW_CALLS else 4),
-        ("start", 9),
+        ("start", 11),
     ],
 )
 def test_extra_system_calls(scratch, work, extra):

@@ -50,7 +50,7 @@ def test_empty_or_missing_file_leaves_the_defaults(race, etc):
         ('raceguard.mode = "off', "closing quote"),
         ("mode = off", "unknown key"),
         ("raceguard.allow = name*", "starts with /"),
-        ("raceguard.trust = www-data", "numeric uid"),
+        ("raceguard.trust = 0 no-such-account", "names from /etc/passwd"),
         ("raceguard.trust = 4294967296", "numeric uid"),
         pytest.param("raceguard.allow = " + "*" * 9000, "too long", id="long"),
     ],
@@ -122,7 +122,7 @@ def test_environment_overrides_the_file_when_it_counts(race, guard):
     assert not race(OFF, env=env).refused
 
 
-def test_missing_file_costs_one_system_call(etc):
+def test_missing_file_and_directory_cost_one_system_call_each(etc):
     etc.conf.unlink()
     etc.conf.symlink_to("missing")
-    assert run(["strace", "true"], **etc.options()).stderr.count("/etc/hardshim.conf") == 1
+    assert run(["strace", "true"], **etc.options()).stderr.count("/etc/hardshim.conf") == 2

@@ -31,7 +31,7 @@ class Etc:
     """`conf` (text or bytes) is /etc/hardshim.conf, and `preload` is /etc/ld.so.preload.
 
     Files put in `directory` before a program starts cover those of /etc. What the program
-    writes to /etc is gone when it ends, and its events cannot reach the machine's syslog.
+    writes to /etc or /run is gone when it ends, and its events cannot reach the machine's syslog.
     """
 
     def __init__(self, scratch, conf="", preload=()):
@@ -44,6 +44,7 @@ class Etc:
 
     def write(self, name, contents):
         file = self.directory / name
+        file.parent.mkdir(0o755, exist_ok=True)
         file.write_bytes(os.fsencode(contents))
         file.chmod(0o644)
         return file
@@ -70,6 +71,7 @@ class Etc:
         _mount("none", "/", flags=MS_REC | MS_PRIVATE)
         if os.path.exists("/dev/log"):
             _mount("/dev/null", "/dev/log", flags=MS_BIND)
+        _mount("none", "/run", "tmpfs", data="mode=755")
         changes = self._base / "changes"
         _mount("none", changes, "tmpfs")
         (changes / "work").mkdir()
