@@ -6,8 +6,8 @@ common_sources = files(
   'sys/scratch.c', 'sys/sealed.c', 'sys/text.c',
   'fs/accounts.c', 'fs/climb.c', 'fs/hard_link.c', 'fs/inode.c', 'fs/path.c', 'fs/trust.c',
   'fs/walk.c',
-  'config/directory.c', 'config/file.c', 'config/keys.c', 'config/library.c', 'config/reader.c',
-  'config/section.c', 'config/settings.c',
+  'config/directory.c', 'config/file.c', 'config/keys.c', 'config/library.c', 'config/modes.c',
+  'config/reader.c', 'config/section.c', 'config/settings.c',
   'log/backtrace.c', 'log/bad_setting.c', 'log/event.c', 'log/rate.c', 'log/sink.c',
   'preload/real.c', 'preload/start.c', 'preload/symbol.c', 'preload/watch.c')
 

@@ -10,7 +10,7 @@ hardshim_sources = files(
 
 hardshim_sources += files(
   'status.c', 'status/arch' / cpu + '.c', 'status/canary.c', 'status/config.c', 'status/files.c',
-  'status/machine.c', 'status/maps.c', 'status/memory.c', 'status/process.c',
+  'status/machine.c', 'status/maps.c', 'status/memory.c', 'status/modes.c', 'status/process.c',
   'status/processes.c', 'status/program_file.c', 'status/report.c', 'status/unit.c')
 if cpu != 'aarch64'
   hardshim_sources += files('status/arch/control_block.c')

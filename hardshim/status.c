@@ -8,11 +8,12 @@
 #include <string.h>
 
 static const char help[] =
-    "usage: hardshim status [--json] [--require LIST] PID|UNIT|PROGRAM\n"
-    "       hardshim status [--json]\n\n"
+    "usage: hardshim status [--json] [--enforcing] [--require LIST] PID|UNIT|PROGRAM\n"
+    "       hardshim status [--json] [--enforcing]\n\n"
     "Tells whether a process and its descendants, a systemd unit or a program file is guarded.\n"
     "With no argument, shows what is enabled on this machine and checks /etc/hardshim.conf.\n\n"
     "  --json          print one JSON object\n"
+    "  --enforcing     fail a race guard that only audits, as one that is off always does\n"
     "  --require LIST  the guards that must be there, of raf,raceguard; by default any one\n\n"
     "Digits are a PID, and a name with '/' is a PROGRAM. Any other name is a UNIT if it ends like\n"
     "one or systemd knows it, and otherwise a PROGRAM on PATH.\n\n"
@@ -23,6 +24,7 @@ static struct report parse(int argc, char **argv)
 {
     static const struct option known[] = {{"json", no_argument, NULL, 'j'},
                                           {"require", required_argument, NULL, 'r'},
+                                          {"enforcing", no_argument, NULL, 'e'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
     struct report report = {0};
@@ -33,6 +35,7 @@ static struct report parse(int argc, char **argv)
             die_of_usage(NULL);
         if (option == 'r')
             report.required |= parse_guards("--require", optarg);
+        report.enforcing |= option == 'e';
         report.as_json |= option == 'j';
     }
     if (argc - optind > 1)

@@ -18,6 +18,7 @@ struct config_file {
 };
 
 struct pass {
+    const char *program;
     struct config_reader reader;
     struct config_line line;
     struct config_value value;
@@ -83,7 +84,7 @@ static struct pass pass_over(struct config_file file)
 
 static void enter_section(struct pass *pass)
 {
-    enum section_match match = config_match_section(pass->line.name);
+    enum section_match match = config_match_section(pass->line.name, pass->program);
     pass->skipping = match != SECTION_OURS;
     if (match == SECTION_UNSAFE)
         pass->line.cause = "an untrusted user could change which program this section names";
@@ -103,6 +104,7 @@ static bool advance(struct pass *pass)
 }
 
 struct loading {
+    const char *program;
     void (*apply)(const struct config_value *, void *);
     void *context;
     bool has_errors;
@@ -113,6 +115,7 @@ static void load_file(const char *path, void *argument)
     struct loading *loading = argument;
     struct config_file file = open_file(path);
     struct pass pass = pass_over(file);
+    pass.program = loading->program;
     loading->has_errors |= file.refusal != NULL;
     while (file.buffer && !file.refusal && advance(&pass)) {
         loading->has_errors |= pass.line.cause != NULL;
@@ -122,9 +125,10 @@ static void load_file(const char *path, void *argument)
     close_file(file);
 }
 
-bool config_files_read(void (*apply)(const struct config_value *, void *), void *context)
+bool config_files_read(const char *program, void (*apply)(const struct config_value *, void *),
+                       void *context)
 {
-    struct loading loading = {apply, context, false};
+    struct loading loading = {program, apply, context, false};
     load_file(CONFIG_PATH, &loading);
     const char *refusal = config_directory_each(load_file, &loading);
     return !refusal && !loading.has_errors;

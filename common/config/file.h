@@ -18,9 +18,10 @@ struct config_error {
     const char *name, *value; /* may be NULL */
 };
 
-/* Calls `apply` for each valid setting that is meant for this program, in the order of reading.
- * Returns false if there are errors. */
-bool config_files_read(void (*apply)(const struct config_value *, void *), void *context);
+/* Calls `apply` for each valid setting that is meant for the program, in the order of reading.
+ * `program` is as for config_match_section. Returns false if there are errors. */
+bool config_files_read(const char *program, void (*apply)(const struct config_value *, void *),
+                       void *context);
 
 /* Reads the files again, for their errors. It stops after ten bad lines in each. */
 void config_files_each_error(void (*visit)(const struct config_error *));

@@ -47,6 +47,11 @@ static const struct {
     [KEY_FIRST_RULE + RULE_OWN_LINK] = {RULE_PREFIX "own-link", "", MODES},
 };
 
+const char *config_word(enum config_key key, uint32_t number)
+{
+    return keys[key].words[number];
+}
+
 const char *config_rule_name(enum rule rule)
 {
     return keys[KEY_FIRST_RULE + rule].name + strlen(RULE_PREFIX);

@@ -46,6 +46,9 @@ struct config_value {
     const char *target; /* for raceguard.link: the second glob, after the first `number` bytes */
 };
 
+/* The word for a value of a key that takes words. */
+const char *config_word(enum config_key key, uint32_t number);
+
 /* As events and keys spell it. */
 const char *config_rule_name(enum rule rule);
 

@@ -32,7 +32,7 @@ static bool leads_safely_to(const char *path, const struct inode *program)
     return safe;
 }
 
-static enum section_match match(const char *name, const char *executable)
+static enum section_match match(const char *name, const char *executable, const char *way)
 {
     struct inode program, named;
     bool literal = !strpbrk(name, "*?[\\");
@@ -41,18 +41,20 @@ static enum section_match match(const char *name, const char *executable)
         return SECTION_OURS;
     if (!by_name && (!literal || inode_at(AT_FDCWD, name, 0, &named) != 0))
         return SECTION_OTHER;
-    if (inode_at(AT_FDCWD, "/proc/self/exe", 0, &program) != 0)
+    if (inode_at(AT_FDCWD, way, 0, &program) != 0)
         return SECTION_UNKNOWN;
     if (!by_name && !inode_same(&named, &program))
         return SECTION_OTHER;
     return leads_safely_to(by_name ? executable : name, &program) ? SECTION_OURS : SECTION_UNSAFE;
 }
 
-enum section_match config_match_section(const char *name)
+enum section_match config_match_section(const char *name, const char *program)
 {
+    if (program)
+        return *program ? match(name, program, program) : SECTION_OTHER;
     char *executable = scratch_take();
     bool known = executable && path_of_executable(executable, SCRATCH_SIZE);
-    enum section_match result = known ? match(name, executable) : SECTION_UNKNOWN;
+    enum section_match result = known ? match(name, executable, "/proc/self/exe") : SECTION_UNKNOWN;
     scratch_return(executable);
     return result;
 }

@@ -8,4 +8,5 @@ enum section_match {
     SECTION_UNKNOWN, /* /proc cannot tell which program this is */
 };
 
-enum section_match config_match_section(const char *name);
+/* `program` is an absolute path with no link in it, "" for none, or NULL for this process. */
+enum section_match config_match_section(const char *name, const char *program);

@@ -92,18 +92,9 @@ static void apply(const struct config_value *value, void *context)
         draft->backtrace = value->number;
     } else if (value->key == KEY_QUIET) {
         draft->quiet = value->number;
-    } else if (value->key == KEY_SCAN) {
-        draft->raf_scan = (enum raf_scan)value->number;
-    } else if (value->key == KEY_MODE) {
-        draft->raceguard_mode = (enum raceguard_mode)value->number;
     } else if (value->key == KEY_STRICT) {
         draft->raceguard_strict = value->number;
-    } else if (value->key == KEY_LEVEL) {
-        draft->raceguard_level = (enum raceguard_level)value->number;
-    } else if (value->key >= KEY_FIRST_RULE) {
-        draft->rules[value->key - KEY_FIRST_RULE].is_set = true;
-        draft->rules[value->key - KEY_FIRST_RULE].mode = value->number;
-    } else {
+    } else if (!settings_apply_mode(draft, value)) {
         exempt(draft, value);
     }
 }
@@ -138,7 +129,7 @@ static void apply_environment(struct settings *draft)
 static void load(void)
 {
     struct settings draft = {0};
-    files_have_errors = !config_files_read(apply, &draft);
+    files_have_errors = !config_files_read(NULL, apply, &draft);
     apply_environment(&draft);
     inode_of(STDERR_FILENO, &draft.first_stderr);
     if (draft.exemptions)
@@ -187,16 +178,7 @@ extern inline const struct settings *settings(void);
 
 enum raceguard_mode settings_mode_of(enum rule rule)
 {
-    const struct settings *current = settings();
-    enum raceguard_mode master = current->raceguard_mode, mode = master;
-    if (current->rules[rule].is_set)
-        mode = current->rules[rule].mode;
-    else if (rule >= RULE_FOREIGN_READ && current->raceguard_level == LEVEL_STANDARD)
-        mode = RACEGUARD_OFF;
-    bool master_holds = master == RACEGUARD_AUDIT || master == RACEGUARD_OFF;
-    if (master_holds && mode != RACEGUARD_OFF)
-        return master;
-    return mode;
+    return settings_mode_in(settings(), rule);
 }
 
 static const char *next_glob(const char *glob)

@@ -45,7 +45,39 @@ const char *settings_variable(const char *name);
  * one to speak of it. */
 void settings_each_error(void (*visit)(const struct config_error *error));
 
+/* Returns false for a key that is no mode, level or rule. */
+static inline bool settings_apply_mode(struct settings *draft, const struct config_value *value)
+{
+    if (value->key == KEY_SCAN) {
+        draft->raf_scan = (enum raf_scan)value->number;
+    } else if (value->key == KEY_MODE) {
+        draft->raceguard_mode = (enum raceguard_mode)value->number;
+    } else if (value->key == KEY_LEVEL) {
+        draft->raceguard_level = (enum raceguard_level)value->number;
+    } else if (value->key >= KEY_FIRST_RULE) {
+        draft->rules[value->key - KEY_FIRST_RULE].is_set = true;
+        draft->rules[value->key - KEY_FIRST_RULE].mode = value->number;
+    } else {
+        return false;
+    }
+    return true;
+}
+
 /* What a rule does when it objects, by the mode, the level and its own line. */
+static inline enum raceguard_mode settings_mode_in(const struct settings *current, enum rule rule)
+{
+    enum raceguard_mode master = current->raceguard_mode, mode = master;
+    if (current->rules[rule].is_set)
+        mode = current->rules[rule].mode;
+    else if (rule >= RULE_FOREIGN_READ && current->raceguard_level == LEVEL_STANDARD)
+        mode = RACEGUARD_OFF;
+    bool master_holds = master == RACEGUARD_AUDIT || master == RACEGUARD_OFF;
+    if (master_holds && mode != RACEGUARD_OFF)
+        return master;
+    return mode;
+}
+
+/* The same for this process. */
 enum raceguard_mode settings_mode_of(enum rule rule);
 
 static inline bool rule_is_on(enum rule rule)

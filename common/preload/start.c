@@ -1,6 +1,7 @@
 #include "common/preload/start.h"
 
 #include "common/config/library.h"
+#include "common/config/modes.h"
 #include "common/config/settings.h"
 #include "common/log/backtrace.h"
 #include "common/log/bad_setting.h"
@@ -10,6 +11,8 @@
 #include "common/sys/sealed.h"
 
 #include <errno.h>
+
+static SEALED struct modes modes __attribute__((used)) = {.mark = MODES_MARK};
 
 static void start_backtraces(void)
 {
@@ -25,6 +28,7 @@ void library_start(void)
     process_start();
     real_start();
     settings_load();
+    modes_from(settings(), &modes);
     settings_each_error(log_bad_setting);
     if (settings()->backtrace)
         start_backtraces();

@@ -6,9 +6,9 @@ hardshim-status - tell whether a process, unit or program is guarded
 
 # SYNOPSIS
 
-*hardshim status* [*--json*] [*--require* _list_] _pid_|_unit_|_program_
+*hardshim status* [*--json*] [*--enforcing*] [*--require* _list_] _pid_|_unit_|_program_
 
-*hardshim status* [*--json*]
+*hardshim status* [*--json*] [*--enforcing*]
 
 # DESCRIPTION
 
@@ -22,15 +22,19 @@ A _pid_ stands for that process and its descendants. A _unit_ stands for the
 processes in its control group and the groups below. Zombies, kernel threads and
 processes that end meanwhile are left out.
 
-A process passes if it has the required guards, has no stale one, and, under libraf,
+A process passes if it has the required guards, has none that is stale or *off*, and, under libraf,
 shares its canary with none of the others. The evidence is _/proc/PID/maps_ and the
 canary, never the environment. Canaries are compared only within the set, so name a
 server's first process and not one worker.
 
 Each guard is *current*, *stale*, *absent* or *unknown*. A stale guard's file has been
 deleted or replaced, as by an upgrade; restart the process. A guard is known by its
-file name, so a copy under another name is not seen. A guard that a setting has
-turned off still counts, and a hostile process can fake all of this.
+file name, so a copy under another name is not seen. A hostile process can fake
+all of this.
+
+MODE and LEVEL are the race guard's, as the process has them in its memory. The mode
+is *audit* if no rule refuses, and *off* if no rule is on. They are *-* without the
+right to trace the process, which then leaves a guard that is off unnoticed.
 
 A canary is *own*, *shared*, *unknown* or *borrowed*. The last is for a child that
 uses its parent's memory, as after *vfork*(2); it is no failure, but takes a kernel
@@ -52,13 +56,14 @@ one such as *epoll_wait*(2) starts its timeout again. A stopped process stays st
 A _program_ passes if the loader gives it the required guards without *LD_PRELOAD*.
 Each guard is *wrapped*, *system* (from _/etc/ld.so.preload_), *absent* or *broken*
 (wrapped, but the library is gone). For a script, its interpreter is judged. The
-program is not run.
+program is not run. Its modes are those that the config files give it.
 
 ## The machine
 
 With no argument, it lists the guards in _/etc/ld.so.preload_, the units that have
-hardshim's drop-in, the wrapped programs and the *fs.protected_\** values. It fails
-if one of those guards does not load, if a recorded program is no longer wrapped,
+hardshim's drop-in, the wrapped programs and the *fs.protected_\** values, with a
+warning for each that is off. It fails
+if one of those guards does not load or is off, if a recorded program is no longer wrapped,
 or if _/etc/hardshim.conf_ or a file in _/etc/hardshim.conf.d_ has a bad line, is ignored for its owner or mode, or is
 unreadable to other users. Having nothing enabled is no failure. Only root sees the
 wrapped programs. Whether a section's
@@ -69,6 +74,10 @@ path is safe from other users is not checked here; the guards log that.
 *--require* _list_
 	The guards that must be there: *raf*, *raceguard* or *raf,raceguard*. Without
 	it, any one is enough.
+
+*--enforcing*
+	Also fail a race guard that only audits. With no argument, this judges the
+	system-wide guard and not the units.
 
 *--json*
 	Print one JSON object.
@@ -83,14 +92,15 @@ nothing, prints no object.
 For a process or unit
 	*processes*, each with *pid*, *parent*, *name*, *guards*, *stack_protector*,
 	*canary* and *canary_group*, the first pid of those that share the canary.
-	*guards* gives *state* and *path* for *raf* and for *raceguard*.
+	*guards* gives *state*, *path* and *mode* for *raf* and for *raceguard*, and the
+	latter's *level*. The mode of *raf* is its *raf.scan*.
 
 For a program
 	*program* (the file that was judged), *privilege*, *stack_protector*, *go* and
 	*guards*.
 
 For the machine
-	*system*, *units*, *wrapped*, *sysctls* and *config_errors*, each with *file*,
+	*mode*, *level*, *system*, *units*, *wrapped*, *sysctls* and *config_errors*, each with *file*,
 	*line* and *cause*.
 
 # EXIT STATUS

@@ -1,5 +1,6 @@
 /* What is enabled on this machine. */
 #include "hardshim/status/files.h"
+#include "hardshim/status/modes.h"
 #include "hardshim/status/subjects.h"
 #include "hardshim/wrap/record.h"
 
@@ -29,6 +30,8 @@ static void check_entry(struct report *report, json_t *list, const char *entry)
         if (strcmp(basename(entry), library_file_name(guard)) != 0)
             continue;
         add_item(report, list, "system-wide", entry);
+        struct modes modes = modes_configured(NULL);
+        modes_judge(report, "the machine", guard, &modes);
         struct program self;
         const char *loaded[GUARD_COUNT] = {0};
         if (program_resolve(format("/proc/%d/exe", getpid()), &self))
@@ -123,8 +126,20 @@ static void list_sysctls(struct report *report)
         long value = strtol(text, NULL, 10);
         json_object_set_new(values, name, json_integer(value));
         report_line(report, format("%s: %ld", name, value));
+        if (value == 0)
+            report_line(report, format("warning: %s is off, and it stops races that the guards "
+                                       "miss; turn it on with sysctl",
+                                       name));
         free(text);
     }
+}
+
+static void show_modes(struct report *report)
+{
+    struct modes modes = modes_configured(NULL);
+    modes_describe(report->root, LIBRARY_RACEGUARD, &modes);
+    report_line(report, format("race guard: mode %s, level %s",
+                               mode_name(LIBRARY_RACEGUARD, &modes), level_name(&modes)));
 }
 
 void status_of_machine(struct report *report)
@@ -134,5 +149,6 @@ void status_of_machine(struct report *report)
     list_units(report);
     list_wrapped(report);
     list_sysctls(report);
+    show_modes(report);
     status_of_config(report);
 }

@@ -1,6 +1,7 @@
 /* Which guards a process has mapped, and whether their files are still in place. */
 #include "hardshim/cli.h"
 #include "hardshim/status/files.h"
+#include "hardshim/status/modes.h"
 #include "hardshim/status/process.h"
 
 #include <errno.h>
@@ -42,11 +43,11 @@ static bool is_replaced(pid_t thread, const char *path, uint64_t inode)
 /* The line is "RANGE PERMISSIONS OFFSET DEVICE INODE   PATH". */
 static void read_mapping(struct process *process, char *line)
 {
-    strsep(&line, " ");
+    char *range = strsep(&line, " ");
     const char *permissions = strsep(&line, " ");
     strsep(&line, " ");
     strsep(&line, " ");
-    if (!line || !strchr(permissions, 'x'))
+    if (!line)
         return;
     uint64_t inode = strtoull(line, &line, 10);
     const char *path = line + strspn(line, " "), *name = basename(path);
@@ -54,6 +55,12 @@ static void read_mapping(struct process *process, char *line)
         const char *expected = library_file_name(guard);
         if (strncmp(name, expected, strlen(expected)) != 0)
             continue;
+        if (strcmp(permissions, "r--p") == 0) {
+            uintptr_t begin = strtoull(range, &range, 16), end = strtoull(range + 1, NULL, 16);
+            modes_read(process->thread, begin, end, &process->modes[guard]);
+        }
+        if (!strchr(permissions, 'x'))
+            return;
         /* A suffix is " (deleted)", or that of a copy which was moved aside. */
         bool stale = name[strlen(expected)] || is_replaced(process->thread, path, inode);
         if (stale || !process->copies[guard])

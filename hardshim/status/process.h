@@ -1,6 +1,7 @@
 /* What /proc says about one process. Its environment is never read: it proves nothing. */
 #pragma once
 
+#include "common/config/modes.h"
 #include "hardshim/libraries.h"
 
 #include <stdbool.h>
@@ -20,6 +21,7 @@ struct process {
     int maps_error;
     unsigned current, stale; /* sets of guards */
     const char *copies[GUARD_COUNT];
+    struct modes modes[GUARD_COUNT];
     bool program_known, has_stack_protector;
 
     bool borrows_memory; /* its parent's, as after vfork; then no canary is read */
@@ -35,5 +37,5 @@ struct pids process_family(pid_t pid);
 /* Returns false for what runs no program: a kernel thread, a zombie, or a process that is gone. */
 bool process_inspect(pid_t pid, struct process *process);
 
-/* Fills in `current`, `stale` and `copies`. Returns 0 or an errno. */
+/* Fills in `current`, `stale`, `copies` and `modes`. Returns 0 or an errno. */
 int process_read_maps(struct process *process);

@@ -1,4 +1,5 @@
 /* Judges a set of processes. */
+#include "hardshim/status/modes.h"
 #include "hardshim/status/subjects.h"
 
 #include <string.h>
@@ -67,6 +68,9 @@ static void judge(struct report *report, const struct process *process, const st
         report_problem(report, VERDICT_FAIL,
                        format("%s %s; restart it with 'hardshim run' or after 'hardshim enable'",
                               who, shortfall));
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+        if (process->copies[guard])
+            modes_judge(report, who, guard, &process->modes[guard]);
     if (process->stale)
         report_problem(
             report, VERDICT_FAIL,
@@ -111,10 +115,12 @@ static pid_t group_of(const struct process *process, const struct process *twin)
 static json_t *as_json(const struct process *process, const struct process *twin)
 {
     json_t *guards = json_object();
-    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-        json_object_set_new(guards, library_short_name(guard),
-                            json_pack("{ss so}", "state", guard_state(process, guard), "path",
-                                      json_text(process->copies[guard])));
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
+        json_t *object = json_pack("{ss so}", "state", guard_state(process, guard), "path",
+                                   json_text(process->copies[guard]));
+        modes_describe(object, guard, &process->modes[guard]);
+        json_object_set_new(guards, library_short_name(guard), object);
+    }
     json_t *protector = json_null(), *group = json_null();
     if (process->program_known)
         protector = json_boolean(process->has_stack_protector);
@@ -125,7 +131,7 @@ static json_t *as_json(const struct process *process, const struct process *twin
                      protector, "canary", canary_state(process, twin), "canary_group", group);
 }
 
-#define ROW "%-8s %-8s %-10s %-10s %-15s %s"
+#define ROW "%-8s %-8s %-10s %-10s %-15s %-6s %-9s %s"
 
 static const char *as_row(const struct process *process, const struct process *twin)
 {
@@ -134,8 +140,14 @@ static const char *as_row(const struct process *process, const struct process *t
         protector = process->has_stack_protector ? "yes" : "no";
     if (twin)
         canary = format("shared:%d", group_of(process, twin));
+    const struct modes *modes = &process->modes[LIBRARY_RACEGUARD];
+    const char *mode = "-", *level = "-";
+    if (modes->is_known) {
+        mode = mode_name(LIBRARY_RACEGUARD, modes);
+        level = level_name(modes);
+    }
     return format(ROW, format("%d", process->pid), guard_state(process, LIBRARY_RAF),
-                  guard_state(process, LIBRARY_RACEGUARD), protector, canary,
+                  guard_state(process, LIBRARY_RACEGUARD), protector, canary, mode, level,
                   quoted(process->name));
 }
 
@@ -148,7 +160,8 @@ void status_of_processes(struct report *report, struct pids pids)
     }
     json_t *list = report_field(report, "processes", json_array());
     if (survey.count)
-        report_line(report, format(ROW, "PID", "RAF", "RACEGUARD", "PROTECTOR", "CANARY", "NAME"));
+        report_line(report, format(ROW, "PID", "RAF", "RACEGUARD", "PROTECTOR", "CANARY", "MODE",
+                                   "LEVEL", "NAME"));
     else
         report_problem(report, VERDICT_UNKNOWN,
                        "no program is running there (zombies and kernel threads do not count); "

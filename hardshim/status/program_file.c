@@ -1,4 +1,5 @@
 /* Judges a program file: would it be guarded, however it is started? */
+#include "hardshim/status/modes.h"
 #include "hardshim/status/subjects.h"
 
 #include <errno.h>
@@ -56,15 +57,20 @@ static unsigned describe_guards(struct report *report, const struct program *pro
     unsigned present = 0;
     if (!program_obstacle(program))
         guards_loaded_by(program, paths);
+    char *real = realpath(program->path, NULL);
+    struct modes modes = modes_configured(real);
+    free(real);
     json_t *guards = report_field(report, "guards", json_object());
     for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
         const char *needed = program->needed[guard], *path = paths[guard];
         const char *state = guard_state(needed != NULL, path != NULL);
-        json_object_set_new(guards, library_short_name(guard),
-                            json_pack("{ss so}", "state", state, "path", json_text(path)));
+        json_t *object = json_pack("{ss so}", "state", state, "path", json_text(path));
+        modes_describe(object, guard, path ? &modes : &(struct modes){0});
+        json_object_set_new(guards, library_short_name(guard), object);
         const char *line = format("%s: %s", library_short_name(guard), state);
         if (path) {
-            line = format("%s %s", line, quoted(path));
+            line = format("%s %s, mode %s", line, quoted(path), mode_name(guard, &modes));
+            modes_judge(report, quoted(program->path), guard, &modes);
             present |= 1U << guard;
         }
         report_line(report, line);

@@ -8,7 +8,7 @@
 enum verdict { VERDICT_PASS, VERDICT_UNKNOWN, VERDICT_FAIL };
 
 struct report {
-    bool as_json;
+    bool as_json, enforcing;
     unsigned required; /* a set of guards; if it is empty, any one will do */
     enum verdict verdict;
     json_t *root, *problems;

@@ -195,3 +195,38 @@ def test_bad_arguments(argv, cause):
     result = run([HARDSHIM, "status", *argv])
     assert result.returncode == 2
     assert cause in result.stderr
+
+
+@pytest.mark.parametrize(
+    "env, shown, code, enforcing",
+    [
+        ({}, ("auto", "deny", "standard"), 0, 0),
+        (
+            {"RACEGUARD_MODE": "kill", "RACEGUARD_LEVEL": "hardened"},
+            ("auto", "kill", "hardened"),
+            0,
+            0,
+        ),
+        ({"RACEGUARD_MODE": "audit"}, ("auto", "audit", "standard"), 0, 1),
+        ({"RACEGUARD_MODE": "off"}, ("auto", "off", "standard"), 1, 1),
+        ({"RAF_SCAN": "off"}, ("off", "deny", "standard"), 1, 1),
+    ],
+)
+def test_modes(env, shown, code, enforcing):
+    with start(["sh", "-c", "echo; read _"], [RAF, RACEGUARD], env, stdin=-1) as shell:
+        shell.stdout.readline()
+        found, [process] = status(shell.pid)
+        raf, raceguard = process["guards"]["raf"], process["guards"]["raceguard"]
+        assert (raf["mode"], raceguard["mode"], raceguard["level"]) == shown
+        assert (found, status("--enforcing", shell.pid)[0]) == (code, enforcing)
+
+
+@pytest.mark.root
+def test_mode_is_the_one_that_the_process_started_with(scratch):
+    rules = ("appeared", "foreign-link", "swap")
+    etc = Etc(scratch, "".join(f"raceguard.rule.{rule} = off\n" for rule in rules))
+    with start(["sh", "-c", "echo; read _"], [RAF, RACEGUARD], stdin=-1, **etc.options()) as shell:
+        shell.stdout.readline()
+        code, [process] = status(shell.pid)
+        assert (code, process["guards"]["raceguard"]["mode"]) == (1, "off")
+        assert status("--require=raf", shell.pid)[0] == 0

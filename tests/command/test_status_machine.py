@@ -79,7 +79,7 @@ def test_unit_is_its_control_groups(scratch):
 
 
 def test_machine_lists_what_is_enabled(scratch):
-    etc = Etc(scratch, conf="\ufeffRAF.scan = off\r\n", preload=["# libraf.so", RAF])
+    etc = Etc(scratch, conf="\ufeffRAF.scan = memory\r\n", preload=["# libraf.so", RAF])
     (etc.directory / "systemd/system/web.service.d").mkdir(parents=True)
     etc.write("systemd/system/web.service.d/hardshim.conf", "[Service]\n")
     code, report = status(etc)
@@ -146,3 +146,19 @@ def test_config_that_is_ignored(scratch, owner, mode, text, cause):
     [error] = report["config_errors"]
     assert (code, error["line"]) == (1, None)
     assert cause in error["cause"]
+
+
+@pytest.mark.parametrize(
+    "conf, machine, program",
+    [
+        ("", (0, 0), (0, 0)),
+        ("raceguard.mode = audit", (0, 1), (0, 1)),
+        ("raceguard.mode = off", (1, 1), (1, 1)),
+        ("[/usr/bin/tr*]\nraceguard.mode = off", (0, 0), (1, 1)),
+        ("raceguard.mode = off\n[/usr/bin/true]\nraceguard.mode = deny", (1, 1), (0, 0)),
+    ],
+)
+def test_configured_modes(scratch, public, conf, machine, program):
+    etc = Etc(scratch, conf, [public(RACEGUARD)])
+    for argv, codes in ([], machine), (["/usr/bin/true"], program):
+        assert (status(etc, *argv)[0], status(etc, "--enforcing", *argv)[0]) == codes
