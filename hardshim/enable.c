@@ -56,6 +56,7 @@ int enable_main(int argc, char **argv)
     const char *libraries = try_guards(options.guards);
     if (options.system) {
         preload_enable(libraries);
+        preload_advise_recovery();
         return 0;
     }
     for (int i = optind; i < argc; i++)

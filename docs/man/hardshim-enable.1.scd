@@ -22,8 +22,10 @@ hardshim status apache2
 ```
 
 *enable* first tries the libraries. Every user must be able to read them, going by
-mode bits; only root may be able to replace them; and they must be mapped in a shell
-that forks and opens a file. The trial runs outside the service's own sandbox.
+mode bits; only root may be able to replace them; each file must be as long as its ELF
+segments say; and they must be mapped in a shell that forks and opens a file. The
+trial runs outside the service's own sandbox. The libraries are flushed to disk before
+any file names them.
 
 Each file is replaced in one step, so a killed command leaves the old text or the
 new. Run it again to finish. A file over 1 MiB, or with a NUL byte, is refused.
@@ -55,6 +57,41 @@ and the file's owner, mode and extended attributes are kept. A new file gets mod
 
 *enable* warns if some users cannot read the file, and if a loader for another
 architecture is installed, as each of its programs would print a loader error.
+
+# RECOVERY
+
+If a library named in _/etc/ld.so.preload_ is truncated, every dynamic program dies
+of SIGBUS as it starts: *sh*, *sudo*, *rm* and *hardshim* too. A library that is
+missing only causes a warning.
+
+So an upgrade must write a new file, flush it, and rename it into place, as *dpkg*
+does. *Never cp over a library in use.* That truncates it, which also kills the
+programs that have it loaded. Before installing in any other way, run *hardshim
+disable --system*.
+
+*With a root shell open*, do not close it. Builtins need no new program:
+
+```
+: >|/etc/ld.so.preload
+```
+
+That drops other entries too. If there are any, *enable --system* prints a *printf*
+command in its place that keeps them, as they were then, without the comments. A shell
+that started before *enable* has no guard loaded, and so outlives any damage. So does
+a static one, such as that of the package *busybox-static*.
+
+*With no shell open*, empty the file from rescue media, or add *break=bottom* to the
+kernel's command line and type this in the initramfs. With dracut, use *rd.break*, and
+_/sysroot_ for _/root_.
+
+```
+mount -o remount,rw /root
+: >/root/etc/ld.so.preload
+exit
+```
+
+Then reinstall hardshim, and enable it again. Enabled units fail to start until it is
+reinstalled or they are disabled.
 
 # OPTIONS
 

@@ -30,6 +30,14 @@ bool names_a_guard(const char *entry)
     return false;
 }
 
+/* Of the entry or comment that starts at `at`. */
+static size_t token_length(const char *at)
+{
+    if (*at == '#')
+        return strcspn(at, "\n");
+    return strcspn(at, SEPARATORS "#");
+}
+
 /* Cuts out an entry, with its line if it stands alone, or else with one separator. */
 static char *cut(const char *text, char *start, char *end)
 {
@@ -56,7 +64,7 @@ static bool prune(char *text, char *wanted)
 {
     bool had_ours = false;
     for (char *at = text; *(at += strspn(at, SEPARATORS));) {
-        size_t length = strcspn(at, *at == '#' ? "\n" : SEPARATORS "#");
+        size_t length = token_length(at);
         const char *entry = format("%.*s", (int)length, at);
         bool ours = *at != '#' && names_a_guard(entry);
         had_ours |= ours;
@@ -101,6 +109,40 @@ static const char *record_for(const char *old)
     if (!old)
         return WAS_ABSENT;
     return is_unterminated(old) ? WAS_UNTERMINATED : WAS_PRESENT;
+}
+
+static const char *shell_word(const char *text)
+{
+    const char *word = "";
+    for (const char *quote; (quote = strchr(text, '\'')); text = quote + 1)
+        word = format("%s%.*s'\\''", word, (int)(quote - text), text);
+    return format("'%s%s'", word, text);
+}
+
+/* A command of shell builtins alone that leaves only other people's entries in the file. */
+static const char *way_back(const char *text)
+{
+    const char *others = "";
+    for (const char *at = text; *(at += strspn(at, SEPARATORS));) {
+        size_t length = token_length(at);
+        const char *entry = format("%.*s", (int)length, at);
+        if (*entry != '#' && !names_a_guard(entry))
+            others = format("%s %s", others, shell_word(entry));
+        at += length;
+    }
+    if (!*others)
+        return ": >|" PRELOAD;
+    return format("printf '%%s\\n'%s >|" PRELOAD, others);
+}
+
+void preload_advise_recovery(void)
+{
+    const char *text = file_read(PRELOAD);
+    report("if a guard's file is ever damaged, no dynamic program will start. To recover, type "
+           "this in a root shell that is already open:");
+    report("    %s", way_back(text ? text : ""));
+    report("with no shell open, empty that file from a static busybox, rescue media or the "
+           "initramfs (boot with break=bottom); see RECOVERY in hardshim-enable(1)");
 }
 
 void preload_enable(const char *libraries)

@@ -9,5 +9,8 @@ bool names_a_guard(const char *entry);
 /* `libraries` are paths separated by spaces. They become our only entries. */
 void preload_enable(const char *libraries);
 
+/* Prints how to take our entries out when no dynamic program can start. */
+void preload_advise_recovery(void);
+
 /* Returns whether there was an entry to remove. Needs no library. */
 bool preload_disable(void);

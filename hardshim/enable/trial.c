@@ -4,9 +4,13 @@
 #include "hardshim/libraries.h"
 #include "hardshim/safe_path.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
 #include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* A service may run as anyone, and the loader goes on without a library that it cannot open. */
 static void require_public(const char *library)
@@ -22,6 +26,39 @@ static void require_public(const char *library)
                 quoted(library), quoted(path), status.st_mode & ALLPERMS);
         needed = S_IXGRP | S_IXOTH;
     }
+}
+
+/* The loader maps segments without looking at the file's size. A program dies of SIGBUS when it
+ * touches a page past the end, which the trial may never do. */
+static void require_whole(const char *library)
+{
+    struct stat status;
+    int fd = open(library, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &status) != 0)
+        die("cannot read %s: %m", quoted(library));
+    GElf_Off size = (GElf_Off)status.st_size;
+    GElf_Phdr segment;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_filesz && segment.p_offset + segment.p_filesz > size)
+            die("%s is truncated: it is shorter than its ELF segments, so nothing was enabled; "
+                "check for a full disk, and reinstall hardshim",
+                quoted(library));
+    elf_end(elf);
+    close(fd);
+}
+
+/* Otherwise a power cut soon after installing could leave a preload list that names half a file.
+ * A read-only file system may have no fsync. */
+static void require_on_disk(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 && errno == EACCES) /* a dry run, and a directory that only root may list */
+        return;
+    if (fd < 0 || (fsync(fd) != 0 && errno != EINVAL && errno != EROFS))
+        die("cannot flush %s to disk: %m; nothing was enabled", quoted(path));
+    close(fd);
 }
 
 static const char *maps_of_a_child(const char *list)
@@ -51,6 +88,9 @@ const char *try_guards(unsigned guards)
         const char *path = library_preload_path(guard);
         require_safe_path(path);
         require_public(path);
+        require_whole(path);
+        require_on_disk(path);
+        require_on_disk(dirname(format("%s", path)));
         list = format("%s%s%s", list, *list ? " " : "", path);
     }
     const char *maps = maps_of_a_child(list);

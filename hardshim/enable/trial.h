@@ -1,6 +1,6 @@
 /* Making sure that the guards work before other programs depend on them. */
 #pragma once
 
-/* Dies unless each guard is out of other users' reach, readable by all of them, and mapped in a
- * shell that forks and opens a file. Returns their paths, separated by spaces. */
+/* Dies unless each guard is out of other users' reach, readable by all of them, whole, on disk, and
+ * mapped in a shell that forks and opens a file. Returns their paths, separated by spaces. */
 const char *try_guards(unsigned guards);

@@ -1,7 +1,10 @@
 """hardshim enable --system, and what enable and disable have in common."""
 
 import os
+import re
+import signal
 import stat
+import subprocess
 
 import pytest
 
@@ -88,7 +91,8 @@ def test_a_loader_of_another_architecture_gets_a_warning(host):
     "damage, cause",
     [
         ('echo broken >"$1"', "did not load"),
-        ('truncate -s 5000 "$1"', "ended with status"),
+        ('truncate -s 5000 "$1"', "is truncated"),
+        ('s=$(stat -c %s "$1"); truncate -s 4096 "$1"; truncate -s $s "$1"', "nothing was enabled"),
         ('chmod 640 "$1"', "not every user can read"),
         ("chmod 750 /opt/hs", "/opt/hs has mode 0750"),
         ("chown nobody /opt/hs/libraf", "/opt/hs/libraf"),
@@ -99,6 +103,51 @@ def test_a_bad_library_is_not_enabled(host, damage, cause):
     host.system.sh(damage, host.raf)
     assert cause in host.run("enable", "--system", status=2).stderr
     assert host.read(PRELOAD) is None
+
+
+def test_a_library_that_lacks_one_byte_is_not_enabled(host):
+    headers = host.system.sh('readelf -lW "$1"', host.raf)
+    offset, size = re.findall(r"LOAD +(\S+) \S+ \S+ (\S+)", headers)[-1]
+    end = int(offset, 16) + int(size, 16)
+    os.truncate(host.path(host.raf), end)
+    host.run("enable", "--system", "--dry-run")
+    os.truncate(host.path(host.raf), end - 1)
+    assert "is truncated" in host.run("enable", "--system", status=2).stderr
+    assert host.read(PRELOAD) is None
+
+
+def test_the_libraries_are_on_disk_before_they_are_named(host):
+    strace = ["strace", "-y", "--trace=fsync,/^rename"]
+    trace = host.system.run([*strace, host.command, "enable", "--system"]).stderr
+    before = trace[: trace.index(f'"{PRELOAD}"')]
+    assert f"<{host.raf}>)" in before
+    assert f"<{host.raceguard}>)" in before
+
+
+@pytest.mark.parametrize("shell", ["dash", "bash"])
+@pytest.mark.parametrize("others", ["", "libm.so.6\n/opt/it's$HOME%s.so\n"])
+@pytest.mark.parametrize("guarded_shell", [False, True])
+def test_the_printed_way_back_works_when_no_program_starts(host, shell, others, guarded_shell):
+    def ask(command):
+        root.stdin.write(f"{command}\necho $?\n")
+        root.stdin.flush()
+        return int(root.stdout.readline())
+
+    host.write(PRELOAD, f"# a note\n{others}")
+    if guarded_shell:
+        host.run("enable", "--system")
+    with host.system.start([shell], stdin=subprocess.PIPE) as root:
+        assert ask("set -o noclobber") == 0
+        [way_back] = re.findall(r"^    (.*)", host.run("enable", "--system").stdout, re.M)
+        library = host.path(host.raf)
+        start = library.read_bytes()[:5000]
+        if guarded_shell:  # it would not outlive damage to the file that it has mapped
+            library.unlink()
+        library.write_bytes(start)
+        assert ask("/bin/true") == 128 + signal.SIGBUS
+        assert ask(way_back) == 0
+        assert ask("/bin/true") == 0
+    assert host.read(PRELOAD) == others
 
 
 def test_dry_run_changes_nothing_and_needs_no_root(host):
