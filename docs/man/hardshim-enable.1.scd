@@ -45,6 +45,11 @@ value is a copy: run *enable* again after changing it. A value from systemd's
 may hide the libraries. It does not check the service's programs: a static or set-id
 one stays unguarded. *hardshim-status*(1) shows what is really loaded.
 
+Some services start programs with a fresh environment: the jobs of *cron* and *atd*,
+the logins of *ssh*, *getty* and display managers, and the helpers of *postfix*,
+*dovecot* and *exim*. Those programs lose the preload, and only *--system* covers them.
+*enable* warns for the services of this kind that it knows by name.
+
 A drop-in that was edited is never overwritten, and *disable* renames it to
 _hardshim.conf.saved_. One of an unknown format, or by someone else, is left alone.
 

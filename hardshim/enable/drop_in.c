@@ -3,6 +3,7 @@
 #include "hardshim/cli.h"
 #include "hardshim/enable/environment.h"
 #include "hardshim/enable/files.h"
+#include "hardshim/enable/launchers.h"
 #include "hardshim/enable/preload.h"
 #include "hardshim/enable/unit.h"
 
@@ -107,6 +108,11 @@ void drop_in_enable(const char *unit, const char *libraries)
     if (dry_run)
         fputs(text, stdout);
     advise_restart(unit, "load the guards");
+    const char *children = launcher_children(unit);
+    if (children)
+        say("warning: the %s of %s get a fresh environment and lose the preload; only "
+            "'hardshim enable --system' covers them",
+            children, unit);
 }
 
 /* systemd reads only names that end in ".conf". */

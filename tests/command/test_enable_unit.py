@@ -91,6 +91,22 @@ def test_what_would_override_the_drop_in_gets_a_warning(host):
         assert warning in errors if warning else errors == ""
 
 
+def test_services_whose_children_lose_the_preload_get_a_warning(host):
+    for name in "cron", "ssh", "postfix@", "serial-getty@", "cron-report":
+        host.write(f"{VENDOR}/{name}.service", "[Service]\n")
+    host.path(f"{ETC}/remote.service").symlink_to(f"{VENDOR}/ssh.service")
+    for name, lost in [
+        ("cron", "jobs of cron.service"),
+        ("remote", "logins of ssh.service"),
+        ("serial-getty@", "logins of serial-getty@.service"),
+        ("postfix@-", "helpers of postfix@-.service"),
+    ]:
+        errors = host.run("enable", name).stderr
+        assert lost in errors
+        assert "only 'hardshim enable --system' covers them" in errors
+    assert host.run("enable", "cron-report").stderr == ""
+
+
 def test_an_odd_prefix_stays_text(host):
     Installed(host.system, '/opt/%n"').run("enable", "my-app", "--only", "raf")
     assert preload(host) == r"/opt/%%n\x22/libraf/libraf.so"
