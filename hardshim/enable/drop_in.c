@@ -4,11 +4,11 @@
 #include "hardshim/enable/environment.h"
 #include "hardshim/enable/files.h"
 #include "hardshim/enable/launchers.h"
+#include "hardshim/enable/own_file.h"
 #include "hardshim/enable/preload.h"
 #include "hardshim/enable/unit.h"
 
 #include <glob.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,8 +19,6 @@
          "# Written by 'hardshim enable'. Put your own settings in another file.\n"                \
          "[Service]\n"                                                                             \
          "Environment=\"LD_PRELOAD="
-
-enum origin { ABSENT, OURS, EDITED, OTHER_FORMAT, FOREIGN };
 
 static enum origin origin_of(const char *text)
 {
@@ -88,11 +86,7 @@ const char *drop_in_target(const char *argument)
         die("there is no unit %s; see 'systemctl list-unit-files --type=service'", unit);
     if (!*text)
         die("%s is masked; run 'systemctl unmask' on it first", unit);
-    enum origin origin = origin_of(file_read(path_of(unit)));
-    if (origin == OTHER_FORMAT)
-        die("%s has a format that this version does not know; move it away first", path_of(unit));
-    if (origin != ABSENT && origin != OURS)
-        die("%s was written or edited by someone else; move it away first", path_of(unit));
+    own_file_require(path_of(unit), origin_of(file_read(path_of(unit))));
     return unit;
 }
 
@@ -115,33 +109,12 @@ void drop_in_enable(const char *unit, const char *libraries)
             children, unit);
 }
 
-/* systemd reads only names that end in ".conf". */
-static void set_aside(const char *path)
-{
-    const char *saved = format("%s.saved", path);
-    for (int number = 2; access(saved, F_OK) == 0; number++)
-        saved = format("%s.saved%d", path, number);
-    if (!dry_run && rename(path, saved) != 0)
-        die("cannot rename %s: %m", quoted(path));
-    report("%s was edited, and is kept as %s", quoted(path), quoted(saved));
-}
-
 static enum origin remove_drop_in(const char *unit)
 {
     char *path = path_of(unit);
     enum origin origin = origin_of(file_read(path));
-    if (origin == FOREIGN || origin == OTHER_FORMAT) {
-        say("%s is left alone: %s; remove it by hand if it loads the guards", quoted(path),
-            origin == FOREIGN ? "hardshim did not write it"
-                              : "this version does not know its format");
+    if (!own_file_remove(path, origin))
         return origin;
-    }
-    if (origin == EDITED)
-        set_aside(path);
-    bool had_draft = access(format("%s" DRAFT_SUFFIX, path), F_OK) == 0;
-    file_remove(path);
-    if (!dry_run && (origin != ABSENT || had_draft))
-        rmdir(dirname(path));
     if (origin != ABSENT) {
         report("disabled for %s", unit);
         advise_restart(unit, "unload the guards");

@@ -11,13 +11,13 @@
 #include <unistd.h>
 
 #define BLANKS " \t\r\n"
-#define VARIABLE "LD_PRELOAD"
 #define BOM "\xef\xbb\xbf"
 
 struct survey {
-    const char *unit, *path; /* the file being read */
+    const char *unit, *variable;
+    const char *path; /* the file being read */
     bool after_ours;
-    const char *preload;
+    const char *value;
     const char *overrider, *unsetter, *root_changer; /* the files that do so, or NULL */
     char *environment_files;                         /* one on each line */
 };
@@ -125,12 +125,12 @@ static const char *next_word(char **rest)
     return quote ? NULL : word;
 }
 
-static void set_preload(struct survey *survey, const char *value)
+static void set_value(struct survey *survey, const char *value)
 {
     if (survey->after_ours)
         survey->overrider = survey->path;
     else
-        survey->preload = value;
+        survey->value = value;
 }
 
 /* An empty value resets a list. */
@@ -138,15 +138,16 @@ static void apply(struct survey *survey, const char *key, char *value)
 {
     if (strcmp(key, "Environment") == 0) {
         if (!*value)
-            set_preload(survey, "");
+            set_value(survey, "");
+        const char *start = format("%s=", survey->variable);
         for (const char *word; (word = next_word(&value));)
-            if (strncmp(word, VARIABLE "=", strlen(VARIABLE "=")) == 0)
-                set_preload(survey, word + strlen(VARIABLE "="));
+            if (strncmp(word, start, strlen(start)) == 0)
+                set_value(survey, word + strlen(start));
     } else if (strcmp(key, "UnsetEnvironment") == 0) {
         if (!*value)
             survey->unsetter = NULL;
         for (const char *word; (word = next_word(&value));)
-            if (strcmp(word, VARIABLE) == 0)
+            if (strcmp(word, survey->variable) == 0)
                 survey->unsetter = survey->path;
     } else if (strcmp(key, "EnvironmentFile") == 0) {
         if (*value)
@@ -200,52 +201,48 @@ static const char *expand(const char *unit, const char *name)
     return format("%s%s", pattern, name);
 }
 
-static bool sets_preload(const char *environment_file)
+static bool sets(const char *environment_file, const char *variable)
 {
     struct stat status;
     if (stat(environment_file, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
     if (access(environment_file, R_OK) != 0) {
-        say("warning: cannot check %s for " VARIABLE ": %m", quoted(environment_file));
+        say("warning: cannot check %s for %s: %m", quoted(environment_file), variable);
         return false;
     }
     char *rest = without_bom(file_read(environment_file));
     for (char *line; (line = next_line(&rest));)
-        if (strcmp(trim(strsep(&line, "=")), VARIABLE) == 0 && line)
+        if (strcmp(trim(strsep(&line, "=")), variable) == 0 && line)
             return true;
     return false;
 }
 
-static void warn(const struct survey *survey)
+static void warn(const struct survey *survey, const char *remedy)
 {
     char *rest = survey->environment_files;
     for (const char *name; (name = strsep(&rest, "\n")) && *name;) {
         glob_t files = {0};
         glob(expand(survey->unit, name), GLOB_NOESCAPE, NULL, &files);
         for (size_t i = 0; i < files.gl_pathc; i++)
-            if (sets_preload(files.gl_pathv[i]))
-                say("warning: the EnvironmentFile %s sets " VARIABLE ", which overrides the "
-                    "drop-in; add the guards there",
-                    quoted(files.gl_pathv[i]));
+            if (sets(files.gl_pathv[i], survey->variable))
+                say("warning: the EnvironmentFile %s sets %s, which overrides the drop-in; %s",
+                    quoted(files.gl_pathv[i]), survey->variable, remedy);
         globfree(&files);
     }
     if (survey->overrider)
-        say("warning: %s is read later and overrides " VARIABLE "; rename it to sort "
-            "before " DROP_IN_NAME ", then enable again",
-            quoted(survey->overrider));
+        say("warning: %s is read later and overrides %s; rename it to sort before " DROP_IN_NAME
+            ", then enable again",
+            quoted(survey->overrider), survey->variable);
     if (survey->unsetter)
-        say("warning: %s unsets " VARIABLE ", which overrides the drop-in; change that, or use "
+        say("warning: %s unsets %s, which overrides the drop-in; change that, or use "
             "'hardshim enable --system'",
-            quoted(survey->unsetter));
-    if (survey->root_changer)
-        say("warning: %s gives the service another root directory; make the guards visible there "
-            "with BindReadOnlyPaths=",
-            quoted(survey->root_changer));
+            quoted(survey->unsetter), survey->variable);
 }
 
-const char *inherited_preload(const char *unit)
+static struct survey survey_of(const char *unit, const char *variable)
 {
-    struct survey survey = {.unit = unit, .preload = "", .environment_files = format("%s", "")};
+    struct survey survey = {
+        .unit = unit, .variable = variable, .value = "", .environment_files = format("%s", "")};
     read_unit_file(&survey, unit_file(unit));
     for (const char **path = unit_drop_ins(unit); *path; path++) {
         int order = strcmp(basename(*path), DROP_IN_NAME);
@@ -253,6 +250,22 @@ const char *inherited_preload(const char *unit)
         if (order != 0)
             read_unit_file(&survey, *path);
     }
-    warn(&survey);
-    return survey.preload;
+    return survey;
+}
+
+const char *inherited_preload(const char *unit)
+{
+    struct survey survey = survey_of(unit, "LD_PRELOAD");
+    warn(&survey, "add the guards there");
+    if (survey.root_changer)
+        say("warning: %s gives the service another root directory; make the guards visible there "
+            "with BindReadOnlyPaths=",
+            quoted(survey.root_changer));
+    return survey.value;
+}
+
+void warn_if_overridden(const char *unit, const char *variable)
+{
+    struct survey survey = survey_of(unit, variable);
+    warn(&survey, "remove it there");
 }
