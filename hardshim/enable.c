@@ -60,7 +60,7 @@ int enable_main(int argc, char **argv)
         return 0;
     }
     for (int i = optind; i < argc; i++)
-        drop_in_enable(drop_in_target(argv[i]), libraries);
+        drop_in_enable(drop_in_target(argv[i]), libraries, (struct mode){0});
     /* Even if nothing changed: an earlier run may have been killed just before this. */
     return reload_systemd() ? 0 : 1;
 }

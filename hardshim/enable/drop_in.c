@@ -15,10 +15,23 @@
 
 #define MARK "# hardshim drop-in, format "
 #define HEAD                                                                                       \
-    MARK "1\n"                                                                                     \
+    MARK "%d\n"                                                                                    \
          "# Written by 'hardshim enable'. Put your own settings in another file.\n"                \
          "[Service]\n"                                                                             \
          "Environment=\"LD_PRELOAD="
+#define AUDIT "Environment=RACEGUARD_MODE=audit\nEnvironment=HARDSHIM_QUIET=1\n"
+#define HARDENED "Environment=RACEGUARD_LEVEL=hardened\n"
+
+/* Format 1 sets LD_PRELOAD alone, so a mode found in such a file is someone's edit. */
+static const char *head_for(struct mode mode)
+{
+    return format(HEAD, mode_is_set(mode) ? 2 : 1);
+}
+
+static const char *tail_for(struct mode mode)
+{
+    return format("\"\n%s%s", mode.audit ? AUDIT : "", mode.hardened ? HARDENED : "");
+}
 
 static enum origin origin_of(const char *text)
 {
@@ -27,14 +40,17 @@ static enum origin origin_of(const char *text)
     const char *mark = strstr(text, MARK);
     if (!mark)
         return FOREIGN;
-    if (strtol(mark + strlen(MARK), NULL, 10) != 1)
+    long number = strtol(mark + strlen(MARK), NULL, 10);
+    if (number != 1 && number != 2)
         return OTHER_FORMAT;
-    if (strncmp(text, HEAD, strlen(HEAD)) != 0)
+    struct mode mode = {.audit = strstr(text, AUDIT), .hardened = strstr(text, HARDENED)};
+    const char *head = head_for(mode);
+    if (strncmp(text, head, strlen(head)) != 0)
         return EDITED;
-    const char *end = text + strlen(HEAD);
+    const char *end = text + strlen(head);
     while (*end && *end != '"' && *end != '\n')
         end += *end == '\\' && end[1] ? 2 : 1;
-    return strcmp(end, "\"\n") == 0 ? OURS : EDITED;
+    return strcmp(end, tail_for(mode)) == 0 ? OURS : EDITED;
 }
 
 static char *path_of(const char *unit)
@@ -58,14 +74,15 @@ static const char *escaped(const char *text, bool keep_specifiers)
 }
 
 /* What the unit preloads stays in front: sanitizers and allocators need that. */
-static const char *text_for(const char *unit, const char *libraries)
+static const char *text_for(const char *unit, const char *libraries, struct mode mode)
 {
     const char *kept = "";
     char *rest = format("%s", inherited_preload(unit));
     for (const char *entry; (entry = strsep(&rest, " :"));)
         if (*entry && !names_a_guard(entry))
             kept = format("%s%s ", kept, entry);
-    return format(HEAD "%s%s\"\n", escaped(kept, true), escaped(libraries, false));
+    return format("%s%s%s%s", head_for(mode), escaped(kept, true), escaped(libraries, false),
+                  tail_for(mode));
 }
 
 static void advise_restart(const char *unit, const char *purpose)
@@ -90,9 +107,14 @@ const char *drop_in_target(const char *argument)
     return unit;
 }
 
-void drop_in_enable(const char *unit, const char *libraries)
+void drop_in_enable(const char *unit, const char *libraries, struct mode mode)
 {
-    const char *path = path_of(unit), *old = file_read(path), *text = text_for(unit, libraries);
+    const char *path = path_of(unit), *old = file_read(path),
+               *text = text_for(unit, libraries, mode);
+    if (mode.audit)
+        warn_if_overridden(unit, "RACEGUARD_MODE");
+    if (mode.hardened)
+        warn_if_overridden(unit, "RACEGUARD_LEVEL");
     if (old && strcmp(old, text) == 0) {
         report("already enabled for %s", unit);
     } else {

@@ -135,7 +135,7 @@ def test_a_bad_name_changes_nothing(host):
 def test_other_peoples_text_is_not_lost(host):
     host.run("enable", "my-app")
     ours = host.read(DROP_IN)
-    for text, status in ("[Service]\n", 0), (ours.replace("format 1", "format 2"), 1):
+    for text, status in ("[Service]\n", 0), (ours.replace("format 1", "format 3"), 1):
         host.write(DROP_IN, text)
         host.run("enable", "my-app", status=2)
         assert "left alone" in host.run("disable", "--all", status=status).stderr
