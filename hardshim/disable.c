@@ -3,6 +3,7 @@
 #include "hardshim/enable/drop_in.h"
 #include "hardshim/enable/files.h"
 #include "hardshim/enable/preload.h"
+#include "hardshim/enable/system_mode.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -46,7 +47,7 @@ static bool disable_all(void)
     preload_disable();
     bool complete = drop_in_disable_all();
     reload_systemd();
-    return complete;
+    return system_mode_remove() && complete;
 }
 
 static bool disable_units(char **arguments)
@@ -70,5 +71,6 @@ int disable_main(int argc, char **argv)
     }
     if (!preload_disable())
         report("not enabled in /etc/ld.so.preload");
-    return 0;
+    /* Last, or a program that starts in between would go from an audit to refusals. */
+    return system_mode_remove() ? 0 : 1;
 }

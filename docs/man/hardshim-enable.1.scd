@@ -6,7 +6,7 @@ hardshim-enable, hardshim-disable - guard a systemd service or every program, an
 
 # SYNOPSIS
 
-*hardshim enable* [*--only* *raf*|*raceguard*] [*--dry-run*] _unit_...|*--system*
+*hardshim enable* [*--audit*] [*--hardened*] [*--only* *raf*|*raceguard*] [*--dry-run*] _unit_...|*--system*
 
 *hardshim disable* [*--dry-run*] _unit_...|*--system*|*--all*
 
@@ -63,6 +63,29 @@ and the file's owner, mode and extended attributes are kept. A new file gets mod
 *enable* warns if some users cannot read the file, and if a loader for another
 architecture is installed, as each of its programs would print a loader error.
 
+## Audit, then enforce
+
+```
+hardshim enable --audit --system
+hardshim enable --system          # once the log is clean
+```
+
+Each *enable* sets the mode anew: an option that is left out is turned off.
+
+For a unit the options become variables in the drop-in, which override the machine's
+config. *enable* warns if the unit's own files override them in turn.
+
+With *--system* they become lines in _/etc/hardshim.conf.d/00-enable.conf_, which is
+written before _/etc/ld.so.preload_ and removed after it. It also applies to units
+that were enabled without them, and to any other program that loads the race guard.
+Like a drop-in, it is never overwritten if it was edited or is someone else's. *enable*
+refuses to go on if the owner or mode of the file or its directory would make programs
+ignore it.
+
+*enable* warns of each line in _/etc/hardshim.conf_ or _/etc/hardshim.conf.d_ that
+gives another mode or level than was asked for, such as *raceguard.mode = audit*
+under a plain *enable*. For a unit it does not look at sections.
+
 # RECOVERY
 
 If a library named in _/etc/ld.so.preload_ is truncated, every dynamic program dies
@@ -100,6 +123,14 @@ reinstalled or they are disabled.
 
 # OPTIONS
 
+*--audit*
+	The race guard logs what it would refuse, and refuses nothing. Events stay off
+	the programs' stderr. Sets *raceguard.mode = audit* and *quiet = yes*.
+
+*--hardened*
+	Turns on the race guard's stricter rules. Sets *raceguard.level = hardened*.
+	Neither this nor *--audit* goes with *--only raf*.
+
 *--only* _guard_
 	Loads just this guard, and takes out the other if it was enabled.
 
@@ -113,7 +144,12 @@ reinstalled or they are disabled.
 # FILES
 
 _/etc/systemd/system/UNIT.d/hardshim.conf_
-	The drop-in. Its first line gives its format, which is 1.
+	The drop-in. Its first line gives its format: 1, or 2 if it has the variables of
+	*--audit* or *--hardened*.
+
+_/etc/hardshim.conf.d/00-enable.conf_
+	The settings of *--system* with *--audit* or *--hardened*. Its first line gives
+	its format, which is 1. The directory is removed with it, if nothing else is there.
 
 _/var/lib/hardshim/preload_
 	*format=1*, and whether _/etc/ld.so.preload_ was absent or lacked a final
@@ -129,7 +165,7 @@ _/run/hardshim-enable.lock_
 
 *1*
 	A step is left to you: systemd could not be reloaded, an instance is still
-	enabled through its template, or a drop-in has an unknown format.
+	enabled through its template, or a file of ours has an unknown format.
 
 *2*
 	An error.

@@ -43,6 +43,43 @@ def test_enable_repeat_and_disable(host):
     assert "not enabled" in host.run("disable", "my-app").stdout
 
 
+def test_enabling_again_changes_the_mode(host):
+    plain = (
+        "# hardshim drop-in, format 1\n"
+        "# Written by 'hardshim enable'. Put your own settings in another file.\n"
+        f'[Service]\nEnvironment="LD_PRELOAD={host.raf} {host.raceguard}"\n'
+    )
+    head = plain.replace("format 1", "format 2")
+    audit = "Environment=RACEGUARD_MODE=audit\nEnvironment=HARDSHIM_QUIET=1\n"
+    hardened = "Environment=RACEGUARD_LEVEL=hardened\n"
+    host.write(DROP_IN, plain)
+    for flags, text in [
+        ("--audit", head + audit),
+        ("", plain),
+        ("--hardened", head + hardened),
+        ("--hardened --audit", head + audit + hardened),
+    ]:
+        assert text in host.run("enable", "my-app", "--dry-run", *flags.split()).stdout
+        assert host.run("enable", "my-app", *flags.split()).stderr == ""
+        assert host.read(DROP_IN) == text
+    host.run("disable", "my-app")
+    assert not list(host.path(ETC).iterdir())
+    for edited in plain + hardened, head + audit + "Nice=5\n":
+        host.write(DROP_IN, edited)
+        assert "edited" in host.run("enable", "my-app", status=2).stderr
+
+
+def test_what_changes_a_units_mode_gets_a_warning(host):
+    host.run("enable", "--system", "--audit")
+    for flags in [], ["--hardened"]:
+        errors = host.run("enable", "my-app", *flags).stderr
+        assert "will only audit, because of /etc/hardshim.conf.d/00-enable.conf:3" in errors
+    assert host.run("enable", "my-app", "--audit").stderr == ""
+    assert host.run("enable", "my-app", "--only", "raf").stderr == ""
+    host.write(f"{ETC}/my-app.service.d/z.conf", "[Service]\nEnvironment=RACEGUARD_MODE=deny\n")
+    assert "overrides RACEGUARD_MODE" in host.run("enable", "my-app", "--audit").stderr
+
+
 def test_the_units_own_preload_is_kept(host):
     for lines, kept in [
         ("Environment=A=1 LD_PRELOAD=a.so:b.so", "a.so b.so "),

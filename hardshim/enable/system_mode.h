@@ -1,0 +1,14 @@
+/* The config file in which 'enable --system' keeps the mode that it was asked for. */
+#pragma once
+
+#include "hardshim/enable/mode.h"
+
+#define MODE_DIRECTORY "/etc/hardshim.conf.d"
+#define MODE_FILE MODE_DIRECTORY "/00-enable.conf"
+
+/* Writes the file, if `mode` needs one. Dies if the file is someone else's, or if the guards would
+ * not read it. */
+void system_mode_write(struct mode mode);
+
+/* Returns false if a file of ours stays, as its format is unknown. */
+bool system_mode_remove(void);
