@@ -84,7 +84,8 @@ ignore it.
 
 *enable* warns of each line in _/etc/hardshim.conf_ or _/etc/hardshim.conf.d_ that
 gives another mode or level than was asked for, such as *raceguard.mode = audit*
-under a plain *enable*. For a unit it does not look at sections.
+under a plain *enable*, or that sends an audit's events to stderr. For a unit it
+does not look at sections.
 
 # RECOVERY
 

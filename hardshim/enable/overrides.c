@@ -6,7 +6,6 @@
 #include "hardshim/enable/system_mode.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 struct survey {
     struct mode asked;
     bool for_system;
+    bool is_applied;           /* whether `asked` has had its turn among the files */
     char *warnings[KEY_COUNT]; /* of the lines that no later one overrides; one on each line */
 };
 
@@ -29,6 +29,10 @@ static const char *effect_of(const struct config_value *value, struct mode asked
         return "will only audit";
     if (value->key == KEY_LEVEL && asked.hardened && value->number != LEVEL_HARDENED)
         return "is not hardened";
+    bool is_loud = (value->key == KEY_QUIET && !value->number) ||
+                   (value->key == KEY_LOG && value->number == LOG_TO_STDERR);
+    if (asked.audit && is_loud)
+        return "may write to programs' stderr";
     return NULL;
 }
 
@@ -80,59 +84,47 @@ static void read_file(struct survey *survey, const char *path)
     close(fd);
 }
 
-/* Reads the directory's files whose paths sort before MODE_FILE (-1), with it (0) or after (1). */
-static void read_directory(struct survey *survey, int side)
-{
-    glob_t files = {0};
-    if (is_roots_alone(MODE_DIRECTORY))
-        glob(MODE_DIRECTORY "/*.conf", 0, NULL, &files);
-    for (size_t i = 0; i < files.gl_pathc; i++) {
-        int order = strcmp(files.gl_pathv[i], MODE_FILE);
-        if ((order > 0) - (order < 0) == side)
-            read_file(survey, files.gl_pathv[i]);
-    }
-    globfree(&files);
-}
-
 /* What we write ourselves overrides all that was read before it. */
 static void apply_asked(struct survey *survey)
 {
+    if (survey->is_applied)
+        return;
+    survey->is_applied = true;
     if (survey->asked.audit)
-        survey->warnings[KEY_MODE] = NULL;
+        survey->warnings[KEY_MODE] = survey->warnings[KEY_QUIET] = NULL;
     if (survey->asked.hardened)
         survey->warnings[KEY_LEVEL] = NULL;
 }
 
-static bool warn(struct survey *survey)
+/* For the system, what was asked stands in for MODE_FILE, which in a dry run has its old text. For
+ * a unit it comes last, as variables override every file. */
+static void visit(const char *path, void *context)
 {
-    bool warned = false;
-    for (enum config_key key = 0; key < KEY_COUNT; key++) {
-        for (const char *line; (line = strsep(&survey->warnings[key], "\n")) && *line;) {
-            say("warning: %s", line);
-            warned = true;
-        }
-    }
-    return warned;
+    struct survey *survey = context;
+    if (survey->for_system && strcmp(path, MODE_FILE) >= 0)
+        apply_asked(survey);
+    if (!survey->for_system || strcmp(path, MODE_FILE) != 0)
+        read_file(survey, path);
 }
 
-/* MODE_FILE is not read, as in a dry run it still has its old text. */
+static bool warn(struct survey survey)
+{
+    read_file(&survey, CONFIG_PATH);
+    config_directory_each(visit, &survey);
+    apply_asked(&survey);
+    bool differs = survey.warnings[KEY_MODE] || survey.warnings[KEY_LEVEL];
+    for (enum config_key key = 0; key < KEY_COUNT; key++)
+        for (const char *line; (line = strsep(&survey.warnings[key], "\n")) && *line;)
+            say("warning: %s", line);
+    return differs;
+}
+
 bool overrides_of_system(struct mode asked)
 {
-    struct survey survey = {.asked = asked, .for_system = true};
-    read_file(&survey, CONFIG_PATH);
-    read_directory(&survey, -1);
-    apply_asked(&survey);
-    read_directory(&survey, 1);
-    return warn(&survey);
+    return warn((struct survey){.asked = asked, .for_system = true});
 }
 
-/* A drop-in's variables override every file. */
 bool overrides_of_units(struct mode asked)
 {
-    struct survey survey = {.asked = asked};
-    read_file(&survey, CONFIG_PATH);
-    for (int side = -1; side <= 1; side++)
-        read_directory(&survey, side);
-    apply_asked(&survey);
-    return warn(&survey);
+    return warn((struct survey){.asked = asked});
 }

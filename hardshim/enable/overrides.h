@@ -3,6 +3,6 @@
 
 #include "hardshim/enable/mode.h"
 
-/* Both warn of each such line, and return whether there was one. */
+/* Both warn of each such line, and return whether one changes the mode or level. */
 bool overrides_of_system(struct mode asked);
 bool overrides_of_units(struct mode asked);

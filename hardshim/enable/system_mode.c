@@ -48,18 +48,29 @@ static void require_obeyed(const char *path, mode_t usual)
             path, S_ISDIR(usual) ? "directory" : "file", usual & ALLPERMS);
 }
 
+static void skip(const char *path, void *context)
+{
+    (void)path;
+    (void)context;
+}
+
 void system_mode_write(struct mode mode)
 {
     const char *old = file_read(MODE_FILE), *text = text_for(mode);
     own_file_require(MODE_FILE, origin_of(old));
     if (!mode_is_set(mode))
         return;
-    require_obeyed(MODE_DIRECTORY, S_IFDIR | 0755);
+    require_obeyed(CONFIG_DIRECTORY, S_IFDIR | 0755);
     require_obeyed(MODE_FILE, S_IFREG | 0644);
     if (!old || strcmp(old, text) != 0) {
         file_replace(MODE_FILE, text);
         report("wrote " MODE_FILE);
     }
+    /* Asked last, since our file's name counts towards the directory's limit. */
+    const char *refusal = config_directory_each(skip, NULL);
+    if (refusal)
+        die("the guards ignore " CONFIG_DIRECTORY ", as %s; repair that, and enable again",
+            refusal);
     if (dry_run)
         fputs(text, stdout);
 }

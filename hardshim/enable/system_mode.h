@@ -1,10 +1,10 @@
 /* The config file in which 'enable --system' keeps the mode that it was asked for. */
 #pragma once
 
+#include "common/config/directory.h"
 #include "hardshim/enable/mode.h"
 
-#define MODE_DIRECTORY "/etc/hardshim.conf.d"
-#define MODE_FILE MODE_DIRECTORY "/00-enable.conf"
+#define MODE_FILE CONFIG_DIRECTORY "/00-enable.conf"
 
 /* Writes the file, if `mode` needs one. Dies if the file is someone else's, or if the guards would
  * not read it. */

@@ -117,6 +117,21 @@ def test_no_audit_starts_that_programs_would_ignore(host, damage, name):
     assert host.read(PRELOAD) is None
 
 
+def test_no_audit_starts_from_a_directory_with_too_many_names(host):
+    for number in range(30):
+        host.write(f"{DIRECTORY}/{number:0240}.conf", "")
+    assert "6 KiB" in enable(host, "--audit", status=2).stderr
+    assert host.read(PRELOAD) is None
+
+
+@pytest.mark.parametrize("line", ["log = stderr", "quiet = no"])
+def test_an_audit_that_is_not_quiet_gets_a_warning(host, line):
+    host.write(CONF, "")
+    host.write(LATER, f"{line}\n")
+    assert f"stderr, because of {LATER}:1" in enable(host, "--audit").stderr
+    assert "because of" not in enable(host).stderr
+
+
 @pytest.mark.parametrize(
     "flags, first, later, warning",
     [

@@ -18,6 +18,7 @@ DROP_IN = f"{ETC}/my-app.service.d/hardshim.conf"
 def host():
     with installed() as host:
         host.write(UNIT, "[Service]\nExecStart=/bin/true\n")
+        host.write("/etc/hardshim.conf", "")
         yield host
 
 
