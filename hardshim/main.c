@@ -12,6 +12,7 @@ static const struct {
     {"run", run_main, "run a command under the guards"},
 
     {"status", status_main, "tell whether a process, unit or program is guarded"},
+    {"events", events_main, "sum up what the guards logged, and suggest exceptions"},
 
     {"wrap", wrap_main, "make a program, even a setuid one, load the guards"},
     {"unwrap", unwrap_main, "restore a wrapped program"},

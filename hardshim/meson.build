@@ -24,6 +24,10 @@ hardshim_sources += files(
   'enable.c', 'disable.c', 'enable/drop_in.c', 'enable/environment.c', 'enable/files.c',
   'enable/preload.c', 'enable/trial.c', 'enable/unit.c')
 
+hardshim_sources += files(
+  'events.c', 'events/advice.c', 'events/formats.c', 'events/line.c', 'events/report.c',
+  'events/source.c', 'events/stamp.c', 'events/summary.c', 'suggest.c')
+
 hardshim_sources += files('race.c', 'race/decoy.c', 'race/log.c', 'race/names.c', 'race/report.c',
   'race/runner.c')
 

@@ -1,0 +1,6 @@
+/* Which exceptions a summary calls for. */
+#pragma once
+
+#include "hardshim/events/summary.h"
+
+void advice_print(const struct summary *summary);

@@ -1,0 +1,15 @@
+/* Times, in seconds since 1970. */
+#pragma once
+
+#include <stdint.h>
+
+#define NO_TIME INT64_C(-1)
+
+/* The traditional or RFC 3339 stamp that a syslog line starts with, or NO_TIME. */
+int64_t stamp_of_line(const char *line);
+
+/* What --since takes, or NO_TIME. */
+int64_t stamp_of_argument(const char *text);
+
+/* In local time. */
+const char *stamp_text(int64_t seconds);
