@@ -66,7 +66,7 @@ A line is commented out, with the reason, if:
 
 - The sender is not *root*. That the link exists proves nothing, since a forger
   can make it too.
-- The rule is *appeared*, *swap* or *squatter*.
+- The rule is *appeared*, *swap* or *squatter*, or root saw the same link appear.
 - The link lies below a directory that is world-writable on this machine, or an
   allowed path below one that is not root's alone.
 - The target or path is sensitive: a system directory such as _/etc_, _/usr_,

@@ -9,8 +9,21 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
-static const char *doubt_about(const struct group *group)
+/* A link that was planted in a race also trips the other rules. Root's groups come first. */
+static bool was_planted(const struct summary *summary, const char *link)
+{
+    for (size_t i = 0; link && i < summary->count_by_sender[SENDER_ROOT]; i++) {
+        const struct group *group = summary->groups[i];
+        const char *other = group->fields[FIELD_LINK];
+        if (group->rule == RULE_APPEARED && other && strcmp(other, link) == 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *doubt_about(const struct summary *summary, const struct group *group)
 {
     if (group->rule == RULE_APPEARED || group->rule == RULE_SWAP)
         return "the file changed between the program's check and its use, as in an attack";
@@ -20,13 +33,16 @@ static const char *doubt_about(const struct group *group)
         return "a user other than root logged it, and the exception would hold for root too";
     if (group->sender == SENDER_UNKNOWN)
         return "any user could have written the event; use the journal or the guard's own log file";
+    if (was_planted(summary, group->fields[FIELD_LINK]))
+        return "the link once appeared under a name that was missing, as in an attack";
     return NULL;
 }
 
-static void advise(struct suggestions *list, const struct group *group)
+static void advise(struct suggestions *list, const struct summary *summary,
+                   const struct group *group)
 {
     const char *const *fields = group->fields;
-    const char *link = fields[FIELD_LINK], *doubt = doubt_about(group);
+    const char *link = fields[FIELD_LINK], *doubt = doubt_about(summary, group);
     const char *origin = format("%" PRId64 " x %s in %s", group->count,
                                 config_rule_name(group->rule), quoted(fields[FIELD_EXECUTABLE]));
     bool heeds_named_links = group->rule == RULE_FOREIGN_LINK || group->rule == RULE_FOREIGN_READ ||
@@ -55,7 +71,7 @@ void advice_print(const struct summary *summary)
         if (group->sender == SENDER_CONTRADICTED)
             contradicted += group->count;
         else if (group->rule != RULE_COUNT)
-            advise(&list, group);
+            advise(&list, summary, group);
     }
     suggestions_print(&list);
     if (contradicted)

@@ -182,7 +182,7 @@ static void read_export(struct summary *summary, FILE *stream, char *line)
 
 void formats_read(struct summary *summary, FILE *stream, bool only_root_writes)
 {
-    char line[LINE_SIZE];
+    char line[LINE_SIZE] = {0};
     if (!next_line(stream, line))
         return;
     if (after(line, "__CURSOR="))

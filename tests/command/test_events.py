@@ -133,7 +133,8 @@ def test_damage_costs_only_the_damaged_line(log):
     good = "\ufeff" + line().replace("\n", "\r\n") + "\0" * 9000 + line()
     bad = [line(link=name) for name in ("/a\0b", '"/a\\x00"', '"/a', '"/a\\', "/" + "a" * 99999)]
     found = summary(log(good + "".join(bad) + line()[:60] + line() + line().strip()))
-    assert (found["events"], found["skipped"], len(found["groups"])) == (3, 6, 1)
+    assert (found["events"], found["skipped"]) == (3, 6)
+    assert {group["link"] for group in found["groups"]} == {LINK}
 
 
 @pytest.mark.root
@@ -189,6 +190,7 @@ def test_the_journal_says_who_sent_a_line(scratch, log, claims, record, sender):
         (line(target="/srv/../etc"), "resolved form"),
         (line(link="/tmp/a/b"), "world-writable"),
         (line(event="appeared"), "as in an attack"),
+        (line() + line(event="appeared", executable="/usr/bin/other"), "as in an attack"),
         (line(event="swap", link=None), "as in an attack"),
         (line(event="squatter", link=None), "took the name first"),
         (line(link=None, path="/tmp/a"), "another account"),
