@@ -5,7 +5,8 @@ scdoc = find_program('scdoc', native: true, required: false)
 
 foreach page : [
   'hardshim.1', 'hardshim-enable.1', 'hardshim-events.1', 'hardshim-jail.1', 'hardshim-race.1',
-  'hardshim-run.1', 'hardshim-status.1', 'hardshim-txn.1', 'hardshim-wrap.1', 'txn_begin.3',
+  'hardshim-run.1', 'hardshim-scan.1',
+  'hardshim-status.1', 'hardshim-txn.1', 'hardshim-wrap.1', 'txn_begin.3',
   'hardshim.conf.5', 'libmktemp-doctored.7', 'libraceguard-lite.7', 'libraf.7',
 ]
   if scdoc.found()

@@ -8,6 +8,7 @@
 /* Each takes the arguments from the subcommand's name on, and returns the exit status. */
 int run_main(int argc, char **argv);
 int status_main(int argc, char **argv);
+int scan_main(int argc, char **argv);
 int events_main(int argc, char **argv);
 int wrap_main(int argc, char **argv);
 int unwrap_main(int argc, char **argv);

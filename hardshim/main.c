@@ -12,6 +12,7 @@ static const struct {
     {"run", run_main, "run a command under the guards"},
 
     {"status", status_main, "tell whether a process, unit or program is guarded"},
+    {"scan", scan_main, "list the links through which root's changes would be refused"},
     {"events", events_main, "sum up what the guards logged, and suggest exceptions"},
 
     {"wrap", wrap_main, "make a program, even a setuid one, load the guards"},

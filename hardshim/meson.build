@@ -4,12 +4,14 @@ bin_to_lib = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
   get_option('prefix') / get_option('libdir'), check: true).stdout().strip()
 
 hardshim_sources = files(
-  'children.c', 'cli.c', 'json.c', 'libraries.c', 'main.c', 'path.c', 'program.c', 'run.c',
+  'children.c', 'cli.c', 'json.c', 'libraries.c', 'library.c',
+  'main.c', 'path.c', 'program.c', 'run.c',
   '../common/config/keys.c', '../common/config/reader.c', '../common/sys/sandbox.c',
   '../common/sys/bpf.c', '../common/sys/text.c')
 
 hardshim_sources += files(
-  'status.c', 'status/arch' / cpu + '.c', 'status/canary.c', 'status/config.c', 'status/files.c',
+  'status.c', 'status/all.c',
+  'status/arch' / cpu + '.c', 'status/canary.c', 'status/config.c', 'status/files.c',
   'status/machine.c', 'status/maps.c', 'status/memory.c', 'status/modes.c', 'status/process.c',
   'status/processes.c', 'status/program_file.c', 'status/report.c', 'status/unit.c')
 if cpu != 'aarch64'
@@ -22,11 +24,14 @@ hardshim_sources += files(
 
 hardshim_sources += files(
   'enable.c', 'disable.c', 'enable/drop_in.c', 'enable/environment.c', 'enable/files.c',
+  'enable/launchers.c', 'enable/overrides.c', 'enable/own_file.c', 'enable/system_mode.c',
   'enable/preload.c', 'enable/trial.c', 'enable/unit.c')
 
 hardshim_sources += files(
   'events.c', 'events/advice.c', 'events/formats.c', 'events/line.c', 'events/report.c',
   'events/source.c', 'events/stamp.c', 'events/summary.c', 'suggest.c')
+
+hardshim_sources += raceguard_trail + files('scan.c', 'scan/unfair.c', 'descent.c')
 
 hardshim_sources += files('race.c', 'race/decoy.c', 'race/log.c', 'race/names.c', 'race/report.c',
   'race/runner.c')
@@ -35,7 +40,7 @@ hardshim_sources += txn_engine_sources + files('txn.c', 'txn/dialogue.c', 'txn/k
 
 hardshim_args = ['-DHARDSHIM_VERSION="@0@"'.format(meson.project_version()),
                  '-DBIN_TO_LIB="@0@"'.format(bin_to_lib)]
-# For the jail's event log, jail/log.c stands in for common/config/library.c.
+# library.c stands in for common/config/library.c.
 hardshim_dependencies = [common, dependency('libelf'), dependency('jansson')]
 
 seccomp = dependency('libseccomp', version: '>= 2.5.2', native: true, required: get_option('jail'))

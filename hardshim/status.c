@@ -9,10 +9,11 @@
 
 static const char help[] =
     "usage: hardshim status [--json] [--enforcing] [--require LIST] PID|UNIT|PROGRAM\n"
-    "       hardshim status [--json] [--enforcing]\n\n"
+    "       hardshim status [--json] [--enforcing] [--all]\n\n"
     "Tells whether a process and its descendants, a systemd unit or a program file is guarded.\n"
     "With no argument, shows what is enabled on this machine and checks /etc/hardshim.conf.\n\n"
     "  --json          print one JSON object\n"
+    "  --all           also list every running service and set-id program, guarded or not\n"
     "  --enforcing     fail a race guard that only audits, as one that is off always does\n"
     "  --require LIST  the guards that must be there, of raf,raceguard; by default any one\n\n"
     "Digits are a PID, and a name with '/' is a PROGRAM. Any other name is a UNIT if it ends like\n"
@@ -22,11 +23,10 @@ static const char help[] =
 
 static struct report parse(int argc, char **argv)
 {
-    static const struct option known[] = {{"json", no_argument, NULL, 'j'},
-                                          {"require", required_argument, NULL, 'r'},
-                                          {"enforcing", no_argument, NULL, 'e'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"json", no_argument, NULL, 'j'},      {"require", required_argument, NULL, 'r'},
+        {"enforcing", no_argument, NULL, 'e'}, {"all", no_argument, NULL, 'a'},
+        {"help", no_argument, NULL, 'h'},      {0}};
     struct report report = {0};
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         if (option == 'h')
@@ -36,10 +36,13 @@ static struct report parse(int argc, char **argv)
         if (option == 'r')
             report.required |= parse_guards("--require", optarg);
         report.enforcing |= option == 'e';
+        report.all |= option == 'a';
         report.as_json |= option == 'j';
     }
     if (argc - optind > 1)
         die_of_usage("name one process, unit or program at a time");
+    if (optind < argc && report.all)
+        die_of_usage("--all takes no name");
     if (optind == argc && report.required)
         die_of_usage("--require needs a process, unit or program to judge");
     if (optind < argc && !*argv[optind])
@@ -76,5 +79,7 @@ int status_main(int argc, char **argv)
         status_of_machine(&report);
     else
         status_of(&report, argv[optind]);
+    if (report.all)
+        status_of_all(&report);
     return report_finish(&report);
 }

@@ -1,12 +1,17 @@
-raceguard_core = files(
+# What a trail and the rule foreign-link need. 'hardshim scan' has them too.
+raceguard_trail = files(
+  'guard/report.c', 'guard/rights.c', 'guard/shortcut.c', 'guard/trail_caller.c',
+  'guard/trail_follow.c', 'guard/trail_links.c',
+  'names/limits.c', 'names/made.c', 'names/name.c', 'names/refused.c', 'names/sets.c',
+  'rules/foreign_link.c')
+
+raceguard_core = raceguard_trail + files(
   'start.c',
   'guard/confined_bind.c', 'guard/judge.c', 'guard/new_calls.c', 'guard/next_open.c',
-  'guard/notes.c', 'guard/open.c', 'guard/place.c', 'guard/report.c', 'guard/rights.c',
-  'guard/shortcut.c', 'guard/trail_caller.c', 'guard/trail_follow.c', 'guard/trail_links.c',
-  'names/approvals.c', 'names/family.c', 'names/limits.c', 'names/made.c', 'names/misses.c',
-  'names/name.c', 'names/probe.c', 'names/refused.c', 'names/sets.c',
-  'rules/appeared.c', 'rules/fallback.c', 'rules/foreign_link.c', 'rules/foreign_read.c',
-  'rules/own_link.c', 'rules/squatter.c', 'rules/swap.c')
+  'guard/notes.c', 'guard/open.c', 'guard/place.c',
+  'names/approvals.c', 'names/family.c', 'names/misses.c', 'names/probe.c',
+  'rules/appeared.c', 'rules/fallback.c', 'rules/foreign_read.c', 'rules/own_link.c',
+  'rules/squatter.c', 'rules/swap.c')
 
 raceguard_wrappers = files(
   'wrappers/attributes.c', 'wrappers/create.c', 'wrappers/directory.c',

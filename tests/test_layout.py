@@ -16,6 +16,7 @@ STACKS = [
     [*COMMON, "libraf"],
     [*COMMON, "libmktemp-doctored"],
     [*COMMON, "libtxn", "hardshim"],
+    [*COMMON, *GUARD[:-1], "hardshim"],
 ]
 FOLDERS = sorted({folder for stack in STACKS for folder in stack}, key=len, reverse=True)
 

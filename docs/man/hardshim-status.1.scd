@@ -8,7 +8,7 @@ hardshim-status - tell whether a process, unit or program is guarded
 
 *hardshim status* [*--json*] [*--enforcing*] [*--require* _list_] _pid_|_unit_|_program_
 
-*hardshim status* [*--json*] [*--enforcing*]
+*hardshim status* [*--json*] [*--enforcing*] [*--all*]
 
 # DESCRIPTION
 
@@ -21,6 +21,9 @@ running and knows it. What remains is a _program_ on *PATH*.
 A _pid_ stands for that process and its descendants. A _unit_ stands for the
 processes in its control group and the groups below. Zombies, kernel threads and
 processes that end meanwhile are left out.
+
+For a unit such as cron, ssh or postfix, a warning says that what it starts is
+unguarded, unless the guards are system-wide.
 
 A process passes if it has the required guards, has none that is stale or *off*, and, under libraf,
 shares its canary with none of the others. The evidence is _/proc/PID/maps_ and the
@@ -75,6 +78,11 @@ path is safe from other users is not checked here; the guards log that.
 	The guards that must be there: *raf*, *raceguard* or *raf,raceguard*. Without
 	it, any one is enough.
 
+*--all*
+	Also lists every running service, with the guards that all of its processes have,
+	and every set-id program on the local file systems. An unguarded one is no failure;
+	a guard that is off is. Canaries are not compared.
+
 *--enforcing*
 	Also fail a race guard that only audits. With no argument, this judges the
 	system-wide guard and not the units.
@@ -85,7 +93,8 @@ path is safe from other users is not checked here; the guards log that.
 # JSON
 
 Every object has *version* (1), *kind* (*process*, *unit*, *program* or *machine*),
-*subject*, *result* (*pass*, *fail* or *unknown*) and *problems*, a list of sentences.
+*subject*, *result* (*pass*, *fail* or *unknown*) and two lists of sentences,
+*problems* and *warnings*.
 What is unknown or does not apply is null. An error, such as a name that stands for
 nothing, prints no object.
 
@@ -101,7 +110,8 @@ For a program
 
 For the machine
 	*mode*, *level*, *system*, *units*, *wrapped*, *sysctls* and *config_errors*, each with *file*,
-	*line* and *cause*.
+	*line* and *cause*. With *--all*, also *services* and *set_id*, each with *name*,
+	*guards*, *mode* and *level*.
 
 # EXIT STATUS
 

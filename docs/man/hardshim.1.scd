@@ -23,6 +23,10 @@ them out again. *libraf*(7) gives every forked child its own stack canary.
 	Tells whether a process, a unit or a program is protected. See
 	*hardshim-status*(1).
 
+*scan*
+	Lists the links through which root's changes would be refused. See
+	*hardshim-scan*(1).
+
 *events*
 	Sums up what the guards logged, and suggests exceptions. See
 	*hardshim-events*(1).

@@ -1,7 +1,6 @@
 #include "hardshim/jail/log.h"
 
 #include "common/config/keys.h"
-#include "common/config/library.h"
 #include "common/config/settings.h"
 #include "common/log/bad_setting.h"
 #include "common/log/event.h"
@@ -10,25 +9,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
-
-/* What common/ asks of the library that it is linked into. The jail is none of them, and so takes
- * only the settings that they share. */
-const enum library this_library = LIBRARY_COUNT;
-
-const char *library_guard_name(void)
-{
-    return "jail";
-}
-
-bool library_obeys_environment(void)
-{
-    return true;
-}
-
-bool library_is_first(void)
-{
-    return true;
-}
 
 /* Root may have its environment from a user, by way of a setuid program. */
 void log_start(const char *target)

@@ -42,9 +42,9 @@ static void check_lines(struct report *report, const char *path, int fd)
     struct config_value value;
     while (config_read_setting(&reader, &line, &value)) {
         if (line.kind == CONFIG_PAIR && value.key == KEY_LOG && value.number == LOG_TO_FILE)
-            report_line(report, format("note: only root's processes can write %s; the events of "
-                                       "others go to syslog",
-                                       quoted(value.text)));
+            report_warning(report, format("only root's processes can write %s; the events of "
+                                          "others go to syslog",
+                                          quoted(value.text)));
         if (line.kind == CONFIG_BAD_FILE)
             add_error(report, path, 0, format("ignored, as %s", line.cause));
         else if (line.cause)

@@ -32,11 +32,7 @@ static void check_entry(struct report *report, json_t *list, const char *entry)
         add_item(report, list, "system-wide", entry);
         struct modes modes = modes_configured(NULL);
         modes_judge(report, "the machine", guard, &modes);
-        struct program self;
-        const char *loaded[GUARD_COUNT] = {0};
-        if (program_resolve(format("/proc/%d/exe", getpid()), &self))
-            guards_loaded_by(&self, loaded);
-        if (!loaded[guard])
+        if (!(guards_system_wide() & 1U << guard))
             report_problem(report, VERDICT_FAIL,
                            format(PRELOAD_FILE " names %s, which does not load; use 'hardshim "
                                                "disable --system', then enable it again",
@@ -127,9 +123,9 @@ static void list_sysctls(struct report *report)
         json_object_set_new(values, name, json_integer(value));
         report_line(report, format("%s: %ld", name, value));
         if (value == 0)
-            report_line(report, format("warning: %s is off, and it stops races that the guards "
-                                       "miss; turn it on with sysctl",
-                                       name));
+            report_warning(report, format("%s is off, and it stops races that the guards "
+                                          "miss; turn it on with sysctl",
+                                          name));
         free(text);
     }
 }

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Our own loader lists the libraries, so that nothing of the program's choosing is run. */
 static char *list_libraries(const char *path)
@@ -108,4 +109,19 @@ void status_of_program(struct report *report, const char *path)
         report_problem(
             report, VERDICT_FAIL,
             format("%s %s; use 'hardshim wrap' or 'hardshim enable --system'", name, shortfall));
+}
+
+unsigned guards_system_wide(void)
+{
+    static bool is_known;
+    static unsigned guards;
+    struct program self;
+    const char *loaded[GUARD_COUNT] = {0};
+    if (!is_known && program_resolve(format("/proc/%d/exe", getpid()), &self))
+        guards_loaded_by(&self, loaded);
+    is_known = true;
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+        if (loaded[guard])
+            guards |= 1U << guard;
+    return guards;
 }

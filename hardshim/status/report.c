@@ -11,6 +11,7 @@ void report_subject(struct report *report, const char *kind, const char *name)
     report->root = allocated(json_pack("{si ss so}", "version", FORMAT_VERSION, "kind", kind,
                                        "subject", json_text(name)));
     report->problems = report_field(report, "problems", json_array());
+    report_field(report, "warnings", json_array());
 }
 
 void report_line(const struct report *report, const char *line)
@@ -23,6 +24,12 @@ json_t *report_field(struct report *report, const char *key, json_t *value)
 {
     json_object_set_new(report->root, key, allocated(value));
     return value;
+}
+
+void report_warning(struct report *report, const char *message)
+{
+    json_array_append_new(json_object_get(report->root, "warnings"), json_text(message));
+    report_line(report, format("warning: %s", message));
 }
 
 void report_problem(struct report *report, enum verdict verdict, const char *message)

@@ -8,7 +8,7 @@
 enum verdict { VERDICT_PASS, VERDICT_UNKNOWN, VERDICT_FAIL };
 
 struct report {
-    bool as_json, enforcing;
+    bool as_json, enforcing, all;
     unsigned required; /* a set of guards; if it is empty, any one will do */
     enum verdict verdict;
     json_t *root, *problems;
@@ -20,6 +20,9 @@ void report_subject(struct report *report, const char *kind, const char *name);
 /* A line of the text form, and a field of the JSON form. The report takes over `value`. */
 void report_line(const struct report *report, const char *line);
 json_t *report_field(struct report *report, const char *key, json_t *value);
+
+/* Something to know that changes no verdict. */
+void report_warning(struct report *report, const char *message);
 
 void report_problem(struct report *report, enum verdict verdict, const char *message);
 

@@ -8,6 +8,7 @@
 void status_of_processes(struct report *report, struct pids pids);
 void status_of_program(struct report *report, const char *path);
 void status_of_machine(struct report *report);
+void status_of_all(struct report *report);
 void status_of_config(struct report *report);
 
 /* Returns false, with the report untouched, if `name` is not a unit's. */
@@ -15,3 +16,6 @@ bool status_of_unit(struct report *report, const char *name);
 
 /* Fills in the copy of each guard that the loader would give a program of glibc's, or NULL. */
 void guards_loaded_by(const struct program *program, const char *paths[GUARD_COUNT]);
+
+/* The set of guards that the loader gives every program. */
+unsigned guards_system_wide(void);

@@ -1,4 +1,7 @@
 /* A systemd unit is the processes in its control group and those below. */
+#include "hardshim/status/unit.h"
+
+#include "hardshim/enable/launchers.h"
 #include "hardshim/status/files.h"
 #include "hardshim/status/subjects.h"
 
@@ -67,12 +70,8 @@ static struct pids members_of(const char *group)
     return pids;
 }
 
-bool status_of_unit(struct report *report, const char *name)
+static const char *properties_of(const char *name)
 {
-    if (!ends_like_a_unit(name) && access("/run/systemd/system", F_OK) != 0)
-        return false;
-    if (strpbrk(name, "*?["))
-        die("%s is a pattern; name one unit", quoted(name));
     char *output = NULL;
     const char *argv[] = {"systemctl", "show", "--property=Id,LoadState,ControlGroup",
                           "--",        name,   NULL};
@@ -80,6 +79,31 @@ bool status_of_unit(struct report *report, const char *name)
     if (status != 0)
         die("cannot ask systemctl about %s: %s; name a PID or a program's path instead",
             quoted(name), status < 0 ? strerror(errno) : quoted(strsep(&output, "\n")));
+    return output;
+}
+
+struct pids unit_members(const char *unit)
+{
+    const char *group = property(properties_of(unit), "ControlGroup");
+    return *group ? members_of(group) : (struct pids){0};
+}
+
+void warn_of_lost_preload(struct report *report, const char *unit)
+{
+    const char *children = launcher_children(unit);
+    if (children && !guards_system_wide())
+        report_warning(report, format("the %s of %s lose the preload; only 'hardshim enable "
+                                      "--system' covers them",
+                                      children, quoted(unit)));
+}
+
+bool status_of_unit(struct report *report, const char *name)
+{
+    if (!ends_like_a_unit(name) && access("/run/systemd/system", F_OK) != 0)
+        return false;
+    if (strpbrk(name, "*?["))
+        die("%s is a pattern; name one unit", quoted(name));
+    const char *output = properties_of(name);
     const char *group = property(output, "ControlGroup");
     if (!*group && strcmp(property(output, "LoadState"), "not-found") == 0) {
         if (ends_like_a_unit(name))
@@ -89,5 +113,6 @@ bool status_of_unit(struct report *report, const char *name)
     report_subject(report, "unit", property(output, "Id"));
     report_line(report, format("unit: %s", quoted(property(output, "Id"))));
     status_of_processes(report, *group ? members_of(group) : (struct pids){0});
+    warn_of_lost_preload(report, property(output, "Id"));
     return true;
 }

@@ -1,0 +1,57 @@
+#include "hardshim/scan/unfair.h"
+
+#include "libraceguard-lite/guard/report.h"
+#include "libraceguard-lite/guard/trail_follow.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+
+void unfair_start(void)
+{
+    clearenv();
+    setenv(config_variable(KEY_MODE), "deny", true);
+    settings_load();
+}
+
+/* Returns 0 or -errno. */
+static int judge_write(const struct found_file *entry, int flags,
+                       void (*visit)(const struct unfair_link *, void *), void *context)
+{
+    const struct call call = {.name = {entry->directory, entry->name},
+                              .goal = GOAL_TARGET,
+                              .acts = ACT_WRITES,
+                              .flags = flags};
+    struct walk walk = {.start = entry->directory,
+                        .path = entry->name,
+                        .trusts = uid_is_trusted,
+                        .follows_last = true,
+                        .entry = -1};
+    struct trail trail = {.call = &call, .walk = &walk};
+    int error = trail_follow(&trail);
+    /* Where a link such as /dev/stderr leads depends on the process that uses it. */
+    bool is_judged = !error && !walk.magic && rule_is_on(RULE_FOREIGN_LINK);
+    while (is_judged && !name_is_allowed(call.name)) {
+        const struct link *link = foreign_link_judge(&trail.facts).link;
+        if (!link)
+            break;
+        visit(&(struct unfair_link){link->name ? link->name : entry->path, link->target_name,
+                                    link->owner},
+              context);
+        trail.facts.links[link - trail.facts.links].rules = 0;
+    }
+    trail_end(&trail);
+    walk_end(&walk);
+    return error;
+}
+
+void unfair_each(const struct found_file *entry,
+                 void (*visit)(const struct unfair_link *link, void *context), void *context)
+{
+    struct inode link;
+    if (inode_at(entry->directory, entry->name, AT_SYMLINK_NOFOLLOW, &link) != 0 ||
+        uid_is_trusted(link.owner))
+        return;
+    if (judge_write(entry, 0, visit, context) == -ENOENT)
+        judge_write(entry, O_CREAT, visit, context);
+}

@@ -1,0 +1,113 @@
+"""hardshim scan, against what the guard really refuses."""
+
+import json
+import os
+import pty
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.build import BUILD, HARDSHIM, RACEGUARD
+from support.etc import Etc
+from support.process import STRANGER, as_user, run
+from support.site import Site
+
+pytestmark = pytest.mark.root
+
+
+@pytest.fixture
+def site():
+    """Not below /tmp, where every link looks like an attack."""
+    top = Path(tempfile.mkdtemp(prefix="hs-", dir="/opt"))
+    top.chmod(0o755)
+    yield Site(top)
+    shutil.rmtree(top)
+
+
+def scan(*argv, **options):
+    result = run([HARDSHIM, "scan", "--json", *argv], **options)
+    return result.returncode, {link["link"]: link for link in json.loads(result.stdout)["links"]}
+
+
+def write_works(link, **options):
+    name = link / "new" if link.is_dir() else link
+    return run(["sh", "-c", ': >>"$0"', name], [RACEGUARD], **options).returncode == 0
+
+
+def test_it_lists_what_the_guard_refuses_and_changes_nothing(site):
+    own = site.file(site.home / "own", STRANGER)
+    targets = [site.private, f"{site.private}/", site.target, site.private / "missing", site.spool]
+    targets += [own, site.home / "missing", "/dev/null", "../private/sub", "link0"]
+    links = [site.link(site.home / f"link{n}", target) for n, target in enumerate(targets)]
+    links += [site.link(site.home / "roots", site.target, owner=0)]
+    site.link(site.home / "loop", "loop")
+    site.link(site.home / "errors", "/dev/stderr")
+    before = site.state(site.root)
+    code, found = scan(site.root)
+    assert site.state(site.root) == before
+    refused = {str(link) for link in links if not write_works(link)}
+    assert (code, set(found), len(refused)) == (1, refused, 6)
+    assert found[str(links[8])]["target"] == str(site.private / "sub")
+    assert found[str(links[8])]["owner"] == STRANGER
+
+
+def test_a_clean_tree_passes(site):
+    assert scan(site.root) == (0, {})
+
+
+@pytest.mark.parametrize("name", ["current", "a b*", "x -> y", "#["])
+def test_suggestions_let_the_link_through_and_no_other(site, scratch, name):
+    link = site.link(site.home / name, site.private / "sub")
+    attack = site.link(site.spool / "planted", site.private)
+    lines = run([HARDSHIM, "scan", "--suggest", site.root]).stdout
+    assert not write_works(link)
+    options = Etc(scratch, lines).options()
+    assert (write_works(link, **options), write_works(attack, **options)) == (True, False)
+    assert set(scan(site.root, **options)[1]) == {str(attack)}
+    link.unlink()
+    assert not write_works(site.link(link, site.private), **options)
+
+
+def test_the_machines_mode_hides_nothing(site, scratch):
+    link = site.link(site.home / "link", site.private)
+    assert list(scan(site.root, **Etc(scratch, "raceguard.mode = off").options())[1]) == [str(link)]
+
+
+def test_it_enters_local_mounts_and_no_others(site):
+    script = f"""
+        mount -t proc none private; mount -t tmpfs -o mode=755 none spool
+        ln -s ../source spool/link; chown -h {STRANGER} spool/link
+        exec {HARDSHIM} scan .
+    """
+    result = run(["unshare", "--mount", "sh", "-ec", script], cwd=site.root)
+    assert result.stdout == f"{site.spool}/link -> {site.root}/source (owner {STRANGER})\n"
+    assert result.stderr.count("\n") == 1
+
+
+def test_a_name_cannot_drive_the_terminal_that_shows_progress(site):
+    site.link(site.home / "a\n\033[2J", site.private)
+    ours, theirs = pty.openpty()
+    result = run([HARDSHIM, "scan", site.root], stderr=theirs)
+    assert b"directories so far" in os.read(ours, 4096)
+    assert (result.stdout.count("\n"), "\033" in result.stdout) == (1, False)
+
+
+def test_a_tree_that_is_too_deep_is_no_pass(site):
+    run(["mkdir", "-p", "d/" * 600], cwd=site.root, check=True)
+    result = run([HARDSHIM, "scan", site.root])
+    assert (result.returncode, "cannot read" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "name, cause", [("missing", "No such file"), ("source", "not a directory")]
+)
+def test_a_bad_argument(site, name, cause):
+    result = run([HARDSHIM, "scan", site.root / name])
+    assert (result.returncode, cause in result.stderr) == (2, True)
+
+
+def test_it_needs_root(public):
+    result = run([public(BUILD / "hardshim/hardshim"), "scan"], **as_user(STRANGER))
+    assert (result.returncode, "only root" in result.stderr) == (2, True)
