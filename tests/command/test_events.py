@@ -165,10 +165,11 @@ def test_a_flood_neither_hides_roots_event_nor_overfills_the_config(log):
 def test_the_journal_says_who_sent_a_line(scratch, log, claims, record, sender):
     smuggled = "x\n\n" + entry(line(link="/srv/smuggled")).decode()
     stream = log(entry(smuggled, _UID=5) + entry(line(**claims), **record))
-    stand_in = scratch / "journalctl"
+    stand_in = scratch / "bin/journalctl"
+    stand_in.parent.mkdir()
     stand_in.write_text(f'#!/bin/sh\necho "$@" > {scratch}/arguments\ncat {stream}\n')
     stand_in.chmod(0o755)
-    options = Etc(scratch).options(then=binding(stand_in, "/usr/bin/journalctl"))
+    options = Etc(scratch).options(then=binding(stand_in.parent, "/usr/local/bin"))
 
     found = summary("--since", "@3", **options)
     assert [(g["sender"], g["link"], g["first"]) for g in found["groups"]] == [(sender, LINK, 5)]
