@@ -114,7 +114,7 @@ static bool is_sensitive(const char *name)
         if (is_at_or_below(name, places[i]) || is_at_or_below(places[i], name))
             return true;
     const char *last = strrchr(name, '/');
-    bool is_top_directory = last == name;
+    bool is_top_directory = last == name || strcmp(name, "/var/log") == 0;
     bool is_home = is_at_or_below(name, "/home") && last == name + strlen("/home");
     bool is_dot_file = strstr(name, "/."); /* .ssh, .profile and their like */
     return is_top_directory || is_home || is_dot_file;
@@ -142,12 +142,30 @@ static bool lies_below(const char *name, bool (*is_such)(const struct stat *dire
     return false;
 }
 
+static bool is_program(const char *name)
+{
+    struct stat file;
+    return stat(name, &file) == 0 && S_ISREG(file.st_mode) &&
+           (file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH));
+}
+
+static bool is_in_another_home(const char *link, const char *target)
+{
+    static const char homes[] = "/home/";
+    if (strncmp(target, homes, strlen(homes)) != 0)
+        return false;
+    size_t length = strlen(homes) + strcspn(target + strlen(homes), "/");
+    return !is_at_or_below(link, format("%.*s", (int)length, target));
+}
+
 static const char *doubt_about_link(const char *link, const char *target)
 {
     if (!is_resolved(link) || !is_resolved(target))
         return "a name is not in its resolved form";
     if (is_sensitive(target))
         return "the link leads to a sensitive place, as in an attack";
+    if (is_program(target) || is_in_another_home(link, target))
+        return "the link leads to a program or into another account's home, as in an attack";
     if (lies_below(link, is_world_writable))
         return "the link lies below a world-writable directory, where anyone can plant one";
     return NULL;

@@ -77,12 +77,13 @@ static bool write_quietly(int fd, mode_t type, const struct iovec *parts, size_t
     return written > 0;
 }
 
-/* The type of stderr; 0 unless it is the file that the process started with. */
+/* The type of stderr; 0 unless it is the file that the process started with, and takes lines. */
 static mode_t stderr_type(void)
 {
     const struct inode *first = &settings()->first_stderr;
     struct inode now;
-    if (first->mode && inode_of(STDERR_FILENO, &now) == 0 && inode_same(&now, first))
+    if (first->mode && inode_of(STDERR_FILENO, &now) == 0 && inode_same(&now, first) &&
+        !inode_is_null_device(&now))
         return now.mode & S_IFMT;
     return 0;
 }

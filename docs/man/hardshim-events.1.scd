@@ -48,7 +48,8 @@ Any user can send any line to syslog, so groups are listed by who sent them.
 	The same, for another uid, also the caller of a set-id program.
 
 *unknown*
-	Nothing recorded the sender, as in a syslog file or text from a pipe.
+	Nothing recorded the sender, as in a syslog file, anything from a pipe, or a
+	journal export that others can write.
 
 *contradicted*
 	The journal recorded another user, process or program than the line names.
@@ -72,6 +73,7 @@ A line is commented out, with the reason, if:
 - The target or path is sensitive: a system directory such as _/etc_, _/usr_,
   _/root_ or a cron spool, anything in or above one, a top-level or home directory,
   or a name with a component that starts with a dot, such as _.ssh_.
+- The target is a program, or lies in another home directory than the link.
 
 There is only a comment for an event that was cut short or has no target, for a link
 under those three rules, and for a name with control or invisible characters or

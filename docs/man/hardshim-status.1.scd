@@ -84,7 +84,8 @@ path is safe from other users is not checked here; the guards log that.
 	a guard that is off is. Canaries are not compared.
 
 *--enforcing*
-	Also fail a race guard that only audits. With no argument, this judges the
+	Also fail a race guard that only audits, or in which a rule of its level is off
+	or audits. With no argument, this judges the
 	system-wide guard and not the units.
 
 *--json*

@@ -85,6 +85,7 @@ struct entry {
     char message[LINE_SIZE], executable[LINE_SIZE];
     int64_t uid, pid, microseconds;
     bool by_syslog, begun;
+    bool is_from_root; /* nobody else could have written the export */
 };
 
 static void clear(struct entry *entry)
@@ -115,7 +116,10 @@ static enum sender sender_of(struct entry *entry, const struct logged *logged)
     if (other_user || (about_itself && (other_process || is_other_program(entry, logged))))
         return SENDER_CONTRADICTED;
     /* What a service of root's prints may be a user's text. */
-    if (entry->uid == NO_NUMBER || !entry->by_syslog)
+    if (entry->uid == NO_NUMBER || !entry->by_syslog || !entry->is_from_root)
+        return SENDER_UNKNOWN;
+    /* A set-id program's syslog tag is of its caller's choosing, and can hold no slash. */
+    if (entry->executable[0] && logged->fields[FIELD_EXECUTABLE][0] != '/')
         return SENDER_UNKNOWN;
     return sender_by_uid(logged);
 }
@@ -166,10 +170,11 @@ static void read_field(struct entry *entry, FILE *stream, char *line)
         skip_binary_value(stream);
 }
 
-static void read_export(struct summary *summary, FILE *stream, char *line)
+static void read_export(struct summary *summary, FILE *stream, char *line, bool only_root_writes)
 {
     struct entry entry;
     clear(&entry);
+    entry.is_from_root = only_root_writes;
     while (next_line(stream, line)) {
         if (*line)
             read_field(&entry, stream, line);
@@ -186,7 +191,7 @@ void formats_read(struct summary *summary, FILE *stream, bool only_root_writes)
     if (!next_line(stream, line))
         return;
     if (after(line, "__CURSOR="))
-        read_export(summary, stream, line);
+        read_export(summary, stream, line, only_root_writes);
     else
         read_text(summary, stream, line, only_root_writes);
 }

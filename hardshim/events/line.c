@@ -60,7 +60,7 @@ bool logged_parse(struct logged *logged, char *text)
     while (text && *text) {
         const char *key = strsep(&text, "=");
         const char *value = text ? take_value(&text) : NULL;
-        if (!value)
+        if (!value || key[strspn(key, "abcdefghijklmnopqrstuvwxyz_0123456789")])
             return false;
         size_t field = 0;
         while (field < FIELD_COUNT && strcmp(key, keys[field]) != 0)

@@ -63,7 +63,7 @@ void source_read_journal(struct summary *summary)
                                 "--no-pager",
                                 since,
                                 NULL};
-    if (read_tool(summary, argv, STDIN_FILENO, false))
+    if (read_tool(summary, argv, STDIN_FILENO, true))
         return;
     say("journalctl failed; run as root, or name a log file such as /var/log/auth.log");
     summary->incomplete = true;

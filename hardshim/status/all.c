@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -33,11 +34,21 @@ static void add_row(struct report *report, const char *list, const char *name, u
     report_line(report, format("%s: %s: %s", list, quoted(name), state));
 }
 
+static void weaken(struct modes *weakest, const struct modes *other)
+{
+    weakest->is_known &= other->is_known;
+    weakest->has_lax_rule |= other->has_lax_rule;
+    weakest->raf_scan = MAX(weakest->raf_scan, other->raf_scan);
+    weakest->raceguard_mode = MAX(weakest->raceguard_mode, other->raceguard_mode);
+    weakest->raceguard_level = MIN(weakest->raceguard_level, other->raceguard_level);
+}
+
 /* A service has the guards that all of its processes have, in the weakest of their modes. */
 static void add_service(struct report *report, const char *unit)
 {
     struct pids pids = unit_members(unit);
-    struct modes weakest[GUARD_COUNT] = {0};
+    const struct modes strongest = {.is_known = true, .raceguard_level = LEVEL_HARDENED};
+    struct modes weakest[GUARD_COUNT] = {strongest, strongest};
     unsigned guards = ALL_GUARDS, seen = 0;
     for (size_t i = 0; i < pids.count; i++) {
         struct process process = {.pid = pids.items[i], .thread = pids.items[i]};
@@ -52,12 +63,8 @@ static void add_service(struct report *report, const char *unit)
         }
         seen++;
         guards &= process.current | process.stale;
-        for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
-            const struct modes *modes = &process.modes[guard];
-            if (modes->is_known && modes->raceguard_mode >= weakest[guard].raceguard_mode &&
-                modes->raf_scan >= weakest[guard].raf_scan)
-                weakest[guard] = *modes;
-        }
+        for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+            weaken(&weakest[guard], &process.modes[guard]);
     }
     if (!seen)
         return;
@@ -137,5 +144,5 @@ void status_of_all(struct report *report)
     report_field(report, "set_id", json_array());
     if (!descend("/", add_if_set_id, report))
         report_problem(report, VERDICT_UNKNOWN,
-                       "some directories could not be searched for set-id programs; try as root");
+                       "some directories could not be searched for set-id programs");
 }

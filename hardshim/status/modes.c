@@ -78,4 +78,7 @@ void modes_judge(struct report *report, const char *who, enum library guard,
                        format("%s only audits; run 'hardshim enable' without --audit, or change "
                               "the setting, then restart",
                               who));
+    else if (guard == LIBRARY_RACEGUARD && modes->has_lax_rule && report->enforcing)
+        report_problem(report, VERDICT_FAIL,
+                       format("%s has a rule that a raceguard.rule line keeps from refusing", who));
 }

@@ -282,3 +282,17 @@ def test_a_name_cannot_add_a_line_or_drive_a_terminal(scratch, name):
     for text in (conf, events(server.log), events("--json", server.log)):
         assert text.isascii()
         assert text.replace("\n", "").isprintable()
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("mode, sender", [(0o644, "root"), (0o666, "unknown")])
+def test_an_export_that_others_can_write_vouches_for_nobody(log, mode, sender):
+    file = log(entry(line()))
+    file.chmod(mode)
+    assert [group["sender"] for group in summary(file)["groups"]] == [sender]
+
+
+@pytest.mark.root
+def test_a_line_forged_through_a_programs_syslog_tag(log):
+    found = summary(log(entry(line(executable="x")) + entry(line(x="[7]: its own words k=v"))))
+    assert ([group["sender"] for group in found["groups"]], found["skipped"]) == (["unknown"], 1)

@@ -111,3 +111,11 @@ def test_a_bad_argument(site, name, cause):
 def test_it_needs_root(public):
     result = run([public(BUILD / "hardshim/hardshim"), "scan"], **as_user(STRANGER))
     assert (result.returncode, "only root" in result.stderr) == (2, True)
+
+
+def test_a_link_to_a_program_is_not_suggested(site):
+    site.link(site.home / "link", site.target)
+    for mode, active in (0o644, 1), (0o755, 0):
+        site.target.chmod(mode)
+        lines = run([HARDSHIM, "scan", "--suggest", site.root]).stdout.splitlines()
+        assert sum(line.startswith("raceguard.link") for line in lines) == active

@@ -153,6 +153,7 @@ def test_config_that_is_ignored(scratch, owner, mode, text, cause):
     [
         ("", (0, 0), (0, 0)),
         ("raceguard.mode = audit", (0, 1), (0, 1)),
+        ("raceguard.rule.foreign-link = off", (0, 1), (0, 1)),
         ("raceguard.mode = off", (1, 1), (1, 1)),
         ("[/usr/bin/tr*]\nraceguard.mode = off", (0, 0), (1, 1)),
         ("raceguard.mode = off\n[/usr/bin/true]\nraceguard.mode = deny", (1, 1), (0, 0)),
