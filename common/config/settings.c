@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define LIST_SIZE (4 * CONFIG_SIZE_LIMIT)
+#define LIST_SIZE ((size_t)4 * CONFIG_SIZE_LIMIT)
 #define MAX_UIDS 8192
 
 /* Untouched pages cost nothing. */
