@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -72,9 +73,26 @@ static void read_mapping(struct process *process, char *line)
     }
 }
 
+/* Root without CAP_SYS_PTRACE, as in a container, may still read them as the process's owner. */
+static char *read_maps_text(const char *path)
+{
+    struct stat file;
+    char *text = read_text(path);
+    if (text || errno != EACCES || geteuid() != 0 || stat(path, &file) != 0)
+        return text;
+    setfsgid(file.st_gid);
+    setfsuid(file.st_uid);
+    text = read_text(path);
+    int error = errno;
+    setfsuid(0);
+    setfsgid(getegid());
+    errno = error;
+    return text;
+}
+
 int process_read_maps(struct process *process)
 {
-    char *text = read_text(format("/proc/%d/maps", process->thread));
+    char *text = read_maps_text(format("/proc/%d/maps", process->thread));
     if (!text)
         return errno;
     int error = *text ? 0 : ESRCH;

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.apache import Apache
-from support.build import HARDSHIM, RACEGUARD, RAF, victim
+from support.build import BUILD, HARDSHIM, RACEGUARD, RAF, victim
 from support.canary import canary_of
 from support.etc import Etc
 from support.process import PYTHON, STRANGER, as_user, run, start
@@ -230,3 +230,13 @@ def test_mode_is_the_one_that_the_process_started_with(scratch):
         code, [process] = status(shell.pid)
         assert (code, process["guards"]["raceguard"]["mode"]) == (1, "off")
         assert status("--require=raf", shell.pid)[0] == 0
+
+
+@pytest.mark.root
+def test_guards_are_seen_without_the_right_to_trace(public):
+    confined = ["setpriv", "--bounding-set=-sys_ptrace,-sys_admin,-perfmon"]
+    with idle("plain", preload=[public(RAF)], program=public(IDLE), **as_user(STRANGER)) as pid:
+        result = run([*confined, BUILD / "hardshim/hardshim", "status", "--json", pid])
+    [process] = json.loads(result.stdout)["processes"]
+    assert (process["guards"]["raf"]["state"], process["canary"]) == ("current", "unknown")
+    assert result.returncode == 2
