@@ -75,7 +75,7 @@ WRAPPER int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
         return REAL(bind)(fd, address, length);
 
     bool confines = can_confine(path), again = true;
-    int result = 0;
+    int result = 0, saved = errno;
     for (int tries = 0; again && tries < BIND_TRIES; tries++) {
         struct place at;
         place_parent(&at, HERE(path), ACT_CREATES, NULL);
@@ -83,6 +83,7 @@ WRAPPER int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
         again = result == -EACCES && confines && at.fd >= 0;
         place_release(&at);
     }
+    errno = saved;
     if (result == 0)
         note_created(HERE(path));
     return as_libc(result == -ECANCELED ? -EACCES : result);
