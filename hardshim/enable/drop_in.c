@@ -35,14 +35,9 @@ static const char *tail_for(struct mode mode)
 
 static enum origin origin_of(const char *text)
 {
-    if (!text)
-        return ABSENT;
-    const char *mark = strstr(text, MARK);
-    if (!mark)
-        return FOREIGN;
-    long number = strtol(mark + strlen(MARK), NULL, 10);
-    if (number != 1 && number != 2)
-        return OTHER_FORMAT;
+    enum origin origin = own_file_origin(text, MARK, 2);
+    if (origin != OURS)
+        return origin;
     struct mode mode = {.audit = strstr(text, AUDIT), .hardened = strstr(text, HARDENED)};
     const char *head = head_for(mode);
     if (strncmp(text, head, strlen(head)) != 0)

@@ -5,7 +5,19 @@
 
 #include <libgen.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
+
+enum origin own_file_origin(const char *text, const char *mark, long newest)
+{
+    if (!text)
+        return ABSENT;
+    const char *found = strstr(text, mark);
+    if (!found)
+        return FOREIGN;
+    long number = strtol(found + strlen(mark), NULL, 10);
+    return number >= 1 && number <= newest ? OURS : OTHER_FORMAT;
+}
 
 void own_file_require(const char *path, enum origin origin)
 {

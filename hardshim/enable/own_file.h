@@ -6,6 +6,10 @@
 
 enum origin { ABSENT, OURS, EDITED, OTHER_FORMAT, FOREIGN };
 
+/* Goes by the mark alone, which is followed by a format from 1 to `newest`. `text` is NULL for no
+ * file. It is for the caller to tell OURS from EDITED. */
+enum origin own_file_origin(const char *text, const char *mark, long newest);
+
 /* Dies unless the file may be replaced. */
 void own_file_require(const char *path, enum origin origin);
 

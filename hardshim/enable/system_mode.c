@@ -22,13 +22,9 @@ static const char *text_for(struct mode mode)
 
 static enum origin origin_of(const char *text)
 {
-    if (!text)
-        return ABSENT;
-    const char *mark = strstr(text, MARK);
-    if (!mark)
-        return FOREIGN;
-    if (strtol(mark + strlen(MARK), NULL, 10) != 1)
-        return OTHER_FORMAT;
+    enum origin origin = own_file_origin(text, MARK, 1);
+    if (origin != OURS)
+        return origin;
     struct mode mode = {.audit = strstr(text, AUDIT), .hardened = strstr(text, HARDENED)};
     return strcmp(text, text_for(mode)) == 0 ? OURS : EDITED;
 }
