@@ -73,13 +73,20 @@ def test_an_open_writer_is_a_conflict(site, hold):
         assert "open for writing: a" in finish(txn, 75)
 
 
-@pytest.mark.parametrize("writes", [False, True])
-def test_a_mapping_that_writes_without_a_trace_and_goes_away(site, writes):
+@pytest.mark.parametrize(
+    "where, byte",
+    [("site", None), ("site", b"y"), ("memory_site", b"x"), ("memory_site", b"y")],
+)
+def test_a_mapping_that_writes_without_a_trace_and_goes_away(request, where, byte):
+    """Only in memory is the same byte written again. On a disk, anyone's sync cleans the page, and
+    the next write then changes the file's times, which is a conflict."""
+    site, writes = request.getfixturevalue(where), byte == b"y"
     mapping = mapped(site.dir / "a")
     memory = mapping.__enter__()
     memory[0] = b"x"
     with site.paused(WORK) as txn:
-        memory[0] = b"y" if writes else b"x"
+        if byte:
+            memory[0] = byte
         mapping.__exit__(None, None, None)
         assert "is open for writing" in finish(txn, 75 if writes else 0)
     assert texts(site.dir)["a"] == ("yld\n" if writes else "xld\n")
