@@ -38,3 +38,8 @@ uint64_t inode_link_mark(const struct inode *link, const char *text, size_t leng
 {
     return hash_bytes(inode_identity(link), text, length);
 }
+
+uint64_t link_text_mark(const char *text, size_t length)
+{
+    return hash_bytes(0, text, length);
+}

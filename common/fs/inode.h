@@ -32,6 +32,9 @@ uint64_t inode_identity(const struct inode *inode);
 /* The same for a symlink. It takes in the text, since a new link can get an old one's number. */
 uint64_t inode_link_mark(const struct inode *link, const char *text, size_t length);
 
+/* What all symlinks with this text have in common. */
+uint64_t link_text_mark(const char *text, size_t length);
+
 static inline bool inode_same(const struct inode *a, const struct inode *b)
 {
     return a->device == b->device && a->number == b->number;

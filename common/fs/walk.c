@@ -230,6 +230,7 @@ int walk_follow(struct walk *walk)
     unpin(walk);
     walk->mounts_unchecked |= !pinned;
     walk->link_mark = inode_link_mark(&walk->inode, walk->untrodden, (size_t)length);
+    walk->text_mark = link_text_mark(walk->untrodden, (size_t)length);
     *walk->name = '\0';
     return prepend(walk, walk->untrodden, (size_t)length);
 }

@@ -38,6 +38,7 @@ struct walk {
     bool swappable;     /* someone untrusted could change where the path so far leads */
     int pin_error;      /* why the walk had to go on by name, which can be raced; or 0 */
     uint64_t link_mark; /* the inode_link_mark() of the link last followed */
+    uint64_t text_mark; /* its link_text_mark() */
 
     /* For walk.c alone. */
     bool owns_anchor, links_forbidden, mounts_unchecked, lost_start;

@@ -132,7 +132,7 @@ int trail_follow_link(struct trail *trail)
     link.mark = walk->link_mark;
     if (!walk->remaining && !trail->named_link)
         trail->named_link = link.mark;
-    if (made_link_with(link.mark))
+    if (made_link_with(link.mark, walk->text_mark))
         link.rules |= RULE_BIT(RULE_OWN_LINK);
     for (int i = 0; i < trail->facts.link_count; i++)
         if (trail->progress[i].state == AT_OR_BELOW_TARGET)

@@ -3,17 +3,38 @@
 #include "common/config/settings.h"
 #include "common/sys/hash.h"
 #include "common/sys/process.h"
+#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/names/sets.h"
 
 #include <string.h>
 
+/* Whether `name` is a link of ours that holds `text`. The pin ties the text to the inode. */
+static bool find_own_link(struct name name, const char *text, size_t length, struct inode *link)
+{
+    int pin = sys_open(name.dirfd, name.path, O_PATH | O_NOFOLLOW, 0);
+    if (pin < 0)
+        return false;
+    char *found = scratch_take();
+    bool same = found && inode_of(pin, link) == 0 && link->owner == sys_geteuid() &&
+                SYS(readlinkat, pin, "", found, SCRATCH_SIZE) == (long)length &&
+                memcmp(found, text, length) == 0;
+    scratch_return(found);
+    sys_close(pin);
+    return same;
+}
+
+/* symlink() gives no descriptor, and another process may have moved the new link by now. Its inode
+ * is then unknown, so every link with its text has to count as made here. */
 bool made_link(struct name name, const char *text)
 {
-    struct inode link;
-    if (!rule_is_on(RULE_OWN_LINK) || inode_at(name.dirfd, name.path, AT_SYMLINK_NOFOLLOW, &link))
+    if (!rule_is_on(RULE_OWN_LINK))
         return true;
-    return set_add(SET_OWN_LINKS, inode_link_mark(&link, text, strlen(text)));
+    struct inode link;
+    size_t length = strlen(text);
+    if (find_own_link(name, text, length, &link))
+        return set_add(SET_OWN_LINKS, inode_link_mark(&link, text, length));
+    return set_add(SET_OWN_LINKS, link_text_mark(text, length));
 }
 
 bool made_any_link(void)
@@ -21,9 +42,9 @@ bool made_any_link(void)
     return !set_is_empty(SET_OWN_LINKS);
 }
 
-bool made_link_with(uint64_t mark)
+bool made_link_with(uint64_t mark, uint64_t text_mark)
 {
-    return set_has(SET_OWN_LINKS, mark);
+    return set_has(SET_OWN_LINKS, mark) || set_has(SET_OWN_LINKS, text_mark);
 }
 
 /* The receiver may get the same inode number for something else, which must not pass as the gift.

@@ -9,7 +9,7 @@
 bool made_link(struct name name, const char *text);
 
 bool made_any_link(void);
-bool made_link_with(uint64_t mark);
+bool made_link_with(uint64_t mark, uint64_t text_mark);
 
 /* Call before a chown. `flags` is as for fstatat. */
 void made_gift(struct name name, int flags, uid_t receiver);

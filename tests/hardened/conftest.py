@@ -19,9 +19,9 @@ def objections(site, public):
     """Runs Python code, and returns the rules that refused. It must fail just if one did."""
     library = public(RACEGUARD)
 
-    def attempt(code, conf="raceguard.level = hardened", uid=None, cwd=site.root):
+    def attempt(code, conf="raceguard.level = hardened", uid=None, cwd=site.root, beside=()):
         argv = [PYTHON, "-Ic", f"import os, shutil, socket, subprocess\n{code}"]
-        result = run(argv, [library], cwd=cwd, **Etc(site.root, conf).options(uid))
+        result = run(argv, [library, *beside], cwd=cwd, **Etc(site.root, conf).options(uid))
         found = events(result.stderr)
         refused = any(event["action"] != "audit" for event in found)
         assert (result.returncode != 0) == refused, result.stderr

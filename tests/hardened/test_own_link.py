@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.build import victim
 from support.process import STRANGER
 
 pytestmark = pytest.mark.root
@@ -34,11 +35,28 @@ def test_a_change_is_refused(refuses, code):
         "os.lchown('top', 1, 1); os.utime('top', follow_symlinks=False); os.unlink('top')",
         "os.rename('source', 'leaf'); open('leaf', 'w')",
         "os.unlink('top'); os.system('ln -s spool top'); os.mkdir('top/new')",
+        "os.system('ln -s private twin'); os.mkdir('twin/new')",
         "subprocess.run(['mkdir', 'top/new'], check=True)",
     ],
 )
 def test_left_alone(objections, code):
     assert objections(LINKS + code) == []
+
+
+@pytest.mark.parametrize(
+    "in_its_place",
+    [
+        "true",
+        "mkdir top",
+        "ln -s another top",
+        f"ln -s private top; chown -h {STRANGER} top",
+        f"chown -h {STRANGER} moved; chown {STRANGER} private",
+    ],
+)
+def test_a_link_that_is_moved_as_soon_as_it_is_made(refuses, in_its_place):
+    code = f"os.environ['MEANWHILE'] = 'mv top moved; {in_its_place}'\n"
+    code += "os.symlink('private', 'top'); os.mkdir('moved/new')"
+    refuses("own-link", code, beside=[victim("raceguard/libafter-symlink.so")])
 
 
 def test_a_link_can_be_named(site, objections):

@@ -5,6 +5,8 @@ foreach name : ['call', 'churn', 'flip', 'probe_loop', 'race_loop', 'stream_stat
     include_directories: root_include)
 endforeach
 
+shared_library('after-symlink', 'after_symlink.c')
+
 if cpu == 'i386'
   executable('call_time64', 'call.c', c_args: '-D_TIME_BITS=64', include_directories: root_include)
 endif
