@@ -1,0 +1,25 @@
+"""What pytest loads: the fixture, and the ways to say where hardshim is."""
+
+from __future__ import annotations
+
+import os
+
+import pytest
+
+from .command import Hardshim
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    meaning = "the hardshim command, or its build directory or prefix (default: search PATH)"
+    parser.addoption("--hardshim", metavar="PLACE", help=meaning)
+    parser.addini("hardshim", meaning)
+
+
+@pytest.fixture(scope="session")
+def hardshim(pytestconfig: pytest.Config) -> Hardshim:
+    """Finds file races, holds their windows open, and runs commands under the guards."""
+    given = pytestconfig.getoption("hardshim") or os.environ.get("PYTEST_HARDSHIM")
+    if given:
+        return Hardshim(pytestconfig.invocation_params.dir / given)
+    configured = pytestconfig.getini("hardshim")
+    return Hardshim(pytestconfig.rootpath / configured if configured else None)
