@@ -7,9 +7,17 @@ from pathlib import Path
 
 import pytest
 
+from support.build import HARDSHIM
+
+pytest_plugins = ["pytest_hardshim.plugin"]
+
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="also run the long suites")
+
+
+def pytest_configure(config):
+    config.option.hardshim = config.option.hardshim or HARDSHIM
 
 
 def pytest_collection_modifyitems(config, items):
