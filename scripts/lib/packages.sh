@@ -1,11 +1,12 @@
 # shellcheck shell=bash
 # Getting what scripts/packages/ lists onto a Debian or Ubuntu machine.
 #
-# No system service is ever started or enabled: every new package is inspected before apt installs
-# any. When nothing is missing, nothing here needs root or the network.
+# No system service is ever started, restarted or enabled: every package is inspected before apt
+# installs any. When nothing is missing, nothing here needs root or the network.
 
 UNPACKED=$BUILD/unpacked
 VENV=$BUILD/venv
+SYSTEMD_STATE=/run/systemd/system
 apt_updated=false
 
 # listed LIST...: the names in scripts/packages/LIST.txt.
@@ -26,8 +27,9 @@ as_root() {
 }
 
 # NEEDRESTART_SUSPEND: Ubuntu's apt hook would restart the services that use an upgraded library.
+# SYSTEMD_OFFLINE: systemctl ignores an upgraded package's requests to stop or restart a service.
 apt_get() {
-    as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \
+    as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 SYSTEMD_OFFLINE=1 \
         apt-get -qq -y --no-install-recommends --no-remove -o DPkg::Lock::Timeout=300 "$@" \
         </dev/null >/dev/null
 }
@@ -48,13 +50,19 @@ carries_service() {
     dpkg-deb --contents "$1" | grep -E ' \./(etc/init\.d|(usr/)?lib/systemd/system)/.' >/dev/null
 }
 
-# new_services DIRECTORY: the packages there that would bring a service to this machine.
-new_services() {
+# Only systemd can be told to restart nothing. With no init running, there is no runlevel.
+upgrades_restart_services() {
+    [[ ! -d $SYSTEMD_STATE ]] && PATH=$PATH:/sbin runlevel &>/dev/null
+}
+
+# services_in DIRECTORY: the packages there that would bring a service here, or restart one.
+# Not every upgrade can be refused: a library such as libsystemd needs its daemon's exact version.
+services_in() {
     local deb name
     for deb in "$1"/*.deb; do
         [[ -f $deb ]] || continue
         name=$(dpkg-deb --field "$deb" Package)
-        if ! is_installed "$name" && carries_service "$deb"; then
+        if carries_service "$deb" && { ! is_installed "$name" || upgrades_restart_services; }; then
             printf '%s ' "$name"
         fi
     done
@@ -66,7 +74,7 @@ satisfy() (
     trap 'as_root rm -rf "$archives"' EXIT
     chmod 755 "$archives"
     apt_get -o Dir::Cache::archives="$archives" --download-only satisfy "$@"
-    services=$(new_services "$archives")
+    services=$(services_in "$archives")
     [[ -z $services ]] || die "not installing what carries a system service: $services"
     apt_get -o Dir::Cache::archives="$archives" satisfy "$@"
 )

@@ -6,12 +6,12 @@ from support.build import BUILD, SOURCE
 from support.process import PATH, run
 
 APT_GET = """#!/bin/sh
-echo "$*" >> {scratch}/calls
+echo "SYSTEMD_OFFLINE=$SYSTEMD_OFFLINE $*" >> {scratch}/calls
 for argument; do
     case $argument in Dir::Cache::archives=*) cp {scratch}/*.deb "${{argument#*=}}" ;; esac
 done
 """
-CONTROL = "Package: hardshim-sample\nVersion: 1\nArchitecture: all\nDescription: sample\n"
+CONTROL = "Package: {}\nVersion: 1\nArchitecture: all\nDescription: sample\n"
 
 
 @pytest.fixture
@@ -31,8 +31,8 @@ def set_up(scratch):
     return call
 
 
-def make_package(scratch, file):
-    for name, text in {"DEBIAN/control": CONTROL, file: ""}.items():
+def make_package(scratch, file, package="hardshim-sample"):
+    for name, text in {"DEBIAN/control": CONTROL.format(package), file: ""}.items():
         path = scratch / "package" / name
         path.parent.mkdir(0o755, parents=True)
         path.write_text(text)
@@ -59,3 +59,23 @@ def test_a_dependency_with_a_service_stops_the_installation(scratch, set_up, fil
     assert any("--download-only" not in call for call in calls) == installed
     assert (result.returncode == 0) == installed
     assert ("system service: hardshim-sample" in result.stderr) != installed
+
+
+@pytest.mark.parametrize(
+    "init, file, upgraded",
+    [
+        ("none", "etc/init.d/sample", True),
+        ("systemd", "etc/init.d/sample", True),
+        ("other", "etc/init.d/sample", False),
+        ("other", "usr/bin/sample", True),
+    ],
+)
+def test_an_upgrade_restarts_no_service(scratch, set_up, init, file, upgraded):
+    make_package(scratch, file, "dpkg")  # a name that is installed
+    (scratch / init).mkdir()
+    machine = f"SYSTEMD_STATE={scratch}/systemd; runlevel() {{ [[ {init} != none ]]; }}"
+    result, calls = set_up(f"{machine}; satisfy something-that-depends-on-it")
+    installs = [call.split()[0] for call in calls if "--download-only" not in call]
+    assert installs == ["SYSTEMD_OFFLINE=1"] * upgraded
+    assert (result.returncode == 0) == upgraded
+    assert ("system service: dpkg" in result.stderr) != upgraded
