@@ -20,6 +20,15 @@ def pytest_configure(config):
     config.option.hardshim = config.option.hardshim or HARDSHIM
 
 
+def pytest_sessionstart():
+    """Programs would inherit a blocked signal, or one ignored as under "&" or nohup. A handler that
+    does nothing is not inherited. Python ignores two signals itself, but not in its children."""
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--long"):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("long")])

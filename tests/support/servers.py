@@ -37,10 +37,13 @@ def by_bare_name(libraries):
 
 
 def free_port():
-    """Below the ports that the kernel gives to clients, one of which could take it meanwhile."""
+    """Below the ports that the kernel gives to clients, one of which could take it meanwhile.
+    Each pytest worker has ports of its own, for the same reason."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
     while True:
         with socket.socket() as trial, suppress(OSError):
-            trial.bind((LOOPBACK, random.randrange(20000, 32768)))
+            trial.bind((LOOPBACK, random.randrange(20000 + worker, 32768, workers)))
             return trial.getsockname()[1]
 
 
