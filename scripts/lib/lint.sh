@@ -3,8 +3,8 @@
 
 # sources FIND_TEST...: matching files, NUL-terminated. A release tarball has no git to ask.
 sources() {
-    find . \( -path ./.git -o -path './build*' -o -path './.*_cache' -o -samefile "$BUILD" \) \
-        -prune -o -type f \( "$@" \) -printf '%P\0'
+    find . \( -path ./.git -o -path './build*' -o -path './.*_cache' -o -name __pycache__ \
+        -o -samefile "$BUILD" \) -prune -o -type f \( "$@" \) -printf '%P\0'
 }
 
 lint_clang_format() {
