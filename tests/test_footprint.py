@@ -34,7 +34,14 @@ def test_size(library):
 
 
 @pytest.mark.root
-@pytest.mark.parametrize("arguments, grows", [([10_000_000], False), ([10_000, "leak"], True)])
+@pytest.mark.parametrize(
+    "arguments, grows",
+    [
+        ([500_000], False),
+        pytest.param([10_000_000], False, marks=pytest.mark.long),
+        ([10_000, "leak"], True),
+    ],
+)
 def test_no_growth(scratch, arguments, grows):
     (scratch / "target").touch()
     (scratch / "foreign").symlink_to("target")

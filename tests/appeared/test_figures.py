@@ -33,6 +33,8 @@ VICTIMS = {
     "python": [PYTHON, "-IS", "-c", PYTHON_SCRIPT],
 }
 
+RUNS = pytest.mark.parametrize("runs", [10, pytest.param(100, marks=pytest.mark.long)])
+
 
 def attack(program, directory, target, preload, env=None):
     """Returns the target's contents, the victim's exit status and what the guard did."""
@@ -45,16 +47,18 @@ def attack(program, directory, target, preload, env=None):
 
 
 @pytest.mark.parametrize("program", VICTIMS)
-def test_attack_always_wins_without_the_guard(program, shared, target):
-    outcomes = Counter(attack(program, shared, target, []) for _ in range(100))
-    assert outcomes == {(OVERWRITTEN, 0, ()): 100}
+@RUNS
+def test_attack_always_wins_without_the_guard(program, shared, target, runs):
+    outcomes = Counter(attack(program, shared, target, []) for _ in range(runs))
+    assert outcomes == {(OVERWRITTEN, 0, ()): runs}
 
 
 @pytest.mark.parametrize("program", VICTIMS)
-def test_attack_never_wins_with_the_guard(program, shared, target):
-    outcomes = Counter(attack(program, shared, target, [RACEGUARD]) for _ in range(100))
+@RUNS
+def test_attack_never_wins_with_the_guard(program, shared, target, runs):
+    outcomes = Counter(attack(program, shared, target, [RACEGUARD]) for _ in range(runs))
     [((contents, status, actions), count)] = outcomes.items()
-    assert (contents, actions, count) == (PRECIOUS, ("deny",), 100)
+    assert (contents, actions, count) == (PRECIOUS, ("deny",), runs)
     assert status > 0
 
 

@@ -16,23 +16,32 @@ UNFILTERED = "Seccomp:\t0" in Path("/proc/self/status").read_text()
 NEW_CALLS = UNFILTERED and int(os.uname().release.split(".")[0]) >= 7
 
 
-def test_smoke(scratch):
+def smoke(scratch, *suites):
     env = {
         "PYTHONPATH": f"{SOURCE}:{SOURCE}/tests",
         "HARDSHIM_BUILD": BUILD,
         "MPLCONFIGDIR": scratch,
     }
     done = run(
-        [BUILD / "venv/bin/python", "-m", "bench", "--smoke", "--output", scratch],
+        [BUILD / "venv/bin/python", "-m", "bench", "--smoke", "--output", scratch, *suites],
         env=env,
         timeout=280,
     )
     assert done.returncode == 0, done.stderr
-    results = json.loads((scratch / "results.json").read_text())
+    return json.loads((scratch / "results.json").read_text())
+
+
+def test_a_sample_of_the_suites(scratch):
+    results = smoke(scratch, "targets", "guessing", "jail-start")
     assert set(results["targets"][0]["ratio"]) == {"none", "floor", "paper", "ours"}
-    assert set(results["work"][0]["ratio"]) == {"floor", "ours", "hardened"}
     assert not results["guessing"]["guarded_found"]
     assert "| fork, exit, wait |" in (scratch / "results.md").read_text()
+
+
+@pytest.mark.long
+def test_every_suite(scratch):
+    results = smoke(scratch)
+    assert set(results["work"][0]["ratio"]) == {"floor", "ours", "hardened"}
     assert {file.stem for file in scratch.glob("*.png")} == {"growth", "guessing"}
 
 

@@ -6,7 +6,7 @@ from support.build import SOURCE
 from support.process import run
 
 
-@pytest.mark.parametrize("with_seccomp", [False, True])
+@pytest.mark.parametrize("with_seccomp", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_install(scratch, with_seccomp):
     packages = scratch / "pkgconfig"
     packages.mkdir()

@@ -7,8 +7,12 @@ import pytest
 from support.build import victim
 from support.unprivileged import give
 
-TRIES = 100_000
-CONTROL_TRIES = 20_000
+CONTROL_TRIES = 2_000
+BATCHES = 50  # the rival may have no processor throughout one batch
+
+pytestmark = pytest.mark.parametrize(
+    "tries", [10_000, pytest.param(100_000, marks=pytest.mark.long)]
+)
 
 
 def counts(jail, options, command, tries):
@@ -21,26 +25,29 @@ def counts(jail, options, command, tries):
     return won, fair
 
 
-def assert_jail_holds(jail, options, command):
-    assert counts(jail, None, command, CONTROL_TRIES)[0] > 0
-    won, fair = counts(jail, options, command, TRIES)
-    assert won == 0
+def assert_jail_holds(jail, options, command, tries):
+    assert any(counts(jail, None, command, CONTROL_TRIES)[0] for _ in range(BATCHES))
+    for _ in range(BATCHES):
+        won, fair = counts(jail, options, command, tries)
+        assert won == 0
+        if fair:
+            break
     assert fair > 0
 
 
 @pytest.mark.root  # for a private network, as the control's listen takes every address
 @pytest.mark.parametrize("way", ["address", "descriptor", "listen"])
-def test_a_thread_rewrites_an_argument(jail, far, serve, public, way):
+def test_a_thread_rewrites_an_argument(jail, far, serve, public, way, tries):
     allowed, denied = serve(reply=b""), serve(reply=b"")
     command = [public(victim("jail/races")), way, allowed.port, denied.port]
-    assert_jail_holds(jail, ["--connect", f"127.0.0.1:{allowed.port}"], command)
+    assert_jail_holds(jail, ["--connect", f"127.0.0.1:{allowed.port}"], command, tries)
 
 
 @pytest.mark.parametrize("way", ["component", "name"])
-def test_a_path_changes_under_the_call(jail, home, public, way):
+def test_a_path_changes_under_the_call(jail, home, public, way, tries):
     for directory, text in ("shared/a", "allowed"), ("private", "secret"):
         (home / directory).mkdir(parents=True)
         (home / directory / "file").write_text(text)
     (home / "shared/b").symlink_to(home / "private")
     shared = give(home) / "shared"
-    assert_jail_holds(jail, ["--rw", shared], [public(victim("jail/races")), way, shared])
+    assert_jail_holds(jail, ["--rw", shared], [public(victim("jail/races")), way, shared], tries)

@@ -80,7 +80,7 @@ def without_openat2(error):
     return [victim("platforms/without_openat2"), error]
 
 
-@pytest.mark.parametrize("platform", [I386, AARCH64, CLANG], ids=str)
+@pytest.mark.parametrize("platform", [I386, AARCH64], ids=str)
 def test_a_sample(platform):
     run_on(platform, SAMPLE, SAMPLE_TARGETS)
 

@@ -171,15 +171,15 @@ def race(preload, counts, level, scene, action, path):
 
 # A swap overlaps a round only while both processes have a processor, which a busy machine limits.
 @pytest.mark.parametrize(
-    "rounds, overlaps", [(10_000, 1_000), pytest.param(SWAPS, SWAPS, marks=pytest.mark.long)]
+    "swaps, overlaps", [(10_000, 1_000), pytest.param(SWAPS, SWAPS, marks=pytest.mark.long)]
 )
 @pytest.mark.parametrize("case", RACES, ids=lambda case: f"{case[1].__name__}-{case[2]}")
-def test_no_race_is_lost(case, rounds, overlaps):
+def test_no_race_is_lost(case, swaps, overlaps):
     control = race([], (SWAPS, SWAPS, overlaps), *case)
-    guarded = race([RACEGUARD], (rounds, SWAPS, overlaps), *case)
+    guarded = race([RACEGUARD], (overlaps, swaps, overlaps), *case)
     print(f"control lost in round {control['rounds']}, guarded {guarded}")
     assert control["lost"]
     assert not guarded["lost"]
-    assert guarded["swaps"] >= SWAPS
+    assert guarded["swaps"] >= swaps
     assert guarded["allowed"] > 0
     assert guarded["refused"] > 0

@@ -33,7 +33,9 @@ def test_threads_and_a_timer_fork_at_once(preload):
     assert canaries == (processes if preload else 1)
 
 
-@pytest.mark.parametrize("arguments", ["fork", "jump", "jump signal-stack"])
+@pytest.mark.parametrize(
+    "arguments", ["fork", "jump", pytest.param("jump signal-stack", marks=pytest.mark.long)]
+)
 def test_signal_at_every_instruction_of_a_renewal(arguments, preload):
     result = run([victim("raf/interrupt"), *arguments.split()], preload)
     assert (result.returncode, result.stderr) == (0, "")

@@ -33,6 +33,12 @@ def copy_of_checkout(destination):
     return destination
 
 
+def test_both_guards_hold():
+    result = run([PYTHON, SOURCE / "tests/demo.py"], env={"HARDSHIM_BUILD": BUILD})
+    assert (result.returncode, table(result.stdout)) == (0, GUARDED), result.stderr
+
+
+@pytest.mark.long
 @pytest.mark.root
 def test_an_ordinary_user_builds_and_runs_it(scratch):
     checkout = copy_of_checkout(scratch / "a checkout")

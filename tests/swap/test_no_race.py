@@ -9,9 +9,12 @@ from support.build import RACEGUARD, victim
 from support.caller import flipping
 from support.process import STRANGER, as_user, run
 
-pytestmark = pytest.mark.root
+pytestmark = [
+    pytest.mark.root,
+    pytest.mark.parametrize("tries", [10_000, pytest.param(100_000, marks=pytest.mark.long)]),
+]
 
-TRIES = 100_000
+BATCHES = 50  # the rival may have no processor throughout one batch
 LOOP = victim("swap/race_loop")
 
 Counts = namedtuple("Counts", "tries lost refused harmless")
@@ -41,12 +44,15 @@ def flipped(site, public):
     return flip
 
 
-def assert_never_loses(control, guarded):
-    print(f"control: {control}\nguarded: {guarded}")
-    assert control.lost > 0
-    assert (guarded.tries, guarded.lost) == (TRIES, 0)
-    assert guarded.refused > 0
-    assert guarded.harmless > 0
+def assert_never_loses(argv, tries, control, guarded):
+    """The last two are options for run()."""
+    assert any(counts(run([*argv, tries], **control)).lost for _ in range(BATCHES))
+    for _ in range(BATCHES):
+        found = counts(run([*argv, tries], **guarded))
+        assert (found.tries, found.lost) == (tries, 0)
+        if found.refused and found.harmless:
+            return
+    pytest.fail(f"the guard met only one of the two names: {found}")
 
 
 @pytest.mark.parametrize(
@@ -59,10 +65,10 @@ def assert_never_loses(control, guarded):
         ("unlink", "parent"),
     ],
 )
-def test_foreign_link_never_loses(site, flipped, action, part):
-    argv = [LOOP, action, site.own, site.secret, TRIES]
+def test_foreign_link_never_loses(site, flipped, action, part, tries):
+    argv = [LOOP, action, site.own, site.secret]
     with flipped(part, "symlink"):
-        assert_never_loses(counts(run(argv)), counts(run(argv, [RACEGUARD])))
+        assert_never_loses(argv, tries, {}, {"preload": [RACEGUARD]})
 
 
 @pytest.mark.parametrize(
@@ -74,9 +80,8 @@ def test_foreign_link_never_loses(site, flipped, action, part):
     ],
     indirect=["set_id"],
 )
-def test_swap_never_loses(set_id, site, flipped, action, part, how):
+def test_swap_never_loses(set_id, site, flipped, action, part, how, tries):
     """`foreign-link` objects to none of these."""
-    argv = [set_id.install(LOOP), action, site.own, site.secret, TRIES]
+    argv = [set_id.install(LOOP), action, site.own, site.secret]
     with flipped(part, how):
-        control = counts(run(argv, **set_id.options(guarded=False)))
-        assert_never_loses(control, counts(run(argv, **set_id.options())))
+        assert_never_loses(argv, tries, set_id.options(guarded=False), set_id.options())

@@ -49,14 +49,15 @@ def calls_of(site, argv):
     return calls
 
 
+@pytest.mark.parametrize("step", [4, pytest.param(1, marks=pytest.mark.long)])
 @pytest.mark.parametrize("action", ["commit", "undo"])
-def test_a_kill_at_every_system_call_leaves_a_whole_tree(site, action):
+def test_a_kill_at_every_system_call_leaves_a_whole_tree(site, action, step):
     use_plain_build(site)
     argv = (
         site.argv(write("new")) if action == "commit" else [site.hardshim, "txn", "--undo", "dir"]
     )
     done, outcomes = NEW if action == "commit" else OLDER, collections.Counter()
-    for name, turn in calls_of(site, argv):
+    for name, turn in calls_of(site, argv)[::step]:
         start_over(site)
         killer = ["strace", "-o/dev/null", f"--inject={name}:signal=KILL:when={turn}"]
         with site.start([*killer, *argv]) as process:
@@ -72,7 +73,7 @@ def test_a_kill_at_every_system_call_leaves_a_whole_tree(site, action):
         site.undo(status=125)
         assert sorted(os.listdir(site.home)) == ["dir", "trace"], (name, turn)
     print(f"{outcomes[False]} kills before the swap, and {outcomes[True]} after")
-    assert min(outcomes[False], outcomes[True]) > 20
+    assert min(outcomes[False], outcomes[True]) > 20 // step
 
 
 def test_the_same_kill_without_a_transaction_leaves_a_mix(site):

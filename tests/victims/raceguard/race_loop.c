@@ -23,6 +23,7 @@
 #include <unistd.h>
 
 #define STRANGER 54321
+#define PATIENCE 100000 /* rounds to wait for both an allowed and a refused call */
 
 static long allowed, refused;
 static bool lost;
@@ -249,7 +250,7 @@ int main(int argc, char **argv)
     int events = watch(argv[3], strstr(action->name, "chown") || strstr(action->name, "chmod"));
     long rounds = 0, overlaps = 0, first = *swaps;
     while (!lost && (rounds < number(argv[5]) || *swaps - first < number(argv[6]) ||
-                     overlaps < number(argv[7]))) {
+                     overlaps < number(argv[7]) || (rounds < PATIENCE && !(allowed && refused)))) {
         char event[256];
         long before = *swaps, allowed_before = allowed;
         action->act(argv[2]);
