@@ -21,7 +21,7 @@ static const struct {
     {"enable", enable_main, "guard a systemd service, or every program"},
     {"disable", disable_main, "undo 'enable'"},
 
-    {"race", race_main, "test your own program for temp-file races"},
+    {"race", race_main, "test your own program for file races"},
 
     {"jail", jail_main, "confine an untrusted program"},
     {"txn", txn_main, "change a directory tree all at once, or not at all"},

@@ -33,15 +33,18 @@ hardshim_sources += files(
 
 hardshim_sources += raceguard_trail + files('scan.c', 'scan/unfair.c', 'descent.c')
 
-hardshim_sources += files('race.c', 'race/decoy.c', 'race/log.c', 'race/names.c', 'race/report.c',
-  'race/runner.c')
+hardshim_sources += files(
+  'race.c', 'race/advice.c', 'race/baseline.c', 'race/call.c', 'race/decoy.c', 'race/describe.c',
+  'race/finding.c', 'race/given.c', 'race/history.c', 'race/judge.c', 'race/place.c',
+  'race/replay.c', 'race/report.c', 'race/runner.c', 'race/sarif.c', 'race/site.c',
+  'race/source.c', 'race/table.c')
 
 hardshim_sources += txn_engine_sources + files('txn.c', 'txn/dialogue.c', 'txn/keeper.c', 'txn/view.c')
 
 hardshim_args = ['-DHARDSHIM_VERSION="@0@"'.format(meson.project_version()),
                  '-DBIN_TO_LIB="@0@"'.format(bin_to_lib)]
 # library.c stands in for common/config/library.c.
-hardshim_dependencies = [common, dependency('libelf'), dependency('jansson')]
+hardshim_dependencies = [common, dependency('libelf'), dependency('libdw'), dependency('jansson')]
 
 seccomp = dependency('libseccomp', version: '>= 2.5.2', native: true, required: get_option('jail'))
 if seccomp.found()

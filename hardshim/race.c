@@ -1,31 +1,37 @@
-/* hardshim race: finds temp-file races in a command by winning them against a decoy. */
+/* hardshim race: finds a command's file races by watching it, and proves them against a decoy. */
 #include "hardshim/cli.h"
+#include "hardshim/events/line.h"
 #include "hardshim/program.h"
-#include "hardshim/race/decoy.h"
-#include "hardshim/race/log.h"
+#include "hardshim/race/baseline.h"
+#include "hardshim/race/given.h"
+#include "hardshim/race/judge.h"
+#include "hardshim/race/replay.h"
 #include "hardshim/race/report.h"
 
 #include <getopt.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #define LARGEST_NUMBER 86400
 
 static const char help[] =
     "usage: hardshim race [OPTION...] [--] COMMAND [ARGUMENT...]\n\n"
-    "Tells whether your program has a temp-file race. COMMAND RUNS SEVERAL TIMES: once to list\n"
-    "the names it checks and then creates, and once for each with a link to a decoy planted.\n\n"
-    "  --guard            run it under libraceguard-lite\n"
+    "Tells where another account could change what your program does to a file. COMMAND RUNS\n"
+    "SEVERAL TIMES: once to judge each call, and again for each finding that a decoy can prove.\n\n"
+    "  --guard            run it under libraceguard-lite; only a write-through counts then\n"
+    "  --exposed-only     leave out checks in folders that nobody else can write\n"
+    "  --baseline FILE    leave out the findings of this earlier --json or --sarif report\n"
     "  --json             report as JSON\n"
-    "  --dry-run          run it once, list the names and plant nothing\n"
+    "  --sarif            report as SARIF 2.1.0\n"
+    "  --dry-run          run it once and plant nothing\n"
     "  --timeout SECONDS  end each run after this long (60)\n"
     "  --max-runs COUNT   try at most this many names (50)\n\n"
-    "Exits 1 if a name was written through, 0 if none was, 2 if it cannot tell.\n";
+    "Exits 1 if there is a finding, 0 if there is none, 2 if it cannot tell.\n";
 
 static struct report report;
 static struct run run = {.timeout = 60};
 static unsigned max_runs = 50;
-static struct candidate *current;
 
 static unsigned parse_number(const char *option, const char *text)
 {
@@ -39,13 +45,12 @@ static unsigned parse_number(const char *option, const char *text)
 
 static void parse(int argc, char **argv)
 {
-    static const struct option known[] = {{"guard", no_argument, NULL, 'g'},
-                                          {"json", no_argument, NULL, 'j'},
-                                          {"dry-run", no_argument, NULL, 'n'},
-                                          {"timeout", required_argument, NULL, 't'},
-                                          {"max-runs", required_argument, NULL, 'm'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"guard", no_argument, NULL, 'g'},          {"json", no_argument, NULL, 'j'},
+        {"sarif", no_argument, NULL, 's'},          {"exposed-only", no_argument, NULL, 'e'},
+        {"baseline", required_argument, NULL, 'b'}, {"dry-run", no_argument, NULL, 'n'},
+        {"timeout", required_argument, NULL, 't'},  {"max-runs", required_argument, NULL, 'm'},
+        {"help", no_argument, NULL, 'h'},           {0}};
     for (int option; (option = getopt_long(argc, argv, "+h", known, NULL)) != -1;) {
         if (option == 'h')
             exit(fputs(help, stdout) < 0);
@@ -55,10 +60,17 @@ static void parse(int argc, char **argv)
             run.timeout = parse_number("--timeout", optarg);
         if (option == 'm')
             max_runs = parse_number("--max-runs", optarg);
+        if (option == 'b')
+            baseline_load(optarg);
+        report.has_baseline |= option == 'b';
+        report.sarif |= option == 's';
+        judge_exposed_only |= option == 'e';
         report.guard |= option == 'g';
         report.json |= option == 'j';
         report.dry_run |= option == 'n';
     }
+    if (report.json && report.sarif)
+        die_of_usage("--json and --sarif both write to stdout; give one of them");
     if (optind == argc)
         die_of_usage("no command was given");
     run.command = argv + optind;
@@ -93,93 +105,61 @@ static void set_environment(const char *log)
         list = format("%s %s", inherited, list);
     setenv("LD_PRELOAD", list, true);
     setenv("RACEGUARD_MODE", report.guard ? "deny" : "off", true);
-    setenv("MKTEMP_DOCTORED_MATCH", "/*", true);
+    setenv("RACEGUARD_STRICT", "0", true);
+    setenv("HARDSHIM_BACKTRACE", "0", true);
     setenv("MKTEMP_DOCTORED_ANNOUNCE", "1", true);
     setenv("HARDSHIM_LOG", log, true);
 }
 
-static struct ending run_once(bool backtrace, bool strict)
+static void read_log(const char *path)
 {
-    setenv("HARDSHIM_BACKTRACE", backtrace ? "1" : "0", true);
-    setenv("RACEGUARD_STRICT", strict ? "1" : "0", true);
-    names_begin_run();
-    report.runs++;
-    return runner_run(&run);
+    char line[8192];
+    bool loaded = false;
+    FILE *log = fopen(path, "re");
+    while (log && fgets(line, sizeof line, log)) {
+        struct logged logged = {0};
+        line[strcspn(line, "\n")] = '\0';
+        if (!logged_parse(&logged, line))
+            continue;
+        loaded |= strcmp(logged.fields[FIELD_EVENT], "loaded") == 0;
+        if (strcmp(logged.fields[FIELD_EVENT], "no-pause") == 0 && logged.fields[FIELD_PATH])
+            report.unseen = format("%s", logged.fields[FIELD_PATH]);
+    }
+    if (log)
+        fclose(log);
+    if (!loaded)
+        die("libmktemp-doctored.so never loaded, so nothing was tested; check that the command "
+            "starts, and is a dynamic glibc program");
 }
 
-static void list_candidates(const char *log)
+static void watch(const char *log)
 {
-    run.on_stop = names_add;
-    run.watched = names_start_watching();
-    run.on_readable = names_note_creations;
-    report.first_run = run_once(true, false);
-    names_note_creations();
-    close(run.watched);
-    run.watched = -1;
-    log_read(log);
+    report.first_run = runner_run(&run, judge_call);
+    read_log(log);
+    judge_leftovers();
+    baseline_apply();
     if (report.first_run.left_children)
         say("warning: the command left processes running, which were killed; keep it in the "
             "foreground to have them tested");
     if (report.first_run.status)
         say("warning: with nothing planted, the command ended with status %d",
             report.first_run.status);
-    report.candidates = keep(calloc(name_count + 1, sizeof *report.candidates));
-    for (size_t i = 0; i < name_count; i++)
-        if (names[i].created)
-            report.candidates[report.count++] = (struct candidate){.name = &names[i]};
-}
-
-static void plant_if_current(const char *path)
-{
-    struct name name;
-    if (current->outcome != NOT_REACHED || !name_describe(path, &name) ||
-        names_match(&name) != current->name)
-        return;
-    if (decoy_plant(name.path, report.guard)) {
-        current->planted = name.path;
-        current->outcome = SAFE;
-    } else {
-        say("warning: cannot plant a link at %s: %m", quoted(path));
-        current->outcome = NOT_PLANTED;
-    }
-}
-
-/* Outside world-writable directories the guard may excuse a link of the directory's owner. An
- * attacker's link is never that, but ours is unless root gives it away; strict mode has no excuses.
- */
-static void try_candidate(struct candidate *candidate, const char *decoy)
-{
-    current = candidate;
-    candidate->outcome = NOT_REACHED;
-    run.on_stop = plant_if_current;
-    decoy_create(decoy);
-    struct ending ending =
-        run_once(false, report.guard && geteuid() != 0 && !candidate->name->world_writable);
-    decoy_unplant();
-    if (decoy_changed())
-        candidate->outcome = WRITTEN;
-    else if (ending.timed_out)
-        candidate->outcome = TIMED_OUT;
 }
 
 int race_main(int argc, char **argv)
 {
     parse(argc, argv);
     run.program = find_reachable(run.command[0]);
-    const char *directory = runner_start();
-    const char *log = format("%s/log", directory);
+    given_start(run.command);
+    const char *log = runner_start();
     set_environment(log);
     if (report.dry_run)
         say("%s will run once, with all its effects; nothing is planted", quoted(run.program));
     else
-        say("%s will run several times (at most %u), with all its effects", quoted(run.program),
-            max_runs + 1);
-    list_candidates(log);
-    for (size_t i = 0; i < report.count && !report.dry_run; i++) {
-        if (i < max_runs)
-            try_candidate(&report.candidates[i], format("%s/decoy", directory));
-        else
-            report.candidates[i].outcome = OVER_LIMIT;
-    }
+        say("%s will run several times, with all its effects", quoted(run.program));
+    watch(log);
+    if (!report.dry_run)
+        replay_findings(&run, report.guard, max_runs);
+    report.runs = run.count;
     return report_print(&report);
 }

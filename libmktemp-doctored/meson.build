@@ -1,6 +1,6 @@
 # Installed outside the loader's search path, because it makes programs weaker on purpose.
 libmktemp_doctored = shared_library('mktemp-doctored',
-  'options.c', 'window.c', 'wrappers.c',
+  'checks.c', 'options.c', 'peer.c', 'script.c', 'uses.c', 'watch.c', 'window.c',
   c_args: preload_args,
   link_args: preload_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / exports_map],
   link_depends: exports_map,

@@ -89,10 +89,12 @@ static void load_flag(const char *variable, bool *flag)
 static void load(struct options *options)
 {
     options->pause.tv_sec = DEFAULT_PAUSE;
-    options->peer.sun_family = AF_UNIX;
+    options->peer.sun_family = options->watcher.sun_family = AF_UNIX;
     load_pause("MKTEMP_DOCTORED_PAUSE", &options->pause);
     load_peer("MKTEMP_DOCTORED_SOCKET", &options->peer);
     load_match("MKTEMP_DOCTORED_MATCH", options->match, sizeof options->match);
+    load_match("MKTEMP_DOCTORED_USE", options->use, sizeof options->use);
+    load_peer("MKTEMP_DOCTORED_WATCH", &options->watcher);
     load_flag("MKTEMP_DOCTORED_ANNOUNCE", &options->announce);
 }
 

@@ -8,8 +8,10 @@
 
 struct options {
     struct timespec pause;
-    struct sockaddr_un peer; /* sun_path is empty if we are to pause instead */
-    char match[PATH_MAX];    /* empty if probes do not stop */
+    struct sockaddr_un peer;    /* sun_path is empty if we are to pause instead */
+    char match[PATH_MAX];       /* empty if probes do not stop */
+    char use[PATH_MAX];         /* empty if uses do not stop */
+    struct sockaddr_un watcher; /* `hardshim race`, unless sun_path is empty */
     bool announce;
 };
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "common/fs/path.h"
 #include "common/log/event.h"
@@ -11,68 +10,12 @@
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libmktemp-doctored/options.h"
+#include "libmktemp-doctored/peer.h"
 
 static void sleep_for(struct timespec left)
 {
     while (SYS(nanosleep, &left, &left) == -EINTR)
         continue;
-}
-
-static long send_all(int fd, const char *bytes, size_t count)
-{
-    while (count) {
-        long sent = SYS(sendto, fd, bytes, count, MSG_NOSIGNAL);
-        if (sent == -EINTR)
-            continue;
-        if (sent < 0)
-            return sent;
-        bytes += sent;
-        count -= (size_t)sent;
-    }
-    return 0;
-}
-
-static void wait_for_close(int fd)
-{
-    char ignored[64];
-    long count;
-
-    do
-        count = SYS(read, fd, ignored, sizeof ignored);
-    while (count > 0 || count == -EINTR);
-}
-
-/* Returns 0 or -errno. */
-static long handshake(const struct sockaddr_un *peer, const char *name)
-{
-    int fd = (int)SYS(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    long result;
-
-    if (fd < 0)
-        return fd;
-    do
-        result = SYS(connect, fd, peer, sizeof *peer);
-    while (result == -EINTR);
-    if (result == 0)
-        result = send_all(fd, name, strlen(name));
-    if (result == 0) {
-        SYS(shutdown, fd, SHUT_WR);
-        wait_for_close(fd);
-    }
-    sys_close(fd);
-    return result;
-}
-
-static void report_not_held(const char *name, const char *reason, long error)
-{
-    event_log(&(struct event){
-        .event = "no-pause",
-        .action = "continue",
-        .path = name,
-        .reason = reason,
-        .extra = {{"error", strerrorname_np((int)-error)}},
-        .no_backtrace = true,
-    });
 }
 
 static void announce(const char *function, const char *name, const char *action, const char *reason)
@@ -97,9 +40,7 @@ static void hold(const char *function, const char *name, const char *reason)
         return;
     }
     announce(function, name, "handshake", reason);
-    long result = handshake(&chosen->peer, name);
-    if (result < 0)
-        report_not_held(name, "cannot reach MKTEMP_DOCTORED_SOCKET", result);
+    peer_tell(&chosen->peer, name, strlen(name), name);
 }
 
 /* A NULL glob matches every name. */
@@ -109,7 +50,7 @@ static void hold_if_matching(const char *function, int dirfd, const char *path, 
     char *name = scratch_take();
 
     if (!name) {
-        report_not_held(path, "no memory for the absolute name", -ENOMEM);
+        peer_report_not_held(path, "no memory for the absolute name", -ENOMEM);
         return;
     }
     path_absolute(dirfd, path, name, SCRATCH_SIZE);
@@ -120,7 +61,9 @@ static void hold_if_matching(const char *function, int dirfd, const char *path, 
 
 void window_after_temp_name(const char *function, const char *path)
 {
-    if (!process_is_set_id())
+    bool only_watched = options()->watcher.sun_path[0] && !options()->peer.sun_path[0];
+
+    if (!process_is_set_id() && !only_watched)
         hold_if_matching(function, AT_FDCWD, path, NULL, "picked as a temporary name");
 }
 
@@ -128,4 +71,10 @@ void window_after_miss(const char *function, int dirfd, const char *path)
 {
     if (!process_is_set_id() && options()->match[0] && path && path[0])
         hold_if_matching(function, dirfd, path, options()->match, "found missing");
+}
+
+void window_before_use(const char *function, int dirfd, const char *path)
+{
+    if (!process_is_set_id() && options()->use[0])
+        hold_if_matching(function, dirfd, path, options()->use, "about to be used");
 }

@@ -10,3 +10,6 @@ void window_after_temp_name(const char *function, const char *path);
 
 /* `function` has found `path` missing. Stops only if the name matches the glob. */
 void window_after_miss(const char *function, int dirfd, const char *path);
+
+/* `function` is about to open, create or change `path`. Stops only if the name matches the glob. */
+void window_before_use(const char *function, int dirfd, const char *path);

@@ -39,7 +39,7 @@ them out again. *libraf*(7) gives every forked child its own stack canary.
 	Add the guards to a set-id program, or restore it. See *hardshim-wrap*(1).
 
 *race*
-	Tests whether a program has a temp-file race. See *hardshim-race*(1).
+	Tests whether a program has a file race. See *hardshim-race*(1).
 
 *jail*
 	Confines an untrusted program. See *hardshim-jail*(1).

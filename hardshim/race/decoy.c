@@ -1,6 +1,7 @@
 #include "hardshim/race/decoy.h"
 
 #include "hardshim/cli.h"
+#include "libtxn/remove.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,16 +17,26 @@ static const char *decoy, *planted_at;
 static struct stat pristine;
 static int planted = -1; /* pins the link, so that its inode number cannot be reused */
 
-void decoy_create(const char *path)
+void decoy_start(const char *path)
+{
+    decoy = path;
+}
+
+static bool create_file(void)
 {
     static const char contents[] = "# a decoy of hardshim race\n";
+    int fd = open(decoy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return fd >= 0 && write(fd, contents, strlen(contents)) > 0 && close(fd) == 0;
+}
+
+void decoy_create(bool as_folder)
+{
     static const struct timespec long_ago[2] = {{.tv_sec = 1}, {.tv_sec = 1}};
-    decoy = path;
-    unlink(path);
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0 || write(fd, contents, strlen(contents)) < 0 || futimens(fd, long_ago) != 0 ||
-        fstat(fd, &pristine) != 0 || close(fd) != 0)
-        die("cannot make the decoy %s: %m", quoted(path));
+    if (unlink(decoy) != 0 && errno == EISDIR)
+        remove_tree(AT_FDCWD, decoy);
+    bool made = as_folder ? mkdir(decoy, 0700) == 0 : create_file();
+    if (!made || utimensat(AT_FDCWD, decoy, long_ago, 0) != 0 || stat(decoy, &pristine) != 0)
+        die("cannot make the decoy %s: %m", quoted(decoy));
 }
 
 bool decoy_changed(void)

@@ -1,10 +1,13 @@
-/* A scratch file of our own, and the one link to it that exists at a time. */
+/* A scratch file or folder of our own, and the one link to it that exists at a time. */
 #pragma once
 
 #include <stdbool.h>
 
+/* `path` is where the decoy will be, in a private directory. */
+void decoy_start(const char *path);
+
 /* Makes the decoy afresh. */
-void decoy_create(const char *path);
+void decoy_create(bool as_folder);
 
 /* Whether it was written, truncated, replaced or given another mode, owner or time. */
 bool decoy_changed(void);

@@ -2,9 +2,15 @@
 
 #include "hardshim/cli.h"
 #include "hardshim/json.h"
+#include "hardshim/race/advice.h"
+#include "hardshim/race/describe.h"
+#include "hardshim/race/history.h"
+#include "hardshim/race/sarif.h"
 
+#include <ctype.h>
 #include <stdio.h>
-#include <string.h>
+
+#define FRAMES_SHOWN 6
 
 static const struct {
     const char *word, *meaning;
@@ -12,92 +18,174 @@ static const struct {
     [LISTED] = {"listed", "would get a run of its own"},
     [WRITTEN] = {"written", "was written through the planted link"},
     [SAFE] = {"safe", "was not written through"},
-    [NOT_REACHED] = {"not-reached", "did not come up again; make the command repeatable, and have "
-                                    "it remove what an earlier run left"},
+    [NOT_REACHED] = {"not-reached", "was not free again; to replay it, make the command repeatable "
+                                    "and have it remove what an earlier run left"},
     [NOT_PLANTED] = {"not-planted", "could not take a link"},
     [TIMED_OUT] = {"timed-out", "was not settled in time; raise --timeout"},
     [OVER_LIMIT] = {"over-limit", "was not tried; raise --max-runs"},
 };
 
-static size_t count_of(const struct report *report, enum outcome outcome)
+/* A candidate is a finding, or a suspicion, that a replay could prove. */
+static struct {
+    size_t candidates, untested, written, exposed, known;
+} count;
+
+static void count_findings(const struct report *report)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < report->count; i++)
-        count += report->candidates[i].outcome == outcome;
-    return count;
+    for (const struct finding *finding = findings; finding; finding = finding->next) {
+        enum outcome outcome = finding->outcome;
+        bool is_open = !finding->is_certain || (report->guard && outcome != NOT_REACHED);
+        count.candidates += outcome != NO_REPLAY;
+        count.untested += is_open && outcome > SAFE;
+        count.written += outcome == WRITTEN;
+        if (finding_is_shown(finding) && outcome != WRITTEN)
+            ++*(finding->is_known ? &count.known : &count.exposed);
+    }
 }
 
 /* Why finding no race would prove nothing, or NULL. */
 static const char *doubt(const struct report *report)
 {
+    int status = report->first_run.status;
     if (report->first_run.timed_out)
         return "the first run timed out; raise --timeout";
-    if (report->first_run.status > 128 || (report->first_run.status && !report->count))
-        return format("the first run failed with status %d; make the command succeed",
-                      report->first_run.status);
-    size_t settled = count_of(report, LISTED) + count_of(report, WRITTEN) + count_of(report, SAFE);
-    if (settled < report->count)
-        return format("%zu of %zu candidates were not tested", report->count - settled,
-                      report->count);
+    if (status > 128 || (status && !count.written && !count.exposed && !count.candidates))
+        return format("the first run failed with status %d; make the command succeed", status);
+    if (report->unseen)
+        return format("the command could not be stopped at %s; run it outside its sandbox",
+                      quoted(report->unseen));
+    if (count.untested)
+        return format("%zu of %zu candidates were not tested", count.untested, count.candidates);
     return NULL;
 }
 
-static json_t *frames_of(const struct name *name)
+static const struct call *check_of(const struct finding *finding)
 {
-    json_t *frames = allocated(json_array());
-    for (const char *at = name->backtrace; at && *at;) {
-        const char *end = strstr(at, " < ");
-        if (!end) {
-            json_array_append_new(frames, json_text(at));
-            break;
-        }
-        json_array_append_new(frames, json_text(format("%.*s", (int)(end - at), at)));
-        at = end + strlen(" < ");
-    }
-    return frames;
+    const struct call *check = history_last_miss(finding->call);
+    return check ? check : finding->call;
+}
+
+static json_t *candidate_as_json(const struct finding *finding)
+{
+    const struct call *check = check_of(finding);
+    return json_pack("{so so ss sb so so so}", "path", json_text(finding->call->name), "planted",
+                     json_text(finding->planted), "outcome", outcomes[finding->outcome].word,
+                     "exposed", finding->weakness.who != NULL, "function",
+                     json_text(check->function), "executable", json_text(check->executable),
+                     "backtrace", site_frames(check));
+}
+
+static json_t *finding_as_json(const struct finding *finding)
+{
+    const struct site *site = &finding->site;
+    json_t *paths = allocated(json_array());
+    for (size_t i = 0; i < NAMES_SHOWN && finding->names[i]; i++)
+        json_array_append_new(paths, json_text(finding->names[i]));
+    return json_pack("{ss ss sb so so si so so so so so ss so ss so so sb}", "status",
+                     describe_status(finding), "rule", kind_ids[finding->kind], "exposed",
+                     finding->weakness.who != NULL, "path", json_text(finding->call->name), "paths",
+                     paths, "count", (int)finding->repeats, "who", json_text(finding->weakness.who),
+                     "calls", json_text(describe_calls(finding)), "executable",
+                     json_text(finding->call->executable), "file", json_text(site->file), "line",
+                     site->line ? json_integer(site->line) : json_null(), "language",
+                     language_names[site->language], "backtrace", site_frames(finding->call), "fix",
+                     advice[finding->kind].idioms[site->language], "replay",
+                     json_text(outcomes[finding->outcome].word), "fingerprint",
+                     json_text(finding->fingerprint), "known", finding->is_known);
 }
 
 static void print_json(const struct report *report, const char *result)
 {
-    json_t *list = allocated(json_array());
-    for (size_t i = 0; i < report->count; i++) {
-        const struct candidate *candidate = &report->candidates[i];
-        const struct name *name = candidate->name;
-        json_array_append_new(list,
-                              json_pack("{so so ss sb so so so}", "path", json_text(name->path),
-                                        "planted", json_text(candidate->planted), "outcome",
-                                        outcomes[candidate->outcome].word, "exposed", name->exposed,
-                                        "function", json_text(name->function), "executable",
-                                        json_text(name->executable), "backtrace", frames_of(name)));
-    }
-    json_print(json_pack("{si ss so sb si sb so}", "version", 1, "result", result, "incomplete",
+    json_t *candidates = allocated(json_array()), *shown = allocated(json_array());
+    for (const struct finding *finding = findings; finding; finding = finding->next)
+        if (finding->outcome != NO_REPLAY)
+            json_array_append_new(candidates, candidate_as_json(finding));
+    for (const struct finding *finding = NULL; (finding = describe_next(finding));)
+        json_array_append_new(shown, finding_as_json(finding));
+    json_print(json_pack("{si ss so sb si sb so so}", "version", 1, "result", result, "incomplete",
                          json_text(doubt(report)), "guard", report->guard, "runs",
                          (int)report->runs, "left_children", report->first_run.left_children,
-                         "candidates", list));
+                         "candidates", candidates, "findings", shown));
 }
 
-static void print_candidate(const struct candidate *candidate)
+/* A line of source stays as it is, unless it could act on a terminal. */
+static const char *printable(const char *text)
 {
-    const struct name *name = candidate->name;
-    printf("%s: %s %s\n", outcomes[candidate->outcome].word,
-           quoted(candidate->planted ? candidate->planted : name->path),
-           outcomes[candidate->outcome].meaning);
-    if (candidate->outcome != WRITTEN)
-        return;
-    if (!name->exposed)
-        puts("  nobody else can write this directory, so the race needs a shared one");
-    if (name->function && name->executable)
-        printf("  after %s in %s\n", quoted(name->function), quoted(name->executable));
-    json_t *frames = frames_of(name);
-    for (size_t i = 0; i < json_array_size(frames); i++)
-        printf("    %s\n", quoted(json_string_value(json_array_get(frames, i))));
+    for (const char *at = text; *at; at++)
+        if (!isprint((unsigned char)*at) && *at != '\t')
+            return quoted(text);
+    return text;
+}
+
+static void print_site(const struct finding *finding)
+{
+    const struct site *site = &finding->site;
+    const struct call *check = history_last_miss(finding->call);
+    const char *text = site_text(site), *program = quoted(finding->call->executable);
+    if (site->file && site->line)
+        printf("  at %s:%d, in %s\n", quoted(site->file), site->line, program);
+    else if (site->file)
+        printf("  at %s, in %s\n", quoted(site->file), program);
+    else
+        printf("  in %s\n", program);
+    if (text)
+        printf("    %s\n", printable(text));
+    if (check)
+        printf("  after %s in %s\n", quoted(check->function), quoted(check->executable));
+    json_t *frames = site_frames(finding->call), *frame;
+    for (size_t i = 0; site->language == LANGUAGE_C && i < FRAMES_SHOWN; i++)
+        if ((frame = json_array_get(frames, i)))
+            printf("    %s\n", quoted(json_string_value(frame)));
     json_decref(frames);
+}
+
+static void print_finding(const struct finding *finding)
+{
+    const struct advice *kind = &advice[finding->kind];
+    bool is_written = finding->outcome == WRITTEN;
+    printf("%s: %s %s\n", describe_status(finding),
+           quoted(is_written ? finding->planted : finding->call->name),
+           is_written ? outcomes[WRITTEN].meaning : "is open to interference");
+    printf("  %s [%s]\n", kind->title, kind_ids[finding->kind]);
+    print_site(finding);
+    printf("  calls: %s\n", describe_calls(finding));
+    if (finding->repeats > 1)
+        printf("  repeats: %zu times%s", finding->repeats, finding->names[1] ? ", also at" : "");
+    for (size_t i = 1; i < NAMES_SHOWN && finding->names[i]; i++)
+        printf(" %s", quoted(finding->names[i]));
+    if (finding->repeats > 1)
+        putchar('\n');
+    printf("  who: %s\n  fix: %s\n", advice_threat(finding), kind->idioms[finding->site.language]);
+    if (finding->outcome != NO_REPLAY && !is_written)
+        printf("  %s: it %s\n", outcomes[finding->outcome].word,
+               outcomes[finding->outcome].meaning);
+    putchar('\n');
+}
+
+static void print_text(const struct report *report, const char *result)
+{
+    for (const struct finding *finding = NULL; (finding = describe_next(finding));)
+        if (!finding->is_known)
+            print_finding(finding);
+    for (const struct finding *finding = findings; finding; finding = finding->next)
+        if (finding->outcome != NO_REPLAY && !finding_is_shown(finding))
+            printf("%s: %s %s\n", outcomes[finding->outcome].word, quoted(finding->call->name),
+                   outcomes[finding->outcome].meaning);
+    printf("%s: candidates %zu, written through %zu, runs %u", result, count.candidates,
+           count.written, report->runs);
+    if (count.exposed)
+        printf(", only exposed %zu", count.exposed);
+    if (report->has_baseline)
+        printf(", in the baseline %zu", count.known);
+    putchar('\n');
 }
 
 static const char *result_of(const struct report *report)
 {
-    if (count_of(report, WRITTEN))
+    if (count.written)
         return "race";
+    if (count.exposed && !report->guard)
+        return "exposed";
     if (doubt(report))
         return "incomplete";
     return report->dry_run ? "listed" : "no-race";
@@ -105,22 +193,19 @@ static const char *result_of(const struct report *report)
 
 int report_print(const struct report *report)
 {
-    size_t written = count_of(report, WRITTEN);
+    count_findings(report);
     const char *incomplete = doubt(report);
-    const char *result = result_of(report);
-    if (report->json) {
-        print_json(report, result);
-    } else {
-        for (size_t i = 0; i < report->count; i++)
-            print_candidate(&report->candidates[i]);
-        printf("%s: candidates %zu, written through %zu, runs %u\n", result, report->count, written,
-               report->runs);
-    }
+    if (report->sarif)
+        sarif_print(report->has_baseline, incomplete);
+    else if (report->json)
+        print_json(report, result_of(report));
+    else
+        print_text(report, result_of(report));
     if (incomplete)
         say("the test is incomplete: %s", incomplete);
-    else if (!report->count)
-        say("note: a name that is opened with no check at all is not seen");
-    if (written)
+    if (report->guard && count.exposed)
+        say("note: of the exposed names, the guard was shown to hold only at those that are safe");
+    if (count.written || (count.exposed && !report->guard))
         return 1;
     return incomplete ? failure_status : 0;
 }

@@ -1,23 +1,13 @@
-/* What the runs showed, for a person or as JSON. */
+/* What the runs showed, for a person, as JSON or as SARIF. */
 #pragma once
 
-#include "hardshim/race/names.h"
 #include "hardshim/race/runner.h"
 
-enum outcome { LISTED, WRITTEN, SAFE, NOT_REACHED, NOT_PLANTED, TIMED_OUT, OVER_LIMIT, OUTCOMES };
-
-struct candidate {
-    const struct name *name;
-    const char *planted; /* the name in the candidate's own run, or NULL */
-    enum outcome outcome;
-};
-
 struct report {
-    struct candidate *candidates;
-    size_t count;
     unsigned runs;
     struct ending first_run;
-    bool guard, dry_run, json;
+    const char *unseen; /* a name at which the library could not reach us, or NULL */
+    bool guard, dry_run, json, sarif, has_baseline;
 };
 
 /* Returns the exit status. */

@@ -3,9 +3,10 @@
 #include "hardshim/children.h"
 #include "hardshim/cli.h"
 #include "hardshim/race/decoy.h"
+#include "hardshim/race/given.h"
+#include "libtxn/remove.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -15,6 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,10 +29,7 @@ static void clean_up(void)
 {
     kill_descendants();
     decoy_unplant();
-    unlink(format("%s/socket", directory));
-    unlink(format("%s/log", directory));
-    unlink(format("%s/decoy", directory));
-    if (rmdir(directory) != 0)
+    if (!remove_tree(AT_FDCWD, directory))
         say("warning: cannot remove %s: %m", directory);
 }
 
@@ -73,10 +72,15 @@ const char *runner_start(void)
     snprintf(address.sun_path, sizeof address.sun_path, "%s/socket", directory);
     listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof address) != 0 ||
+        chmod(address.sun_path, 0666) != 0 || chmod(directory, 0711) != 0 ||
         listen(listener, SOMAXCONN) != 0)
         die("cannot listen on %s: %m", address.sun_path);
-    setenv("MKTEMP_DOCTORED_SOCKET", address.sun_path, true);
-    return directory;
+    setenv("MKTEMP_DOCTORED_WATCH", address.sun_path, true);
+    const char *private = format("%s/private", directory);
+    if (mkdir(private, 0700) != 0)
+        die("cannot make %s: %m", private);
+    decoy_start(format("%s/decoy", private));
+    return format("%s/log", private);
 }
 
 static pid_t spawn(const struct run *run)
@@ -98,16 +102,17 @@ static pid_t spawn(const struct run *run)
     return pid;
 }
 
-static void serve_stop(const struct run *run)
+static void serve_call(enum answer (*on_call)(const struct call *call))
 {
-    static const struct timeval patience = {.tv_sec = 5};
-    char path[PATH_MAX + 1] = "";
+    struct call call;
     int peer = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     if (peer < 0)
         return;
-    setsockopt(peer, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    if (recv(peer, path, sizeof path - 1, MSG_WAITALL) > 0)
-        run->on_stop(path);
+    if (call_receive(peer, &call) && on_call) {
+        char answer = (char)on_call(&call);
+        if (answer != ANSWER_GO_ON)
+            send(peer, &answer, 1, MSG_NOSIGNAL);
+    }
     close(peer);
 }
 
@@ -120,20 +125,21 @@ static void die_if_interrupted(void)
                 sigabbrev_np((int)received.ssi_signo));
 }
 
-struct ending runner_run(const struct run *run)
+struct ending runner_run(struct run *run, enum answer (*on_call)(const struct call *call))
 {
     struct ending ending = {.timed_out = true};
+    run->count++;
+    given_begin_run();
     pid_t command = spawn(run);
     int64_t deadline = now_ms() + (int64_t)run->timeout * 1000;
     for (int64_t left; (left = deadline - now_ms()) > 0;) {
-        struct pollfd ready[] = {
-            {listener, POLLIN, 0}, {run->watched, POLLIN, 0}, {signals, POLLIN, 0}};
+        struct pollfd ready[] = {{listener, POLLIN, 0}, {signals, POLLIN, 0}};
         poll(ready, sizeof ready / sizeof *ready, (int)left);
-        die_if_interrupted();
         if (ready[0].revents)
-            serve_stop(run);
-        if (ready[1].revents)
-            run->on_readable();
+            serve_call(on_call);
+        if (!ready[1].revents)
+            continue;
+        die_if_interrupted();
         int status;
         pid_t ended;
         while ((ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {

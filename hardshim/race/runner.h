@@ -1,15 +1,13 @@
 /* Running the command under the doctored library, and leaving nothing behind. */
 #pragma once
 
-#include <stdbool.h>
+#include "hardshim/race/call.h"
 
 struct run {
     const char *program;
     char **command;
     unsigned timeout;
-    void (*on_stop)(const char *path); /* the command waits until this returns */
-    int watched;                       /* a descriptor to poll as well, or -1 */
-    void (*on_readable)(void);
+    unsigned count; /* of the runs so far */
 };
 
 struct ending {
@@ -18,8 +16,9 @@ struct ending {
 };
 
 /* Returns in a new process, which cleans up when it exits or its parent dies. Its only children
- * are the command's. The result is a private directory, to hold "log" and "decoy". */
+ * are the command's. The result is the name for the libraries' log. */
 const char *runner_start(void);
 
-/* When it returns, the command and all its descendants are gone. */
-struct ending runner_run(const struct run *run);
+/* Each call waits until `on_call`, if that is not NULL, has answered. When this returns, the
+ * command and all its descendants are gone. */
+struct ending runner_run(struct run *run, enum answer (*on_call)(const struct call *call));

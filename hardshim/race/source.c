@@ -99,7 +99,9 @@ struct source source_of(const char *object, uint64_t offset)
     if (!module)
         return source;
     Dwarf_Addr call = offset - 1, bias;
-    source.function = dwfl_module_addrname(module, call);
+    GElf_Sym symbol;
+    source.function = dwfl_module_addrinfo(module, call, &source.offset, &symbol, NULL, NULL, NULL);
+    source.offset++;
     Dwarf_Die *unit = unit_at(module, call, &bias);
     Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, call - bias) : NULL;
     if (!line)

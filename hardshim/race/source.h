@@ -7,6 +7,7 @@
 struct source {
     const char *function, *file;
     int line;
+    uint64_t offset; /* from the start of the function */
 };
 
 /* `offset` is the return address less the load bias of `object`, a program or a library. */

@@ -29,7 +29,7 @@ REQUEST = r"exec 3<>/dev/tcp/127.0.0.1/80; printf 'GET / HTTP/1.0\r\n\r\n' >&3; 
 
 @pytest.fixture
 def system():
-    with Chroot(root_file_system(["systemd", "apache2", "libelf1", "libjansson4"])) as system:
+    with Chroot(root_file_system(["systemd", "apache2", "libdw1", "libjansson4"])) as system:
         install = ["meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", system.path("/")]
         subprocess.run(install, check=True)
         system.sh(SET_UP)

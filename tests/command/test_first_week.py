@@ -43,7 +43,7 @@ FORGERY = (
 
 @pytest.fixture
 def system():
-    with Chroot(root_file_system(["systemd", "cron", "libelf1", "libjansson4"])) as system:
+    with Chroot(root_file_system(["systemd", "cron", "libdw1", "libjansson4"])) as system:
         install = ["meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", system.path("/")]
         subprocess.run(install, check=True)
         system.sh(SET_UP)

@@ -102,7 +102,8 @@ def test_random_names_are_told_apart_by_order(work):
     pick = 'f=$(mktemp -u -p "$0"); '
     safe, racy = pick + '(set -C; echo > "$f"); rm "$f"; ', pick + 'echo > "$f"; rm "$f"; '
     assert outcomes(safe + racy + safe, work) == (1, ["safe", "written", "safe"])
-    assert outcomes(safe + racy, work, "--max-runs=1") == (2, ["safe", "over-limit"])
+    assert outcomes(safe + racy, work, "--max-runs=1") == (1, ["safe", "over-limit"])
+    assert outcomes(safe + safe, work, "--max-runs=1") == (2, ["safe", "over-limit"])
 
 
 def test_a_leftover_is_kept_and_does_not_hide_the_next_name(work):
@@ -111,13 +112,35 @@ def test_a_leftover_is_kept_and_does_not_hide_the_next_name(work):
     assert (work / "old.x").read_text() == "kept\n"
 
 
-def test_a_renamed_link_is_removed_but_not_a_file_in_its_place(work):
-    assert outcomes(PICK + 'echo > "$f"; mv "$f" "$0/out"; echo > "$f"', work)[0] == 1
-    assert [path.is_symlink() for path in work.iterdir()] == [False, False]
+@pytest.mark.parametrize(
+    "script",
+    [
+        PICK + 'echo new > "$f"; mv "$f" "$0/out"',
+        PICK + 'rm -f "$0/out"; echo new > "$f"; mv "$f" "$0/out"',
+        'rm -f "$0/out"; echo new > "$0/out"',
+    ],
+)
+def test_a_replay_costs_the_command_no_output(work, script):
+    assert outcomes(script, work) == (1, ["written"])
+    assert [(path.name, path.read_text()) for path in work.iterdir()] == [("out", "new\n")]
+
+
+def test_a_link_that_moves_with_its_folder_is_removed(work):
+    script = 'mkdir -m 777 "$0/a"; echo > "$0/a/f"; mv "$0/a" "$0/b$$"'
+    assert "written" in outcomes(script, work)[1]
+    assert not [path for path in work.rglob("*") if path.is_symlink()]
+
+
+def test_under_the_guard_only_a_write_through_counts(work):
+    for script in 'echo x > "$0/fixed"', 'cat "$0/fixed"':
+        status, report = race(["sh", "-c", script], work, "--guard")
+        assert (status, report["findings"][0]["status"]) == (0, "exposed")
+    unguarded = f'LD_PRELOAD={DOCTORED} sh -c \'{PICK}echo > "$f"; rm "$f"\' "$0"'
+    assert outcomes(unguarded, work, "--guard") == (1, ["written"])
 
 
 def test_dry_run_plants_nothing(work):
-    assert outcomes(PICK + 'echo x > "$f"', work, "--dry-run") == (0, ["listed"])
+    assert outcomes(PICK + 'echo x > "$f"', work, "--dry-run") == (1, ["listed"])
     assert [path.read_text() for path in work.iterdir()] == ["x\n"]
 
 
@@ -128,14 +151,12 @@ def test_odd_names_stay_text(work):
     assert (status, report["candidates"][0]["function"]) == (1, "mktemp")
 
 
-HANG = (
-    PICK + 'ls -l "$0" | grep -q decoy && { echo "planted $$" >&2; exec sleep 100; }; '
-    'echo > "$f"; rm "$f"'
-)
+HANG = PICK + 'echo > "$f"; [ -L "$f" ] && { echo "planted $$" >&2; exec sleep 100; }; rm "$f"'
 
 
 def test_a_hang_is_ended(work):
-    assert outcomes(HANG, work, "--timeout=2") == (2, ["timed-out"])
+    script = 'mkdir "$0/job.$$" || exec sleep 100; rmdir "$0/job.$$"'
+    assert outcomes(script, work, "--timeout=2") == (2, ["timed-out"])
     assert not list(work.iterdir())
 
 
@@ -149,7 +170,7 @@ def test_a_signal_leaves_nothing_behind(work, number):
         process.stderr.read()
     assert process.returncode == (-number if number == signal.SIGKILL else 2)
     assert not list(work.iterdir())
-    assert not decoy.parent.exists()
+    assert not decoy.parent.parent.exists()
     assert not Path("/proc", pid).exists()
 
 
@@ -166,6 +187,9 @@ def test_children_left_behind_are_killed(work):
         (["no-such-command"], "cannot run"),
         (["sh", "-c", "exit 3"], "failed with status 3"),
         (["--timeout=soon", "true"], "whole number"),
+        (["--json", "--sarif", "true"], "give one of them"),
+        (["--baseline=/nonexistent", "true"], "make one with"),
+        (["--baseline=/etc/passwd", "true"], "is not JSON"),
         ([], "no command"),
     ],
 )

@@ -70,7 +70,9 @@ def test_no_other_wrapped_symbol_has_versions_that_differ():
     for address, name in symbols(re.search(r"/\S+/libc\.so\.6", run(["ldd", HOST]).stdout)[0]):
         addresses[name].add(address)
     wrapped = {name for library in (RAF, RACEGUARD, DOCTORED) for _, name in symbols(library)}
-    assert {name for name in wrapped if len(addresses[name]) > 1} == {"nftw", "nftw64"}
+    # Only the test library wraps posix_spawn, whose old version also ran scripts without "#!".
+    differing = {name for name in wrapped if len(addresses[name]) > 1}
+    assert differing == {"nftw", "nftw64", "posix_spawn", "posix_spawnp"}
 
 
 @pytest.mark.parametrize("first", [True, False], ids=["guards-first", "guards-last"])

@@ -1,6 +1,7 @@
-/* The library's entry points. Each calls the next definition first and stops afterwards, so a
- * guard sees the same probe whichever side of us it is on. */
+/* The entry points that check a name. Each calls the next definition first and stops afterwards,
+ * so a guard sees the same probe whichever side of us it is on. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -8,7 +9,9 @@
 #include "common/log/event.h"
 #include "common/preload/real.h"
 #include "common/preload/start.h"
+#include "common/sys/readable.h"
 #include "libmktemp-doctored/options.h"
+#include "libmktemp-doctored/watch.h"
 #include "libmktemp-doctored/window.h"
 
 const enum library this_library = LIBRARY_DOCTORED;
@@ -17,6 +20,7 @@ __attribute__((constructor)) static void start(void)
 {
     bool announce = options()->announce; /* they must be loaded before the seal closes */
     library_start();
+    watch_start();
     if (announce)
         event_log(&(struct event){.event = "loaded",
                                   .action = "none",
@@ -27,16 +31,23 @@ __attribute__((constructor)) static void start(void)
 /* mktemp fails with an empty string, the others with NULL. */
 static char *picked(char *path, const char *function)
 {
-    if (path && path[0])
+    if (path && path[0]) {
         window_after_temp_name(function, path);
+        watch_use(function, USE_PICK, AT_FDCWD, path, O_NOFOLLOW);
+    }
     return path;
 }
 
-static int probed(int result, const char *function, int dirfd, const char *path)
+/* Returns whether the probe is to be made again. */
+static bool probed(int result, const char *function, int dirfd, const char *path, bool follows)
 {
-    if (result == -1 && errno == ENOENT)
+    bool missing = result == -1 && errno == ENOENT;
+    if (missing)
         window_after_miss(function, dirfd, path);
-    return result;
+    if ((result != 0 && !missing) || !options()->watcher.sun_path[0] || !name_is_valid(path))
+        return false;
+    return watch_use(function, missing ? USE_MISS : USE_LOOK, dirfd, path,
+                     follows ? 0 : O_NOFOLLOW) == ANSWER_PROBE_AGAIN;
 }
 
 #define TEMP_NAME(name, parameters, arguments)                                                     \
@@ -55,7 +66,10 @@ TEMP_NAME(tempnam, (const char *directory, const char *prefix), (directory, pref
     DECLARE_REAL(name);                                                                            \
     WRAPPER int name parameters                                                                    \
     {                                                                                              \
-        return probed(REAL(name) arguments, #name, dirfd, path);                                   \
+        int result = REAL(name) arguments;                                                         \
+        if (probed(result, #name, dirfd, path, follows_links))                                     \
+            result = REAL(name) arguments;                                                         \
+        return result;                                                                             \
     }
 
 #include "common/preload/probes.h"

@@ -1,0 +1,45 @@
+/* What libmktemp-doctored tells `hardshim race` about one call, in one handshake. */
+#pragma once
+
+#include "common/sys/scratch.h"
+
+#include <stdint.h>
+
+enum use {
+    USE_PICK,    /* after mktemp or its kin chose the name */
+    USE_MISS,    /* after a probe found it missing */
+    USE_LOOK,    /* after a probe found it. All the others come before their call. */
+    USE_OPEN,    /* also opendir, chdir and exec */
+    USE_MKDIR,   /* fails if the name exists */
+    USE_MAKE,    /* the same for a link, socket or special file, and for mkstemp and its kin */
+    USE_ALTER,   /* chmod, chown, truncate and the like. An empty path means the descriptor. */
+    USE_REMOVE,  /* unlink, rmdir */
+    USE_MOVE,    /* the old name of rename or link */
+    USE_REPLACE, /* the new name of rename */
+    USE_CONNECT,
+    USE_LAUNCH, /* a script starts a program; there is no name */
+};
+
+/* The strings of a message, in order. Each ends in NUL, and may be empty. */
+enum message_text {
+    TEXT_FUNCTION,
+    TEXT_BASE, /* the absolute name of the directory where a relative path starts */
+    TEXT_PATH,
+    TEXT_SCRIPT, /* see script_place() */
+    TEXT_FRAMES, /* a line "OFFSET OBJECT" for each; the program's own OBJECT is empty */
+    MESSAGE_TEXTS
+};
+
+struct message {
+    uint32_t use;
+    uint32_t flags; /* as for open. Any use that follows no last link has O_NOFOLLOW. */
+    uint32_t in_temp_module;
+    char texts[SCRATCH_SIZE - 3 * sizeof(uint32_t)];
+};
+
+/* One byte, or nothing for ANSWER_GO_ON. */
+enum answer {
+    ANSWER_GO_ON,
+    ANSWER_PROBE_AGAIN, /* a link has been planted at the name that was missing */
+    ANSWER_FAIL,        /* to USE_MOVE, with EACCES */
+};

@@ -1,0 +1,111 @@
+#include "hardshim/race/call.h"
+
+#include "common/sys/sys.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static const char *in_proc(pid_t pid, const char *file)
+{
+    static char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
+    return path;
+}
+
+pid_t parent_of(pid_t pid)
+{
+    char status[512];
+    const char *name_end = NULL;
+    if (sys_read_text(in_proc(pid, "stat"), status, sizeof status))
+        name_end = strrchr(status, ')');
+    return name_end ? (pid_t)strtol(name_end + strlen(") S "), NULL, 10) : 0;
+}
+
+const char *executable_of(pid_t pid)
+{
+    static char path[PATH_MAX];
+    ssize_t length = readlink(in_proc(pid, "exe"), path, sizeof path - 1);
+    path[length < 0 ? 0 : length] = '\0';
+    return path;
+}
+
+const char *arguments_of(pid_t pid)
+{
+    static char arguments[4 * PATH_MAX];
+    memset(arguments, 0, sizeof arguments);
+    sys_read_text(in_proc(pid, "cmdline"), arguments, sizeof arguments - 1);
+    return arguments;
+}
+
+/* Every account can connect, as the command may change its uid. Orphans come to us, so each of its
+ * processes has us among its ancestors. */
+static bool is_ours(const struct ucred *sender)
+{
+    pid_t pid = sender->pid;
+    if (sender->uid == geteuid())
+        return true;
+    while (pid > 0 && pid != getpid())
+        pid = parent_of(pid);
+    return pid > 0;
+}
+
+bool call_receive(int peer, struct call *call)
+{
+    static const struct timeval patience = {.tv_sec = 5};
+    static struct message message;
+    struct ucred sender;
+    socklen_t sender_size = sizeof sender;
+    if (getsockopt(peer, SOL_SOCKET, SO_PEERCRED, &sender, &sender_size) != 0 || !is_ours(&sender))
+        return false;
+    setsockopt(peer, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    ssize_t size = recv(peer, &message, sizeof message, MSG_WAITALL);
+    const char *texts[MESSAGE_TEXTS], *at = message.texts, *end = (char *)&message + size;
+    for (int i = 0; i < MESSAGE_TEXTS; i++) {
+        texts[i] = at;
+        if (at >= end || !(at = memchr(at, '\0', (size_t)(end - at))))
+            return false;
+        at++;
+    }
+    const char *executable = executable_of(sender.pid);
+    *call = (struct call){
+        .use = message.use,
+        .flags = (int)message.flags,
+        .pid = sender.pid,
+        .uid = sender.uid,
+        .by_temp_maker = message.in_temp_module || message.use == USE_PICK ||
+                         strcmp(basename(executable), "mktemp") == 0,
+        .function = texts[TEXT_FUNCTION],
+        .base = texts[TEXT_BASE],
+        .path = texts[TEXT_PATH],
+        .script = texts[TEXT_SCRIPT],
+        .frames = texts[TEXT_FRAMES],
+        .executable = executable,
+    };
+    return true;
+}
+
+bool call_is_check(const struct call *call)
+{
+    return call->use == USE_PICK || call->use == USE_MISS || call->use == USE_LOOK;
+}
+
+bool call_is_exclusive(const struct call *call)
+{
+    return (call->flags & O_CREAT) && (call->flags & O_EXCL);
+}
+
+bool call_changes(const struct call *call)
+{
+    if (call->use == USE_OPEN)
+        return (call->flags & O_ACCMODE) != O_RDONLY || (call->flags & O_CREAT);
+    return !call_is_check(call) && call->use != USE_CONNECT;
+}
+
+bool call_follows(const struct call *call)
+{
+    return !(call->flags & O_NOFOLLOW) && !call_is_exclusive(call);
+}

@@ -1,0 +1,40 @@
+/* One call of the command's, as the doctored library told it, and the process that made it. */
+#pragma once
+
+#include "common/preload/message.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct call {
+    enum use use;
+    int flags;
+    pid_t pid;
+    uid_t uid;
+    bool by_temp_maker; /* by code that picks random names and creates them exclusively */
+    const char *function, *base, *path, *script, *frames, *executable;
+
+    /* The rest is set once the call is kept; see history.h. */
+    const char *name, *shape;
+    bool misses;                /* it finds the name free, and leaves it so */
+    bool creates;               /* the name is ours afterwards */
+    const struct call *earlier; /* on the same name */
+    struct call *next;          /* in the run */
+    bool claimed;               /* by a call of the replay at hand */
+};
+
+/* Reads one from a new connection. Returns false unless it is whole, and comes from a process of
+ * the command. The texts last until the next. */
+bool call_receive(int peer, struct call *call);
+
+bool call_is_check(const struct call *call);
+bool call_is_exclusive(const struct call *call);
+bool call_changes(const struct call *call);
+bool call_follows(const struct call *call);
+
+/* 0 if the process is gone. */
+pid_t parent_of(pid_t pid);
+
+/* Each lasts until its next call. The first is "" if unknown; the second ends in an empty text. */
+const char *executable_of(pid_t pid);
+const char *arguments_of(pid_t pid);

@@ -1,0 +1,216 @@
+#include "hardshim/race/place.h"
+
+#include "common/fs/walk.h"
+#include "hardshim/path.h"
+#include "hardshim/race/given.h"
+#include "hardshim/race/table.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+static uid_t caller;
+
+static bool trusts(uid_t owner)
+{
+    return owner == 0 || owner == caller;
+}
+
+/* Takes the last component off. Returns false at the root. */
+static bool go_up(char *name)
+{
+    char *slash = strrchr(name, '/');
+    if (!slash || !name[1])
+        return false;
+    slash[slash == name] = '\0';
+    return true;
+}
+
+static const char *in_words(const char *kind, const char *name, unsigned id)
+{
+    char words[128];
+    if (name)
+        snprintf(words, sizeof words, "%s %s", kind, name);
+    else
+        snprintf(words, sizeof words, "%s %u", kind, id);
+    return interned(words);
+}
+
+static const char *account(uid_t uid)
+{
+    const struct passwd *entry = getpwuid(uid);
+    return in_words("the account", entry ? entry->pw_name : NULL, uid);
+}
+
+/* NULL for a group that stands for its directory's owner alone, as under umask 002. */
+static const char *group_of(const struct inode *directory)
+{
+    const struct passwd *owner = getpwuid(directory->owner);
+    const struct group *group = getgrgid(directory->group);
+    bool is_owners = directory->group == directory->owner;
+    if (owner && group)
+        is_owners = strcmp(owner->pw_name, group->gr_name) == 0;
+    for (char **member = group ? group->gr_mem : NULL; member && *member; member++)
+        is_owners &= owner && strcmp(*member, owner->pw_name) == 0;
+    if (is_owners || directory->group == 0)
+        return NULL;
+    return in_words("the group", group ? group->gr_name : NULL, directory->group);
+}
+
+/* A closed scratch directory that the command was given hides nothing: what a test sets up in it
+ * stands for the real /tmp or home. */
+static bool is_reachable(const char *directory)
+{
+    char name[PATH_MAX];
+    struct stat status;
+    snprintf(name, sizeof name, "%s", directory);
+    while (go_up(name))
+        if (stat(name, &status) == 0 && trusts(status.st_uid) &&
+            !(status.st_mode & (S_IXGRP | S_IXOTH)) && (is_new(name) || !is_mentioned(name, false)))
+            return false;
+    return true;
+}
+
+static const char *who_can_write(const char *name, const struct inode *directory)
+{
+    const char *who = NULL;
+    if (directory->mode & S_IWOTH)
+        who = "any account";
+    else if (!trusts(directory->owner))
+        who = account(directory->owner);
+    else if ((directory->mode & S_IWGRP) && getxattr(name, "system.posix_acl_access", NULL, 0) > 0)
+        who = "an account in the folder's ACL";
+    else if (directory->mode & S_IWGRP)
+        who = group_of(directory);
+    return who && is_reachable(name) ? who : NULL;
+}
+
+/* `entry` is NULL if it is missing. */
+static struct weakness weakness_of(const char *name, const struct inode *directory,
+                                   const struct inode *entry)
+{
+    char above[PATH_MAX];
+    snprintf(above, sizeof above, "%s", name);
+    const char *who = go_up(above) ? who_can_write(above, directory) : NULL;
+    if (!who)
+        return (struct weakness){0};
+    bool sticky = (directory->mode & S_ISVTX) && trusts(directory->owner);
+    bool ours = sticky && entry && trusts(entry->owner);
+    if (sticky && entry && !ours)
+        who = account(entry->owner);
+    return (struct weakness){interned(name), who, directory->mode & S_IWOTH, sticky, ours};
+}
+
+static void note_step(struct place *place, const struct walk *walk)
+{
+    struct weakness *kept = walk->remaining ? &place->way : &place->last;
+    bool is_settled = kept->who && !kept->ours;
+    if (is_settled || !directory_is_exposed(&walk->directory) || strcmp(walk->name, ".") == 0 ||
+        strcmp(walk->name, "..") == 0 || !walk_absolute(walk, place->name, sizeof place->name))
+        return;
+    struct weakness found =
+        weakness_of(place->name, &walk->directory, place->exists ? &walk->inode : NULL);
+    if (found.who && !(found.ours && walk->remaining))
+        *kept = found;
+}
+
+static bool walk_noting(struct place *place, struct walk *walk)
+{
+    for (int error = walk_begin(walk); !error;) {
+        walk_next(walk);
+        error = walk_look(walk);
+        if (walk->magic || (error && error != -ENOENT))
+            return false;
+        place->exists = !error;
+        place->reached = !walk->remaining;
+        place->inode = place->exists ? walk->inode : (struct inode){0};
+        note_step(place, walk);
+        if (place->exists && walk_is_at_link(walk))
+            error = walk_follow(walk);
+        else if (place->exists && walk->remaining)
+            error = walk_enter(walk);
+        else
+            return walk_absolute(walk, place->name, sizeof place->name);
+    }
+    return false;
+}
+
+bool place_of(const struct call *call, struct place *place)
+{
+    struct walk walk = {.start = AT_FDCWD,
+                        .path = call->path[0] ? call->path : call->base,
+                        .trusts = trusts,
+                        .follows_last = call_follows(call),
+                        .stops_at_parent = call->use == USE_MKDIR};
+    caller = call->uid;
+    place->way = place->last = (struct weakness){0};
+    if (walk.path[0] != '/' && (walk.start = open(call->base, O_PATH | O_CLOEXEC)) < 0)
+        return false;
+    bool resolved = walk_noting(place, &walk);
+    walk_end(&walk);
+    if (walk.start >= 0)
+        close(walk.start);
+    if (!call->path[0]) /* a descriptor cannot be swapped */
+        place->way = place->last = (struct weakness){0};
+    snprintf(place->directory, sizeof place->directory, "%s", resolved ? place->name : "");
+    go_up(place->directory);
+    return resolved && !path_is_under(place->name, "/proc");
+}
+
+struct weakness place_foothold(const char *name, uid_t owner)
+{
+    char at[PATH_MAX], above[PATH_MAX];
+    struct inode entry, directory;
+    caller = owner;
+    snprintf(at, sizeof at, "%s", name);
+    snprintf(above, sizeof above, "%s", name);
+    go_up(above);
+    while (go_up(at) && go_up(above)) {
+        if (inode_at(AT_FDCWD, above, 0, &directory) || !(directory.mode & S_ISVTX) ||
+            inode_at(AT_FDCWD, at, 0, &entry) || entry.owner != owner)
+            continue;
+        struct weakness found = weakness_of(at, &directory, &entry);
+        if (found.ours)
+            return found;
+    }
+    return (struct weakness){0};
+}
+
+static bool is_system_directory(const char *path)
+{
+    static const char *const tops[] = {"/bin", "/boot", "/dev", "/etc",  "/lib", "/lib32", "/lib64",
+                                       "/opt", "/proc", "/run", "/sbin", "/sys", "/usr",   "/var"};
+    if (path_is_under(path, "/var/tmp") || path_is_under(path, "/dev/shm"))
+        return false;
+    for (size_t i = 0; i < sizeof tops / sizeof *tops; i++)
+        if (path_is_under(path, tops[i]))
+            return true;
+    return strcmp(path, "/") == 0;
+}
+
+bool place_is_users(const struct place *place)
+{
+    struct stat status;
+    return stat(place->directory, &status) == 0 &&
+           !(status.st_uid == 0 && is_system_directory(place->directory)) &&
+           eaccess(place->directory, W_OK | X_OK) == 0 && !is_new(place->directory);
+}
+
+bool is_public(const char *name)
+{
+    char above[PATH_MAX];
+    struct stat status;
+    if (lstat(name, &status) != 0 || !S_ISREG(status.st_mode) || !(status.st_mode & S_IROTH) ||
+        status.st_size == 0)
+        return false;
+    snprintf(above, sizeof above, "%s", name);
+    while (go_up(above) && is_new(above))
+        if (stat(above, &status) != 0 || !(status.st_mode & S_IXOTH))
+            return false;
+    return true;
+}

@@ -1,0 +1,150 @@
+#include "hardshim/race/replay.h"
+
+#include "hardshim/cli.h"
+#include "hardshim/path.h"
+#include "hardshim/race/decoy.h"
+#include "hardshim/race/finding.h"
+#include "hardshim/race/given.h"
+#include "hardshim/race/history.h"
+#include "hardshim/race/table.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool under_guard;
+
+static struct trial {
+    struct finding *finding;
+    const struct call *point; /* the link is planted just before this call */
+    const char *planted;
+    bool cannot_plant;
+
+    /* What an earlier run left at the name is never replaced. It serves as the plant itself. */
+    bool has_leftover, leftover_met, leftover_inspected, leftover_used;
+} trial;
+
+static void plant(const struct place *place)
+{
+    if (decoy_plant(place->name, under_guard)) {
+        trial.planted = interned(place->name);
+        return;
+    }
+    say("warning: cannot plant a link at %s: %m", quoted(place->name));
+    trial.cannot_plant = true;
+}
+
+/* An lstat, for owner and mode, makes it safe to go on with an entry that is private. */
+static void watch_leftover(const struct call *call, const struct place *place)
+{
+    const char *name = trial.finding->call->name;
+    struct stat status;
+    if (!path_is_under(place->name, name) || lstat(name, &status) != 0 || is_new(name))
+        return;
+    bool is_below = place->name[strlen(name)];
+    bool is_look = call_is_check(call) || call->use == USE_REMOVE ||
+                   (call->use == USE_OPEN && place->exists && S_ISDIR(place->inode.mode));
+    bool is_used = is_below || (call_changes(call) && call_follows(call));
+    trial.leftover_met = true;
+    trial.leftover_inspected |= !is_below && call->use == USE_LOOK && !call_follows(call);
+    if (is_used && !is_look)
+        trial.leftover_used |= !trial.leftover_inspected || (status.st_mode & (S_IRWXG | S_IRWXO));
+}
+
+/* A rename of the link would put it in the place of a file of the user's. */
+static enum answer on_call(const struct call *call)
+{
+    static struct place place;
+    if (call->use == USE_LAUNCH || !place_of(call, &place))
+        return ANSWER_GO_ON;
+    if (trial.planted)
+        return call->use == USE_MOVE && strcmp(place.name, trial.planted) == 0 ? ANSWER_FAIL
+                                                                               : ANSWER_GO_ON;
+    if (trial.has_leftover)
+        watch_leftover(call, &place);
+    if (!history_matches(trial.point, call, &place) || place.exists || !place.reached)
+        return ANSWER_GO_ON;
+    plant(&place);
+    return call->use == USE_MISS ? ANSWER_PROBE_AGAIN : ANSWER_GO_ON;
+}
+
+/* Outside world-writable directories the guard may excuse a link of the directory's owner. An
+ * attacker's link is never that, but ours is unless root gives it away; strict mode has no excuses.
+ */
+static enum outcome try_at(struct run *run, struct finding *finding, const struct call *point)
+{
+    struct stat status;
+    bool strict = under_guard && geteuid() != 0 && !finding->weakness.by_all;
+    setenv("RACEGUARD_STRICT", strict ? "1" : "0", true);
+    trial =
+        (struct trial){finding, point, .has_leftover = lstat(finding->call->name, &status) == 0};
+    history_begin_replay();
+    decoy_create(finding->call->use == USE_MKDIR);
+    struct ending ending = runner_run(run, on_call);
+    decoy_unplant();
+    if (trial.planted)
+        finding->planted = trial.planted;
+    finding->is_certain |= decoy_changed() || trial.leftover_used;
+    if (decoy_changed())
+        return WRITTEN;
+    if (ending.timed_out)
+        return TIMED_OUT;
+    if (trial.cannot_plant)
+        return NOT_PLANTED;
+    return trial.planted || (trial.leftover_met && !finding->is_certain) ? SAFE : NOT_REACHED;
+}
+
+/* A program that creates exclusively may still use what its check finds there, as cp does. A check
+ * that only picks a random name would pick another. */
+static void try_finding(struct run *run, struct finding *finding)
+{
+    const struct call *last = history_last_miss(finding->call);
+    const struct call *checks[] = {last, history_first_miss(finding->call)};
+    finding->outcome = try_at(run, finding, finding->call);
+    for (size_t i = 0; i < 2 && finding->outcome == SAFE && !finding->is_certain; i++) {
+        if (!trial.planted || !checks[i] || checks[i]->by_temp_maker || (i && checks[i] == last))
+            continue;
+        enum outcome outcome = try_at(run, finding, checks[i]);
+        if (outcome != NOT_REACHED)
+            finding->outcome = outcome;
+    }
+}
+
+/* Only root can give a link away. The guard lets a user's own link pass unless it has appeared
+ * since a check, so other replays would say nothing about an attacker's. */
+static bool guard_can_be_tried(const struct finding *finding)
+{
+    return geteuid() == 0 ||
+           (!call_is_exclusive(finding->call) && history_last_miss(finding->call));
+}
+
+static size_t count_outputs(void)
+{
+    struct stat status;
+    size_t count = 0;
+    for (const struct call *call = history_first(); call; call = call->next)
+        count += call->creates && lstat(call->name, &status) == 0;
+    return count;
+}
+
+void replay_findings(struct run *run, bool guard, unsigned limit)
+{
+    size_t outputs = count_outputs();
+    under_guard = guard;
+    for (struct finding *finding = findings; finding; finding = finding->next) {
+        if (finding->outcome != LISTED)
+            continue;
+        if (finding->is_known || finding_is_covered(finding) ||
+            (guard && !guard_can_be_tried(finding))) {
+            finding->outcome = NO_REPLAY;
+        } else if (limit) {
+            limit--;
+            try_finding(run, finding);
+        } else {
+            finding->outcome = OVER_LIMIT;
+        }
+    }
+    /* The command removed a file of its own, and then met our link where it would make it again. */
+    if (count_outputs() < outputs)
+        runner_run(run, NULL);
+}

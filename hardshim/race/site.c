@@ -1,0 +1,162 @@
+#include "hardshim/race/site.h"
+
+#include "hardshim/cli.h"
+#include "hardshim/json.h"
+#include "hardshim/path.h"
+#include "hardshim/race/source.h"
+#include "hardshim/race/table.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *const language_names[LANGUAGES] = {"c", "shell", "python", "perl"};
+
+static struct table launches;
+
+struct frame {
+    uint64_t offset;
+    const char *object;
+};
+
+void site_note_launch(const struct call *call)
+{
+    table_set(&launches, pid_key(call->pid), interned(call->script));
+}
+
+/* Reads the line at `*rest`, and moves past it. */
+static bool next_frame(const struct call *call, const char **rest, struct frame *frame)
+{
+    char *name, object[PATH_MAX];
+    const char *end = strchr(*rest, '\n');
+    if (!end)
+        return false;
+    frame->offset = strtoull(*rest, &name, 16);
+    snprintf(object, sizeof object, "%.*s", (int)(end - name - 1), name + 1);
+    frame->object = interned(object[0] ? object : call->executable);
+    *rest = end + 1;
+    return true;
+}
+
+json_t *site_frames(const struct call *call)
+{
+    json_t *frames = allocated(json_array());
+    struct frame frame;
+    for (const char *rest = call->frames; next_frame(call, &rest, &frame);) {
+        struct source source = source_of(frame.object, frame.offset);
+        const char *function = "";
+        if (source.function)
+            function = format("%s+0x%" PRIx64, source.function, source.offset);
+        json_array_append_new(frames, json_text(format("%s(%s+0x%" PRIx64 ")", function,
+                                                       frame.object, frame.offset)));
+    }
+    return frames;
+}
+
+/* An interpreter knows its script by a name from where it started, which is most often here. */
+static const char *file_name(const char *file, pid_t pid)
+{
+    static const char *here;
+    char name[PATH_MAX], there[PATH_MAX];
+    if (!here)
+        here = path_from(NULL, ".");
+    snprintf(there, sizeof there, "/proc/%d/cwd/%s", pid, file);
+    if (!realpath(file, name) && !realpath(there, name))
+        return interned(file);
+    bool is_below = here[1] && path_is_under(name, here) && name[strlen(here)];
+    return interned(is_below ? name + strlen(here) + 1 : name);
+}
+
+static struct site in_script(const char *script, pid_t pid, bool is_exact)
+{
+    struct site site = {.is_exact = is_exact};
+    char *file;
+    size_t length = strcspn(script, ":");
+    for (enum language i = 0; i < LANGUAGES; i++)
+        if (strncmp(script, language_names[i], length) == 0)
+            site.language = i;
+    site.line = (int)strtol(script + length + (script[length] != '\0'), &file, 10);
+    site.file = file_name(file + (*file != '\0'), pid);
+    return site;
+}
+
+static bool find_in_debug_information(const struct call *call, struct site *site)
+{
+    struct frame frame;
+    for (const char *rest = call->frames; next_frame(call, &rest, &frame);) {
+        const char *object = basename(frame.object);
+        if (strncmp(object, "libc.", strlen("libc.")) == 0 || strstr(object, "libraceguard-lite"))
+            continue;
+        struct source source = source_of(frame.object, frame.offset);
+        if (source.file) {
+            *site = (struct site){LANGUAGE_C, file_name(source.file, call->pid), source.line, true};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool is_shell(const char *executable)
+{
+    static const char *const shells[] = {"sh", "dash", "ash", "bash", "ksh", "mksh", "zsh"};
+    for (size_t i = 0; i < sizeof shells / sizeof *shells; i++)
+        if (strcmp(basename(executable), shells[i]) == 0)
+            return true;
+    return false;
+}
+
+/* For a shell that does not tell its line. */
+static const char *script_of_shell(pid_t pid)
+{
+    const char *argument = arguments_of(pid);
+    while (*(argument += strlen(argument) + 1) == '-')
+        if (strchr(argument, 'c'))
+            return NULL;
+    return *argument ? file_name(argument, pid) : NULL;
+}
+
+/* A program without debug information is blamed on the nearest script above it. */
+struct site site_of(const struct call *call)
+{
+    struct site site = {LANGUAGE_C};
+    if (call->script[0])
+        return in_script(call->script, call->pid, true);
+    if (!is_shell(call->executable) && find_in_debug_information(call, &site))
+        return site;
+    for (pid_t pid = call->pid; pid > 0 && pid != getpid(); pid = parent_of(pid)) {
+        const char *launch = table_get(&launches, pid_key(pid));
+        if (is_shell(executable_of(pid)) && !(launch && pid != call->pid && launch[0] == 's')) {
+            site = (struct site){LANGUAGE_SHELL, script_of_shell(pid), 0, false};
+            if (site.file)
+                break;
+        }
+        if (launch)
+            return in_script(launch, pid, pid == call->pid && site.language == LANGUAGE_C);
+    }
+    return site;
+}
+
+const char *site_text(const struct site *site)
+{
+    struct stat status;
+    char *line = NULL;
+    size_t size = 0;
+    ssize_t length = -1;
+    if (!site->line || stat(site->file, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    FILE *file = fopen(site->file, "re");
+    for (int i = 0; file && i < site->line && (length = getline(&line, &size, file)) >= 0;)
+        i++;
+    if (file)
+        fclose(file);
+    bool is_text = length > 0 && strlen(line) == (size_t)length;
+    while (length > 0 && isspace((unsigned char)line[length - 1]))
+        line[--length] = '\0';
+    const char *text = is_text && length ? interned(line + strspn(line, " \t")) : NULL;
+    free(line);
+    return text;
+}

@@ -1,0 +1,31 @@
+/* Which line of which program made a call. */
+#pragma once
+
+#include "hardshim/race/call.h"
+
+#include <jansson.h>
+
+enum language { LANGUAGE_C, LANGUAGE_SHELL, LANGUAGE_PYTHON, LANGUAGE_PERL, LANGUAGES };
+
+extern const char *const language_names[LANGUAGES];
+
+struct site {
+    enum language language;
+    const char *file; /* relative if below the working directory; NULL if unknown */
+    int line;         /* 0 if unknown */
+    bool is_exact;    /* otherwise other calls, on unrelated names, may have the same site */
+};
+
+/* For USE_LAUNCH: the programs that this process starts are blamed on its script's line. */
+void site_note_launch(const struct call *call);
+
+/* The process must still be waiting. */
+struct site site_of(const struct call *call);
+
+bool is_shell(const char *executable);
+
+/* The site's line without the spaces around it, or NULL. */
+const char *site_text(const struct site *site);
+
+/* The call stack, as "function+0x1c(/path/to/object+0x11a9)" for each frame. */
+json_t *site_frames(const struct call *call);

@@ -1,0 +1,190 @@
+/* The entry points that use a name. Each stops first, and then calls the next definition. */
+#undef _FORTIFY_SOURCE /* libc's headers would define these functions themselves */
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+#include <utime.h>
+
+#include "common/preload/real.h"
+#include "common/sys/readable.h"
+#include "libmktemp-doctored/options.h"
+#include "libmktemp-doctored/watch.h"
+#include "libmktemp-doctored/window.h"
+
+#define EXCLUSIVE (O_CREAT | O_EXCL | O_NOFOLLOW)
+#define FOLLOWING(at_flags) ((at_flags)&AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0)
+
+static enum answer before(const char *function, enum use use, int dirfd, const char *path,
+                          int flags)
+{
+    if (!options()->use[0] && !options()->watcher.sun_path[0])
+        return ANSWER_GO_ON;
+    bool by_descriptor = use == USE_ALTER && memory_is_readable(path, 1) && !path[0];
+    if (!by_descriptor && !name_is_valid(path))
+        return ANSWER_GO_ON;
+    if (!by_descriptor)
+        window_before_use(function, dirfd, path);
+    return watch_use(function, use, dirfd, path, flags);
+}
+
+#define WRAP(type, function, parameters, arguments, first)                                         \
+    DECLARE_REAL(function);                                                                        \
+    WRAPPER type function parameters;                                                              \
+    WRAPPER type function parameters                                                               \
+    {                                                                                              \
+        first;                                                                                     \
+        return REAL(function) arguments;                                                           \
+    }
+
+#define USE(type, function, use, dirfd, flags, parameters, arguments)                              \
+    WRAP(type, function, parameters, arguments, before(#function, use, dirfd, path, flags))
+
+#define OPEN(function, dirfd, parameters, arguments)                                               \
+    WRAP(int, function, parameters, arguments, va_list rest; va_start(rest, flags);                \
+         mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0; va_end(rest);          \
+         before(#function, USE_OPEN, dirfd, path, flags))
+
+static int stream_flags(const char *mode)
+{
+    size_t length = strcspn(mode, ",");
+    int flags = memchr(mode, 'x', length) ? O_EXCL : 0;
+    if (mode[0] == 'r')
+        return memchr(mode, '+', length) ? O_RDWR : O_RDONLY;
+    return flags | O_WRONLY | O_CREAT;
+}
+
+static void before_socket(const char *function, enum use use, const struct sockaddr_un *address,
+                          socklen_t length, int flags)
+{
+    char path[sizeof address->sun_path + 1] = "";
+    size_t start = offsetof(struct sockaddr_un, sun_path);
+    if (length <= start || length > sizeof *address || !memory_is_readable(address, length) ||
+        address->sun_family != AF_UNIX)
+        return;
+    memcpy(path, address->sun_path, length - start);
+    before(function, use, AT_FDCWD, path, flags);
+}
+
+#define SOCKET(function, use, flags)                                                               \
+    WRAP(int, function, (int fd, __CONST_SOCKADDR_ARG address, socklen_t length),                  \
+         (fd, address, length),                                                                    \
+         before_socket(#function, use, address.__sockaddr_un__, length, flags))
+
+#define MOVE(function, use, old_dirfd, dirfd, parameters, arguments)                               \
+    DECLARE_REAL(function);                                                                        \
+    WRAPPER int function parameters                                                                \
+    {                                                                                              \
+        if (before(#function, USE_MOVE, old_dirfd, old, O_NOFOLLOW) == ANSWER_FAIL) {              \
+            errno = EACCES;                                                                        \
+            return -1;                                                                             \
+        }                                                                                          \
+        before(#function, use, dirfd, path, O_NOFOLLOW);                                           \
+        return REAL(function) arguments;                                                           \
+    }
+
+#define EXEC(function, parameters, arguments)                                                      \
+    WRAP(int, function, parameters, arguments, before_exec(#function, path))
+
+/* A name with no slash is most often looked up in PATH. */
+static void before_exec(const char *function, const char *path)
+{
+    watch_launch(function);
+    if (name_is_valid(path) && strchr(path, '/'))
+        before(function, USE_OPEN, AT_FDCWD, path, O_RDONLY);
+}
+
+#define HERE AT_FDCWD
+#define PATH const char *path
+#define ARGV char *const argv[]
+
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+OPEN(open,     HERE, (PATH, int flags, ...),         (path, flags, mode))
+OPEN(open64,   HERE, (PATH, int flags, ...),         (path, flags, mode))
+OPEN(openat,   at,   (int at, PATH, int flags, ...), (at, path, flags, mode))
+OPEN(openat64, at,   (int at, PATH, int flags, ...), (at, path, flags, mode))
+USE(int, __open_2,     USE_OPEN, HERE, flags, (PATH, int flags),         (path, flags))
+USE(int, __open64_2,   USE_OPEN, HERE, flags, (PATH, int flags),         (path, flags))
+USE(int, __openat_2,   USE_OPEN, at,   flags, (int at, PATH, int flags), (at, path, flags))
+USE(int, __openat64_2, USE_OPEN, at,   flags, (int at, PATH, int flags), (at, path, flags))
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+USE(int, creat,      USE_OPEN, HERE, O_WRONLY | O_CREAT, (PATH, mode_t mode),      (path, mode))
+USE(int, creat64,    USE_OPEN, HERE, O_WRONLY | O_CREAT, (PATH, mode_t mode),      (path, mode))
+USE(FILE *, fopen,   USE_OPEN, HERE, stream_flags(mode), (PATH, const char *mode), (path, mode))
+USE(FILE *, fopen64, USE_OPEN, HERE, stream_flags(mode), (PATH, const char *mode), (path, mode))
+USE(FILE *, freopen, USE_OPEN, HERE, stream_flags(mode),
+    (PATH, const char *mode, FILE *stream), (path, mode, stream))
+USE(FILE *, freopen64, USE_OPEN, HERE, stream_flags(mode),
+    (PATH, const char *mode, FILE *stream), (path, mode, stream))
+USE(DIR *, opendir, USE_OPEN, HERE, O_DIRECTORY, (PATH), (path))
+USE(int,   chdir,   USE_OPEN, HERE, O_DIRECTORY, (PATH), (path))
+
+USE(int, mkdir,     USE_MKDIR, HERE, EXCLUSIVE, (PATH, mode_t mode),              (path, mode))
+USE(int, mkdirat,   USE_MKDIR, at,   EXCLUSIVE, (int at, PATH, mode_t mode),      (at, path, mode))
+USE(int, mkfifo,    USE_MAKE,  HERE, EXCLUSIVE, (PATH, mode_t mode),              (path, mode))
+USE(int, mkfifoat,  USE_MAKE,  at,   EXCLUSIVE, (int at, PATH, mode_t mode),      (at, path, mode))
+USE(int, symlink,   USE_MAKE,  HERE, EXCLUSIVE, (const char *text, PATH),         (text, path))
+USE(int, symlinkat, USE_MAKE,  at,   EXCLUSIVE, (const char *text, int at, PATH), (text, at, path))
+USE(int, mkstemp,    USE_MAKE, HERE, EXCLUSIVE, (char *path),            (path))
+USE(int, mkstemp64,  USE_MAKE, HERE, EXCLUSIVE, (char *path),            (path))
+USE(int, mkostemp,   USE_MAKE, HERE, EXCLUSIVE, (char *path, int flags), (path, flags))
+USE(int, mkostemp64, USE_MAKE, HERE, EXCLUSIVE, (char *path, int flags), (path, flags))
+USE(char *, mkdtemp, USE_MAKE, HERE, EXCLUSIVE, (char *path),            (path))
+SOCKET(bind,    USE_MAKE,    EXCLUSIVE)
+SOCKET(connect, USE_CONNECT, 0)
+
+USE(int, chmod,  USE_ALTER, HERE, 0,          (PATH, mode_t mode),          (path, mode))
+USE(int, chown,  USE_ALTER, HERE, 0,          (PATH, uid_t uid, gid_t gid), (path, uid, gid))
+USE(int, lchown, USE_ALTER, HERE, O_NOFOLLOW, (PATH, uid_t uid, gid_t gid), (path, uid, gid))
+USE(int, fchmodat, USE_ALTER, at, FOLLOWING(flags),
+    (int at, PATH, mode_t mode, int flags), (at, path, mode, flags))
+USE(int, fchownat, USE_ALTER, at, FOLLOWING(flags),
+    (int at, PATH, uid_t uid, gid_t gid, int flags), (at, path, uid, gid, flags))
+USE(int, truncate,   USE_ALTER, HERE, 0, (PATH, off_t size),                    (path, size))
+USE(int, truncate64, USE_ALTER, HERE, 0, (PATH, off64_t size),                  (path, size))
+USE(int, utime,      USE_ALTER, HERE, 0, (PATH, const struct utimbuf *times),   (path, times))
+USE(int, utimes,     USE_ALTER, HERE, 0, (PATH, const struct timeval times[2]), (path, times))
+USE(int, utimensat, USE_ALTER, at, FOLLOWING(flags),
+    (int at, PATH, const struct timespec times[2], int flags), (at, path, times, flags))
+USE(int, setxattr, USE_ALTER, HERE, 0,
+    (PATH, const char *name, const void *value, size_t size, int flags),
+    (path, name, value, size, flags))
+WRAP(int, fchmod, (int fd, mode_t mode),          (fd, mode),     before("fchmod", USE_ALTER, fd, "", 0))
+WRAP(int, fchown, (int fd, uid_t uid, gid_t gid), (fd, uid, gid), before("fchown", USE_ALTER, fd, "", 0))
+
+USE(int, unlink,   USE_REMOVE, HERE, O_NOFOLLOW, (PATH),                    (path))
+USE(int, rmdir,    USE_REMOVE, HERE, O_NOFOLLOW, (PATH),                    (path))
+USE(int, remove,   USE_REMOVE, HERE, O_NOFOLLOW, (PATH),                    (path))
+USE(int, unlinkat, USE_REMOVE, at,   O_NOFOLLOW, (int at, PATH, int flags), (at, path, flags))
+
+MOVE(rename,    USE_REPLACE, HERE, HERE, (const char *old, PATH), (old, path))
+MOVE(link,      USE_MAKE,    HERE, HERE, (const char *old, PATH), (old, path))
+MOVE(renameat,  USE_REPLACE, from, at, (int from, const char *old, int at, PATH), (from, old, at, path))
+MOVE(renameat2, USE_REPLACE, from, at,
+     (int from, const char *old, int at, PATH, unsigned flags), (from, old, at, path, flags))
+MOVE(linkat,    USE_MAKE,    from, at,
+     (int from, const char *old, int at, PATH, int flags), (from, old, at, path, flags))
+
+EXEC(execve, (PATH, ARGV, char *const environment[]), (path, argv, environment))
+EXEC(execv,  (PATH, ARGV), (path, argv))
+EXEC(execvp, (PATH, ARGV), (path, argv))
+EXEC(posix_spawn,
+     (pid_t *pid, PATH, const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+      ARGV, char *const environment[]), (pid, path, actions, attributes, argv, environment))
+EXEC(posix_spawnp,
+     (pid_t *pid, PATH, const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+      ARGV, char *const environment[]), (pid, path, actions, attributes, argv, environment))
+WRAP(int,   system, (const char *command), (command), watch_launch("system"))
+WRAP(pid_t, fork,   (void),                (),        watch_launch("fork"))
+/* clang-format on */

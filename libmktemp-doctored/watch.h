@@ -1,0 +1,14 @@
+/* Telling `hardshim race` of each call by name, and waiting for its answer. Without
+ * MKTEMP_DOCTORED_WATCH nothing happens. Everything here keeps errno.
+ */
+#pragma once
+
+#include "common/preload/message.h"
+
+/* For the constructor. */
+void watch_start(void);
+
+/* `path` must be readable. */
+enum answer watch_use(const char *function, enum use use, int dirfd, const char *path, int flags);
+
+void watch_launch(const char *function);

@@ -1,0 +1,158 @@
+"""What hardshim race reports, and what it leaves alone."""
+
+import json
+import os
+
+import pytest
+
+from support.build import HARDSHIM
+from support.process import PYTHON, STRANGER, run
+
+pytestmark = pytest.mark.root
+
+
+def python(code):
+    return f"{PYTHON} -c 'import fcntl, os, shutil, socket, tempfile\n{code}'"
+
+
+EXPOSED = [
+    ("shared-write", "written", "echo x > tmp/job.$$"),
+    ("shared-write", "written", "rm -f tmp/x; echo > tmp/x"),
+    ("shared-write", "written", "cd tmp; touch job.$$"),
+    ("shared-write", "written", "cp home/secret tmp/copy$$; rm tmp/copy$$"),
+    ("shared-write", "written", "[ -e tmp/copy$$ ] && exit; cp home/secret tmp/copy$$"),
+    ("shared-write", "written", 'f=$(mktemp); echo > "$f.new"'),
+    ("shared-write", "written", 'f=$(mktemp); rm "$f"; echo > "$f"'),
+    ("shared-write", "exposed", "echo x > tmp/fixed"),
+    ("shared-write", "exposed", "echo x >> tmp/old"),
+    ("shared-write", "exposed", "cp home/secret tmp/fixed"),
+    ("shared-write", "exposed", "flock tmp/lock true"),
+    ("shared-write", "exposed", f'f=$(mktemp); chown {STRANGER} "$f"; chmod 644 "$f"'),
+    ("shared-write", "exposed", python('os.open("tmp/x", os.O_CREAT | os.O_NOFOLLOW)')),
+    ("adopted-folder", "written", "mkdir tmp/job.$$; echo > tmp/job.$$/f"),
+    ("adopted-folder", "written", "mkdir -p tmp/job.$$/a; rm -r tmp/job.$$"),
+    ("adopted-folder", "written", "d=tmp/$$; [ -d $d ] || mkdir -m 700 $d || exit; echo > $d/f"),
+    ("adopted-folder", "exposed", "mkdir -m 700 tmp/fixed; cd tmp/fixed; echo > f"),
+    ("adopted-folder", "exposed", "[ -d tmp/fixed ] || mkdir -m 700 tmp/fixed; echo > tmp/fixed/f"),
+    ("adopted-folder", "exposed", "mkdir -p tmp/cache"),
+    ("adopted-folder", "exposed", "echo > tmp/cache/f"),
+    (
+        "adopted-folder",
+        "exposed",
+        python('os.makedirs("tmp/cache", 0o700, True); open("tmp/cache/f", "w")'),
+    ),
+    ("swappable-change", "written", "echo >> theirs/log.$$"),
+    ("swappable-change", "exposed", "chown 0 theirs/file"),
+    ("swappable-change", "exposed", "chmod 600 open/file"),
+    ("swappable-change", "exposed", "chmod 600 team/file"),
+    ("swappable-change", "exposed", "rm -f theirs/sub/file"),
+    ("swappable-change", "exposed", "cd theirs/sub && rm -f file"),
+    ("swappable-change", "exposed", "mktemp -p theirs/sub"),
+    ("swappable-change", "exposed", python('os.fchown(os.open("theirs/sub", os.O_RDONLY), 0, 0)')),
+    (
+        "swappable-change",
+        "exposed",
+        f"mkdir home/$$; chown {STRANGER} home/$$; mkfifo home/$$/f; chmod 0 home/$$/f",
+    ),
+    ("privileged-read", "exposed", "cat theirs/file"),
+    ("privileged-read", "exposed", python('os.open("theirs/sub/file", os.O_NOFOLLOW)')),
+    ("shared-read", "exposed", "cat tmp/old"),
+    ("shared-read", "exposed", "cat tmp/settings || :"),
+    ("shared-read", "exposed", python('socket.socket(socket.AF_UNIX).connect_ex("tmp/socket")')),
+    ("shared-read", "exposed", python(f'os.seteuid({STRANGER + 1}); open("tmp/old")')),
+    ("readable-data", "exposed", "mkdir tmp/$$ && echo secret > tmp/$$/f"),
+    ("readable-data", "exposed", "set -C; cat home/secret > tmp/$$"),
+    ("private-check", "written", "[ -e home/$$ ] || echo > home/$$"),
+    ("private-check", "exposed", "[ -e home/fixed ] || echo > home/fixed"),
+]
+
+SAFE = [
+    'f=$(mktemp) && echo x > "$f" && cat "$f" && chmod 644 "$f"',
+    'd=$(mktemp -d) && mkdir -p -m 777 "$d/a/b" && echo x > "$d/a/b/f" && cat "$d/a/b/f"',
+    'cd "$(mktemp -d)" && echo "int main;" > a.c && cc a.c',
+    'f=$(mktemp) && echo x > "$f" && mv "$f" tmp/fixed && cat tmp/fixed',
+    'f=$(mktemp -p home) && echo x > "$f" && mv "$f" tmp/old',
+    "mkdir -m 700 tmp/job.$$ && echo x > tmp/job.$$/f",
+    "mkdir -m 700 tmp/fixed && echo x > tmp/fixed/f",
+    "mkdir tmp/job.$$ || exit; echo x > tmp/job.$$/f; rm -r tmp/job.$$",
+    "for i in $(seq 60); do mkdir tmp/job.$i && rmdir tmp/job.$i; done",
+    "set -C; echo x > tmp/job.$$",
+    "set -C; echo x > tmp/fixed",
+    "rm -f home/x; echo x > home/x; cp home/x home/y; mkdir -p $PWD/home/a/b; chmod -R 700 home",
+    "echo x > own-group/f; chmod 600 own-group/f",
+    "echo x > closed/open/f",
+    "ls -R theirs tmp; rm -rf theirs/sub; chown -h 0 theirs/file",
+    "seq 100000 | sort -S 64k > /dev/null; echo > /dev/stderr",
+    f"setpriv --reuid {STRANGER} --clear-groups sh -c 'cat theirs/file; echo > theirs/sub/file'",
+    python('open(tempfile.mkstemp()[1], "w"); open(tempfile.mkdtemp() + "/f", "w")'),
+    python('open("tmp/%d" % os.getpid(), "x").write("x")'),
+    python('os.rename(tempfile.mkstemp(dir="theirs")[1], "theirs/file")'),
+    python('d = os.open("theirs", 0); os.fchown(os.open("file", os.O_NOFOLLOW, dir_fd=d), 0, 0)'),
+    python(
+        'try: os.mkdir("tmp/fixed", 0o700)\nexcept OSError: pass\n'
+        'assert os.lstat("tmp/fixed").st_mode == 0o40700; open("tmp/fixed/f", "w")'
+    ),
+    """perl -MFile::Temp=tempfile,tempdir -e 'tempfile(); open(F, ">", tempdir() . "/f")'""",
+]
+
+
+@pytest.fixture
+def stage(scratch):
+    folders = {
+        "tmp": (0o1777, 0, 0),
+        "tmp/cache": (0o755, 0, 0),
+        "home": (0o755, 0, 0),
+        "open": (0o777, 0, 0),
+        "team": (0o775, 0, STRANGER),
+        "own-group": (0o775, 0, 0),
+        "closed": (0o700, 0, 0),
+        "closed/open": (0o777, 0, 0),
+        "theirs": (0o755, STRANGER, STRANGER),
+        "theirs/sub": (0o755, STRANGER, STRANGER),
+    }
+    for name, (mode, *owner) in folders.items():
+        (scratch / name).mkdir()
+        (scratch / name / "file").write_text("text")
+        for path, its_mode in (scratch / name, mode), (scratch / name / "file", 0o644):
+            os.chown(path, *owner)
+            path.chmod(its_mode)
+    (scratch / "tmp/old").write_text("old")
+    (scratch / "home/secret").write_text("secret")
+    (scratch / "home/secret").chmod(0o600)
+    return scratch
+
+
+def race(stage, script, *flags):
+    argv = [HARDSHIM, "race", "--json", *flags, "sh", "-c", script]
+    done = run(argv, env={"TMPDIR": str(stage / "tmp")}, cwd=stage, umask=0o022)
+    assert done.stdout, done.stderr
+    report = json.loads(done.stdout)
+    return done.returncode, [(finding["rule"], finding["status"]) for finding in report["findings"]]
+
+
+@pytest.mark.parametrize("rule, status, script", EXPOSED)
+def test_a_weakness_is_found(stage, rule, status, script):
+    code, findings = race(stage, script)
+    assert code == 1
+    assert findings[0] == (rule, status)
+    assert not [path for path in stage.rglob("*") if path.is_symlink()]
+
+
+@pytest.mark.parametrize("script", SAFE)
+def test_safe_code_is_silent(stage, script):
+    assert race(stage, script) == (0, [])
+
+
+def test_a_private_check_ranks_last_and_can_be_left_out(stage):
+    check, shared = "[ -e home/$$ ] || echo > home/$$; ", "cat tmp/old"
+    assert race(stage, check + shared)[1] == [
+        ("shared-read", "exposed"),
+        ("private-check", "written"),
+    ]
+    assert race(stage, check + shared, "--exposed-only") == (1, [("shared-read", "exposed")])
+    assert race(stage, check, "--exposed-only") == (0, [])
+
+
+def test_a_name_that_the_user_gave_may_be_read(stage):
+    assert run([HARDSHIM, "race", "cat", stage / "tmp/old"]).returncode == 0
+    assert run([HARDSHIM, "race", "tee", stage / "tmp/old"]).returncode == 1
