@@ -41,6 +41,13 @@ def test_safe_and_guarded_commands_pass(hardshim, scratch):
     hardshim.assert_no_race(sh(RACY, scratch), guard=True)
 
 
+def test_findings_can_be_left_out(hardshim, scratch):
+    hardshim.assert_no_race(sh(RACY, scratch), exposed_only=True)
+    scratch.chmod(0o1777)
+    with pytest.raises(AssertionError):
+        hardshim.assert_no_race(sh(RACY, scratch), exposed_only=True)
+
+
 @pytest.mark.parametrize("argv", [["false"], ["/absent"], sh("kill -9 $$")], ids=str)
 def test_an_incomplete_test_is_neither_a_pass_nor_a_finding(hardshim, argv):
     with pytest.raises(HardshimError, match=r"incomplete \(status 2\)"):
@@ -60,6 +67,29 @@ def test_a_link_planted_after_mktemp(hardshim, scratch, target, guards, contents
     with hardshim.hold([victim("tempfile/mktemp_then_open"), scratch], guards=guards) as window:
         window.name.symlink_to(target)
     assert (target.read_text(), window.result.returncode) == (contents, refusals)
+
+
+@pytest.mark.parametrize("opening, contents", [("", OVERWRITTEN), ("set -C;", PRECIOUS)])
+def test_a_link_planted_before_an_unchecked_write(hardshim, scratch, target, opening, contents):
+    argv = sh(f'{opening} echo overwritten > "$0/job.$$"', scratch)
+    with hardshim.hold(argv, use=scratch / "job.*") as window:
+        window.name.symlink_to(target)
+    assert target.read_text() == contents
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("guards, owner", [([], STRANGER), (["raceguard"], 0)])
+def test_a_file_swapped_before_a_chown(hardshim, scratch, target, guards, owner):
+    log = scratch / "theirs/log"
+    log.parent.mkdir()
+    log.touch()
+    os.chown(log.parent, STRANGER, STRANGER)
+    with hardshim.hold(["chown", str(STRANGER), log], use=log, guards=guards) as window:
+        log.unlink()
+        log.symlink_to(target)
+        os.lchown(log, STRANGER, STRANGER)
+    assert target.stat().st_uid == owner
+    assert len(window.result.events(event="foreign-link", action="deny")) == len(guards)
 
 
 def test_advancing_from_stop_to_stop(hardshim, scratch):
