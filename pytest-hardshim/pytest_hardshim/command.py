@@ -96,7 +96,8 @@ class Hardshim:
     ) -> Iterator[Window]:
         """Runs the block while the command is held: after mktemp or its kin, after it finds a name
         missing that fits the glob `match`, or before it uses one that fits the glob `use`."""
-        start = self._starter(argv, [*self._guards(guards), self._doctored], env, options)
+        # The race guard makes some calls itself, so a library behind it would not see them.
+        start = self._starter(argv, [self._doctored, *self._guards(guards)], env, options)
         with held(start, os.fspath(match or ""), os.fspath(use or ""), timeout) as window:
             yield window
         _check_loaded(window.result)

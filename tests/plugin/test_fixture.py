@@ -10,7 +10,7 @@ import pytest
 from pytest_hardshim import Hardshim, HardshimError
 from support.attack import OVERWRITTEN, PRECIOUS
 from support.build import RACEGUARD, RAF, victim
-from support.process import STRANGER, TIMEOUT, as_user
+from support.process import STRANGER, TIMEOUT, as_user, run
 
 RACY = '[ -e "$0/job.$$" ] || echo overwritten > "$0/job.$$"'
 SAFE = 'echo fine > "$(mktemp -p "$0")"'
@@ -46,6 +46,14 @@ def test_findings_can_be_left_out(hardshim, scratch):
     scratch.chmod(0o1777)
     with pytest.raises(AssertionError):
         hardshim.assert_no_race(sh(RACY, scratch), exposed_only=True)
+
+
+def test_a_baseline_excuses_its_findings(hardshim, scratch):
+    argv = sh(RACY, scratch)
+    known = run([hardshim.command, "race", "--json", "--", *argv])
+    assert known.returncode == 1
+    (scratch / "known.json").write_text(known.stdout)
+    hardshim.assert_no_race(argv, baseline=scratch / "known.json")
 
 
 @pytest.mark.parametrize("argv", [["false"], ["/absent"], sh("kill -9 $$")], ids=str)

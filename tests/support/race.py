@@ -12,7 +12,7 @@ from support.build import DOCTORED
 from support.process import TIMEOUT, start
 
 
-def paused(argv, preload=(), env=None, match=None, use=None, **options):
+def paused(argv, preload=(), env=None, match=None, **options):
     """As the fixture's hold(), but it needs no command, which the other platforms lack.
 
     The doctored library goes last in LD_PRELOAD, unless `preload` already has a copy of it.
@@ -24,4 +24,4 @@ def paused(argv, preload=(), env=None, match=None, use=None, **options):
     def launch(variables, **more):
         return start(argv, preload, variables | (env or {}), **options, **more)
 
-    return held(launch, match, use, TIMEOUT)
+    return held(launch, match, None, TIMEOUT)
