@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import apache, calls, coroutines, guessing, jail, kernel, plots, report, txn, work
+from bench import apache, calls, coroutines, guessing, jail, kernel, plots, race, report, txn, work
 from support.build import BUILD, SOURCE
 
 SUITES: dict[str, Callable[[bool], object]] = {
@@ -25,6 +25,7 @@ SUITES: dict[str, Callable[[bool], object]] = {
     "apache": apache.measure,
     "guessing": guessing.measure,
     "kernel": kernel.build,
+    "race": race.measure,
     "jail": jail.measure,
     "jail-start": jail.start_up,
     "txn": txn.inside,

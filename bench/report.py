@@ -28,6 +28,7 @@ SECTIONS = {
     "untouched": ("The memory scan of untouched pages", "µs", 1e3),
     "coroutines": ("Coroutine hosts", "µs", 1e3),
     "threads": ("Threads", "µs", 1e3),
+    "race": ("Watching for races", "s", 1),
     "jail": ("The jail", "µs", 1e3),
     "jail-start": ("Starting a jail", "ms", 1e6),
     "txn": ("Inside a transaction", "ms", 1e6),
