@@ -48,6 +48,11 @@ def address(pid, library, symbol):
     return base + int(re.search(rf"^(\w+) \w {symbol}$", run(["nm", library]).stdout, re.M)[1], 16)
 
 
+def is_text(word):
+    """The end of a path in a buffer, such as "pyc", can equal an address in a non-PIE host."""
+    return all(byte == 0 or 32 <= byte < 127 for byte in word.to_bytes(8, "little"))
+
+
 def rights_at(pid, place):
     return next(rights for span, rights, _ in mappings(pid) if place in span)
 
@@ -65,7 +70,7 @@ def test_no_code_pointer_is_writable(library):
         pointers = [
             data.start + 8 * n
             for n, (word,) in enumerate(struct.iter_unpack("Q", read(pid, data)))
-            if any(word in span for span in code)
+            if any(word in span for span in code) and not is_text(word)
         ]
         assert len(pointers) > 20
         assert [hex(at - base) for at in pointers if "w" in rights_at(pid, at)] == []
