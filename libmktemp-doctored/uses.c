@@ -39,8 +39,8 @@ static enum answer before(const char *function, enum use use, int dirfd, const c
 }
 
 #define WRAP(type, function, parameters, arguments, first)                                         \
-    DECLARE_REAL(function);                                                                        \
     WRAPPER type function parameters;                                                              \
+    DECLARE_REAL(function);                                                                        \
     WRAPPER type function parameters                                                               \
     {                                                                                              \
         first;                                                                                     \
@@ -112,12 +112,19 @@ static void before_exec(const char *function, const char *path)
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 OPEN(open,     HERE, (PATH, int flags, ...),         (path, flags, mode))
 OPEN(open64,   HERE, (PATH, int flags, ...),         (path, flags, mode))
+OPEN(__open64, HERE, (PATH, int flags, ...),         (path, flags, mode))
 OPEN(openat,   at,   (int at, PATH, int flags, ...), (at, path, flags, mode))
 OPEN(openat64, at,   (int at, PATH, int flags, ...), (at, path, flags, mode))
 USE(int, __open_2,     USE_OPEN, HERE, flags, (PATH, int flags),         (path, flags))
 USE(int, __open64_2,   USE_OPEN, HERE, flags, (PATH, int flags),         (path, flags))
 USE(int, __openat_2,   USE_OPEN, at,   flags, (int at, PATH, int flags), (at, path, flags))
 USE(int, __openat64_2, USE_OPEN, at,   flags, (int at, PATH, int flags), (at, path, flags))
+#if __TIMESIZE == 32
+USE(int, __utime64,  USE_ALTER, HERE, 0, (PATH, const void *times), (path, times))
+USE(int, __utimes64, USE_ALTER, HERE, 0, (PATH, const void *times), (path, times))
+USE(int, __utimensat64, USE_ALTER, at, FOLLOWING(flags),
+    (int at, PATH, const void *times, int flags), (at, path, times, flags))
+#endif
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 USE(int, creat,      USE_OPEN, HERE, O_WRONLY | O_CREAT, (PATH, mode_t mode),      (path, mode))
 USE(int, creat64,    USE_OPEN, HERE, O_WRONLY | O_CREAT, (PATH, mode_t mode),      (path, mode))

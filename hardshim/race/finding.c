@@ -41,10 +41,10 @@ static const char *name_pattern(const struct finding *finding)
 {
     if (finding->kind == KIND_ADOPTED_FOLDER)
         return pattern_of(finding->weakness.name);
-    for (const struct call *call = finding->call; call; call = call->earlier)
-        if (call->by_temp_maker)
-            return "*";
-    return pattern_of(finding->call->name);
+    const struct call *call = finding->call;
+    while (!call->by_temp_maker && call->earlier)
+        call = call->earlier;
+    return call->by_temp_maker ? "*" : pattern_of(call->name);
 }
 
 /* Without an exact line, only names and flags tell a script's statements apart. */

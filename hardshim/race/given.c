@@ -41,7 +41,9 @@ void given_start(char **command)
 {
     arguments = command;
     give(&by_arguments, ".");
-    give(&by_arguments, getenv("TMPDIR") ? getenv("TMPDIR") : "");
+    const char *temp = getenv("TMPDIR");
+    if (temp)
+        give(&by_arguments, temp);
     for (; *command; command++)
         give_words(&by_arguments, *command);
     for (char **variable = environ; *variable; variable++)

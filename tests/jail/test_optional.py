@@ -10,7 +10,15 @@ from support.process import run
 def test_install(scratch, with_seccomp):
     packages = scratch / "pkgconfig"
     packages.mkdir()
-    for name in ["libelf", "libdw", "liblzma", "jansson", "zlib", "libzstd", *["libseccomp"] * with_seccomp]:
+    for name in [
+        "libelf",
+        "libdw",
+        "liblzma",
+        "jansson",
+        "zlib",
+        "libzstd",
+        *["libseccomp"] * with_seccomp,
+    ]:
         if file := run(["pkg-config", "--path", name]).stdout.strip():
             (packages / f"{name}.pc").symlink_to(file)
     prefix, build = scratch / "prefix", scratch / "build"
