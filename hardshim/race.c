@@ -107,34 +107,30 @@ static void set_environment(const char *log)
     setenv("RACEGUARD_MODE", report.guard ? "deny" : "off", true);
     setenv("RACEGUARD_STRICT", "0", true);
     setenv("HARDSHIM_BACKTRACE", "0", true);
-    setenv("MKTEMP_DOCTORED_ANNOUNCE", "1", true);
     setenv("HARDSHIM_LOG", log, true);
 }
 
 static void read_log(const char *path)
 {
     char line[8192];
-    bool loaded = false;
     FILE *log = fopen(path, "re");
     while (log && fgets(line, sizeof line, log)) {
         struct logged logged = {0};
         line[strcspn(line, "\n")] = '\0';
-        if (!logged_parse(&logged, line))
-            continue;
-        loaded |= strcmp(logged.fields[FIELD_EVENT], "loaded") == 0;
-        if (strcmp(logged.fields[FIELD_EVENT], "no-pause") == 0 && logged.fields[FIELD_PATH])
+        if (logged_parse(&logged, line) && strcmp(logged.fields[FIELD_EVENT], "no-pause") == 0 &&
+            logged.fields[FIELD_PATH])
             report.unseen = format("%s", logged.fields[FIELD_PATH]);
     }
     if (log)
         fclose(log);
-    if (!loaded)
-        die("libmktemp-doctored.so never loaded, so nothing was tested; check that the command "
-            "starts, and is a dynamic glibc program");
 }
 
 static void watch(const char *log)
 {
     report.first_run = runner_run(&run, judge_call);
+    if (!run.was_reached)
+        die("libmktemp-doctored.so never loaded, so nothing was tested; check that the command "
+            "starts, and is a dynamic glibc program");
     read_log(log);
     judge_leftovers();
     baseline_apply();

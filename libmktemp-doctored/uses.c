@@ -2,7 +2,6 @@
 #undef _FORTIFY_SOURCE /* libc's headers would define these functions themselves */
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -25,17 +24,22 @@
 #define EXCLUSIVE (O_CREAT | O_EXCL | O_NOFOLLOW)
 #define FOLLOWING(at_flags) ((at_flags)&AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0)
 
-static enum answer before(const char *function, enum use use, int dirfd, const char *path,
-                          int flags)
+static void before_create(const char *function, enum use use, int dirfd, const char *path,
+                          int flags, mode_t mode)
 {
     if (!options()->use[0] && !options()->watcher.sun_path[0])
-        return ANSWER_GO_ON;
+        return;
     bool by_descriptor = use == USE_ALTER && memory_is_readable(path, 1) && !path[0];
     if (!by_descriptor && !name_is_valid(path))
-        return ANSWER_GO_ON;
+        return;
     if (!by_descriptor)
         window_before_use(function, dirfd, path);
-    return watch_use(function, use, dirfd, path, flags);
+    watch_use(function, use, dirfd, path, flags, mode);
+}
+
+static void before(const char *function, enum use use, int dirfd, const char *path, int flags)
+{
+    before_create(function, use, dirfd, path, flags, DEFFILEMODE);
 }
 
 #define WRAP(type, function, parameters, arguments, first)                                         \
@@ -50,10 +54,14 @@ static enum answer before(const char *function, enum use use, int dirfd, const c
 #define USE(type, function, use, dirfd, flags, parameters, arguments)                              \
     WRAP(type, function, parameters, arguments, before(#function, use, dirfd, path, flags))
 
+#define MAKE(function, use, dirfd, parameters, arguments)                                          \
+    WRAP(int, function, parameters, arguments,                                                     \
+         before_create(#function, use, dirfd, path, EXCLUSIVE, mode))
+
 #define OPEN(function, dirfd, parameters, arguments)                                               \
     WRAP(int, function, parameters, arguments, va_list rest; va_start(rest, flags);                \
          mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0; va_end(rest);          \
-         before(#function, USE_OPEN, dirfd, path, flags))
+         before_create(#function, USE_OPEN, dirfd, path, flags, mode))
 
 static int stream_flags(const char *mode)
 {
@@ -82,16 +90,9 @@ static void before_socket(const char *function, enum use use, const struct socka
          before_socket(#function, use, address.__sockaddr_un__, length, flags))
 
 #define MOVE(function, use, old_dirfd, dirfd, parameters, arguments)                               \
-    DECLARE_REAL(function);                                                                        \
-    WRAPPER int function parameters                                                                \
-    {                                                                                              \
-        if (before(#function, USE_MOVE, old_dirfd, old, O_NOFOLLOW) == ANSWER_FAIL) {              \
-            errno = EACCES;                                                                        \
-            return -1;                                                                             \
-        }                                                                                          \
-        before(#function, use, dirfd, path, O_NOFOLLOW);                                           \
-        return REAL(function) arguments;                                                           \
-    }
+    WRAP(int, function, parameters, arguments,                                                     \
+         before(#function, USE_MOVE, old_dirfd, old, O_NOFOLLOW);                                  \
+         before(#function, use, dirfd, path, O_NOFOLLOW))
 
 #define EXEC(function, parameters, arguments)                                                      \
     WRAP(int, function, parameters, arguments, before_exec(#function, path))
@@ -137,10 +138,10 @@ USE(FILE *, freopen64, USE_OPEN, HERE, stream_flags(mode),
 USE(DIR *, opendir, USE_OPEN, HERE, O_DIRECTORY, (PATH), (path))
 USE(int,   chdir,   USE_OPEN, HERE, O_DIRECTORY, (PATH), (path))
 
-USE(int, mkdir,     USE_MKDIR, HERE, EXCLUSIVE, (PATH, mode_t mode),              (path, mode))
-USE(int, mkdirat,   USE_MKDIR, at,   EXCLUSIVE, (int at, PATH, mode_t mode),      (at, path, mode))
-USE(int, mkfifo,    USE_MAKE,  HERE, EXCLUSIVE, (PATH, mode_t mode),              (path, mode))
-USE(int, mkfifoat,  USE_MAKE,  at,   EXCLUSIVE, (int at, PATH, mode_t mode),      (at, path, mode))
+MAKE(mkdir,    USE_MKDIR, HERE, (PATH, mode_t mode),         (path, mode))
+MAKE(mkdirat,  USE_MKDIR, at,   (int at, PATH, mode_t mode), (at, path, mode))
+MAKE(mkfifo,   USE_MAKE,  HERE, (PATH, mode_t mode),         (path, mode))
+MAKE(mkfifoat, USE_MAKE,  at,   (int at, PATH, mode_t mode), (at, path, mode))
 USE(int, symlink,   USE_MAKE,  HERE, EXCLUSIVE, (const char *text, PATH),         (text, path))
 USE(int, symlinkat, USE_MAKE,  at,   EXCLUSIVE, (const char *text, int at, PATH), (text, at, path))
 USE(int, mkstemp,    USE_MAKE, HERE, EXCLUSIVE, (char *path),            (path))

@@ -29,6 +29,7 @@ void watch_start(void)
         return;
     backtrace(&frame, 1);
     started = true;
+    watch_use("", USE_LOAD, AT_FDCWD, "", 0, 0);
 }
 
 static bool trusts(uid_t owner)
@@ -89,10 +90,11 @@ static size_t compose(struct message *message, const char *function, int dirfd, 
 {
     struct text out = text_in(message->texts, sizeof message->texts);
     bool in_temp_module = false;
+    bool has_name = message->use != USE_LAUNCH && message->use != USE_LOAD;
 
     text_add(&out, function);
     end_text(&out);
-    if (path[0] != '/' && message->use != USE_LAUNCH) {
+    if (path[0] != '/' && has_name) {
         long length = path_of_descriptor(dirfd, out.data + out.length, PATH_MAX);
         if (length <= 0)
             return 0;
@@ -101,17 +103,18 @@ static size_t compose(struct message *message, const char *function, int dirfd, 
     end_text(&out);
     text_add(&out, path);
     end_text(&out);
-    bool in_script = script_place(&out, &in_temp_module);
+    bool in_script = message->use != USE_LOAD && script_place(&out, &in_temp_module);
     end_text(&out);
     if (out.cut || (message->use == USE_LAUNCH && !in_script))
         return 0;
     message->in_temp_module = in_temp_module;
-    if (message->use != USE_LAUNCH)
+    if (has_name)
         add_frames(&out);
     return offsetof(struct message, texts) + out.length + 1;
 }
 
-enum answer watch_use(const char *function, enum use use, int dirfd, const char *path, int flags)
+enum answer watch_use(const char *function, enum use use, int dirfd, const char *path, int flags,
+                      mode_t mode)
 {
     if (!started || telling || !is_worth_telling(use, dirfd, path, flags))
         return ANSWER_GO_ON;
@@ -124,6 +127,7 @@ enum answer watch_use(const char *function, enum use use, int dirfd, const char 
     enum answer answer = ANSWER_GO_ON;
     message->use = use;
     message->flags = (uint32_t)flags;
+    message->mode = mode;
     telling = true;
     size_t size = compose(message, function, dirfd, path);
     telling = false;
@@ -136,5 +140,5 @@ enum answer watch_use(const char *function, enum use use, int dirfd, const char 
 
 void watch_launch(const char *function)
 {
-    watch_use(function, USE_LAUNCH, AT_FDCWD, "", 0);
+    watch_use(function, USE_LAUNCH, AT_FDCWD, "", 0, 0);
 }

@@ -18,6 +18,7 @@ enum use {
     USE_REPLACE, /* the new name of rename */
     USE_CONNECT,
     USE_LAUNCH, /* a script starts a program; there is no name */
+    USE_LOAD,   /* the library has reached a program */
 };
 
 /* The strings of a message, in order. Each ends in NUL, and may be empty. */
@@ -33,13 +34,13 @@ enum message_text {
 struct message {
     uint32_t use;
     uint32_t flags; /* as for open. Any use that follows no last link has O_NOFOLLOW. */
+    uint32_t mode;  /* of what it would create */
     uint32_t in_temp_module;
-    char texts[SCRATCH_SIZE - 3 * sizeof(uint32_t)];
+    char texts[SCRATCH_SIZE - 4 * sizeof(uint32_t)];
 };
 
 /* One byte, or nothing for ANSWER_GO_ON. */
 enum answer {
     ANSWER_GO_ON,
-    ANSWER_PROBE_AGAIN, /* a link has been planted at the name that was missing */
-    ANSWER_FAIL,        /* to USE_MOVE, with EACCES */
+    ANSWER_PROBE_AGAIN, /* a link has been planted or taken away */
 };

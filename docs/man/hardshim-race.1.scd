@@ -19,8 +19,8 @@ _exposed_. Owners and modes decide, so no such account has to exist.
 
 Then each finding that a decoy can prove, a _candidate_, gets runs of its own.
 Just before the call, a symlink to a private file or folder is planted at the
-name. The finding becomes _written_ if the decoy's contents, time, mode or owner
-changed. Otherwise it stays _exposed_.
+name. The finding becomes _written_ if the command creates or changes the decoy.
+Otherwise it stays _exposed_.
 
 A report gives the source line, the last calls on the name, who could interfere,
 and the safe idiom in that language. Repeats of one line are one finding.
@@ -48,7 +48,8 @@ the folder's owner does not count, nor does a folder behind a private one.
 
 *shared-read*
 	A read, lock or connect at a name in a world-writable folder, also if nothing
-	is there.
+	is there. A socket that the run has bound is safe only under a random or
+	numbered name.
 
 *readable-data*
 	A world-readable file is left in a folder that the command made in a shared
@@ -58,10 +59,10 @@ the folder's owner does not count, nor does a folder behind a private one.
 *private-check*
 	A name is found missing and then created without *O_EXCL*, in a folder that
 	was there before and that nobody else can write. A test's scratch folder may
-	stand for a shared one, so this counts, but it ranks last. Every *cc -c* in
-	such a folder does it.
+	stand for a shared one, so this counts, but it ranks last. *make*(1) and
+	*cc -c* do it all the time.
 
-A *mkdir* or exclusive create in a shared folder is a candidate too, since one
+A *mkdir*, *mkfifo* or exclusive create in a shared folder is a candidate too, since one
 run cannot show what happens when it fails. It is a finding only if the command
 goes on to use what it finds there, as *cp*(1) does. For this the link is also
 planted before the first and last check of the name.
@@ -73,17 +74,21 @@ them hides no shared one inside it.
 # WHAT IS PLANTED
 
 No entry is ever replaced, so a fixed name that the first run leaves behind
-cannot take a link. A rename of the link fails with *EACCES*, or it would
-replace a file of yours. If the replays have left an output of the command
-missing, one last run with nothing planted makes it again.
+cannot take a link. As soon as the decoy has changed, it takes the link's place,
+and the command goes on with its own data. The link is never renamed.
+
+A link makes *mkdir* or an exclusive create fail, as the guard makes a write
+fail. *A script that ignores such an error can then lose its own data.* If the
+replays have left an output missing, one last run with nothing planted makes it
+again.
 
 Nothing is planted in a private folder that the command made itself, or in a
 system directory (such as /etc, /usr or /var) that only root can write.
 
-The link is removed after each run, and when *hardshim* is interrupted or
-killed. Only SIGKILL to both its processes leaves the link and
-/tmp/hardshim-race.\* behind. Processes that outlive the command by two seconds
-are killed.
+The decoy lies in a folder hardshim-race.\*, in /tmp or, on another mount, beside
+the link. Both are removed after each run, and when *hardshim* is interrupted or
+killed. Only SIGKILL to both its processes leaves them behind. Processes that
+outlive the command by two seconds are killed.
 
 # OPTIONS
 
@@ -159,7 +164,8 @@ are killed.
 # LIMITS
 
 - Only the code that this run takes is tested, with this input. An unpacker that
-  follows a hostile archive's link shows nothing on an honest one.
+  follows a hostile archive's link shows nothing on an honest one. A script that
+  reads a shared name only if it exists shows nothing while it is missing.
 - Tests of owner and type after *fstat*(2) are not seen, so a careful program can
   be reported. Put it in the baseline.
 - Programs that are static, set-id or in another root, or that clear their
@@ -170,7 +176,8 @@ are killed.
 - Names that vary are recognised by directory, punctuation, common words and
   order, so parallel jobs with names of one shape may swap places between runs.
 - C needs local debug information for a line. Scripts need bash, Perl, or 64-bit
-  CPython 3.8 to 3.14 with the GIL. For dash only the file is known. A program
+  CPython 3.8 to 3.14 with the GIL. For dash only the file is known, and bash
+  miscounts inside a *$( )* of several lines. A program
   with no line of its own is blamed on the script that started it.
 - Where a file system keeps no time of birth, an old file that changes during
   the run counts as the command's own.

@@ -76,6 +76,8 @@ bool call_receive(int peer, struct call *call)
         .flags = (int)message.flags,
         .pid = sender.pid,
         .uid = sender.uid,
+        .gid = sender.gid,
+        .mode = message.mode,
         .by_temp_maker = message.in_temp_module || message.use == USE_PICK ||
                          strcmp(basename(executable), "mktemp") == 0,
         .function = texts[TEXT_FUNCTION],

@@ -11,6 +11,8 @@ struct call {
     int flags;
     pid_t pid;
     uid_t uid;
+    gid_t gid;
+    mode_t mode;
     bool by_temp_maker; /* by code that picks random names and creates them exclusively */
     const char *function, *base, *path, *script, *frames, *executable;
 

@@ -1,20 +1,24 @@
-/* A scratch file or folder of our own, and the one link to it that exists at a time. */
+/* The one link that is planted at a time, and the file or folder of our own that it leads to.
+ *
+ * The decoy lies on the link's file system. So once the command has changed it, it can take the
+ * link's place, with all that was written to it and every descriptor that is open on it.
+ */
 #pragma once
 
-#include <stdbool.h>
+#include "hardshim/race/place.h"
 
-/* `path` is where the decoy will be, in a private directory. */
-void decoy_start(const char *path);
+/* Plants a link at the place's name, with the rights of the process that is about to make `call`.
+ * The decoy is what that call would create, unless the call can create it through the link. A
+ * `foreign` link belongs to nobody, if we have the privilege to give it away.
+ *
+ * Never replaces an entry. Returns false, with errno, if it cannot plant. */
+bool decoy_plant(const struct place *place, const struct call *call, bool foreign);
 
-/* Makes the decoy afresh. */
-void decoy_create(bool as_folder);
-
-/* Whether it was written, truncated, replaced or given another mode, owner or time. */
+/* Whether it was created, written, truncated, or given another mode, owner or time. */
 bool decoy_changed(void);
 
-/* Never replaces an entry. Returns false, with errno, if it cannot plant. A `foreign` link belongs
- * to nobody, if we have the privilege to give it away. */
-bool decoy_plant(const char *path, bool foreign);
-
-/* Removes the planted link wherever the command has moved it, and nothing else. */
+/* Removes the link wherever the command has moved it, and puts a changed decoy there. */
 void decoy_unplant(void);
+
+/* Removes the file that took the link's place, if it is still at that name. */
+void decoy_discard(void);

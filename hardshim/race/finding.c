@@ -1,6 +1,7 @@
 #include "hardshim/race/finding.h"
 
 #include "hardshim/cli.h"
+#include "hardshim/race/history.h"
 #include "hardshim/race/table.h"
 
 #include <ctype.h>
@@ -24,8 +25,9 @@ static struct table by_key, by_fingerprint;
 /* The last component, with a star for each word that may be a pid, a time or random. */
 static const char *pattern_of(const char *name)
 {
-    char pattern[2 * NAME_MAX] = "", *out = pattern;
-    for (const char *at = basename(name); *at && out < pattern + NAME_MAX;) {
+    char last[NAME_MAX + 1], pattern[sizeof last] = "", *out = pattern;
+    snprintf(last, sizeof last, "%s", basename(name));
+    for (const char *at = last; *at;) {
         size_t length = 0, lower = strspn(at, "abcdefghijklmnopqrstuvwxyz");
         while (isalnum((unsigned char)at[length]))
             length++;
@@ -39,12 +41,12 @@ static const char *pattern_of(const char *name)
 
 static const char *name_pattern(const struct finding *finding)
 {
-    if (finding->kind == KIND_ADOPTED_FOLDER)
-        return pattern_of(finding->weakness.name);
-    const struct call *call = finding->call;
-    while (!call->by_temp_maker && call->earlier)
-        call = call->earlier;
-    return call->by_temp_maker ? "*" : pattern_of(call->name);
+    const char *name =
+        finding->kind == KIND_ADOPTED_FOLDER ? finding->weakness.name : finding->call->name;
+    for (const struct call *call = history_of(name); call; call = call->earlier)
+        if (call->by_temp_maker)
+            return "*";
+    return pattern_of(name);
 }
 
 /* Without an exact line, only names and flags tell a script's statements apart. */
@@ -80,7 +82,8 @@ static const char *fingerprint_of(const struct finding *finding)
 {
     const struct site *site = &finding->site;
     const char *file = site->file ? site->file : "";
-    const char *program = pattern_of(finding->call->executable), *what = site_text(site);
+    const char *program = pattern_of(finding->call->executable),
+               *what = site_text(site, finding->call);
     if (finding->kind == KIND_ADOPTED_FOLDER)
         program = "";
     if (!what || !site->is_exact || finding->kind == KIND_ADOPTED_FOLDER)

@@ -99,9 +99,9 @@ static void judge_exclusive(const struct call *call, const struct place *place)
 {
     struct weakness last = place->last;
     struct finding *maker = NULL;
-    if (call->use == USE_MAKE || call->by_temp_maker)
+    if (call->by_temp_maker)
         return;
-    if (call->use == USE_OPEN && !place->exists)
+    if ((call->use == USE_OPEN || strstr(call->function, "mkfifo")) && !place->exists)
         maker = report(kind_of_change(call, last), call, place, last, false);
     if (call->use == USE_MKDIR && last.sticky) {
         bool is_old = last.ours && !is_new(last.name) && !is_given(last.name);
@@ -130,6 +130,15 @@ static bool is_users_choice(const struct call *call, const struct place *place)
            (!(call->flags & O_CREAT) || !(place->inode.mode & (S_IRWXG | S_IRWXO)));
 }
 
+/* A client connects to a fixed name also when the server that we saw bind it is not running. */
+static bool is_passing_name(const char *name)
+{
+    for (const struct call *call = history_of(name); call; call = call->earlier)
+        if (call->by_temp_maker)
+            return true;
+    return is_given(name) || strpbrk(basename(name), "0123456789");
+}
+
 static void judge_last(const struct call *call, const struct place *place)
 {
     struct weakness last = place->last;
@@ -142,13 +151,23 @@ static void judge_last(const struct call *call, const struct place *place)
     bool takes_their_file = call->use == USE_OPEN && last.by_all && !is_careful_read;
     if (!call_follows(call) && !takes_their_file)
         return;
-    if (last.ours && call->use != USE_CONNECT &&
+    if (last.ours && (call->use != USE_CONNECT || is_passing_name(last.name)) &&
         (was_put_there(last.name) || is_users_choice(call, place)))
         return;
     if (call_changes(call))
         report(kind_of_change(call, last), call, place, last, true);
     else
         judge_read(call, place, last);
+}
+
+/* Whether the command has seen, by lstat, that nobody else has this directory. */
+static bool was_found_private(const char *name)
+{
+    struct stat status;
+    for (const struct call *call = history_of(name); call; call = call->earlier)
+        if (call->use == USE_LOOK && !call_follows(call))
+            return lstat(name, &status) == 0 && !(status.st_mode & (S_IRWXG | S_IRWXO));
+    return false;
 }
 
 /* For a new file, or a change, in a directory of ours that lies in a shared one. */
@@ -160,12 +179,12 @@ static void judge_foothold(const struct call *call, const struct place *place)
     if (!foothold.who || is_given(foothold.name))
         return;
     struct finding *maker = table_get(&makers, foothold.name);
-    struct stat status;
     if (!place->last.who && !maker && !was_put_there(foothold.name) &&
-        !is_mentioned(foothold.name, true) && stat(foothold.name, &status) == 0 &&
-        (status.st_mode & (S_IRWXG | S_IRWXO)))
+        !is_mentioned(foothold.name, true) && !was_found_private(foothold.name))
         finding_add(KIND_ADOPTED_FOLDER, call, foothold, true);
-    if (maker && foothold.by_all && call->use == USE_OPEN && call->creates &&
+    /* Copiers and unpackers create exclusively, with the mode of the original. */
+    bool is_copy = !place->last.who && call_is_exclusive(call);
+    if (maker && !is_copy && foothold.by_all && call->use == USE_OPEN && call->creates &&
         !is_mentioned(foothold.name, true)) {
         struct finding *finding = finding_add(KIND_READABLE_DATA, call, foothold, false);
         finding->covered_by = maker;
@@ -217,7 +236,7 @@ enum answer judge_call(const struct call *told)
     else if (place.last.who)
         judge_last(call, &place);
     else if (call->use == USE_OPEN && call->creates && call_follows(call) &&
-             history_last_miss(call))
+             history_last_miss(call) && !judge_exposed_only && place_is_users(&place))
         report(KIND_PRIVATE_CHECK, call, &place, (struct weakness){.name = call->name}, true);
     if (!way.who && call_changes(call) && call->use != USE_REMOVE)
         judge_foothold(call, &place);

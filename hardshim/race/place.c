@@ -8,11 +8,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/xattr.h>
 #include <unistd.h>
+
+#define ACL_ENTRIES 512
 
 static uid_t caller;
 
@@ -48,18 +52,40 @@ static const char *account(uid_t uid)
 }
 
 /* NULL for a group that stands for its directory's owner alone, as under umask 002. */
-static const char *group_of(const struct inode *directory)
+static const char *group_of(uid_t uid, gid_t gid)
 {
-    const struct passwd *owner = getpwuid(directory->owner);
-    const struct group *group = getgrgid(directory->group);
-    bool is_owners = directory->group == directory->owner;
+    const struct passwd *owner = getpwuid(uid);
+    const struct group *group = getgrgid(gid);
+    bool is_owners = gid == uid;
     if (owner && group)
         is_owners = strcmp(owner->pw_name, group->gr_name) == 0;
     for (char **member = group ? group->gr_mem : NULL; member && *member; member++)
         is_owners &= owner && strcmp(*member, owner->pw_name) == 0;
-    if (is_owners || directory->group == 0)
+    if (is_owners || gid == 0)
         return NULL;
-    return in_words("the group", group ? group->gr_name : NULL, directory->group);
+    return in_words("the group", group ? group->gr_name : NULL, gid);
+}
+
+/* With an ACL, the group's mode bits are only a mask for its entries. */
+static const char *group_or_acl_of(const char *name, const struct inode *directory)
+{
+    struct {
+        struct posix_acl_xattr_header header;
+        struct posix_acl_xattr_entry entries[ACL_ENTRIES];
+    } acl;
+    ssize_t size = getxattr(name, "system.posix_acl_access", &acl, sizeof acl);
+    const char *who = size > 0 ? NULL : group_of(directory->owner, directory->group);
+    for (const struct posix_acl_xattr_entry *entry = acl.entries;
+         !who && (char *)entry < (char *)&acl + size; entry++) {
+        if (!(entry->e_perm & ACL_WRITE))
+            continue;
+        if (entry->e_tag == ACL_USER && !trusts(entry->e_id))
+            who = account(entry->e_id);
+        if (entry->e_tag == ACL_GROUP || entry->e_tag == ACL_GROUP_OBJ)
+            who = group_of(directory->owner,
+                           entry->e_tag == ACL_GROUP ? entry->e_id : directory->group);
+    }
+    return who;
 }
 
 /* A closed scratch directory that the command was given hides nothing: what a test sets up in it
@@ -83,10 +109,8 @@ static const char *who_can_write(const char *name, const struct inode *directory
         who = "any account";
     else if (!trusts(directory->owner))
         who = account(directory->owner);
-    else if ((directory->mode & S_IWGRP) && getxattr(name, "system.posix_acl_access", NULL, 0) > 0)
-        who = "an account in the folder's ACL";
     else if (directory->mode & S_IWGRP)
-        who = group_of(directory);
+        who = group_or_acl_of(name, directory);
     return who && is_reachable(name) ? who : NULL;
 }
 

@@ -18,7 +18,7 @@ static struct trial {
     struct finding *finding;
     const struct call *point; /* the link is planted just before this call */
     const char *planted;
-    bool cannot_plant;
+    bool cannot_plant, is_written;
 
     /* What an earlier run left at the name is never replaced. It serves as the plant itself. */
     bool has_leftover, leftover_met, leftover_inspected, leftover_used;
@@ -26,7 +26,7 @@ static struct trial {
 
 static void plant(const struct place *place)
 {
-    if (decoy_plant(place->name, under_guard)) {
+    if (decoy_plant(place, trial.finding->call, under_guard)) {
         trial.planted = interned(place->name);
         return;
     }
@@ -51,21 +51,34 @@ static void watch_leftover(const struct call *call, const struct place *place)
         trial.leftover_used |= !trial.leftover_inspected || (status.st_mode & (S_IRWXG | S_IRWXO));
 }
 
-/* A rename of the link would put it in the place of a file of the user's. */
+static void unplant(void)
+{
+    trial.is_written |= decoy_changed();
+    decoy_unplant();
+}
+
+/* The link goes as soon as it has proved something, and before it can be renamed. From then on the
+ * command runs as usual, and can put neither the link nor half of its work in a file's place. */
 static enum answer on_call(const struct call *call)
 {
     static struct place place;
+    if (decoy_changed()) {
+        unplant();
+        return ANSWER_PROBE_AGAIN;
+    }
     if (call->use == USE_LAUNCH || !place_of(call, &place))
         return ANSWER_GO_ON;
+    if (trial.planted && call->use == USE_MOVE && path_is_under(trial.planted, place.name))
+        unplant();
     if (trial.planted)
-        return call->use == USE_MOVE && strcmp(place.name, trial.planted) == 0 ? ANSWER_FAIL
-                                                                               : ANSWER_GO_ON;
+        return ANSWER_GO_ON;
     if (trial.has_leftover)
         watch_leftover(call, &place);
-    if (!history_matches(trial.point, call, &place) || place.exists || !place.reached)
+    if (call->uid != trial.point->uid || !history_matches(trial.point, call, &place) ||
+        place.exists || !place.reached)
         return ANSWER_GO_ON;
     plant(&place);
-    return call->use == USE_MISS ? ANSWER_PROBE_AGAIN : ANSWER_GO_ON;
+    return ANSWER_PROBE_AGAIN;
 }
 
 /* Outside world-writable directories the guard may excuse a link of the directory's owner. An
@@ -79,13 +92,14 @@ static enum outcome try_at(struct run *run, struct finding *finding, const struc
     trial =
         (struct trial){finding, point, .has_leftover = lstat(finding->call->name, &status) == 0};
     history_begin_replay();
-    decoy_create(finding->call->use == USE_MKDIR);
     struct ending ending = runner_run(run, on_call);
-    decoy_unplant();
+    unplant();
+    if (trial.planted && trial.planted != finding->call->name)
+        decoy_discard();
     if (trial.planted)
         finding->planted = trial.planted;
-    finding->is_certain |= decoy_changed() || trial.leftover_used;
-    if (decoy_changed())
+    finding->is_certain |= trial.is_written || trial.leftover_used;
+    if (trial.is_written)
         return WRITTEN;
     if (ending.timed_out)
         return TIMED_OUT;
@@ -94,20 +108,21 @@ static enum outcome try_at(struct run *run, struct finding *finding, const struc
     return trial.planted || (trial.leftover_met && !finding->is_certain) ? SAFE : NOT_REACHED;
 }
 
-/* A program that creates exclusively may still use what its check finds there, as cp does. A check
- * that only picks a random name would pick another. */
+/* A program that creates exclusively may still use what its check finds there, as cp does. So the
+ * checks come first; a link at the create itself only makes it fail. A check that picks a random
+ * name would pick another. */
 static void try_finding(struct run *run, struct finding *finding)
 {
     const struct call *last = history_last_miss(finding->call);
     const struct call *checks[] = {last, history_first_miss(finding->call)};
-    finding->outcome = try_at(run, finding, finding->call);
-    for (size_t i = 0; i < 2 && finding->outcome == SAFE && !finding->is_certain; i++) {
-        if (!trial.planted || !checks[i] || checks[i]->by_temp_maker || (i && checks[i] == last))
+    for (size_t i = 0; i < 2 && !finding->is_certain; i++) {
+        if (!checks[i] || checks[i]->by_temp_maker || (i && checks[i] == last))
             continue;
-        enum outcome outcome = try_at(run, finding, checks[i]);
-        if (outcome != NOT_REACHED)
-            finding->outcome = outcome;
+        finding->outcome = try_at(run, finding, checks[i]);
+        if (finding->is_certain || finding->outcome == TIMED_OUT)
+            return;
     }
+    finding->outcome = try_at(run, finding, finding->call);
 }
 
 /* Only root can give a link away. The guard lets a user's own link pass unless it has appeared

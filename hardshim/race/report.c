@@ -49,7 +49,8 @@ static const char *doubt(const struct report *report)
     int status = report->first_run.status;
     if (report->first_run.timed_out)
         return "the first run timed out; raise --timeout";
-    if (status > 128 || (status && !count.written && !count.exposed && !count.candidates))
+    if (status > 128 ||
+        (status && !count.written && !count.exposed && !count.known && !count.candidates))
         return format("the first run failed with status %d; make the command succeed", status);
     if (report->unseen)
         return format("the command could not be stopped at %s; run it outside its sandbox",
@@ -121,7 +122,7 @@ static void print_site(const struct finding *finding)
 {
     const struct site *site = &finding->site;
     const struct call *check = history_last_miss(finding->call);
-    const char *text = site_text(site), *program = quoted(finding->call->executable);
+    const char *text = site_text(site, finding->call), *program = quoted(finding->call->executable);
     if (site->file && site->line)
         printf("  at %s:%d, in %s\n", quoted(site->file), site->line, program);
     else if (site->file)

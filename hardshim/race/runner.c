@@ -4,7 +4,6 @@
 #include "hardshim/cli.h"
 #include "hardshim/race/decoy.h"
 #include "hardshim/race/given.h"
-#include "libtxn/remove.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -29,7 +28,9 @@ static void clean_up(void)
 {
     kill_descendants();
     decoy_unplant();
-    if (!remove_tree(AT_FDCWD, directory))
+    unlink(format("%s/socket", directory));
+    unlink(format("%s/log", directory));
+    if (rmdir(directory) != 0)
         say("warning: cannot remove %s: %m", directory);
 }
 
@@ -76,11 +77,7 @@ const char *runner_start(void)
         listen(listener, SOMAXCONN) != 0)
         die("cannot listen on %s: %m", address.sun_path);
     setenv("MKTEMP_DOCTORED_WATCH", address.sun_path, true);
-    const char *private = format("%s/private", directory);
-    if (mkdir(private, 0700) != 0)
-        die("cannot make %s: %m", private);
-    decoy_start(format("%s/decoy", private));
-    return format("%s/log", private);
+    return format("%s/log", directory);
 }
 
 static pid_t spawn(const struct run *run)
@@ -102,13 +99,15 @@ static pid_t spawn(const struct run *run)
     return pid;
 }
 
-static void serve_call(enum answer (*on_call)(const struct call *call))
+static void serve_call(struct run *run, enum answer (*on_call)(const struct call *call))
 {
     struct call call;
     int peer = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     if (peer < 0)
         return;
-    if (call_receive(peer, &call) && on_call) {
+    bool is_whole = call_receive(peer, &call);
+    run->was_reached |= is_whole;
+    if (is_whole && call.use != USE_LOAD && on_call) {
         char answer = (char)on_call(&call);
         if (answer != ANSWER_GO_ON)
             send(peer, &answer, 1, MSG_NOSIGNAL);
@@ -136,7 +135,7 @@ struct ending runner_run(struct run *run, enum answer (*on_call)(const struct ca
         struct pollfd ready[] = {{listener, POLLIN, 0}, {signals, POLLIN, 0}};
         poll(ready, sizeof ready / sizeof *ready, (int)left);
         if (ready[0].revents)
-            serve_call(on_call);
+            serve_call(run, on_call);
         if (!ready[1].revents)
             continue;
         die_if_interrupted();

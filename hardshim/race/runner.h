@@ -7,7 +7,8 @@ struct run {
     const char *program;
     char **command;
     unsigned timeout;
-    unsigned count; /* of the runs so far */
+    unsigned count;   /* of the runs so far */
+    bool was_reached; /* by the library, in any of them */
 };
 
 struct ending {

@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static json_t *text_of(const char *text)
 {
@@ -28,9 +29,10 @@ static const char *uri_of(const char *path)
 static json_t *location_of(const struct finding *finding)
 {
     const struct site *site = &finding->site;
+    bool is_file = site->file && access(site->file, F_OK) == 0; /* not "-e" or "<string>" */
     json_t *location = json_pack("{s{ss}}", "artifactLocation", "uri",
-                                 uri_of(site->file ? site->file : finding->call->executable));
-    if (site->line > 0)
+                                 uri_of(is_file ? site->file : finding->call->executable));
+    if (is_file && site->line > 0)
         json_object_set_new(location, "region", json_pack("{si}", "startLine", site->line));
     return json_pack("{so}", "physicalLocation", location);
 }

@@ -140,13 +140,26 @@ struct site site_of(const struct call *call)
     return site;
 }
 
-const char *site_text(const struct site *site)
+static bool is_open_to_all(const char *file)
+{
+    char name[PATH_MAX], *slash;
+    struct stat status;
+    bool is_open = realpath(file, name) && stat(name, &status) == 0 && (status.st_mode & S_IROTH);
+    while (is_open && (slash = strrchr(name, '/')) > name) {
+        *slash = '\0';
+        is_open = stat(name, &status) == 0 && (status.st_mode & S_IXOTH);
+    }
+    return is_open;
+}
+
+const char *site_text(const struct site *site, const struct call *call)
 {
     struct stat status;
     char *line = NULL;
     size_t size = 0;
     ssize_t length = -1;
-    if (!site->line || stat(site->file, &status) != 0 || !S_ISREG(status.st_mode))
+    if (!site->line || stat(site->file, &status) != 0 || !S_ISREG(status.st_mode) ||
+        (call->uid != geteuid() && !is_open_to_all(site->file)))
         return NULL;
     FILE *file = fopen(site->file, "re");
     for (int i = 0; file && i < site->line && (length = getline(&line, &size, file)) >= 0;)

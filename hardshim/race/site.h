@@ -24,8 +24,9 @@ struct site site_of(const struct call *call);
 
 bool is_shell(const char *executable);
 
-/* The site's line without the spaces around it, or NULL. */
-const char *site_text(const struct site *site);
+/* The site's line without the spaces around it, or NULL. The process of `call` named the file, so
+ * if that has another uid, the file must be public. */
+const char *site_text(const struct site *site, const struct call *call);
 
 /* The call stack, as "function+0x1c(/path/to/object+0x11a9)" for each frame. */
 json_t *site_frames(const struct call *call);

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -112,23 +113,49 @@ def test_a_leftover_is_kept_and_does_not_hide_the_next_name(work):
     assert (work / "old.x").read_text() == "kept\n"
 
 
+@pytest.fixture(params=["/tmp", "/dev/shm"])
+def anywhere(request):
+    with tempfile.TemporaryDirectory(prefix="hs-", dir=request.param) as top:
+        Path(top).chmod(0o1777)
+        yield Path(top)
+
+
 @pytest.mark.parametrize(
     "script",
     [
-        PICK + 'echo new > "$f"; mv "$f" "$0/out"',
-        PICK + 'rm -f "$0/out"; echo new > "$f"; mv "$f" "$0/out"',
-        'rm -f "$0/out"; echo new > "$0/out"',
+        "cat data/a > $$; rm data/a; mv $$ data/a",
+        "cat data/a >> $$; cat $$ > data/a; rm $$",
+        "cat data/a > $$; cp -a $$ data/a; rm $$",
+        "cp data/a $$; echo other > data/a; mv $$ data/a",
+        "exec 3> $$; text=$(cat data/a); mv $$ data/a; echo $text >&3",
+        "mkdir -p $$; mv data/a $$/; rmdir data; mv $$ data",
+        "mkdir $$; mv data $$/; mv $$/data .; rmdir $$",
     ],
 )
-def test_a_replay_costs_the_command_no_output(work, script):
-    assert outcomes(script, work) == (1, ["written"])
+def test_a_replay_costs_the_command_no_data(anywhere, script):
+    file = anywhere / "data/a"
+    file.parent.mkdir()
+    file.write_text("precious\n")
+    mode = file.stat().st_mode
+    assert "written" in outcomes(f'cd "$0"; {script}', anywhere)[1]
+    assert set(anywhere.rglob("*")) == {file.parent, file}
+    assert (file.read_text(), file.lstat().st_mode) == ("precious\n", mode)
+
+
+@pytest.mark.parametrize("create", ["", "set -C; "])
+def test_an_output_that_a_replay_removed_is_there_again(work, create):
+    status, _ = outcomes(create + 'rm -f "$0/out"; echo new > "$0/out"', work)
+    assert status == (0 if create else 1)
     assert [(path.name, path.read_text()) for path in work.iterdir()] == [("out", "new\n")]
 
 
-def test_a_link_that_moves_with_its_folder_is_removed(work):
-    script = 'mkdir -m 777 "$0/a"; echo > "$0/a/f"; mv "$0/a" "$0/b$$"'
-    assert "written" in outcomes(script, work)[1]
-    assert not [path for path in work.rglob("*") if path.is_symlink()]
+def test_only_the_first_runs_file_is_left(work):
+    assert outcomes('echo > "$0/$$"', work) == (1, ["written"])
+    assert len(list(work.iterdir())) == 1
+
+
+def test_a_script_name_of_any_length(work):
+    assert race(["bash", "-c", f"echo > {work}/$$", "/" + "a" * 900], work)[0] == 1
 
 
 def test_under_the_guard_only_a_write_through_counts(work):
@@ -151,12 +178,11 @@ def test_odd_names_stay_text(work):
     assert (status, report["candidates"][0]["function"]) == (1, "mktemp")
 
 
-HANG = PICK + 'echo > "$f"; [ -L "$f" ] && { echo "planted $$" >&2; exec sleep 100; }; rm "$f"'
+HANG = 'mkdir "$0/job.$$" || { echo "planted $$" >&2; exec sleep 100; }; rmdir "$0/job.$$"'
 
 
 def test_a_hang_is_ended(work):
-    script = 'mkdir "$0/job.$$" || exec sleep 100; rmdir "$0/job.$$"'
-    assert outcomes(script, work, "--timeout=2") == (2, ["timed-out"])
+    assert outcomes(HANG, work, "--timeout=2") == (2, ["timed-out"])
     assert not list(work.iterdir())
 
 
@@ -164,13 +190,13 @@ def test_a_hang_is_ended(work):
 def test_a_signal_leaves_nothing_behind(work, number):
     with start([HARDSHIM, "race", "sh", "-c", HANG, work]) as process:
         pid = next(line for line in process.stderr if line.startswith("planted")).split()[1]
-        (link,) = work.iterdir()
+        (link,) = work.glob("job.*")
         decoy = link.readlink()
         process.send_signal(number)
         process.stderr.read()
     assert process.returncode == (-number if number == signal.SIGKILL else 2)
     assert not list(work.iterdir())
-    assert not decoy.parent.parent.exists()
+    assert not decoy.parent.exists()
     assert not Path("/proc", pid).exists()
 
 

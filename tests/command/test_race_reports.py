@@ -65,6 +65,12 @@ def test_repeats_are_folded(race, shell, names):
     assert report["runs"] == 2
 
 
+def test_a_random_folder_has_one_fingerprint(race):
+    code = "import os, tempfile; os.system('mkdir -p ' + tempfile.mktemp(dir='tmp'))"
+    reports = [json.loads(race("--json", "--dry-run", PYTHON, "-c", code).stdout) for _ in range(5)]
+    assert len({report["findings"][0]["fingerprint"] for report in reports}) == 1
+
+
 def test_sarif_follows_the_schema(race, scratch):
     (scratch / "a b#.sh").write_text("echo > tmp/$$\ncat $'tmp/\\xff\"'\n[ -e x ] || echo > x\n")
     done = race("--sarif", "bash", "a b#.sh")

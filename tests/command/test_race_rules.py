@@ -15,6 +15,8 @@ def python(code):
     return f"{PYTHON} -c 'import fcntl, os, shutil, socket, tempfile\n{code}'"
 
 
+SERVE = "s = socket.socket(1); s.bind(n); s.listen(); socket.socket(1).connect(n)"
+
 EXPOSED = [
     ("shared-write", "written", "echo x > tmp/job.$$"),
     ("shared-write", "written", "rm -f tmp/x; echo > tmp/x"),
@@ -30,6 +32,16 @@ EXPOSED = [
     ("shared-write", "exposed", f'f=$(mktemp); chown {STRANGER} "$f"; chmod 644 "$f"'),
     ("shared-write", "exposed", python('os.open("tmp/x", os.O_CREAT | os.O_NOFOLLOW)')),
     ("adopted-folder", "written", "mkdir tmp/job.$$; echo > tmp/job.$$/f"),
+    ("shared-write", "written", "mkfifo tmp/$$; exec 3<> tmp/$$; echo >&3"),
+    (
+        "adopted-folder",
+        "written",
+        python(
+            f'os.seteuid({STRANGER}); d = "tmp/%d" % os.getpid()\n'
+            'os.makedirs(d, exist_ok=True); open(d + "/f", "w")'
+        ),
+    ),
+    ("adopted-folder", "exposed", "[ -d tmp/own ] || mkdir -m 700 tmp/own; echo > tmp/own/f"),
     ("adopted-folder", "written", "mkdir -p tmp/job.$$/a; rm -r tmp/job.$$"),
     ("adopted-folder", "written", "d=tmp/$$; [ -d $d ] || mkdir -m 700 $d || exit; echo > $d/f"),
     ("adopted-folder", "exposed", "mkdir -m 700 tmp/fixed; cd tmp/fixed; echo > f"),
@@ -52,14 +64,16 @@ EXPOSED = [
     (
         "swappable-change",
         "exposed",
-        f"mkdir home/$$; chown {STRANGER} home/$$; mkfifo home/$$/f; chmod 0 home/$$/f",
+        f"mkdir home/$$; chown {STRANGER} home/$$; ln home/file home/$$; chmod 0 home/$$/file",
     ),
+    ("swappable-change", "exposed", f"setfacl -m u:{STRANGER}:rwx home; chmod 600 home/file"),
     ("privileged-read", "exposed", "cat theirs/file"),
     ("privileged-read", "exposed", python('os.open("theirs/sub/file", os.O_NOFOLLOW)')),
     ("shared-read", "exposed", "cat tmp/old"),
     ("shared-read", "exposed", "cat tmp/settings || :"),
     ("shared-read", "exposed", python('socket.socket(socket.AF_UNIX).connect_ex("tmp/socket")')),
     ("shared-read", "exposed", python(f'os.seteuid({STRANGER + 1}); open("tmp/old")')),
+    ("shared-read", "exposed", python(f'n = "tmp/control"; {SERVE}')),
     ("readable-data", "exposed", "mkdir tmp/$$ && echo secret > tmp/$$/f"),
     ("readable-data", "exposed", "set -C; cat home/secret > tmp/$$"),
     ("private-check", "written", "[ -e home/$$ ] || echo > home/$$"),
@@ -80,6 +94,10 @@ SAFE = [
     "set -C; echo x > tmp/fixed",
     "rm -f home/x; echo x > home/x; cp home/x home/y; mkdir -p $PWD/home/a/b; chmod -R 700 home",
     "echo x > own-group/f; chmod 600 own-group/f",
+    "setfacl -m u:root:rwx home; chmod 600 home/file",
+    'cd "$(mktemp -d)"; : > f; rm f; [ -e f ] || : > f',
+    "mkdir tmp/$$ && tar -c home/file | tar -x -C tmp/$$",
+    python(f"n = tempfile.mktemp(); {SERVE}"),
     "echo x > closed/open/f",
     "ls -R theirs tmp; rm -rf theirs/sub; chown -h 0 theirs/file",
     "seq 100000 | sort -S 64k > /dev/null; echo > /dev/stderr",
@@ -101,6 +119,7 @@ def stage(scratch):
     folders = {
         "tmp": (0o1777, 0, 0),
         "tmp/cache": (0o755, 0, 0),
+        "tmp/own": (0o700, 0, 0),
         "home": (0o755, 0, 0),
         "open": (0o777, 0, 0),
         "team": (0o775, 0, STRANGER),
@@ -156,3 +175,8 @@ def test_a_private_check_ranks_last_and_can_be_left_out(stage):
 def test_a_name_that_the_user_gave_may_be_read(stage):
     assert run([HARDSHIM, "race", "cat", stage / "tmp/old"]).returncode == 0
     assert run([HARDSHIM, "race", "tee", stage / "tmp/old"]).returncode == 1
+
+
+def test_a_child_with_another_uid_prints_nothing_of_ours():
+    done = run([HARDSHIM, "race", "setpriv", f"--reuid={STRANGER}", "true"])
+    assert "event=" not in done.stderr
