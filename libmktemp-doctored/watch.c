@@ -37,10 +37,13 @@ static bool trusts(uid_t owner)
     return owner == 0 || owner == sys_geteuid();
 }
 
-static bool accepts_all(const struct walk *walk)
+/* ".." is never a link, so `hardshim race` does not count it as a name to swap. */
+static bool is_fixed(const struct walk *walk)
 {
-    (void)walk;
-    return true;
+    const struct inode *directory = &walk->directory;
+    bool is_sticky = (directory->mode & S_ISVTX) && directory->trusted;
+    return !directory_is_exposed(directory) || (is_sticky && walk->inode.trusted) ||
+           strcmp(walk->name, "..") == 0;
 }
 
 /* Most calls read or probe a public file where nobody can interfere. Those are not told. */
@@ -51,10 +54,10 @@ static bool is_worth_telling(enum use use, int dirfd, const char *path, int flag
         return true;
     struct walk walk = {
         .start = dirfd, .path = path, .trusts = trusts, .follows_last = !(flags & O_NOFOLLOW)};
-    bool found = walk_to_end(&walk, accepts_all) == 0;
-    bool is_private = found && S_ISREG(walk.inode.mode) && !(walk.inode.mode & S_IROTH);
+    int error = walk_to_end(&walk, is_fixed);
+    bool is_private = !error && S_ISREG(walk.inode.mode) && !(walk.inode.mode & S_IROTH);
     walk_end(&walk);
-    return walk.swappable || directory_is_exposed(&walk.directory) || (reads && is_private);
+    return error == -EACCES || directory_is_exposed(&walk.directory) || (reads && is_private);
 }
 
 static const struct link_map *object_at(void *address)
