@@ -13,7 +13,7 @@ endif
 if cpu != 'i386' and cc.sizeof('long') != 8
   error('hardshim has no port to "@0@" with 32-bit pointers'.format(cpu))
 endif
-if get_option('command') and cpu != 'x86_64'
+if get_option('command') and cpu == 'i386'
   error('the hardshim command has no port to "@0@"; -Dcommand=false builds the libraries'.format(cpu))
 endif
 if not cc.has_function('_dl_find_object')

@@ -1,4 +1,5 @@
 /* hardshim enable: has a service, or every program, load the guards from its next start. */
+#include "hardshim/auditd.h"
 #include "hardshim/cli.h"
 #include "hardshim/enable/drop_in.h"
 #include "hardshim/enable/files.h"
@@ -92,6 +93,9 @@ int enable_main(int argc, char **argv)
     for (int i = optind; i < argc; i++)
         drop_in_target(argv[i]);
     const char *libraries = try_guards(options.guards);
+    const char *gap = has_race_guard(options) ? auditd_gap() : NULL;
+    if (gap)
+        say("warning: %s", gap);
     if (options.system) {
         enable_system(options, libraries);
         return 0;

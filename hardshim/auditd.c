@@ -1,0 +1,8 @@
+#include "hardshim/auditd.h"
+
+#include <stddef.h>
+
+const char *auditd_gap(void)
+{
+    return NULL;
+}
