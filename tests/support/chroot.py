@@ -87,28 +87,39 @@ def _apt_options():
     return [f"--aptopt={line}" for line in lines if wanted.match(line)]
 
 
-def _bootstrap(tree, suite, packages):
-    unfinished = tree.with_suffix(".new")
-    if unfinished.exists():
-        shutil.rmtree(unfinished)
+def cached(name, make):
+    """CACHE/name, which make(path) has to create if no earlier run did."""
+    path, unfinished = CACHE / name, CACHE / f"{name}.new"
+    CACHE.mkdir(0o700, parents=True, exist_ok=True)
+    with open(CACHE / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            subprocess.run(["rm", "-rf", "--one-file-system", unfinished], check=True)
+            make(unfinished)
+            unfinished.rename(path)
+    return path
+
+
+def bootstrap(tree, suite, packages, *options):
     argv = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    argv += ["mmdebstrap", "--mode=root", "--variant=minbase", "--dpkgopt=force-unsafe-io"]
+    argv += ["mmdebstrap", "--mode=root", "--dpkgopt=force-unsafe-io", *options]
     argv += _apt_options() + [f"--include={package}" for package in packages]
-    subprocess.run([*argv, suite, unfinished, mirror()], stdin=subprocess.DEVNULL, check=True)
-    unfinished.rename(tree)
+    subprocess.run([*argv, suite, tree, mirror()], stdin=subprocess.DEVNULL, check=True)
 
 
-def root_file_system(packages=(), suite=None):
-    """A minimal system with `packages`, of this machine's release by default. Never write to it."""
+def root_file_system(packages=(), suite=None, foreign=None):
+    """A minimal system with `packages`, of this machine's release by default. Never write to it.
+
+    For a `foreign` architecture, such as "arm64", the packages are unpacked but not configured.
+    """
     suite = suite or host_suite()
     packages = sorted(set(packages))
-    tree = CACHE / f"{suite}-{hashlib.sha256(' '.join(packages).encode()).hexdigest()[:12]}"
-    CACHE.mkdir(0o700, parents=True, exist_ok=True)
-    with open(tree.with_suffix(".lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not tree.exists():
-            _bootstrap(tree, suite, packages)
-    return tree
+    name = f"{suite}-{hashlib.sha256(' '.join(packages).encode()).hexdigest()[:12]}"
+    options = ["--variant=minbase"]
+    if foreign:
+        name += f"-{foreign}"
+        options = ["--variant=extract", f"--architectures={foreign}", "--include=?essential"]
+    return cached(name, lambda tree: bootstrap(tree, suite, packages, *options))
 
 
 class Chroot:
