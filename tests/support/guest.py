@@ -208,9 +208,9 @@ class Guest:
 
     def _answer(self, timeout):
         """A guest that does not answer in time is stopped."""
-        if select.select([self._qemu.stdout], [], [], timeout)[0]:
-            if line := self._qemu.stdout.readline():
-                return line
+        ready, _, _ = select.select([self._qemu.stdout], [], [], timeout)
+        if ready and (line := self._qemu.stdout.readline()):
+            return line
         self._qemu.kill()
         console = self._directory / "console"
         said = console.read_text(errors="replace")[-4000:] if console.exists() else ""
