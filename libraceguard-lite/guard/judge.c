@@ -162,6 +162,7 @@ static struct trail *take_trail(const struct call *call, struct walk *walk)
     memset(trail, 0, sizeof *trail);
     trail->call = call;
     trail->walk = walk;
+    trail->may_make_files = true;
     trail->facts.misses = call->misses;
     trail->facts.set_id = process_is_set_id();
     trail->facts.strict_mode = settings()->raceguard_strict;

@@ -13,6 +13,7 @@ struct trail {
     int fails_anyway;    /* -errno, for a call that the entry in its parent makes pointless */
     uint64_t named_link; /* the inode_link_mark() of the path's own last component, or 0 */
 
+    bool may_make_files;       /* to learn how a file system maps owners */
     bool below_world_writable; /* as far as the way from the start shows */
     bool link_count_in_doubt;  /* the last entry changed while its hard links were counted */
     bool asks_caller;          /* the real ids must be able to go the same way */

@@ -22,11 +22,27 @@ static bool is_dot_or_dot_dot(const char *name)
     return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
 }
 
-static void note_squatter(struct trail *trail, const struct inode *entry,
-                          const struct inode *directory)
+/* `directory` holds the entry. If it is NULL, that is the directory which the walk is in. */
+static bool is_ours_by_mapping(const struct trail *trail, const struct inode *entry,
+                               const struct climb *directory)
 {
-    if (directory_is_shared(directory) && !trail->walk->trusts(entry->owner) &&
-        !made_and_gave_away(entry)) {
+    if (!trail->may_make_files)
+        return false;
+    if (directory)
+        return made_files_go_to(entry->owner,
+                                (struct name){directory->anchor, directory->way.data});
+    struct climb here;
+    bool is_ours = climb_begin(&here, trail->walk) &&
+                   made_files_go_to(entry->owner, (struct name){here.anchor, here.way.data});
+    climb_end(&here);
+    return is_ours;
+}
+
+static void note_squatter(struct trail *trail, const struct inode *entry, const struct climb *above)
+{
+    if (directory_is_shared(above ? &above->inode : &trail->walk->directory) &&
+        !trail->walk->trusts(entry->owner) && !made_and_gave_away(entry) &&
+        !is_ours_by_mapping(trail, entry, above)) {
         trail->facts.is_below_squatter = true;
         trail->facts.squatter = entry->owner;
     }
@@ -41,7 +57,7 @@ static void look_for_squatter_above(struct trail *trail)
         return;
     for (bool begun = climb_begin(&climb, trail->walk);
          begun && climb_up_or_past(&climb, trail->walk);) {
-        note_squatter(trail, &below, &climb.inode);
+        note_squatter(trail, &below, &climb);
         below = climb.inode;
     }
     climb_end(&climb);
@@ -76,18 +92,20 @@ static int note_sighting(struct trail *trail)
     const struct inode *entry = &walk->inode;
     struct facts *facts = &trail->facts;
     bool regular = S_ISREG(entry->mode), exposed = directory_is_exposed(&walk->directory);
+    bool trusted = entry->trusted ||
+                   (exposed && !S_ISLNK(entry->mode) && is_ours_by_mapping(trail, entry, NULL));
     facts->sightings[facts->sighting_count++] =
         (struct sighting){.mode = entry->mode,
                           .directory_mode = walk->directory.mode,
                           .has_second_link = regular && entry->links > 1,
-                          .is_trusted = entry->trusted,
+                          .is_trusted = trusted,
                           .belongs_to_directorys_owner = entry->owner == walk->directory.owner,
                           .is_exposed = exposed,
                           .is_in_procfs = walk->magic,
                           .changed = entry->changed};
     if (!regular || !exposed || entry->links > 1 || walk->magic)
         return 0;
-    facts->appends_to_shared_file = !entry->trusted && appends_to_shared_file(trail->call);
+    facts->appends_to_shared_file = !trusted && appends_to_shared_file(trail->call);
     if (walk->entry < 0 || has_only_link(walk))
         return 0;
     return -EAGAIN;
@@ -145,7 +163,7 @@ static int step(struct trail *trail)
     if (walk->magic)
         trail_ask_caller_to_follow(trail);
     else if (rule_is_on(RULE_SQUATTER) && !is_dot_or_dot_dot(walk->name))
-        note_squatter(trail, &walk->inode, &walk->directory);
+        note_squatter(trail, &walk->inode, NULL);
     if (walk_is_at_link(walk))
         return follow(trail);
     if ((walk->slash || (call->flags & O_DIRECTORY)) && !S_ISDIR(walk->inode.mode))

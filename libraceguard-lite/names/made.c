@@ -5,9 +5,11 @@
 #include "common/sys/process.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
+#include "common/sys/text.h"
 #include "libraceguard-lite/names/sets.h"
 
 #include <string.h>
+#include <sys/random.h>
 
 /* Whether `name` is a link of ours that holds `text`. The pin ties the text to the inode. */
 static bool find_own_link(struct name name, const char *text, size_t length, struct inode *link)
@@ -78,4 +80,55 @@ void made_entry(struct name name)
 bool made_and_gave_away(const struct inode *entry)
 {
     return set_has(SET_GIFTS, gift_key(entry, entry->owner));
+}
+
+static bool may_remap_owners(int directory)
+{
+    static const uint32_t types[] = {0x6969 /* NFS */,      0x65735546 /* FUSE */,
+                                     0xff534d42 /* CIFS */, 0xfe534d42 /* SMB 2 */,
+                                     0x01021997 /* 9P */,   0x786f4256 /* VirtualBox */,
+                                     0x4d44 /* FAT */,      0x2011bab0 /* exFAT */};
+    struct statfs64 system = {0};
+    sys_fstatfs(directory, &system);
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++)
+        if ((uint32_t)system.f_type == types[i])
+            return true;
+    return false;
+}
+
+static uid_t owner_of_a_new_file(int directory)
+{
+    char name[32];
+    uint64_t random = 0;
+    SYS(getrandom, &random, sizeof random, GRND_NONBLOCK);
+    struct text text = text_in(name, sizeof name);
+    text_add(&text, ".hardshim-");
+    text_add_number(&text, random, 16);
+    if (sandbox_forbids(SYS_unlinkat))
+        return UNKNOWN_UID;
+    int fd = sys_open(directory, name, O_WRONLY | O_CREAT | O_EXCL, 0);
+    if (fd < 0)
+        return UNKNOWN_UID;
+    struct inode file;
+    int error = inode_of(fd, &file);
+    sys_close(fd);
+    SYS(unlinkat, directory, name, 0);
+    return error ? UNKNOWN_UID : file.owner;
+}
+
+bool made_files_go_to(uid_t owner, struct name directory)
+{
+    struct inode inode;
+    bool is_ours = false;
+    int fd = sys_open(directory.dirfd, directory.path, O_PATH | O_DIRECTORY, 0);
+    if (fd < 0)
+        return false;
+    if (may_remap_owners(fd) && inode_of(fd, &inode) == 0) {
+        uint64_t key = hash_pair(inode_identity(&inode), (uint64_t)sys_geteuid() << 32 | owner);
+        is_ours = set_has(SET_MAPPED_OWNERS, key);
+        if (!is_ours && (is_ours = owner_of_a_new_file(fd) == owner))
+            set_add(SET_MAPPED_OWNERS, key);
+    }
+    sys_close(fd);
+    return is_ours;
 }

@@ -1,5 +1,5 @@
-/* What this process has made, as far as the rules `own-link` and `squatter` ask. Nothing is
- * recorded for a rule that is off.
+/* What this process has made, as far as the rules ask. Nothing is recorded for a rule that is
+ * off.
  */
 #pragma once
 
@@ -19,3 +19,8 @@ void made_gift(struct name name, int flags, uid_t receiver);
 void made_entry(struct name name);
 
 bool made_and_gave_away(const struct inode *entry);
+
+/* Whether the file system gives `owner` what this process makes in `directory`, as NFS does for a
+ * squashed root. That owner's files cannot be told from ours there. A file system that may do so is
+ * asked by making and removing an empty file, so ask only about what is to be refused. */
+bool made_files_go_to(uid_t owner, struct name directory);
