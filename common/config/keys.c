@@ -39,6 +39,7 @@ static const struct {
                   "",
                   {""},
                   "expected LINK -> TARGET, two globs that start with / or *"},
+    [KEY_SYSCALLS] = {"raceguard.syscalls", "", {"new", "classic"}, "expected new or classic"},
     [KEY_FIRST_RULE + RULE_APPEARED] = {RULE_PREFIX "appeared", "", MODES},
     [KEY_FIRST_RULE + RULE_FOREIGN_LINK] = {RULE_PREFIX "foreign-link", "", MODES},
     [KEY_FIRST_RULE + RULE_SWAP] = {RULE_PREFIX "swap", "", MODES},

@@ -10,6 +10,7 @@ enum log_target { LOG_TO_AUTO, LOG_TO_SYSLOG, LOG_TO_STDERR, LOG_TO_FILE };
 enum raf_scan { RAF_SCAN_AUTO, RAF_SCAN_MEMORY, RAF_SCAN_OFF };
 enum raceguard_mode { RACEGUARD_DENY, RACEGUARD_KILL, RACEGUARD_AUDIT, RACEGUARD_OFF };
 enum raceguard_level { LEVEL_STANDARD, LEVEL_HARDENED };
+enum raceguard_syscalls { SYSCALLS_NEW, SYSCALLS_CLASSIC };
 
 /* The race guard's rules. The level `standard` has those before RULE_FOREIGN_READ. */
 enum rule {
@@ -35,6 +36,7 @@ enum config_key {
     KEY_TRUST,
     KEY_LEVEL,
     KEY_LINK,
+    KEY_SYSCALLS,
     KEY_FIRST_RULE, /* one key for each rule */
     KEY_COUNT = KEY_FIRST_RULE + RULE_COUNT
 };

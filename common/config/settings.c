@@ -3,6 +3,7 @@
 #include "common/config/library.h"
 #include "common/fs/trust.h"
 #include "common/sys/glob.h"
+#include "common/sys/readable.h"
 #include "common/sys/sealed.h"
 #include "common/sys/sys.h"
 
@@ -131,6 +132,7 @@ static void load(void)
     struct settings draft = {0};
     files_have_errors = !config_files_read(NULL, apply, &draft);
     apply_environment(&draft);
+    readable_asks_by_stat = draft.raceguard_syscalls == SYSCALLS_CLASSIC;
     inode_of(STDERR_FILENO, &draft.first_stderr);
     if (draft.exemptions)
         SYS(mprotect, draft.exemptions, sizeof *draft.exemptions, PROT_READ);

@@ -11,6 +11,7 @@ struct settings {
     enum raf_scan raf_scan;
     enum raceguard_mode raceguard_mode;
     enum raceguard_level raceguard_level;
+    enum raceguard_syscalls raceguard_syscalls;
     struct {
         bool is_set;
         enum raceguard_mode mode;
@@ -45,7 +46,7 @@ const char *settings_variable(const char *name);
  * one to speak of it. */
 void settings_each_error(void (*visit)(const struct config_error *error));
 
-/* Returns false for a key that is no mode, level or rule. */
+/* Returns false for a key that is no mode, level, rule or choice of system calls. */
 static inline bool settings_apply_mode(struct settings *draft, const struct config_value *value)
 {
     if (value->key == KEY_SCAN) {
@@ -54,6 +55,8 @@ static inline bool settings_apply_mode(struct settings *draft, const struct conf
         draft->raceguard_mode = (enum raceguard_mode)value->number;
     } else if (value->key == KEY_LEVEL) {
         draft->raceguard_level = (enum raceguard_level)value->number;
+    } else if (value->key == KEY_SYSCALLS) {
+        draft->raceguard_syscalls = (enum raceguard_syscalls)value->number;
     } else if (value->key >= KEY_FIRST_RULE) {
         draft->rules[value->key - KEY_FIRST_RULE].is_set = true;
         draft->rules[value->key - KEY_FIRST_RULE].mode = value->number;

@@ -9,3 +9,6 @@ bool memory_is_readable(const void *start, size_t size);
 
 /* Whether the kernel would take `path` as a name: mapped, not empty and not too long. */
 bool name_is_valid(const char *path);
+
+/* For `raceguard.syscalls = classic`. The usual way is faster, but valgrind complains of it. */
+extern bool readable_asks_by_stat __attribute__((visibility("hidden")));

@@ -1,16 +1,75 @@
 #include "libraceguard-lite/guard/new_calls.h"
 
+#include "common/config/settings.h"
 #include "common/fs/path.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 
 #include <errno.h>
+#include <link.h>
 #include <string.h>
-#include <sys/utsname.h>
+#include <sys/auxv.h>
 
-bool no_filter_applies(void)
+#define LINUX(major, minor) ((major) << 16 | (minor) << 8)
+
+/* The releases that brought openat2, and taught audit's file watches that call and fchmodat2. */
+#define HAS_OPENAT2 LINUX(5, 6)
+#define AUDITS_OPENAT2 LINUX(5, 16)
+#define AUDITS_FCHMODAT2 LINUX(7, 0)
+
+/* The vDSO names the kernel in a note, which takes no system call to read. Without a vDSO, as under
+ * valgrind, the kernel counts as old. */
+static uint32_t kernel_version(void)
 {
-    char *status = sandbox_exists() ? NULL : scratch_take();
+    static const struct {
+        ElfW(Nhdr) head;
+        char name[8];
+    } note = {{sizeof "Linux", sizeof(uint32_t), 0}, "Linux"};
+    int saved = errno;
+    const char *vdso = (const char *)getauxval(AT_SYSINFO_EHDR);
+    errno = saved;
+    const ElfW(Ehdr) *head = (const void *)vdso;
+    for (size_t i = 0; head && i < head->e_phnum; i++) {
+        const ElfW(Phdr) *part = (const ElfW(Phdr) *)(vdso + head->e_phoff) + i;
+        const char *found = NULL;
+        if (part->p_type == PT_NOTE)
+            found = memmem(vdso + part->p_offset, part->p_filesz, &note, sizeof note);
+        if (found)
+            return *(const uint32_t *)(found + sizeof note);
+    }
+    return 0;
+}
+
+static bool is_classic(void)
+{
+    return settings()->raceguard_syscalls == SYSCALLS_CLASSIC;
+}
+
+/* The kernel's version if openat2 reaches it, or else 1. An inherited filter may answer for that
+ * call with any error, so it is first made with arguments that the kernel is sure to reject. */
+static uint32_t kernel_behind_openat2(void)
+{
+    static uint32_t answer;
+    if (!answer) {
+        uint32_t version = kernel_version();
+        answer = version >= HAS_OPENAT2 && SYS(openat2, -1, "", "", 0) == -EINVAL ? version : 1;
+    }
+    return answer;
+}
+
+bool may_pin_with_openat2(void)
+{
+    return !is_classic() && kernel_behind_openat2() >= HAS_OPENAT2;
+}
+
+bool may_open_with_openat2(void)
+{
+    return !is_classic() && kernel_behind_openat2() >= AUDITS_OPENAT2;
+}
+
+bool may_try_any_call(void)
+{
+    char *status = is_classic() || sandbox_exists() || !kernel_version() ? NULL : scratch_take();
     bool is_free = status && path_proc_is_mounted() &&
                    sys_read_text("/proc/thread-self/status", status, SCRATCH_SIZE) &&
                    strstr(status, "\nSeccomp:\t0\n");
@@ -18,17 +77,15 @@ bool no_filter_applies(void)
     return is_free;
 }
 
-bool kernel_has_fchmodat2(void)
+bool may_chmod_by_descriptor(void)
 {
-    return SYS(fchmodat2, -1, "", 0, ~0U) == -EINVAL;
+    return !is_classic() && SYS(fchmodat2, -1, "", 0, ~0U) == -EINVAL;
 }
 
-/* Before Linux 7.0, an audit watch on a file does not record fchmodat2. */
-static bool audit_knows_fchmodat2(void)
+/* From Linux 5.8. */
+bool may_set_times_by_descriptor(void)
 {
-    struct utsname system = {0};
-    SYS(uname, &system);
-    return system.release[0] >= '7' || strcspn(system.release, ".") > 1;
+    return SYS(utimensat, -1, "", NULL, AT_EMPTY_PATH) == -EBADF;
 }
 
 /* No other process can change the answer, so it is asked for once. */
@@ -36,7 +93,8 @@ bool new_calls_are_harmless(void)
 {
     static enum { NOT_KNOWN, YES, NO } answer;
     if (answer == NOT_KNOWN) {
-        bool harmless = no_filter_applies() && audit_knows_fchmodat2() && kernel_has_fchmodat2();
+        bool harmless =
+            kernel_version() >= AUDITS_FCHMODAT2 && may_try_any_call() && may_chmod_by_descriptor();
         answer = harmless ? YES : NO;
     }
     return answer == YES && !sandbox_exists();

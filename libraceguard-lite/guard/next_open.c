@@ -2,6 +2,7 @@
 
 #include "common/preload/real.h"
 #include "common/sys/sys.h"
+#include "libraceguard-lite/guard/new_calls.h"
 
 #include <errno.h>
 #include <linux/openat2.h>
@@ -49,7 +50,7 @@ static bool refuses_large_files(int flags)
  * filter may answer for it; if such an error was real, the ordinary open gives it again. */
 int next_open_without_links(struct name name, int flags, mode_t mode)
 {
-    if (real_is_interposed(REAL(openat)) || refuses_large_files(flags))
+    if (real_is_interposed(REAL(openat)) || refuses_large_files(flags) || !may_open_with_openat2())
         return -ENOSYS;
     struct open_how how = {.flags = (unsigned)flags,
                            .mode = __OPEN_NEEDS_MODE(flags) ? mode & ALLPERMS : 0,
@@ -57,7 +58,7 @@ int next_open_without_links(struct name name, int flags, mode_t mode)
     for (;; how.flags &= FLAG_BITS) {
         int fd = open_cancellably(name, &how);
         if (fd != -EINVAL || how.flags <= FLAG_BITS || sys_open(-1, "x", flags, 0) != -EBADF)
-            return fd == -EINVAL || fd == -EPERM ? -ENOSYS : fd;
+            return fd == -EINVAL || fd == -EPERM || fd == -EACCES ? -ENOSYS : fd;
     }
 }
 

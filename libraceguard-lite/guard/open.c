@@ -9,6 +9,7 @@
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/cleanup.h"
 #include "libraceguard-lite/guard/judge.h"
+#include "libraceguard-lite/guard/new_calls.h"
 #include "libraceguard-lite/guard/next_open.h"
 #include "libraceguard-lite/guard/notes.h"
 #include "libraceguard-lite/guard/report.h"
@@ -220,7 +221,8 @@ static int open_without_walking(const struct call *call)
 /* Most paths have no link, and under most remembered names nothing has appeared. */
 static struct outcome open_checked(struct call *call, const void *next)
 {
-    bool can_tell = !call->by_name && (!call->misses || (call->flags & O_CREAT));
+    bool can_tell =
+        !call->by_name && may_open_with_openat2() && (!call->misses || (call->flags & O_CREAT));
     if (can_tell && next && !real_is_interposed(next) && !judge_is_needed_without_links(call)) {
         int fd = open_without_walking(call);
         if (fd != -ELOOP && fd != -ENOSYS && !(fd == -EEXIST && call->misses))

@@ -44,7 +44,7 @@ static int pin_goal(const struct call *call, struct name name)
 __attribute__((noinline)) static struct outcome pin_without_walking(const struct call *call,
                                                                     const void *next)
 {
-    if (!next || real_is_interposed(next) || call->by_name)
+    if (!next || real_is_interposed(next) || call->by_name || !may_pin_with_openat2())
         return OUTCOME(AGAIN);
     struct name name = call->name;
     struct shortcut shortcut;
@@ -150,7 +150,7 @@ void place_second_parent(struct place *place, struct name name, unsigned acts, c
 /* Each of these aims the call at a pinned object, and returns false if it cannot. */
 static bool aim_by_descriptor(struct place *place, int fd, enum aim aim)
 {
-    if (aim != AIM_AT && aim != AIM_CHMOD)
+    if (aim != AIM_AT && aim != AIM_CHMOD && aim != AIM_TIMES)
         return false;
     place->dirfd = fd;
     place->path = "";
@@ -179,7 +179,9 @@ static bool aim_at(struct place *place, int fd, enum aim aim, const void *next)
 
 static void aim_without_proc(struct place *place, struct name name, enum aim aim)
 {
-    if ((aim != AIM_CHMOD || kernel_has_fchmodat2()) && aim_by_descriptor(place, place->fd, aim))
+    bool is_too_new = (aim == AIM_CHMOD && !may_chmod_by_descriptor()) ||
+                      (aim == AIM_TIMES && !may_set_times_by_descriptor());
+    if (!is_too_new && aim_by_descriptor(place, place->fd, aim))
         return;
     report_unguarded(name, "without /proc this call can only go by name");
     place->pinned = false;

@@ -6,6 +6,7 @@
 #include "libraceguard-lite/guard/confined_bind.h"
 #include "libraceguard-lite/guard/new_calls.h"
 #include "libraceguard-lite/guard/report.h"
+#include "libraceguard-lite/names/made.h"
 #include "libraceguard-lite/wrappers/change.h"
 
 #include <stddef.h>
@@ -32,7 +33,8 @@ static bool went_astray(const struct place *at, const char *path)
 {
     struct inode inode;
     if (inode_at(at->dirfd, at->path, AT_SYMLINK_NOFOLLOW, &inode) == 0 && S_ISSOCK(inode.mode) &&
-        (inode.owner == sys_geteuid() || uid_is_trusted(inode.owner)))
+        (inode.owner == sys_geteuid() || uid_is_trusted(inode.owner) ||
+         made_files_go_to(inode.owner, AT(at->dirfd, "."))))
         return false;
     struct verdict verdict = {
         "the path changed during bind; a socket file may have been left in another directory",
@@ -47,7 +49,7 @@ static bool can_confine(const char *path)
 {
     enum raceguard_mode mode = settings_mode_of(RULE_FOREIGN_LINK);
     return (mode == RACEGUARD_DENY || mode == RACEGUARD_KILL) && !real_is_interposed(REAL(bind)) &&
-           strchr(path, '/') && !name_is_allowed(HERE(path)) && no_filter_applies();
+           strchr(path, '/') && !name_is_allowed(HERE(path)) && may_try_any_call();
 }
 
 /* Returns 0 or -errno. A call that cannot be confined can still be verified. */

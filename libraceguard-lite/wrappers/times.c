@@ -10,7 +10,7 @@
 #include <utime.h>
 
 /* clang-format off */
-ON_OBJECT(utimensat, dirfd, flags, AIM_AT,
+ON_OBJECT(utimensat, dirfd, flags, AIM_TIMES,
           (int dirfd, const char *path, const struct timespec times[2], int flags),
           (dirfd, path, times, flags), REAL(utimensat)(at.dirfd, at.path, times, at.flags))
 /* clang-format on */
@@ -31,15 +31,15 @@ static int set_seconds(const struct place *at, const struct utimbuf *given)
 }
 
 /* clang-format off */
-ON_OBJECT(futimesat, dirfd, is_null(path) ? AT_EMPTY_PATH : 0, AIM_AT,
+ON_OBJECT(futimesat, dirfd, is_null(path) ? AT_EMPTY_PATH : 0, AIM_TIMES,
           (int dirfd, const char *path, const struct timeval times[2]),
           (dirfd, path, times), set_microseconds(&at, times))
-ON_OBJECT(utimes, AT_FDCWD, 0, AIM_AT, (const char *path, const struct timeval times[2]),
+ON_OBJECT(utimes, AT_FDCWD, 0, AIM_TIMES, (const char *path, const struct timeval times[2]),
           (path, times), set_microseconds(&at, times))
-ON_OBJECT(lutimes, AT_FDCWD, AT_SYMLINK_NOFOLLOW, AIM_AT,
+ON_OBJECT(lutimes, AT_FDCWD, AT_SYMLINK_NOFOLLOW, AIM_TIMES,
           (const char *path, const struct timeval times[2]),
           (path, times), set_microseconds(&at, times))
-ON_OBJECT(utime, AT_FDCWD, 0, AIM_AT, (const char *path, const struct utimbuf *times),
+ON_OBJECT(utime, AT_FDCWD, 0, AIM_TIMES, (const char *path, const struct utimbuf *times),
           (path, times), set_seconds(&at, times))
 
 ON_DESCRIPTOR(futimens, (int fd, const struct timespec times[2]), (fd, times))
