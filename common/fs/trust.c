@@ -1,5 +1,6 @@
 #include "common/fs/trust.h"
 
+#include "common/fs/inode.h"
 #include "common/fs/path.h"
 #include "common/sys/process.h"
 #include "common/sys/sys.h"
@@ -19,12 +20,14 @@ static uint64_t next_number(const char **text)
     return number;
 }
 
-/* Inside such a namespace the machine's root is one of the nameless, and cannot be told from
- * the others. */
-static bool overflow_uid_is_nameless(void)
+/* Where the machine's root, who owns /proc, is one of the nameless, it cannot be told from the
+ * others. Where it has a name, as under systemd's PrivateUsers=, they are all strangers. */
+static bool root_is_nameless(void)
 {
     char map[256];
-    if (!path_proc_is_mounted() || !sys_read_text("/proc/self/uid_map", map, sizeof map) ||
+    struct inode proc;
+    if (!path_proc_is_mounted() || inode_at(AT_FDCWD, "/proc", 0, &proc) != 0 ||
+        proc.owner != OVERFLOW_UID || !sys_read_text("/proc/self/uid_map", map, sizeof map) ||
         strlen(map) == sizeof map - 1)
         return false;
     for (const char *at = map; *at;) {
@@ -39,7 +42,7 @@ static bool overflow_uid_is_nameless(void)
 
 bool uid_is_root(uid_t uid)
 {
-    return uid == 0 || (uid == OVERFLOW_UID && overflow_uid_is_nameless());
+    return uid == 0 || (uid == OVERFLOW_UID && root_is_nameless());
 }
 
 bool uid_is_set_id_caller(uid_t uid)

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* In a user namespace this includes the owner who has no name there. */
+/* In a user namespace where the machine's root has no name, this includes every nameless owner. */
 bool uid_is_root(uid_t uid);
 
 /* Whether this process is set-id, and `uid` is its caller and not root. */
