@@ -1,6 +1,7 @@
 /* hardshim enable: has a service, or every program, load the guards from its next start. */
 #include "hardshim/auditd.h"
 #include "hardshim/cli.h"
+#include "hardshim/enable/confinement.h"
 #include "hardshim/enable/drop_in.h"
 #include "hardshim/enable/files.h"
 #include "hardshim/enable/overrides.h"
@@ -89,9 +90,9 @@ int enable_main(int argc, char **argv)
 {
     struct options options = parse(argc, argv);
     begin_changes();
-    /* One wrong name stops the command before any unit is changed. */
+    /* One wrong unit stops the command before any unit is changed. */
     for (int i = optind; i < argc; i++)
-        drop_in_target(argv[i]);
+        confinement_check(drop_in_target(argv[i]), options.guards);
     const char *libraries = try_guards(options.guards);
     const char *gap = has_race_guard(options) ? auditd_gap() : NULL;
     if (gap)

@@ -4,7 +4,7 @@ bin_to_lib = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
   get_option('prefix') / get_option('libdir'), check: true).stdout().strip()
 
 hardshim_sources = files(
-  'auditd.c', 'children.c', 'cli.c', 'json.c', 'libraries.c', 'library.c',
+  'auditd.c', 'children.c', 'cli.c', 'guard_calls.c', 'json.c', 'libraries.c', 'library.c',
   'main.c', 'path.c', 'program.c', 'run.c',
   '../common/config/keys.c', '../common/config/reader.c', '../common/sys/sandbox.c',
   '../common/sys/bpf.c', '../common/sys/text.c')
@@ -25,6 +25,7 @@ hardshim_sources += files(
 hardshim_sources += files(
   'enable.c', 'disable.c', 'enable/drop_in.c', 'enable/environment.c', 'enable/files.c',
   'enable/launchers.c', 'enable/overrides.c', 'enable/own_file.c', 'enable/system_mode.c',
+  'enable/confinement.c', 'enable/filter.c', 'enable/syntax.c',
   'enable/preload.c', 'enable/trial.c', 'enable/unit.c')
 
 hardshim_sources += files(

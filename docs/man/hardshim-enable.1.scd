@@ -45,6 +45,22 @@ value is a copy: run *enable* again after changing it. A value from systemd's
 may hide the libraries. It does not check the service's programs: a static or set-id
 one stays unguarded. *hardshim-status*(1) shows what is really loaded.
 
+A unit's sandbox can also be in the guards' way. *enable* names the line to add:
+
+*SystemCallFilter=*
+	A unit that would be killed for a call which the guards make in ordinary work is
+	refused. *enable* warns if such a call would only fail, or is made only to log an event.
+	It does not check the rarer calls, such as those of libraf's memory scan, and
+	*--system* checks no unit.
+
+*NoExecPaths=*, *InaccessiblePaths=*
+	A warning if they cover the libraries, since the service would run unguarded.
+
+*PrivateUsers=*
+	A warning that the race guard sees all other accounts as one stranger. So
+	*raceguard.trust* and their groups count for nothing, and their links to each other's
+	files count as fair.
+
 Some services start programs with a fresh environment: the jobs of *cron* and *atd*,
 the logins of *ssh*, *getty* and display managers, and the helpers of *postfix*,
 *dovecot* and *exim*. Those programs lose the preload, and only *--system* covers them.

@@ -1,154 +1,47 @@
 #include "hardshim/enable/environment.h"
 
 #include "hardshim/cli.h"
-#include "hardshim/enable/files.h"
+#include "hardshim/enable/syntax.h"
 #include "hardshim/enable/unit.h"
 
-#include <ctype.h>
 #include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define BLANKS " \t\r\n"
-#define BOM "\xef\xbb\xbf"
-
 struct survey {
     const char *unit, *variable;
-    const char *path; /* the file being read */
     bool after_ours;
     const char *value;
     const char *overrider, *unsetter, *root_changer; /* the files that do so, or NULL */
     char *environment_files;                         /* one on each line */
 };
 
-static char *trim(char *text)
-{
-    text += strspn(text, BLANKS);
-    for (size_t length = strlen(text); length && strchr(BLANKS, text[length - 1]);)
-        text[--length] = '\0';
-    return text;
-}
-
-static char *without_bom(char *text)
-{
-    if (text && strncmp(text, BOM, strlen(BOM)) == 0)
-        return text + strlen(BOM);
-    return text;
-}
-
-/* The next line that is no comment, joined in place with its continuations; or NULL. */
-static char *next_line(char **rest)
-{
-    char *start = *rest, *end = start;
-    for (char *line; (line = strsep(rest, "\n"));) {
-        line = trim(line);
-        if (*line == '#' || *line == ';')
-            continue;
-        size_t length = strlen(line), backslashes = 0;
-        while (backslashes < length && line[length - backslashes - 1] == '\\')
-            backslashes++;
-        end = (char *)memmove(end, line, length) + length;
-        if (backslashes % 2 == 0)
-            break;
-        end[-1] = ' ';
-    }
-    if (start)
-        *end = '\0';
-    return start;
-}
-
-/* Reads a number of at most `digits` digits. */
-static unsigned long take_number(char **in, int digits, int base)
-{
-    const char *number = format("%.*s", digits, *in);
-    *in += strlen(number);
-    return strtoul(number, NULL, base);
-}
-
-static char *put_byte(char *out, unsigned long byte)
-{
-    *out = (char)byte;
-    return out + 1;
-}
-
-static char *put_utf8(char *out, unsigned long code)
-{
-    if (code < 0x80)
-        return put_byte(out, code);
-    int trailing = 1 + (code >= 0x800) + (code >= 0x10000);
-    out = put_byte(out, 0xff80U >> trailing | code >> 6 * trailing);
-    while (trailing--)
-        out = put_byte(out, 0x80 | (code >> 6 * trailing & 0x3f));
-    return out;
-}
-
-/* Reads what follows a backslash, as systemd.syntax(7) has it, and writes its bytes. */
-static char *unescape(char **in, char *out)
-{
-    static const char letters[] = "abfnrtvs", meanings[] = "\a\b\f\n\r\t\v ";
-    unsigned char kind = (unsigned char)**in;
-    if (isdigit(kind))
-        return put_byte(out, take_number(in, 3, 8));
-    ++*in;
-    if (kind == 'x')
-        return put_byte(out, take_number(in, 2, 16));
-    if (kind == 'u')
-        return put_utf8(out, take_number(in, 4, 16));
-    if (kind == 'U')
-        return put_utf8(out, take_number(in, 8, 16));
-    const char *letter = strchr(letters, kind);
-    if (letter)
-        return put_byte(out, (unsigned char)meanings[letter - letters]);
-    return put_byte(out, kind);
-}
-
-/* The next word, unquoted in place; or NULL. */
-static const char *next_word(char **rest)
-{
-    char *word = *rest + strspn(*rest, BLANKS), *in = word, *out = word, quote = '\0';
-    if (!*word)
-        return NULL;
-    while (*in && (quote || !strchr(BLANKS, *in))) {
-        char c = *in++;
-        if (c == '\\' && *in)
-            out = unescape(&in, out);
-        else if (c == quote)
-            quote = '\0';
-        else if (!quote && (c == '"' || c == '\''))
-            quote = c;
-        else
-            *out++ = c;
-    }
-    *rest = in + (*in != '\0');
-    *out = '\0';
-    return quote ? NULL : word;
-}
-
-static void set_value(struct survey *survey, const char *value)
+static void set_value(struct survey *survey, const char *path, const char *value)
 {
     if (survey->after_ours)
-        survey->overrider = survey->path;
+        survey->overrider = path;
     else
         survey->value = value;
 }
 
 /* An empty value resets a list. */
-static void apply(struct survey *survey, const char *key, char *value)
+static void apply(void *context, const char *path, const char *key, char *value)
 {
+    struct survey *survey = context;
     if (strcmp(key, "Environment") == 0) {
         if (!*value)
-            set_value(survey, "");
+            set_value(survey, path, "");
         const char *start = format("%s=", survey->variable);
         for (const char *word; (word = next_word(&value));)
             if (strncmp(word, start, strlen(start)) == 0)
-                set_value(survey, word + strlen(start));
+                set_value(survey, path, word + strlen(start));
     } else if (strcmp(key, "UnsetEnvironment") == 0) {
         if (!*value)
             survey->unsetter = NULL;
         for (const char *word; (word = next_word(&value));)
             if (strcmp(word, survey->variable) == 0)
-                survey->unsetter = survey->path;
+                survey->unsetter = path;
     } else if (strcmp(key, "EnvironmentFile") == 0) {
         if (*value)
             survey->environment_files =
@@ -156,21 +49,7 @@ static void apply(struct survey *survey, const char *key, char *value)
         else
             survey->environment_files = value;
     } else if (strcmp(key, "RootDirectory") == 0 || strcmp(key, "RootImage") == 0) {
-        survey->root_changer = *value ? survey->path : NULL;
-    }
-}
-
-static void read_unit_file(struct survey *survey, const char *path)
-{
-    char *rest = without_bom(file_read(path));
-    bool in_service = false;
-    survey->path = path;
-    for (char *line; (line = next_line(&rest));) {
-        if (*line == '[')
-            in_service = strcmp(line, "[Service]") == 0;
-        char *key = strsep(&line, "=");
-        if (in_service && line)
-            apply(survey, trim(key), trim(line));
+        survey->root_changer = *value ? path : NULL;
     }
 }
 
@@ -201,6 +80,13 @@ static const char *expand(const char *unit, const char *name)
     return format("%s%s", pattern, name);
 }
 
+static void cross_off(void *variable, const char *path, const char *key, char *value)
+{
+    (void)path, (void)value;
+    if (strcmp(key, variable) == 0)
+        *(char *)variable = '\0';
+}
+
 static bool sets(const char *environment_file, const char *variable)
 {
     struct stat status;
@@ -210,11 +96,9 @@ static bool sets(const char *environment_file, const char *variable)
         say("warning: cannot check %s for %s: %m", quoted(environment_file), variable);
         return false;
     }
-    char *rest = without_bom(file_read(environment_file));
-    for (char *line; (line = next_line(&rest));)
-        if (strcmp(trim(strsep(&line, "=")), variable) == 0 && line)
-            return true;
-    return false;
+    char *sought = format("%s", variable);
+    settings_in(environment_file, NULL, cross_off, sought);
+    return !*sought;
 }
 
 static void warn(const struct survey *survey, const char *remedy)
@@ -243,12 +127,12 @@ static struct survey survey_of(const char *unit, const char *variable)
 {
     struct survey survey = {
         .unit = unit, .variable = variable, .value = "", .environment_files = format("%s", "")};
-    read_unit_file(&survey, unit_file(unit));
+    settings_in(unit_file(unit), "[Service]", apply, &survey);
     for (const char **path = unit_drop_ins(unit); *path; path++) {
         int order = strcmp(basename(*path), DROP_IN_NAME);
         survey.after_ours = order > 0;
         if (order != 0)
-            read_unit_file(&survey, *path);
+            settings_in(*path, "[Service]", apply, &survey);
     }
     return survey;
 }
