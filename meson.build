@@ -1,7 +1,7 @@
 project('hardshim', 'c',
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>= 0.61',
+  meson_version: '>= 0.53',
   default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized'])
 
 cc = meson.get_compiler('c')
@@ -16,13 +16,14 @@ endif
 if get_option('command') and cpu == 'i386'
   error('the hardshim command has no port to "@0@"; -Dcommand=false builds the libraries'.format(cpu))
 endif
-if not cc.has_function('_dl_find_object')
-  error('hardshim needs glibc 2.35 or later')
+glibc = '2.' + cc.get_define('__GLIBC_MINOR__', prefix: '#include <features.h>')
+# On i386 the wrappers need the headers' 64-bit time.
+oldest_glibc = cpu == 'i386' ? '2.34' : '2.28'
+if glibc.version_compare('<' + oldest_glibc)
+  error('hardshim needs glibc @0@ or later on @1@'.format(oldest_glibc, cpu))
 endif
-# Before 2.36, dlsym(RTLD_NEXT) finds the oldest version of fopen and others.
-if cpu == 'i386' and not cc.has_function('arc4random')
-  error('hardshim needs glibc 2.36 or later on i386')
-endif
+# Linux 5.13's headers have all that the jail needs.
+jail_has_headers = cc.has_header('linux/landlock.h', required: get_option('jail'))
 
 add_project_arguments(
   '-D_GNU_SOURCE', '-Wshadow', '-Wformat=2', '-Wvla', '-Wstrict-prototypes',
@@ -31,6 +32,8 @@ add_project_arguments(
   language: 'c')
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,-z,separate-code', language: 'c')
 
+source_root = meson.current_source_dir()
+build_root = meson.current_build_dir()
 root_include = include_directories('.')
 public_include = include_directories('include')
 private_libdir = get_option('libdir') / 'hardshim'
@@ -48,6 +51,10 @@ preload_args = hardening + [
   '-ftls-model=initial-exec', '-ffunction-sections', '-fasynchronous-unwind-tables',
   '-Wmissing-prototypes', '-Wframe-larger-than=1024',
 ]
+# tmpnam is declared with a pointer in older headers, and we define it with an array.
+if glibc.version_compare('< 2.34')
+  preload_args += cc.get_supported_arguments('-Wno-array-parameter')
+endif
 # Outlined atomics would add a constructor, and a copy of each operation, to every library.
 preload_args += cpu == 'aarch64' ? ['-mno-outline-atomics'] : ['-fno-plt']
 # System calls dwarf this code's own time, and every process maps it.

@@ -2,14 +2,14 @@
 cc.has_header('libunwind.h', required: true)
 
 common_sources = files(
-  'sys/bpf.c', 'sys/glob.c', 'sys/hash.c', 'sys/process.c', 'sys/readable.c', 'sys/sandbox.c',
-  'sys/scratch.c', 'sys/sealed.c', 'sys/text.c',
+  'sys/bpf.c', 'sys/glob.c', 'sys/hash.c', 'sys/libc.c', 'sys/objects.c', 'sys/process.c',
+  'sys/readable.c', 'sys/sandbox.c', 'sys/scratch.c', 'sys/sealed.c', 'sys/symbol.c', 'sys/text.c',
   'fs/accounts.c', 'fs/climb.c', 'fs/hard_link.c', 'fs/inode.c', 'fs/path.c', 'fs/trust.c',
   'fs/walk.c',
   'config/directory.c', 'config/file.c', 'config/keys.c', 'config/library.c', 'config/modes.c',
   'config/reader.c', 'config/section.c', 'config/settings.c',
   'log/backtrace.c', 'log/bad_setting.c', 'log/event.c', 'log/rate.c', 'log/sink.c',
-  'preload/real.c', 'preload/start.c', 'preload/symbol.c', 'preload/watch.c')
+  'preload/real.c', 'preload/start.c', 'preload/watch.c')
 
 common_lib = static_library('common', common_sources,
   c_args: preload_args,

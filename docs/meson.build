@@ -11,12 +11,12 @@ foreach page : [
 ]
   if scdoc.found()
     custom_target(page, input: 'man' / page + '.scd', output: page,
-      command: scdoc, feed: true, capture: true,
+      command: ['sh', '-c', 'exec "$0" <"$1"', scdoc, '@INPUT@'], capture: true,
       install: true, install_dir: get_option('mandir') / 'man' + page.split('.')[-1])
   endif
 endforeach
 
-if scdoc.found()
+if scdoc.found() and meson.version().version_compare('>= 0.61')
   foreach alias, page : {'disable': 'enable', 'unwrap': 'wrap'}
     install_symlink('hardshim-@0@.1'.format(alias), pointing_to: 'hardshim-@0@.1'.format(page),
       install_dir: get_option('mandir') / 'man1')

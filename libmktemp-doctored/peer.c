@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "common/log/event.h"
+#include "common/sys/libc.h"
 #include "common/sys/sys.h"
 
 static long send_all(int fd, const char *bytes, size_t count)
@@ -60,7 +61,7 @@ void peer_report_not_held(const char *name, const char *reason, long error)
         .action = "continue",
         .path = name,
         .reason = reason,
-        .extra = {{"error", strerrorname_np((int)-error)}},
+        .extra = {{"error", libc_error_name((int)-error)}},
         .no_backtrace = true,
     });
 }

@@ -1,6 +1,5 @@
 #include "libmktemp-doctored/watch.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
 #include <link.h>
@@ -8,6 +7,7 @@
 
 #include "common/fs/path.h"
 #include "common/fs/walk.h"
+#include "common/sys/libc.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
 #include "libmktemp-doctored/options.h"
@@ -60,20 +60,14 @@ static bool is_worth_telling(enum use use, int dirfd, const char *path, int flag
     return error == -EACCES || directory_is_exposed(&walk.directory) || (reads && is_private);
 }
 
-static const struct link_map *object_at(void *address)
-{
-    struct dl_find_object found;
-    return _dl_find_object(address, &found) == 0 ? found.dlfo_link_map : NULL;
-}
-
 static void add_frames(struct text *out)
 {
     void *frames[MAX_FRAMES];
-    const struct link_map *ours = object_at(&started);
+    const struct link_map *ours = libc_object_at(&started);
     int count = backtrace(frames, MAX_FRAMES);
 
     for (int i = 0; i < count; i++) {
-        const struct link_map *object = object_at(frames[i]);
+        const struct link_map *object = libc_object_at(frames[i]);
         if (!object || object == ours)
             continue;
         text_add_number(out, (uintptr_t)frames[i] - object->l_addr, 16);

@@ -30,11 +30,12 @@ if cpu == 'i386'
     pic: true)
 endif
 
+raceguard_map = glibc == '2.28' ? 'exports-2.28.map' : exports_map
 raceguard = shared_library('raceguard-lite', raceguard_core, raceguard_wrappers,
   c_args: preload_args,
   link_args: [preload_link_args,
-              '-Wl,--version-script=' + meson.current_source_dir() / exports_map],
-  link_depends: exports_map,
+              '-Wl,--version-script=' + meson.current_source_dir() / raceguard_map],
+  link_depends: raceguard_map,
   link_whole: raceguard_time64,
   dependencies: common,
   gnu_symbol_visibility: 'hidden',

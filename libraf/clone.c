@@ -1,6 +1,7 @@
 /* clone() and syscall(), which run no atfork handlers. */
 #include "common/preload/real.h"
 #include "common/preload/watch.h"
+#include "common/sys/kernel.h"
 #include "libraf/arch/arch.h"
 #include "libraf/mappings.h"
 #include "libraf/renew.h"
@@ -10,7 +11,6 @@
 #include "libraf/stacks.h"
 #include "libraf/start.h"
 
-#include <linux/sched.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
@@ -85,7 +85,7 @@ static long pass_on(const struct call *call)
 static uint64_t flags_of(const struct call *call)
 {
     if (call->number == SYS_clone3)
-        return ((const struct clone_args *)call->first.pointer)->flags;
+        return ((const struct clone3_head *)call->first.pointer)->flags;
     if (call->number == SYS_clone)
         return (unsigned long)call->first.value;
     return 0;
@@ -94,7 +94,7 @@ static uint64_t flags_of(const struct call *call)
 static bool has_new_stack(const struct call *call)
 {
     if (call->number == SYS_clone3)
-        return ((const struct clone_args *)call->first.pointer)->stack != 0;
+        return ((const struct clone3_head *)call->first.pointer)->stack != 0;
     return call->number == SYS_clone && call->second.pointer;
 }
 

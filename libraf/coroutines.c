@@ -2,11 +2,10 @@
 
 #include "common/config/settings.h"
 #include "common/preload/real.h"
+#include "common/sys/libc.h"
 #include "libraf/arch/arch.h"
 #include "libraf/runtimes.h"
 #include "libraf/stack_list.h"
-
-#include <sys/single_threaded.h>
 
 /* makecontext uses only a stack's top, so a smaller size than this is not the real one. */
 #define SMALLEST_STACK 2048
@@ -53,5 +52,5 @@ enum reach coroutines_reach(void)
 
 enum reach coroutines_known_reach(void)
 {
-    return __libc_single_threaded ? coroutines_reach() : reach_of_calls_seen();
+    return libc_is_single_threaded() ? coroutines_reach() : reach_of_calls_seen();
 }

@@ -1,5 +1,6 @@
 /* libc's fork functions, and the public interface. */
 #include "common/preload/real.h"
+#include "common/sys/libc.h"
 #include "common/sys/sys.h"
 #include "libraf/proc.h"
 #include "libraf/renew.h"
@@ -9,7 +10,6 @@
 #include <pty.h>
 #include <raf.h>
 #include <sched.h>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 /* For libc functions that run the atfork handlers. libraf's handlers do the renewal, so the wrapper
@@ -28,6 +28,7 @@ RUNS_HANDLERS(int, forkpty,
               (int *master, char *name, const struct termios *mode, const struct winsize *size),
               (master, name, mode, size))
 
+WRAPPER pid_t _Fork(void);
 DECLARE_REAL(_Fork);
 
 WRAPPER pid_t _Fork(void)
@@ -55,7 +56,7 @@ static bool memory_is_ours_alone(void)
     long result = SYS(unshare, CLONE_VM);
     if (result == 0 || result == -EINVAL)
         return result == 0;
-    return __libc_single_threaded || proc_status("Threads:") == 1;
+    return libc_is_single_threaded() || proc_status("Threads:") == 1;
 }
 
 WRAPPER int raf_renew_canary(void)

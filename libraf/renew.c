@@ -8,6 +8,7 @@
 
 #include "common/config/settings.h"
 #include "common/log/event.h"
+#include "common/sys/libc.h"
 #include "common/sys/sys.h"
 #include "libraf/arch/arch.h"
 #include "libraf/family.h"
@@ -16,9 +17,6 @@
 #include "libraf/runtimes.h"
 #include "libraf/sandbox.h"
 #include "libraf/stacks.h"
-
-#include <pthread.h>
-#include <time.h>
 
 struct process {
     struct generator generator;
@@ -35,8 +33,8 @@ static struct process *process = &in_data;
 
 static __thread volatile struct {
     struct ticket ticket;
-    unsigned depth;   /* forks under way */
-    clockid_t forker; /* who began the outermost one */
+    unsigned depth; /* forks under way */
+    long forker;    /* who began the outermost one */
 } thread;
 
 void renew_start(void)
@@ -47,14 +45,6 @@ void renew_start(void)
     if (!stacks_in_created_thread())
         process = &in_main_thread;
     generator_seed(&process->generator);
-}
-
-/* glibc derives this from the thread id that it caches, with no system call. */
-static clockid_t thread_identity(void)
-{
-    clockid_t identity = 0;
-    pthread_getcpuclockid(pthread_self(), &identity);
-    return identity;
 }
 
 static void take_ticket(bool with_pid)
@@ -75,7 +65,7 @@ void renew_before_fork(void)
     family_before_fork();
     repair_finish();
     if (thread.depth == 0)
-        thread.forker = thread_identity();
+        thread.forker = libc_thread_identity();
     take_ticket(++thread.depth > 1);
 }
 
@@ -124,7 +114,7 @@ void renew_before_jump(void)
     if (thread.depth == 0)
         return;
     repair_finish();
-    if (thread.forker != thread_identity())
+    if (thread.forker != libc_thread_identity())
         renew_in_child();
     thread.depth = 0;
 }

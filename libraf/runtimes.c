@@ -2,10 +2,10 @@
  * fingerprint of the objects in its family's notes, and later children only compare that. */
 #include "libraf/runtimes.h"
 
-#include "common/preload/symbol.h"
+#include "common/sys/objects.h"
+#include "common/sys/symbol.h"
 #include "libraf/family.h"
 
-#include <dlfcn.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -46,9 +46,7 @@ static uintptr_t loader_base;
 
 void runtimes_start(void)
 {
-    struct dl_find_object found;
-    if (_dl_find_object(&our_object, &found) == 0)
-        our_object = found.dlfo_link_map;
+    our_object = object_of_ours();
     loader_base = getauxval(AT_BASE);
 }
 

@@ -2,6 +2,7 @@
  * an entry counts as untouched only by its inode and ctime, and any other is compared in full. */
 #include "libtxn/changes.h"
 
+#include "common/sys/kernel.h"
 #include "libtxn/contents.h"
 #include "libtxn/descriptors.h"
 #include "libtxn/manifest.h"
@@ -11,7 +12,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>

@@ -8,7 +8,6 @@ libtxn = shared_library('txn', 'api.c', '../common/sys/text.c', txn_engine_sourc
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   link_depends: 'exports.map',
   include_directories: [root_include, public_include],
-  dependencies: dependency('threads'),
   install: true)
 
 install_headers('../include/txn.h')

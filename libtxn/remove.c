@@ -1,11 +1,11 @@
 #include "libtxn/remove.h"
 
+#include "common/sys/kernel.h"
 #include "libtxn/descriptors.h"
 #include "libtxn/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -1,5 +1,6 @@
 #include "libtxn/store.h"
 
+#include "common/sys/kernel.h"
 #include "libtxn/descriptors.h"
 #include "libtxn/message.h"
 

@@ -2,6 +2,8 @@
  * entered. Memory grows with the largest directory, not with the tree. */
 #pragma once
 
+#include "common/sys/kernel.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>

@@ -7,11 +7,12 @@
 #include "common/log/backtrace.h"
 
 #include "common/fs/path.h"
+#include "common/sys/libc.h"
+#include "common/sys/objects.h"
 #include "common/sys/sealed.h"
 #include "common/sys/sys.h"
 
 #define UNW_LOCAL_ONLY
-#include <dlfcn.h>
 #include <errno.h>
 #include <libunwind.h>
 #include <limits.h>
@@ -21,6 +22,7 @@
 #include <sys/wait.h>
 #include <ucontext.h>
 
+#define LIBUNWIND "libunwind.so.8"
 #define MAX_FRAMES 32
 #define TIME_LIMIT_SECONDS 2
 #define STRING(name) #name
@@ -48,17 +50,18 @@ struct job {
 
 const char *backtrace_load(void)
 {
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    if (library) {
-        unwind.init = dlsym(library, SYMBOL(unw_init_local));
-        unwind.step = dlsym(library, SYMBOL(unw_step));
-        unwind.get_register = dlsym(library, SYMBOL(unw_get_reg));
-        unwind.get_name = dlsym(library, SYMBOL(unw_get_proc_name));
-    }
+    const struct link_map *library;
+    const char *failure = libc_open_library(LIBUNWIND, &library);
+    if (!library)
+        return failure ? failure : LIBUNWIND ": cannot be loaded";
+    unwind.init = object_symbol(library, SYMBOL(unw_init_local));
+    unwind.step = object_symbol(library, SYMBOL(unw_step));
+    unwind.get_register = object_symbol(library, SYMBOL(unw_get_reg));
+    unwind.get_name = object_symbol(library, SYMBOL(unw_get_proc_name));
     if (unwind.init && unwind.step && unwind.get_register && unwind.get_name)
         return NULL;
     unwind.init = NULL;
-    return dlerror();
+    return LIBUNWIND " lacks a function that we need";
 }
 
 /* Offsets only: an address would show the process's layout to whoever reads the log. */
@@ -85,12 +88,6 @@ static void add_frame(struct text *out, struct job *job, uintptr_t address,
     text_add(out, ")");
 }
 
-static const struct link_map *object_at(void *address)
-{
-    struct dl_find_object found;
-    return _dl_find_object(address, &found) == 0 ? found.dlfo_link_map : NULL;
-}
-
 static void leave(int signal)
 {
     SYS(exit_group, signal);
@@ -113,14 +110,14 @@ static int unwind_in_copy(void *argument)
 {
     struct job *job = argument;
     struct text out = text_in(job->result, sizeof job->result);
-    const struct link_map *ours = object_at(&unwind);
+    const struct link_map *ours = libc_object_at(&unwind);
     arm_time_limit();
     if (unwind.init(&job->cursor, (unw_context_t *)&job->context) != 0)
         return 1;
     for (int frames = 0; frames < MAX_FRAMES && unwind.step(&job->cursor) > 0;) {
         unw_word_t address = 0;
         unwind.get_register(&job->cursor, UNW_REG_IP, &address);
-        const struct link_map *object = object_at((void *)(uintptr_t)address);
+        const struct link_map *object = libc_object_at((void *)(uintptr_t)address);
         if (object == ours && frames == 0)
             continue;
         add_frame(&out, job, address, object);

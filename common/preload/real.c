@@ -1,86 +1,60 @@
 #include "common/preload/real.h"
 
-#include "common/preload/symbol.h"
+#include "common/sys/libc.h"
+#include "common/sys/objects.h"
 #include "common/sys/sealed.h"
+#include "common/sys/symbol.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <gnu/libc-version.h>
 #include <stddef.h>
 
 /* layout.ld puts these around what DECLARE_REAL defines. */
 extern struct real first_real[], end_of_reals[];
 
-static SEALED uintptr_t libc_start, libc_end;
+static SEALED uintptr_t libc_begin, libc_end;
 
-/* The string lies in libc itself, where a function's address might lie in a PLT. */
-static struct dl_find_object find_libc(void)
+/* The object after us; or libc, which a program can name ahead of us among its libraries. */
+static const struct link_map *first_to_search(const struct link_map *libc)
 {
-    struct dl_find_object libc;
-    if (_dl_find_object((void *)gnu_get_libc_version(), &libc) != 0)
-        return (struct dl_find_object){0};
+    const struct link_map *ours = object_of_ours();
+    for (const struct link_map *object = libc; object; object = object->l_prev)
+        if (object == ours)
+            return ours->l_next;
     return libc;
 }
 
-/* This library, if libc is loaded after it. The objects from there to libc are never unloaded, and
- * are searched in the order of their loading. */
-static const struct link_map *find_ours(const struct link_map *libc)
-{
-    const struct link_map *object = libc;
-    while (object && object->l_ld != _DYNAMIC)
-        object = object->l_prev;
-    return object;
-}
-
-static void *from_loader(const char *name)
-{
-    int saved = errno;
-    void *function = dlsym(RTLD_NEXT, name);
-    /* A program can name libc ahead of us among its libraries. */
-    if (!function)
-        function = dlsym(RTLD_DEFAULT, name);
-    errno = saved;
-    return function;
-}
-
-static void resolve_in(const struct symbols *symbols, struct real *real)
-{
-    const ElfW(Sym) *symbol = symbol_find(symbols, real->name);
-    if (symbol && ELF32_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
-        real->function = from_loader(real->name);
-    else if (symbol)
-        real->function = (void *)(symbols->base + symbol->st_value);
-}
-
+/* libpthread's open, wait and connect are the same as libc's, and must not count as a preload's. */
 static void resolve(const struct link_map *libc, struct real *first, struct real *end)
 {
     struct symbols symbols;
-    for (const struct link_map *object = find_ours(libc); object && object != libc;) {
-        object = object->l_next;
-        if (!symbols_of(object, &symbols))
-            break;
-        for (struct real *real = first; real != end; real++)
-            if (!real->function)
-                resolve_in(&symbols, real);
+    for (const struct link_map *object = first_to_search(libc);; object = object->l_next) {
+        if (!symbols_soname_is(object, LIBPTHREAD_NAME) && symbols_of(object, &symbols))
+            for (struct real *real = first; real != end; real++)
+                if (!real->function)
+                    real->function = symbol_address(&symbols, real->name);
+        if (object == libc)
+            return;
     }
-    for (struct real *real = first; real != end; real++)
-        if (!real->function)
-            real->function = from_loader(real->name);
 }
 
+/* libc's code lies between its base and its dynamic section. */
 void real_start(void)
 {
-    struct dl_find_object libc = find_libc();
-    resolve(libc.dlfo_link_map, first_real, end_of_reals);
-    libc_start = (uintptr_t)libc.dlfo_map_start;
-    __atomic_store_n(&libc_end, (uintptr_t)libc.dlfo_map_end, __ATOMIC_RELEASE);
+    const struct link_map *libc = object_named(LIBC_NAME);
+    libc_start();
+    resolve(libc, first_real, end_of_reals);
+    libc_begin = libc->l_addr;
+    __atomic_store_n(&libc_end, (uintptr_t)libc->l_ld, __ATOMIC_RELEASE);
 }
 
-__attribute__((noinline)) static void *resolve_early(const char *name)
+/* What libc lacks may be in a library that can come and go, such as libutil. */
+__attribute__((noinline)) static void *resolve_now(const char *name)
 {
+    const struct link_map *libc = object_named(LIBC_NAME), *ours = object_of_ours();
     struct real real = {.name = name};
-    resolve(find_libc().dlfo_link_map, &real, &real + 1);
-    return real.function;
+    resolve(libc, &real, &real + 1);
+    if (!real.function && ours)
+        real.function = objects_symbol_after(ours, name);
+    return real.function ? real.function : libc_stand_in(name);
 }
 
 void *real_function(const struct real *real)
@@ -88,13 +62,13 @@ void *real_function(const struct real *real)
     void *function = __atomic_load_n(&real->function, __ATOMIC_RELAXED);
     if (function)
         return function;
-    return resolve_early(real->name);
+    return resolve_now(real->name);
 }
 
 bool real_is_interposed(const void *function)
 {
     if (__atomic_load_n(&libc_end, __ATOMIC_ACQUIRE))
-        return (uintptr_t)function < libc_start || (uintptr_t)function >= libc_end;
-    struct dl_find_object libc = find_libc();
-    return function < libc.dlfo_map_start || function >= libc.dlfo_map_end;
+        return (uintptr_t)function < libc_begin || (uintptr_t)function >= libc_end;
+    const struct link_map *libc = object_named(LIBC_NAME);
+    return (uintptr_t)function < libc->l_addr || (uintptr_t)function >= (uintptr_t)libc->l_ld;
 }

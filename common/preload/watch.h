@@ -2,9 +2,9 @@
  * so that SYS() obeys it. Nothing here locks or changes errno. */
 #pragma once
 
+#include "common/sys/kernel.h"
 #include "common/sys/sandbox.h"
 
-#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 

@@ -5,10 +5,10 @@
 #pragma once
 
 #include "common/sys/arch/arch.h"
+#include "common/sys/kernel.h"
 #include "common/sys/sandbox.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -22,10 +22,6 @@
 #define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define SYS_PADDED(name, a, b, c, d, e, f, ...)                                                    \
     sandbox_call(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
-
-#ifndef SYS_fchmodat2
-#define SYS_fchmodat2 452 /* Linux 6.6, on every processor */
-#endif
 
 /* For the few calls whose result is an address. */
 static inline bool sys_failed(long result)

@@ -1,5 +1,6 @@
 #include "hardshim/jail/launch.h"
 
+#include "common/sys/kernel.h"
 #include "hardshim/cli.h"
 #include "hardshim/jail/filter.h"
 #include "hardshim/jail/input.h"
@@ -17,6 +18,7 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,9 +36,10 @@ static sigset_t awaited;
  * on a read-only mount can still be written. */
 static void make_devices_read_only(void)
 {
-    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
+    struct mount_attributes read_only = {.set = MOUNT_READ_ONLY};
     if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) != 0 ||
-        mount_setattr(AT_FDCWD, "/dev", AT_RECURSIVE, &read_only, sizeof read_only) != 0)
+        syscall(SYS_mount_setattr, AT_FDCWD, "/dev", AT_RECURSIVE, &read_only, sizeof read_only) !=
+            0)
         die("cannot make /dev read-only for root's jail: %m; run it as another user");
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         char path[PATH_MAX] = "";

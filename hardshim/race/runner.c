@@ -115,13 +115,23 @@ static void serve_call(struct run *run, enum answer (*on_call)(const struct call
     close(peer);
 }
 
+/* Of those that become_worker handles. */
+static const char *signal_name(unsigned number)
+{
+    static const char *const names[] = {[SIGHUP] = "HUP",
+                                        [SIGINT] = "INT",
+                                        [SIGPIPE] = "PIPE",
+                                        [SIGQUIT] = "QUIT",
+                                        [SIGTERM] = "TERM"};
+    return names[number];
+}
+
 static void die_if_interrupted(void)
 {
     struct signalfd_siginfo received;
     while (read(signals, &received, sizeof received) > 0)
         if (received.ssi_signo != SIGCHLD)
-            die("stopped by SIG%s before the test was complete",
-                sigabbrev_np((int)received.ssi_signo));
+            die("stopped by SIG%s before the test was complete", signal_name(received.ssi_signo));
 }
 
 struct ending runner_run(struct run *run, enum answer (*on_call)(const struct call *call))

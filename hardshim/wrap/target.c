@@ -3,6 +3,7 @@
  * anyone else could run. */
 #include "hardshim/wrap/target.h"
 
+#include "common/sys/kernel.h"
 #include "hardshim/cli.h"
 #include "hardshim/safe_path.h"
 #include "hardshim/wrap/attributes.h"

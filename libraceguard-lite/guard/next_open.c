@@ -1,13 +1,12 @@
 #include "libraceguard-lite/guard/next_open.h"
 
 #include "common/preload/real.h"
+#include "common/sys/libc.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/new_calls.h"
 
 #include <errno.h>
-#include <linux/openat2.h>
 #include <pthread.h>
-#include <sys/single_threaded.h>
 
 #define FLAG_BITS 0xffffff /* open ignores the rest, and openat2 rejects them */
 
@@ -30,7 +29,7 @@ __attribute__((always_inline)) static inline int open_cancellably(struct name na
     if (sandbox_forbids_call(SYS_openat2, arguments))
         return -ENOSYS;
     int type = PTHREAD_CANCEL_DEFERRED;
-    bool threaded = !__libc_single_threaded;
+    bool threaded = !libc_is_single_threaded();
     if (threaded) /* NOLINTNEXTLINE(cert-pos47-c): for the one system call, as libc does */
         pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
     int fd =

@@ -5,9 +5,9 @@
 
 #include "common/fs/path.h"
 #include "common/preload/real.h"
+#include "common/sys/libc.h"
 #include "common/sys/readable.h"
 #include "common/sys/sys.h"
-#include "libraceguard-lite/guard/cleanup.h"
 #include "libraceguard-lite/guard/judge.h"
 #include "libraceguard-lite/guard/new_calls.h"
 #include "libraceguard-lite/guard/next_open.h"

@@ -1,4 +1,5 @@
 /* libc carries out these actions in the child, where no wrapper runs. All we can do is say so. */
+#include "common/sys/libc.h"
 #include "common/sys/readable.h"
 #include "libraceguard-lite/guard/judge.h"
 #include "libraceguard-lite/guard/report.h"
@@ -38,6 +39,9 @@ WRAPPER int posix_spawn_file_actions_addopen(posix_spawn_file_actions_t *actions
     return 0;
 }
 
+SINCE_GLIBC_2_29(posix_spawn_file_actions_addchdir_np)
+WRAPPER int posix_spawn_file_actions_addchdir_np(posix_spawn_file_actions_t *actions,
+                                                 const char *path);
 DECLARE_REAL(posix_spawn_file_actions_addchdir_np);
 WRAPPER int posix_spawn_file_actions_addchdir_np(posix_spawn_file_actions_t *actions,
                                                  const char *path)
@@ -48,6 +52,8 @@ WRAPPER int posix_spawn_file_actions_addchdir_np(posix_spawn_file_actions_t *act
     return error;
 }
 
+SINCE_GLIBC_2_29(posix_spawn_file_actions_addfchdir_np)
+WRAPPER int posix_spawn_file_actions_addfchdir_np(posix_spawn_file_actions_t *actions, int fd);
 DECLARE_REAL(posix_spawn_file_actions_addfchdir_np);
 WRAPPER int posix_spawn_file_actions_addfchdir_np(posix_spawn_file_actions_t *actions, int fd)
 {

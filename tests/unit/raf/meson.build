@@ -1,4 +1,4 @@
-raf_directory = meson.project_source_root() / 'libraf'
+raf_directory = source_root / 'libraf'
 
 test('raf/generator',
   executable('test_generator', 'test_generator.c',

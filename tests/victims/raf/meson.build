@@ -16,7 +16,7 @@ shared_library('raf-module', 'module.c', c_args: guarded)
 shared_library('raf-switcher', 'switcher.c')
 shared_library('raf-large-tls', 'large_tls.c')
 
-reader = meson.project_source_root() / 'hardshim/status'
+reader = source_root / 'hardshim/status'
 if cpu == 'aarch64'
   # Where the canary lies, and how it is found, depends on how the program is linked.
   foreach name, linking : {

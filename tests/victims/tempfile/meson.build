@@ -15,4 +15,4 @@ executable('every_probe', 'every_probe.c',
 executable('sleep_detector', 'sleep_detector.c',
   link_with: libmktemp_doctored,
   link_args: unsafe_on_purpose,
-  build_rpath: meson.project_build_root() / 'libmktemp-doctored')
+  build_rpath: build_root / 'libmktemp-doctored')

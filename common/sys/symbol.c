@@ -1,7 +1,7 @@
-#include "common/preload/symbol.h"
+#include "common/sys/symbol.h"
 
 #include <stddef.h>
-#include <stdint.h>
+#include <sys/auxv.h>
 
 #define NOT_THE_DEFAULT_VERSION 0x8000
 
@@ -10,15 +10,21 @@ struct gnu_hash {
     ElfW(Addr) filter[]; /* then the buckets, and a hash for each symbol */
 };
 
+static uintptr_t value_of(const struct link_map *object, long tag)
+{
+    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_ptr;
+    return 0;
+}
+
 /* The loader has made these addresses absolute, unless the dynamic section is read-only. */
 static const void *table(const struct link_map *object, long tag)
 {
-    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        uintptr_t address = entry->d_un.d_ptr;
-        if (entry->d_tag == tag)
-            return (const void *)(address < object->l_addr ? address + object->l_addr : address);
-    }
-    return NULL;
+    uintptr_t address = value_of(object, tag), dynamic = (uintptr_t)object->l_ld;
+    bool loaded_below_its_base = object->l_addr > dynamic;
+    bool is_relative = loaded_below_its_base ? address > dynamic : address < object->l_addr;
+    return (const void *)(address && is_relative ? address + object->l_addr : address);
 }
 
 /* The program may have a strcmp of its own, which could call a wrapper. */
@@ -36,8 +42,19 @@ bool symbols_of(const struct link_map *object, struct symbols *symbols)
                                 .entries = table(object, DT_SYMTAB),
                                 .versions = table(object, DT_VERSYM),
                                 .names = table(object, DT_STRTAB)};
-    bool loaded_below_its_base = object->l_addr > (uintptr_t)object->l_ld;
-    return symbols->index && !loaded_below_its_base && symbols->index->bucket_count;
+    if (symbols->index) {
+        symbols->unindexed = symbols->index->first_symbol;
+        return symbols->index->bucket_count;
+    }
+    const uint32_t *old_index = table(object, DT_HASH);
+    symbols->unindexed = old_index ? old_index[1] : 0;
+    return old_index;
+}
+
+bool symbols_soname_is(const struct link_map *object, const char *soname)
+{
+    uintptr_t offset = value_of(object, DT_SONAME);
+    return offset && is_same((const char *)table(object, DT_STRTAB) + offset, soname);
 }
 
 static bool is_export(const struct symbols *symbols, uint32_t number, const char *name)
@@ -48,9 +65,19 @@ static bool is_export(const struct symbols *symbols, uint32_t number, const char
     return !symbols->versions || !(symbols->versions[number] & NOT_THE_DEFAULT_VERSION);
 }
 
+static const ElfW(Sym) * find_unindexed(const struct symbols *symbols, const char *name)
+{
+    for (uint32_t i = 1; i < symbols->unindexed; i++)
+        if (is_export(symbols, i, name))
+            return &symbols->entries[i];
+    return NULL;
+}
+
 const ElfW(Sym) * symbol_find(const struct symbols *symbols, const char *name)
 {
     const struct gnu_hash *index = symbols->index;
+    if (!index)
+        return find_unindexed(symbols, name);
     const uint32_t *buckets = (const uint32_t *)(index->filter + index->filter_words);
     uint32_t hash = 5381;
     for (const char *letter = name; *letter; letter++)
@@ -70,11 +97,23 @@ const ElfW(Sym) * symbol_find(const struct symbols *symbols, const char *name)
     return NULL;
 }
 
-/* The hash table leaves imports out, and they come first. */
+void *symbol_address(const struct symbols *symbols, const char *name)
+{
+    const ElfW(Sym) *symbol = symbol_find(symbols, name);
+    if (!symbol)
+        return NULL;
+    uintptr_t address = symbols->base + symbol->st_value;
+    if (ELF32_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+        return ((void *(*)(unsigned long))address)(getauxval(AT_HWCAP));
+    return (void *)address;
+}
+
+/* The index leaves imports out. */
 bool symbol_is_imported(const struct symbols *symbols, const char *name)
 {
-    for (uint32_t i = 1; i < symbols->index->first_symbol; i++)
-        if (is_same(symbols->names + symbols->entries[i].st_name, name))
+    for (uint32_t i = 1; i < symbols->unindexed; i++)
+        if (symbols->entries[i].st_shndx == SHN_UNDEF &&
+            is_same(symbols->names + symbols->entries[i].st_name, name))
             return true;
     return false;
 }
