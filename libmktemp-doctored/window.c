@@ -63,18 +63,18 @@ void window_after_temp_name(const char *function, const char *path)
 {
     bool only_watched = options()->watcher.sun_path[0] && !options()->peer.sun_path[0];
 
-    if (!process_is_set_id() && !only_watched)
+    if (!process_distrusts_environment() && !only_watched)
         hold_if_matching(function, AT_FDCWD, path, NULL, "picked as a temporary name");
 }
 
 void window_after_miss(const char *function, int dirfd, const char *path)
 {
-    if (!process_is_set_id() && options()->match[0] && path && path[0])
+    if (!process_distrusts_environment() && options()->match[0] && path && path[0])
         hold_if_matching(function, dirfd, path, options()->match, "found missing");
 }
 
 void window_before_use(const char *function, int dirfd, const char *path)
 {
-    if (!process_is_set_id() && options()->use[0])
+    if (!process_distrusts_environment() && options()->use[0])
         hold_if_matching(function, dirfd, path, options()->use, "about to be used");
 }

@@ -33,7 +33,7 @@ static bool path_names(const char *path, size_t length, enum library library)
  * program inherits the caller's other variables but fails this test. */
 bool library_obeys_environment(void)
 {
-    const char *list = process_is_set_id() ? NULL : getenv("LD_PRELOAD");
+    const char *list = process_distrusts_environment() ? NULL : getenv("LD_PRELOAD");
     while (list && *list) {
         size_t length = strcspn(list, " :");
         if (path_names(list, length, this_library))

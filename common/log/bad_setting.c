@@ -36,7 +36,8 @@ static void log_once(const struct config_error *error, const struct event *event
 }
 
 /* A file's errors are outside the rate limit, which they must not use up before an attack. The
- * caller of a set-id program sees its stderr, and may have no right to read the file. */
+ * caller of a set-id or confined program sees its stderr, and may have no right to read the file.
+ */
 void log_bad_setting(const struct config_error *error)
 {
     static const char actions[][16] = {[IGNORED_SETTING] = "ignore",
@@ -54,7 +55,7 @@ void log_bad_setting(const struct config_error *error)
                                     {"value", error->value}},
                           .unlimited = error->path,
                           .no_backtrace = true};
-    if (process_is_set_id())
+    if (process_distrusts_environment())
         event.extra[1].value = event.extra[2].value = NULL;
     if (error->path && settings()->log != LOG_TO_STDERR)
         log_once(error, &event);

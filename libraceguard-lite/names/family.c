@@ -189,7 +189,8 @@ static bool file_would_fit(void)
     return limit[0] >= sizeof *family;
 }
 
-/* A set-id program shares with its forks only: what it executes may belong to its caller. */
+/* A process that distrusts its caller shares with its forks only: it may execute the caller's
+ * programs. */
 static bool found(void)
 {
     if (!file_would_fit())
@@ -199,7 +200,7 @@ static bool found(void)
         return false;
     SYS(ftruncate, made, sizeof *family);
     SYS(fcntl, made, F_ADD_SEALS, SEALS);
-    int duplicate = process_is_set_id() ? F_DUPFD_CLOEXEC : F_DUPFD;
+    int duplicate = process_distrusts_environment() ? F_DUPFD_CLOEXEC : F_DUPFD;
     int fd = (int)SYS(fcntl, made, duplicate, FIRST_DESCRIPTOR);
     sys_close(made);
     if (fd < 0)
@@ -229,7 +230,7 @@ int register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(v
 void family_start(struct ring *fallback)
 {
     fallback_ring = fallback;
-    if ((process_is_set_id() || !adopt()) && !found()) {
+    if ((process_distrusts_environment() || !adopt()) && !found()) {
         report_alone("cannot keep a shared cache on a descriptor from 240 to 247");
         return;
     }
