@@ -56,8 +56,8 @@ if seccomp.found()
     'jail/mounts.c', 'jail/policy.c', 'jail/policy_file.c', 'jail/sockets.c', 'jail/supervisor.c',
     'jail/names.c', 'jail/netlink.c', 'jail/orders.c', 'jail/udp.c', 'jail/workers.c')
   jail_filters = custom_target('filters.c', output: 'filters.c', capture: true,
-    command: executable('make-filter', 'jail/make_filter.c', c_args: '-D_GNU_SOURCE', native: true,
-      include_directories: root_include, dependencies: seccomp))
+    command: [executable('make-filter', 'jail/make_filter.c', c_args: '-D_GNU_SOURCE', native: true,
+      include_directories: root_include, dependencies: seccomp), cpu])
   executable('jail-init', jail_filters, 'jail/init.c', 'jail/channel.c', 'jail/landlock.c',
     'children.c', '../common/sys/text.c',
     c_args: [hardening, '-fPIE'],

@@ -1,5 +1,6 @@
 /* Prints the prisoner's seccomp filters as C, at build time: compiling one takes a fifth of the
- * time that a jail needs to start.
+ * time that a jail needs to start. The argument is the processor that they are for, which need not
+ * be the one that builds them.
  *
  * The namespaces and the lack of capabilities do most of the confining. This filter denies what
  * they leave open, and the parts of the kernel that an ordinary program has no need to reach.
@@ -36,16 +37,18 @@
 
 #define API_WITH_NOTIFY 5
 #define SOCKET_TYPE_BITS 0xf
+/* New calls have one number on every processor. */
 #define OPEN_TREE_ATTR 467
 #define LAST_REVIEWED_CALL 469 /* file_setattr, of Linux 6.17 */
 #define X32_CALLS 0x40000000
 
-/* The key calls are here because a session keyring is shared with the processes outside. */
+/* The key calls are here because a session keyring is shared with the processes outside. libseccomp
+ * renumbers each call for the processor, and leaves out those that it lacks. */
 /* clang-format off */
 static const int privileged[] = {
     SCMP_SYS(mount), SCMP_SYS(umount2), SCMP_SYS(pivot_root), SCMP_SYS(chroot), SCMP_SYS(setns),
     SCMP_SYS(fsopen), SCMP_SYS(fsconfig), SCMP_SYS(fsmount), SCMP_SYS(fspick), SCMP_SYS(move_mount),
-    SCMP_SYS(open_tree), OPEN_TREE_ATTR, SCMP_SYS(mount_setattr), SCMP_SYS(open_by_handle_at),
+    SCMP_SYS(open_tree), SCMP_SYS(mount_setattr), SCMP_SYS(open_by_handle_at),
     SCMP_SYS(add_key), SCMP_SYS(request_key), SCMP_SYS(keyctl),
     SCMP_SYS(bpf), SCMP_SYS(perf_event_open), SCMP_SYS(userfaultfd), SCMP_SYS(fanotify_init),
     SCMP_SYS(init_module), SCMP_SYS(finit_module), SCMP_SYS(delete_module),
@@ -71,6 +74,7 @@ static const struct {
                    {SOL_TCP, TCP_FASTOPEN_CONNECT},
                    {SOL_TCP, TCP_ULP}};
 
+static uint32_t processor;
 static scmp_filter_ctx filter;
 
 static void check(int result)
@@ -133,9 +137,12 @@ static void add_rules(enum supervision supervision)
         add_calls(SCMP_ACT_NOTIFY, (int[]){SCMP_SYS(accept), SCMP_SYS(accept4)}, 2);
 }
 
-/* libseccomp has no rule for a range of calls. This goes in front of its program. */
+/* libseccomp has no rule for a range of calls, and cannot renumber a call that is newer than
+ * itself. This goes in front of its program. */
 static const struct sock_filter no_newer_calls[] = {
     BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, OPEN_TREE_ATTR, 0, 1),
+    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
     BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, X32_CALLS, 2, 0),
     BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, LAST_REVIEWED_CALL, 0, 1),
     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
@@ -154,6 +161,8 @@ static void print_filter(void (*add)(enum supervision), enum supervision supervi
     if (file < 0 || write(file, no_newer_calls, sizeof no_newer_calls) < 0)
         check(-errno);
     check((filter = seccomp_init(SCMP_ACT_ALLOW)) ? 0 : -ENOMEM);
+    check(seccomp_arch_remove(filter, SCMP_ARCH_NATIVE));
+    check(seccomp_arch_add(filter, processor));
     check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
     add(supervision);
     check(seccomp_export_bpf(filter, file));
@@ -167,8 +176,11 @@ static void print_filter(void (*add)(enum supervision), enum supervision supervi
     close(file);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    processor = argc == 2 ? seccomp_arch_resolve_name(argv[1]) : 0;
+    if (!processor)
+        errx(1, "give a processor that libseccomp knows, such as x86_64");
     check(seccomp_api_set(API_WITH_NOTIFY)); /* whatever the kernel that builds us has */
     puts("#include \"hardshim/jail/filter.h\"\n\nconst struct sock_fprog filters[] = {");
     for (enum supervision supervision = 0; supervision < SUPERVISIONS; supervision++) {
