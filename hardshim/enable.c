@@ -1,4 +1,5 @@
 /* hardshim enable: has a service, or every program, load the guards from its next start. */
+#include "hardshim/apparmor.h"
 #include "hardshim/auditd.h"
 #include "hardshim/cli.h"
 #include "hardshim/enable/confinement.h"
@@ -98,9 +99,12 @@ int enable_main(int argc, char **argv)
     if (gap)
         say("warning: %s", gap);
     if (options.system) {
+        apparmor_check_system(options.guards, mode_is_set(options.mode));
         enable_system(options, libraries);
         return 0;
     }
+    for (int i = optind; i < argc; i++)
+        apparmor_check_unit(drop_in_target(argv[i]), options.guards);
     for (int i = optind; i < argc; i++)
         drop_in_enable(drop_in_target(argv[i]), libraries, options.mode);
     if (has_race_guard(options))

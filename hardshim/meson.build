@@ -9,6 +9,8 @@ hardshim_sources = files(
   '../common/config/keys.c', '../common/config/reader.c', '../common/sys/sandbox.c',
   '../common/sys/bpf.c', '../common/sys/text.c')
 
+hardshim_sources += files('apparmor.c', 'apparmor/policy.c')
+
 hardshim_sources += files(
   'status.c', 'status/all.c',
   'status/arch' / cpu + '.c', 'status/canary.c', 'status/config.c', 'status/files.c',
@@ -42,7 +44,14 @@ hardshim_sources += files(
 
 hardshim_sources += txn_engine_sources + files('txn.c', 'txn/dialogue.c', 'txn/keeper.c', 'txn/view.c')
 
+# Not where AppArmor would read it: installing enables nothing.
+abstraction_dir = get_option('prefix') / get_option('datadir') / 'doc/hardshim'
+configure_file(input: 'apparmor/abstraction.in', output: 'apparmor-abstraction', format: 'cmake',
+  configuration: {'libdir': get_option('prefix') / get_option('libdir')},
+  install_dir: abstraction_dir)
+
 hardshim_args = ['-DHARDSHIM_VERSION="@0@"'.format(meson.project_version()),
+                 '-DABSTRACTION="@0@/apparmor-abstraction"'.format(abstraction_dir),
                  '-DBIN_TO_LIB="@0@"'.format(bin_to_lib)]
 # library.c stands in for common/config/library.c.
 hardshim_dependencies = [common, dependency('libelf'), dependency('libdw'), dependency('jansson')]

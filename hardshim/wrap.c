@@ -1,5 +1,6 @@
 /* hardshim wrap: makes a program load the guards itself, which a set-id program cannot be told to.
  */
+#include "hardshim/apparmor.h"
 #include "hardshim/cli.h"
 #include "hardshim/wrap/command.h"
 #include "hardshim/wrap/patch.h"
@@ -52,6 +53,7 @@ static void wrap(const struct target *target)
     target_require_replaceable(target);
     struct image original = patch_original(target);
     struct image wrapped = patch_add_guards(original, target->path);
+    apparmor_check_program(target->path, false);
     if (!wrap_dry_run) {
         /* An attempt that failed has left one, and every dpkg run makes another attempt. */
         if (!record_exists(target->path, wrapped))
@@ -66,11 +68,18 @@ static void wrap(const struct target *target)
         say("%s is a Go program: its own system calls bypass the guards", quoted(target->path));
 }
 
+/* An upgrade may have brought the program a profile. */
+static void leave_wrapped(const struct target *target)
+{
+    tidy(target, target->image);
+    apparmor_check_program(target->path, true);
+}
+
 static void wrap_named(const char *path)
 {
     struct target target = target_open(path);
     if (record_exists(target.path, target.image) && has_our_libraries(&target.program)) {
-        tidy(&target, target.image);
+        leave_wrapped(&target);
         printf("%s is already wrapped\n", quoted(target.path));
     } else {
         wrap(&target);
@@ -86,7 +95,7 @@ static void refresh(const char *path)
     }
     struct target target = target_open(path);
     if (record_exists(target.path, target.image))
-        tidy(&target, target.image);
+        leave_wrapped(&target);
     else
         wrap(&target);
     /* The upgrade moved the program and left a link. */
