@@ -46,7 +46,7 @@ hardshim_sources += txn_engine_sources + files('txn.c', 'txn/dialogue.c', 'txn/k
 
 # Not where AppArmor would read it: installing enables nothing.
 abstraction_dir = get_option('prefix') / get_option('datadir') / 'doc/hardshim'
-configure_file(input: 'apparmor/abstraction.in', output: 'apparmor-abstraction', format: 'cmake',
+configure_file(input: 'apparmor/abstraction.in', output: 'apparmor-abstraction',
   configuration: {'libdir': get_option('prefix') / get_option('libdir')},
   install_dir: abstraction_dir)
 
@@ -57,7 +57,7 @@ hardshim_args = ['-DHARDSHIM_VERSION="@0@"'.format(meson.project_version()),
 hardshim_dependencies = [common, dependency('libelf'), dependency('libdw'), dependency('jansson')]
 
 seccomp = dependency('libseccomp', version: '>= 2.5.2', native: true, required: get_option('jail'))
-if seccomp.found()
+if seccomp.found() and jail_has_headers
   hardshim_dependencies += dependency('threads')
   hardshim_sources += files(
     'jail.c', 'jail/accept.c', 'jail/address.c', 'jail/call.c', 'jail/channel.c', 'jail/connect.c',
