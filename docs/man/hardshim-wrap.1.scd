@@ -39,6 +39,9 @@ It refuses:
   setuid program may belong to a system account (a uid below 1000), which is then
   trusted with the file's contents;
 - guards that ordinary users cannot read;
+- a program whose loaded AppArmor profile would keep it from starting with the
+  guards. The message names the rules to add. To learn the profile, *wrap* has the
+  kernel execute the program, and kills it before its first instruction;
 - a script, and a program that is static, not for glibc, for another
   architecture or larger than 1 GiB;
 - a file that is immutable, a mount point, signed for IMA, or being replaced by
@@ -74,7 +77,7 @@ that replaces it between those two steps loses its change.
 *--refresh*
 	Wrap again each recorded program that has been replaced, and keep the new
 	original. Prints nothing if there is nothing to do. A program that is gone is
-	reported and stays recorded. The Debian package runs this from a dpkg trigger,
+	reported and stays recorded, as is one that is refused. The Debian package runs this from a dpkg trigger,
 	at the end of any run that touched _/bin_, _/lib_, _/opt_, _/sbin_ or _/usr_; until
 	then an upgraded program is unprotected. For a program elsewhere, or one that
 	dpkg does not manage, run it yourself.
