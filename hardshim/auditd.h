@@ -1,5 +1,5 @@
 /* Whether the kernel's loaded audit rules still see the calls that the race guard makes. */
 #pragma once
 
-/* NULL, or a warning with its remedy. */
+/* A warning with its remedy. NULL if there is no gap, or if auditctl cannot list the rules. */
 const char *auditd_gap(void);

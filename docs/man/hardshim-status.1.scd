@@ -72,6 +72,10 @@ unreadable to other users. Having nothing enabled is no failure. Only root sees 
 wrapped programs. Whether a section's
 path is safe from other users is not checked here; the guards log that.
 
+For root, a warning says where the rules in *auditctl -l* name a call but not the one
+that the race guard makes in its place. It gives the *-S* to add, and offers
+*raceguard.syscalls = classic* where that would do instead.
+
 # OPTIONS
 
 *--require* _list_

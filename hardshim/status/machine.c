@@ -1,4 +1,5 @@
 /* What is enabled on this machine. */
+#include "hardshim/auditd.h"
 #include "hardshim/status/files.h"
 #include "hardshim/status/modes.h"
 #include "hardshim/status/subjects.h"
@@ -146,5 +147,8 @@ void status_of_machine(struct report *report)
     list_wrapped(report);
     list_sysctls(report);
     show_modes(report);
+    const char *gap = auditd_gap();
+    if (gap)
+        report_warning(report, gap);
     status_of_config(report);
 }
