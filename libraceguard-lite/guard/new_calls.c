@@ -57,9 +57,27 @@ static uint32_t kernel_behind_openat2(void)
     return answer;
 }
 
+/* Unlike stat, O_PATH needs no right to the file from a security module. */
+static bool exists(const char *path)
+{
+    int fd = sys_open(AT_FDCWD, path, O_PATH, 0);
+    if (fd >= 0)
+        sys_close(fd);
+    return fd >= 0;
+}
+
+/* Later releases of auditd keep their pid file in a directory. */
+static bool machine_has_auditd(void)
+{
+    static enum { NOT_KNOWN, YES, NO } answer;
+    if (answer == NOT_KNOWN)
+        answer = exists("/run/auditd.pid") || exists("/run/audit") ? YES : NO;
+    return answer == YES;
+}
+
 bool may_pin_with_openat2(void)
 {
-    return !is_classic() && kernel_behind_openat2() >= HAS_OPENAT2;
+    return !is_classic() && kernel_behind_openat2() >= HAS_OPENAT2 && !machine_has_auditd();
 }
 
 bool may_open_with_openat2(void)

@@ -6,10 +6,11 @@
 
 #include <stdbool.h>
 
-/* Whether openat2 may pin a file with O_PATH, which audit need not see. */
+/* Whether openat2 may pin a file with O_PATH. Not beside auditd: the record of a call on a pinned
+ * file lacks the path, and a walk pins only what is swappable. */
 bool may_pin_with_openat2(void);
 
-/* Whether it may also open a file for the program. */
+/* Whether it may open a file for the program. */
 bool may_open_with_openat2(void);
 
 /* Whether any call may be tried. An inherited filter cannot be read, and may kill the program for a

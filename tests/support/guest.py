@@ -32,6 +32,10 @@ MACHINES = {
 BOOT_MODULES = "virtio_pci virtio_blk virtio_console 9pnet_virtio 9p crc32c_generic ext4".split()
 BOOT_TIMEOUT = 600
 
+USUAL_PACKAGES = """acl attr auditd binutils bubblewrap iproute2 kmod libasan8 libcap2 libcap2-bin
+    libdw1 libelf1 libjansson4 libseccomp2 libubsan1 libunwind8 netbase nfs-kernel-server patchelf
+    procps python3 python3-pytest strace""".split()
+
 # The initramfs. /shares lists the machine's directories: tag, options and mount point.
 INIT = r"""#!/busybox sh
 set -e
@@ -88,6 +92,11 @@ while read -r job <&3; do
     echo $status >&3
 done
 """
+
+
+def usual_system():
+    """A tree in which this build and its tests run. It has auditd and an NFS server as well."""
+    return root_file_system(USUAL_PACKAGES)
 
 
 def _kmod(tool, *arguments):
