@@ -22,11 +22,12 @@ static bool is_dot_or_dot_dot(const char *name)
     return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
 }
 
-/* `directory` holds the entry. If it is NULL, that is the directory which the walk is in. */
+/* A link never counts, since it may lead off the file system.
+ * `directory` holds the entry. If it is NULL, that is the directory which the walk is in. */
 static bool is_ours_by_mapping(const struct trail *trail, const struct inode *entry,
                                const struct climb *directory)
 {
-    if (!trail->may_make_files)
+    if (!trail->may_make_files || S_ISLNK(entry->mode))
         return false;
     if (directory)
         return made_files_go_to(entry->owner,
@@ -92,8 +93,7 @@ static int note_sighting(struct trail *trail)
     const struct inode *entry = &walk->inode;
     struct facts *facts = &trail->facts;
     bool regular = S_ISREG(entry->mode), exposed = directory_is_exposed(&walk->directory);
-    bool trusted = entry->trusted ||
-                   (exposed && !S_ISLNK(entry->mode) && is_ours_by_mapping(trail, entry, NULL));
+    bool trusted = entry->trusted || (exposed && is_ours_by_mapping(trail, entry, NULL));
     facts->sightings[facts->sighting_count++] =
         (struct sighting){.mode = entry->mode,
                           .directory_mode = walk->directory.mode,

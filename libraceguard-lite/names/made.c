@@ -126,8 +126,12 @@ bool made_files_go_to(uid_t owner, struct name directory)
     if (may_remap_owners(fd) && inode_of(fd, &inode) == 0) {
         uint64_t key = hash_pair(inode_identity(&inode), (uint64_t)sys_geteuid() << 32 | owner);
         is_ours = set_has(SET_MAPPED_OWNERS, key);
-        if (!is_ours && (is_ours = owner_of_a_new_file(fd) == owner))
-            set_add(SET_MAPPED_OWNERS, key);
+        if (!is_ours && !set_has(SET_OTHER_OWNERS, key)) {
+            uid_t found = owner_of_a_new_file(fd);
+            is_ours = found == owner;
+            if (found != UNKNOWN_UID)
+                set_add(is_ours ? SET_MAPPED_OWNERS : SET_OTHER_OWNERS, key);
+        }
     }
     sys_close(fd);
     return is_ours;

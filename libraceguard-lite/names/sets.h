@@ -6,7 +6,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum set { SET_READABLE, SET_WRITABLE, SET_OWN_LINKS, SET_GIFTS, SET_MAPPED_OWNERS, SET_LIMITED };
+enum set {
+    SET_READABLE,
+    SET_WRITABLE,
+    SET_OWN_LINKS,
+    SET_GIFTS,
+    SET_MAPPED_OWNERS,
+    SET_OTHER_OWNERS,
+    SET_LIMITED
+};
 
 /* Returns false if there is no room. The set has then overflowed. */
 bool set_add(enum set set, uint64_t key);

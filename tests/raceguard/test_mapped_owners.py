@@ -65,3 +65,14 @@ def test_attacks_are_still_refused(scratch, target, planted, preload, contents):
     assert (store / "file").read_text() == contents
     assert [event["event"] for event in events(errors)] == ["appeared"] * bool(preload)
     assert os.listdir(store) == ["file"]
+
+
+def test_the_file_system_is_asked_once(scratch):
+    with squashing(scratch) as (store, inside):
+        (store / "file").touch()
+        os.chown(store / "file", OTHER_STRANGER, -1)
+        guard = [f"LD_PRELOAD={RACEGUARD}", "RACEGUARD_LEVEL=hardened"]
+        trace = ["strace", "-o", scratch / "trace", "-e", "trace=unlinkat"]
+        done = run([*trace, *inside, *guard, "cat", "file", "file", "file"])
+    assert done.stderr.count("file: Permission denied") == 3
+    assert (scratch / "trace").read_text().count(".hardshim-") == 1
