@@ -4,8 +4,8 @@ bin_to_lib = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
   get_option('prefix') / get_option('libdir'), check: true).stdout().strip()
 
 hardshim_sources = files(
-  'auditd.c', 'children.c', 'cli.c', 'guard_calls.c', 'json.c', 'libraries.c', 'library.c',
-  'main.c', 'path.c', 'program.c', 'run.c',
+  'auditd.c', 'children.c', 'cli.c', 'guard_calls.c', 'i386.c', 'json.c', 'libraries.c',
+  'library.c', 'main.c', 'path.c', 'program.c', 'run.c',
   '../common/config/keys.c', '../common/config/reader.c', '../common/sys/sandbox.c',
   '../common/sys/bpf.c', '../common/sys/text.c')
 

@@ -2,7 +2,7 @@
 #include "common/config/keys.h"
 #include "hardshim/children.h"
 #include "hardshim/cli.h"
-#include "hardshim/program.h"
+#include "hardshim/i386.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -65,6 +65,16 @@ static bool is_wrapped(const struct program *program, unsigned guards)
     return true;
 }
 
+static const char *obstacle_of(const struct program *program, unsigned guards)
+{
+    if (!is_i386(program))
+        return program_obstacle(program);
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+        if ((guards & 1U << guard) && !i386_library_path(guard))
+            return "is a 32-bit program; " I386_REMEDY;
+    return NULL;
+}
+
 static void check_reach(const char *path, unsigned guards)
 {
     struct program program;
@@ -74,8 +84,9 @@ static void check_reach(const char *path, unsigned guards)
     if (strcmp(path, program.path) != 0)
         subject = format("%s's interpreter %s", subject, quoted(program.path));
     const char *privilege = program_privilege(&program);
-    if (readable && program_obstacle(&program))
-        die("%s %s", subject, program_obstacle(&program));
+    const char *obstacle = readable ? obstacle_of(&program, guards) : NULL;
+    if (obstacle)
+        die("%s %s", subject, obstacle);
     if (privilege && !is_wrapped(&program, guards))
         die("%s is %s, so the loader ignores LD_PRELOAD for it; use 'hardshim wrap' or "
             "'hardshim enable --system'",
@@ -170,7 +181,7 @@ int run_main(int argc, char **argv)
             drop_inherited_settings();
         for (enum library guard = 0; guard < GUARD_COUNT; guard++)
             if (options.guards & 1U << guard)
-                add_to_preload(library_preload_path(guard));
+                add_to_preload(preload_entry(guard));
         if (options.audit)
             setenv(config_variable(KEY_MODE), "audit", true);
         if (options.hardened)

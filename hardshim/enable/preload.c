@@ -2,7 +2,7 @@
 
 #include "hardshim/cli.h"
 #include "hardshim/enable/files.h"
-#include "hardshim/program.h"
+#include "hardshim/i386.h"
 
 #include <glob.h>
 #include <stdio.h>
@@ -81,16 +81,24 @@ static bool is_unterminated(const char *text)
     return *text && text[strlen(text) - 1] != '\n';
 }
 
-static void warn_of_other_architectures(void)
+static void warn_of_other_architectures(const char *libraries)
 {
+    bool serves_i386 = strstr(libraries, "$LIB");
     glob_t loaders = {0};
     glob("/lib*/ld-linux*.so*", 0, NULL, &loaders);
     for (size_t i = 0; i < loaders.gl_pathc; i++) {
+        const char *path = loaders.gl_pathv[i], *remedy = "enable single units instead";
         struct program loader;
-        if (program_resolve(loaders.gl_pathv[i], &loader) && !loader.native)
-            say("warning: programs that use %s are of another architecture: each will print a "
-                "loader error and run unguarded; to avoid that, enable single units instead",
-                quoted(loaders.gl_pathv[i]));
+        if (!program_resolve(path, &loader) || loader.native)
+            continue;
+        if (strcmp(basename(path), basename(I386_LOADER)) == 0) {
+            if (serves_i386)
+                continue;
+            remedy = I386_REMEDY " and run this again, or enable single units instead";
+        }
+        say("warning: programs that use %s are of another architecture: each will print a loader "
+            "error and run unguarded; to avoid that, %s",
+            quoted(path), remedy);
     }
     globfree(&loaders);
 }
@@ -154,7 +162,7 @@ void preload_enable(const char *libraries)
         if (*path)
             text = format("%s%s%s\n", text, is_unterminated(text) ? "\n" : "", path);
 
-    warn_of_other_architectures();
+    warn_of_other_architectures(libraries);
     warn_if_private();
     if (old && strcmp(old, text) == 0) {
         report("already enabled in " PRELOAD);

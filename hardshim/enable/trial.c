@@ -1,7 +1,7 @@
 #include "hardshim/enable/trial.h"
 
 #include "hardshim/cli.h"
-#include "hardshim/libraries.h"
+#include "hardshim/i386.h"
 #include "hardshim/safe_path.h"
 
 #include <errno.h>
@@ -79,19 +79,41 @@ static const char *maps_of_a_child(const char *list)
     return output;
 }
 
+static void require_sound(const char *library)
+{
+    require_safe_path(library);
+    require_public(library);
+    require_whole(library);
+    require_on_disk(library);
+    require_on_disk(dirname(format("%s", library)));
+}
+
+/* There may be no 32-bit program to run, so the loader only maps the guard beside libm. */
+static void try_i386(enum library guard)
+{
+    const char *path = i386_library_path(guard);
+    if (!path)
+        return;
+    require_sound(path);
+    const char *argv[] = {I386_LOADER, "--list", format("%s/libm.so.6", i386_libc_directory()),
+                          NULL};
+    char *output;
+    if (run_tool(argv, format("LD_PRELOAD=%s", preload_entry(guard)), &output) != 0 ||
+        !strstr(output, format(" %s (0x", path)))
+        die("the 32-bit loader did not load %s in a trial, so nothing was enabled; reinstall or "
+            "remove hardshim-i386",
+            quoted(path));
+}
+
 const char *try_guards(unsigned guards)
 {
     const char *list = "";
     for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
         if (!(guards & 1U << guard))
             continue;
-        const char *path = library_preload_path(guard);
-        require_safe_path(path);
-        require_public(path);
-        require_whole(path);
-        require_on_disk(path);
-        require_on_disk(dirname(format("%s", path)));
-        list = format("%s%s%s", list, *list ? " " : "", path);
+        require_sound(library_preload_path(guard));
+        try_i386(guard);
+        list = format("%s%s%s", list, *list ? " " : "", preload_entry(guard));
     }
     const char *maps = maps_of_a_child(list);
     for (enum library guard = 0; guard < GUARD_COUNT; guard++)

@@ -1,4 +1,5 @@
 /* Judges a program file: would it be guarded, however it is started? */
+#include "hardshim/i386.h"
 #include "hardshim/status/modes.h"
 #include "hardshim/status/subjects.h"
 
@@ -6,14 +7,15 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Our own loader lists the libraries, so that nothing of the program's choosing is run. */
-static char *list_libraries(const char *path)
+/* The system's loader lists the libraries, so that nothing of the program's choosing is run. */
+static char *list_libraries(const struct program *program)
 {
+    const char *path = program->path;
     struct program self;
     char *output = NULL, *real = realpath(path, NULL);
     if (!real || !program_resolve("/proc/self/exe", &self))
         die("cannot ask the loader about %s: %m; is /proc mounted?", quoted(path));
-    const char *argv[] = {self.interpreter, keep(real), NULL};
+    const char *argv[] = {is_i386(program) ? I386_LOADER : self.interpreter, keep(real), NULL};
     if (run_tool(argv, "LD_TRACE_LOADED_OBJECTS=1", &output) != 0)
         die("the loader cannot load %s: %s; repair or reinstall it", quoted(path),
             quoted(output ? strsep(&output, "\n") : ""));
@@ -31,7 +33,7 @@ static bool is_refused(const struct program *program, enum library guard, const 
 /* A library that is found has the line "\tNAME => PATH (0xADDRESS)" or "\tPATH (0xADDRESS)". */
 void guards_loaded_by(const struct program *program, const char *paths[GUARD_COUNT])
 {
-    for (char *rest = list_libraries(program->path), *line; (line = strsep(&rest, "\n"));) {
+    for (char *rest = list_libraries(program), *line; (line = strsep(&rest, "\n"));) {
         char *address = strstr(line, " (0x"), *arrow = strstr(line, " => ");
         if (*line != '\t' || !address)
             continue;
@@ -56,7 +58,7 @@ static unsigned describe_guards(struct report *report, const struct program *pro
 {
     const char *paths[GUARD_COUNT] = {0};
     unsigned present = 0;
-    if (!program_obstacle(program))
+    if (is_i386(program) || !program_obstacle(program))
         guards_loaded_by(program, paths);
     char *real = realpath(program->path, NULL);
     struct modes modes = modes_configured(real);
@@ -103,12 +105,13 @@ void status_of_program(struct report *report, const char *path)
         report_line(report, "warning: the guards do not see a Go program's own system calls");
 
     const char *shortfall = report_shortfall(report, describe_guards(report, &program));
-    if (program_obstacle(&program))
+    const char *remedy = "use 'hardshim wrap' or 'hardshim enable --system'";
+    if (is_i386(&program))
+        remedy = "it is a 32-bit program, so " I386_REMEDY ", then use 'hardshim enable --system'";
+    if (!is_i386(&program) && program_obstacle(&program))
         report_problem(report, VERDICT_FAIL, format("%s %s", name, program_obstacle(&program)));
     else if (shortfall)
-        report_problem(
-            report, VERDICT_FAIL,
-            format("%s %s; use 'hardshim wrap' or 'hardshim enable --system'", name, shortfall));
+        report_problem(report, VERDICT_FAIL, format("%s %s; %s", name, shortfall, remedy));
 }
 
 unsigned guards_system_wide(void)
