@@ -30,6 +30,7 @@ def test_each_file_is_in_its_package(packages):
         "LIB/libtxn.so.1",
         "LIB/libraceguard-lite.so",
         "/usr/share/bash-completion/completions/hardshim",
+        "/usr/share/doc/hardshim/apparmor-abstraction",
         "/usr/share/man/man1/hardshim.1.gz",
         "/usr/share/man/man5/hardshim.conf.5.gz",
         "/usr/share/man/man7/libraf.7.gz",
@@ -54,3 +55,30 @@ def test_package_and_command_have_one_version(packages, tmp_path):
     run(["dpkg-deb", "--extract", package, tmp_path], check=True)
     version = run(["dpkg-deb", "--field", package, "Version"], check=True).stdout
     assert run([tmp_path / "usr/bin/hardshim", "--version"]).stdout == f"hardshim {version}"
+
+
+def test_lintian_finds_nothing_in_the_i386_package(cross_builder, i386_deb):
+    assert cross_builder.sh("lintian --display-info /srv/$1", i386_deb.name, user="nobody") == ""
+
+
+@pytest.mark.parametrize(
+    "rpm, deb",
+    [("hardshim", "hardshim"), ("hardshim-devel", "hardshim-dev"), ("hardshim-doctored",) * 2],
+)
+def test_an_rpm_has_the_files_and_version_of_its_deb(cross_builder, rpms, packages, rpm, deb):
+    def but_documents(paths):
+        skipped = re.compile(r"/(doc|licenses|lintian|\.build-id)/(?!.*apparmor)")
+        return {path.removesuffix(".gz") for path in paths if not skipped.search(path)}
+
+    (package,) = packages.glob(f"{deb}_*.deb")
+    version = package.name.split("_")[1]
+    query = (
+        "rpm --query --queryformat='[%{filemodes:perms} %{filenames}\\n]' /srv/rpm/RPMS/x86_64/$1"
+    )
+    lines = cross_builder.sh(query, f"{rpm}-{version}-1.x86_64.rpm").splitlines()
+    paths = {
+        line.split()[1].replace("/usr/lib/x86_64-linux-gnu", "LIB")
+        for line in lines
+        if line[0] != "d"
+    }
+    assert but_documents(paths) == but_documents(files(packages, deb))
