@@ -22,8 +22,6 @@ oldest_glibc = cpu == 'i386' ? '2.34' : '2.28'
 if glibc.version_compare('<' + oldest_glibc)
   error('hardshim needs glibc @0@ or later on @1@'.format(oldest_glibc, cpu))
 endif
-# Linux 5.13's headers have all that the jail needs.
-jail_has_headers = cc.has_header('linux/landlock.h', required: get_option('jail'))
 
 add_project_arguments(
   '-D_GNU_SOURCE', '-Wshadow', '-Wformat=2', '-Wvla', '-Wstrict-prototypes',
@@ -34,6 +32,11 @@ add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,-z,separate-code'
 
 source_root = meson.current_source_dir()
 build_root = meson.current_build_dir()
+# Before 11, gcc takes a nested compound literal for an initializer without field names.
+if cc.get_id() == 'gcc' and cc.version().version_compare('< 11')
+  add_project_arguments('-Wno-missing-field-initializers', language: 'c')
+endif
+
 root_include = include_directories('.')
 public_include = include_directories('include')
 private_libdir = get_option('libdir') / 'hardshim'
@@ -76,6 +79,9 @@ if get_option('tests')
   endif
 endif
 if get_option('command')
+  # The jail's filter is made on the building machine, whose headers must name Linux 5.13's calls.
+  jail_has_headers = meson.get_compiler('c', native: true).has_header('linux/landlock.h',
+    required: get_option('jail'))
   subdir('hardshim')
   subdir('docs')
 endif

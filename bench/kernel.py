@@ -66,7 +66,7 @@ def build(smoke: bool) -> list[Row]:
     for done in range(ROUNDS):
         makes = [_configure(side, WORK / f"output-{n}") for n, side in enumerate(samples)]
         with ThreadPoolExecutor(len(makes)) as pool:
-            for side, usage in zip(samples, pool.map(_build, samples, makes), strict=True):
+            for side, usage in zip(samples, pool.map(_build, samples, makes)):
                 samples[side].append(usage.ru_utime + usage.ru_stime)
                 faults[side] = usage.ru_minflt
         progress(title, done + 1, ROUNDS)

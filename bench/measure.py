@@ -55,7 +55,7 @@ def summary(values: list[float]) -> list[float]:
 def compare(work: str, samples: dict[str, list[float]]) -> Row:
     """Ratios are taken within a round, where the machine was in one state."""
     ratios = {
-        side: summary([a / b for a, b in zip(values, samples["floor"], strict=True)])
+        side: summary([a / b for a, b in zip(values, samples["floor"])])
         for side, values in samples.items()
     }
     medians = {side: statistics.median(values) for side, values in samples.items()}

@@ -14,7 +14,7 @@ GROWTH = {"stack": "Stack depth, bytes", "scan": "Resident bytes", "threads": "T
 
 
 def _growth(results: dict[str, Any], figure: Any) -> None:
-    for axes, (name, label) in zip(figure.subplots(1, 3), GROWTH.items(), strict=True):
+    for axes, (name, label) in zip(figure.subplots(1, 3), GROWTH.items()):
         rows = results[name]
         for side in rows[0]["median"]:
             axes.loglog(
@@ -52,7 +52,7 @@ def _with_aslr(word: dict[str, int], axes: Any) -> None:
 def _guessing(results: dict[str, Any], figure: Any) -> None:
     first, *rest = figure.subplots(1, 3)
     _measured(results["guessing"], first)
-    for axes, (bits, word) in zip(rest, guessing.WORDS.items(), strict=True):
+    for axes, (bits, word) in zip(rest, guessing.WORDS.items()):
         _with_aslr(word, axes)
         axes.set_title(f"Canary and ASLR, {bits} bits (calculated)")
     for axes in first, *rest:

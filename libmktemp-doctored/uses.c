@@ -16,6 +16,7 @@
 #include <utime.h>
 
 #include "common/preload/real.h"
+#include "common/sys/kernel.h"
 #include "common/sys/readable.h"
 #include "libmktemp-doctored/options.h"
 #include "libmktemp-doctored/watch.h"
@@ -62,6 +63,22 @@ static void before(const char *function, enum use use, int dirfd, const char *pa
     WRAP(int, function, parameters, arguments, va_list rest; va_start(rest, flags);                \
          mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0; va_end(rest);          \
          before_create(#function, USE_OPEN, dirfd, path, flags, mode))
+
+/* Another name in C, so that it matters not whether or how the headers declare it. */
+WRAPPER int wrap_openat2(int dirfd, const char *path, const struct open_how *how,
+                         size_t size) __asm__("openat2");
+DECLARE_REAL(openat2);
+
+int wrap_openat2(int dirfd, const char *path, const struct open_how *how, size_t size)
+{
+    __typeof__(&wrap_openat2) real = real_function(&real_openat2);
+    if (size >= sizeof *how && memory_is_readable(how, sizeof *how) && name_is_valid(path)) {
+        size_t root = how->resolve & RESOLVE_IN_ROOT ? strspn(path, "/") : 0;
+        int flags = (int)how->flags | (how->resolve & RESOLVE_NO_SYMLINKS ? O_NOFOLLOW : 0);
+        before_create("openat2", USE_OPEN, dirfd, path + root, flags, (mode_t)how->mode);
+    }
+    return real(dirfd, path, how, size);
+}
 
 static int stream_flags(const char *mode)
 {

@@ -8,14 +8,15 @@ raceguard_trail = files(
 raceguard_core = raceguard_trail + files(
   'start.c',
   'guard/confined_bind.c', 'guard/judge.c', 'guard/new_calls.c', 'guard/next_open.c',
-  'guard/notes.c', 'guard/open.c', 'guard/place.c',
+  'guard/notes.c', 'guard/open.c', 'guard/place.c', 'guard/resolve.c',
   'names/approvals.c', 'names/family.c', 'names/misses.c', 'names/probe.c',
   'rules/appeared.c', 'rules/fallback.c', 'rules/foreign_read.c', 'rules/own_link.c',
   'rules/squatter.c', 'rules/swap.c')
 
 raceguard_wrappers = files(
   'wrappers/attributes.c', 'wrappers/create.c', 'wrappers/directory.c',
-  'wrappers/open.c', 'wrappers/probe.c', 'wrappers/resources.c', 'wrappers/sandbox.c',
+  'wrappers/open.c', 'wrappers/openat2.c', 'wrappers/probe.c',
+  'wrappers/resources.c', 'wrappers/sandbox.c',
   'wrappers/socket.c', 'wrappers/spawn.c',
   'wrappers/stdio.c', 'wrappers/temp_file.c', 'wrappers/temp_name.c', 'wrappers/times.c',
   'wrappers/two_names.c', 'wrappers/wait.c', 'wrappers/walkers.c')

@@ -85,7 +85,7 @@ static long pass_on(const struct call *call)
 static uint64_t flags_of(const struct call *call)
 {
     if (call->number == SYS_clone3)
-        return ((const struct clone3_head *)call->first.pointer)->flags;
+        return ((const struct clone3_arguments *)call->first.pointer)->flags;
     if (call->number == SYS_clone)
         return (unsigned long)call->first.value;
     return 0;
@@ -94,7 +94,7 @@ static uint64_t flags_of(const struct call *call)
 static bool has_new_stack(const struct call *call)
 {
     if (call->number == SYS_clone3)
-        return ((const struct clone3_head *)call->first.pointer)->stack != 0;
+        return ((const struct clone3_arguments *)call->first.pointer)->stack != 0;
     return call->number == SYS_clone && call->second.pointer;
 }
 

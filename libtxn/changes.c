@@ -2,7 +2,6 @@
  * an entry counts as untouched only by its inode and ctime, and any other is compared in full. */
 #include "libtxn/changes.h"
 
-#include "common/sys/kernel.h"
 #include "libtxn/contents.h"
 #include "libtxn/descriptors.h"
 #include "libtxn/manifest.h"
@@ -12,8 +11,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -26,11 +25,21 @@ struct listing {
     void *context;
 };
 
+/* `path` comes from a walk of the tree, so it has no "..". No link is followed. */
 static int open_beneath(int root, const char *path)
 {
-    struct open_how how = {.flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
-                           .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH};
-    return (int)syscall(SYS_openat2, root, *path ? path : ".", &how, sizeof how);
+    char name[NAME_MAX + 1];
+    int directory = openat(root, ".", O_PATH | O_CLOEXEC);
+    for (const char *slash; directory >= 0 && (slash = strchr(path, '/')); path = slash + 1) {
+        snprintf(name, sizeof name, "%.*s", (int)(slash - path), path);
+        int next = openat(directory, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        release(directory);
+        directory = next;
+    }
+    int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    int fd = directory < 0 ? -1 : openat(directory, *path ? path : ".", flags);
+    release(directory);
+    return fd;
 }
 
 static bool same_contents(const struct entry *entry, struct node new, struct node old)

@@ -1,6 +1,9 @@
 #include "libtxn/descriptors.h"
 
+#include "common/sys/kernel.h"
+
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,6 +13,17 @@ void release(int fd)
     if (fd >= 0)
         close(fd);
     errno = saved;
+}
+
+/* Renaming "." always fails, and with EXDEV if it is between two mounts. */
+bool is_mount_root(int parent, const char *name, const struct statx *status)
+{
+    if (status->stx_attributes_mask & STATX_ATTR_MOUNT_ROOT)
+        return status->stx_attributes & STATX_ATTR_MOUNT_ROOT;
+    int fd = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    bool crosses = fd >= 0 && renameat(fd, ".", parent, ".") != 0 && errno == EXDEV;
+    release(fd);
+    return crosses;
 }
 
 DIR *stream_from(int fd)

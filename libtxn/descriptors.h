@@ -2,9 +2,15 @@
 #pragma once
 
 #include <dirent.h>
+#include <stdbool.h>
+#include <sys/stat.h>
 
 /* Closes `fd` unless it is -1, and keeps errno. */
 void release(int fd);
+
+/* Whether `name` in `parent`, with this status, is the root of a mount. Before Linux 5.8 that
+ * can be told only of a directory. */
+bool is_mount_root(int parent, const char *name, const struct statx *status);
 
 /* fdopendir, except that `fd` may be -1 and is closed on failure. */
 DIR *stream_from(int fd);

@@ -1,13 +1,11 @@
 #include "libtxn/remove.h"
 
-#include "common/sys/kernel.h"
 #include "libtxn/descriptors.h"
 #include "libtxn/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* A directory deeper than MAX_DEPTH is moved to the top of the tree, and removed in another pass.
@@ -17,13 +15,28 @@ struct removal {
     bool again;
 };
 
+/* Before glibc 2.32, fchmodat does not take AT_SYMLINK_NOFOLLOW. */
+static bool make_accessible(int parent, const char *name, int pinned)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", pinned);
+    return fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) == 0 ||
+           (errno == ENOTSUP && chmod(path, 0700) == 0);
+}
+
 static DIR *open_to_empty(int parent, const char *name)
 {
-    struct open_how how = {.flags = O_DIRECTORY | O_CLOEXEC,
-                           .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV};
-    int fd = (int)syscall(SYS_openat2, parent, name, &how, sizeof how);
-    if (fd < 0 && errno == EACCES && fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) == 0)
-        fd = (int)syscall(SYS_openat2, parent, name, &how, sizeof how);
+    struct statx status;
+    int fd = -1, pinned = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    bool found = pinned >= 0 && statx(pinned, "", AT_EMPTY_PATH, 0, &status) == 0;
+    if (found && is_mount_root(parent, name, &status)) {
+        errno = EXDEV;
+    } else if (found) {
+        fd = openat(pinned, ".", O_DIRECTORY | O_CLOEXEC);
+        if (fd < 0 && errno == EACCES && make_accessible(parent, name, pinned))
+            fd = openat(pinned, ".", O_DIRECTORY | O_CLOEXEC);
+    }
+    release(pinned);
     if (fd >= 0 && geteuid() != 0)
         fchmod(fd, 0700);
     return stream_from(fd);

@@ -1,6 +1,5 @@
 #include "libtxn/store.h"
 
-#include "common/sys/kernel.h"
 #include "libtxn/descriptors.h"
 #include "libtxn/message.h"
 
@@ -56,7 +55,7 @@ static bool check_target(const struct store *store)
         return fail(errno, "cannot use %s: %m", SHOWN(path));
     if (!S_ISDIR(target.stx_mode))
         return fail(ENOTDIR, "%s is not a directory", SHOWN(path));
-    if (!*store->target || (target.stx_attributes & STATX_ATTR_MOUNT_ROOT) ||
+    if (!*store->target || is_mount_root(store->parent, store->target, &target) ||
         target.stx_dev_minor != parent.stx_dev_minor)
         return fail(EXDEV,
                     "%s is a mount point or a subvolume, which cannot be swapped; use a "

@@ -209,7 +209,8 @@ static bool visit_loaded(struct walk *walk, struct entry *entry)
     } else {
         /* A btrfs subvolume is no mount, but has a device number of its own. */
         bool is_subvolume = is_directory && status->stx_dev_minor != walk->root.stx_dev_minor;
-        entry->is_mount = (status->stx_attributes & STATX_ATTR_MOUNT_ROOT) || is_subvolume;
+        entry->is_mount =
+            is_mount_root(entry->node.parent, entry->node.name, status) || is_subvolume;
     }
     if (!visitor->enter(visitor, entry))
         return false;

@@ -1,13 +1,19 @@
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 from pathlib import Path
 
 import pytest
 
-from support.build import HARDSHIM
+if sys.version_info < (3, 9):  # noqa: UP036
+    raise pytest.UsageError(f"the tests need Python 3.9 or later, not {sys.version.split()[0]}")
+
+# The setting `pythonpath` would need pytest 7.
+sys.path.insert(0, str(Path(__file__).parent))
+from support.build import HARDSHIM  # noqa: E402
 
 pytest_plugins = ["pytest_hardshim.plugin"]
 

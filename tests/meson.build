@@ -1,3 +1,7 @@
+# Both are part of libc from glibc 2.34.
+libdl = cc.find_library('dl')
+libutil = cc.find_library('util')
+
 subdir('victims')
 if not meson.is_cross_build()
   subdir('sanitizers')

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from support.build import RACEGUARD, RAF
-from support.process import run
+from support.elf import libc_of, symbols
 
 FAMILIES = re.compile(
     r"stat(?!e|ic|s|us)|access|open|creat(?!e)|temp|tmp|mknod|mkdir|mkfifo|link|rename|rmdir|remove"
@@ -16,8 +16,8 @@ LISTED = set(re.sub(r"#.*", "", REASONS).split())
 
 
 def exports(library):
-    listing = run(["nm", "-D", "--defined-only", "--format=just-symbols", library], check=True)
-    return {line.split("@")[0] for line in listing.stdout.split() if "GLIBC_PRIVATE" not in line}
+    names = symbols(library, "--defined-only")
+    return {name.split("@")[0] for name in names if "GLIBC_PRIVATE" not in name}
 
 
 def unexplained(names):
@@ -25,7 +25,7 @@ def unexplained(names):
 
 
 def test_each_export_is_wrapped_or_has_a_reason():
-    libc = exports(re.search(r"=> (\S+/libc\.so\.6)", run(["ldd", RAF]).stdout)[1])
+    libc = exports(libc_of(RAF))
     assert {"openat", "fork"} <= libc
     assert unexplained(libc) == []
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from support.build import DOCTORED, RACEGUARD, RAF, SOURCE
+from support.elf import exports, imports, symbols
 from support.process import run
 
 pytestmark = pytest.mark.parametrize("library", [RAF, RACEGUARD, DOCTORED], ids=lambda p: p.name)
@@ -16,15 +17,6 @@ RAF_WRAPPERS = """
     forkpty longjmp madvise makecontext mmap64 mmap mprotect munmap pkey_mprotect prctl
     sigaltstack siglongjmp syscall
 """
-
-
-def symbols(library, which):
-    listing = run(["nm", "-D", which, "--format=just-symbols", library], check=True).stdout
-    return {
-        symbol.split("@")[0]
-        for symbol in listing.split()
-        if not symbol.startswith(("GLIBC_", "LIBRAF_"))
-    }
 
 
 def machine(library):
@@ -39,7 +31,7 @@ def test_exports_are_those_listed(library):
         listed.update(RAF_WRAPPERS.split())
         if machine(library) == "Intel 80386":
             listed.add("__prctl_time64")
-    assert symbols(library, "--defined-only") == listed
+    assert exports(library) == listed
 
 
 def test_needs_only_libc(library):
@@ -51,7 +43,7 @@ def test_needs_only_libc(library):
 
 def test_imports_nothing_that_allocates_or_locks(library):
     unsafe = re.compile(r"alloc|^free$|printf|^f?puts$|mutex|rwlock|^v?syslog|^strn?dup$|^fnmatch$")
-    assert list(filter(unsafe.search, symbols(library, "--undefined-only"))) == []
+    assert list(filter(unsafe.search, imports(library))) == []
 
 
 def test_is_hardened(library):
@@ -66,7 +58,7 @@ def test_is_hardened(library):
 def test_only_code_is_executable(library):
     segments, sections = run(["readelf", "-lW", library]).stdout.split("Segment Sections...")
     kinds = re.findall(r"^  [A-Z_]+ +0x.*", segments, re.M)
-    pairs = zip(kinds, sections.strip().splitlines(), strict=True)
+    pairs = zip(kinds, sections.strip().splitlines())
     [code] = [names for kind, names in pairs if " R E " in kind]
     assert set(code.split()[1:]) <= {".text", ".plt", ".plt.got", ".plt.sec"}
 
@@ -81,5 +73,11 @@ def test_has_branch_protection(library):
 
 
 def test_is_fortified(library):
-    imports = symbols(library, "--undefined-only")
-    assert [name for name in imports if name.endswith("_chk")]
+    assert [name for name in imports(library) if name.endswith("_chk")]
+
+
+def test_needs_nothing_of_a_glibc_after_2_28(library):
+    """i386 has a higher floor, and later headers rename strtol."""
+    names = [name for name in symbols(library, "--undefined-only") if "__isoc23" not in name]
+    newest = max(map(int, re.findall(r"@GLIBC_2\.(\d+)", " ".join(names))))
+    assert newest <= (34 if machine(library) == "Intel 80386" else 28)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.build import BUILD, RAF
+from support.elf import symbols
 from support.process import PYTHON, run
 from support.unversioned import PROGRAM, SUCCESS, compile_c, unversioned_program
 
@@ -40,10 +41,6 @@ def installed(scratch):
 
 def needed(program):
     return re.findall(r"\(NEEDED\).*\[(.*)\]", run(["readelf", "-d", program]).stdout)
-
-
-def symbols(file, which):
-    return run(["nm", "-D", which, "--format=just-symbols", file], check=True).stdout.split()
 
 
 def check_works(program, env):

@@ -20,6 +20,21 @@ static SEALED struct {
     void (*pop)(struct _pthread_cleanup_buffer *buffer, int run);
 } newer;
 
+/* Offsets in the thread descriptor of the versions that export no other way to these fields. The
+ * i386 port needs a later one. */
+#ifdef __x86_64__
+#define OLD_THREAD_ID 0x2d0
+#define OLD_THREADS_FLAG 0x18
+#else
+#define OLD_THREAD_ID 0xd0
+#define OLD_THREADS_FLAG (-1)
+#endif
+
+static int in_old_descriptor(int offset)
+{
+    return *(volatile int *)(pthread_self() + offset);
+}
+
 static void *in_libc(const char *name)
 {
     return object_symbol(object_named(LIBC_NAME), name);
@@ -51,7 +66,9 @@ bool libc_is_at_least(int minor)
 bool libc_is_single_threaded(void)
 {
     const char *flag = NEWER(single_threaded, "__libc_single_threaded");
-    return flag && *flag;
+    if (flag)
+        return *flag;
+    return OLD_THREADS_FLAG >= 0 && !in_old_descriptor(OLD_THREADS_FLAG);
 }
 
 /* glibc derives the clock from the thread id that it caches. */
@@ -60,7 +77,7 @@ long libc_thread_identity(void)
     __auto_type thread_clock = NEWER(thread_clock, "pthread_getcpuclockid");
     clockid_t clock = 0;
     if (!thread_clock)
-        return sys_getpid();
+        return in_old_descriptor(OLD_THREAD_ID);
     thread_clock(pthread_self(), &clock);
     return clock;
 }

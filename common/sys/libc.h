@@ -5,9 +5,13 @@
  */
 #pragma once
 
+#include "common/sys/kernel.h"
+
 #include <link.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 /* Nothing can stand in for posix_spawn's chdir actions, and Rust's programs ask dlsym whether
  * they exist. With a version that is not the default, only those linked to them see our wrappers.
@@ -18,16 +22,21 @@
 #define SINCE_GLIBC_2_29(name) __asm__(".symver " #name ", " #name "@GLIBC_2.29");
 #endif
 
+/* For the jail, whose kernel has close_range. glibc's own aborts too if it fails. */
+#if !__GLIBC_PREREQ(2, 34)
+#define closefrom(lowest) (syscall(SYS_close_range, lowest, ~0U, 0) == 0 ? (void)0 : abort())
+#endif
+
 /* For the constructor, before the seal closes. */
 void libc_start(void);
 
 /* Whether the running glibc is 2.`minor` or later. */
 bool libc_is_at_least(int minor);
 
-/* False if there may be other threads, as always before 2.32. */
+/* False if there may be other threads, as always on aarch64 before 2.32. */
 bool libc_is_single_threaded(void);
 
-/* Tells a thread from its copy in a forked child. Before 2.34 that takes a system call. */
+/* Tells a thread from its copy in a child of libc's fork, with no system call. */
 long libc_thread_identity(void);
 
 /* The object that holds the address, or NULL. Before 2.35 this takes the loader's lock. */

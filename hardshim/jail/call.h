@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "common/sys/kernel.h"
 #include "hardshim/jail/address.h"
 
 #include <linux/seccomp.h>

@@ -4,6 +4,7 @@
  * It ends when the command does or hardshim has gone, and the kernel then kills all that is left.
  * It is linked statically, so that no library in the jail's tree runs before the confinement.
  */
+#include "common/sys/libc.h"
 #include "common/sys/text.h"
 #include "hardshim/jail/channel.h"
 #include "hardshim/jail/filter.h"

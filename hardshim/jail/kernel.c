@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <ftw.h>
-#include <linux/landlock.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>

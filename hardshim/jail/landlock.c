@@ -7,13 +7,13 @@
  */
 #include "hardshim/jail/landlock.h"
 
+#include "common/sys/kernel.h"
 #include "hardshim/jail/channel.h"
 
 #include <argz.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/landlock.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "hardshim/jail/launch.h"
 
-#include "common/sys/kernel.h"
+#include "common/sys/libc.h"
 #include "hardshim/cli.h"
 #include "hardshim/jail/filter.h"
 #include "hardshim/jail/input.h"

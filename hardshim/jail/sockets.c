@@ -1,5 +1,6 @@
 #include "hardshim/jail/sockets.h"
 
+#include "common/sys/kernel.h"
 #include "hardshim/jail/orders.h"
 
 #include <errno.h>

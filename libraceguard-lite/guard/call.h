@@ -18,6 +18,7 @@ struct call {
     bool is_open;
     int flags; /* as for open; other calls may give O_DIRECTORY */
     mode_t mode;
+    uint64_t resolve;            /* as for openat2 */
     int approved;                /* the rights that access() granted and this open uses */
     const struct misses *misses; /* NULL unless the name is remembered as missing */
 };

@@ -134,7 +134,7 @@ static struct judgement conclude(const struct trail *trail, int error)
                                   .limit = error ? (struct limit){0} : limit_from(trail),
                                   .missing = trail->missing,
                                   .exact = trail->facts.link_count || call->misses ||
-                                           judge_is_needed_without_links(call)};
+                                           call->resolve || judge_is_needed_without_links(call)};
     if (!walk->swappable && !call->misses)
         return judgement;
     if (!error)
@@ -178,7 +178,7 @@ struct judgement judge(const struct call *call, struct walk *walk)
                           .trusts = blind ? trust_anyone : uid_is_trusted,
                           .follows_last = call->goal == GOAL_TARGET,
                           .stops_at_parent = call->goal == GOAL_PARENT,
-                          .pins_last = call->misses,
+                          .pins_last = call->misses || call->resolve,
                           .entry = -1,
                           .swappable = blind,
                           .pin_error = blind || call->by_name ? -ENOSYS : 0};

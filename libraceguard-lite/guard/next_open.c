@@ -61,6 +61,12 @@ int next_open_without_links(struct name name, int flags, mode_t mode)
     }
 }
 
+int next_open_resolving(struct name name, int flags, mode_t mode, uint64_t resolve)
+{
+    struct open_how how = {.flags = (unsigned)flags, .mode = mode, .resolve = resolve};
+    return open_cancellably(name, &how);
+}
+
 /* O_NOFOLLOW comes second because the program can see it in F_GETFL. */
 int next_open_entry(struct name name, int flags, mode_t mode)
 {

@@ -13,6 +13,7 @@
 #include "libraceguard-lite/guard/next_open.h"
 #include "libraceguard-lite/guard/notes.h"
 #include "libraceguard-lite/guard/report.h"
+#include "libraceguard-lite/guard/resolve.h"
 #include "libraceguard-lite/guard/shortcut.h"
 #include "libraceguard-lite/names/approvals.h"
 
@@ -112,12 +113,19 @@ static struct outcome open_walked(const struct call *call, const struct walk *wa
     return outcome_of(fd);
 }
 
+static struct outcome open_by_name(const struct call *call, int flags)
+{
+    if (call->resolve)
+        return outcome_of(next_open_resolving(call->name, flags, call->mode, call->resolve));
+    return outcome_of(next_open(call->name, flags, call->mode));
+}
+
 static struct outcome open_judged(const struct call *call, const struct walk *walk,
                                   const struct judgement *judgement, int flags)
 {
     if (judgement->outcome.kind == OUTCOME_PINNED)
         return open_walked(call, walk, judgement, flags);
-    return outcome_of(next_open(call->name, flags, call->mode));
+    return open_by_name(call, flags);
 }
 
 /* A directory is opened for reading in place of O_PATH, so that it can carry its limit. */
@@ -144,8 +152,13 @@ static struct outcome open_by_walking(const struct call *call)
 {
     struct walk walk;
     struct _pthread_cleanup_buffer cleanup;
+    int error = call->resolve ? resolve_error(call) : 0;
+    if (error)
+        return outcome_of(error);
     struct judgement judgement = judge(call, &walk);
     struct outcome outcome = judgement.outcome;
+    if (call->resolve && outcome.kind == OUTCOME_PINNED)
+        outcome = resolve_confirm(call, &walk, judgement.missing);
     bool must_limit = outcome.kind == OUTCOME_OWN_CALL && judgement.limit.rules && !call->by_name;
     if (must_limit)
         walk_end(&walk);
@@ -172,7 +185,7 @@ static struct outcome give_up(const struct call *call)
     int flags = call->flags;
     if (flags & O_DIRECTORY)
         flags &= ~O_PATH;
-    struct outcome outcome = outcome_of(next_open(call->name, flags, call->mode));
+    struct outcome outcome = open_by_name(call, flags);
     if (outcome.kind == OUTCOME_DONE)
         note_handle(outcome.fd, (struct limit){RULE_BIT(RULE_FOREIGN_LINK), UNKNOWN_UID});
     return outcome;
@@ -206,6 +219,9 @@ __attribute__((noinline)) static int open_by_shortcut(const struct call *call, i
 /* A shortcut needs a readable name. A remembered one is, and so is one that has given ELOOP. */
 static int open_without_walking(const struct call *call)
 {
+    if (call->resolve)
+        return next_open_resolving(call->name, call->flags | (call->misses ? O_EXCL : 0),
+                                   call->mode, call->resolve | RESOLVE_NO_SYMLINKS);
     if (call->misses) {
         int flags = call->flags | O_EXCL, fd = open_by_shortcut(call, flags);
         if (fd == -ELOOP)
@@ -231,8 +247,8 @@ static struct outcome open_checked(struct call *call, const void *next)
     return open_slowly(call);
 }
 
-static struct outcome guard(struct name name, int flags, mode_t mode, const void *next,
-                            bool by_name)
+static struct outcome guard(struct name name, int flags, mode_t mode, uint64_t resolve,
+                            const void *next, bool by_name)
 {
     if (flags & O_PATH)
         flags &= O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
@@ -244,7 +260,8 @@ static struct outcome guard(struct name name, int flags, mode_t mode, const void
                         .by_name = by_name,
                         .is_open = true,
                         .flags = flags,
-                        .mode = mode};
+                        .mode = mode,
+                        .resolve = resolve};
     bool may_be_remembered =
         (flags & (O_CREAT | O_TRUNC)) && !is_exclusive(flags) && misses_exist();
     if (may_be_remembered || approvals_exist()) {
@@ -266,8 +283,13 @@ static struct outcome guard(struct name name, int flags, mode_t mode, const void
 struct outcome guard_open(struct name name, int flags, mode_t mode, const void *next)
 {
     if (guard_is_on())
-        return guard(name, flags, mode, next, false);
+        return guard(name, flags, mode, 0, next, false);
     return OUTCOME(OWN_CALL);
+}
+
+struct outcome guard_openat2(struct name name, const struct open_how *how, const void *next)
+{
+    return guard(name, (int)how->flags | O_LARGEFILE, (mode_t)how->mode, how->resolve, next, false);
 }
 
 struct outcome guard_open_stream(struct name name, int flags, const void *next, bool cancellable)
@@ -280,7 +302,7 @@ struct outcome guard_open_stream(struct name name, int flags, const void *next, 
     bool by_name =
         sandbox_forbids_call(SYS_fcntl, (const long[6]){STDERR_FILENO + 1, F_GETFL}) ||
         sandbox_forbids_call(SYS_fcntl, (const long[6]){STDERR_FILENO + 1, F_SETFD, FD_CLOEXEC});
-    struct outcome outcome = guard(name, flags, DEFFILEMODE, next, by_name);
+    struct outcome outcome = guard(name, flags, DEFFILEMODE, 0, next, by_name);
     if (!cancellable)
         pthread_setcancelstate(state, NULL);
     return outcome;

@@ -4,6 +4,7 @@
  */
 #include "common/fs/inode.h"
 #include "common/fs/path.h"
+#include "common/sys/libc.h"
 #include "common/sys/process.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/open.h"
@@ -25,6 +26,14 @@
 typedef FILE *fopen_function(const char *path, const char *mode);
 typedef FILE *freopen_function(const char *path, const char *mode, FILE *stream);
 
+/* How much of a mode fopen takes for letters. From glibc 2.38 they end where ",ccs=" begins. */
+static size_t letters_in(const char *mode)
+{
+    size_t count = strnlen(mode, FOPEN_READS);
+    const char *comma = memchr(mode, ',', count);
+    return comma && libc_is_at_least(38) ? (size_t)(comma - mode) : count;
+}
+
 /* Returns -1 for a mode that is left to libc. */
 static int flags_of(const char *mode)
 {
@@ -35,7 +44,7 @@ static int flags_of(const char *mode)
         flags = O_WRONLY | O_CREAT | O_TRUNC;
     else if (mode[0] == 'a')
         flags = O_WRONLY | O_CREAT | O_APPEND;
-    for (int i = 1; i < FOPEN_READS && mode[i]; i++) {
+    for (size_t i = 1, count = letters_in(mode); i < count; i++) {
         if (mode[i] == '+')
             flags = (flags & ~O_ACCMODE) | O_RDWR;
         else if (mode[i] == 'x')
@@ -54,7 +63,7 @@ static bool fdopen_understands(const char *mode)
 static const char *without_exclusive(const char *mode, char copy[MODE_SIZE])
 {
     memcpy(copy, mode, strlen(mode) + 1);
-    for (int i = 1; i < FOPEN_READS && copy[i]; i++)
+    for (size_t i = 1, count = letters_in(mode); i < count; i++)
         if (copy[i] == 'x')
             copy[i] = 'b';
     return copy;
@@ -73,7 +82,7 @@ static struct outcome open_for_stream(const char *path, const char *mode, int fl
 {
     if (flags < 0)
         return OUTCOME(OWN_CALL);
-    bool cancellable = !memchr(mode, 'c', strnlen(mode, FOPEN_READS));
+    bool cancellable = !memchr(mode, 'c', letters_in(mode));
     struct outcome outcome = guard_open_stream(HERE(path), flags, next, cancellable);
     if (outcome.kind == OUTCOME_DONE && (flags & O_APPEND) && (flags & O_ACCMODE) == O_WRONLY) {
         int saved = errno;

@@ -5,7 +5,7 @@
 
 uintptr_t *canary_slot(void)
 {
-    return (uintptr_t *)((char *)__builtin_thread_pointer() + CANARY_OFFSET);
+    return (uintptr_t *)(thread_descriptor() + CANARY_OFFSET);
 }
 
 bool canary_is_distinctive(void)

@@ -17,9 +17,16 @@ static inline void canary_relock(const struct canary_lock *lock)
     (void)lock;
 }
 
+/* Its first word is its own address. gcc has no __builtin_thread_pointer before version 11. */
 static inline uintptr_t thread_descriptor(void)
 {
-    return (uintptr_t)__builtin_thread_pointer();
+    uintptr_t descriptor;
+#ifdef __x86_64__
+    __asm__("mov %%fs:0, %0" : "=r"(descriptor));
+#else
+    __asm__("mov %%gs:0, %0" : "=r"(descriptor));
+#endif
+    return descriptor;
 }
 
 static inline size_t tls_above_descriptor(void)

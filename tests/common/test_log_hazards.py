@@ -42,7 +42,7 @@ def test_syslog_that_nobody_reads(puppet, race, syslog):
 def test_stderr_is_a_full_pipe(puppet, race):
     reader, writer = os.pipe()
     with open(reader, "rb"), open(writer, "wb"):
-        os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+        os.write(writer, bytes(fcntl.fcntl(writer, 1032)))  # F_GETPIPE_SZ
         survive_flood(puppet, race, stderr=writer)
         assert os.get_blocking(writer)
 

@@ -81,7 +81,7 @@ def test_log_file_is_opened_only_through_trusted_links(
 def test_unusable_log_file_falls_back_to_auto(puppet, race, syslog, scratch, kind):
     log = scratch / ("absent/log" if kind == "no-directory" else "log")
     if kind == "hard-link":
-        log.hardlink_to(scratch / "target")
+        os.link(scratch / "target", log)
     elif kind == "fifo":
         os.mkfifo(log)
     program = puppet(env={"HARDSHIM_LOG": log}, syslog=syslog)

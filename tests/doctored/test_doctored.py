@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.build import DOCTORED, victim
+from support.elf import not_in_libc
 from support.events import events
 from support.process import STRANGER, run, start
 from support.puppet import running_puppet
@@ -126,7 +127,8 @@ def test_every_probe_stops_at_a_matching_miss_and_keeps_errno(scratch):
     with paused([EVERY_PROBE, "lock.1"], match=f"{scratch}/lock.[0-9]", cwd=scratch) as race:
         pass
     assert race.names == [scratch / "lock.1"] * len(PROBES)
-    assert {stop["function"] for stop in stops(race.result.stderr)} == PROBES
+    absent = not_in_libc(EVERY_PROBE)
+    assert {stop["function"] for stop in stops(race.result.stderr)} == PROBES - absent
     assert set(race.result.stdout.splitlines()) == {f"{name} ENOENT" for name in PROBES}
 
 

@@ -3,6 +3,7 @@
 #include "common/fs/walk.h"
 #include "common/sys/text.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/victims/old_libc.h"
 
 #include <errno.h>
 #include <fcntl.h>

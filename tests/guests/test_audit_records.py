@@ -91,7 +91,7 @@ def record(guest, syscalls, rule, calls=CALLS):
     done = guest.run([victim("raceguard/call")], env=env, input=lines)
     assert (done.stdout, done.stderr) == ("0 0\n" * len(cases), "")
 
-    inode_of = dict(zip(cases, inodes, strict=True))
+    inode_of = dict(zip(cases, inodes))
     recorded = defaultdict(set)
     for event in events(guest):
         case = tuple(re.search(r'type=SYSCALL .* key="(\w+)-(\w+)"', event).groups())

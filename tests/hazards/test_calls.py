@@ -5,8 +5,9 @@ import json
 import pytest
 
 from support.build import RACEGUARD, RAF, SOURCE, victim
+from support.elf import exports, not_in_libc
 from support.events import events
-from support.process import PYTHON, STRANGER, as_user, run
+from support.process import PYTHON, STRANGER, as_user
 
 pytestmark = pytest.mark.root
 
@@ -33,13 +34,14 @@ def test_bad_paths_on_every_wrapper(new_tree):
     result = new_tree().run(argv, [RAF, RACEGUARD])
     # libc's opendir reads the path itself, and crashes. Ours leaves that to the kernel.
     spared = {"opendir 0 null": "EFAULT", "opendir 0 unmapped": "EFAULT"}
-    assert json.loads(result.stdout) == control | spared
+    guarded = json.loads(result.stdout)
+    assert {call: guarded[call] for call in control} == control | spared
     assert result.stderr == ""
 
     kinds = {"null": "EFAULT", "unmapped": "EFAULT", "empty": "ENOENT", "long": "ENAMETOOLONG"}
     assert {kind: control[f"open 0 {kind}"] for kind in kinds} == kinds
-    exports = run(["nm", "-D", "--defined-only", "--format=just-symbols", RACEGUARD]).stdout
-    assert set(exports.split()) - set(PATHLESS) == {call.split()[0] for call in control}
+    absent = not_in_libc(PYTHON)
+    assert exports(RACEGUARD) - set(PATHLESS) - absent == {call.split()[0] for call in control}
 
 
 @pytest.mark.parametrize(

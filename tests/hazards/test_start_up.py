@@ -6,6 +6,7 @@ from collections import defaultdict
 import pytest
 
 from support.build import DOCTORED, RACEGUARD, RAF, SOURCE, victim
+from support.elf import NEWER
 from support.events import events
 from support.process import run
 
@@ -53,13 +54,13 @@ def test_library_behind_the_guards_gets_the_call(tree, guards, kind):
 
 
 def test_libc_exports_a_default_version_of_every_wrapped_function():
-    """Any other would need dlsym at its first call, which may come in a signal handler."""
+    """Any other is looked up under the loader's lock, even in a signal handler."""
     libc = re.search(r"/\S+/libc\.so\.6", run(["ldd", HOST]).stdout)[0]
     exports = re.findall(r" [TW] (\w+)@@", run(["nm", "-D", libc]).stdout)
     for library in RAF, RACEGUARD, DOCTORED:
         wrapped = re.findall(r" d real_(\w+)", run(["nm", library]).stdout)
         assert wrapped
-        assert set(wrapped) <= set(exports)
+        assert set(wrapped) - set(exports) <= NEWER
 
 
 def test_no_other_wrapped_symbol_has_versions_that_differ():
@@ -101,7 +102,7 @@ def test_fakeroot_and_eatmydata(tree, guards, tools, first):
 def asan_host(tmp_path_factory):
     program = tmp_path_factory.mktemp("asan") / "host"
     source = SOURCE / "tests/victims/hazards/host.c"
-    run(["gcc", "-D_GNU_SOURCE", "-fsanitize=address", source, "-o", program], check=True)
+    run(["gcc", "-D_GNU_SOURCE", "-fsanitize=address", source, "-o", program, "-ldl"], check=True)
     return program
 
 

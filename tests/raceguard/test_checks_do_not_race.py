@@ -99,7 +99,7 @@ class Stage:
         self.home.chmod(0o1777)
         give(self.precious / "file")
         (self.decoy / "file").rename(self.name)
-        self.other.hardlink_to(self.precious / "file")
+        os.link(self.precious / "file", self.other)
 
     def directory_or_own_link(self):
         self.decoy.rename(self.name)

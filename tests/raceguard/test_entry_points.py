@@ -4,7 +4,7 @@ import pytest
 
 from support.build import RACEGUARD
 from support.caller import CALL, PROBES, WRITE, WRITERS, caller
-from support.process import run
+from support.elf import imports, not_in_libc
 
 SIDES = pytest.mark.parametrize(
     "preload, answer, contents",
@@ -16,9 +16,7 @@ CREATORS = """mkdir mkdirat mkfifo mkfifoat mknod mknodat __xmknod __xmknodat li
 
 
 def test_the_victim_imports_each_entry_point():
-    listing = run(["nm", "-D", "--undefined-only", "--format=just-symbols", CALL]).stdout
-    imported = {symbol.split("@")[0] for symbol in listing.split()}
-    assert {*PROBES, *WRITERS, *CREATORS} <= imported
+    assert {*PROBES, *WRITERS, *CREATORS} - not_in_libc(CALL) <= imports(CALL)
 
 
 @SIDES

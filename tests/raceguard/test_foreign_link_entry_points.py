@@ -8,7 +8,8 @@ import pytest
 
 from support.build import RACEGUARD
 from support.caller import CALL, WRITE, WRITERS, caller
-from support.process import STRANGER, run
+from support.elf import imports, not_in_libc
+from support.process import STRANGER
 
 pytestmark = pytest.mark.root
 
@@ -82,12 +83,13 @@ def attempt(top, owner, preload, function, path, arguments):
     before = state(there)
     with caller(preload, cwd=home) as call:
         answer = call(function, path, **arguments)
+        if (function, answer, preload) == ("lchmod", "ENOSYS", []):
+            pytest.skip("lchmod needs glibc 2.32")
         return answer, before, state(there), call.events()
 
 
 def test_the_victim_imports_each_entry_point():
-    listing = run(["nm", "-D", "--undefined-only", "--format=just-symbols", CALL]).stdout
-    assert {case[0] for case in CASES} <= {symbol.split("@")[0] for symbol in listing.split()}
+    assert {case[0] for case in CASES} - not_in_libc(CALL) <= imports(CALL)
 
 
 @EACH_CASE

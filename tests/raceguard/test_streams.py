@@ -8,7 +8,7 @@ from support.build import RACEGUARD, victim
 from support.process import run
 
 MODES = """w w+ a a+ ab wb+ we ae wx ax wc wm w+m wce w,ccs=UTF-16LE a,ccs=UTF-8 w,ccs=euc-jp
-    w,ccs=nonsense wbbbbbx wbbbbbbx wbbbb+ wbbbbbb+ r r+ rm z""".split()
+    w,ccs=nonsense wbbbbbx wbbbbbbx wbbbb+ wbbbbbb+ r r+ rm z w,x w,e r,+""".split()
 
 
 @pytest.mark.parametrize("function", ["fopen", "freopen"])

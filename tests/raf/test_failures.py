@@ -1,5 +1,6 @@
 """What happens when a stack-protector check fails."""
 
+import re
 import signal
 
 import pytest
@@ -8,14 +9,14 @@ from support.build import victim
 from support.events import events
 
 ABORTED = 128 + signal.SIGABRT
-GLIBC_MESSAGE = "*** stack smashing detected ***: terminated\n"
+GLIBC_MESSAGE = r"\*\*\* stack smashing detected \*\*\*: (<unknown> )?terminated\n$"
 
 
 @pytest.mark.parametrize("scan", ["auto", "memory"])
 def test_a_frame_damaged_before_the_fork_is_still_caught(scenario, scan, preload):
     result = scenario("damaged-frame main", preload, RAF_SCAN=scan)
     assert (result.returncode, result.stdout) == (ABORTED, "")
-    assert result.stderr.endswith(GLIBC_MESSAGE)
+    assert re.search(GLIBC_MESSAGE, result.stderr)
 
 
 @pytest.mark.parametrize("way, renewed", [("damaged-frame", "yes"), ("without-repair", "no")])

@@ -106,7 +106,7 @@ def test_a_host_whose_stacks_are_gone_forks_without_system_calls():
         trace = ["strace", "-f", "-e", "trace=madvise", "-E", f"LD_PRELOAD={RAF}"]
         done = run([*trace, victim("raf/fibers"), "guard", 1, 1, *options], check=True)
         assert done.stdout == "renewed\n"
-        return "MADV_POPULATE_READ" in done.stderr
+        return "MADV_POPULATE_READ" in done.stderr or "0x16 /* MADV_" in done.stderr
 
     assert scans([])
     assert not scans(["unmapped"])

@@ -10,6 +10,8 @@ RAF = BUILD / "libraf/libraf.so"
 RACEGUARD = BUILD / "libraceguard-lite/libraceguard-lite.so"
 DOCTORED = BUILD / "libmktemp-doctored/libmktemp-doctored.so"
 HARDSHIM = BUILD / "hardshim/hardshim-sanitized"
+if not HARDSHIM.with_suffix(".p").exists():  # a cross build has no sanitizers
+    HARDSHIM = BUILD / "hardshim/hardshim"
 
 
 def victim(name):

@@ -9,7 +9,6 @@ with Chroot(root_file_system(["apache2"])) as system:
 import fcntl
 import hashlib
 import os
-import platform
 import re
 import shutil
 import subprocess
@@ -68,7 +67,7 @@ def _output(*argv):
 
 
 def host_suite():
-    return platform.freedesktop_os_release()["VERSION_CODENAME"]
+    return _output("sh", "-c", '. /etc/os-release; echo "$VERSION_CODENAME"').strip()
 
 
 def mirror():

@@ -1,6 +1,5 @@
 """A caller's resource limits may stop a set-id program, but never leave it unguarded."""
 
-import bisect
 import mmap
 import os
 import subprocess
@@ -49,10 +48,19 @@ def test_own_filter_that_hides_the_effective_uid(opens, site):
     assert opens(guarded=True, target=site.own, **filtered)
 
 
+def first(items, holds):
+    """The index from which `holds` is true."""
+    low, high = 0, len(items)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if holds(items[middle]) else (middle + 1, high)
+    return low
+
+
 def test_little_address_space(opens, site):
     """Page by page around the least that the program starts in, where mappings begin to fail."""
     limits = [f"--as={size}" for size in range(1 << 20, 1 << 25, mmap.PAGESIZE)]
-    unguarded = bisect.bisect(limits, False, key=lambda limit: opens(limit, False))
-    guarded = bisect.bisect(limits, False, key=lambda limit: opens(limit, True, target=site.own))
+    unguarded = first(limits, lambda limit: opens(limit, False))
+    guarded = first(limits, lambda limit: opens(limit, True, target=site.own))
     assert 0 < unguarded < guarded < len(limits)
     assert [limit for limit in limits[unguarded - 4 : guarded + 8] if opens(limit, True)] == []

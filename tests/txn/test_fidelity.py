@@ -1,12 +1,13 @@
 """What a commit keeps, and what is refused because it could not."""
 
+import errno
 import os
 import socket
 import struct
 
 import pytest
 
-from support.build import BUILD
+from support.build import BUILD, victim
 from support.process import OTHER_STRANGER, STRANGER, as_user, run
 from support.servers import unpacked
 from support.txn import describe, kept_tree, texts
@@ -209,3 +210,22 @@ def test_a_long_copy_shows_progress_and_can_be_interrupted(site):
         os.killpg(txn.pid, 2)
         assert txn.communicate()[0] == ""
     assert site.slots() == []
+
+
+@pytest.mark.root
+def test_a_commit_and_a_mount_on_linux_4_18(root_site, mounted):
+    """There is no openat2, and statx does not tell a mount's root."""
+    site = root_site
+    (site.dir / "empty").mkdir()
+
+    def txn():
+        preload = f"LD_PRELOAD={victim('platforms/libold-statx.so')}"
+        old = [victim("platforms/without_openat2"), errno.ENOSYS, "/usr/bin/env", preload]
+        work = ["sh", "-c", "cd dir; echo new >file; chmod 700 empty"]
+        return run(
+            [*old, BUILD / "hardshim/hardshim", "txn", site.dir, "--", *work], cwd=site.dir.parent
+        )
+
+    with mounted(site.dir / "empty", "--bind", site.dir / "empty"):
+        assert "dir/empty is a mount point" in txn().stderr
+    assert (txn().returncode, (site.dir / "file").read_text()) == (0, "new\n")

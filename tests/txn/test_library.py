@@ -3,6 +3,7 @@
 import re
 
 from support.build import BUILD, SOURCE
+from support.elf import exports
 from support.process import run
 from support.txn import finish, texts
 
@@ -11,8 +12,7 @@ LIBRARY = BUILD / "libtxn/libtxn.so.1"
 
 def test_exports_are_the_headers_functions():
     declared = set(re.findall(r"^\w.*\b(txn_\w+)\(", (SOURCE / "include/txn.h").read_text(), re.M))
-    exported = run(["nm", "-D", "--defined-only", "--format=just-symbols", LIBRARY]).stdout
-    assert set(exported.split()) == declared
+    assert exports(LIBRARY) == declared
 
 
 def test_the_manuals_example_needs_no_namespace_and_minds_a_running_command(site, public):

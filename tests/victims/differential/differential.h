@@ -1,6 +1,8 @@
 /* Random file calls, made through libraceguard-lite and then through libc alone. */
 #pragma once
 
+#include "../old_libc.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>

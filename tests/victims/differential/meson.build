@@ -3,5 +3,6 @@ executable(
   'differential',
   ['accounts.c', 'calls.c', 'generate.c', 'journey.c', 'links.c', 'main.c', 'misses.c', 'model.c',
    'names.c', 'perform.c', 'print.c', 'tree.c'],
+  dependencies: libdl,
   export_dynamic: true,
 )

@@ -1,4 +1,6 @@
 /* old_filter COMMAND...: runs it under a filter that kills for any call newer than Linux 5.12. */
+#include "../old_libc.h"
+
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>

@@ -21,10 +21,10 @@ static void *allocate(size_t size)
         first_outcome = race("spool/allocator");
     work(4);
     errno = saved;
-    char *block = arena + used + ALIGNMENT;
+    char *header = arena + used, *block = header + ALIGNMENT;
     used += ALIGNMENT + (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     EXPECT(used <= sizeof arena);
-    memcpy(block - ALIGNMENT, &size, sizeof size);
+    memcpy(header, &size, sizeof size);
     locked = false;
     return block;
 }

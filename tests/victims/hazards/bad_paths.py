@@ -29,6 +29,7 @@ CALLS = [
     ("faccessat fchmodat", HERE, BAD, os.R_OK, 0),
     ("open open64 __open __open64", BAD, WRITE, 0o600),
     ("openat openat64", HERE, BAD, WRITE, 0o600),
+    ("openat2", HERE, BAD, struct.pack("3Q", WRITE, 0o600, 0), 24),
     ("__open_2 __open64_2", BAD, os.O_WRONLY | os.O_TRUNC),
     ("__openat_2 __openat64_2", HERE, BAD, os.O_WRONLY | os.O_TRUNC),
     ("creat creat64 mkdir mkfifo chmod lchmod", BAD, 0o600),
@@ -93,6 +94,7 @@ json.dump(
         for kind, path in bad_paths()
         for names, *arguments in CALLS
         for name in names.split()
+        if hasattr(libc, name)
     },
     sys.stdout,
 )

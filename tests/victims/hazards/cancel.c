@@ -1,4 +1,5 @@
 /* cancel open|fopen NAME [remembered]: cancels a thread that waits to write a new FIFO. */
+#include "../old_libc.h"
 #include "tree.h"
 
 #include <pthread.h>

@@ -1,7 +1,7 @@
 hazard_args = ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-fstack-protector-all']
 
 foreach name : ['allocator', 'cancel', 'host', 'lookup', 'protected', 'small_stack', 'storm', 'versions', 'vfork']
-  executable(name, name + '.c', c_args: hazard_args, dependencies: dependency('threads'))
+  executable(name, name + '.c', c_args: hazard_args, dependencies: [dependency('threads'), libdl])
 endforeach
 foreach name : ['early', 'module']
   shared_library('hazard-' + name, name + '.c', c_args: hazard_args)

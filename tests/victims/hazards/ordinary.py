@@ -27,7 +27,7 @@ def names(kinds=(None, stat.S_IFREG), routes=ROUTES):
         if remembered:
             assert not os.path.exists(name)
         if kind:
-            assert unwrapped.mknod(name.encode(), kind | 0o644, None) == 0
+            assert unwrapped.__xmknod(0, name.encode(), kind | 0o644, bytes(8)) == 0
         yield name
 
 
@@ -81,7 +81,7 @@ def tmpfile_mode():
 
 def unknown_bits():
     for flags, mode in (WRITE | 1 << 30, 0o640), (WRITE, 0o7770640), (WRITE | 4, -1):
-        for name, twin in zip(names(), names(), strict=True):
+        for name, twin in zip(names(), names()):
             ours, libcs = opened(libc, name, flags, mode), opened(unwrapped, twin, flags, mode)
             # Without openat2, the flag that keeps the guard's open off a link stays visible.
             assert ours[:3] == libcs[:3] and ours[3] & ~os.O_NOFOLLOW == libcs[3], (name, ours)
@@ -150,7 +150,7 @@ def lowest_descriptor():
 def closefrom():
     assert descriptors() == [0, 1, 2]
     for name in names():
-        libc.closefrom(3)
+        os.closerange(3, 1 << 16)
         life(name)
         assert descriptors() == [0, 1, 2]
 

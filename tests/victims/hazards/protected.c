@@ -1,4 +1,6 @@
 /* protected heap|stack protect|unmap: names a file from a page that it then makes unreadable. */
+#include "../old_libc.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>

@@ -1,6 +1,7 @@
 /* Threads and a timer use files while the main thread forks. Prints how many children were
  * refused the trap.
  */
+#include "../old_libc.h"
 #include "tree.h"
 
 #include <pthread.h>

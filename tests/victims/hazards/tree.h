@@ -3,6 +3,8 @@
  */
 #pragma once
 
+#include "../old_libc.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>

@@ -1,5 +1,7 @@
 executable('without_openat2', 'without_openat2.c', include_directories: root_include)
 executable('sandboxed', 'sandboxed.c', include_directories: root_include)
+executable('probe_newer', 'probe_newer.c')
+shared_library('old-statx', 'old_statx.c', include_directories: root_include)
 
 if cpu == 'i386'
   executable('sandboxed_time64', 'sandboxed.c',

@@ -6,6 +6,7 @@
  * under the directory given by "at". What is opened for writing gets "overwritten". Between two
  * lines the test can change the file system, which holds any race window open.
  */
+#include "../old_libc.h"
 #include "common/preload/probes.h"
 
 #include <dirent.h>
@@ -65,6 +66,20 @@ static int use_stream(FILE *stream)
     return fclose(stream);
 }
 
+/* glibc has it from 2.43, and a library of ours may. `text` holds the resolve flags. */
+int libc_openat2(int dirfd, const char *name, const struct open_how *how,
+                 size_t size) __asm__("openat2") __attribute__((weak));
+
+static int open_resolving(void)
+{
+    struct open_how how = {.flags = (unsigned)number,
+                           .mode = number & O_CREAT ? 0644 : 0,
+                           .resolve = strtoul(text, NULL, 10)};
+    if (libc_openat2)
+        return libc_openat2(at, path, &how, sizeof how);
+    return (int)syscall(SYS_openat2, at, path, &how, sizeof how);
+}
+
 static FILE *spare_stream(void)
 {
     return fdopen(dup(STDERR_FILENO), "w");
@@ -122,6 +137,7 @@ static bool opens(int *result)
     OPENS(__open64, path, number, 0644)
     OPENS(openat, at, path, number, 0644)
     OPENS(openat64, at, path, number, 0644)
+    CALL(openat2, use(open_resolving()))
     OPENS(__open_2, path, number)
     OPENS(__open64_2, path, number)
     OPENS(__openat_2, at, path, number)

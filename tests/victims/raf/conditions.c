@@ -1,3 +1,4 @@
+#include "../old_libc.h"
 #include "scenario.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
 /* A library whose constructor runs before libraf's, and does what EARLY names. */
+#include "../old_libc.h"
 #include "victim.h"
 
 #include <pthread.h>

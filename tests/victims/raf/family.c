@@ -5,6 +5,7 @@
  *   family storm         the main thread forks 1,000 times while other threads fork too, and a
  *                        fast timer's handler interrupts them all with forks of its own
  */
+#include "../old_libc.h"
 #include "victim.h"
 
 #include <errno.h>

@@ -3,6 +3,7 @@
  * Installs a seccomp filter on itself, creates a file after probing for it, and forks. The child
  * prints "renewed" or "kept".
  */
+#include "../old_libc.h"
 #include "victim.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
 /* Uses raf.h, with the library linked and not preloaded. */
+#include "../old_libc.h"
 #include "victim.h"
 
 #include <errno.h>

@@ -3,10 +3,10 @@ guarded = ['-fstack-protector-all', '-fno-optimize-sibling-calls', '-U_FORTIFY_S
 threads = dependency('threads')
 
 executable('scenario', 'scenario.c', 'conditions.c', 'places.c', 'ways.c',
-  c_args: guarded, dependencies: threads, build_rpath: '$ORIGIN')
+  c_args: guarded, dependencies: [threads, libdl, libutil], build_rpath: '$ORIGIN')
 # The filters list one processor's system calls.
 foreach name : ['family', 'fibers', 'overflow_server', 'sharing', 'strict'] + (cpu == 'x86_64' ? ['filtered'] : [])
-  executable(name, name + '.c', c_args: guarded, dependencies: threads)
+  executable(name, name + '.c', c_args: guarded, dependencies: [threads, libdl])
 endforeach
 executable('linked', 'linked.c',
   c_args: guarded, dependencies: threads, include_directories: public_include, link_with: libraf)

@@ -1,11 +1,18 @@
 /* What the test programs do differently on each processor. */
 #pragma once
 
+#include <pthread.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#if __has_attribute(no_stack_protector)
 #define UNGUARDED __attribute__((no_stack_protector))
+#define THREAD_POINTER __builtin_thread_pointer()
+#else /* gcc before 11 */
+#define UNGUARDED __attribute__((optimize("no-stack-protector")))
+#define THREAD_POINTER ((void *)pthread_self()) /* on x86 */
+#endif
 
 #if defined(__x86_64__)
 #define CANARY "%%fs:0x28"

@@ -1,5 +1,6 @@
 /* Children that share our memory, and calls that fail, must leave everything as it was.
  * A last, ordinary child prints its verdict. */
+#include "../old_libc.h"
 #include "victim.h"
 
 #include <errno.h>

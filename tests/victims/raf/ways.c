@@ -1,3 +1,4 @@
+#include "../old_libc.h"
 #include "scenario.h"
 
 #include <dlfcn.h>
@@ -32,7 +33,7 @@ static pid_t clone_and_jump_back(char *stack, int flags)
     jmp_buf target;
     if (setjmp(target))
         return 0;
-    return clone(jump_back, stack + STACK_SIZE, flags, target, NULL, __builtin_thread_pointer());
+    return clone(jump_back, stack + STACK_SIZE, flags, target, NULL, THREAD_POINTER);
 }
 
 static char spare_stack[STACK_SIZE] __attribute__((aligned(16)));
@@ -62,8 +63,7 @@ static pid_t by_sys_clone(void)
 #ifdef __x86_64__
 static pid_t by_sys_clone_settls(void)
 {
-    return (pid_t)syscall(SYS_clone, SIGCHLD | CLONE_SETTLS, NULL, NULL, NULL,
-                          __builtin_thread_pointer());
+    return (pid_t)syscall(SYS_clone, SIGCHLD | CLONE_SETTLS, NULL, NULL, NULL, THREAD_POINTER);
 }
 
 static jmp_buf from_new_stack;
@@ -102,7 +102,7 @@ static pid_t by_clone_with_tid(void)
 
 static pid_t by_sys_clone3(void)
 {
-    struct clone_args arguments = {.exit_signal = SIGCHLD};
+    struct clone3_arguments arguments = {.exit_signal = SIGCHLD};
     return (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
 }
 

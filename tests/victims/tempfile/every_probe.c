@@ -1,4 +1,6 @@
 /* Usage: every_probe PATH. Probes PATH with each function, printing its name and its error. */
+#include "../old_libc.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>

@@ -4,6 +4,8 @@
  * or the name of the error, and a newline. A new process says "ok" and takes over the requests,
  * and its parent replies again when it has ended.
  */
+#include "../old_libc.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

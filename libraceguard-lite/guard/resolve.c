@@ -1,0 +1,51 @@
+#include "libraceguard-lite/guard/resolve.h"
+
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
+
+#include <errno.h>
+
+static int look(const struct call *call, const char *path, int flags, struct inode *found)
+{
+    struct open_how how = {.flags = (unsigned)flags | O_PATH | O_CLOEXEC, .resolve = call->resolve};
+    int fd = (int)SYS(openat2, call->name.dirfd, path, &how, sizeof how);
+    if (fd < 0)
+        return fd;
+    int error = inode_of(fd, found);
+    sys_close(fd);
+    return error;
+}
+
+static int look_at_goal(const struct call *call, struct inode *found)
+{
+    return look(call, call->name.path, call->goal == GOAL_ENTRY ? O_NOFOLLOW : 0, found);
+}
+
+static int look_at_parent(const struct call *call, struct inode *found)
+{
+    const char *path = call->name.path;
+    char *parent = name_take_prefix(path, (size_t)(name_last(path) - path));
+    if (!parent)
+        return -ENOMEM;
+    int error = look(call, parent[0] ? parent : ".", O_DIRECTORY, found);
+    scratch_return(parent);
+    return error;
+}
+
+int resolve_error(const struct call *call)
+{
+    struct inode found;
+    int error = look_at_goal(call, &found);
+    return error == -EXDEV || error == -ELOOP ? error : 0;
+}
+
+struct outcome resolve_confirm(const struct call *call, const struct walk *walk, bool missing)
+{
+    struct inode found;
+    int error = missing ? look_at_parent(call, &found) : look_at_goal(call, &found);
+    if (error && error != -ENOENT)
+        return outcome_of(error);
+    if (!error && inode_same(&found, missing ? &walk->directory : &walk->inode))
+        return OUTCOME(PINNED);
+    return OUTCOME(AGAIN);
+}

@@ -1,0 +1,14 @@
+/* The `resolve` flags of a program's openat2. They only forbid ways to a file, and our walk knows
+ * nothing of them. So the kernel is asked whether they allow the way to what the walk has pinned.
+ */
+#pragma once
+
+#include "common/fs/walk.h"
+#include "libraceguard-lite/guard/call.h"
+
+/* 0, or the -errno with which the flags fail the call. */
+int resolve_error(const struct call *call);
+
+/* "Pinned" if the flags allow the walk's entry, or for a missing one its directory. Otherwise
+ * "again" or "failed". */
+struct outcome resolve_confirm(const struct call *call, const struct walk *walk, bool missing);
