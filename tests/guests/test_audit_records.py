@@ -120,6 +120,19 @@ def real(names):
     return {name.replace("/link/", "/linked/", name.startswith("/link/")) for name in names}
 
 
+def test_where_auditd_cannot_be_seen_only_classic_keeps_the_path(guest):
+    guest.sh("mv /run/auditd.pid /run/hidden.pid")
+    try:
+        new, classic = (
+            record(guest, syscalls, "-w {file} -p a", ["chmod"])["safe", "chmod"]
+            for syscalls in ("new", "classic")
+        )
+    finally:
+        guest.sh("mv /run/hidden.pid /run/auditd.pid")
+    assert new == {"/proc/thread-self/fd/3", "the inode"}
+    assert classic == {"/safe/chmod/file", "the inode"}
+
+
 def rule_for(calls):
     return f"-a always,exit -F arch=b64 -S {calls} -F dir={{directory}} -F success=1"
 
