@@ -110,7 +110,9 @@ struct image patch_add_guards(struct image original, const char *path)
     for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
         if (!after.needed[guard])
             die("patchelf did not add the guards to %s; try a newer patchelf", quoted(path));
-        if (added[guard] && !strstr(listing, format("\t%s (0x", added[guard])))
+        /* A guard that "$LIB" has preloaded is listed as "ENTRY => PATH". */
+        if (added[guard] && !strstr(listing, format("\t%s (0x", added[guard])) &&
+            !strstr(listing, format(" => %s (0x", added[guard])))
             die("ordinary users cannot load %s; make it and its directories readable to all, or "
                 "reinstall hardshim",
                 quoted(added[guard]));

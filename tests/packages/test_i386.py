@@ -167,3 +167,10 @@ def test_a_bad_copy_is_not_enabled(way, machine, damage, cause):
     machine.sh(damage, LIBRARY)
     assert cause in machine.system.run(["hardshim", "enable", "--system"]).stderr
     assert not machine.system.path("/etc/ld.so.preload").exists()
+
+
+def test_wrap_works_while_both_copies_are_enabled(way, machine):
+    way.install()
+    machine.add_i386()
+    machine.sh("hardshim enable --system; hardshim wrap /usr/bin/passwd")
+    assert "libraf.so" in machine.sh("patchelf --print-needed /usr/bin/passwd")
