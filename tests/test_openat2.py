@@ -58,12 +58,12 @@ def test_fair_paths_end_as_without_the_guard(scratch, resolve, flags):
         for directory in site.directory(top / "in", STRANGER), site.home:
             site.file(directory / "file", STRANGER)
         links = {"inside": "in", "outside": "..", "rooted": "/hs-in", "last": "in/file"}
-        for link, text in {**links, "dangling": "absent", "hs-in": "in"}.items():
+        for link, text in {**links, "dangling": "absent", "far": "in/absent", "hs-in": "in"}.items():
             site.link(top / link, text)
         paths = [
             f"{way}/{last}" for way in ["in", "..", "/hs-in", *links] for last in ("file", "new")
         ]
-        paths += ["last", "dangling", "in", "in/", "/", "in/file/", "/proc/self/cwd/in/file", ""]
+        paths += ["last", "dangling", "far", "in", "in/", "/", "in/file/", "/proc/self/cwd/in/file", ""]
         with caller(preload, cwd=top) as call:
             answers = {f"open {path}": call("openat2", path, resolve, flags) for path in paths}
             assert call.events(action="deny") == []
@@ -72,11 +72,14 @@ def test_fair_paths_end_as_without_the_guard(scratch, resolve, flags):
     assert outcome("guarded", [RACEGUARD]) == outcome("plain", [])
 
 
-def test_a_path_that_needs_its_own_root_is_logged(site):
-    site.link(site.home / "link", "/private/file")
-    with caller([RACEGUARD], cwd=site.root) as call:
-        assert call("openat2", "home/link", FLAGS["IN_ROOT"], WRITE) == "ok"
-        assert len(call.events(event="unguarded")) == 1
+@SIDES
+@pytest.mark.parametrize("text", ["/private", "../../../private"])
+@pytest.mark.parametrize("last", ["file", "new"])
+def test_an_unfair_link_within_a_root_is_refused(site, text, last, preload):
+    site.link(site.home / "link", text)
+    with caller(preload, cwd=site.root) as call:
+        answer = call("openat2", f"/home/link/{last}", FLAGS["IN_ROOT"], WRITE)
+    assert (answer, site.harmed()) == (("EACCES", False) if preload else ("ok", True))
 
 
 @pytest.mark.parametrize("resolve, escapes", [("none", True), ("BENEATH", False)])

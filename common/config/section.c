@@ -37,7 +37,7 @@ static enum section_match match(const char *name, const char *executable, const 
     struct inode program, named;
     bool literal = !strpbrk(name, "*?[\\");
     bool by_name = glob_match(name, executable);
-    if (by_name && !process_is_set_id())
+    if (by_name && !process_distrusts_environment())
         return SECTION_OURS;
     if (!by_name && (!literal || inode_at(AT_FDCWD, name, 0, &named) != 0))
         return SECTION_OTHER;

@@ -5,22 +5,10 @@
 #include "common/sys/text.h"
 
 #include <errno.h>
-#include <linux/magic.h>
 #include <string.h>
 
 #define PROC_ROOT_INODE 1
 #define MAJOR_BITS 0xfff00
-
-static bool is_procfs(const char *path)
-{
-    struct statfs64 system = {0};
-    int fd = sys_open(AT_FDCWD, path, O_PATH | O_NOFOLLOW, 0);
-    if (fd >= 0) {
-        sys_fstatfs(fd, &system);
-        sys_close(fd);
-    }
-    return system.f_type == PROC_SUPER_MAGIC;
-}
 
 /* In a chroot, /proc may be a directory or a link that a user made. Nobody can make a file
  * system's root without mounting one, and a mount point cannot be renamed away. Linux's own inode
@@ -30,7 +18,7 @@ bool path_proc_is_mounted(void)
     struct inode proc;
     return inode_at(AT_FDCWD, "/proc", AT_SYMLINK_NOFOLLOW, &proc) == 0 && S_ISDIR(proc.mode) &&
            (proc.device & MAJOR_BITS) == 0 &&
-           (proc.number == PROC_ROOT_INODE || is_procfs("/proc"));
+           (proc.number == PROC_ROOT_INODE || sys_is_procfs("/proc"));
 }
 
 static void name_descriptor(int fd, struct proc_name *name)

@@ -53,11 +53,12 @@ static int prepend(struct walk *walk, const char *text, size_t length)
     walk->rest = memmove(walk->rest - length, text, length);
     if (slashes == 0)
         return 0;
-    set_anchor(walk, AT_FDCWD, false);
+    const char *root = walk->start_is_root ? "./" : "/";
+    set_anchor(walk, walk->start_is_root ? walk->start : AT_FDCWD, false);
     walk->lost_start = false;
     walk->way = walk->trodden;
-    walk->name = stpcpy(walk->way, "/");
-    return look_at(walk, AT_FDCWD, "/", 0, &walk->directory);
+    walk->name = stpcpy(walk->way, root);
+    return look_at(walk, walk->anchor, root, 0, &walk->directory);
 }
 
 int walk_begin(struct walk *walk)
@@ -76,11 +77,19 @@ int walk_begin(struct walk *walk)
     return look_at(walk, walk->start, "", AT_EMPTY_PATH, &walk->directory);
 }
 
+static bool is_at_start(const struct walk *walk)
+{
+    struct inode start;
+    return inode_of(walk->start, &start) == 0 && inode_same(&start, &walk->directory);
+}
+
 void walk_next(struct walk *walk)
 {
     const char *name = walk->rest + strspn(walk->rest, "/");
     walk->rest = strchrnul(name, '/');
     *(char *)mempcpy(walk->name, name, (size_t)(walk->rest - name)) = '\0';
+    if (walk->start_is_root && strcmp(walk->name, "..") == 0 && is_at_start(walk))
+        walk->name[1] = '\0';
     walk->remaining = (size_t)(end_of(walk) - walk->rest) - strspn(walk->rest, "/");
     walk->slash = *walk->rest == '/';
     walk->magic = walk->links_forbidden = false;
@@ -115,7 +124,7 @@ static char *take_without_last_slashes(const char *path)
  * the program's own call is made, so we need to ask only once something is pinned. */
 static bool mount_forbids_links(struct walk *walk)
 {
-    if (!walk->mounts_unchecked)
+    if (!walk->mounts_unchecked || walk->start_is_root)
         return false;
     walk->mounts_unchecked = false;
     char *bare = walk->stops_at_parent ? take_without_last_slashes(walk->path) : NULL;

@@ -22,6 +22,7 @@ struct walk {
     bool (*trusts)(uid_t owner);
     bool follows_last;
     bool stops_at_parent; /* so not even a slash makes it follow the last name */
+    bool start_is_root;   /* "/" and ".." lead no higher than `start` */
     bool pins_last;       /* also where only a trusted owner could swap it */
 
     /* The entry at hand is `way` from `anchor`. Only its last component, `name`, can be swapped. */
@@ -39,10 +40,10 @@ struct walk {
     int pin_error;      /* why the walk had to go on by name, which can be raced; or 0 */
     uint64_t link_mark; /* the inode_link_mark() of the link last followed */
     uint64_t text_mark; /* its link_text_mark() */
+    int links;          /* followed so far */
 
     /* For walk.c alone. */
     bool owns_anchor, links_forbidden, mounts_unchecked, lost_start;
-    int links;
     char *untrodden, *rest;
 };
 

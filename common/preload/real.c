@@ -6,6 +6,7 @@
 #include "common/sys/symbol.h"
 
 #include <stddef.h>
+#include <string.h>
 
 /* layout.ld puts these around what DECLARE_REAL defines. */
 extern struct real first_real[], end_of_reals[];
@@ -36,16 +37,6 @@ static void resolve(const struct link_map *libc, struct real *first, struct real
     }
 }
 
-/* libc's code lies between its base and its dynamic section. */
-void real_start(void)
-{
-    const struct link_map *libc = object_named(LIBC_NAME);
-    libc_start();
-    resolve(libc, first_real, end_of_reals);
-    libc_begin = libc->l_addr;
-    __atomic_store_n(&libc_end, (uintptr_t)libc->l_ld, __ATOMIC_RELEASE);
-}
-
 /* What libc lacks may be in a library that can come and go, such as libutil. */
 __attribute__((noinline)) static void *resolve_now(const char *name)
 {
@@ -55,6 +46,20 @@ __attribute__((noinline)) static void *resolve_now(const char *name)
     if (!real.function && ours)
         real.function = objects_symbol_after(ours, name);
     return real.function ? real.function : libc_stand_in(name);
+}
+
+/* libc's code lies between its base and its dynamic section. A late search takes the loader's lock,
+ * so only forkpty is left to one: its libutil may be loaded later. */
+void real_start(void)
+{
+    const struct link_map *libc = object_named(LIBC_NAME);
+    libc_start();
+    resolve(libc, first_real, end_of_reals);
+    for (struct real *real = first_real; real != end_of_reals; real++)
+        if (!real->function && strcmp(real->name, "forkpty") != 0)
+            real->function = resolve_now(real->name);
+    libc_begin = libc->l_addr;
+    __atomic_store_n(&libc_end, (uintptr_t)libc->l_ld, __ATOMIC_RELEASE);
 }
 
 void *real_function(const struct real *real)

@@ -16,7 +16,8 @@ static SEALED enum kind sealed_kind;
 static bool has_file_capabilities(void)
 {
     char *status = scratch_take();
-    bool is_read = status && sys_read_text("/proc/self/status", status, SCRATCH_SIZE);
+    bool is_read = status && sys_is_procfs("/proc") &&
+                   sys_read_text("/proc/self/status", status, SCRATCH_SIZE);
     const char *permitted = is_read ? strstr(status, "\nCapPrm:") : NULL;
     const char *ambient = is_read ? strstr(status, "\nCapAmb:") : NULL;
     size_t key = strlen("\nCapPrm:"), value = strlen("\t0000000000000000\n");

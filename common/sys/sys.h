@@ -9,6 +9,7 @@
 #include "common/sys/sandbox.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -90,6 +91,18 @@ static inline long sys_fstatfs(int fd, struct statfs64 *out)
 #else
     return SYS(fstatfs, fd, out);
 #endif
+}
+
+/* Whether the entry itself, and no link, lies in a genuine procfs. */
+static inline bool sys_is_procfs(const char *path)
+{
+    struct statfs64 system = {0};
+    int fd = sys_open(AT_FDCWD, path, O_PATH | O_NOFOLLOW, 0);
+    if (fd >= 0) {
+        sys_fstatfs(fd, &system);
+        sys_close(fd);
+    }
+    return system.f_type == PROC_SUPER_MAGIC;
 }
 
 /* Reads the start of a small file as a string. Returns false if it cannot. */

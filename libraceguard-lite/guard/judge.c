@@ -178,6 +178,7 @@ struct judgement judge(const struct call *call, struct walk *walk)
                           .trusts = blind ? trust_anyone : uid_is_trusted,
                           .follows_last = call->goal == GOAL_TARGET,
                           .stops_at_parent = call->goal == GOAL_PARENT,
+                          .start_is_root = call->resolve & RESOLVE_IN_ROOT,
                           .pins_last = call->misses || call->resolve,
                           .entry = -1,
                           .swappable = blind,

@@ -21,9 +21,13 @@ static int look_at_goal(const struct call *call, struct inode *found)
     return look(call, call->name.path, call->goal == GOAL_ENTRY ? O_NOFOLLOW : 0, found);
 }
 
-static int look_at_parent(const struct call *call, struct inode *found)
+/* A dangling link leads to another directory than its own. The walk knows a way there with no link
+ * in it, so that way says nothing of the flags against links. */
+static int look_at_parent(const struct call *call, const struct walk *walk, struct inode *found)
 {
-    const char *path = call->name.path;
+    if (walk->links && (call->resolve & RESOLVE_NO_SYMLINKS))
+        return -ELOOP;
+    const char *path = walk->lost_start ? call->name.path : walk->trodden;
     char *parent = name_take_prefix(path, (size_t)(name_last(path) - path));
     if (!parent)
         return -ENOMEM;
@@ -42,7 +46,7 @@ int resolve_error(const struct call *call)
 struct outcome resolve_confirm(const struct call *call, const struct walk *walk, bool missing)
 {
     struct inode found;
-    int error = missing ? look_at_parent(call, &found) : look_at_goal(call, &found);
+    int error = missing ? look_at_parent(call, walk, &found) : look_at_goal(call, &found);
     if (error && error != -ENOENT)
         return outcome_of(error);
     if (!error && inode_same(&found, missing ? &walk->directory : &walk->inode))

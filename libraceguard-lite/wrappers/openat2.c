@@ -5,6 +5,8 @@
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
+#include <string.h>
+
 /* Another name in C, so that it matters not whether or how the headers declare it. */
 WRAPPER int wrap_openat2(int dirfd, const char *path, const struct open_how *how,
                          size_t size) __asm__("openat2");
@@ -25,12 +27,11 @@ static bool is_understood(const struct open_how *how, size_t size)
     return how->flags <= INT32_MAX;
 }
 
-/* A path that stays beneath the directory leads to the same file when that is the root. */
-static struct name beneath(int dirfd, const char *path, struct open_how *how)
+/* The name by which other calls know the same file. */
+static struct name name_of(int dirfd, const char *path, const struct open_how *how)
 {
-    how->resolve ^= RESOLVE_IN_ROOT | RESOLVE_BENEATH;
-    while (*path == '/')
-        path++;
+    if (how->resolve & RESOLVE_IN_ROOT)
+        path += strspn(path, "/");
     return AT(dirfd, *path ? path : ".");
 }
 
@@ -41,17 +42,16 @@ int wrap_openat2(int dirfd, const char *path, const struct open_how *how, size_t
         return real(dirfd, path, how, size);
 
     struct open_how own = {.flags = how->flags, .mode = how->mode, .resolve = how->resolve};
-    bool in_root = own.resolve & RESOLVE_IN_ROOT, understood = is_understood(how, size);
-    struct name name = in_root ? beneath(dirfd, path, &own) : AT(dirfd, path);
+    bool understood = is_understood(how, size);
+    struct name name = name_of(dirfd, path, &own);
     struct outcome outcome = understood ? guard_openat2(name, &own, real) : OUTCOME(OWN_CALL);
-    bool needs_root = in_root && outcome.error == EXDEV;
-    if (outcome.kind != OUTCOME_OWN_CALL && !needs_root)
+    if (outcome.kind != OUTCOME_OWN_CALL)
         return descriptor_of(outcome);
 
     int fd = real(dirfd, path, how, size);
     if (fd < 0)
         return fd;
-    if (understood && !needs_root)
+    if (understood)
         note_opened(name, (int)own.flags);
     else if (own.flags & (O_ACCMODE | O_CREAT | O_TRUNC))
         report_unguarded(name, "this openat2 resolves its path in a way that cannot be judged");
