@@ -3,36 +3,12 @@
  */
 #include "hardshim/auditd.h"
 
-#include "common/config/settings.h"
 #include "hardshim/cli.h"
+#include "hardshim/guard_calls.h"
 
 #include <string.h>
-#include <sys/utsname.h>
 
 #define RULE_START "-a always,exit "
-
-static const struct substitute {
-    const char *name, *replaces;
-    /* For a call that `classic` avoids: its number, which is all that an old auditctl knows of it
-     * and is the same on all our processors, and the first kernel on which the guard makes it. */
-    const char *number, *since;
-} substitutes[] = {
-    {"openat2", "open,creat,openat", "437", "5.16"},
-    {"fchmodat2", "chmod,fchmodat", "452", "6.6"},
-    {.name = "openat", .replaces = "open,creat"},
-    {.name = "fchmodat", .replaces = "chmod"},
-    {.name = "fchownat", .replaces = "chown,lchown,chown32,lchown32"},
-    {.name = "utimensat", .replaces = "utime,utimes,futimesat"},
-    {.name = "setxattr", .replaces = "lsetxattr"},
-    {.name = "removexattr", .replaces = "lremovexattr"},
-    {.name = "mkdirat", .replaces = "mkdir"},
-    {.name = "mknodat", .replaces = "mknod"},
-    {.name = "symlinkat", .replaces = "symlink"},
-    {.name = "linkat", .replaces = "link"},
-    {.name = "renameat", .replaces = "rename"},
-    {.name = "unlinkat", .replaces = "unlink,rmdir"},
-    {.name = "fchdir", .replaces = "chdir"},
-};
 
 struct audit_rule {
     const char *calls, *conditions; /* lists with commas; no key or argument is a condition */
@@ -143,30 +119,13 @@ static const char *remedy_for(const struct substitute *call, const struct audit_
                   tests_arguments ? " (in a copy without any test of a0 to a3)" : "");
 }
 
-static void apply(const struct config_value *value, void *settings)
-{
-    settings_apply_mode(settings, value);
-}
-
-static bool guard_makes(const struct substitute *call)
-{
-    struct settings settings = {0};
-    struct utsname system = {0};
-    if (!call->since)
-        return true;
-    config_files_read("", apply, &settings);
-    uname(&system);
-    return settings.raceguard_syscalls != SYSCALLS_CLASSIC &&
-           strverscmp(system.release, call->since) >= 0;
-}
-
 const char *auditd_gap(void)
 {
     const struct audit_rule *rules = loaded_rules();
     const char *remedies = "", *avoidable = "";
-    for (size_t i = 0; rules && i < sizeof substitutes / sizeof *substitutes; i++) {
-        const struct substitute *call = &substitutes[i];
-        const char *remedy = guard_makes(call) ? remedy_for(call, rules) : NULL;
+    for (const struct substitute *call = substitutes; rules && call->name; call++) {
+        bool is_made = !call->since || guard_uses_calls_of(call->since);
+        const char *remedy = is_made ? remedy_for(call, rules) : NULL;
         if (remedy)
             remedies = joined(remedies, ", and ", remedy);
         if (remedy && call->since)

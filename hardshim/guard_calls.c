@@ -7,7 +7,7 @@
 
 const struct substitute substitutes[] = {
     {"openat2", "open,creat,openat", "437", "5.16"},
-    {"fchmodat2", "chmod,fchmodat", "452", "6.6"},
+    {"fchmodat2", "chmod,fchmodat", "452", "7.0"},
     {.name = "openat", .replaces = "open,creat"},
     {.name = "fchmodat", .replaces = "chmod"},
     {.name = "fchownat", .replaces = "chown,lchown,chown32,lchown32"},

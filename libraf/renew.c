@@ -34,7 +34,7 @@ static struct process *process = &in_data;
 static __thread volatile struct {
     struct ticket ticket;
     unsigned depth; /* forks under way */
-    long forker;    /* who began the outermost one */
+    int forker;     /* who began the outermost one */
 } thread;
 
 void renew_start(void)

@@ -72,7 +72,7 @@ bool libc_is_single_threaded(void)
 }
 
 /* glibc derives the clock from the thread id that it caches. */
-long libc_thread_identity(void)
+int libc_thread_identity(void)
 {
     __auto_type thread_clock = NEWER(thread_clock, "pthread_getcpuclockid");
     clockid_t clock = 0;

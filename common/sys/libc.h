@@ -37,7 +37,7 @@ bool libc_is_at_least(int minor);
 bool libc_is_single_threaded(void);
 
 /* Tells a thread from its copy in a child of libc's fork, with no system call. */
-long libc_thread_identity(void);
+int libc_thread_identity(void);
 
 /* The object that holds the address, or NULL. Before 2.35 this takes the loader's lock. */
 const struct link_map *libc_object_at(const void *address);

@@ -97,7 +97,8 @@ bool may_try_any_call(void)
 
 bool may_chmod_by_descriptor(void)
 {
-    return !is_classic() && SYS(fchmodat2, -1, "", 0, ~0U) == -EINVAL;
+    return !is_classic() && kernel_version() >= AUDITS_FCHMODAT2 &&
+           SYS(fchmodat2, -1, "", 0, ~0U) == -EINVAL;
 }
 
 /* From Linux 5.8. */

@@ -33,7 +33,7 @@ struct place {
 enum aim {
     AIM_AT,        /* an *at call that takes AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH */
     AIM_AT_NAME,   /* an *at call that does not take AT_EMPTY_PATH */
-    AIM_CHMOD,     /* the first from Linux 6.6, and the second before */
+    AIM_CHMOD,     /* the first from Linux 7.0, and the second before */
     AIM_TIMES,     /* the same, from Linux 5.8 */
     AIM_NAME,      /* a call that takes a path alone, and follows it */
     AIM_DIRECTORY, /* a call that takes `fd` */

@@ -14,7 +14,7 @@ KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 
 pytestmark = [
     pytest.mark.root,
-    pytest.mark.skipif(KERNEL < (6, 6), reason="needs a kernel with fchmodat2"),
+    pytest.mark.skipif(KERNEL < (7, 0), reason="needs a kernel on which the guard uses fchmodat2"),
 ]
 
 WITH_TOOLS = 'mount --bind "$1" /usr/local/sbin && shift && exec "$@"'

@@ -33,7 +33,6 @@ pkg_config_libdir = '{tree}/usr/lib/aarch64-linux-gnu/pkgconfig'
 c_args = ['--sysroot={tree}']
 c_link_args = ['--sysroot={tree}']
 """
-IN_X86_ASSEMBLY = {"other_abi", "idle", "i386"}
 
 # Files under tests/, and which of their tests to run. The guest has no compiler, x86's system-call
 # numbers mean other calls there, and emulation is too slow for the tests that repeat.
@@ -64,13 +63,7 @@ def cross_build(tree):
         options = [f"--cross-file={file}" for file in (CROSS / "aarch64.ini", machine)]
         options += ["-Dtests=true", "-Dwerror=true", "-Djail=enabled"]
         must("meson", "setup", *options, DIRECTORY, SOURCE)
-    targets = [
-        file.removeprefix(f"{DIRECTORY}/")
-        for target in json.loads(must("meson", "introspect", "--targets", DIRECTORY))
-        for file in target["filename"]
-        if target["name"] not in IN_X86_ASSEMBLY
-    ]
-    must("ninja", "-C", DIRECTORY, *targets)
+    must("ninja", "-C", DIRECTORY)
     # The name by which the suites know the command.
     shutil.copy(COMMAND, COMMAND.with_name("hardshim-sanitized"))
 

@@ -1,3 +1,4 @@
-foreach name : ['other_abi', 'races']
-  executable(name, name + '.c', dependencies: dependency('threads'))
-endforeach
+executable('races', 'races.c', dependencies: dependency('threads'))
+if cpu == 'x86_64'
+  executable('other_abi', 'other_abi.c')
+endif

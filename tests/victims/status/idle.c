@@ -1,5 +1,7 @@
 /* Gets into the state that its argument names, prints "ready", and waits for the end of stdin.
  * It exits 0 only if that wait was not disturbed. */
+#include "common/sys/arch/arch.h"
+
 #include <pthread.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -39,8 +41,7 @@ int main(int argc, char **argv)
     if (strcmp(state, "fork") == 0)
         idle(fork() == 0 ? "" : NULL);
     if (strcmp(state, "raw-fork") == 0) {
-        long result = SYS_fork;
-        __asm__ volatile("syscall" : "+a"(result) : : "rcx", "r11", "memory");
+        long result = sys_call(SYS_clone, SIGCHLD, 0, 0, 0, 0, 0);
         idle(result == 0 ? "" : NULL);
     }
     /* NOLINTNEXTLINE(*vfork,*Vfork): a child that lingers in borrowed memory is the point. */
