@@ -20,6 +20,8 @@ LIBRARIES = [library.relative_to(BUILD) for library in (RAF, RACEGUARD, DOCTORED
 PACKAGES = """acl attr binutils bubblewrap g++ gcc libc6-dev libcriterion-dev libdw-dev libelf-dev
     libjansson-dev libseccomp-dev libunwind-dev meson mount patchelf perl pkg-config procps
     python3-pytest scdoc strace""".split()
+FOR_SUITES = """bzip2 git iproute2 libcap2-bin musl-tools python3-jsonschema usrmerge xz-utils
+    zstd""".split()
 
 SUITES = """tests/test_openat2.py tests/test_exports.py tests/test_coverage.py tests/test_sealed.py
     tests/test_versions.py tests/raf tests/hazards tests/common tests/doctored tests/config
@@ -29,10 +31,30 @@ SUITES = """tests/test_openat2.py tests/test_exports.py tests/test_coverage.py t
 LEFT_OUT = """tests/raf/test_interpreters.py tests/raf/test_runtimes.py
     tests/appeared/test_workloads.py
     tests/hazards/test_start_up.py::test_fakeroot_and_eatmydata""".split()
-# They need packages that the chroot lacks.
-NOT_ON_DEBIAN_11 = """tests/hazards/test_process.py::test_man_under_its_seccomp_filter
-    tests/foreign_link/test_ordinary_work.py::test_rsync
-    tests/foreign_link/test_ordinary_work.py::test_logrotate""".split()
+# It stops the command at each newfstatat, which lstat is only from glibc 2.33.
+LEFT_OUT += ["tests/command/test_hostile_files.py::test_race_removes_only_its_link"]
+NOT_IN_A_SYSROOT = [
+    "tests/command/test_run.py::test_keeps_an_existing_preload",  # one of this machine's
+    "tests/command/test_wrap.py::test_a_setuid_program_loses",  # the loader is group-writable
+    "tests/foreign_link/test_limits.py::test_posix_spawn_says",  # see SINCE_GLIBC_2_29
+]
+NOT_ON_DEBIAN_11 = [
+    # They need an unpacked package, a chroot or cgroups of their own, the jail, or a later meson.
+    "tests/hazards/test_process.py::test_man_under_its_seccomp_filter",
+    "tests/foreign_link/test_ordinary_work.py::test_rsync",
+    "tests/foreign_link/test_ordinary_work.py::test_logrotate",
+    "tests/txn/test_fidelity.py::test_blocks_are_shared",
+    "tests/txn/test_crashes.py",
+    "tests/txn/test_real_work.py",
+    "tests/command/test_enable",
+    "tests/command/test_status.py::test_apache",
+    "tests/command/test_status_machine.py::test_unit_is_its_control_groups",
+    "tests/command/test_help.py::test_each_option_is_in_the_man_page_and_completes[jail]",
+    "tests/command/test_run.py::test_root_passes_on_only_its_own_flags",
+    "tests/txn/test_conflicts.py::test_a_command_with_mounts_of_its_own",
+    "tests/txn/test_library.py::test_the_manuals_example",
+    "tests/txn/test_review.py::test_an_untrusted_installer_in_a_jail",
+]
 
 # Every name that the guards wrap, called by programs that were built for the newer glibc.
 ENTRY_POINTS = """tests/test_openat2.py tests/test_coverage.py tests/raf/test_renewal.py
@@ -86,11 +108,13 @@ def add_libraries(source, build):
 
 @pytest.mark.parametrize("version", ["2.28", "2.34"])
 def test_built_against(version):
-    run_here(build_against(version), [*SUITES, "tests/jail", *without(LEFT_OUT)])
+    left_out = without(LEFT_OUT + NOT_IN_A_SYSROOT)
+    run_here(build_against(version), [*SUITES, "tests/jail", *left_out])
 
 
 def test_built_on_debian_11():
-    with Chroot(root_file_system(PACKAGES, "bullseye")) as system:
+    with Chroot(root_file_system(PACKAGES + FOR_SUITES, "bullseye")) as system:
+        system.sh("mount -t tmpfs -o mode=1777 none /tmp")  # an overlay hides a mapping's writer
         build_inside(system)
         jail = system.run(["/src/build/hardshim/hardshim", "jail", "true"])
         assert (jail.returncode, "built without the jail" in jail.stderr) == (125, True)

@@ -11,6 +11,8 @@ import pytest
 from support.build import BUILD, SOURCE
 from support.platforms import CACHE, _locked, _must
 
+# This machine's own need a newer glibc.
+BESIDE_GLIBC = "unwind.so.8 gcc_s.so.1 elf.so.1 dw.so.1 jansson.so.4 z.so.1".split()
 SPECS = """*link:
 + %{{!shared:%{{!static:%{{!static-pie: \
 --dynamic-linker={0}/ld-linux-x86-64.so.2 --disable-new-dtags -rpath={0} }}}}}}
@@ -30,8 +32,8 @@ def build_against(version, *targets):
         if not (build / "build.ninja").exists():
             _must(SOURCE / "scripts/lib/sysroot", version, prefix)
             (prefix / "loader.specs").write_text(SPECS.format(libraries_of(version)))
-            for library in "libunwind.so.8", "libgcc_s.so.1":
-                shutil.copy(prefix / "lib" / library, libraries_of(version))
+            for library in BESIDE_GLIBC:
+                shutil.copy(prefix / f"lib/lib{library}", libraries_of(version))
             options = ["-Dtests=true", "-Dwerror=true", "-Djail=enabled"]
             options += [f"--cross-file={prefix}/cross.ini"]
             options += [f"-Dc_link_args=-specs={prefix}/loader.specs"]

@@ -18,7 +18,7 @@ def public_build():
     """Yields a copy of the build tree's programs and guards."""
     with tempfile.TemporaryDirectory(prefix="hs-") as name:
         tree = Path(name).resolve()
-        programs = [BUILD / "hardshim" / each for each in ("hardshim", "jail-init")]
+        programs = [BUILD / "hardshim/hardshim", *BUILD.glob("hardshim/jail-init")]
         for file in HARDSHIM, *programs, RAF, RACEGUARD:
             (tree / file.parent.name).mkdir(exist_ok=True)
             shutil.copy(file, tree / file.parent.name)
