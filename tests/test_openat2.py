@@ -58,12 +58,27 @@ def test_fair_paths_end_as_without_the_guard(scratch, resolve, flags):
         for directory in site.directory(top / "in", STRANGER), site.home:
             site.file(directory / "file", STRANGER)
         links = {"inside": "in", "outside": "..", "rooted": "/hs-in", "last": "in/file"}
-        for link, text in {**links, "dangling": "absent", "far": "in/absent", "hs-in": "in"}.items():
+        for link, text in {
+            **links,
+            "dangling": "absent",
+            "far": "in/absent",
+            "hs-in": "in",
+        }.items():
             site.link(top / link, text)
         paths = [
             f"{way}/{last}" for way in ["in", "..", "/hs-in", *links] for last in ("file", "new")
         ]
-        paths += ["last", "dangling", "far", "in", "in/", "/", "in/file/", "/proc/self/cwd/in/file", ""]
+        paths += [
+            "last",
+            "dangling",
+            "far",
+            "in",
+            "in/",
+            "/",
+            "in/file/",
+            "/proc/self/cwd/in/file",
+            "",
+        ]
         with caller(preload, cwd=top) as call:
             answers = {f"open {path}": call("openat2", path, resolve, flags) for path in paths}
             assert call.events(action="deny") == []

@@ -35,11 +35,12 @@ LEFT_OUT = """tests/raf/test_interpreters.py tests/raf/test_runtimes.py
 LEFT_OUT += ["tests/command/test_hostile_files.py::test_race_removes_only_its_link"]
 NOT_IN_A_SYSROOT = [
     "tests/command/test_run.py::test_keeps_an_existing_preload",  # one of this machine's
+    "tests/common/test_settings.py::test_environment_counts_only",  # uses its loader
     "tests/command/test_wrap.py::test_a_setuid_program_loses",  # the loader is group-writable
     "tests/foreign_link/test_limits.py::test_posix_spawn_says",  # see SINCE_GLIBC_2_29
 ]
 NOT_ON_DEBIAN_11 = [
-    # They need an unpacked package, a chroot or cgroups of their own, the jail, or a later meson.
+    # They need an unpacked package, a chroot or cgroups of their own, the jail, or later tools.
     "tests/hazards/test_process.py::test_man_under_its_seccomp_filter",
     "tests/foreign_link/test_ordinary_work.py::test_rsync",
     "tests/foreign_link/test_ordinary_work.py::test_logrotate",
@@ -48,6 +49,7 @@ NOT_ON_DEBIAN_11 = [
     "tests/txn/test_real_work.py",
     "tests/command/test_enable",
     "tests/command/test_status.py::test_apache",
+    "tests/command/test_status.py::test_guards_are_seen_without_the_right",
     "tests/command/test_status_machine.py::test_unit_is_its_control_groups",
     "tests/command/test_help.py::test_each_option_is_in_the_man_page_and_completes[jail]",
     "tests/command/test_run.py::test_root_passes_on_only_its_own_flags",
