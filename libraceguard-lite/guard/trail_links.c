@@ -170,13 +170,22 @@ static bool is_named(const char *link, char *target, bool missing)
     return named;
 }
 
+/* On overlayfs a file may show the device of its layer. */
+static bool is_mounted_from_elsewhere(const struct walk *walk)
+{
+    struct statfs64 system = {0};
+    if (walk->inode.device == walk->directory.device)
+        return false;
+    return sys_fstatfs(walk->entry, &system) != 0 || system.f_type != OVERLAYFS_SUPER_MAGIC;
+}
+
 /* The owner of a directory could as well rename such a file to the link's own name. */
 static bool is_ours_in_fair_directory(struct trail *trail, uid_t owner)
 {
     const struct walk *walk = trail->walk;
     const struct inode *file = &walk->inode, *directory = &walk->directory;
     if (!S_ISREG(file->mode) || (file->mode & (S_ISUID | S_ISGID)) || file->links != 1 ||
-        file->owner != sys_geteuid() || file->device != directory->device)
+        file->owner != sys_geteuid() || is_mounted_from_elsewhere(walk))
         return false;
     bool fair = directory->owner == owner ||
                 (!(directory->mode & S_ISVTX) && account_may(owner, W_OK | X_OK, walk, true));

@@ -143,3 +143,14 @@ def test_useradd(work):
     assert (tree / "etc/passwd").read_text().startswith("new:")
     assert (tree / "home/release/new/.config/profile").read_text() == "profile\n"
     assert (tree / "home/release/new/.profile").stat().st_uid == STRANGER
+
+
+def test_a_log_made_through_a_fair_link_on_overlayfs(scratch):
+    """With layers on two file systems, a file's device differs from its directory's."""
+    script = f"""
+        mkdir lower top view; mount -t tmpfs none top; mkdir top/upper top/work
+        mount -t overlay -o lowerdir=lower,upperdir=top/upper,workdir=top/work,xino=off none view
+        install -d -o {STRANGER} view/home; cd view/home; ln -s log link; chown -h {STRANGER} link
+        LD_PRELOAD={RACEGUARD} sh -ec 'echo one >>link; echo two >>link'; cat log"""
+    done = run(["unshare", "--mount", "sh", "-ec", script], cwd=scratch)
+    assert (done.stdout, done.stderr) == ("one\ntwo\n", "")
