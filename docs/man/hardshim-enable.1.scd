@@ -27,6 +27,13 @@ segments say; and they must be mapped in a shell that forks and opens a file. Th
 trial runs outside the service's own sandbox. The libraries are flushed to disk before
 any file names them.
 
+It warns where a loaded AppArmor profile denies the guards or their config files, and
+refuses where a profile in kill mode does. It warns where loaded audit rules would miss
+the race guard's calls; see *hardshim-status*(1).
+
+With the package *hardshim-i386*, entries read _/usr/$LIB/libraf.so_ and reach 32-bit
+programs too. Repeat *enable* after installing it.
+
 Each file is replaced in one step, so a killed command leaves the old text or the
 new. Run it again to finish. A file over 1 MiB, or with a NUL byte, is refused.
 
