@@ -125,6 +125,11 @@ leaves _dir_ wholly old or wholly new.
   flushes. The commit flushes the whole file system, others' data too.
 - With *--no-sync*, a power cut can leave the new tree in place with empty files.
 
+# ENVIRONMENT
+
+*HARDSHIM_TXN*
+	Is set for the command to _dir_'s absolute path, with symlinks resolved.
+
 # FILES
 
 _.DIR.txn-UID/_
@@ -157,7 +162,7 @@ The command's, or 128 plus a signal's number; and otherwise:
 ```
 hardshim txn /opt/app -- make install
 hardshim txn --undo /opt/app
-hardshim txn --ask ~/app -- hardshim jail --rw ~/app -- ./install.sh ~/app
+hardshim txn --ask ~/app -- hardshim jail --rw ~/app --env HOME="$HOME/app" -- ./install.sh
 ```
 
 # SEE ALSO

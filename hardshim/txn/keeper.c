@@ -83,6 +83,8 @@ static pid_t spawn(const struct txn *txn, char **command)
     char *here = getcwd(NULL, 0);
     if (here && path_is_under(keep(here), txn->store.target_path) && chdir(here) != 0)
         die("cannot enter %s again: %m", quoted(here));
+    if (setenv("HARDSHIM_TXN", txn->store.target_path, 1) != 0)
+        die("cannot set HARDSHIM_TXN: %m");
     pid_t child = fork();
     if (child < 0)
         die("cannot start the command: %m");

@@ -89,6 +89,12 @@ def test_the_command_keeps_its_ids_input_and_environment(site):
     assert site.txn(script, **more).stdout == site.sh(script, **more)
 
 
+def test_the_command_is_told_the_directory(site):
+    site.sh("ln -s dir link")
+    argv = [site.hardshim, "txn", "link/", "--", "printenv", "HARDSHIM_TXN"]
+    assert site.run(argv, env={"HARDSHIM_TXN": "/outer"}).stdout == f"{site.dir}\n"
+
+
 def test_a_child_that_ends_soon_is_part_of_the_transaction(site):
     site.txn("(while kill -0 $$ 2>/dev/null; do :; done; echo late > dir/a) &")
     assert texts(site.dir)["a"] == "late\n"
