@@ -42,7 +42,8 @@ hardshim_sources += files(
   'race/replay.c', 'race/report.c', 'race/runner.c', 'race/sarif.c', 'race/site.c',
   'race/source.c', 'race/table.c')
 
-hardshim_sources += txn_engine_sources + files('txn.c', 'txn/dialogue.c', 'txn/keeper.c', 'txn/view.c')
+hardshim_sources += txn_engine_sources + files(
+  'input.c', 'txn.c', 'txn/dialogue.c', 'txn/keeper.c', 'txn/view.c')
 
 # Not where AppArmor would read it: installing enables nothing.
 abstraction_dir = get_option('prefix') / get_option('datadir') / 'doc/hardshim'
@@ -54,14 +55,14 @@ hardshim_args = ['-DHARDSHIM_VERSION="@0@"'.format(meson.project_version()),
                  '-DABSTRACTION="@0@/apparmor-abstraction"'.format(abstraction_dir),
                  '-DBIN_TO_LIB="@0@"'.format(bin_to_lib)]
 # library.c stands in for common/config/library.c.
-hardshim_dependencies = [common, dependency('libelf'), dependency('libdw'), dependency('jansson')]
+hardshim_dependencies = [common, dependency('libelf'), dependency('libdw'), dependency('jansson'),
+                         dependency('threads')]
 
 seccomp = dependency('libseccomp', version: '>= 2.5.2', native: true, required: get_option('jail'))
 if seccomp.found() and jail_has_headers
-  hardshim_dependencies += dependency('threads')
   hardshim_sources += files(
     'jail.c', 'jail/accept.c', 'jail/address.c', 'jail/call.c', 'jail/channel.c', 'jail/connect.c',
-    'jail/input.c', 'jail/kernel.c', 'jail/launch.c', 'jail/listen.c', 'jail/log.c',
+    'jail/kernel.c', 'jail/launch.c', 'jail/listen.c', 'jail/log.c',
     'jail/mounts.c', 'jail/policy.c', 'jail/policy_file.c', 'jail/sockets.c', 'jail/supervisor.c',
     'jail/names.c', 'jail/netlink.c', 'jail/orders.c', 'jail/udp.c', 'jail/workers.c')
   jail_filters = custom_target('filters.c', output: 'filters.c', capture: true,

@@ -2,8 +2,8 @@
 
 #include "common/sys/libc.h"
 #include "hardshim/cli.h"
+#include "hardshim/input.h"
 #include "hardshim/jail/filter.h"
-#include "hardshim/jail/input.h"
 #include "hardshim/jail/mounts.h"
 #include "hardshim/jail/names.h"
 #include "hardshim/jail/orders.h"

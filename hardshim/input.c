@@ -1,6 +1,6 @@
 /* One buffer at a time is duplicated into the prisoner's pipe, and is taken out of ours only once
  * the prisoner has read it. That is slow, so for a prisoner that has read much we read ahead. */
-#include "hardshim/jail/input.h"
+#include "hardshim/input.h"
 
 #include "hardshim/cli.h"
 
