@@ -3,7 +3,9 @@
 
 #include "hardshim/children.h"
 #include "hardshim/cli.h"
+#include "hardshim/input.h"
 #include "hardshim/path.h"
+#include "hardshim/txn/answer.h"
 #include "hardshim/txn/dialogue.h"
 #include "hardshim/txn/keeper.h"
 
@@ -132,6 +134,7 @@ static int abort_with(struct txn *txn, int status)
 
 static int finish(struct txn *txn, const struct options *options, int status)
 {
+    bool input_was_read = input_finish();
     if (status == VIEW_LOST || status == OVERTAKEN) {
         const char *path = quoted(txn->store.target_path);
         if (status == OVERTAKEN)
@@ -150,7 +153,7 @@ static int finish(struct txn *txn, const struct options *options, int status)
         return abort_with(txn, EX_IOERR);
     if (options->dry_run)
         return abort_with(txn, 0);
-    if ((options->ask && !user_agrees()) || signals_received())
+    if ((options->ask && !user_agrees(input_was_read)) || signals_received())
         return abort_with(txn, DECLINED);
     const char *left_behind = who_stays_behind(txn->store.target_path);
     return outcome(engine_commit(txn, options->flags, signals_received), left_behind, EX_IOERR);
@@ -169,6 +172,8 @@ int txn_main(int argc, char **argv)
                        CANNOT_START);
     }
     refuse_stale_working_directory();
+    if (options.ask)
+        answer_prepare();
     bool begun = engine_begin(&txn, options.directory, show_progress);
     end_progress();
     pass_on_messages();

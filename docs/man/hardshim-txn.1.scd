@@ -40,6 +40,14 @@ again. One that takes over a second shows its progress.
 *--ask*
 	List what would change, and commit if the next line of stdin is y or yes.
 
+	The command must not answer for you. So if it has read from stdin, or could have
+	written to it, you are asked on _/dev/tty_, and with no terminal that is a no. It
+	could have written to a named pipe, a file that has changed, and whatever it also
+	inherits on another descriptor. Type-ahead on a terminal never counts.
+
+	Unless stdin is a terminal or a like device, the command gets it through a pipe, and
+	cannot seek. Outside a jail, root's command can still reach the original in _/proc_.
+
 *--no-sync*
 	Do not wait for the disk.
 

@@ -12,7 +12,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <termios.h>
 #include <unistd.h>
 
 #define MAX_NAMED 5
@@ -95,21 +94,6 @@ bool show_changes(const struct txn *txn)
         say("warning: of those, setuid, setgid, with capabilities or devices: %" PRIu64,
             totals.privileged);
     return listed && fflush(stdout) == 0 && !ferror(stdout);
-}
-
-/* Byte by byte, so that the rest of the input stays for whoever reads it next. */
-bool user_agrees(void)
-{
-    char answer[16] = "", letter;
-    tcflush(STDIN_FILENO, TCIFLUSH);
-    fputs("Commit? [y/N] ", stderr);
-    for (size_t length = 0; signals_await(STDIN_FILENO) && read(STDIN_FILENO, &letter, 1) == 1 &&
-                            letter != '\n' && length < sizeof answer - 1;)
-        if (letter != '\r')
-            answer[length++] = letter;
-    if (!isatty(STDIN_FILENO) || signals_received())
-        fputc('\n', stderr);
-    return text_is_word(answer, "y") || text_is_word(answer, "yes");
 }
 
 const char *processes_working_in(const char *path)

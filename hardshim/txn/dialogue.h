@@ -1,4 +1,4 @@
-/* What the command shows and asks. */
+/* What the command shows. */
 #pragma once
 
 #include "libtxn/engine.h"
@@ -12,8 +12,6 @@ void end_progress(void);
 
 /* Lists the changes on stdout. Returns false if it cannot. */
 bool show_changes(const struct txn *txn);
-
-bool user_agrees(void);
 
 /* Names the processes whose working directory is in the tree at `path`; or returns NULL. */
 const char *processes_working_in(const char *path);

@@ -2,6 +2,7 @@
 
 #include "hardshim/children.h"
 #include "hardshim/cli.h"
+#include "hardshim/input.h"
 #include "hardshim/path.h"
 #include "hardshim/txn/view.h"
 #include "libtxn/rivals.h"
@@ -145,6 +146,7 @@ __attribute__((noreturn)) static void become_keeper(const struct txn *txn, char 
     int children = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
     if (children < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || atexit(kill_descendants) != 0)
         die("cannot watch the command's processes: %m");
+    input_adopt();
     view_enter(txn);
     pid_t child = spawn(txn, command);
     store_unlock(&txn->store);
@@ -172,6 +174,7 @@ int keeper_run(const struct txn *txn, char **command)
     if (keeper == 0)
         become_keeper(txn, command, listener);
     close(listener);
+    input_start();
     while (!await_either(line))
         continue;
     if (!receive_number(&status))
