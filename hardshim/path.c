@@ -2,6 +2,7 @@
 
 #include "hardshim/cli.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -30,4 +31,23 @@ const char *path_from(const char *base, const char *path)
     }
     *end = '\0';
     return *result ? result : "/";
+}
+
+static const char *home_directory(void)
+{
+    return path_from("/", getenv("HOME") ? getenv("HOME") : "/");
+}
+
+bool path_holds_home(const char *path)
+{
+    return strcmp(path, "/") == 0 || path_is_under(home_directory(), path);
+}
+
+bool path_is_too_wide(const char *path)
+{
+    const char *home = home_directory();
+    if (!*path || !strchr(path + 1, '/') || path_holds_home(path))
+        return true;
+    return path_is_under(path, home) &&
+           fnmatch("/.@(config|cache|local|local/share)", path + strlen(home), FNM_EXTMATCH) == 0;
 }

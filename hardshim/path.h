@@ -9,3 +9,10 @@ bool path_is_under(const char *path, const char *directory);
 /* Absolute, with no "." or "..", but with its links unresolved. A `base` of NULL is the working
  * directory. */
 const char *path_from(const char *base, const char *path);
+
+/* Whether the caller's home is this directory or lies in it. */
+bool path_holds_home(const char *path);
+
+/* Whether a directory holds all kinds of the caller's files: a top-level one, the home or one above
+ * it, or ~/.config, ~/.cache, ~/.local or ~/.local/share. */
+bool path_is_too_wide(const char *path);

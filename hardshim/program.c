@@ -204,20 +204,22 @@ const char *program_find(const char *command)
     return NULL;
 }
 
-/* For "#!/usr/bin/env [-S] [NAME=VALUE...] PROGRAM", what counts is PROGRAM. */
+const char *program_sought_by_env(const struct program *script)
+{
+    if (!script->argument || strcmp(basename(script->interpreter), "env") != 0)
+        return NULL;
+    char *rest = format("%s", script->argument);
+    for (const char *word; (word = strsep(&rest, BLANKS));)
+        if (*word && *word != '-' && !strchr(word, '='))
+            return word;
+    return NULL;
+}
+
 static const char *real_interpreter(const struct program *script)
 {
-    if (strcmp(basename(script->interpreter), "env") != 0 || !script->argument)
-        return script->interpreter;
-    char *rest = format("%s", script->argument);
-    for (const char *word; (word = strsep(&rest, BLANKS));) {
-        bool is_for_env = !*word || *word == '-' || strchr(word, '=');
-        if (is_for_env)
-            continue;
-        const char *found = program_find(word);
-        return found ? found : script->interpreter;
-    }
-    return script->interpreter;
+    const char *sought = program_sought_by_env(script),
+               *found = sought ? program_find(sought) : NULL;
+    return found ? found : script->interpreter;
 }
 
 bool program_resolve(const char *path, struct program *program)

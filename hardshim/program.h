@@ -35,6 +35,9 @@ bool program_inspect(int fd, const char *path, struct program *program);
 /* Finds a command as execvp would. Returns NULL, with errno, if there is none. */
 const char *program_find(const char *command);
 
+/* PROGRAM in "#!/usr/bin/env [-S] [NAME=VALUE...] PROGRAM", or NULL. */
+const char *program_sought_by_env(const struct program *script);
+
 /* Inspects what really runs when `path` is executed, following #! lines and `env`. Returns false,
  * with errno and `program->path`, if a file cannot be read; `status` is set if it exists. */
 bool program_resolve(const char *path, struct program *program);

@@ -47,6 +47,13 @@ static size_t visible_length(const char *at)
     return length;
 }
 
+bool suggest_is_plain_text(const char *text)
+{
+    for (size_t length; *text && (length = visible_length(text));)
+        text += length;
+    return !*text;
+}
+
 /* The glob that matches only `name`, or NULL. A backslash and a last blank are written as sets,
  * since the reader trims a value and takes a backslash before " ->" to keep that blank. */
 static const char *literal_glob(const char *name)

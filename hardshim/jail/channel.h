@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#define SCRATCH "/scratch"
 #define CHANNEL_FD 3
 #define CHANNEL_LIMIT 140000 /* the kernel passes no longer variable to a program */
 
@@ -22,12 +23,20 @@ struct message {
         SET_VARIABLE,  /* NAME=VALUE follows */
         ALLOW_SOCKETS, /* a path follows */
         SET_DIRECTORY, /* a path follows */
-        START,         /* Landlock's ABI, and an enum supervision */
+        START,         /* a struct start follows */
         SEND_SIGNAL,   /* the signal, and whether it is for the whole process group */
         MAKE_SOCKET,   /* its family, type and protocol */
         ANSWER,        /* to START and MAKE_SOCKET: a descriptor, or an errno */
     } kind;
     int values[3];
+};
+
+struct start {
+    int abi;         /* Landlock's */
+    int supervision; /* an enum supervision */
+    int processes;   /* a limit, or 0 */
+    bool learns, has_terminal;
+    bool tells_discarded; /* of the files that are left in the scratch directory */
 };
 
 /* `fd` may be -1. Returns false, with errno, on failure. */

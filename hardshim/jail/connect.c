@@ -3,6 +3,7 @@
  * the machine's loopback addresses only if it holds nothing else. */
 #include "hardshim/jail/connect.h"
 
+#include "hardshim/jail/learn.h"
 #include "hardshim/jail/listen.h"
 #include "hardshim/jail/log.h"
 #include "hardshim/jail/sockets.h"
@@ -12,6 +13,7 @@
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #define LOOPBACK_PREFIX_BITS 104 /* of 127.0.0.0/8, mapped */
@@ -44,9 +46,20 @@ static bool is_known_host(const struct policy *policy, const struct endpoint *to
     return false;
 }
 
-static int deny(const struct call *call, const char *protocol, const struct endpoint *to)
+static void note_denial(const struct policy *policy, const struct call *call, const char *protocol,
+                        const struct endpoint *to, const char *reason)
 {
-    log_denial(call, "connect", protocol, to, NOT_LISTED);
+    char wish[sizeof "udp:" + sizeof(struct address_text)];
+    snprintf(wish, sizeof wish, "%s%s", *protocol == 'u' ? "udp:" : "", endpoint_text(to).text);
+    if (policy->learns && to->port)
+        learn_note(WISH_FOR_ADDRESS, wish);
+    log_denial(call, "connect", protocol, to, reason);
+}
+
+static int deny(const struct policy *policy, const struct call *call, const char *protocol,
+                const struct endpoint *to)
+{
+    note_denial(policy, call, protocol, to, NOT_LISTED);
     return -EACCES;
 }
 
@@ -105,14 +118,13 @@ static bool was_refused(int socket, int result)
     return result == -EINPROGRESS && socket_state(socket) == TCP_CLOSE;
 }
 
-static int connect_inside(struct call *call, const struct socket_address *address,
-                          const struct endpoint *to)
+static int connect_inside(const struct policy *policy, struct call *call,
+                          const struct socket_address *address, const struct endpoint *to)
 {
     bool fresh = socket_state(call->socket) == TCP_CLOSE;
     int result = connect_held(call, address, to);
     if (fresh && was_refused(call->socket, result))
-        log_denial(call, "connect", "tcp", to,
-                   NOT_LISTED ", and nothing in the jail listens there");
+        note_denial(policy, call, "tcp", to, NOT_LISTED ", and nothing in the jail listens there");
     return result;
 }
 
@@ -126,8 +138,8 @@ static int connect_tcp(const struct policy *policy, struct call *call,
     if (goes_outside)
         return connect_held(call, address, to);
     if (inside && address_is_loopback(&to->address))
-        return connect_inside(call, address, to);
-    return deny(call, "tcp", to);
+        return connect_inside(policy, call, address, to);
+    return deny(policy, call, "tcp", to);
 }
 
 /* The kernel reads the wildcard as one of the machine's own addresses. We choose which. */
@@ -154,5 +166,5 @@ int on_connect(const struct policy *policy, struct call *call)
         return udp_connect(call, &to, &address);
     if (address_is_loopback(&to.address) || is_known_host(policy, &to))
         return LET_THE_KERNEL;
-    return deny(call, "udp", &to);
+    return deny(policy, call, "udp", &to);
 }

@@ -11,7 +11,8 @@ enum supervision {
     SUPERVISIONS
 };
 
-extern const struct sock_fprog filters[SUPERVISIONS];
+/* The second half is for --learn, and also hands over the calls of path_calls.h. */
+extern const struct sock_fprog filters[2 * SUPERVISIONS];
 
 /* Denies O_ASYNC, with which a terminal signals its foreground job on the prisoner's behalf. It is
  * for kernels whose Landlock cannot scope signals. */

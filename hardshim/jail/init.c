@@ -14,22 +14,26 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define DISCARDED_SHOWN 5
+
 struct plan {
-    int abi;
-    enum supervision supervision;
+    struct start start;
     char *sockets;
     size_t sockets_size;
 };
@@ -76,21 +80,29 @@ static void receive_plan(struct plan *plan)
         take_order(plan, &message, data);
     if (size < 0)
         exit(CANNOT_START);
-    plan->abi = message.values[0];
-    plan->supervision = (enum supervision)message.values[1];
+    memcpy(&plan->start, data, sizeof plan->start);
 }
 
 static void become_prisoner(const struct plan *plan, char **command)
 {
-    setsid();
-    landlock_enter(plan->abi, plan->supervision >= SUPERVISE_BINDING, plan->sockets,
+    const struct start *start = &plan->start;
+    /* In a user namespace the kernel counts that namespace's processes, and this one is among them.
+     */
+    struct rlimit processes;
+    getrlimit(RLIMIT_NPROC, &processes);
+    if (start->processes && (rlim_t)start->processes < processes.rlim_max)
+        processes.rlim_cur = processes.rlim_max = (rlim_t)start->processes + 1;
+    if (setrlimit(RLIMIT_NPROC, &processes) != 0 || setsid() < 0 ||
+        (start->has_terminal && ioctl(STDIN_FILENO, TIOCSCTTY, 0) != 0))
+        err(CANNOT_START, "cannot give the command its limit and session");
+    landlock_enter(start->abi, start->supervision >= SUPERVISE_BINDING, plan->sockets,
                    plan->sockets_size);
     bool has_terminal = isatty(STDIN_FILENO) || isatty(STDOUT_FILENO) || isatty(STDERR_FILENO);
-    if (plan->abi < LANDLOCK_WITH_SCOPES && has_terminal &&
+    if (start->abi < LANDLOCK_WITH_SCOPES && has_terminal &&
         syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &async_filter) != 0)
         err(CANNOT_START, "cannot install a seccomp filter");
     int calls = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
-                             &filters[plan->supervision]);
+                             &filters[start->supervision + start->learns * SUPERVISIONS]);
     if (calls < 0)
         err(CANNOT_START, "cannot install a seccomp filter with user notification%s",
             errno == EBUSY ? ", as an outer sandbox has one" : "");
@@ -114,15 +126,41 @@ static void obey(pid_t command)
         make_socket(order.values);
 }
 
-static void reap(int signals, pid_t command)
+static unsigned long discarded;
+
+static int tell_discarded(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)type, (void)place;
+    if (!S_ISDIR(status->st_mode) && ++discarded <= DISCARDED_SHOWN)
+        warnx("warning: discarded with the jail's home: %s", quoted(path));
+    return 0;
+}
+
+static void finish(const struct plan *plan, int status)
+{
+    if (plan->start.tells_discarded) {
+        kill(-1, SIGKILL);
+        nftw(SCRATCH, tell_discarded, 16, FTW_PHYS | FTW_MOUNT);
+    }
+    if (discarded)
+        warnx("warning: files left in the jail's home are no part of the transaction (%lu in all); "
+              "to keep them, add --env HOME=DIR, with a DIR that --rw shares",
+              discarded);
+    exit(exit_status(status));
+}
+
+/* One child at a time, so that no stream of orphans keeps us from seeing that hardshim has gone. */
+static void reap(const struct plan *plan, int signals, pid_t command)
 {
     struct signalfd_siginfo signal;
     int status;
     if (read(signals, &signal, sizeof signal) < 0)
         return;
-    for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;)
-        if (child == command)
-            exit(exit_status(status));
+    pid_t child = waitpid(-1, &status, WNOHANG);
+    if (child == command)
+        finish(plan, status);
+    if (child > 0)
+        raise(SIGCHLD);
 }
 
 int main(int argc, char **argv)
@@ -154,7 +192,7 @@ int main(int argc, char **argv)
         if (poll(ready, 2, -1) < 0 && errno != EINTR)
             err(CANNOT_START, "cannot watch the jail");
         if (ready[0].revents)
-            reap(signals, command);
+            reap(&plan, signals, command);
         if (ready[1].revents)
             obey(command);
     }

@@ -7,6 +7,7 @@
 #include "hardshim/jail/mounts.h"
 #include "hardshim/jail/names.h"
 #include "hardshim/jail/orders.h"
+#include "hardshim/jail/terminal.h"
 #include "hardshim/libraries.h"
 #include "hardshim/program.h"
 
@@ -25,7 +26,10 @@
 /* bubblewrap's descriptors, after CHANNEL_FD. */
 #define INIT_FD 4
 #define HOSTS_FD 5
-#define PASSED_FDS 3
+#define PASSWD_FD 6
+#define PASSED_FDS 4
+
+#define TIMED_OUT 124 /* as timeout(1) has it */
 
 static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
 
@@ -73,7 +77,10 @@ static void become_bubblewrap(const char *const argv[], int fds[PASSED_FDS], con
     die("cannot run %s: %m", quoted(argv[0]));
 }
 
-static const char *const *arguments_for(const struct policy *policy, bool hosts, char **command)
+/* Not --die-with-parent: a bubblewrap that is killed while it starts leaves its child waiting for
+ * ever. jail-init ends the jail when the channel closes. */
+static const char *const *arguments_for(const struct policy *policy, const int fds[PASSED_FDS],
+                                        char **command)
 {
     struct arguments list = {0};
     const char *program = program_find("bwrap");
@@ -81,8 +88,8 @@ static const char *const *arguments_for(const struct policy *policy, bool hosts,
         die("the jail needs bubblewrap, and there is no bwrap in PATH; install bubblewrap");
     ADD_ARGUMENTS(&list, program, "--unshare-user", "--unshare-ipc", "--unshare-pid",
                   "--unshare-net", "--unshare-uts", "--unshare-cgroup-try", "--cap-drop", "ALL",
-                  "--as-pid-1", "--die-with-parent", "--chdir", "/");
-    mounts_add(&list, policy, hosts ? HOSTS_FD : -1);
+                  "--as-pid-1", "--chdir", "/");
+    mounts_add(&list, policy, fds[2] < 0 ? -1 : HOSTS_FD, fds[3] < 0 ? -1 : PASSWD_FD);
     ADD_ARGUMENTS(&list, "--", format("/proc/self/fd/%d", INIT_FD));
     arguments_add(&list, (const char *const *)command);
     return keep(list.at);
@@ -103,12 +110,13 @@ static void await_signals(sigset_t *before)
 static void start_bubblewrap(const struct policy *policy, char **command)
 {
     const char *init = helper_path("jail-init");
-    int fds[PASSED_FDS] = {-1, open(init, O_PATH | O_CLOEXEC), names_hosts_file(policy)};
+    int fds[PASSED_FDS] = {-1, open(init, O_PATH | O_CLOEXEC), names_hosts_file(policy),
+                           names_passwd_file(policy)};
     if (fds[1] >= 0)
         fds[0] = orders_open();
     if (fds[0] < 0)
         die("cannot prepare %s: %m", quoted(init));
-    const char *const *argv = arguments_for(policy, fds[2] >= 0, command);
+    const char *const *argv = arguments_for(policy, fds, command);
     int input = input_open();
     sigset_t before;
     await_signals(&before);
@@ -117,9 +125,11 @@ static void start_bubblewrap(const struct policy *policy, char **command)
         die("cannot start bubblewrap: %m");
     if (bubblewrap == 0) {
         dup2(input, STDIN_FILENO);
+        terminal_enter();
         become_bubblewrap(argv, fds, &before);
     }
     input_start();
+    terminal_relay_output();
     for (int i = 0; i < PASSED_FDS; i++)
         close(fds[i]);
 }
@@ -133,7 +143,8 @@ static enum supervision supervision_for(const struct policy *policy, struct enfo
     return SUPERVISE_CONNECTING;
 }
 
-static void send_plan(const struct policy *policy, struct enforcement enforcement)
+static void send_plan(const struct policy *policy, struct enforcement enforcement,
+                      bool has_terminal)
 {
     order_text(SET_DIRECTORY, policy->directory ? policy->directory : SCRATCH);
     for (const char *variable = NULL;
@@ -143,40 +154,72 @@ static void send_plan(const struct policy *policy, struct enforcement enforcemen
         if (policy->shares[i].sockets && !policy->shares[i].alias)
             order_text(ALLOW_SOCKETS, policy->shares[i].target);
     names_prepare_network(policy);
-    enum supervision supervision = supervision_for(policy, enforcement);
-    order((struct message){START, {enforcement.landlock_abi, supervision}}, NULL, 0);
+    struct start start = {.abi = enforcement.landlock_abi,
+                          .supervision = (int)supervision_for(policy, enforcement),
+                          .processes = (int)policy->limits.processes,
+                          .learns = policy->learns,
+                          .has_terminal = has_terminal,
+                          .tells_discarded =
+                              getenv("HARDSHIM_TXN") && !mounts_share_at(policy, SCRATCH)};
+    order((struct message){.kind = START}, &start, sizeof start);
 }
 
 int launch_jail(const struct policy *policy, struct enforcement enforcement, char **command)
 {
+    bool has_terminal = terminal_open();
     start_bubblewrap(policy, command);
-    send_plan(policy, enforcement);
+    terminal_relay_keys();
+    send_plan(policy, enforcement, has_terminal);
     int calls = orders_await_start();
     if (calls >= 0)
         return calls;
     orders_close();
     waitpid(bubblewrap, NULL, 0);
     input_finish();
+    terminal_finish();
     kernel_explain_failure();
     die("the jail could not be set up, and nothing was run");
 }
 
 /* A prisoner may ignore every other signal, so Ctrl-\ ends the jail. What else comes from the
  * terminal is meant for the whole foreground job. */
-int launch_wait(void)
+static void pass_on(const siginfo_t *signal)
+{
+    int number = signal->si_signo;
+    bool typed = signal->si_code == SI_KERNEL;
+    if (number == SIGCHLD || number == SIGTSTP ||
+        (number == SIGWINCH && typed && terminal_resize()))
+        return;
+    if (number == SIGQUIT && typed)
+        orders_end();
+    else
+        order((struct message){SEND_SIGNAL, {number, typed}}, NULL, 0);
+}
+
+int launch_wait(const struct policy *policy)
 {
     int status;
+    bool timed_out = false;
+    int64_t limit = (int64_t)policy->limits.milliseconds, deadline = limit ? now_ms() + limit : 0;
     while (waitpid(bubblewrap, &status, WNOHANG) != bubblewrap) {
         siginfo_t signal;
-        int number = sigwaitinfo(&awaited, &signal);
-        if (number < 0 || number == SIGCHLD || number == SIGTSTP)
-            continue;
-        bool typed = signal.si_code == SI_KERNEL;
-        if (number == SIGQUIT && typed)
-            kill(bubblewrap, SIGKILL);
-        else
-            order((struct message){SEND_SIGNAL, {number, typed}}, NULL, 0);
+        int64_t left = deadline - now_ms();
+        struct timespec patience = {left / 1000, left % 1000 * 1000000};
+        if (!deadline || left > 0) {
+            if (sigtimedwait(&awaited, &signal, deadline ? &patience : NULL) > 0)
+                pass_on(&signal);
+        } else if (timed_out) {
+            orders_end();
+            deadline = 0;
+        } else {
+            order((struct message){SEND_SIGNAL, {SIGTERM, true}}, NULL, 0);
+            deadline += GRACE_MS;
+            timed_out = true;
+        }
     }
     input_finish();
-    return exit_status(status);
+    terminal_finish();
+    if (timed_out)
+        say("the jail ran past its --timeout, and was ended");
+    return timed_out ? TIMED_OUT : exit_status(status);
 }

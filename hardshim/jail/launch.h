@@ -7,4 +7,4 @@
 int launch_jail(const struct policy *policy, struct enforcement enforcement, char **command);
 
 /* Passes signals on until every process in the jail has ended. Returns the command's status. */
-int launch_wait(void);
+int launch_wait(const struct policy *policy);

@@ -5,6 +5,7 @@
 #include "common/log/bad_setting.h"
 #include "common/log/event.h"
 #include "hardshim/cli.h"
+#include "hardshim/jail/terminal.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -41,4 +42,5 @@ void log_denial(const struct call *call, const char *event, const char *protocol
                         .executable = known ? executable : "unknown",
                         .extra = {{"protocol", protocol}, {"address", endpoint_text(address).text}},
                         .no_backtrace = true});
+    terminal_end_line();
 }

@@ -148,6 +148,17 @@ static const struct sock_filter no_newer_calls[] = {
     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
 };
 
+static void add_learning_rules(enum supervision supervision)
+{
+    static const int path_calls[] = {
+#define CALL(name, ...) SCMP_SYS(name),
+#define OLD_CALL CALL
+#include "hardshim/jail/path_calls.h"
+    };
+    add_rules(supervision);
+    add_calls(SCMP_ACT_NOTIFY, path_calls, COUNT(path_calls));
+}
+
 static void deny_async(enum supervision unused)
 {
     (void)unused;
@@ -183,8 +194,8 @@ int main(int argc, char **argv)
         errx(1, "give a processor that libseccomp knows, such as x86_64");
     check(seccomp_api_set(API_WITH_NOTIFY)); /* whatever the kernel that builds us has */
     puts("#include \"hardshim/jail/filter.h\"\n\nconst struct sock_fprog filters[] = {");
-    for (enum supervision supervision = 0; supervision < SUPERVISIONS; supervision++) {
-        print_filter(add_rules, supervision);
+    for (enum supervision i = 0; i < 2 * SUPERVISIONS; i++) {
+        print_filter(i < SUPERVISIONS ? add_rules : add_learning_rules, i % SUPERVISIONS);
         puts(",");
     }
     puts("};\n\nconst struct sock_fprog async_filter =");

@@ -5,16 +5,20 @@
 
 #include "hardshim/cli.h"
 
+#include <argz.h>
 #include <dirent.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#define COVER "cover" /* in place of an option of bubblewrap's: what lies on a hidden path */
+
 static const char *const system_directories[] = {"/usr", "/etc",   "/opt",   "/bin",    "/sbin",
                                                  "/lib", "/lib32", "/lib64", "/libx32", NULL};
-static const char *const private_directories[] = {SCRATCH, "/tmp", "/var/tmp", NULL};
+static const char *const private_directories[] = {SCRATCH, "/tmp", "/var/tmp", "/dev/shm", NULL};
 
 static struct mount {
     const char *option, *source, *target;
@@ -47,7 +51,8 @@ static bool is_shared(const struct policy *policy, const char *path)
     for (size_t i = 0; i < policy->share_count; i++)
         if (!policy->shares[i].alias && path_is_under(path, policy->shares[i].target) &&
             !(is_root(&policy->shares[i]) &&
-              (path_is_under(path, "/tmp") || path_is_under(path, SCRATCH))))
+              (path_is_under(path, "/tmp") || path_is_under(path, "/dev") ||
+               path_is_under(path, SCRATCH))))
             return true;
     return false;
 }
@@ -58,6 +63,47 @@ bool mounts_cover(const struct policy *policy, const char *path)
         if (path_is_under(path, *directory))
             return true;
     return is_shared(policy, path);
+}
+
+const struct share *mounts_share_at(const struct policy *policy, const char *path)
+{
+    const struct share *inner = NULL;
+    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
+        if (path_is_under(path, at->target) && (!is_root(at) || is_shared(policy, path)) &&
+            (!inner || strlen(at->target) + !at->writable > strlen(inner->target)))
+            inner = at;
+    return inner;
+}
+
+bool mounts_show(const struct policy *policy, const char *path)
+{
+    return mounts_cover(policy, path) || mounts_share_at(policy, path);
+}
+
+bool mounts_replace(const struct policy *policy, const char *path)
+{
+    const struct share *share = mounts_share_at(policy, path);
+    return share && strcmp(share->source, share->target) != 0 &&
+           (!share->alias || !mounts_cover(policy, share->target));
+}
+
+/* Where a path of the jail lies outside, as far as the shares tell. */
+static const char *source_of(const struct policy *policy, const char *path)
+{
+    const struct share *share = mounts_share_at(policy, path);
+    return share ? path_from(share->source, format("./%s", path + strlen(share->target))) : path;
+}
+
+#define EACH_HIDDEN(policy, path)                                                                  \
+    for (const char *(path) = NULL;                                                                \
+         ((path) = argz_next((policy)->hidden, (policy)->hidden_size, path));)
+
+bool mounts_hide(const struct policy *policy, const char *path)
+{
+    EACH_HIDDEN(policy, hidden)
+    if (path_is_under(source_of(policy, path), hidden))
+        return true;
+    return false;
 }
 
 static void plan_entry(const char *option, const char *source, const char *target)
@@ -83,12 +129,17 @@ static void plan_root(const char *option, const char *source)
     closedir(directory);
 }
 
+static bool is_mounted(const struct policy *policy, const struct share *share)
+{
+    return !share->alias || !mounts_cover(policy, share->target);
+}
+
 static void plan_share(const struct policy *policy, const struct share *share)
 {
     const char *option = share->writable ? "--bind" : "--ro-bind";
     if (is_root(share))
         plan_root(option, share->source);
-    else if (!share->alias || !mounts_cover(policy, share->target))
+    else if (is_mounted(policy, share))
         plan(option, share->source, share->target);
 }
 
@@ -103,7 +154,8 @@ static int find_secret(const char *path, const struct stat *status, int type, st
 static int plan_without_secrets(const char *path, const struct stat *status, int type,
                                 struct FTW *place)
 {
-    if (type == FTW_NS || find_secret(path, status, type, place) || is_shared(planned, path))
+    if (type == FTW_NS || find_secret(path, status, type, place) || is_shared(planned, path) ||
+        mounts_hide(planned, path))
         return FTW_SKIP_SUBTREE;
     path = format("%s", path);
     if (type == FTW_D && (place->level == 0 || nftw(path, find_secret, 16, FTW_PHYS) != 0)) {
@@ -120,7 +172,7 @@ static void pin_way_to(const struct policy *policy, const struct share *inner)
 {
     const struct share *outer = NULL;
     for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
-        if (!at->alias && strcmp(at->target, inner->target) != 0 &&
+        if (is_mounted(policy, at) && strcmp(at->target, inner->target) != 0 &&
             path_is_under(inner->target, at->target) &&
             (!outer || strlen(at->target) + !at->writable > strlen(outer->target)))
             outer = at;
@@ -132,6 +184,40 @@ static void pin_way_to(const struct policy *policy, const struct share *inner)
         char real[PATH_MAX];
         if (realpath(source, real) && strcmp(real, source) == 0)
             plan("--bind", source, format("%.*s", (int)(slash - inner->target), inner->target));
+    }
+}
+
+/* A directory is covered by an empty one, and a file by one that cannot be opened. */
+static void plan_cover(const struct policy *policy, const char *hidden, const char *target)
+{
+    struct stat status;
+    if (strcmp(source_of(policy, target), hidden) != 0 || stat(hidden, &status) != 0)
+        return;
+    plan(COVER, S_ISDIR(status.st_mode) ? NULL : "/dev/null", target);
+    pin_way_to(policy, &(struct share){.target = target});
+}
+
+static void plan_hiding(const struct policy *policy, const char *hidden)
+{
+    if (mounts_cover(policy, hidden) && !mounts_share_at(policy, hidden))
+        plan_cover(policy, hidden, hidden);
+    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
+        if (is_mounted(policy, at) && path_is_under(hidden, at->source))
+            plan_cover(policy, hidden,
+                       path_from(at->target, format("./%s", hidden + strlen(at->source))));
+}
+
+/* A read-only share must be so under each name that a writable one has. */
+static void plan_under_aliases(const struct policy *policy, const struct share *inner)
+{
+    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++) {
+        if (!at->alias || !at->writable || !is_mounted(policy, at) ||
+            !path_is_under(inner->target, at->source))
+            continue;
+        const char *target =
+            path_from(at->target, format("./%s", inner->target + strlen(at->source)));
+        plan("--ro-bind", inner->source, target);
+        pin_way_to(policy, &(struct share){.target = target});
     }
 }
 
@@ -166,11 +252,11 @@ static void plan_defaults(const struct policy *policy)
 
 static int rank(const struct mount *mount)
 {
-    static const char *const from_bottom[] = {"--dir",         "--tmpfs", "--symlink",
-                                              "--ro-bind-try", "--bind",  "--ro-bind"};
+    static const char *const from_bottom[] = {"--dir",          "--tmpfs", "--symlink",
+                                              "--ro-bind-try",  "--bind",  "--ro-bind",
+                                              "--ro-bind-data", NULL};
     int place = 0;
-    while (place < (int)(sizeof from_bottom / sizeof *from_bottom) &&
-           strcmp(mount->option, from_bottom[place]) != 0)
+    while (from_bottom[place] && strcmp(mount->option, from_bottom[place]) != 0)
         place++;
     return place;
 }
@@ -182,24 +268,47 @@ static int by_place(const void *first, const void *second)
     return order ? order : rank(a) - rank(b);
 }
 
-void mounts_add(struct arguments *list, const struct policy *policy, int hosts)
+static void add_mount(struct arguments *list, const struct policy *policy,
+                      const struct mount *mount)
+{
+    const char *option = mount->option;
+    uint64_t size = limits_scratch_size(&policy->limits);
+    if (strcmp(option, "--tmpfs") == 0 && strcmp(mount->target, SCRATCH) != 0)
+        ADD_ARGUMENTS(list, "--perms", "1777");
+    if (strcmp(option, "--tmpfs") == 0 && size != UNLIMITED)
+        ADD_ARGUMENTS(list, "--size", format("%" PRIu64, size));
+    if (strcmp(option, "--ro-bind-data") == 0)
+        ADD_ARGUMENTS(list, "--perms", "0644");
+    if (strcmp(option, COVER) == 0)
+        option = mount->source ? "--ro-bind" : "--tmpfs";
+    ADD_ARGUMENTS(list, option, mount->source);
+    ADD_ARGUMENTS(list, mount->target);
+}
+
+void mounts_add(struct arguments *list, const struct policy *policy, int hosts, int passwd)
 {
     planned = policy;
     plan_defaults(policy);
-    for (size_t i = 0; i < policy->share_count; i++) {
-        plan_share(policy, &policy->shares[i]);
-        if (!policy->shares[i].alias && !policy->shares[i].writable)
-            pin_way_to(policy, &policy->shares[i]);
+    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++) {
+        plan_share(policy, at);
+        if (!at->alias && !at->writable) {
+            pin_way_to(policy, at);
+            plan_under_aliases(policy, at);
+        }
     }
+    EACH_HIDDEN(policy, hidden)
+    plan_hiding(policy, hidden);
     if (hosts >= 0)
         plan("--ro-bind-data", format("%d", hosts), "/etc/hosts");
+    if (passwd >= 0)
+        plan("--ro-bind-data", format("%d", passwd), "/etc/passwd");
     qsort(mounts, mount_count, sizeof *mounts, by_place);
     for (const struct mount *mount = mounts; mount < mounts + mount_count; mount++)
-        if (mount->source)
-            ADD_ARGUMENTS(list, mount->option, mount->source, mount->target);
-        else
-            ADD_ARGUMENTS(list, mount->option, mount->target);
-    ADD_ARGUMENTS(list, "--remount-ro", "/");
+        add_mount(list, policy, mount);
+    for (const struct mount *mount = mounts; mount < mounts + mount_count; mount++)
+        if (strcmp(mount->option, COVER) == 0 && !mount->source)
+            ADD_ARGUMENTS(list, "--remount-ro", mount->target);
+    ADD_ARGUMENTS(list, "--remount-ro", "/", "--remount-ro", "/dev");
     /* Some of /proc is the whole machine's, and asks only for root's uid. */
     if (geteuid() == 0)
         ADD_ARGUMENTS(list, "--remount-ro", "/proc");

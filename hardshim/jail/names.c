@@ -1,12 +1,15 @@
 #include "hardshim/jail/names.h"
 
 #include "hardshim/cli.h"
+#include "hardshim/jail/mounts.h"
 #include "hardshim/jail/netlink.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pwd.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -72,4 +75,22 @@ void names_prepare_network(const struct policy *policy)
     for (size_t i = 0; policy->connect.count && i < sizeof dummies / sizeof *dummies; i++)
         if (inet_pton(AF_INET6, dummies[i], &address) == 1)
             add_to_loopback(&address);
+}
+
+/* Java and ssh take the home from here, not from HOME. The first line for a uid counts. */
+int names_passwd_file(const struct policy *policy)
+{
+    const struct passwd *known = getpwuid(getuid());
+    const char *home = policy_variable(policy, "HOME");
+    if (mounts_share_at(policy, "/etc/passwd") || strpbrk(home, ":\n"))
+        return -1;
+    int file = memfd_create("passwd", MFD_CLOEXEC);
+    FILE *own = fopen("/etc/passwd", "re");
+    if (file < 0 || !own ||
+        dprintf(file, "%s:x:%u:%u:%s:%s:%s\n", known ? known->pw_name : "user", getuid(), getgid(),
+                known ? known->pw_gecos : "", home, known ? known->pw_shell : "/bin/sh") < 0 ||
+        sendfile(file, fileno(own), NULL, INT_MAX) < 0 || lseek(file, 0, SEEK_SET) != 0)
+        die("cannot give the jail's home to a copy of /etc/passwd: %m");
+    fclose(own);
+    return file;
 }

@@ -8,3 +8,7 @@ int names_hosts_file(const struct policy *policy);
 
 /* Call once the jail's network exists. */
 void names_prepare_network(const struct policy *policy);
+
+/* A file to stand at /etc/passwd, in which the caller has the jail's HOME; or -1 if a share does.
+ */
+int names_passwd_file(const struct policy *policy);

@@ -24,6 +24,11 @@ void orders_close(void)
     close(channel);
 }
 
+void orders_end(void)
+{
+    shutdown(channel, SHUT_WR);
+}
+
 void order(struct message message, const void *data, size_t size)
 {
     if (!channel_send(channel, message, data, size, -1) && errno != EPIPE && errno != ECONNRESET)

@@ -7,6 +7,9 @@
 int orders_open(void);
 void orders_close(void);
 
+/* Ends the jail, as our own end would. Any thread may call it. */
+void orders_end(void);
+
 /* Both die on failure, unless the jail has gone: it has then said why. */
 void order(struct message message, const void *data, size_t size);
 void order_text(int kind, const char *text);

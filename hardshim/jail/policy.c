@@ -6,6 +6,7 @@
 
 #include <argz.h>
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,14 +17,25 @@
 struct entry {
     struct policy *policy;
     const char *value, *base;
-    bool applies;
+    bool applies, is_optional;
 };
 
-/* No shell has expanded the "~" of a policy file. */
+/* No shell expands the "~" of a policy file, or of --ro=~/src. */
+static const char *expand(const char *path, const char *home)
+{
+    if (path[0] == '~' && (path[1] == '/' || !path[1]) && home)
+        return format("%s%s", home, path + 1);
+    return path;
+}
+
+const char *policy_expand_home(const char *path)
+{
+    return expand(path, getenv("HOME"));
+}
+
 static const char *outside_path(const struct entry *entry, const char *path)
 {
-    if (path[0] == '~' && (path[1] == '/' || !path[1]) && getenv("HOME"))
-        return format("%s%s", getenv("HOME"), path + 1);
+    path = policy_expand_home(path);
     if (*path == '/' || !entry->base)
         return path;
     return format("%s/%s", entry->base, path);
@@ -45,6 +57,8 @@ static const char *add_share(const struct entry *entry, const char *path, struct
     struct stat status;
     path = outside_path(entry, path);
     char *real = realpath(path, NULL);
+    if (!real && errno == ENOENT && entry->is_optional)
+        return NULL;
     if (!real || stat(keep(real), &status) != 0)
         return strerror(errno);
     if (share.sockets && !S_ISSOCK(status.st_mode) && !S_ISDIR(status.st_mode))
@@ -97,7 +111,7 @@ static const char *set_mount(const struct entry *entry)
     if (!colon || colon == source || !colon[1])
         return "expected SOURCE:DESTINATION, or SOURCE:DESTINATION:rw";
     *colon = '\0';
-    share.target = path_from(SCRATCH, colon + 1);
+    share.target = path_from(SCRATCH, expand(colon + 1, SCRATCH));
     if (path_is_under(share.target, "/proc") || strcmp(share.target, "/dev") == 0)
         return "the jail's /dev and /proc cannot be replaced";
     return add_share(entry, source, share);
@@ -132,6 +146,7 @@ static const char *set_env(const struct entry *entry)
             return NULL;
         text = format("%s=%s", text, inherited);
     }
+    entry->policy->has_own_path |= strncmp(text, "PATH=", strlen("PATH=")) == 0;
     if (argz_add(&entry->policy->variables, &entry->policy->variables_size, text) != 0)
         return strerror(ENOMEM);
     return NULL;
@@ -145,23 +160,79 @@ static const char *set_chdir(const struct entry *entry)
 
 static const char *set_log(const struct entry *entry)
 {
-    entry->policy->log = format("%s", entry->value);
-    return config_parse_value(KEY_LOG, entry->value, &(struct config_value){0});
+    entry->policy->log = policy_expand_home(format("%s", entry->value));
+    return config_parse_value(KEY_LOG, entry->policy->log, &(struct config_value){0});
+}
+
+/* A mistyped path would leave the real one to be seen. */
+static const char *set_hide(const struct entry *entry)
+{
+    char real[PATH_MAX];
+    const char *path = outside_path(entry, entry->value);
+    if (!entry->applies)
+        return NULL;
+    if (realpath(path, real))
+        return argz_add(&entry->policy->hidden, &entry->policy->hidden_size, real)
+                   ? strerror(ENOMEM)
+                   : NULL;
+    if (errno != ENOENT)
+        return strerror(errno);
+    if (!entry->is_optional)
+        say("warning: there is no %s to hide", quoted(path));
+    return NULL;
+}
+
+static const char *set_project(const struct entry *entry)
+{
+    struct config_value boolean;
+    const char *cause = config_parse_value(KEY_QUIET, entry->value, &boolean);
+    entry->policy->is_project = boolean.number;
+    return cause;
+}
+
+static const char *set_scratch_size(const struct entry *entry)
+{
+    return limits_set_scratch_size(&entry->policy->limits, entry->value);
+}
+
+static const char *set_timeout(const struct entry *entry)
+{
+    return limits_set_timeout(&entry->policy->limits, entry->value);
+}
+
+static const char *set_max_processes(const struct entry *entry)
+{
+    return limits_set_processes(&entry->policy->limits, entry->value);
 }
 
 const char *policy_set(struct policy *policy, const char *key, const char *value, const char *base)
 {
     static const struct {
         const char *key, *(*set)(const struct entry *entry);
-    } keys[] = {{"ro", set_ro},           {"rw", set_rw},         {"mount", set_mount},
-                {"connect", set_connect}, {"listen", set_listen}, {"accept", set_accept},
-                {"unix", set_unix},       {"env", set_env},       {"chdir", set_chdir},
-                {"log", set_log}};
+    } keys[] = {{"ro", set_ro},           {"ro-try", set_ro},
+                {"rw", set_rw},           {"rw-try", set_rw},
+                {"mount", set_mount},     {"mount-try", set_mount},
+                {"unix", set_unix},       {"unix-try", set_unix},
+                {"hide", set_hide},       {"hide-try", set_hide},
+                {"project", set_project}, {"connect", set_connect},
+                {"listen", set_listen},   {"accept", set_accept},
+                {"env", set_env},         {"chdir", set_chdir},
+                {"log", set_log},         {"scratch-size", set_scratch_size},
+                {"timeout", set_timeout}, {"max-processes", set_max_processes}};
     static struct policy unused;
-    struct entry entry = {policy ? policy : &unused, value, base, policy != NULL};
+    struct entry entry = {policy ? policy : &unused, value, base, policy != NULL,
+                          strcasestr(key, "-try")};
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
         if (text_is_word(key, keys[i].key))
             return *value ? keys[i].set(&entry) : "the value is empty";
-    return "there is no such key; expected ro, rw, mount, connect, listen, accept, unix, env, "
-           "chdir or log";
+    return "there is no such key; each is an option of 'hardshim jail --help'";
+}
+
+const char *policy_variable(const struct policy *policy, const char *name)
+{
+    const char *start = format("%s=", name), *value = NULL;
+    for (const char *at = NULL; (at = argz_next(policy->variables, policy->variables_size, at));)
+        if (strncmp(at, start, strlen(start)) == 0)
+            value = format("%s", at + strlen(start));
+    return value;
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "hardshim/jail/address.h"
+#include "hardshim/jail/channel.h"
+#include "hardshim/jail/limits.h"
 #include "hardshim/path.h"
 
 struct share {
@@ -15,18 +17,27 @@ struct share {
 struct policy {
     struct share *shares;
     size_t share_count;
+    char *hidden; /* real paths, as an argz vector */
+    size_t hidden_size;
     struct ranges connect, listen, accept;
     char *variables; /* NAME=VALUE strings, as an argz vector */
     size_t variables_size;
     const char *directory; /* or NULL for the scratch directory */
-    const char *log;       /* or NULL */
+    bool has_own_path;     /* it sets PATH */
+    bool is_project, learns;
+    struct limits limits;
+    const char *log; /* or NULL */
 };
-
-#define SCRATCH "/scratch"
 
 /* `base` is the directory that relative paths start from, or NULL for the working directory. If
  * `policy` is NULL the value's form alone is checked. Returns NULL, or what is wrong. */
 const char *policy_set(struct policy *policy, const char *key, const char *value, const char *base);
+
+/* The value that a variable will have, or NULL. */
+const char *policy_variable(const struct policy *policy, const char *name);
+
+/* `path`, with the caller's home for a first "~". */
+const char *policy_expand_home(const char *path);
 
 /* Dies, naming the line, at the first error. Sections apply if they match `program`. */
 void policy_read(struct policy *policy, const char *file, const char *program);

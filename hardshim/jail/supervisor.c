@@ -2,6 +2,7 @@
 
 #include "hardshim/jail/accept.h"
 #include "hardshim/jail/connect.h"
+#include "hardshim/jail/learn.h"
 #include "hardshim/jail/listen.h"
 #include "hardshim/jail/workers.h"
 
@@ -12,8 +13,12 @@ static const struct policy *rules;
 
 static int handle(struct call *call)
 {
+    if (rules->learns && learn_from_path(call))
+        return LET_THE_KERNEL;
     switch (call->request.data.nr) {
     case SYS_connect:
+        if (rules->learns)
+            learn_from_connect(call);
         return on_connect(rules, call);
     case SYS_bind:
         return on_bind(rules, call);

@@ -1,0 +1,136 @@
+#include "hardshim/jail/terminal.h"
+
+#include "hardshim/cli.h"
+#include "hardshim/jail/orders.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <termios.h>
+#include <unistd.h>
+
+static int master = -1, slave, screen;
+static struct termios callers_modes;
+static pthread_t shower;
+static bool is_raw;
+
+static bool is_callers_terminal(int fd)
+{
+    return tcgetsid(fd) >= 0;
+}
+
+/* Another program of a pipeline, such as a pager, may want the keys. */
+static bool is_interactive(void)
+{
+    struct stat output;
+    return tcgetpgrp(STDIN_FILENO) == getpgrp() && fstat(STDOUT_FILENO, &output) == 0 &&
+           !S_ISFIFO(output.st_mode) && !S_ISSOCK(output.st_mode);
+}
+
+bool terminal_open(void)
+{
+    if (!is_interactive())
+        return false;
+    if ((screen = open("/dev/tty", O_RDWR | O_CLOEXEC)) < 0 ||
+        (master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 || unlockpt(master) != 0 ||
+        (slave = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
+        tcgetattr(screen, &callers_modes) != 0 || tcsetattr(slave, TCSANOW, &callers_modes) != 0)
+        die("cannot make a terminal for the jail: %m");
+    return terminal_resize();
+}
+
+void terminal_enter(void)
+{
+    for (int fd = STDIN_FILENO; master >= 0 && fd <= STDERR_FILENO; fd++)
+        if (is_callers_terminal(fd))
+            dup2(slave, fd);
+}
+
+bool terminal_resize(void)
+{
+    struct winsize size;
+    if (master >= 0 && ioctl(screen, TIOCGWINSZ, &size) == 0)
+        ioctl(master, TIOCSWINSZ, &size);
+    return master >= 0;
+}
+
+static void put(int fd, const char *data, ssize_t size)
+{
+    for (ssize_t done; size > 0 && (done = write(fd, data, (size_t)size)) > 0; size -= done)
+        data += done;
+}
+
+/* The read fails once the jail's last process has gone. */
+static void *show_output(void *unused)
+{
+    char data[4096];
+    for (ssize_t size; (size = read(master, data, sizeof data)) > 0;)
+        put(screen, data, size);
+    return unused;
+}
+
+/* A prisoner may ignore every signal, so its quit key ends the jail. */
+static void *pass_keys(void *unused)
+{
+    char keys[4096];
+    for (ssize_t size; (size = read(screen, keys, sizeof keys)) > 0;) {
+        struct termios modes;
+        if (tcgetattr(master, &modes) == 0 && (modes.c_lflag & ISIG) &&
+            modes.c_cc[VQUIT] != _POSIX_VDISABLE && memchr(keys, modes.c_cc[VQUIT], (size_t)size))
+            orders_end();
+        else
+            put(master, keys, size);
+    }
+    return unused;
+}
+
+static pthread_t start(void *(*work)(void *))
+{
+    pthread_t thread;
+    errno = pthread_create(&thread, NULL, work, NULL);
+    if (errno)
+        die("cannot relay the jail's terminal: %m");
+    return thread;
+}
+
+void terminal_relay_output(void)
+{
+    if (master < 0)
+        return;
+    close(slave);
+    shower = start(show_output);
+}
+
+static void restore_modes(void)
+{
+    if (is_raw)
+        tcsetattr(screen, TCSADRAIN, &callers_modes);
+    is_raw = false;
+}
+
+void terminal_relay_keys(void)
+{
+    struct termios raw = callers_modes;
+    if (master < 0)
+        return;
+    cfmakeraw(&raw);
+    atexit(restore_modes);
+    is_raw = tcsetattr(screen, TCSADRAIN, &raw) == 0;
+    pthread_detach(start(pass_keys));
+}
+
+void terminal_end_line(void)
+{
+    if (is_raw)
+        put(screen, "\r", 1);
+}
+
+void terminal_finish(void)
+{
+    if (master >= 0)
+        pthread_join(shower, NULL);
+    restore_modes();
+}

@@ -1,0 +1,130 @@
+"""An interactive jail has a terminal of its own."""
+
+import fcntl
+import os
+import select
+import termios
+from contextlib import contextmanager
+
+import pytest
+
+from support.jail import Jail, python
+from support.process import PYTHON
+from support.unprivileged import UID
+
+
+class Screen:
+    def __init__(self, master, slave):
+        self.master, self.slave, self.text = master, slave, ""
+
+    def type(self, keys):
+        os.write(self.master, keys.encode())
+
+    def expect(self, wanted):
+        """All that was shown up to `wanted`."""
+        while wanted not in self.text:
+            assert select.select([self.master], [], [], 60)[0], self.text
+            self.text += os.read(self.master, 65536).decode()
+        shown, _, self.text = self.text.partition(wanted)
+        return shown
+
+    def resize(self, rows, columns):
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, bytes([rows, 0, columns, 0, 0, 0, 0, 0]))
+
+
+@pytest.fixture(params=["user", pytest.param("root", marks=pytest.mark.root)])
+def session(request, jail, home):
+    if request.param == "root":
+        jail = Jail(jail.hardshim, home, user={})
+    screen = Screen(*os.openpty())
+    os.fchown(screen.slave, UID, -1)
+    screen.resize(24, 80)
+
+    @contextmanager
+    def begin(command, options=(), **more):
+        streams = dict.fromkeys(["stdin", "stdout", "stderr"], screen.slave) | more
+        take = lambda: fcntl.ioctl(screen.slave, termios.TIOCSCTTY, 0)  # noqa: E731
+        modes = termios.tcgetattr(screen.slave)
+        with jail.start(options, command, start_new_session=True, preexec_fn=take, **streams) as it:
+            yield screen, it
+        assert termios.tcgetattr(screen.slave) == modes
+
+    yield begin
+    os.close(screen.master)
+    os.close(screen.slave)
+
+
+def test_a_passphrase_is_not_echoed(session):
+    code = """
+        libc.getpass.restype = ctypes.c_char_p
+        open("/dev/tty").close()
+        print(len(libc.getpass(b"Passphrase:")), input("Name:").upper())
+    """
+    with session(python(code)) as (screen, process):
+        screen.expect("Passphrase:")
+        screen.type("sesame\r")
+        assert "sesame" not in screen.expect("Name:")
+        screen.type("ali\r")
+        assert screen.expect("ok") == "ali\r\n6 ALI\r\n"
+        assert process.wait() == 0
+
+
+def test_job_control(session):
+    with session(["bash", "--norc"], ["--env", "PS1=ready>"]) as (screen, process):
+        assert "no job control" not in screen.expect("ready>")
+        screen.type("sh -c 'echo $((6 * 7)); exec cat'\r")
+        screen.expect("42")
+        screen.type("\x1a")
+        assert "Stopped" in screen.expect("ready>")
+        screen.type("fg; exit\r")
+        screen.expect("exec cat")
+        screen.type("\x04")
+        assert process.wait() == 0
+
+
+def test_resizing(session):
+    code = """
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGWINCH])
+        print(*os.get_terminal_size())
+        signal.sigwait([signal.SIGWINCH])
+        print(*os.get_terminal_size())
+    """
+    with session(python(code)) as (screen, process):
+        screen.expect("80 24")
+        screen.resize(50, 132)
+        screen.expect("132 50")
+        assert process.wait() == 0
+
+
+@pytest.mark.parametrize("key, trap, status", [("\x03", "", 130), ("\x1c", "INT QUIT", 137)])
+def test_keys_end_the_jail(session, key, trap, status):
+    with session(["sh", "-c", f"trap '' USR1 {trap}; echo ready; exec cat"]) as (screen, process):
+        screen.expect("ready")
+        screen.type(key)
+        assert process.wait() == status
+
+
+def test_the_callers_terminal_stays_outside(session):
+    script = "stty -echo; stat -L -c %t:%T /dev/stdin /dev/stdout /dev/stderr /dev/console"
+    with session(["sh", "-ec", f"{script}; seq 20000"]) as (screen, process):
+        device = os.fstat(screen.slave).st_rdev
+        shown = screen.expect("\r\n20000\r\n").split()
+        assert len(shown) == 4 + 19999
+        assert f"{os.major(device):x}:{os.minor(device):x}" not in shown
+        assert process.wait() == 0
+
+
+def test_redirected_output_stays_as_it_is(session, home):
+    with (
+        open(home / "out", "wb") as out,
+        session([PYTHON, "-c", "print(1)"], stdout=out) as (_, it),
+    ):
+        assert it.wait() == 0
+    assert (home / "out").read_bytes() == b"1\n"
+
+
+def test_a_failed_start_is_explained(session):
+    with session(["true"], ["--chdir", "/srv/absent"]) as (screen, process):
+        screen.expect("cannot start in")
+        screen.expect("nothing was run")
+        assert process.wait() == 125
