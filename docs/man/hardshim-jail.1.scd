@@ -190,7 +190,7 @@ be set up, *126* if the command cannot be run, *127* if it is not found.
 # REQUIREMENTS
 
 *bwrap*(1) 0.7 in PATH (0.5 with *--scratch-size unlimited*),
- user namespaces, Landlock, and for outside TCP a
+user namespaces, Landlock, and for outside TCP a
 *kernel.yama.ptrace_scope* below 3. If one is missing, nothing runs
 and the error names it. From 24.04 on, Ubuntu allows user namespaces only to a
 program whose AppArmor profile has the rule *userns*.

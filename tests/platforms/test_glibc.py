@@ -38,6 +38,11 @@ NOT_IN_A_SYSROOT = [
     "tests/common/test_settings.py::test_environment_counts_only",  # uses its loader
     "tests/command/test_wrap.py::test_a_setuid_program_loses",  # the loader is group-writable
     "tests/foreign_link/test_limits.py::test_posix_spawn_says",  # see SINCE_GLIBC_2_29
+    # They run a program of this build in a jail, which lacks the sysroot's loader.
+    "tests/jail/test_races.py",
+    "tests/jail/test_policy.py::test_no_user_namespaces",
+    "tests/jail/test_processes.py::test_the_32_bit_abi_is_closed",
+    "tests/jail/test_real_work.py::test_hardshim_run",
 ]
 NOT_ON_DEBIAN_11 = [
     # They need an unpacked package, a chroot or cgroups of their own, the jail, or later tools.

@@ -73,3 +73,21 @@ def test_dpkg_upgrade(root_site):
     site.txn(f"{dpkg} -i 2.deb")
     assert "Version: 2" in site.sh(f"{dpkg} --status demo")
     assert site.sh(f"{dpkg} --audit; {dpkg} --verify demo") == ""
+
+
+@pytest.mark.parametrize("keeps_home", [False, True])
+def test_an_installer_that_writes_to_its_home(site, keeps_home):
+    """The README's recipe, and without its HOME the warning of what is lost."""
+    source = site.home / "source"
+    site.sh(f"""
+        git init -q {source}; cd {source}; echo text >file; git add file
+        git -c user.name=a -c user.email=a@example.org commit -qm one
+    """)
+    installer = f"git clone -q {source} ~/.tool; git config --global tool.installed yes"
+    jail = [site.hardshim, "jail", "--rw", site.dir, "--mount", f"{source}:source", "--ro", source]
+    jail += ["--env", f"HOME={site.dir}"] * keeps_home
+    done = site.txn([*jail, "--", "sh", "-ec", installer], "--ask", input="y\n")
+    assert (site.dir / ".tool/file").exists() == (site.dir / ".gitconfig").exists() == keeps_home
+    assert ("discarded with the jail's home: /scratch/." in done.stderr) != keeps_home
+    assert ("--env HOME=" in done.stderr) != keeps_home
+    assert "/scratch/source" not in done.stderr
