@@ -35,7 +35,8 @@ const char *path_from(const char *base, const char *path)
 
 static const char *home_directory(void)
 {
-    return path_from("/", getenv("HOME") ? getenv("HOME") : "/");
+    const char *home = getenv("HOME");
+    return path_from("/", home ? home : "/");
 }
 
 bool path_holds_home(const char *path)
