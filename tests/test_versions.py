@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import BUILD, RAF
+from support.build import BUILD, RAF, SOURCE
 from support.elf import symbols
 from support.process import PYTHON, run
 from support.unversioned import PROGRAM, SUCCESS, compile_c, unversioned_program
@@ -52,6 +52,21 @@ def check_works(program, env):
 def test_only_the_functions_of_raf_h_have_a_version():
     versioned = {name for name in symbols(RAF, "--defined-only") if "@" in name}
     assert versioned == {"raf_fork@@LIBRAF_1", "raf_renew_canary@@LIBRAF_1"}
+
+
+@pytest.mark.parametrize("header", ["raf", "txn"])
+def test_each_public_function_has_a_man_page(header):
+    text = (SOURCE / f"include/{header}.h").read_text()
+    pages = {f"{name}.3" for name in re.findall(rf"^\w.*\b({header}_\w+)\(", text, re.M)}
+    paths = json.loads((BUILD / "meson-info/intro-installed.json").read_text()).values()
+    assert pages
+    assert pages <= {Path(path).name for path in paths if "/man3/" in path}
+
+
+def test_the_example_of_raf_3_works(scratch, installed):
+    example = (SOURCE / "docs/man/raf.3.scd").read_text().split("```")[-2]
+    result = run([compile_c(example, scratch / "example", RAF)], env=installed, input="a\nb\n")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "a\nb\n", "")
 
 
 def test_linking_records_the_versions(scratch, installed):
