@@ -30,7 +30,8 @@ void contents_admit_writers(int fd)
 bool contents_change_silently(int directory)
 {
     struct statfs system;
-    return fstatfs(directory, &system) != 0 || system.f_type == TMPFS_MAGIC;
+    return fstatfs(directory, &system) != 0 || system.f_type == TMPFS_MAGIC ||
+           system.f_type == OVERLAYFS_SUPER_MAGIC;
 }
 
 /* Moves `*start` to the next data, and returns where that ends; 0 if there is none, or -1. */

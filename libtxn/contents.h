@@ -14,7 +14,7 @@ enum writers contents_writers(int fd);
 void contents_admit_writers(int fd);
 
 /* Whether a write through a mapping may leave the times of a file in this directory unchanged,
- * even if it is the mapping's first. */
+ * even if it is the mapping's first, or if contents_writers() has not seen the mapping. */
 bool contents_change_silently(int directory);
 
 /* Shares blocks where the file system can. `copied` is told of each piece, and may return false to
