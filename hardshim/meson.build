@@ -43,7 +43,7 @@ hardshim_sources += files(
   'race/source.c', 'race/table.c')
 
 hardshim_sources += txn_engine_sources + files(
-  'input.c', 'txn.c', 'txn/answer.c', 'txn/dialogue.c', 'txn/keeper.c', 'txn/view.c')
+  'input.c', 'txn.c', 'txn/answer.c', 'txn/dialogue.c', 'txn/keeper.c', 'txn/saved.c', 'txn/view.c')
 
 # Not where AppArmor would read it: installing enables nothing.
 abstraction_dir = get_option('prefix') / get_option('datadir') / 'doc/hardshim'

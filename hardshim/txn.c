@@ -8,9 +8,11 @@
 #include "hardshim/txn/answer.h"
 #include "hardshim/txn/dialogue.h"
 #include "hardshim/txn/keeper.h"
+#include "hardshim/txn/saved.h"
 
 #include <errno.h>
 #include <getopt.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sysexits.h>
@@ -21,18 +23,22 @@
 
 static const char help[] =
     "usage: hardshim txn [--dry-run] [--ask] [--no-sync] DIR -- COMMAND [ARGUMENT...]\n"
-    "       hardshim txn --undo [--no-sync] DIR\n\n"
+    "       hardshim txn --undo [--force] [--no-sync] DIR\n"
+    "       hardshim txn --list | --clean DIR\n\n"
     "Runs COMMAND on a private copy of DIR, at DIR's own path. If it exits with 0, the copy\n"
-    "replaces DIR in one step. Otherwise DIR is left untouched.\n\n"
+    "replaces DIR in one step. Otherwise DIR is left untouched. It need not exist yet.\n\n"
     "  --dry-run  list what would change, and abort\n"
     "  --ask      list what would change, and ask\n"
     "  --no-sync  do not wait for the disk; a power cut may then damage DIR\n"
-    "  --undo     bring back the tree that the last commit replaced\n\n"
+    "  --undo     bring back the tree that the last commit replaced\n"
+    "  --force    undo even if DIR has changed since, and keep the displaced tree\n"
+    "  --list     list the trees that are saved or kept beside DIR\n"
+    "  --clean    delete them, also the one for --undo\n\n"
     "Exits as COMMAND does; 75 if DIR was changed from outside meanwhile, 74 if the commit fails\n"
     "for another reason, 1 if you decline, 125 if the transaction cannot start.\n";
 
 struct options {
-    bool dry_run, ask, undo;
+    bool dry_run, ask, undo, list, clean;
     unsigned flags;
     const char *directory;
     char **command;
@@ -41,11 +47,16 @@ struct options {
 /* Options may stand on either side of DIR. */
 static struct options parse(int argc, char **argv)
 {
-    static const struct option known[] = {
-        {"dry-run", no_argument, NULL, 'd'}, {"ask", no_argument, NULL, 'a'},
-        {"no-sync", no_argument, NULL, 'n'}, {"undo", no_argument, NULL, 'u'},
-        {"help", no_argument, NULL, 'h'},    {0}};
-    struct options options = {0};
+    static const struct option known[] = {{"dry-run", no_argument, NULL, 'd'},
+                                          {"ask", no_argument, NULL, 'a'},
+                                          {"no-sync", no_argument, NULL, 'n'},
+                                          {"undo", no_argument, NULL, 'u'},
+                                          {"force", no_argument, NULL, 'f'},
+                                          {"list", no_argument, NULL, 'l'},
+                                          {"clean", no_argument, NULL, 'c'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    struct options options = {.flags = MAY_BE_ABSENT | ONLY_IF_CHANGED};
     for (int option; (option = getopt_long(argc, argv, "-h", known, NULL)) != -1;) {
         if (option == 'h')
             exit(fputs(help, stdout) < 0);
@@ -58,15 +69,24 @@ static struct options parse(int argc, char **argv)
         options.dry_run |= option == 'd';
         options.ask |= option == 'a';
         options.undo |= option == 'u';
+        options.list |= option == 'l';
+        options.clean |= option == 'c';
+        if (option == 'f')
+            options.flags |= FORCE;
         if (option == 'n')
             options.flags |= TXN_NO_SYNC;
     }
     options.command = argv + optind;
     if (!options.directory)
         die_of_usage("no directory was given");
-    if (options.undo && (*options.command || options.dry_run || options.ask))
-        die_of_usage("--undo takes no command, --dry-run or --ask");
-    if (!options.undo && !*options.command)
+    int actions = options.undo + options.list + options.clean;
+    if (actions > 1)
+        die_of_usage("choose one of --undo, --list and --clean");
+    if (actions && (*options.command || options.dry_run || options.ask))
+        die_of_usage("--undo takes no command, --dry-run or --ask, nor do --list and --clean");
+    if ((options.flags & FORCE) && !options.undo)
+        die_of_usage("--force goes only with --undo");
+    if (!actions && !*options.command)
         die_of_usage("no command was given");
     if (options.dry_run && options.ask)
         die_of_usage("choose one of --dry-run and --ask");
@@ -125,11 +145,43 @@ static int outcome(bool swapped, const char *left_behind, int other_failure)
     return status;
 }
 
-static int abort_with(struct txn *txn, int status)
+static const char *named(int signal)
+{
+    return format("signal %d (%s)", signal, strsignal(signal));
+}
+
+static int abort_with(struct txn *txn, int status, const char *cause)
 {
     engine_abort(txn);
     pass_on_messages();
+    if (signals_received())
+        cause = format("interrupted by %s", named(signals_received()));
+    say("rolled back, so %s is as it was: %s", quoted(txn->store.target_path), cause);
     return unless_signalled(status);
+}
+
+static const char *ending(int status)
+{
+    if (status > 128 && status < 128 + NSIG)
+        return format("the command ended with status %d, as from %s", status, named(status - 128));
+    return format("the command ended with status %d", status);
+}
+
+static int undo(const struct options *options)
+{
+    const char *left_behind = who_stays_behind(options->directory);
+    bool undone = engine_undo(options->directory, options->flags, signals_received);
+    int status = outcome(undone, left_behind, CANNOT_START);
+    if (status == EX_TEMPFAIL && !(options->flags & FORCE))
+        say("--undo --force goes ahead, and keeps the tree that it displaces");
+    return status;
+}
+
+static int commit(struct txn *txn, unsigned flags)
+{
+    const char *left_behind = who_stays_behind(txn->store.target_path);
+    bool ok = engine_commit(txn, flags, signals_received);
+    return outcome(ok, txn->was_swapped ? left_behind : NULL, EX_IOERR);
 }
 
 static int finish(struct txn *txn, const struct options *options, int status)
@@ -148,15 +200,14 @@ static int finish(struct txn *txn, const struct options *options, int status)
         return EX_TEMPFAIL;
     }
     if (status != 0 || signals_received())
-        return abort_with(txn, status);
+        return abort_with(txn, status, ending(status));
     if ((options->dry_run || options->ask) && !show_changes(txn))
-        return abort_with(txn, EX_IOERR);
+        return abort_with(txn, EX_IOERR, "the changes could not be listed");
     if (options->dry_run)
-        return abort_with(txn, 0);
+        return abort_with(txn, 0, "this was a dry run");
     if ((options->ask && !user_agrees(input_was_read)) || signals_received())
-        return abort_with(txn, DECLINED);
-    const char *left_behind = who_stays_behind(txn->store.target_path);
-    return outcome(engine_commit(txn, options->flags, signals_received), left_behind, EX_IOERR);
+        return abort_with(txn, DECLINED, "the commit was not approved");
+    return commit(txn, options->flags);
 }
 
 int txn_main(int argc, char **argv)
@@ -166,20 +217,21 @@ int txn_main(int argc, char **argv)
     fill_closed_standard_descriptors();
     struct options options = parse(argc, argv);
     signals_hold();
-    if (options.undo) {
-        const char *left_behind = who_stays_behind(options.directory);
-        return outcome(engine_undo(options.directory, options.flags, signals_received), left_behind,
-                       CANNOT_START);
-    }
+    if (options.list)
+        return saved_list(options.directory);
+    if (options.clean)
+        return saved_clean(options.directory);
+    if (options.undo)
+        return undo(&options);
     refuse_stale_working_directory();
     if (options.ask)
         answer_prepare();
-    bool begun = engine_begin(&txn, options.directory, show_progress);
+    bool begun = engine_begin(&txn, options.directory, options.flags, show_progress);
     end_progress();
     pass_on_messages();
     if (!begun)
         return unless_signalled(CANNOT_START);
     if (signals_received())
-        return abort_with(&txn, 0);
+        return abort_with(&txn, 0, "interrupted");
     return finish(&txn, &options, keeper_run(&txn, options.command));
 }

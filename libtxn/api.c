@@ -66,7 +66,7 @@ int txn_begin(const char *directory)
         fail(ENOMEM, "out of memory");
         return leave(state, -1);
     }
-    if (!engine_begin(&running->txn, directory, NULL)) {
+    if (!engine_begin(&running->txn, directory, 0, NULL)) {
         free(running);
         return leave(state, -1);
     }

@@ -21,6 +21,7 @@ struct listing {
     const struct txn *txn;
     struct manifest manifest;
     bool only_set_id;
+    bool seeks_any, has_found; /* the walk ends at the first change */
     change_hook *found;
     void *context;
 };
@@ -81,13 +82,15 @@ static enum change_kind compare(const struct listing *listing, const struct entr
         new.fd = open_beneath(new.parent, new.name);
     if (S_ISREG(now.mode) || is_directory)
         old.fd = open_beneath(old.parent, old.name);
+    /* An entry that comes or goes gives its directory two equal times. */
+    bool has_given_time = listing->seeks_any && now.modified != now.changed;
     enum change_kind kind = UNCHANGED;
     if (!same_contents(entry, new, old))
         kind = CHANGED;
     else if (now.mode != then->mode || now.uid != then->uid || now.gid != then->gid ||
              !same_links_and_flags(entry, old) || !xattrs_are_equal(new, old))
         kind = ATTRIBUTES;
-    else if (!is_directory && now.modified != then->modified)
+    else if (now.modified != then->modified && (!is_directory || has_given_time))
         kind = TOUCHED;
     release(old.fd);
     if (!is_directory)
@@ -141,7 +144,7 @@ static void list_entry(const struct listing *listing, const struct entry *entry,
     char details[128], privilege[128];
     struct change change = {
         .kind = ADDED, .path = entry->path, .is_directory = S_ISDIR(entry->status.stx_mode)};
-    if (known) {
+    if (known && !(entry->depth == 0 && listing->txn->is_new)) {
         change.kind = compare(listing, entry);
         if (change.kind == UNCHANGED)
             return;
@@ -163,22 +166,40 @@ static bool enter(struct visitor *visitor, const struct entry *entry)
         list_entry(listing, entry, known);
     if (known)
         manifest_advance(&listing->manifest);
-    return true;
+    return !listing->has_found;
+}
+
+static bool walk(struct listing *listing)
+{
+    listing->visitor = (struct visitor){.label = listing->txn->store.target_path, .enter = enter};
+    manifest_open(&listing->manifest, listing->txn->slot.fd, BEFORE);
+    bool ok = tree_visit(listing->txn->tree, &listing->visitor);
+    if (ok)
+        list_removed(listing, NULL);
+    manifest_close(&listing->manifest);
+    if (ok && listing->manifest.damaged)
+        return fail(EIO, "the transaction's record is damaged");
+    return ok;
 }
 
 bool changes_list(const struct txn *txn, bool only_set_id, change_hook *found, void *context)
 {
-    struct listing listing = {.visitor = {.label = txn->store.target_path, .enter = enter},
-                              .txn = txn,
-                              .only_set_id = only_set_id,
-                              .found = found,
-                              .context = context};
-    manifest_open(&listing.manifest, txn->slot.fd, BEFORE);
-    bool ok = tree_visit(txn->tree, &listing.visitor);
-    if (ok)
-        list_removed(&listing, NULL);
-    manifest_close(&listing.manifest);
-    if (ok && listing.manifest.damaged)
-        return fail(EIO, "the transaction's record is damaged");
-    return ok;
+    return walk(&(struct listing){
+        .txn = txn, .only_set_id = only_set_id, .found = found, .context = context});
+}
+
+static void note(const struct change *change, void *has_found)
+{
+    (void)change;
+    *(bool *)has_found = true;
+}
+
+bool changes_exist(const struct txn *txn)
+{
+    struct listing listing = {.txn = txn, .seeks_any = true, .found = note};
+    listing.context = &listing.has_found;
+    size_t told = strlen(message_text());
+    bool whole = walk(&listing);
+    message_cut(told);
+    return !whole || listing.has_found;
 }

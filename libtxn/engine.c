@@ -10,6 +10,7 @@
 #include "libtxn/descriptors.h"
 #include "libtxn/manifest.h"
 #include "libtxn/message.h"
+#include "libtxn/placeholder.h"
 #include "libtxn/rivals.h"
 #include "libtxn/validate.h"
 #include "txn.h"
@@ -22,10 +23,20 @@
 #define MAX_WARNINGS 15
 #define WORK_IS "the transaction's work"
 
+static bool open_store(struct store *store, const char *directory, unsigned flags)
+{
+    if (!store_open(store, directory, flags & MAY_BE_ABSENT ? SWAPPABLE_OR_ABSENT : SWAPPABLE))
+        return false;
+    slots_tidy(store);
+    placeholder_remove(store);
+    return true;
+}
+
 static void end(struct txn *txn)
 {
     release(txn->original);
     release(txn->tree);
+    placeholder_remove(&txn->store);
     store_close(&txn->store);
 }
 
@@ -69,14 +80,16 @@ static bool make_copy(struct txn *txn, progress_hook *progress)
     return true;
 }
 
-bool engine_begin(struct txn *txn, const char *directory, progress_hook *progress)
+bool engine_begin(struct txn *txn, const char *directory, unsigned flags, progress_hook *progress)
 {
     struct store *store = &txn->store;
     txn->original = txn->tree = -1;
-    if (!store_open(store, directory))
+    txn->was_swapped = false;
+    if (!open_store(store, directory, flags))
         return false;
-    slots_tidy(store);
-    txn->original = store_open_target(store);
+    if (!(flags & MAY_BE_ABSENT) || placeholder_make(store))
+        txn->original = store_open_target(store);
+    txn->is_new = txn->original >= 0 && placeholder_stands(store);
     if (txn->original < 0 || !slot_create(store, &txn->slot)) {
         end(txn);
         return false;
@@ -108,7 +121,7 @@ struct swap {
     const struct slot *slot;
     struct validation outgoing;
     cancel_hook *cancelled;
-    bool sync;
+    bool sync, force;
     bool was_visible; /* the incoming tree has been in the target's place, if only for a moment */
     bool stands;      /* it is there now */
 };
@@ -129,7 +142,7 @@ static bool exchange(struct swap *swap)
 static bool outgoing_is_unchanged(struct swap *swap, int root)
 {
     swap->outgoing.root = root;
-    bool unchanged = root >= 0 && tree_is_unchanged(swap->outgoing);
+    bool unchanged = root >= 0 && (swap->force || tree_is_unchanged(swap->outgoing));
     release(root);
     return unchanged;
 }
@@ -200,6 +213,20 @@ static bool prepare(const struct txn *txn, bool sync)
            fail(errno, "cannot record the new %s: %m", SHOWN(path));
 }
 
+/* The command may have read what has changed since, so that is a conflict all the same. */
+static bool commit_nothing(struct txn *txn, struct swap *swap)
+{
+    const struct store *store = &txn->store;
+    store_lock(store);
+    if (!outgoing_is_unchanged(swap, store_open_target(store))) {
+        engine_keep(txn);
+        return conflict();
+    }
+    bool ok = !swap->sync || flush(store, &txn->slot);
+    engine_abort(txn);
+    return ok;
+}
+
 bool engine_commit(struct txn *txn, unsigned flags, cancel_hook *cancelled)
 {
     struct store *store = &txn->store;
@@ -210,12 +237,15 @@ bool engine_commit(struct txn *txn, unsigned flags, cancel_hook *cancelled)
                      .manifest = BEFORE,
                      .heading = "was changed from outside, so nothing is committed:"},
         .cancelled = cancelled, .sync = !(flags & TXN_NO_SYNC)};
+    if ((flags & ONLY_IF_CHANGED) && !changes_exist(txn))
+        return commit_nothing(txn, &swap);
     bool ok = prepare(txn, swap.sync);
     int error = errno;
     store_lock(store);
     slots_tidy(store);
     errno = error;
     ok = ok && swap_trees(&swap);
+    txn->was_swapped = swap.stands;
     if (swap.stands)
         slot_make_previous(store, &txn->slot);
     else if (((flags & TXN_DISCARD) || errno == ECANCELED) && !swap.was_visible)
@@ -227,16 +257,21 @@ bool engine_commit(struct txn *txn, unsigned flags, cancel_hook *cancelled)
 }
 
 /* The undone tree stays in the slot until the next run, since readers may still be in it. */
-static bool undo(const struct store *store, struct slot *slot, bool sync, cancel_hook *cancelled)
+static bool undo(const struct store *store, struct slot *slot, unsigned flags,
+                 cancel_hook *cancelled)
 {
+    bool sync = !(flags & TXN_NO_SYNC);
     struct swap swap = {
-        store, slot,
+        store,
+        slot,
         .outgoing = {.label = store->target_path,
                      .slot = slot->fd,
                      .manifest = AFTER,
                      .moved = true,
                      .heading = "has changed since the commit, so it is not undone:"},
-        .cancelled = cancelled, .sync = sync};
+        .cancelled = cancelled,
+        .sync = sync,
+        .force = flags & FORCE};
     bool usable = slot_holds(slot, BEFORE) ||
                   fail(EINVAL,
                        "%s cannot be restored: it has been copied, as by a commit to a directory "
@@ -249,6 +284,8 @@ static bool undo(const struct store *store, struct slot *slot, bool sync, cancel
         tell("the tree from before the commit is %s", SHOWN(slot_tree_path(store, slot).text));
     if (swap.stands && !pristine)
         slot_keep(store, slot, "it is restored with those changes, and the undone tree");
+    else if (swap.stands && swap.force)
+        slot_keep(store, slot, "the displaced tree");
     else
         release(slot->fd);
     return ok;
@@ -257,15 +294,22 @@ static bool undo(const struct store *store, struct slot *slot, bool sync, cancel
 bool engine_undo(const char *directory, unsigned flags, cancel_hook *cancelled)
 {
     struct store store;
-    if (!store_open(&store, directory))
+    if (!open_store(&store, directory, flags))
         return false;
-    slots_tidy(&store);
     struct slot slot = slot_open(&store, PREVIOUS);
     bool ok = false;
-    if (slot.fd >= 0)
-        ok = undo(&store, &slot, !(flags & TXN_NO_SYNC), cancelled);
-    else
+    if (slot.fd < 0) {
         fail(ENOENT, "%s has no commit of yours to undo", SHOWN(store.target_path));
+    } else if (!store_has_target(&store)) {
+        fail(ENOENT, "%s does not exist; the tree from before the commit is %s",
+             SHOWN(store.target_path), SHOWN(slot_tree_path(&store, &slot).text));
+        release(slot.fd);
+    } else {
+        ok = undo(&store, &slot, flags, cancelled);
+    }
+    placeholder_remove(&store);
+    if (ok && !(flags & TXN_NO_SYNC) && !store_has_target(&store) && fsync(store.parent) != 0)
+        ok = fail(EIO, "%s is removed, but that may not be on disk", SHOWN(store.target_path));
     store_close(&store);
     return ok;
 }

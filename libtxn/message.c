@@ -14,6 +14,11 @@ void message_clear(void)
     lines[0] = '\0';
 }
 
+void message_cut(size_t length)
+{
+    lines[length] = '\0';
+}
+
 const char *message_text(void)
 {
     return lines;

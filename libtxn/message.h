@@ -2,9 +2,13 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 void message_clear(void);
 const char *message_text(void);
+
+/* Takes back what was told since the text had this length. */
+void message_cut(size_t length);
 
 /* Adds a line. Takes %m. */
 __attribute__((format(printf, 1, 2))) void tell(const char *line, ...);

@@ -4,6 +4,7 @@
 #include "libtxn/manifest.h"
 #include "libtxn/message.h"
 #include "libtxn/remove.h"
+#include "libtxn/users.h"
 #include "libtxn/validate.h"
 
 #include <errno.h>
@@ -15,8 +16,6 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#define KEPT "kept-"
-#define TRASH "trash-"
 #define DIGITS 12
 #define DIRECTORY (O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
@@ -31,7 +30,7 @@ static struct slot new_name(const char *prefix)
 
 /* Only a name in the exact form that new_name() makes counts: whoever can write the parent could
  * have renamed another of our private directories to the store's name. */
-static bool has_prefix(const struct slot *slot, const char *prefix)
+bool slot_is(const struct slot *slot, const char *prefix)
 {
     const char *digits = slot->name + strlen(prefix);
     return strncmp(slot->name, prefix, strlen(prefix)) == 0 && strlen(digits) == DIGITS &&
@@ -91,7 +90,7 @@ static bool rename_to(const struct store *store, struct slot *slot, const char *
 void slot_delete(const struct store *store, struct slot *slot)
 {
     int saved = errno;
-    if (!has_prefix(slot, TRASH))
+    if (!slot_is(slot, TRASH))
         rename_to(store, slot, new_name(TRASH).name);
     if (!remove_tree(store->fd, slot->name) && errno != ENOENT)
         tell("warning: cannot delete %s: %m", SHOWN_IN(store->path, slot->name));
@@ -133,8 +132,35 @@ bool slot_is_unchanged(const struct store *store, const struct slot *slot, const
     return unchanged;
 }
 
-static void retire(const struct store *store, struct slot *slot)
+static struct users users_in(const struct store *store, const struct slot *slot)
 {
+    int tree = slot_open_tree(slot);
+    struct users users = users_of(tree, slot_tree_path(store, slot).text);
+    release(tree);
+    return users;
+}
+
+bool slot_tell_users(const struct store *store, const struct slot *slot)
+{
+    struct users users = users_in(store, slot);
+    if (*users.text)
+        tell("an earlier tree of %s is still in use by %s", SHOWN(store->target_path), users.text);
+    return *users.text;
+}
+
+/* If the rename fails, the tree stays where it is. */
+static void hold(const struct store *store, struct slot *slot)
+{
+    if (!slot_is(slot, HELD))
+        rename_to(store, slot, new_name(HELD).name);
+    tell("it is kept in %s until a run finds it unused", SHOWN(slot_tree_path(store, slot).text));
+    release(slot->fd);
+}
+
+void slot_retire(const struct store *store, struct slot *slot)
+{
+    int saved = errno;
+    bool is_used = slot_tell_users(store, slot);
     const char *manifest = NULL;
     if (slot_holds(slot, BEFORE))
         manifest = BEFORE;
@@ -142,11 +168,14 @@ static void retire(const struct store *store, struct slot *slot)
         manifest = AFTER;
     if (!manifest)
         slot_keep(store, slot, "an earlier tree that cannot be checked");
-    else if (slot_is_unchanged(store, slot, manifest,
-                               "has an earlier tree that someone went on using:"))
-        slot_delete(store, slot);
-    else
+    else if (!slot_is_unchanged(store, slot, manifest,
+                                "has an earlier tree that someone went on using:"))
         slot_keep(store, slot, "an earlier tree");
+    else if (is_used)
+        hold(store, slot);
+    else
+        slot_delete(store, slot);
+    errno = saved;
 }
 
 void slot_make_previous(const struct store *store, struct slot *slot)
@@ -154,7 +183,7 @@ void slot_make_previous(const struct store *store, struct slot *slot)
     int saved = errno;
     struct slot older = slot_open(store, PREVIOUS);
     if (older.fd >= 0)
-        retire(store, &older);
+        slot_retire(store, &older);
     if (!rename_to(store, slot, PREVIOUS))
         tell("warning: cannot set the old tree aside for an undo: %m");
     release(slot->fd);
@@ -164,14 +193,16 @@ void slot_make_previous(const struct store *store, struct slot *slot)
 static void tidy(const struct store *store, struct slot *slot, void *unused)
 {
     (void)unused;
-    bool abandoned = has_prefix(slot, WORK) && flock(slot->fd, LOCK_EX | LOCK_NB) == 0;
-    if (has_prefix(slot, TRASH) ||
-        (abandoned && faccessat(slot->fd, AFTER, F_OK, AT_EACCESS) != 0 && errno == ENOENT))
+    bool abandoned = slot_is(slot, WORK) && flock(slot->fd, LOCK_EX | LOCK_NB) == 0;
+    bool unseen = abandoned && faccessat(slot->fd, AFTER, F_OK, AT_EACCESS) != 0 && errno == ENOENT;
+    bool undone = strcmp(slot->name, PREVIOUS) == 0 && slot_holds(slot, AFTER);
+    bool let_go = slot_is(slot, HELD) && !*users_in(store, slot).text;
+    if (slot_is(slot, TRASH) || (unseen && !slot_tell_users(store, slot)))
         slot_delete(store, slot);
     else if (abandoned && slot_holds(slot, BEFORE))
         slot_make_previous(store, slot);
-    else if (abandoned || (strcmp(slot->name, PREVIOUS) == 0 && slot_holds(slot, AFTER)))
-        retire(store, slot);
+    else if ((abandoned && !unseen) || undone || let_go)
+        slot_retire(store, slot);
     else
         release(slot->fd);
 }

@@ -3,13 +3,14 @@
  *
  *   work-*     a transaction's, locked for as long as that runs
  *   previous   the last commit's
- *   kept-*     the user's to look at and delete; we never touch it again
+ *   held-*     due for deletion, once no process uses it any more
+ *   kept-*     the user's to look at; only --clean deletes it
  *   trash-*    being deleted
  *
  * A commit and an undo are each one exchange of TREE with the target. No note of that is needed:
  * TREE's inode tells which manifest describes it. So a crash at any step leaves a known state.
  * AFTER exists before any exchange. From then on TREE may have been in others' sight, and it is
- * deleted only if it still matches its manifest and nobody has it open for writing.
+ * deleted only if it still matches its manifest and no process uses it.
  *
  * All of these need the store's lock.
  */
@@ -24,6 +25,9 @@
 #define AFTER "after"
 #define WORK "work-"
 #define PREVIOUS "previous"
+#define HELD "held-"
+#define KEPT "kept-"
+#define TRASH "trash-"
 
 struct slot {
     int fd;
@@ -35,6 +39,12 @@ bool slot_create(const struct store *store, struct slot *slot);
 
 /* Its `fd` is -1 if there is no such slot. */
 struct slot slot_open(const struct store *store, const char *name);
+
+/* Whether its name is one that we would make from this prefix. */
+bool slot_is(const struct slot *slot, const char *prefix);
+
+/* Whether other processes use TREE. If so, they are told. */
+bool slot_tell_users(const struct store *store, const struct slot *slot);
 
 /* Opens the slot's TREE, or returns -1. */
 int slot_open_tree(const struct slot *slot);
@@ -53,7 +63,9 @@ struct tree_path {
 
 struct tree_path slot_tree_path(const struct store *store, const struct slot *slot);
 
-/* Each of these closes the slot and keeps errno. slot_keep says where `what` can be found. */
+/* Each of these closes the slot and keeps errno. slot_keep says where `what` can be found.
+ * slot_retire deletes a tree that has been in others' sight, or says why it stays. */
+void slot_retire(const struct store *store, struct slot *slot);
 void slot_delete(const struct store *store, struct slot *slot);
 void slot_keep(const struct store *store, struct slot *slot, const char *what);
 void slot_make_previous(const struct store *store, struct slot *slot);

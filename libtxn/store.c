@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <inttypes.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,16 +16,52 @@
 #include <unistd.h>
 
 #define DIRECTORY (O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+#define GITIGNORE ".gitignore"
+#define EVERYTHING "*\n"
+#define SHORTENED 100
 
 bool path_is_in_a_store(const char *path)
 {
-    return fnmatch("*/.*.txn-[0-9]*/previous/tree*", path, 0) == 0;
+    return fnmatch("*/.*.txn-[0-9]*/previous/tree*", path, 0) == 0 ||
+           fnmatch("*/.*.txn-[0-9]*/held-*/tree*", path, 0) == 0;
 }
 
-static bool find_place(struct store *store, const char *directory)
+/* realpath for a name that does not exist, not even as a link, in a directory that does. */
+static bool resolve_absent(const char *directory, char *path)
 {
-    char *path = store->target_path;
-    if (!realpath(directory, path))
+    char copy[PATH_MAX];
+    struct stat status;
+    snprintf(copy, sizeof copy, "%s", directory);
+    const char *name = basename(copy);
+    if (!*directory || lstat(copy, &status) == 0 || !realpath(dirname(strdupa(copy)), path)) {
+        errno = ENOENT;
+        return false;
+    }
+    size_t used = path[1] ? strlen(path) : 0;
+    errno = ENAMETOOLONG;
+    return snprintf(path + used, PATH_MAX - used, "/%s", name) < (int)(PATH_MAX - used);
+}
+
+/* A name that would be too long is cut between two characters, and gets the FNV-1a hash of the
+ * whole. */
+static void name_store(const char *target, char name[NAME_MAX + 1])
+{
+    if (snprintf(name, NAME_MAX + 1, ".%s.txn-%u", target, geteuid()) <= NAME_MAX)
+        return;
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (const char *letter = target; *letter; letter++)
+        hash = (hash ^ (unsigned char)*letter) * UINT64_C(0x100000001b3);
+    int length = SHORTENED;
+    while (length > 0 && (target[length] & 0xc0) == 0x80)
+        length--;
+    snprintf(name, NAME_MAX + 1, ".%.*s~%016" PRIx64 ".txn-%u", length, target, hash, geteuid());
+}
+
+static bool find_place(struct store *store, const char *directory, enum target_need need)
+{
+    char *path = store->target_path, name[NAME_MAX + 1];
+    if (!realpath(directory, path) &&
+        (errno != ENOENT || need == SWAPPABLE || !resolve_absent(directory, path)))
         return fail(errno, "cannot use %s: %m", SHOWN(directory));
     if (path_is_in_a_store(path))
         return fail(ESTALE,
@@ -38,8 +76,9 @@ static bool find_place(struct store *store, const char *directory)
     store->parent = open(store->path, DIRECTORY);
     if (store->parent < 0)
         return fail(errno, "cannot open %s: %m", SHOWN(store->path));
-    if (snprintf(store->path + above, sizeof store->path - above, ".%s.txn-%u", store->target,
-                 geteuid()) >= (int)sizeof store->path - above)
+    name_store(store->target, name);
+    if (snprintf(store->path + above, sizeof store->path - above, "%s", name) >=
+        (int)sizeof store->path - above)
         return fail(ENAMETOOLONG, "cannot use %s: %m", SHOWN(path));
     return true;
 }
@@ -70,13 +109,15 @@ static bool check_target(const struct store *store)
 }
 
 /* Another transaction may remove an empty store while we wait for its lock. */
-static bool enter(struct store *store)
+static bool enter(struct store *store, bool may_make)
 {
     for (struct stat status;; release(store->fd)) {
         store->fd = -1;
-        if (mkdirat(store->parent, store->name, 0700) != 0 && errno != EEXIST)
+        if (may_make && mkdirat(store->parent, store->name, 0700) != 0 && errno != EEXIST)
             return fail(errno, "cannot make %s: %m", SHOWN(store->path));
         store->fd = openat(store->parent, store->name, DIRECTORY);
+        if (store->fd < 0 && errno == ENOENT && !may_make)
+            return false;
         if (store->fd < 0 && errno == ENOENT)
             continue;
         if (store->fd < 0 || fstat(store->fd, &status) != 0)
@@ -91,11 +132,51 @@ static bool enter(struct store *store)
     }
 }
 
-bool store_open(struct store *store, const char *directory)
+/* A crash or a full disk may have left the file empty. */
+static void hide_from_git(const struct store *store)
+{
+    int fd = openat(store->fd, GITIGNORE, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd >= 0 && lseek(fd, 0, SEEK_END) == 0)
+        (void)!write(fd, EVERYTHING, strlen(EVERYTHING));
+    release(fd);
+}
+
+/* A store with no entry but the file that hide_from_git() wrote. */
+static bool holds_nothing(const struct store *store)
+{
+    struct stat status;
+    DIR *stream = stream_from(openat(store->fd, ".", DIRECTORY));
+    if (!stream)
+        return false;
+    size_t count = 0;
+    while (next_entry(stream))
+        count++;
+    closedir(stream);
+    return count == 1 && fstatat(store->fd, GITIGNORE, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           status.st_size <= (off_t)strlen(EVERYTHING);
+}
+
+bool store_has_target(const struct store *store)
+{
+    struct stat status;
+    int flags = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH;
+    return fstatat(store->parent, store->target, &status, flags) == 0 || errno != ENOENT;
+}
+
+static bool meets(const struct store *store, enum target_need need)
+{
+    return need == ANY_TARGET || (need == SWAPPABLE_OR_ABSENT && !store_has_target(store)) ||
+           check_target(store);
+}
+
+bool store_open(struct store *store, const char *directory, enum target_need need)
 {
     store->parent = store->fd = -1;
-    if (find_place(store, directory) && check_target(store) && enter(store))
+    if (find_place(store, directory, need) && meets(store, need) &&
+        enter(store, need != ANY_TARGET)) {
+        hide_from_git(store);
         return true;
+    }
     release(store->fd);
     release(store->parent);
     return false;
@@ -115,6 +196,8 @@ void store_unlock(const struct store *store)
 void store_close(struct store *store)
 {
     int saved = errno;
+    if (holds_nothing(store))
+        unlinkat(store->fd, GITIGNORE, 0);
     unlinkat(store->parent, store->name, AT_REMOVEDIR);
     store_unlock(store);
     close(store->fd);

@@ -11,14 +11,18 @@ struct store {
     char target_path[PATH_MAX], path[PATH_MAX];
 };
 
-/* Refuses a directory that cannot be swapped. The store is made if need be, and is locked. Returns
- * false with a message. */
-bool store_open(struct store *store, const char *directory);
+enum target_need { SWAPPABLE, SWAPPABLE_OR_ABSENT, ANY_TARGET };
+
+/* The store is made if need be, and is locked. Returns false with a message. For ANY_TARGET none
+ * is made, and if there is none it returns false without a message. */
+bool store_open(struct store *store, const char *directory, enum target_need need);
+
+bool store_has_target(const struct store *store);
 
 void store_lock(const struct store *store);
 void store_unlock(const struct store *store);
 
-/* For a locked store. Removes it if it is empty. Keeps errno. */
+/* For a locked store. Removes it if it holds nothing. Keeps errno. */
 void store_close(struct store *store);
 
 /* Opens the directory that now has the target's path, or returns -1 with a message. */

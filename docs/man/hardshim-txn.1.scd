@@ -8,15 +8,25 @@ hardshim-txn - change a directory tree all at once, or not at all
 
 *hardshim txn* [*--dry-run* | *--ask*] [*--no-sync*] _dir_ -- _command_ [_argument_...]
 
-*hardshim txn --undo* [*--no-sync*] _dir_
+*hardshim txn --undo* [*--force*] [*--no-sync*] _dir_
+
+*hardshim txn* *--list* | *--clean* _dir_
 
 # DESCRIPTION
 
 Copies _dir_, and runs _command_ where the copy stands at _dir_'s path, also for a
 working directory inside it. If the command exits with 0, the copy and _dir_ change
-places in one step. Any other ending, or SIGHUP, SIGINT, SIGQUIT or SIGTERM, deletes
-the copy and leaves _dir_ untouched. Processes that outlive the command by two
-seconds are killed first.
+places in one step. Any other ending, or SIGHUP, SIGINT, SIGQUIT, SIGTERM or SIGXFSZ,
+deletes the copy, leaves _dir_ untouched, and says why on stderr. Processes that outlive
+the command by two seconds are killed first.
+
+If *--dry-run* would list nothing, _dir_ stays in place, and *--undo* still refers to
+the commit before. A directory's time then counts only if it was set to a chosen value.
+
+_dir_ need not exist, but its parent must. An empty directory stands in for it while the
+command runs, also for others: their *mkdir* finds it there, and their changes to it are
+a conflict. It is absent again after an abort or an undo, and after SIGKILL from the
+next run on.
 
 If anyone has changed _dir_ meanwhile, or has one of its files open for writing,
 that is a _conflict_: the paths are named, _dir_ stays as they left it, and the copy
@@ -55,6 +65,19 @@ again. One that takes over a second shows its progress.
 	Bring back the tree that your last commit replaced. That works once, and only if
 	_dir_ has not changed since; even *git status* rewrites a file. A commit to a
 	directory above _dir_ ends it too.
+
+*--force*
+	With *--undo*: go ahead although _dir_ has changed. The displaced tree is kept, and
+	you are told where.
+
+*--list*
+	Show the kind, time and path of each tree that is saved beside _dir_: *undo*; *kept*,
+	which you were told about; *old*, which is due for deletion; or *running*.
+
+*--clean*
+	Delete those trees, also the one for *--undo*. It spares running transactions, what
+	it does not recognise, and trees in use. A saved tree that proves to have been
+	written to is reported, and kept until the next *--clean*.
 
 Each line of the list has *added*, *removed*, *changed* (contents or type),
 *attributes* (mode, owner, ACL, extended attributes, number of links, or made immutable)
@@ -103,7 +126,9 @@ at most one commits.
 - A reader that looks up each path afresh can get one file from each side of a commit.
 - A descriptor or working directory stays in the old tree. Such processes are named;
   in a shell, run *cd "$PWD"*. That tree is deleted at the next commit, or after an
-  undo at the next run, even under a reader.
+  undo at the next run. If a process still works in it, or has a file of it open or
+  mapped, that process is named and the tree waits for a run that finds it unused. Only
+  root sees other users' processes, and nobody those outside the PID namespace.
 - A write to the old tree after the commit does not reach the new one. It is reported
   when that tree is due for deletion, and the tree is kept.
 - A write in the instant between the last check and the swap is found just after. The
@@ -112,7 +137,8 @@ at most one commits.
   block device, follows a step back of the clock, or comes through a mapping in a
   committed tree that its maker kept open. Open writers are found by a lease, so not
   where leases are off, or by a root without CAP_LEASE in others' files; contents
-  are then compared too. An open FIFO is not noticed. A writer who opens a file with
+  are then compared too. They are on overlayfs as well, where a mapping with no descriptor
+  is noticed only once it has written. An open FIFO is not noticed. A writer who opens a file with
   O_NONBLOCK in the microseconds of its lease gets EAGAIN.
 - If _dir_ or a directory above it is renamed or removed from outside, which a commit
   there or by another user also does, the command loses its private view. It is killed
@@ -142,22 +168,25 @@ leaves _dir_ wholly old or wholly new.
 
 _.DIR.txn-UID/_
 	Lies beside _dir_, and only you can enter it. _previous/tree_ is the tree for
-	*--undo*, and _kept-\*/tree_ are those that you were told about. Nothing deletes
-	the latter. While no transaction runs, you may delete all of it.
+	*--undo*, and _kept-\*/tree_ are those that you were told about. Only *--clean*
+	deletes the latter. A _.gitignore_ in it hides it from *git status*. A name that would
+	pass 255 bytes is shortened, and gets a hash.
 
 # EXIT STATUS
 
 The command's, or 128 plus a signal's number; and otherwise:
 
 *1*
-	You declined.
+	You declined, or there was no terminal to ask on.
 
 *74*
 	The commit failed for another reason than a conflict. The message says where
-	the copy is kept, or that the swap was made but could not be flushed.
+	the copy is kept, or that the swap was made but could not be flushed. Or
+	*--clean* could not delete a tree.
 
 *75*
-	A conflict, or later changes that *--undo* would discard.
+	A conflict, later changes that *--undo* would discard, or a tree that *--clean* has
+	left because it is in use or was written to.
 
 *125*
 	It could not start, or there is nothing to undo.

@@ -49,6 +49,10 @@ process's POSIX locks on them*, as SQLite takes. The process may get SIGURG if s
 as it is checked. A child made by *fork*(2) must not end its parent's transaction. One
 that is never ended is cleaned up by a later one, once its process has gone.
 
+Unlike the command, *txn_begin* needs a directory that exists, a commit replaces the
+tree and the undo even if nothing has changed, and SIGXFSZ is left to the program. A
+replaced tree waits for other processes that use it, but not for the caller.
+
 *hardshim-txn*(1) says what is kept, what is refused, and where each promise stops.
 
 # RETURN VALUE

@@ -18,7 +18,7 @@
 
 #define WATCH_MS 20
 
-static const int aborting[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE};
+static const int aborting[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ};
 
 static sigset_t original_mask;
 static int signals, first_signal;
@@ -51,10 +51,13 @@ static bool receive_number(int *number)
     return recv(line, number, sizeof *number, 0) == sizeof *number;
 }
 
-/* A signal typed at the terminal has reached the command already, and is not passed on. */
+/* A signal typed at the terminal has reached the command already, and is not passed on. A
+ * write of ours past the limit on file size needs no signal: it fails, and is reported. */
 int signals_received(void)
 {
     for (struct signalfd_siginfo signal; read(signals, &signal, sizeof signal) > 0;) {
+        if (signal.ssi_signo == SIGXFSZ && (pid_t)signal.ssi_pid == getpid())
+            continue;
         if (!first_signal)
             first_signal = (int)signal.ssi_signo;
         if (line >= 0 && (signal.ssi_code != SI_KERNEL || signal.ssi_signo == SIGHUP))

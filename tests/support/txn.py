@@ -9,6 +9,9 @@ from pathlib import Path
 
 from support.process import run, start
 
+# A commit that changes nothing swaps nothing. This is a change, though `describe` shows none.
+SWAP = 'touch -m -d "@$(date +%N)" "$HARDSHIM_TXN"'
+
 
 def _data(path):
     """Where the data lies, and what it is. Reading leaves the access time alone."""
@@ -77,8 +80,16 @@ class Site:
     def txn(self, script, *options, **more):
         return self.run(self.argv(script, *options), **more)
 
-    def undo(self, **more):
-        return self.run([self.hardshim, "txn", "--undo", self.dir], **more)
+    def undo(self, *options, **more):
+        return self.run([self.hardshim, "txn", "--undo", *options, self.dir], **more)
+
+    def clean(self, **more):
+        return self.run([self.hardshim, "txn", "--clean", self.dir], **more)
+
+    def trees(self):
+        """What --list shows, as sorted pairs of a kind and a path."""
+        lines = self.run([self.hardshim, "txn", "--list", self.dir]).stdout.splitlines()
+        return sorted((line.split()[0], Path(line.split(None, 3)[3])) for line in lines)
 
     @contextmanager
     def start(self, argv, **more):
@@ -98,7 +109,7 @@ class Site:
             yield process
 
     def slots(self, pattern="*"):
-        return sorted(self.home.glob(f".dir.txn-*/{pattern}"))
+        return sorted(path for path in self.home.glob(f".*.txn-*/{pattern}") if path.is_dir())
 
     def refuses(self, *words, **more):
         """Refused before the command runs, with the tree untouched and nothing left beside it."""

@@ -9,7 +9,7 @@ import pytest
 
 from support.build import victim
 from support.servers import descendants
-from support.txn import describe, finish, kept_tree, texts
+from support.txn import SWAP, describe, finish, kept_tree, texts
 
 OLD = {"a": "old\n", "sub/b": "old\n"}
 NEW = {"a": "new\n", "c": "new\n"}
@@ -65,9 +65,8 @@ def test_started_from_inside(any_site, start):
 
 
 def test_a_shell_inside_is_named_and_cannot_go_on_in_the_old_tree(site):
-    script = (
-        'echo $$; "$0" txn . -- true; "$0" txn . -- true || echo $?; cd "$PWD"; "$0" txn . -- true'
-    )
+    script = """echo $$; "$0" txn . -- touch c; "$0" txn . -- true || echo $?
+                cd "$PWD"; "$0" txn . -- true"""
     done = site.run(["sh", "-ec", script, site.hardshim], cwd=site.dir)
     pid, status = done.stdout.split()
     assert f"(pid {pid})" in done.stderr
@@ -181,12 +180,16 @@ def test_a_saved_tree_of_format_1_opens_and_a_later_one_is_kept(site, version):
     (previous,) = site.slots()
     write_manifest(previous / "before", previous / "tree", version)
     write_manifest(previous / "after", site.dir, version)
+    assert site.trees() == [("undo", previous / "tree")] * (version == 1)
     if version == 1:
         assert site.undo().stderr == ""
         assert texts(site.dir) == OLD
+        site.clean()
+        assert site.slots() == []
     else:
+        site.clean()
         assert "later version" in site.undo(status=125).stderr
-        assert texts(kept_tree(site.txn("true").stderr)) == OLD
+        assert texts(kept_tree(site.txn(SWAP).stderr)) == OLD
 
 
 @pytest.mark.parametrize("transactional", [False, True])
@@ -214,7 +217,10 @@ def test_a_reader_with_a_directory_descriptor_never_sees_a_mix(site, public, tra
         (["dir", "true"], "put --"),
         (["--undo", "dir", "--", "true"], "--undo takes no"),
         (["--ask", "--dry-run", "dir", "--", "true"], "choose one"),
-        (["missing", "--", "true"], "No such file"),
+        (["--list", "--clean", "dir"], "choose one"),
+        (["--clean", "dir", "--", "true"], "takes no"),
+        (["--force", "dir", "--", "true"], "only with --undo"),
+        (["missing/dir", "--", "true"], "No such file"),
         (["dir/a", "--", "true"], "not a directory"),
         (["/", "--", "true"], "mount point"),
     ],

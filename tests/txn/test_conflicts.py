@@ -10,7 +10,7 @@ import pytest
 
 from support.build import victim
 from support.servers import descendants
-from support.txn import describe, finish, kept_tree, texts
+from support.txn import SWAP, describe, finish, kept_tree, texts
 
 WORK = "echo mine > dir/mine"
 
@@ -37,7 +37,7 @@ def test_an_outside_change_is_a_conflict_and_nothing_is_lost(site, outside, name
     assert f"  {named}\n" in errors
     assert describe(site.dir, inodes=True) == theirs
     site.sh("rm -f link")
-    site.txn("true")
+    site.txn(SWAP)
     assert texts(kept_tree(errors)) == {"a": "old\n", "sub/b": "old\n", "mine": "mine\n"}
 
 
@@ -101,6 +101,22 @@ def test_a_mapping_that_comes_and_goes_in_memory(memory_site):
     memory_site.undo()
 
 
+@pytest.mark.root
+def test_a_mapping_that_writes_on_an_overlay(make_site, scratch, mounted):
+    """A lease does not show it there."""
+    for name in "lower", "upper", "work", "merged":
+        (scratch / name).mkdir()
+    layers = f"lowerdir={scratch}/lower,upperdir={scratch}/upper,workdir={scratch}/work"
+    with mounted(scratch / "merged", "-t", "overlay", "-o", layers, "none") as place:
+        site = make_site(place)
+        with mapped(site.dir / "a") as memory:
+            memory[0] = b"x"
+            with site.paused(WORK) as txn:
+                memory[0] = b"y"
+                finish(txn, 75)
+        assert texts(site.dir)["a"] == "yld\n"
+
+
 @pytest.mark.parametrize("undoing", [False, True], ids=["commit", "undo"])
 def test_a_write_in_the_last_instant(site, public, undoing):
     site.txn("echo first > dir/a")
@@ -118,15 +134,15 @@ def test_a_write_in_the_last_instant(site, public, undoing):
 
 @pytest.mark.parametrize("then", ["commit", "undo"])
 def test_a_write_to_a_replaced_tree_is_told_and_kept(site, then):
-    site.txn("true")
+    site.txn(SWAP)
     directory = os.open(site.dir, os.O_RDONLY)
     site.txn(WORK) if then == "commit" else site.undo()
     with open(os.open("a", os.O_WRONLY, dir_fd=directory), "w") as file:
         file.write("late")
     os.close(directory)
-    errors = site.txn("true").stderr
+    errors = site.txn(SWAP).stderr
     assert "changed: a" in errors
-    assert site.txn("true").stderr == ""
+    assert site.txn(SWAP).stderr == ""
     assert texts(kept_tree(errors))["a"] == "late"
 
 
@@ -159,7 +175,7 @@ def test_a_stopped_job_does_not_hold_up_a_commit(site):
         job = [second.pid, *descendants(second.pid)]
         for number in signal.SIGTSTP, signal.SIGCONT:
             [os.kill(pid, number) for pid in job]
-            number == signal.SIGCONT or site.txn("true")
+            number == signal.SIGCONT or site.txn(SWAP)
         finish(second, 75)
 
 

@@ -10,7 +10,7 @@ import shutil
 import pytest
 
 from support.process import run
-from support.txn import texts
+from support.txn import SWAP, texts
 
 OLDER = {"a": "older\n", "sub/b": "older\n"}
 OLD = {"a": "old\n", "sub/b": "old\n"}
@@ -35,10 +35,10 @@ def start_over(site):
     site.txn(write("old"), "--no-sync")
 
 
-def calls_of(site, argv):
+def calls_of(site, argv, start_over=start_over):
     """Each system call from the first that concerns the tree, as its name and its turn."""
     start_over(site)
-    site.run(["strace", "-o", "trace", *argv])
+    site.run(["strace", "-yo", "trace", *argv])
     seen, calls, begun = collections.Counter(), [], False
     for name, rest in re.findall(r"^(\w+)\((.*)", (site.home / "trace").read_text(), re.M):
         seen[name] += 1
@@ -76,6 +76,52 @@ def test_a_kill_at_every_system_call_leaves_a_whole_tree(site, action, step):
     assert min(outcomes[False], outcomes[True]) > 20 // step
 
 
+def kills(site, argv, prepare, step):
+    """Yields after each run of `argv`, which is killed at one system call after another."""
+    for name, turn in calls_of(site, argv, prepare)[::step]:
+        prepare(site)
+        killer = ["strace", "-o/dev/null", f"--inject={name}:signal=KILL:when={turn}"]
+        with site.start([*killer, *argv]) as process:
+            process.communicate()
+        yield name, turn
+
+
+@pytest.mark.parametrize("step", [12, pytest.param(1, marks=pytest.mark.long)])
+@pytest.mark.parametrize("action", ["commit", "undo"])
+def test_a_kill_leaves_a_new_directory_whole_or_absent(site, action, step):
+    use_plain_build(site)
+    create = site.argv(f"mkdir dir/sub; {write('new')}", "--no-sync")
+
+    def prepare(site):
+        site.sh("rm -rf dir .dir.txn-*")
+        action == "commit" or site.run(create)
+
+    seen = set()
+    argv = create if action == "commit" else [site.hardshim, "txn", "--undo", "dir"]
+    for call in kills(site, argv, prepare, step):
+        site.txn("false", status=1)
+        seen.add(site.dir.exists())
+        if site.dir.exists():
+            assert texts(site.dir) == NEW, call
+            site.undo()
+        site.undo(status=125)
+        assert os.listdir(site.home) == ["trace"], call
+    assert seen == {False, True}
+
+
+@pytest.mark.parametrize("step", [12, pytest.param(1, marks=pytest.mark.long)])
+def test_a_kill_during_a_forced_undo_loses_no_later_write(site, step):
+    use_plain_build(site)
+
+    def prepare(site):
+        start_over(site)
+        site.sh(write("new"))
+
+    for call in kills(site, [site.hardshim, "txn", "--undo", "--force", "dir"], prepare, step):
+        trees = [site.dir, *(path for _, path in site.trees())]
+        assert [texts(tree) for tree in trees] in ([NEW, OLDER], [OLDER, NEW]), call
+
+
 def test_the_same_kill_without_a_transaction_leaves_a_mix(site):
     site.run(
         ["strace", "-o/dev/null", "--inject=write:signal=KILL:when=2", "sh", "-c", write("new")], -9
@@ -106,7 +152,7 @@ def power_cut(request, make_site, scratch, mounted):
             shutil.copy(image, after)
         with mounted(place, "-o", "loop", after):
             found = texts(site.dir)
-            site.txn("true")
+            site.txn(SWAP)
             return found
 
     return cut

@@ -10,7 +10,7 @@ import pytest
 from support.build import BUILD, victim
 from support.process import OTHER_STRANGER, STRANGER, as_user, run
 from support.servers import unpacked
-from support.txn import describe, kept_tree, texts
+from support.txn import SWAP, describe, kept_tree, texts
 
 MANY_KINDS = """
     cd dir; mkdir -m 2750 setgid; mkdir -p empty locked/inner
@@ -46,13 +46,13 @@ def add_many_kinds(site):
 def assert_kept(site):
     before, inode = describe(site.dir), site.dir.stat().st_ino
     accessed = (site.dir / "a").stat().st_atime_ns
-    assert site.txn("true").stderr == ""
+    assert site.txn(SWAP).stderr == ""
     assert site.dir.stat().st_ino != inode
     assert (site.dir / "a").stat().st_atime_ns == accessed
     assert describe(site.dir) == before
     assert (site.dir / "sparse").stat().st_blocks < 1000
     assert site.txn("true", "--dry-run").stdout == ""
-    assert site.txn("true").stderr == ""
+    assert site.txn(SWAP).stderr == ""
     assert site.undo().stderr == ""
     assert describe(site.dir) == before
 
@@ -164,7 +164,7 @@ def test_a_store_that_someone_else_has_planted(root_site, plant):
 
 def test_nothing_but_our_own_slots_is_deleted_from_a_store(site):
     site.sh('umask 077; mkdir -p ".dir.txn-$(id -u)/work-2024" ".dir.txn-$(id -u)/trash-can"')
-    site.txn("true")
+    site.txn(SWAP)
     assert [slot.name for slot in site.slots()] == ["previous", "trash-can", "work-2024"]
 
 
@@ -172,7 +172,7 @@ def test_nothing_but_our_own_slots_is_deleted_from_a_store(site):
 def test_another_group_of_the_users_is_kept_with_a_warning(make_site, scratch):
     site = make_site(scratch, as_user(STRANGER) | {"extra_groups": [OTHER_STRANGER]})
     os.chown(site.dir / "a", -1, OTHER_STRANGER)
-    assert "another group" in site.txn("true").stderr
+    assert "another group" in site.txn(SWAP).stderr
     assert (site.dir / "a").stat().st_gid == OTHER_STRANGER
     assert "a (owner " in site.txn("sed -i s/old/new/ dir/a", "--dry-run").stdout
 
@@ -194,7 +194,7 @@ def test_depth(site):
     site.txn(f"{deep}; chmod 0 .; exit 3", status=3)
     assert site.slots() == []
     site.txn("mkdir -p dir/$(printf 'd/%.0s' $(seq 256))")
-    site.txn("true")
+    site.txn(SWAP)
     assert (
         "256 directories deep"
         in site.txn("mkdir -p dir/$(printf 'd/%.0s' $(seq 257))", status=74).stderr

@@ -82,6 +82,16 @@ Test(txn, a_conflict_names_the_path_and_the_kept_tree)
     cr_assert_eq(get(AT_FDCWD, "dir/count"), 5);
 }
 
+Test(txn, a_commit_of_nothing_is_the_one_to_undo)
+{
+    int txn = txn_begin("dir");
+    cr_assert(put(txn, "count", 1) && txn_commit(txn) == 0);
+    cr_assert_eq(txn_commit(txn_begin("dir")), 0);
+    cr_assert_eq(txn_undo("dir", 0), 0);
+    cr_assert_eq(get(AT_FDCWD, "dir/count"), 1);
+    cr_assert(txn_undo("dir", 0x400) == -1 && errno == EINVAL);
+}
+
 Test(txn, misuse)
 {
     cr_assert(txn_begin("missing") == -1 && errno == ENOENT && strstr(txn_message(), "missing"));

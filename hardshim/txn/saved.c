@@ -1,0 +1,127 @@
+#include "hardshim/txn/saved.h"
+
+#include "hardshim/children.h"
+#include "hardshim/cli.h"
+#include "hardshim/txn/dialogue.h"
+#include "libtxn/descriptors.h"
+#include "libtxn/manifest.h"
+#include "libtxn/message.h"
+#include "libtxn/placeholder.h"
+
+#include <string.h>
+#include <sysexits.h>
+#include <time.h>
+
+enum kind { FOREIGN, RUNNING, FOR_UNDO, OLD, KEPT_TREE };
+
+/* A name is not enough to make a slot ours: whoever can write the parent could have given the
+ * store's name to another of our private directories. */
+static enum kind kind_of(const struct slot *slot)
+{
+    struct manifest manifest;
+    if (slot_is(slot, WORK))
+        return RUNNING;
+    manifest_open(&manifest, slot->fd, BEFORE);
+    manifest_close(&manifest);
+    if (manifest.damaged)
+        return FOREIGN;
+    if (slot_is(slot, KEPT))
+        return KEPT_TREE;
+    if (strcmp(slot->name, PREVIOUS) == 0)
+        return slot_holds(slot, BEFORE) ? FOR_UNDO : OLD;
+    return slot_is(slot, HELD) ? OLD : FOREIGN;
+}
+
+/* Exits if there is none. */
+static void open_store(struct store *store, const char *directory)
+{
+    if (store_open(store, directory, ANY_TARGET))
+        return;
+    int status = *message_text() ? CANNOT_START : 0;
+    pass_on_messages();
+    exit(status);
+}
+
+static void close_store(struct store *store)
+{
+    placeholder_remove(store);
+    store_close(store);
+    pass_on_messages();
+}
+
+static void list(const struct store *store, struct slot *slot, void *out)
+{
+    static const char *const names[] = {
+        [RUNNING] = "running", [FOR_UNDO] = "undo", [OLD] = "old", [KEPT_TREE] = "kept"};
+    const char *kind = names[kind_of(slot)];
+    struct stat status;
+    struct tm time;
+    char date[32];
+    if (kind && fstat(slot->fd, &status) == 0 && localtime_r(&status.st_ctime, &time) &&
+        strftime(date, sizeof date, "%F %T", &time))
+        fprintf(out, "%-7s %s %s\n", kind, date, quoted(slot_tree_path(store, slot).text));
+    release(slot->fd);
+}
+
+int saved_list(const char *directory)
+{
+    struct store store;
+    open_store(&store, directory);
+    slots_tidy(&store);
+    slots_each(&store, list, stdout);
+    close_store(&store);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return 0;
+    say("cannot write the list: %m");
+    return EX_IOERR;
+}
+
+static void delete_kept(const struct store *store, struct slot *slot, void *unused)
+{
+    (void)unused;
+    enum kind kind = kind_of(slot);
+    bool cannot_be_checked = kind == OLD && !slot_holds(slot, BEFORE) && !slot_holds(slot, AFTER);
+    if ((kind == KEPT_TREE || cannot_be_checked) && !slot_tell_users(store, slot))
+        slot_delete(store, slot);
+    else
+        release(slot->fd);
+    pass_on_messages();
+}
+
+static void retire(const struct store *store, struct slot *slot, void *unused)
+{
+    (void)unused;
+    enum kind kind = kind_of(slot);
+    if (kind == FOR_UNDO || kind == OLD)
+        slot_retire(store, slot);
+    else
+        release(slot->fd);
+    pass_on_messages();
+}
+
+static void judge_rest(const struct store *store, struct slot *slot, void *context)
+{
+    int *status = context;
+    if (slot_is(slot, TRASH))
+        *status = EX_IOERR;
+    else if (kind_of(slot) == FOREIGN)
+        say("%s/%s was not written by this version, and stays", quoted(store->path),
+            quoted(slot->name));
+    else if (!slot_is(slot, WORK) && !*status)
+        *status = EX_TEMPFAIL;
+    release(slot->fd);
+}
+
+/* The kept trees go first. One that is only now found to be worth keeping must outlast this run. */
+int saved_clean(const char *directory)
+{
+    struct store store;
+    int status = 0;
+    open_store(&store, directory);
+    slots_each(&store, delete_kept, NULL);
+    slots_tidy(&store);
+    slots_each(&store, retire, NULL);
+    slots_each(&store, judge_rest, &status);
+    close_store(&store);
+    return status;
+}

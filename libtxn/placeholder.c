@@ -1,0 +1,78 @@
+#include "libtxn/placeholder.h"
+
+#include "libtxn/descriptors.h"
+#include "libtxn/message.h"
+#include "libtxn/slots.h"
+#include "libtxn/tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define RECORD "placeholder"
+#define UNPLACED TRASH "000000000000" /* so that the next run deletes it after a crash */
+
+struct identity {
+    char text[96];
+};
+
+/* An inode's number may be used again at once, so its birth time counts too. */
+static struct identity identity_of(int directory, const char *name)
+{
+    struct identity identity = {0};
+    struct statx status = {0};
+    if (statx(directory, name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &status) == 0)
+        snprintf(identity.text, sizeof identity.text, "%" PRIu64 " %" PRId64 " %o %u:%u",
+                 (uint64_t)status.stx_ino, nanoseconds(status.stx_btime), status.stx_mode,
+                 status.stx_uid, status.stx_gid);
+    return identity;
+}
+
+static bool is_placeholder(const struct store *store, int directory, const char *name)
+{
+    struct identity recorded = {0};
+    return readlinkat(store->fd, RECORD, recorded.text, sizeof recorded.text - 1) > 0 &&
+           strcmp(recorded.text, identity_of(directory, name).text) == 0;
+}
+
+/* The store has inherited the parent's group and default ACL, and passes them on. */
+bool placeholder_make(const struct store *store)
+{
+    if (store_has_target(store))
+        return true;
+    unlinkat(store->fd, RECORD, 0);
+    if (mkdirat(store->fd, UNPLACED, 0777) == 0 &&
+        symlinkat(identity_of(store->fd, UNPLACED).text, store->fd, RECORD) == 0 &&
+        renameat2(store->fd, UNPLACED, store->parent, store->target, RENAME_NOREPLACE) == 0)
+        return true;
+    int error = errno;
+    unlinkat(store->fd, UNPLACED, AT_REMOVEDIR);
+    return error == EEXIST || fail(error, "cannot make %s: %m", SHOWN(store->target_path));
+}
+
+bool placeholder_stands(const struct store *store)
+{
+    return is_placeholder(store, store->parent, store->target);
+}
+
+static void find_work(const struct store *store, struct slot *slot, void *found)
+{
+    (void)store;
+    *(bool *)found |= slot_is(slot, WORK);
+    release(slot->fd);
+}
+
+void placeholder_remove(const struct store *store)
+{
+    int saved = errno;
+    bool is_needed = is_placeholder(store, store->fd, PREVIOUS "/" TREE);
+    slots_each(store, find_work, &is_needed);
+    if (!is_needed && placeholder_stands(store))
+        is_needed = unlinkat(store->parent, store->target, AT_REMOVEDIR) != 0 && errno != ENOTEMPTY;
+    if (!is_needed)
+        unlinkat(store->fd, RECORD, 0);
+    errno = saved;
+}

@@ -1,0 +1,145 @@
+/* Files are told by inode, since a process in a jail or container has other paths for them. */
+#include "libtxn/users.h"
+
+#include "libtxn/descriptors.h"
+#include "libtxn/message.h"
+#include "libtxn/tree.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MAX_NAMED 5
+
+struct file {
+    uint64_t inode;
+    uint32_t major, minor;
+};
+
+struct files {
+    struct visitor visitor;
+    struct file *all;
+    size_t count, room;
+};
+
+static struct file file_of(const struct statx *status)
+{
+    return (struct file){status->stx_ino, status->stx_dev_major, status->stx_dev_minor};
+}
+
+static int compare(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct file));
+}
+
+static bool gather(struct visitor *visitor, const struct entry *entry)
+{
+    struct files *files = (struct files *)visitor;
+    if (files->count == files->room) {
+        files->room = 2 * files->room + 256;
+        struct file *larger = reallocarray(files->all, files->room, sizeof *larger);
+        if (!larger)
+            return false;
+        files->all = larger;
+    }
+    files->all[files->count++] = file_of(&entry->status);
+    return true;
+}
+
+static bool leads_to(const struct files *files, int directory, const char *link)
+{
+    struct statx status;
+    if (statx(directory, link, AT_STATX_DONT_SYNC, STATX_INO, &status) != 0)
+        return false;
+    struct file file = file_of(&status);
+    return bsearch(&file, files->all, files->count, sizeof file, compare);
+}
+
+static bool has_open(const struct files *files, int process)
+{
+    DIR *stream = stream_from(openat(process, "fd", O_DIRECTORY | O_CLOEXEC));
+    bool found = false;
+    if (!stream)
+        return false;
+    for (const struct dirent *entry; !found && (entry = next_entry(stream));)
+        found = leads_to(files, dirfd(stream), entry->d_name);
+    closedir(stream);
+    return found;
+}
+
+/* On Btrfs and overlays, maps has other device numbers than stat, so the path counts too. */
+static bool has_mapped(const struct files *files, int process)
+{
+    int fd = openat(process, "maps", O_RDONLY | O_CLOEXEC);
+    FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!maps) {
+        release(fd);
+        return false;
+    }
+    char *line = NULL;
+    bool found = false;
+    for (size_t size = 0; !found && getline(&line, &size, maps) > 0;) {
+        struct file file = {0};
+        /* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers */
+        sscanf(line, "%*s %*s %*s %x:%x %" SCNu64, &file.major, &file.minor, &file.inode);
+        found = bsearch(&file, files->all, files->count, sizeof file, compare) ||
+                strstr(line, files->visitor.label);
+    }
+    free(line);
+    fclose(maps);
+    return found;
+}
+
+static void name(struct users *users, int count, const char *pid, int process)
+{
+    char program[17] = "";
+    size_t used = strlen(users->text);
+    int fd = openat(process, "comm", O_RDONLY | O_CLOEXEC);
+    ssize_t length = read(fd, program, sizeof program - 1);
+    release(fd);
+    if (length > 0)
+        program[length - 1] = '\0';
+    if (count <= MAX_NAMED)
+        snprintf(users->text + used, sizeof users->text - used, "%spid %.10s (%.70s)",
+                 used ? ", " : "", pid, SHOWN(program));
+    else if (count == MAX_NAMED + 1)
+        snprintf(users->text + used, sizeof users->text - used, " and more");
+}
+
+static struct users search(const struct files *files, DIR *processes)
+{
+    struct users users = {0};
+    int count = 0;
+    for (const struct dirent *entry; (entry = next_entry(processes));) {
+        long pid = strtol(entry->d_name, NULL, 10);
+        if (pid <= 0 || pid == getpid())
+            continue;
+        int process = openat(dirfd(processes), entry->d_name, O_PATH | O_CLOEXEC);
+        if (leads_to(files, process, "cwd") || leads_to(files, process, "root") ||
+            has_open(files, process) || has_mapped(files, process))
+            name(&users, ++count, entry->d_name, process);
+        release(process);
+    }
+    return users;
+}
+
+/* Of a tree that cannot be read to its end, the first part has to do. */
+struct users users_of(int root, const char *path)
+{
+    struct files files = {.visitor = {.label = path, .enter = gather}};
+    struct users users = {0};
+    size_t told = strlen(message_text());
+    tree_visit(root, &files.visitor);
+    message_cut(told);
+    DIR *processes = files.all ? opendir("/proc") : NULL;
+    if (processes) {
+        qsort(files.all, files.count, sizeof *files.all, compare);
+        users = search(&files, processes);
+        closedir(processes);
+    }
+    free(files.all);
+    return users;
+}
