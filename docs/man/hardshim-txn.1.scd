@@ -21,7 +21,8 @@ deletes the copy, leaves _dir_ untouched, and says why on stderr. Processes that
 the command by two seconds are killed first.
 
 If *--dry-run* would list nothing, _dir_ stays in place, and *--undo* still refers to
-the commit before. A directory's time then counts only if it was set to a chosen value.
+the commit before. A directory's new time counts as a change only if the command chose
+it, as *touch -d* does.
 
 _dir_ need not exist, but its parent must. An empty directory stands in for it while the
 command runs, also for others: their *mkdir* finds it there, and their changes to it are
@@ -79,7 +80,7 @@ again. One that takes over a second shows its progress.
 	it does not recognise, and trees in use. A saved tree that proves to have been
 	written to is reported, and kept until the next *--clean*.
 
-Each line of the list has *added*, *removed*, *changed* (contents or type),
+Each line of a list of changes has *added*, *removed*, *changed* (contents or type),
 *attributes* (mode, owner, ACL, extended attributes, number of links, or made immutable)
 or *touched* (only the time); a path, quoted as in an event; and any new mode or owner.
 A new or altered device, or program that is setuid, setgid or has capabilities, is
