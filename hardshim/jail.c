@@ -100,9 +100,10 @@ static char **parse(struct policy *policy, int argc, char **argv)
     return command;
 }
 
-/* Under --learn, standard output gets nothing but the policy lines. */
-static FILE *take_output(void)
+/* Under --learn, standard output gets nothing but the policy lines, not even by its name. */
+static FILE *take_output(struct policy *policy)
 {
+    policy_protect(policy, "/proc/self/fd/1");
     FILE *out = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
     if (!out || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
         die("cannot keep standard output for the policy lines: %m");
@@ -138,7 +139,7 @@ int jail_main(int argc, char **argv)
     char **command = parse(&policy, argc, argv);
     if (policy.is_project)
         project_share(&policy);
-    FILE *out = policy.learns ? take_output() : NULL;
+    FILE *out = policy.learns ? take_output(&policy) : NULL;
     const char *const *lacking = command_prepare(&policy, command);
     int status = *lacking ? refuse_to_start(*command, lacking) : run(&policy, command);
     if (policy.is_project)

@@ -65,7 +65,7 @@ if seccomp.found() and jail_has_headers
     'jail/kernel.c', 'jail/launch.c', 'jail/listen.c', 'jail/log.c',
     'jail/mounts.c', 'jail/policy.c', 'jail/policy_file.c', 'jail/sockets.c', 'jail/supervisor.c',
     'jail/command.c', 'jail/learn.c', 'jail/lesson.c', 'jail/limits.c', 'jail/project.c',
-    'jail/terminal.c', 'jail/names.c', 'jail/netlink.c', 'jail/orders.c', 'jail/udp.c', 'jail/workers.c')
+    'jail/terminal.c', 'jail/view.c', 'jail/names.c', 'jail/netlink.c', 'jail/orders.c', 'jail/udp.c', 'jail/workers.c')
   jail_filters = custom_target('filters.c', output: 'filters.c', capture: true,
     command: [executable('make-filter', 'jail/make_filter.c', c_args: '-D_GNU_SOURCE', native: true,
       include_directories: root_include, dependencies: seccomp), cpu])

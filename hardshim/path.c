@@ -33,22 +33,28 @@ const char *path_from(const char *base, const char *path)
     return *result ? result : "/";
 }
 
-static const char *home_directory(void)
+/* By its name in HOME, or by its real one. */
+static const char *home_directory(bool is_real)
 {
     const char *home = getenv("HOME");
-    return path_from("/", home ? home : "/");
+    char *real = is_real && home ? realpath(home, NULL) : NULL;
+    return real ? keep(real) : path_from("/", home ? home : "/");
 }
 
 bool path_holds_home(const char *path)
 {
-    return strcmp(path, "/") == 0 || path_is_under(home_directory(), path);
+    return path_is_under(home_directory(false), path) || path_is_under(home_directory(true), path);
+}
+
+const char *path_within_home(const char *path)
+{
+    const char *home = home_directory(!path_is_under(path, home_directory(false)));
+    return path_is_under(path, home) ? path + strlen(home) : "";
 }
 
 bool path_is_too_wide(const char *path)
 {
-    const char *home = home_directory();
-    if (!*path || !strchr(path + 1, '/') || path_holds_home(path))
-        return true;
-    return path_is_under(path, home) &&
-           fnmatch("/.@(config|cache|local|local/share)", path + strlen(home), FNM_EXTMATCH) == 0;
+    return !*path || !strchr(path + 1, '/') || path_holds_home(path) ||
+           fnmatch("/.@(config|cache|local|local/share)", path_within_home(path), FNM_EXTMATCH) ==
+               0;
 }

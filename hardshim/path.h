@@ -1,4 +1,4 @@
-/* Paths as text. Nothing here looks at a file. */
+/* Paths as text. Nothing here looks at a file, but to find the real name of the home. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,6 +12,9 @@ const char *path_from(const char *base, const char *path);
 
 /* Whether the caller's home is this directory or lies in it. */
 bool path_holds_home(const char *path);
+
+/* What follows the caller's home in `path`, such as "/.ssh"; or "". */
+const char *path_within_home(const char *path);
 
 /* Whether a directory holds all kinds of the caller's files: a top-level one, the home or one above
  * it, or ~/.config, ~/.cache, ~/.local or ~/.local/share. */

@@ -24,8 +24,8 @@ privileges. With no options the jail has:
 _command_ is the program that your shell would run. One with a slash is shared too,
 read-only. If the jail lacks the program, its interpreter or its virtualenv, nothing
 runs, and the error names the *--ro* to add. PATH has those of your directories that
-are shared, and then the system's. A policy that sets PATH, or mounts your directory
-at one of the system's, makes its own choice.
+are shared, and then the system's. A policy that sets PATH, or mounts that name
+into a directory of the system's, makes its own choice.
 
 Inside *hardshim-txn*(1), the files that are discarded with _/scratch_ are named.
 
@@ -43,7 +43,8 @@ as a whole.
 
 A jail in the foreground whose standard input is your terminal gets a terminal of its
 own, with _/dev/tty_, job control and your window's size. It takes all that you type
-ahead. Your terminal's modes are put back at the end, unless *hardshim* gets SIGKILL.
+ahead. Your terminal's modes are put back at the end, unless *hardshim* dies of a signal
+that it does not pass on.
 
 In a pipeline or in the background, another program may need the keys. There the jail
 uses your descriptors and has no _/dev/tty_, so a prompt for a passphrase may fail or
@@ -61,12 +62,12 @@ of a name, *--chdir*, *--log* or limit counts. A path may start with ~/.
 	Print the policy lines for what _command_ was denied; see *LEARNING A POLICY*.
 
 *--project*
-	Share the working directory for writing, and start there. Git's hooks and config,
-	also of submodules, are read-only; a missing _.git/hooks_ is made first, and a new
-	_.git/commondir_ is removed at the end. Your home cannot be the project.
+	Share the working directory for writing, and start there. Git's hooks and config
+	are read-only; a missing _.git/hooks_ is made first, and a new _.git/commondir_ is
+	removed at the end. Your home cannot be the project.
 
 	The program can still leave code for you to run: in a Makefile, in a repository that
-	it makes or nests, or in hooks that lie in the work tree or behind a symlink.
+	it makes, in a submodule, or in hooks that lie in the work tree or behind a symlink.
 
 *--ro* _path_, *--rw* _path_
 	Share a file or directory at its own path. The innermost share decides
@@ -150,8 +151,8 @@ A file that it misses in its home is looked for in your working directory, which
 *project = yes*, and then in your home, which gives a *mount*. Caches that it makes anew
 are not offered.
 
-The program chooses what it asks for. Well-known secrets, shell start-up files, writes to
-the system, wide directories, sockets, DNS and link-local addresses come commented out;
+The program chooses what it asks for. Well-known secrets; writes to the system, your PATH
+or your dot files; wide directories, sockets, DNS and link-local addresses come commented out;
 other secrets do not. Variables, host names and *--listen* are not learnt. File calls
 are slower, and a signal can make one fail with EINTR.
 
@@ -161,7 +162,8 @@ The syntax is that of *hardshim.conf*(5), with one key for each option above but
 *--policy* and *--learn*; *project* takes yes or no. A section applies if it matches
 the path of _command_, as your PATH gives it. Relative paths
 start at the file's directory, and ~/ is your home. The limit is 64 KiB. An error
-names its line, and nothing runs.
+names its line, and nothing runs. The jail cannot write a policy file that it was given,
+nor the file that takes the lines of *--learn*.
 
 ```
 ro = ~/src/project
@@ -227,7 +229,7 @@ refused if one holds a socket that *--unix* does not list.
   many editors do with a file. Share its directory instead.
 - *A listed port.* With SO_REUSEPORT it can join a server of yours that uses that too.
 - *What it leaves under --rw:* scripts, symlinks, and setuid files with your uid.
-  Keep policy files and logs elsewhere.
+  Keep logs, and policy files that this jail is not given, elsewhere.
 - *Shared files as channels.* It can lock them, and open a FIFO even under *--ro*.
   Before Landlock ABI 9 it can reach a socket that is made there later, or one in
   a system directory.

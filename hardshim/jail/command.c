@@ -1,7 +1,7 @@
 #include "hardshim/jail/command.h"
 
 #include "hardshim/cli.h"
-#include "hardshim/jail/mounts.h"
+#include "hardshim/jail/view.h"
 #include "hardshim/program.h"
 
 #include <fcntl.h>
@@ -67,7 +67,7 @@ static void need(const struct policy *policy, const char *path, const char *shar
     size_t i = 0;
     while (lacking[i] && !path_is_under(path, lacking[i]))
         i++;
-    if (i < MAX_STEPS && !lacking[i] && !mounts_show(policy, path))
+    if (i < MAX_STEPS && !lacking[i] && (!view_shows(policy, path) || view_hides(policy, path)))
         lacking[i] = share;
 }
 
@@ -83,12 +83,16 @@ static void need_virtualenv(const struct policy *policy, const char *program)
 static void need_each_link(const struct policy *policy, const char *path)
 {
     need_virtualenv(policy, path);
-    for (int step = 0; step < MAX_STEPS && !mounts_replace(policy, path); step++) {
+    for (int step = 0; step < MAX_STEPS && !view_replaces(policy, path); step++) {
         char text[PATH_MAX] = "", directory[PATH_MAX];
         if (path_is_under(path, "/proc") || path_is_under(path, "/dev"))
             return;
         need(policy, path, command_home(path));
-        if (!realpath(parent_of(path), directory) || readlink(path, text, sizeof text - 1) < 0)
+        if (!realpath(parent_of(path), directory))
+            return;
+        path = path_from(directory, strrchr(path, '/') + 1);
+        need(policy, path, command_home(path));
+        if (readlink(path, text, sizeof text - 1) < 0)
             return;
         path = path_from(directory, text);
     }
@@ -100,9 +104,12 @@ static const char *as_shell_would(struct policy *policy, const char *name)
     const char *given = policy_variable(policy, "PATH"), *found = find_in(callers_path(), name);
     if (!found || (policy->has_own_path && strcmp(given, callers_path()) != 0))
         return NULL;
-    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
-        if (strcmp(at->source, parent_of(found)) == 0 && lists(JAIL_PATH, at->target))
+    char *rest = format("%s", JAIL_PATH);
+    for (const char *directory; (directory = strsep(&rest, ":"));) {
+        const char *inside = path_from(directory, name);
+        if (view_replaces(policy, inside) && is_file(view_source_of(policy, inside)))
             return NULL;
+    }
     return found;
 }
 
@@ -116,7 +123,7 @@ static void set_path(struct policy *policy, const char *name)
     for (const char *directory; (directory = strsep(&rest, ":"));) {
         directory = path_from(NULL, directory);
         bool has_command = callers && strcmp(directory, parent_of(callers)) == 0;
-        bool is_there = mounts_show(policy, directory) && access(directory, F_OK) == 0;
+        bool is_there = view_shows(policy, directory) && access(directory, F_OK) == 0;
         if (!strchr(directory, ':') && (has_command || is_there)) {
             list = format("%s%s:", list, directory);
             differs |= !lists(JAIL_PATH, directory);
@@ -147,11 +154,11 @@ static const char *share_command(struct policy *policy, char **command)
     if (policy->directory && **command != '/')
         return path_from(policy->directory, *command);
     if (!is_file(*command) ||
-        (**command != '/' && mounts_cover(policy, path_from(SCRATCH, *command))))
+        (**command != '/' && view_covers(policy, path_from(SCRATCH, *command))))
         return NULL;
     *command = (char *)path_from(NULL, *command);
     const char *cause =
-        mounts_cover(policy, *command) ? NULL : policy_set(policy, "ro", *command, NULL);
+        view_covers(policy, *command) ? NULL : policy_set(policy, "ro", *command, NULL);
     if (cause)
         die("cannot share %s with the jail: %s", quoted(*command), cause);
     return *command;

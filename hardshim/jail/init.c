@@ -136,8 +136,20 @@ static int tell_discarded(const char *path, const struct stat *status, int type,
     return 0;
 }
 
+static int final_status;
+
+static void give_up(int signal)
+{
+    (void)signal;
+    _exit(final_status);
+}
+
+/* The prisoner may have stopped the terminal, or filled a pipe. */
 static void finish(const struct plan *plan, int status)
 {
+    final_status = exit_status(status);
+    signal(SIGALRM, give_up);
+    alarm(GRACE_MS / 1000);
     if (plan->start.tells_discarded) {
         kill(-1, SIGKILL);
         nftw(SCRATCH, tell_discarded, 16, FTW_PHYS | FTW_MOUNT);
@@ -146,7 +158,7 @@ static void finish(const struct plan *plan, int status)
         warnx("warning: files left in the jail's home are no part of the transaction (%lu in all); "
               "to keep them, add --env HOME=DIR, with a DIR that --rw shares",
               discarded);
-    exit(exit_status(status));
+    exit(final_status);
 }
 
 /* One child at a time, so that no stream of orphans keeps us from seeing that hardshim has gone. */

@@ -8,6 +8,7 @@
 #include "hardshim/jail/names.h"
 #include "hardshim/jail/orders.h"
 #include "hardshim/jail/terminal.h"
+#include "hardshim/jail/view.h"
 #include "hardshim/libraries.h"
 #include "hardshim/program.h"
 
@@ -160,7 +161,7 @@ static void send_plan(const struct policy *policy, struct enforcement enforcemen
                           .learns = policy->learns,
                           .has_terminal = has_terminal,
                           .tells_discarded =
-                              getenv("HARDSHIM_TXN") && !mounts_share_at(policy, SCRATCH)};
+                              getenv("HARDSHIM_TXN") && !view_share_at(policy, SCRATCH)};
     order((struct message){.kind = START}, &start, sizeof start);
 }
 
@@ -176,7 +177,7 @@ int launch_jail(const struct policy *policy, struct enforcement enforcement, cha
     orders_close();
     waitpid(bubblewrap, NULL, 0);
     input_finish();
-    terminal_finish();
+    terminal_finish(CANNOT_START);
     kernel_explain_failure();
     die("the jail could not be set up, and nothing was run");
 }
@@ -217,8 +218,9 @@ int launch_wait(const struct policy *policy)
             timed_out = true;
         }
     }
+    orders_end(); /* in case someone has killed bubblewrap alone */
     input_finish();
-    terminal_finish();
+    terminal_finish(exit_status(status));
     if (timed_out)
         say("the jail ran past its --timeout, and was ended");
     return timed_out ? TIMED_OUT : exit_status(status);

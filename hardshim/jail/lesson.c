@@ -3,7 +3,7 @@
 #include "hardshim/cli.h"
 #include "hardshim/jail/command.h"
 #include "hardshim/jail/learn.h"
-#include "hardshim/jail/mounts.h"
+#include "hardshim/jail/view.h"
 #include "hardshim/suggest.h"
 
 #include <fnmatch.h>
@@ -40,6 +40,26 @@ static bool matches(const char *pattern, const char *text)
     return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
+static bool is_in_virtualenv(const char *path)
+{
+    for (; strcmp(path, "/") != 0; path = path_from(path, ".."))
+        if (access(format("%s/pyvenv.cfg", path), F_OK) == 0)
+            return true;
+    return false;
+}
+
+/* The home's dot files, git's own, and the directories of PATH; but to install is what a
+ * virtualenv is for. */
+static bool steers_programs(const char *path)
+{
+    const char *list = getenv("PATH");
+    bool is_dot_file = matches("/@(.*|bin?(/*))", path_within_home(path));
+    bool is_searched =
+        list && (strstr(format(":%s:", list), format(":%s:", path)) ||
+                 strstr(format(":%s:", list), format(":%s:", path_from(path, ".."))));
+    return (is_dot_file || is_searched || matches("*/.git?(/*)", path)) && !is_in_virtualenv(path);
+}
+
 /* Why a share of this path should not be taken on trust, or NULL. */
 static const char *objection(const struct line *line)
 {
@@ -52,7 +72,7 @@ static const char *objection(const struct line *line)
             return "this may hold secrets";
     if (line->writable && matches("/@(usr|etc|bin|sbin|lib*|boot|var/spool)/*", real))
         return "this would let it change the system";
-    if (line->writable && matches("*/@(.git|.*rc|.*profile|.local/bin|autostart|systemd)/*", names))
+    if (line->writable && (steers_programs(line->source) || steers_programs(real)))
         return "this would let it run code outside";
     return NULL;
 }
@@ -82,7 +102,7 @@ static void add(struct line line)
 /* The jail's home stands in for the caller's. */
 static struct line outside(const struct policy *policy, const char *path)
 {
-    const struct share *share = mounts_share_at(policy, path);
+    const struct share *share = view_share_at(policy, path);
     if (share && !share->alias)
         return (struct line){
             .source = path_from(share->source, format("./%s", path + strlen(share->target))),
@@ -97,7 +117,7 @@ static struct line outside(const struct policy *policy, const char *path)
 /* Until it is told where to start, the jail's home stands in for the working directory too. */
 static bool is_in_project(const struct policy *policy, const char *path)
 {
-    return !policy->directory && matches(SCRATCH "/?*", path) && !mounts_share_at(policy, path) &&
+    return !policy->directory && matches(SCRATCH "/?*", path) && !view_share_at(policy, path) &&
            access(path + strlen(SCRATCH "/"), F_OK) == 0 && !path_is_too_wide(path_from(NULL, "."));
 }
 
@@ -149,11 +169,11 @@ static void add_to_see(const struct policy *policy, const char *path)
         wants_project = true;
         return;
     }
-    if (!is_worth_sharing(&line) || mounts_hide(policy, path) || was_made_anew(path) ||
+    if (!is_worth_sharing(&line) || view_hides(policy, path) || was_made_anew(path) ||
         !realpath(line.source, real))
         return;
-    if (mounts_show(policy, path)) { /* by a link, whose target may be missing */
-        if (strcmp(real, line.source) == 0 || mounts_show(policy, real))
+    if (view_shows(policy, path)) { /* by a link, whose target may be missing */
+        if (strcmp(real, line.source) == 0 || view_shows(policy, real))
             return;
         line.source = line.target = format("%s", real);
     }
@@ -168,12 +188,16 @@ static void add_to_write(const struct policy *policy, const char *path, bool was
 {
     for (size_t i = 0; !was_denied && i < line_count; i++)
         was_denied = path_is_under(path, lines[i].target) && !lines[i].objection;
-    if (!was_denied || mounts_hide(policy, path))
+    if (!was_denied || view_hides(policy, path))
         return;
     if (!is_in_project(policy, path) && access(outside(policy, path).source, F_OK) != 0)
         path = path_from(path, "..");
+    char real[PATH_MAX];
     struct line line = outside(policy, path);
-    const struct share *share = mounts_share_at(policy, path);
+    /* A link in a share may be the prisoner's, so the line names what it leads to. */
+    if (view_shows(policy, path) && realpath(line.source, real) && strcmp(real, line.source) != 0)
+        line.source = line.target = path = format("%s", real);
+    const struct share *share = view_share_at(policy, path);
     bool can_make_its_own = !share && path_is_under(path, SCRATCH);
     line.writable = true;
     if (is_in_project(policy, path))
@@ -213,9 +237,12 @@ static void print_hiding(const char *directory, FILE *out)
 static void print_share(const struct policy *policy, const struct line *line, FILE *out)
 {
     const char *objected = line->objection;
-    const struct share *old = mounts_share_at(policy, line->target);
+    const struct share *old = view_share_at(policy, line->target);
     if (old && strcmp(old->target, line->target) == 0 && !objected)
         fputs("# The next line counts once you remove the one that shares this read-only.\n", out);
+    char real[PATH_MAX];
+    if (!objected && realpath(line->source, real) && strcmp(real, line->source) != 0)
+        fprintf(out, "# The next line leads to %s\n", quoted(real));
     if (strcmp(line->source, line->target) == 0)
         print(out, objected, line->writable ? "rw" : "ro", line->source);
     else
@@ -228,7 +255,7 @@ static void print_share(const struct policy *policy, const struct line *line, FI
 static void print_socket(const struct policy *policy, const char *path, FILE *out)
 {
     struct stat status;
-    const struct share *share = mounts_share_at(policy, path);
+    const struct share *share = view_share_at(policy, path);
     if (!(share && share->sockets) && !strstr(path, "/nscd/") && stat(path, &status) == 0 &&
         S_ISSOCK(status.st_mode))
         print(out, "a server outside can act for it", "unix", path);

@@ -4,6 +4,7 @@
 #include "hardshim/jail/mounts.h"
 
 #include "hardshim/cli.h"
+#include "hardshim/jail/view.h"
 
 #include <argz.h>
 #include <dirent.h>
@@ -16,8 +17,6 @@
 
 #define COVER "cover" /* in place of an option of bubblewrap's: what lies on a hidden path */
 
-static const char *const system_directories[] = {"/usr", "/etc",   "/opt",   "/bin",    "/sbin",
-                                                 "/lib", "/lib32", "/lib64", "/libx32", NULL};
 static const char *const private_directories[] = {SCRATCH, "/tmp", "/var/tmp", "/dev/shm", NULL};
 
 static struct mount {
@@ -39,71 +38,6 @@ static void plan(const char *option, const char *source, const char *target)
 {
     mounts = allocated(reallocarray(mounts, mount_count + 1, sizeof *mounts));
     mounts[mount_count++] = (struct mount){option, source, target};
-}
-
-static bool is_root(const struct share *share)
-{
-    return strcmp(share->target, "/") == 0;
-}
-
-static bool is_shared(const struct policy *policy, const char *path)
-{
-    for (size_t i = 0; i < policy->share_count; i++)
-        if (!policy->shares[i].alias && path_is_under(path, policy->shares[i].target) &&
-            !(is_root(&policy->shares[i]) &&
-              (path_is_under(path, "/tmp") || path_is_under(path, "/dev") ||
-               path_is_under(path, SCRATCH))))
-            return true;
-    return false;
-}
-
-bool mounts_cover(const struct policy *policy, const char *path)
-{
-    for (const char *const *directory = system_directories; *directory; directory++)
-        if (path_is_under(path, *directory))
-            return true;
-    return is_shared(policy, path);
-}
-
-const struct share *mounts_share_at(const struct policy *policy, const char *path)
-{
-    const struct share *inner = NULL;
-    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
-        if (path_is_under(path, at->target) && (!is_root(at) || is_shared(policy, path)) &&
-            (!inner || strlen(at->target) + !at->writable > strlen(inner->target)))
-            inner = at;
-    return inner;
-}
-
-bool mounts_show(const struct policy *policy, const char *path)
-{
-    return mounts_cover(policy, path) || mounts_share_at(policy, path);
-}
-
-bool mounts_replace(const struct policy *policy, const char *path)
-{
-    const struct share *share = mounts_share_at(policy, path);
-    return share && strcmp(share->source, share->target) != 0 &&
-           (!share->alias || !mounts_cover(policy, share->target));
-}
-
-/* Where a path of the jail lies outside, as far as the shares tell. */
-static const char *source_of(const struct policy *policy, const char *path)
-{
-    const struct share *share = mounts_share_at(policy, path);
-    return share ? path_from(share->source, format("./%s", path + strlen(share->target))) : path;
-}
-
-#define EACH_HIDDEN(policy, path)                                                                  \
-    for (const char *(path) = NULL;                                                                \
-         ((path) = argz_next((policy)->hidden, (policy)->hidden_size, path));)
-
-bool mounts_hide(const struct policy *policy, const char *path)
-{
-    EACH_HIDDEN(policy, hidden)
-    if (path_is_under(source_of(policy, path), hidden))
-        return true;
-    return false;
 }
 
 static void plan_entry(const char *option, const char *source, const char *target)
@@ -129,17 +63,12 @@ static void plan_root(const char *option, const char *source)
     closedir(directory);
 }
 
-static bool is_mounted(const struct policy *policy, const struct share *share)
-{
-    return !share->alias || !mounts_cover(policy, share->target);
-}
-
-static void plan_share(const struct policy *policy, const struct share *share)
+static void plan_share(const struct share *share)
 {
     const char *option = share->writable ? "--bind" : "--ro-bind";
-    if (is_root(share))
+    if (strcmp(share->target, "/") == 0)
         plan_root(option, share->source);
-    else if (is_mounted(policy, share))
+    else
         plan(option, share->source, share->target);
 }
 
@@ -154,8 +83,8 @@ static int find_secret(const char *path, const struct stat *status, int type, st
 static int plan_without_secrets(const char *path, const struct stat *status, int type,
                                 struct FTW *place)
 {
-    if (type == FTW_NS || find_secret(path, status, type, place) || is_shared(planned, path) ||
-        mounts_hide(planned, path))
+    if (type == FTW_NS || find_secret(path, status, type, place) ||
+        view_has_share_over(planned, path) || view_hides(planned, path))
         return FTW_SKIP_SUBTREE;
     path = format("%s", path);
     if (type == FTW_D && (place->level == 0 || nftw(path, find_secret, 16, FTW_PHYS) != 0)) {
@@ -172,7 +101,7 @@ static void pin_way_to(const struct policy *policy, const struct share *inner)
 {
     const struct share *outer = NULL;
     for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
-        if (is_mounted(policy, at) && strcmp(at->target, inner->target) != 0 &&
+        if (!at->alias && strcmp(at->target, inner->target) != 0 &&
             path_is_under(inner->target, at->target) &&
             (!outer || strlen(at->target) + !at->writable > strlen(outer->target)))
             outer = at;
@@ -187,38 +116,51 @@ static void pin_way_to(const struct policy *policy, const struct share *inner)
     }
 }
 
+/* `path`, which lies at or below `from`, at the same place below `to`. */
+static const char *moved(const char *path, const char *from, const char *to)
+{
+    return path_from(to, format("./%s", path + strlen(from)));
+}
+
 /* A directory is covered by an empty one, and a file by one that cannot be opened. */
-static void plan_cover(const struct policy *policy, const char *hidden, const char *target)
+static void plan_cover(const struct policy *policy, const char *path, const char *target,
+                       bool hides)
 {
     struct stat status;
-    if (strcmp(source_of(policy, target), hidden) != 0 || stat(hidden, &status) != 0)
+    const struct share *share = view_share_at(policy, target);
+    if (strcmp(view_source_of(policy, target), path) != 0 || stat(path, &status) != 0)
         return;
-    plan(COVER, S_ISDIR(status.st_mode) ? NULL : "/dev/null", target);
+    if (hides)
+        plan(COVER, S_ISDIR(status.st_mode) ? NULL : "/dev/null", target);
+    else if (share && share->writable && !view_hides(policy, target))
+        plan("--ro-bind", path, target);
+    else
+        return;
     pin_way_to(policy, &(struct share){.target = target});
 }
 
-static void plan_hiding(const struct policy *policy, const char *hidden)
+/* Hides each path of an argz vector, or makes it read-only, wherever the jail would show it. */
+static void plan_covers(const struct policy *policy, const char *paths, size_t size, bool hides)
 {
-    if (mounts_cover(policy, hidden) && !mounts_share_at(policy, hidden))
-        plan_cover(policy, hidden, hidden);
-    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
-        if (is_mounted(policy, at) && path_is_under(hidden, at->source))
-            plan_cover(policy, hidden,
-                       path_from(at->target, format("./%s", hidden + strlen(at->source))));
+    for (const char *path = NULL; (path = argz_next(paths, size, path));) {
+        if (view_covers(policy, path) && !view_share_at(policy, path))
+            plan_cover(policy, path, path, hides);
+        for (const struct share *at = policy->shares; at < policy->shares + policy->share_count;
+             at++)
+            if (!at->alias && path_is_under(path, at->source))
+                plan_cover(policy, path, moved(path, at->source, at->target), hides);
+    }
 }
 
-/* A read-only share must be so under each name that a writable one has. */
-static void plan_under_aliases(const struct policy *policy, const struct share *inner)
+/* A share's second name shows the very mounts that its real name does. */
+static void plan_aliases(const struct policy *policy)
 {
-    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++) {
-        if (!at->alias || !at->writable || !is_mounted(policy, at) ||
-            !path_is_under(inner->target, at->source))
-            continue;
-        const char *target =
-            path_from(at->target, format("./%s", inner->target + strlen(at->source)));
-        plan("--ro-bind", inner->source, target);
-        pin_way_to(policy, &(struct share){.target = target});
-    }
+    size_t count = mount_count;
+    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
+        for (size_t i = 0; at->alias && !view_covers(policy, at->target) && i < count; i++)
+            if (path_is_under(mounts[i].target, at->source))
+                plan(mounts[i].option, mounts[i].source,
+                     moved(mounts[i].target, at->source, at->target));
 }
 
 static bool has_udp(const struct policy *policy)
@@ -232,21 +174,22 @@ static bool has_udp(const struct policy *policy)
 static void plan_defaults(const struct policy *policy)
 {
     for (const char *const *directory = system_directories; *directory; directory++)
-        if (!is_shared(policy, *directory) && (geteuid() != 0 || strcmp(*directory, "/etc") != 0))
+        if (!view_has_share_over(policy, *directory) &&
+            (geteuid() != 0 || strcmp(*directory, "/etc") != 0))
             plan_entry("--ro-bind", *directory, *directory);
     for (const char *const *directory = private_directories; *directory; directory++)
-        if (!is_shared(policy, *directory))
+        if (!view_has_share_over(policy, *directory))
             plan("--tmpfs", NULL, *directory);
     plan("--dev", NULL, "/dev");
     plan("--proc", NULL, "/proc");
 
-    if (geteuid() == 0 && !is_shared(policy, "/etc") &&
+    if (geteuid() == 0 && !view_has_share_over(policy, "/etc") &&
         nftw("/etc", plan_without_secrets, 16, FTW_PHYS | FTW_ACTIONRETVAL) != 0)
         die("cannot look for secrets in /etc: %m");
 
     /* systemd-resolved keeps this file in /run. */
     char *resolver = has_udp(policy) ? realpath("/etc/resolv.conf", NULL) : NULL;
-    if (resolver && !mounts_cover(policy, keep(resolver)))
+    if (resolver && !view_covers(policy, keep(resolver)))
         plan("--ro-bind", resolver, resolver);
 }
 
@@ -290,14 +233,14 @@ void mounts_add(struct arguments *list, const struct policy *policy, int hosts, 
     planned = policy;
     plan_defaults(policy);
     for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++) {
-        plan_share(policy, at);
-        if (!at->alias && !at->writable) {
+        if (!at->alias)
+            plan_share(at);
+        if (!at->alias && !at->writable)
             pin_way_to(policy, at);
-            plan_under_aliases(policy, at);
-        }
     }
-    EACH_HIDDEN(policy, hidden)
-    plan_hiding(policy, hidden);
+    plan_covers(policy, policy->hidden, policy->hidden_size, true);
+    plan_covers(policy, policy->protected, policy->protected_size, false);
+    plan_aliases(policy);
     if (hosts >= 0)
         plan("--ro-bind-data", format("%d", hosts), "/etc/hosts");
     if (passwd >= 0)

@@ -1,8 +1,8 @@
 #include "hardshim/jail/names.h"
 
 #include "hardshim/cli.h"
-#include "hardshim/jail/mounts.h"
 #include "hardshim/jail/netlink.h"
+#include "hardshim/jail/view.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -82,7 +82,7 @@ int names_passwd_file(const struct policy *policy)
 {
     const struct passwd *known = getpwuid(getuid());
     const char *home = policy_variable(policy, "HOME");
-    if (mounts_share_at(policy, "/etc/passwd") || strpbrk(home, ":\n"))
+    if (view_share_at(policy, "/etc/passwd") || strpbrk(home, ":\n"))
         return -1;
     int file = memfd_create("passwd", MFD_CLOEXEC);
     FILE *own = fopen("/etc/passwd", "re");

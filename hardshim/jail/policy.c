@@ -236,3 +236,10 @@ const char *policy_variable(const struct policy *policy, const char *name)
             value = format("%s", at + strlen(start));
     return value;
 }
+
+void policy_protect(struct policy *policy, const char *path)
+{
+    char real[PATH_MAX];
+    if (realpath(path, real) && argz_add(&policy->protected, &policy->protected_size, real) != 0)
+        die("out of memory");
+}

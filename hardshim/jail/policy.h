@@ -17,8 +17,8 @@ struct share {
 struct policy {
     struct share *shares;
     size_t share_count;
-    char *hidden; /* real paths, as an argz vector */
-    size_t hidden_size;
+    char *hidden, *protected; /* real paths, as argz vectors; no share makes the latter writable */
+    size_t hidden_size, protected_size;
     struct ranges connect, listen, accept;
     char *variables; /* NAME=VALUE strings, as an argz vector */
     size_t variables_size;
@@ -32,6 +32,9 @@ struct policy {
 /* `base` is the directory that relative paths start from, or NULL for the working directory. If
  * `policy` is NULL the value's form alone is checked. Returns NULL, or what is wrong. */
 const char *policy_set(struct policy *policy, const char *key, const char *value, const char *base);
+
+/* Keeps a file from being written, if it exists. This shares nothing. */
+void policy_protect(struct policy *policy, const char *path);
 
 /* The value that a variable will have, or NULL. */
 const char *policy_variable(const struct policy *policy, const char *name);

@@ -45,6 +45,8 @@ void policy_read(struct policy *policy, const char *file, const char *program)
                      strncmp(file, "/dev/std", strlen("/dev/std")) != 0 &&
                      !path_is_under(file, "/dev/fd");
     const char *base = has_place ? dirname(format("%s", file)) : NULL;
+    if (has_place)
+        policy_protect(policy, file);
     int fd = copy_of(file);
     struct config_reader reader = config_reader_on(fd, buffer, sizeof buffer);
     bool applies = true;

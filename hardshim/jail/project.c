@@ -2,22 +2,42 @@
 
 #include "hardshim/cli.h"
 
+#include <errno.h>
 #include <glob.h>
+#include <limits.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* Submodules and linked work trees have such files too. */
-#define GIT_FILES                                                                                  \
-    ".git/{,modules/*/,modules/*/*/,worktrees/*/}{hooks,config,config.worktree,commondir}"
-#define REDIRECTION ".git/commondir"
+#define GIT_DIRECTORIES ".git/{,modules/*/,modules/*/*/,worktrees/*/}"
+#define GIT_FILES GIT_DIRECTORIES "{hooks,config,config.worktree,commondir}"
 
-static bool is_watched;
+/* The git directories that have no commondir. Being pinned, they cannot be swapped for links. */
+static struct watched {
+    const char *path;
+    mode_t mode;
+    struct watched *next;
+} * watched;
 
 static void set(struct policy *policy, const char *key, const char *path)
 {
     const char *cause = policy_set(policy, key, path, NULL);
     if (cause)
         die("--project: %s: %s", quoted(path), cause);
+}
+
+static void watch(const char *here, const char *config)
+{
+    char real[PATH_MAX];
+    struct stat status;
+    const char *directory = path_from(path_from(here, config), "..");
+    if (!realpath(config, real) || strcmp(real, format("%s/config", directory)) != 0 ||
+        stat(directory, &status) != 0 || access(format("%s/commondir", directory), F_OK) == 0)
+        return;
+    struct watched *entry = keep(malloc(sizeof *entry));
+    *entry = (struct watched){directory, status.st_mode, watched};
+    watched = entry;
 }
 
 void project_share(struct policy *policy)
@@ -32,22 +52,28 @@ void project_share(struct policy *policy)
     if (!policy->directory)
         set(policy, "chdir", here);
     if (lstat(".git", &git) == 0 && S_ISREG(git.st_mode))
-        set(policy, "ro", ".git");
+        policy_protect(policy, ".git");
     /* What is missing cannot be made read-only. */
     if (S_ISDIR(git.st_mode))
         mkdir(".git/hooks", ACCESSPERMS);
     glob(GIT_FILES, GLOB_BRACE, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        set(policy, "ro-try", found.gl_pathv[i]);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        policy_protect(policy, found.gl_pathv[i]);
+        watch(here, found.gl_pathv[i]);
+    }
     globfree(&found);
-    is_watched = S_ISDIR(git.st_mode) && access(REDIRECTION, F_OK) != 0;
 }
 
-/* With that file, git takes its hooks and config from another directory. No mount can keep it out,
- * as git would stumble over the empty file beneath. */
+/* With a file commondir, git takes its hooks and config from another directory. No mount can keep
+ * it out, as git would stumble over the empty file beneath. */
 void project_check(void)
 {
-    if (is_watched && unlink(REDIRECTION) == 0)
-        say("warning: the jail wrote " REDIRECTION
-            ", which would give git other hooks; it is removed");
+    for (const struct watched *at = watched; at; at = at->next) {
+        const char *file = format("%s/commondir", at->path);
+        chmod(at->path, at->mode & ALLPERMS);
+        if (unlink(file) == 0)
+            say("warning: removed %s, which would have given git other hooks", quoted(file));
+        else if (errno != ENOENT && errno != EROFS)
+            say("warning: do not run git before you have removed %s: %m", quoted(file));
+    }
 }

@@ -5,7 +5,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -16,18 +18,22 @@ static int master = -1, slave, screen;
 static struct termios callers_modes;
 static pthread_t shower;
 static bool is_raw;
+static _Atomic bool last_key_interrupts;
 
 static bool is_callers_terminal(int fd)
 {
     return tcgetsid(fd) >= 0;
 }
 
-/* Another program of a pipeline, such as a pager, may want the keys. */
+/* Another program of a pipeline, such as a pager, may want the keys. One that has made the
+ * terminal raw has them already. */
 static bool is_interactive(void)
 {
     struct stat output;
-    return tcgetpgrp(STDIN_FILENO) == getpgrp() && fstat(STDOUT_FILENO, &output) == 0 &&
-           !S_ISFIFO(output.st_mode) && !S_ISSOCK(output.st_mode);
+    return tcgetattr(STDIN_FILENO, &callers_modes) == 0 &&
+           (callers_modes.c_lflag & (ICANON | ISIG)) && tcgetpgrp(STDIN_FILENO) == getpgrp() &&
+           fstat(STDOUT_FILENO, &output) == 0 && !S_ISFIFO(output.st_mode) &&
+           !S_ISSOCK(output.st_mode);
 }
 
 bool terminal_open(void)
@@ -37,7 +43,7 @@ bool terminal_open(void)
     if ((screen = open("/dev/tty", O_RDWR | O_CLOEXEC)) < 0 ||
         (master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 || unlockpt(master) != 0 ||
         (slave = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
-        tcgetattr(screen, &callers_modes) != 0 || tcsetattr(slave, TCSANOW, &callers_modes) != 0)
+        tcsetattr(slave, TCSANOW, &callers_modes) != 0)
         die("cannot make a terminal for the jail: %m");
     return terminal_resize();
 }
@@ -78,8 +84,10 @@ static void *pass_keys(void *unused)
     char keys[4096];
     for (ssize_t size; (size = read(screen, keys, sizeof keys)) > 0;) {
         struct termios modes;
-        if (tcgetattr(master, &modes) == 0 && (modes.c_lflag & ISIG) &&
-            modes.c_cc[VQUIT] != _POSIX_VDISABLE && memchr(keys, modes.c_cc[VQUIT], (size_t)size))
+        bool has_signals = tcgetattr(master, &modes) == 0 && (modes.c_lflag & ISIG);
+        last_key_interrupts = has_signals && (cc_t)keys[size - 1] == modes.c_cc[VINTR];
+        if (has_signals && modes.c_cc[VQUIT] != _POSIX_VDISABLE &&
+            memchr(keys, modes.c_cc[VQUIT], (size_t)size))
             orders_end();
         else
             put(master, keys, size);
@@ -111,11 +119,27 @@ static void restore_modes(void)
     is_raw = false;
 }
 
+/* A raw terminal would turn a Ctrl-D among them into a zero byte. */
+static void pass_lines_typed_ahead(void)
+{
+    char line[4096];
+    struct pollfd typed = {.fd = screen, .events = POLLIN};
+    for (ssize_t size, total = 0;
+         total < (ssize_t)sizeof line / 2 && poll(&typed, 1, 0) == 1 && typed.revents == POLLIN &&
+         (size = read(screen, line, sizeof line - 1)) >= 0;
+         total += size) {
+        if ((callers_modes.c_lflag & ICANON) && (size == 0 || line[size - 1] != '\n'))
+            line[size++] = (char)callers_modes.c_cc[VEOF];
+        put(master, line, size);
+    }
+}
+
 void terminal_relay_keys(void)
 {
     struct termios raw = callers_modes;
     if (master < 0)
         return;
+    pass_lines_typed_ahead();
     cfmakeraw(&raw);
     atexit(restore_modes);
     is_raw = tcsetattr(screen, TCSADRAIN, &raw) == 0;
@@ -128,9 +152,11 @@ void terminal_end_line(void)
         put(screen, "\r", 1);
 }
 
-void terminal_finish(void)
+void terminal_finish(int status)
 {
     if (master >= 0)
         pthread_join(shower, NULL);
     restore_modes();
+    if (last_key_interrupts && status == 128 + SIGINT)
+        kill(0, SIGINT);
 }

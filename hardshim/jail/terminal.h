@@ -20,5 +20,6 @@ bool terminal_resize(void);
 /* After a line of our own on standard error, which a raw terminal leaves open. */
 void terminal_end_line(void);
 
-/* Once the jail has ended: shows the rest of its output, and gives the terminal its modes back. */
-void terminal_finish(void);
+/* Once the jail has ended: shows the rest of its output, and gives the terminal its modes back.
+ * A Ctrl-C that ended it with `status` then reaches the caller's script too. */
+void terminal_finish(int status);

@@ -68,7 +68,8 @@ def test_the_policy_may_choose_the_program(jail, home):
     script(home / "tools/ls", "#!/bin/sh\necho mine")
     env = {"PATH": f"{home}/tools:{PATH}"}
     assert jail.output(["--env", "PATH=/usr/bin"], ["ls"], env=env) == ""
-    assert jail.output(["--mount", "tools:/usr/local/bin"], ["ls"], env=env) == "mine"
+    for mount in "tools:/usr/local/bin", "tools/ls:/usr/bin/ls":
+        assert jail.output(["--mount", mount], ["ls"], env=env) == "mine"
 
 
 @pytest.mark.parametrize("is_outside", [True, False])
@@ -100,3 +101,13 @@ def test_a_tilde_is_the_home(jail, home):
     line = "cat file ~/copy/file; echo $A; bash -c '</dev/tcp/127.0.0.1/9' 2>&- || true"
     assert jail.sh(options, line, env={"HOME": home}, cwd=os.sep) == "texttextb"
     assert "event=connect" in (home / "log").read_text()
+
+
+def test_a_directory_of_path_that_is_not_really_there(jail, home):
+    tool = script(home / "real/ls", "#!/bin/sh\necho mine")
+    (home / "top").mkdir()
+    (home / "top/bin").symlink_to(tool.parent)
+    for directory, options in ("top/bin", ["--ro=top"]), ("real", ["--ro=.", "--hide=real"]):
+        env = {"PATH": f"{home}/{directory}:{PATH}"}
+        assert f"add --ro {tool}\n" in jail.run(options, ["ls"], env=env).stderr
+        assert jail.output([*options, "--ro", tool], ["ls"], env=env) == "mine"

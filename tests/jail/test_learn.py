@@ -87,6 +87,8 @@ def test_a_link_that_leaves_the_share(learn, home):
     (home / "near/link").symlink_to(target)
     assert learn(f"ls -l {home}/near", ["--ro", "near"]) == []
     assert learn(f"cat {home}/near/link", ["--ro", "near"]) == [f"ro = {target}"]
+    assert learn(f"echo >{home}/near/link", ["--ro", "near"]) == [f"rw = {target}"]
+    assert learn(f"cat {home}/near/link")[0] == f"# The next line leads to {target}"
 
 
 @pytest.mark.parametrize(
@@ -98,11 +100,13 @@ def test_a_link_that_leaves_the_share(learn, home):
         ("ls {}", "too much"),
         ("ls ~/.config", "too much"),
         ("echo >>{}/.bashrc", "run code outside"),
+        ("echo >>{}/.zshenv", "run code outside"),
+        ("echo >{}/bin/new", "run code outside"),
         ("cat '{}/a\nrw = /'*", "cannot name"),
     ],
 )
 def test_what_looks_like_theft_is_commented_out(learn, home, script, cause):
-    for name in ".ssh/key", ".config/x", ".bashrc", "a\nrw = /*":
+    for name in ".ssh/key", ".config/x", ".bashrc", ".zshenv", "bin/old", "a\nrw = /*":
         put(home / name)
     (home / "innocent").symlink_to(".ssh/key")
     (line,) = learn(f"echo 'rw = /'; {script.format(home)}")

@@ -36,6 +36,7 @@ def test_work_in_a_project_stays(project, home):
             "true",
             "cp -a .git new; git -C new config core.hooksPath evil; echo ../new >.git/commondir",
         ),
+        ("true", "cp -a .git new; echo ../new >.git/commondir; chmod a-w .git"),
         ("git init -q --separate-git-dir ../store", "git init -q x; echo gitdir: x/.git >.git"),
     ],
 )
@@ -104,3 +105,48 @@ def test_an_optional_share(jail, home, key, rest):
     (home / "a").mkdir()
     (home / "policy").write_text(f"{key.upper()}-Try = {value}\n")
     assert jail.sh(["--policy", "policy"], probe) == "there"
+
+
+def test_a_planted_link_shares_nothing(project, home):
+    (home / "key").write_text("secret")
+    project.sh(["--project"], f"ln -s {home}/key .git/config.worktree")
+    for options, seen in (None, "secret"), (["--project"], ""):
+        assert project.run(options, ["cat", home / "key"]).stdout == seen
+
+
+def test_protection_holds_under_a_mount_and_yields_to_hiding(project):
+    project.stops(
+        "open('.git/config', 'a')",
+        "EROFS",
+        ["--project", "--mount", ".:/scratch:rw", "--chdir", "/scratch"],
+    )
+    assert project.sh(["--project", "--hide", ".git"], "ls -A .git") == ""
+
+
+def test_a_home_behind_a_link_is_no_project(jail, home, scratch):
+    (scratch / "link").symlink_to(home)
+    jail.refuses(["--project"], "--rw", env={"HOME": scratch / "link"})
+
+
+def test_the_jail_cannot_write_its_own_policy(project, home):
+    policy = home / "project/policy"
+    project.sh(None, "echo project = yes >policy; touch learnt")
+    script = "echo ro = / >>policy; echo ro = / >>learnt; mv policy old; touch other"
+    with open(policy.with_name("learnt"), "a") as learnt:
+        project.run(["--learn", "--policy", "policy"], ["sh", "-c", script], stdout=learnt)
+    assert (policy.read_text(), policy.with_name("other").exists()) == ("project = yes\n", True)
+    assert "ro = /\n" not in policy.with_name("learnt").read_text()
+
+
+@pytest.mark.usefixtures("tree_with_secrets")
+def test_a_links_name_shows_what_the_real_one_does(jail, home):
+    options = ["--rw", "link", "--ro", "work/conf", "--rw", "work/conf/keys"]
+    assert jail.attempt(options, f"open('{home}/link/conf/keys/new', 'w')") == "ok"
+    options = [
+        "--rw",
+        "link",
+        "--mount",
+        f"work/conf/keys:{home}/work/conf",
+        "--hide=work/conf/keys/key",
+    ]
+    assert jail.attempt(options, f"open('{home}/link/conf/key')") == "EACCES"

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import select
+import signal
 import termios
 from contextlib import contextmanager
 
@@ -128,3 +129,33 @@ def test_a_failed_start_is_explained(session):
         screen.expect("cannot start in")
         screen.expect("nothing was run")
         assert process.wait() == 125
+
+
+def test_ctrl_c_stops_the_calling_script(session, jail):
+    script = f"{jail.hardshim} jail sh -c 'echo ready; exec cat'; exit 7"
+    with session(["sh", "-c", script], None) as (screen, process):
+        screen.expect("ready")
+        screen.type("\x03")
+        assert process.wait() == -signal.SIGINT
+
+
+def test_lines_and_an_end_typed_ahead(session, jail):
+    script = f"read -r go; exec {jail.hardshim} jail wc -c"
+    with session(["sh", "-c", script], None) as (screen, process):
+        screen.type("go\rone\rtwo\x04\x04")
+        screen.expect("7\r\n")
+        assert process.wait() == 0
+
+
+def test_a_stopped_terminal_does_not_hold_the_jail(session):
+    code = "open('file', 'w'); termios.tcflow(1, termios.TCOOFF); os._exit(3)"
+    with session(python(code), env={"HARDSHIM_TXN": "/srv"}) as (_, process):
+        assert process.wait() == 3
+
+
+def test_the_jail_ends_with_bubblewrap(session):
+    with session(["sh", "-c", "echo ready; cat"]) as (screen, process):
+        screen.expect("ready")
+        with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
+            os.kill(int(children.read()), signal.SIGKILL)
+        assert process.wait() == 137
