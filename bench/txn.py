@@ -78,12 +78,13 @@ def inside(smoke: bool) -> list[Row]:
 def _copy(files: int, per_directory: int, again: bool, peaks: list[int], side: str) -> float:
     with _new_tree(files, per_directory) as tree:
         peak = tree.with_name("peak")
-        txn = ["time", "-f%M", "-o", peak, HARDSHIM, "txn", "--no-sync", tree, "--", "true"]
+        txn = ["time", "-f%M", "-o", peak, HARDSHIM, "txn", "--no-sync", tree, "--", "touch", tree]
+        # A commit that changes nothing would swap nothing.
         if again and side == "ours":
-            _must(txn)
+            _must([*txn, "-d@1"])
             _must(["sync", "-f", tree])
         begun = time.perf_counter_ns()
-        _must(txn if side == "ours" else ["cp", "-a", tree, tree.with_name("copy")])
+        _must([*txn, "-d@2"] if side == "ours" else ["cp", "-a", tree, tree.with_name("copy")])
         taken = time.perf_counter_ns() - begun
         if side == "ours":
             peaks.append(int(peak.read_text()) * 1024)

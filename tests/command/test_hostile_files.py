@@ -78,7 +78,9 @@ def test_race_removes_only_its_link_when_the_directory_is_swapped(scratch):
             if "stopped by SIGSTOP" in line:
                 os.kill(int(line.split()[0]), signal.SIGCONT)
     assert (other / "job").read_text() == "kept"
-    assert list((scratch / "moved").iterdir()) == []
+    # What the command wrote takes the link's place.
+    (left,) = (scratch / "moved").iterdir()
+    assert (left.is_symlink(), left.read_text()) == (False, "x\n")
 
 
 @pytest.mark.root
