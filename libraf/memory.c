@@ -63,7 +63,7 @@ static const char *obstacle_to_reading(const struct pages *pages, uint64_t size)
 {
     uintptr_t known_page = (uintptr_t)pages->batch & -pages->page_size;
     if (!pages_readable((struct span){known_page, known_page + pages->page_size}))
-        return "a memory scan is needed, but MADV_POPULATE_READ is unavailable";
+        return "a memory scan is needed, but the kernel cannot be asked which pages are readable";
     if (pages->source == FROM_NOWHERE && size > MOST_TO_SCAN_BLINDLY)
         return "a memory scan is needed, but the pages in use cannot be told from the rest";
     return NULL;

@@ -1,11 +1,16 @@
 #include "libraf/pages.h"
 
+#include "common/sys/readable.h"
 #include "common/sys/sys.h"
 #include "libraf/proc.h"
 
+#include <errno.h>
+#include <linux/futex.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+
+#define NEVER_MAPPED ((const void *)(UINTPTR_MAX - 1))
 
 #define ENTRY_PRESENT (1ULL << 63)
 #define ENTRY_SWAPPED (1ULL << 62)
@@ -42,10 +47,31 @@ void pages_close(const struct pages *pages)
         sys_close(pages->pagemap);
 }
 
+/* Before Linux 5.14 the kernel rejects the advice, even for no page at all. */
+static bool is_unknown_advice(long result)
+{
+    return result == -EINVAL && SYS(madvise, 0, 0, MADV_POPULATE_READ) == -EINVAL;
+}
+
 /* The madvise fails for guard regions, device memory, and pages past the end of a file. */
 bool pages_readable(struct span span)
 {
-    return SYS(madvise, span.begin, span.end - span.begin, MADV_POPULATE_READ) == 0;
+    long result = SYS(madvise, span.begin, span_size(span), MADV_POPULATE_READ);
+    if (is_unknown_advice(result))
+        return !memory_is_readable(NEVER_MAPPED, 1) && /* or else a filter is answering */
+               memory_is_readable((const void *)span.begin, span_size(span));
+    return result == 0;
+}
+
+/* The kernel makes the private copy of the page that our write would have faulted for. The futex
+ * call adds zero to a word. */
+bool pages_writable(struct span page)
+{
+    long result = SYS(madvise, page.begin, span_size(page), MADV_POPULATE_WRITE);
+    if (is_unknown_advice(result))
+        result = SYS(futex, &result, FUTEX_WAKE_OP_PRIVATE, 0, 0, page.begin,
+                     FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0));
+    return result != -EINVAL && result != -EFAULT;
 }
 
 /* With an old size of zero, mremap duplicates a shared mapping and refuses a private one. */

@@ -20,6 +20,9 @@ void pages_close(const struct pages *pages);
 /* Whether these whole pages can be read without a fault. */
 bool pages_readable(struct span span);
 
+/* The same for writing to one page. */
+bool pages_writable(struct span page);
+
 /* Whether a write to this page would reach other processes. In doubt, it would not. */
 bool pages_shared(struct span page);
 

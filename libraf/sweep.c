@@ -1,9 +1,9 @@
 #include "libraf/sweep.h"
 
-#include "common/sys/sys.h"
 #include "libraf/arch/arch.h"
+#include "libraf/pages.h"
 
-#include <errno.h>
+#include <unistd.h>
 
 /* A processor fetches ahead only within a page. Reading eight pages in step keeps it busy. */
 #define STREAMS 8
@@ -26,13 +26,6 @@ static bool may_hold_canary(struct span span)
     return found[0] | found[1] | found[2] | found[3];
 }
 
-/* The kernel makes the private copy of the page that our write would have faulted for. */
-static bool can_be_written(struct span page)
-{
-    long result = SYS(madvise, page.begin, span_size(page), MADV_POPULATE_WRITE);
-    return result != -EINVAL && result != -EFAULT;
-}
-
 void sweep(struct span pages, void (*visit)(struct span))
 {
     uintptr_t size = (uintptr_t)getpagesize();
@@ -43,7 +36,7 @@ void sweep(struct span pages, void (*visit)(struct span))
             continue;
         for (uintptr_t at = block.begin; at < block.end; at += size) {
             struct span page = {at, at + size};
-            if (may_hold_canary(page) && can_be_written(page))
+            if (may_hold_canary(page) && pages_writable(page))
                 visit(page);
         }
     }

@@ -13,6 +13,7 @@ pytestmark = [pytest.mark.long, pytest.mark.root]
 # The tests to run of each file. Emulation is slow, so none repeats a race.
 GUARDS = {
     "raf/test_renewal.py": "awkward_processes a_new_canary_without_repair_aborts",
+    "raf/test_fibers.py": "a_kernel_that_cannot_populate_pages",
     "raf/test_api.py": "linked_program",
     "raceguard/test_entry_points.py": "each_open_is_refused each_open_still_writes_a_harmless_file",
     "raceguard/test_foreign_link_entry_points.py": "a_link_to_roots_file_is_refused",
@@ -55,10 +56,8 @@ def run_sample(guest, sample, *options):
     assert re.search(r"^\d+ passed(?!.*skipped)", done.stdout, re.M)
 
 
-def test_the_guards(guest, kernel):
-    """libraf scans memory and coroutine stacks only from Linux 5.14."""
-    without_scans = ["-k", "not (awkward and (memory or coroutine))"]
-    run_sample(guest, GUARDS, *(without_scans if kernel == "5.10" else []))
+def test_the_guards(guest):
+    run_sample(guest, GUARDS)
 
 
 def test_the_command(guest):

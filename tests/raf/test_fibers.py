@@ -47,6 +47,17 @@ def test_awkward_hosts(fibers, arguments, preload, verdict):
     assert fibers(arguments, preload) == ([verdict.strip()], [])
 
 
+@pytest.mark.parametrize("scan", ["auto", "memory"])
+@pytest.mark.parametrize("ending", ["", "unmapped-unseen", "read-only"])
+def test_a_kernel_that_cannot_populate_pages(ending, scan, preload, verdict):
+    """As before Linux 5.14."""
+    inject = "--inject=madvise:error=EINVAL"
+    argv = ["strace", "-f", "-o/dev/null", inject, "-E", f"LD_PRELOAD={''.join(map(str, preload))}"]
+    done = run([*argv, victim("raf/fibers"), *f"flag 3 1 {ending}".split()], env={"RAF_SCAN": scan})
+    scanned = "scanned " * (scan == "memory" and bool(preload))
+    assert (done.returncode, done.stdout, done.stderr) == (0, scanned + verdict, "")
+
+
 @pytest.mark.root
 @pytest.mark.parametrize("options", ["", "chroot", "drop-root", "makecontext drop-root"])
 def test_a_child_leaves_its_parents_shared_stacks_alone(fibers, options, preload):
