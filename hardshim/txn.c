@@ -233,5 +233,7 @@ int txn_main(int argc, char **argv)
         return unless_signalled(CANNOT_START);
     if (signals_received())
         return abort_with(&txn, 0, "interrupted");
+    if (txn.is_new)
+        say("note: %s is a new directory", quoted(txn.store.target_path));
     return finish(&txn, &options, keeper_run(&txn, options.command));
 }

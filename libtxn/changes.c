@@ -1,5 +1,6 @@
 /* The list is for reviewing an untrusted program's work, and a program can set sizes and times. So
- * an entry counts as untouched only by its inode and ctime, and any other is compared in full. */
+ * an entry counts as untouched only by its inode and ctime, where those tell, and any other is
+ * compared in full. */
 #include "libtxn/changes.h"
 
 #include "libtxn/contents.h"
@@ -21,6 +22,7 @@ struct listing {
     const struct txn *txn;
     struct manifest manifest;
     bool only_set_id;
+    bool reads_every_file;     /* where a write through a mapping can leave the ctime alone */
     bool seeks_any, has_found; /* the walk ends at the first change */
     change_hook *found;
     void *context;
@@ -39,6 +41,8 @@ static int open_beneath(int root, const char *path)
     }
     int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     int fd = directory < 0 ? -1 : openat(directory, *path ? path : ".", flags);
+    if (fd >= 0)
+        fcntl(fd, F_SETFL, O_NONBLOCK | O_NOATIME);
     release(directory);
     return fd;
 }
@@ -69,11 +73,30 @@ static bool same_links_and_flags(const struct entry *entry, struct node old)
              was.stx_nlink == now->stx_nlink));
 }
 
+/* A flag from chattr, a chosen access time, or a hard link to another file than before. None is
+ * worth a line, but each is worth a commit. */
+static bool has_unlisted_change(const struct listing *listing, const struct entry *entry,
+                                struct node old)
+{
+    const struct statx *now = &entry->status;
+    struct statx was;
+    if (statx(old.parent, old.name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_ATIME, &was) != 0)
+        return true;
+    bool is_chosen = nanoseconds(now->stx_atime) < nanoseconds(was.stx_atime) &&
+                     nanoseconds(was.stx_atime) < listing->txn->copied_at;
+    bool is_relinked = !S_ISDIR(now->stx_mode) && now->stx_nlink > 1 &&
+                       now->stx_ino != listing->manifest.record.copy;
+    uint64_t new_flags = now->stx_attributes & ~was.stx_attributes;
+    return is_chosen || is_relinked || (new_flags & (STATX_ATTR_NODUMP | STATX_ATTR_COMPRESSED));
+}
+
 static enum change_kind compare(const struct listing *listing, const struct entry *entry)
 {
     const struct record *then = &listing->manifest.record, now = record_of(entry);
     bool is_directory = S_ISDIR(now.mode);
-    if (now.inode == then->copy && latest_moment(now.changed) < listing->txn->copied_at)
+    bool is_untouched =
+        now.inode == then->copy && latest_moment(now.changed) < listing->txn->copied_at;
+    if (is_untouched && !(listing->reads_every_file && S_ISREG(now.mode)))
         return UNCHANGED;
     if ((now.mode ^ then->mode) & S_IFMT || (!is_directory && now.size != then->size))
         return CHANGED;
@@ -91,6 +114,8 @@ static enum change_kind compare(const struct listing *listing, const struct entr
              !same_links_and_flags(entry, old) || !xattrs_are_equal(new, old))
         kind = ATTRIBUTES;
     else if (now.modified != then->modified && (!is_directory || has_given_time))
+        kind = TOUCHED;
+    else if (listing->seeks_any && !is_untouched && has_unlisted_change(listing, entry, old))
         kind = TOUCHED;
     release(old.fd);
     if (!is_directory)
@@ -172,6 +197,7 @@ static bool enter(struct visitor *visitor, const struct entry *entry)
 static bool walk(struct listing *listing)
 {
     listing->visitor = (struct visitor){.label = listing->txn->store.target_path, .enter = enter};
+    listing->reads_every_file = contents_change_silently(listing->txn->tree);
     manifest_open(&listing->manifest, listing->txn->slot.fd, BEFORE);
     bool ok = tree_visit(listing->txn->tree, &listing->visitor);
     if (ok)

@@ -139,10 +139,29 @@ static bool exchange(struct swap *swap)
     return true;
 }
 
+static bool stop_at_mount(struct visitor *visitor, const struct entry *entry)
+{
+    return !entry->is_mount ||
+           fail(EXDEV, "%s has a mount at %.250s, which would go with it; unmount that first",
+                SHOWN(visitor->label), SHOWN(entry->path));
+}
+
+/* All that --force does not overrule. */
+static bool has_no_mount(const struct swap *swap, int root)
+{
+    struct visitor visitor = {.label = swap->store->target_path, .enter = stop_at_mount};
+    size_t told = strlen(message_text());
+    if (!tree_visit(root, &visitor) && errno == EXDEV)
+        return false;
+    message_cut(told);
+    return true;
+}
+
 static bool outgoing_is_unchanged(struct swap *swap, int root)
 {
     swap->outgoing.root = root;
-    bool unchanged = root >= 0 && (swap->force || tree_is_unchanged(swap->outgoing));
+    bool unchanged =
+        root >= 0 && (swap->force ? has_no_mount(swap, root) : tree_is_unchanged(swap->outgoing));
     release(root);
     return unchanged;
 }
@@ -300,7 +319,7 @@ bool engine_undo(const char *directory, unsigned flags, cancel_hook *cancelled)
     bool ok = false;
     if (slot.fd < 0) {
         fail(ENOENT, "%s has no commit of yours to undo", SHOWN(store.target_path));
-    } else if (!store_has_target(&store)) {
+    } else if (!(flags & FORCE ? placeholder_make(&store) : store_has_target(&store))) {
         fail(ENOENT, "%s does not exist; the tree from before the commit is %s",
              SHOWN(store.target_path), SHOWN(slot_tree_path(&store, &slot).text));
         release(slot.fd);

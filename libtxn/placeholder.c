@@ -38,12 +38,20 @@ static bool is_placeholder(const struct store *store, int directory, const char 
            strcmp(recorded.text, identity_of(directory, name).text) == 0;
 }
 
+/* Only a link is our record. */
+static void forget(const struct store *store)
+{
+    char letter;
+    if (readlinkat(store->fd, RECORD, &letter, 1) > 0)
+        unlinkat(store->fd, RECORD, 0);
+}
+
 /* The store has inherited the parent's group and default ACL, and passes them on. */
 bool placeholder_make(const struct store *store)
 {
     if (store_has_target(store))
         return true;
-    unlinkat(store->fd, RECORD, 0);
+    forget(store);
     if (mkdirat(store->fd, UNPLACED, 0777) == 0 &&
         symlinkat(identity_of(store->fd, UNPLACED).text, store->fd, RECORD) == 0 &&
         renameat2(store->fd, UNPLACED, store->parent, store->target, RENAME_NOREPLACE) == 0)
@@ -73,6 +81,6 @@ void placeholder_remove(const struct store *store)
     if (!is_needed && placeholder_stands(store))
         is_needed = unlinkat(store->parent, store->target, AT_REMOVEDIR) != 0 && errno != ENOTEMPTY;
     if (!is_needed)
-        unlinkat(store->fd, RECORD, 0);
+        forget(store);
     errno = saved;
 }

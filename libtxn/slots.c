@@ -212,6 +212,19 @@ void slots_tidy(const struct store *store)
     slots_each(store, tidy, NULL);
 }
 
+static void tidy_work(const struct store *store, struct slot *slot, void *context)
+{
+    if (slot_is(slot, WORK))
+        tidy(store, slot, context);
+    else
+        release(slot->fd);
+}
+
+void slots_tidy_work(const struct store *store)
+{
+    slots_each(store, tidy_work, NULL);
+}
+
 void slots_each(const struct store *store,
                 void (*visit)(const struct store *store, struct slot *slot, void *context),
                 void *context)

@@ -73,6 +73,9 @@ void slot_make_previous(const struct store *store, struct slot *slot);
 /* Finishes what killed transactions and an undo have left. */
 void slots_tidy(const struct store *store);
 
+/* The same, for the transactions that have died and no other slot. */
+void slots_tidy_work(const struct store *store);
+
 /* Calls `visit` with each slot, which is its to close. */
 void slots_each(const struct store *store,
                 void (*visit)(const struct store *store, struct slot *slot, void *context),

@@ -109,17 +109,18 @@ static void name(struct users *users, int count, const char *pid, int process)
         snprintf(users->text + used, sizeof users->text - used, " and more");
 }
 
+/* Our own descriptors in the tree are those of this search. */
 static struct users search(const struct files *files, DIR *processes)
 {
     struct users users = {0};
     int count = 0;
     for (const struct dirent *entry; (entry = next_entry(processes));) {
         long pid = strtol(entry->d_name, NULL, 10);
-        if (pid <= 0 || pid == getpid())
+        if (pid <= 0)
             continue;
         int process = openat(dirfd(processes), entry->d_name, O_PATH | O_CLOEXEC);
         if (leads_to(files, process, "cwd") || leads_to(files, process, "root") ||
-            has_open(files, process) || has_mapped(files, process))
+            (pid != getpid() && has_open(files, process)) || has_mapped(files, process))
             name(&users, ++count, entry->d_name, process);
         release(process);
     }

@@ -22,7 +22,8 @@ the command by two seconds are killed first.
 
 If *--dry-run* would list nothing, _dir_ stays in place, and *--undo* still refers to
 the commit before. A directory's new time counts as a change only if the command chose
-it, as *touch -d* does.
+it, as *touch -d* does. So do a flag from *chattr*(1), an access time that was set back and
+a regrouped hard link, which are not listed.
 
 _dir_ need not exist, but its parent must. An empty directory stands in for it while the
 command runs, also for others: their *mkdir* finds it there, and their changes to it are
@@ -54,7 +55,8 @@ again. One that takes over a second shows its progress.
 	The command must not answer for you. So if it has read from stdin, or could have
 	written to it, you are asked on _/dev/tty_, and with no terminal that is a no. It
 	could have written to a named pipe, a file that has changed, and whatever it also
-	inherits on another descriptor. Type-ahead on a terminal never counts.
+	inherits on another descriptor. Type-ahead on a terminal never counts, and its
+	modes are put back first.
 
 	Unless stdin is a terminal or a like device, the command gets it through a pipe, and
 	cannot seek. Outside a jail, root's command can still reach the original in _/proc_.
@@ -69,7 +71,7 @@ again. One that takes over a second shows its progress.
 
 *--force*
 	With *--undo*: go ahead although _dir_ has changed. The displaced tree is kept, and
-	you are told where.
+	you are told where. A mount within _dir_ still stops it.
 
 *--list*
 	Show the kind, time and path of each tree that is saved beside _dir_: *undo*; *kept*,

@@ -22,6 +22,12 @@ struct line {
 
 static struct line at_first;
 
+/* With keys of its own choice, the command could turn the terminal's reply to a query into a y. */
+static struct {
+    int fd;
+    struct termios modes;
+} terminals[2] = {{.fd = STDIN_FILENO}};
+
 /* What a file on standard input would answer now. It is empty for any other input. */
 static struct line peek(void)
 {
@@ -32,6 +38,10 @@ static struct line peek(void)
 
 void answer_prepare(void)
 {
+    terminals[1].fd = open("/dev/tty", O_RDWR | O_CLOEXEC);
+    for (int i = 0; i < 2; i++)
+        if (tcgetattr(terminals[i].fd, &terminals[i].modes) != 0)
+            terminals[i].fd = -1;
     if (input_open_any() != STDIN_FILENO)
         at_first = peek();
 }
@@ -89,14 +99,12 @@ static bool ask(int input, int output)
 bool user_agrees(bool was_read)
 {
     const char *why = objection(was_read);
+    const int asked = why ? 1 : 0;
+    tcsetattr(terminals[asked].fd, TCSAFLUSH, &terminals[asked].modes);
     if (!why)
         return ask(STDIN_FILENO, STDERR_FILENO);
-    int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
-    if (terminal < 0) {
-        say("%s, so that cannot answer, and there is no terminal to ask on", why);
-        return false;
-    }
-    bool agrees = ask(terminal, terminal);
-    close(terminal);
-    return agrees;
+    if (terminals[1].fd >= 0)
+        return ask(terminals[1].fd, terminals[1].fd);
+    say("%s, so that cannot answer, and there is no terminal to ask on", why);
+    return false;
 }

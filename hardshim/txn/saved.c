@@ -67,7 +67,7 @@ int saved_list(const char *directory)
 {
     struct store store;
     open_store(&store, directory);
-    slots_tidy(&store);
+    slots_tidy_work(&store);
     slots_each(&store, list, stdout);
     close_store(&store);
     if (fflush(stdout) == 0 && !ferror(stdout))

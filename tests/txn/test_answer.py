@@ -140,3 +140,16 @@ def test_the_terminal_is_asked_and_type_ahead_does_not_count(site, ahead, answer
     os.close(master)
     os.close(terminal)
     assert texts(site.dir)["a"] == ("old\n" if status else "new\n")
+
+
+def test_the_command_cannot_choose_the_terminals_keys(site):
+    """With these keys, a terminal's late reply to a query would be a "y" and its end."""
+    master, slave = os.openpty()
+    with site.start(site.argv(f"{WORK}; stty kill '$' eof R", "--ask"), stdin=slave) as txn:
+        while txn.stderr.read(1) != "?":
+            pass
+        os.write(master, b"\033[1;2$yRRn\n")
+        assert txn.wait() == 1
+    os.close(master)
+    os.close(slave)
+    assert texts(site.dir)["a"] == "old\n"

@@ -4,7 +4,7 @@ import re
 
 from support.build import BUILD, SOURCE
 from support.elf import exports
-from support.process import run
+from support.process import PYTHON, run
 from support.txn import finish, texts
 
 LIBRARY = BUILD / "libtxn/libtxn.so.1"
@@ -30,3 +30,14 @@ def test_the_manuals_example_needs_no_namespace_and_minds_a_running_command(site
         site.run(["./a.out", site.dir])
         finish(command, 75)
     assert "leaked" not in texts(site.dir)
+
+
+def test_a_callers_own_working_directory_is_not_deleted(site, public):
+    code = f"""if True:
+        import ctypes, os
+        txn = ctypes.CDLL("{public(LIBRARY)}")
+        os.chdir("dir")
+        for _ in range(2):
+            assert txn.txn_commit(txn.txn_begin(b"{site.dir}")) == 0
+        print(open("a").read(), end="")"""
+    assert site.run([PYTHON, "-c", code]).stdout == "old\n"

@@ -3,6 +3,8 @@
 import os
 import resource
 import signal
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -214,3 +216,54 @@ def test_the_longest_name_that_fits_is_not_shortened(site):
     site.dir = site.dir.rename(site.home / ("x" * (254 - len(suffix))))
     site.txn(UPDATE)
     assert (site.home / f".{site.dir.name}{suffix}/previous").is_dir()
+
+
+@pytest.mark.parametrize(
+    "script, shown",
+    [
+        ("touch -a -d @5 a", "stat -c %X a"),
+        ("chattr +d a", "lsattr a"),
+        ("rm a2 b2; ln a b2; ln sub/b a2", "[ a -ef a2 ] || echo regrouped"),
+    ],
+)
+def test_an_unlisted_change_is_committed(site, script, shown):
+    site.sh("cd dir; touch -r a sub/b; ln a a2; ln sub/b b2")
+    before = site.sh(f"cd dir; {shown}")
+    site.txn(f"cd dir; {script}")
+    assert site.sh(f"cd dir; {shown}") != before
+
+
+def test_a_write_that_leaves_no_ctime_is_listed_and_committed(make_site):
+    """On tmpfs, through a page that was read first. The copy of `z` outlasts a clock tick."""
+    code = (
+        "import mmap; f = open('dir/a', 'r+'); m = mmap.mmap(f.fileno(), 0); m[0]; m[:3] = b'new'"
+    )
+    with tempfile.TemporaryDirectory(prefix="hs-", dir="/dev/shm") as base:
+        os.chmod(base, 0o755)
+        site = make_site(Path(base))
+        site.sh("yes | head -c 40M >dir/z")
+        assert "changed    a" in site.txn([PYTHON, "-c", code], "--dry-run").stdout
+        site.txn([PYTHON, "-c", code])
+        assert (site.dir / "a").read_text() == "new\n"
+
+
+def test_a_list_leaves_the_undone_tree(site):
+    site.txn(UPDATE)
+    site.undo()
+    assert kinds(site) == kinds(site) == ["old"]
+
+
+def test_a_forced_undo_brings_a_removed_directory_back(site):
+    site.txn(UPDATE)
+    site.sh("rm -r dir")
+    site.undo("--force")
+    assert texts(site.dir) == OLD
+
+
+@pytest.mark.root
+def test_a_forced_undo_takes_no_mount_along(make_site, scratch):
+    site = make_site(scratch, {})
+    site.txn(UPDATE)
+    script = f"mount -t tmpfs none dir/sub; {site.hardshim} txn --undo --force dir"
+    assert "has a mount at sub" in site.run(["unshare", "--mount", "sh", "-c", script], 75).stderr
+    assert kinds(site) == ["undo"]
