@@ -20,6 +20,12 @@ static bool is_file(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+static bool is_the_jails_own(const char *path)
+{
+    return path_is_under(path, "/proc") ||
+           (path_is_under(path, "/dev") && !path_is_under(path, "/dev/shm"));
+}
+
 static const char *parent_of(const char *path)
 {
     return dirname(format("%s", path));
@@ -83,10 +89,9 @@ static void need_virtualenv(const struct policy *policy, const char *program)
 static void need_each_link(const struct policy *policy, const char *path)
 {
     need_virtualenv(policy, path);
-    for (int step = 0; step < MAX_STEPS && !view_replaces(policy, path); step++) {
+    for (int step = 0; step < MAX_STEPS && !is_the_jails_own(path) && !view_replaces(policy, path);
+         step++) {
         char text[PATH_MAX] = "", directory[PATH_MAX];
-        if (path_is_under(path, "/proc") || path_is_under(path, "/dev"))
-            return;
         need(policy, path, command_home(path));
         if (!realpath(parent_of(path), directory))
             return;
@@ -170,7 +175,8 @@ const char *const *command_prepare(struct policy *policy, char **command)
     const char *path = *name ? as_shell_would(policy, name) : share_command(policy, command);
     if (!path)
         name = "";
-    for (int step = 0; path && is_file(path) && step < MAX_STEPS; step++) {
+    for (int step = 0; path && !is_the_jails_own(path) && is_file(path) && step < MAX_STEPS;
+         step++) {
         need_each_link(policy, path);
         path = interpreter_of(policy, path, &name);
     }
