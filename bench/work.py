@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from bench import calls
 from bench.measure import BOTH_SIDES, Row, at_most, compare, interleave
+from support.etc import Etc
 from support.process import PYTHON, run, start
 from support.servers import unpacked
 
@@ -40,10 +41,17 @@ class Work(NamedTuple):
     before: str  # a script that is not timed
     command: str  # {top} is the directory of the set-up
     target: float = 0
+    settings: str = ""  # for /etc/hardshim.conf, in a mount namespace
 
 
 WORKS = [
     Work("`tar x`", EMPTY_OUT, "tar -C out -xf tree.tar", 1.05),
+    Work(
+        "`tar x` under `classic`",
+        EMPTY_OUT,
+        "tar -C out -xf tree.tar",
+        settings="raceguard.syscalls = classic",
+    ),
     Work("`cp -a`", EMPTY_OUT, "cp -a package/tree out", 1.05),
     Work("`rsync -a`", EMPTY_OUT, "{rsync} -a package/tree out", 1.05),
     Work("`chmod -R`", "true", "chmod -R go-w package/tree", 1.15),
@@ -71,8 +79,10 @@ def _once(work: Work, top: Path, side: str) -> float:
     run(["sh", "-ec", work.before], cwd=top, check=True)
     argv = shlex.split(work.command.format(top=top, rsync=unpacked("usr/bin/rsync")))
     env = {"RACEGUARD_LEVEL": "hardened" if side == "hardened" else "standard"}
-    pin = partial(calls.prepare, True)
-    with start(argv, SIDES[side], env, cwd=top, stdout=subprocess.DEVNULL, preexec_fn=pin) as tool:
+    options = {"preexec_fn": partial(calls.prepare, True)}
+    if work.settings:
+        options = Etc(top, work.settings).options(then=options["preexec_fn"])
+    with start(argv, SIDES[side], env, cwd=top, stdout=subprocess.DEVNULL, **options) as tool:
         errors = tool.stderr.read()
         _, status, usage = os.wait4(tool.pid, 0)
     if status != 0 or errors:
