@@ -113,9 +113,8 @@ static enum change_kind compare(const struct listing *listing, const struct entr
     else if (now.mode != then->mode || now.uid != then->uid || now.gid != then->gid ||
              !same_links_and_flags(entry, old) || !xattrs_are_equal(new, old))
         kind = ATTRIBUTES;
-    else if (now.modified != then->modified && (!is_directory || has_given_time))
-        kind = TOUCHED;
-    else if (listing->seeks_any && !is_untouched && has_unlisted_change(listing, entry, old))
+    else if ((now.modified != then->modified && (!is_directory || has_given_time)) ||
+             (listing->seeks_any && !is_untouched && has_unlisted_change(listing, entry, old)))
         kind = TOUCHED;
     release(old.fd);
     if (!is_directory)
