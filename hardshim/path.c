@@ -33,6 +33,11 @@ const char *path_from(const char *base, const char *path)
     return *result ? result : "/";
 }
 
+const char *path_moved(const char *path, const char *from, const char *to)
+{
+    return path_from(to, format("./%s", path + strlen(from)));
+}
+
 /* By its name in HOME, or by its real one. */
 static const char *home_directory(bool is_real)
 {

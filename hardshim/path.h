@@ -10,6 +10,9 @@ bool path_is_under(const char *path, const char *directory);
  * directory. */
 const char *path_from(const char *base, const char *path);
 
+/* `path`, which lies at or below `from`, at the same place below `to`. */
+const char *path_moved(const char *path, const char *from, const char *to);
+
 /* Whether the caller's home is this directory or lies in it. */
 bool path_holds_home(const char *path);
 

@@ -104,13 +104,9 @@ static struct line outside(const struct policy *policy, const char *path)
 {
     const struct share *share = view_share_at(policy, path);
     if (share && !share->alias)
-        return (struct line){
-            .source = path_from(share->source, format("./%s", path + strlen(share->target))),
-            .target = path};
+        return (struct line){.source = view_source_of(policy, path), .target = path};
     if (path_is_under(path, SCRATCH) && getenv("HOME"))
-        return (struct line){.source =
-                                 path_from(getenv("HOME"), format(".%s", path + strlen(SCRATCH))),
-                             .target = path};
+        return (struct line){.source = path_moved(path, SCRATCH, getenv("HOME")), .target = path};
     return (struct line){.source = path, .target = path};
 }
 

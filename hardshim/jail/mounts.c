@@ -116,12 +116,6 @@ static void pin_way_to(const struct policy *policy, const struct share *inner)
     }
 }
 
-/* `path`, which lies at or below `from`, at the same place below `to`. */
-static const char *moved(const char *path, const char *from, const char *to)
-{
-    return path_from(to, format("./%s", path + strlen(from)));
-}
-
 /* A directory is covered by an empty one, and a file by one that cannot be opened. */
 static void plan_cover(const struct policy *policy, const char *path, const char *target,
                        bool hides)
@@ -148,7 +142,7 @@ static void plan_covers(const struct policy *policy, const char *paths, size_t s
         for (const struct share *at = policy->shares; at < policy->shares + policy->share_count;
              at++)
             if (!at->alias && path_is_under(path, at->source))
-                plan_cover(policy, path, moved(path, at->source, at->target), hides);
+                plan_cover(policy, path, path_moved(path, at->source, at->target), hides);
     }
 }
 
@@ -160,7 +154,7 @@ static void plan_aliases(const struct policy *policy)
         for (size_t i = 0; at->alias && !view_covers(policy, at->target) && i < count; i++)
             if (path_is_under(mounts[i].target, at->source))
                 plan(mounts[i].option, mounts[i].source,
-                     moved(mounts[i].target, at->source, at->target));
+                     path_moved(mounts[i].target, at->source, at->target));
 }
 
 static bool has_udp(const struct policy *policy)

@@ -1,7 +1,5 @@
 #include "hardshim/jail/view.h"
 
-#include "hardshim/cli.h"
-
 #include <argz.h>
 #include <string.h>
 
@@ -58,7 +56,7 @@ bool view_replaces(const struct policy *policy, const char *path)
 const char *view_source_of(const struct policy *policy, const char *path)
 {
     const struct share *share = view_share_at(policy, path);
-    return share ? path_from(share->source, format("./%s", path + strlen(share->target))) : path;
+    return share ? path_moved(path, share->target, share->source) : path;
 }
 
 /* A share within a hidden directory is still seen. */

@@ -10,7 +10,7 @@
  * call wherever that is safe. */
 struct outcome guard_open(struct name name, int flags, mode_t mode, const void *next);
 
-/* The same for a `how` that the kernel accepts, and that has no RESOLVE_IN_ROOT. */
+/* The same for a `how` that the kernel accepts. */
 struct outcome guard_openat2(struct name name, const struct open_how *how, const void *next);
 
 /* The same, for a descriptor that is to go to fdopen or fdopendir, which call fcntl. */

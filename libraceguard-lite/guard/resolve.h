@@ -1,5 +1,6 @@
-/* The `resolve` flags of a program's openat2. They only forbid ways to a file, and our walk knows
- * nothing of them. So the kernel is asked whether they allow the way to what the walk has pinned.
+/* The `resolve` flags of a program's openat2. Our walk obeys only RESOLVE_IN_ROOT. The others
+ * forbid ways to a file, so the kernel is asked whether they allow the way to what the walk has
+ * pinned.
  */
 #pragma once
 
