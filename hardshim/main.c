@@ -1,4 +1,4 @@
-#include "hardshim/cli.h"
+#include "hardshim/util/cli.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 #include "hardshim/enable/confinement.h"
 
-#include "hardshim/cli.h"
 #include "hardshim/enable/filter.h"
-#include "hardshim/enable/syntax.h"
-#include "hardshim/enable/unit.h"
-#include "hardshim/libraries.h"
+#include "hardshim/host/libraries.h"
+#include "hardshim/host/systemd/syntax.h"
+#include "hardshim/host/systemd/unit.h"
+#include "hardshim/util/cli.h"
 
 #include <fnmatch.h>
 #include <string.h>

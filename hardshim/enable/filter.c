@@ -1,9 +1,9 @@
 #include "hardshim/enable/filter.h"
 
-#include "hardshim/cli.h"
-#include "hardshim/enable/syntax.h"
-#include "hardshim/guard_calls.h"
-#include "hardshim/libraries.h"
+#include "hardshim/host/guard_calls.h"
+#include "hardshim/host/libraries.h"
+#include "hardshim/host/systemd/syntax.h"
+#include "hardshim/util/cli.h"
 
 #include <string.h>
 

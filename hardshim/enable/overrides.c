@@ -2,8 +2,8 @@
 
 #include "common/config/file.h"
 #include "common/sys/scratch.h"
-#include "hardshim/cli.h"
-#include "hardshim/enable/system_mode.h"
+#include "hardshim/host/system_mode.h"
+#include "hardshim/util/cli.h"
 
 #include <fcntl.h>
 #include <string.h>

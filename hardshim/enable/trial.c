@@ -1,8 +1,8 @@
 #include "hardshim/enable/trial.h"
 
-#include "hardshim/cli.h"
-#include "hardshim/i386.h"
-#include "hardshim/safe_path.h"
+#include "hardshim/host/i386.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/safe_path.h"
 
 #include <errno.h>
 #include <fcntl.h>

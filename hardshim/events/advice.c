@@ -3,9 +3,9 @@
  */
 #include "hardshim/events/advice.h"
 
-#include "hardshim/cli.h"
 #include "hardshim/events/report.h"
-#include "hardshim/suggest.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/suggest.h"
 
 #include <inttypes.h>
 #include <stdio.h>

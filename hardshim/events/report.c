@@ -1,8 +1,8 @@
 #include "hardshim/events/report.h"
 
-#include "hardshim/cli.h"
 #include "hardshim/events/stamp.h"
-#include "hardshim/json.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/json.h"
 
 #include <inttypes.h>
 #include <stdio.h>

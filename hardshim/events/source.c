@@ -1,7 +1,7 @@
 #include "hardshim/events/source.h"
 
-#include "hardshim/cli.h"
 #include "hardshim/events/formats.h"
+#include "hardshim/util/cli.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "hardshim/events/stamp.h"
 
-#include "hardshim/cli.h"
+#include "hardshim/util/cli.h"
 
 #include <string.h>
 #include <time.h>

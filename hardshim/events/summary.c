@@ -1,7 +1,7 @@
 #include "hardshim/events/summary.h"
 
-#include "hardshim/cli.h"
 #include "hardshim/events/stamp.h"
+#include "hardshim/util/cli.h"
 
 #include <search.h>
 #include <string.h>

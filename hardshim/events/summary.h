@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/config/keys.h"
-#include "hardshim/events/line.h"
+#include "hardshim/util/event_line.h"
 
 #include <stddef.h>
 

@@ -1,6 +1,6 @@
 /* hardshim jail, in a build without libseccomp or Landlock's header. */
-#include "hardshim/children.h"
-#include "hardshim/cli.h"
+#include "hardshim/util/children.h"
+#include "hardshim/util/cli.h"
 
 int jail_main(int argc, char **argv)
 {

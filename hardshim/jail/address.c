@@ -1,6 +1,6 @@
 #include "hardshim/jail/address.h"
 
-#include "hardshim/cli.h"
+#include "hardshim/util/cli.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

@@ -1,7 +1,7 @@
 /* What hardshim tells the jail's first process, and its answers, on a SOCK_SEQPACKET socket. */
 #pragma once
 
-#include "hardshim/children.h"
+#include "hardshim/util/children.h"
 
 #include <stdbool.h>
 #include <stddef.h>

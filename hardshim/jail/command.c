@@ -1,8 +1,8 @@
 #include "hardshim/jail/command.h"
 
-#include "hardshim/cli.h"
+#include "hardshim/host/program.h"
 #include "hardshim/jail/view.h"
-#include "hardshim/program.h"
+#include "hardshim/util/cli.h"
 
 #include <fcntl.h>
 #include <libgen.h>

@@ -1,9 +1,9 @@
 #include "hardshim/jail/kernel.h"
 
 #include "common/sys/sys.h"
-#include "hardshim/cli.h"
 #include "hardshim/jail/channel.h"
 #include "hardshim/jail/sockets.h"
+#include "hardshim/util/cli.h"
 
 #include <errno.h>
 #include <ftw.h>

@@ -1,16 +1,16 @@
 #include "hardshim/jail/launch.h"
 
 #include "common/sys/libc.h"
-#include "hardshim/cli.h"
-#include "hardshim/input.h"
+#include "hardshim/host/libraries.h"
+#include "hardshim/host/program.h"
 #include "hardshim/jail/filter.h"
 #include "hardshim/jail/mounts.h"
 #include "hardshim/jail/names.h"
 #include "hardshim/jail/orders.h"
 #include "hardshim/jail/terminal.h"
 #include "hardshim/jail/view.h"
-#include "hardshim/libraries.h"
-#include "hardshim/program.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/input.h"
 
 #include <argz.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 #include "hardshim/jail/lesson.h"
 
-#include "hardshim/cli.h"
 #include "hardshim/jail/command.h"
 #include "hardshim/jail/learn.h"
 #include "hardshim/jail/view.h"
-#include "hardshim/suggest.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/suggest.h"
 
 #include <fnmatch.h>
 #include <glob.h>

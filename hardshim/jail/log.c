@@ -4,8 +4,8 @@
 #include "common/config/settings.h"
 #include "common/log/bad_setting.h"
 #include "common/log/event.h"
-#include "hardshim/cli.h"
 #include "hardshim/jail/terminal.h"
+#include "hardshim/util/cli.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -3,8 +3,8 @@
  * read-only one is on top. */
 #include "hardshim/jail/mounts.h"
 
-#include "hardshim/cli.h"
 #include "hardshim/jail/view.h"
+#include "hardshim/util/cli.h"
 
 #include <argz.h>
 #include <dirent.h>

@@ -1,8 +1,8 @@
 #include "hardshim/jail/names.h"
 
-#include "hardshim/cli.h"
 #include "hardshim/jail/netlink.h"
 #include "hardshim/jail/view.h"
+#include "hardshim/util/cli.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "hardshim/jail/orders.h"
 
-#include "hardshim/cli.h"
+#include "hardshim/util/cli.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -2,7 +2,7 @@
 
 #include "common/config/keys.h"
 #include "common/sys/text.h"
-#include "hardshim/cli.h"
+#include "hardshim/util/cli.h"
 
 #include <argz.h>
 #include <errno.h>

@@ -4,7 +4,7 @@
 #include "hardshim/jail/address.h"
 #include "hardshim/jail/channel.h"
 #include "hardshim/jail/limits.h"
-#include "hardshim/path.h"
+#include "hardshim/util/path.h"
 
 struct share {
     const char *source; /* absolute, with no link in it */

@@ -2,7 +2,7 @@
 
 #include "common/config/reader.h"
 #include "common/sys/glob.h"
-#include "hardshim/cli.h"
+#include "hardshim/util/cli.h"
 
 #include <libgen.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 #include "hardshim/jail/project.h"
 
-#include "hardshim/cli.h"
+#include "hardshim/util/cli.h"
 
 #include <errno.h>
 #include <glob.h>

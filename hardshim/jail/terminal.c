@@ -1,7 +1,7 @@
 #include "hardshim/jail/terminal.h"
 
-#include "hardshim/cli.h"
 #include "hardshim/jail/orders.h"
+#include "hardshim/util/cli.h"
 
 #include <errno.h>
 #include <fcntl.h>

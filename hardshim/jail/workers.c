@@ -2,7 +2,7 @@
  * anything it lets another thread take its place. */
 #include "hardshim/jail/workers.h"
 
-#include "hardshim/cli.h"
+#include "hardshim/util/cli.h"
 
 #include <errno.h>
 #include <poll.h>

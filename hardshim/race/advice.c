@@ -1,6 +1,6 @@
 #include "hardshim/race/advice.h"
 
-#include "hardshim/cli.h"
+#include "hardshim/util/cli.h"
 
 #define NEW_FILE                                                                                   \
     {                                                                                              \

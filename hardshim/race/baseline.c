@@ -1,10 +1,10 @@
 #include "hardshim/race/baseline.h"
 
-#include "hardshim/cli.h"
-#include "hardshim/json.h"
 #include "hardshim/race/finding.h"
 #include "hardshim/race/sarif.h"
 #include "hardshim/race/table.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/json.h"
 
 #include <stdio.h>
 #include <string.h>

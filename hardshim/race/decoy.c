@@ -1,6 +1,6 @@
 #include "hardshim/race/decoy.h"
 
-#include "hardshim/cli.h"
+#include "hardshim/util/cli.h"
 
 #include <errno.h>
 #include <fcntl.h>

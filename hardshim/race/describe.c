@@ -1,6 +1,6 @@
 #include "hardshim/race/describe.h"
 
-#include "hardshim/cli.h"
+#include "hardshim/util/cli.h"
 
 #include <fcntl.h>
 

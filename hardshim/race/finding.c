@@ -1,8 +1,8 @@
 #include "hardshim/race/finding.h"
 
-#include "hardshim/cli.h"
 #include "hardshim/race/history.h"
 #include "hardshim/race/table.h"
+#include "hardshim/util/cli.h"
 
 #include <ctype.h>
 #include <stdio.h>

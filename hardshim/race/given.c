@@ -1,7 +1,7 @@
 #include "hardshim/race/given.h"
 
-#include "hardshim/cli.h"
 #include "hardshim/race/table.h"
+#include "hardshim/util/cli.h"
 
 #include <fcntl.h>
 #include <limits.h>

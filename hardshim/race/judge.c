@@ -5,11 +5,11 @@
  */
 #include "hardshim/race/judge.h"
 
-#include "hardshim/cli.h"
 #include "hardshim/race/finding.h"
 #include "hardshim/race/given.h"
 #include "hardshim/race/history.h"
 #include "hardshim/race/table.h"
+#include "hardshim/util/cli.h"
 
 #include <fcntl.h>
 #include <string.h>

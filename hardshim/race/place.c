@@ -1,9 +1,9 @@
 #include "hardshim/race/place.h"
 
 #include "common/fs/walk.h"
-#include "hardshim/path.h"
 #include "hardshim/race/given.h"
 #include "hardshim/race/table.h"
+#include "hardshim/util/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,12 +1,12 @@
 #include "hardshim/race/replay.h"
 
-#include "hardshim/cli.h"
-#include "hardshim/path.h"
 #include "hardshim/race/decoy.h"
 #include "hardshim/race/finding.h"
 #include "hardshim/race/given.h"
 #include "hardshim/race/history.h"
 #include "hardshim/race/table.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/path.h"
 
 #include <string.h>
 #include <sys/stat.h>

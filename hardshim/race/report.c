@@ -1,11 +1,11 @@
 #include "hardshim/race/report.h"
 
-#include "hardshim/cli.h"
-#include "hardshim/json.h"
 #include "hardshim/race/advice.h"
 #include "hardshim/race/describe.h"
 #include "hardshim/race/history.h"
 #include "hardshim/race/sarif.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/json.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "hardshim/race/runner.h"
 
-#include "hardshim/children.h"
-#include "hardshim/cli.h"
 #include "hardshim/race/decoy.h"
 #include "hardshim/race/given.h"
+#include "hardshim/util/children.h"
+#include "hardshim/util/cli.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,10 +1,10 @@
 #include "hardshim/race/site.h"
 
-#include "hardshim/cli.h"
-#include "hardshim/json.h"
-#include "hardshim/path.h"
 #include "hardshim/race/source.h"
 #include "hardshim/race/table.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/json.h"
+#include "hardshim/util/path.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "hardshim/race/source.h"
 
-#include "hardshim/cli.h"
+#include "hardshim/util/cli.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>

@@ -1,6 +1,6 @@
 #include "hardshim/race/table.h"
 
-#include "hardshim/cli.h"
+#include "hardshim/util/cli.h"
 
 #include <search.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Asking the race guard's own walk and rule about a link on disk. */
 #pragma once
 
-#include "hardshim/descent.h"
+#include "hardshim/util/descent.h"
 
 #include <sys/types.h>
 

@@ -1,8 +1,8 @@
 /* Every running service and set-id program, guarded or not. Being unguarded is no failure here. */
-#include "hardshim/descent.h"
 #include "hardshim/status/modes.h"
 #include "hardshim/status/subjects.h"
 #include "hardshim/status/unit.h"
+#include "hardshim/util/descent.h"
 
 #include <dirent.h>
 #include <errno.h>

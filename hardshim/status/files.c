@@ -1,6 +1,6 @@
 #include "hardshim/status/files.h"
 
-#include "hardshim/cli.h"
+#include "hardshim/util/cli.h"
 
 #include <errno.h>
 #include <glob.h>

@@ -1,9 +1,9 @@
 /* What is enabled on this machine. */
-#include "hardshim/auditd.h"
+#include "hardshim/host/auditd.h"
+#include "hardshim/host/wrapped/record.h"
 #include "hardshim/status/files.h"
 #include "hardshim/status/modes.h"
 #include "hardshim/status/subjects.h"
-#include "hardshim/wrap/record.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Which guards a process has mapped, and whether their files are still in place. */
-#include "hardshim/cli.h"
 #include "hardshim/status/files.h"
 #include "hardshim/status/modes.h"
 #include "hardshim/status/process.h"
+#include "hardshim/util/cli.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/config/modes.h"
-#include "hardshim/libraries.h"
+#include "hardshim/host/libraries.h"
 #include "hardshim/status/report.h"
 
 /* Fills in `modes` if these pages of a process hold a guard's record of them. */

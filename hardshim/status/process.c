@@ -1,9 +1,9 @@
 #include "hardshim/status/process.h"
 
-#include "hardshim/cli.h"
-#include "hardshim/program.h"
+#include "hardshim/host/program.h"
 #include "hardshim/status/canary.h"
 #include "hardshim/status/files.h"
+#include "hardshim/util/cli.h"
 
 #include <errno.h>
 #include <fcntl.h>

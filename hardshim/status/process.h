@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/config/modes.h"
-#include "hardshim/libraries.h"
+#include "hardshim/host/libraries.h"
 
 #include <stdbool.h>
 #include <stdint.h>

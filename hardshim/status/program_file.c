@@ -1,5 +1,5 @@
 /* Judges a program file: would it be guarded, however it is started? */
-#include "hardshim/i386.h"
+#include "hardshim/host/i386.h"
 #include "hardshim/status/modes.h"
 #include "hardshim/status/subjects.h"
 

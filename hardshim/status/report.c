@@ -1,6 +1,6 @@
 #include "hardshim/status/report.h"
 
-#include "hardshim/libraries.h"
+#include "hardshim/host/libraries.h"
 
 #include <stdio.h>
 

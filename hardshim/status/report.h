@@ -1,8 +1,8 @@
 /* The findings, as text or as JSON, and the verdict that follows from them. */
 #pragma once
 
-#include "hardshim/cli.h"
-#include "hardshim/json.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/json.h"
 
 /* A certain failure outweighs any doubt. */
 enum verdict { VERDICT_PASS, VERDICT_UNKNOWN, VERDICT_FAIL };

@@ -1,7 +1,7 @@
 /* The things that 'status' can judge. Each adds its findings to the report. */
 #pragma once
 
-#include "hardshim/program.h"
+#include "hardshim/host/program.h"
 #include "hardshim/status/process.h"
 #include "hardshim/status/report.h"
 

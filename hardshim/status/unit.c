@@ -1,7 +1,7 @@
 /* A systemd unit is the processes in its control group and those below. */
 #include "hardshim/status/unit.h"
 
-#include "hardshim/enable/launchers.h"
+#include "hardshim/host/systemd/launchers.h"
 #include "hardshim/status/files.h"
 #include "hardshim/status/subjects.h"
 

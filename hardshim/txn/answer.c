@@ -3,9 +3,9 @@
 #include "hardshim/txn/answer.h"
 
 #include "common/sys/text.h"
-#include "hardshim/cli.h"
-#include "hardshim/input.h"
 #include "hardshim/txn/keeper.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/input.h"
 #include "libtxn/descriptors.h"
 
 #include <fcntl.h>

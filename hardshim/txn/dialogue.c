@@ -1,9 +1,9 @@
 #include "hardshim/txn/dialogue.h"
 
 #include "common/sys/text.h"
-#include "hardshim/cli.h"
-#include "hardshim/path.h"
 #include "hardshim/txn/keeper.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/path.h"
 #include "libtxn/changes.h"
 #include "libtxn/message.h"
 

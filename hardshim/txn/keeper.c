@@ -1,10 +1,10 @@
 #include "hardshim/txn/keeper.h"
 
-#include "hardshim/children.h"
-#include "hardshim/cli.h"
-#include "hardshim/input.h"
-#include "hardshim/path.h"
 #include "hardshim/txn/view.h"
+#include "hardshim/util/children.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/input.h"
+#include "hardshim/util/path.h"
 #include "libtxn/rivals.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "hardshim/txn/saved.h"
 
-#include "hardshim/children.h"
-#include "hardshim/cli.h"
 #include "hardshim/txn/dialogue.h"
+#include "hardshim/util/children.h"
+#include "hardshim/util/cli.h"
 #include "libtxn/descriptors.h"
 #include "libtxn/manifest.h"
 #include "libtxn/message.h"

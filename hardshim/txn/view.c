@@ -1,7 +1,7 @@
 #include "hardshim/txn/view.h"
 
-#include "hardshim/children.h"
-#include "hardshim/cli.h"
+#include "hardshim/util/children.h"
+#include "hardshim/util/cli.h"
 #include "libtxn/descriptors.h"
 
 #include <errno.h>

@@ -16,7 +16,7 @@ from support import process
 from support.build import BUILD, SOURCE
 
 CACHE = BUILD / "platforms"
-CROSS = SOURCE / "tests/platforms/cross"
+CROSS = SOURCE / "tests/system/platforms/cross"
 FOREIGN_PACKAGES = ["libunwind-dev", "libunwind8", "liblzma5"]
 
 

@@ -1,4 +1,4 @@
-/* For programs that run in the tree that tests/hazards/conftest.py makes. Everything here is
+/* For programs that run in the tree that tests/system/hazards/conftest.py makes. Everything here is
  * safe in a signal handler and in a vfork child.
  */
 #pragma once

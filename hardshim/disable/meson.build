@@ -1,0 +1,1 @@
+hardshim_sources += files('main.c')

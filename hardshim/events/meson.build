@@ -1,0 +1,2 @@
+hardshim_sources += files(
+  'advice.c', 'formats.c', 'main.c', 'report.c', 'source.c', 'stamp.c', 'summary.c')

@@ -1,0 +1,81 @@
+#include "hardshim/host/system_mode.h"
+
+#include "hardshim/util/cli.h"
+#include "hardshim/util/files.h"
+#include "hardshim/util/own_file.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define MARK "# hardshim enable, format "
+#define HEAD                                                                                       \
+    MARK "1\n"                                                                                     \
+         "# Written by 'hardshim enable --system'. Put your own settings in another file.\n"
+#define AUDIT "raceguard.mode = audit\nquiet = yes\n"
+#define HARDENED "raceguard.level = hardened\n"
+
+static const char *text_for(struct mode mode)
+{
+    return format(HEAD "%s%s", mode.audit ? AUDIT : "", mode.hardened ? HARDENED : "");
+}
+
+static enum origin origin_of(const char *text)
+{
+    enum origin origin = own_file_origin(text, MARK, 1);
+    if (origin != OURS)
+        return origin;
+    struct mode mode = {.audit = strstr(text, AUDIT), .hardened = strstr(text, HARDENED)};
+    return strcmp(text, text_for(mode)) == 0 ? OURS : EDITED;
+}
+
+/* A program that ignores the file, or cannot read it, would refuse where an audit was promised. */
+static void require_obeyed(const char *path, mode_t usual)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return;
+    mode_t public = usual & (S_IRWXG | S_IRWXO);
+    bool is_obeyed = status.st_uid == 0 && (status.st_mode & S_IFMT) == (usual & S_IFMT) &&
+                     (status.st_mode & public) == public && !(status.st_mode & (S_IWGRP | S_IWOTH));
+    if (!is_obeyed)
+        die("some programs would ignore %s, so nothing was enabled; it must be a %s of root's with "
+            "mode %04o",
+            path, S_ISDIR(usual) ? "directory" : "file", usual & ALLPERMS);
+}
+
+static void skip(const char *path, void *context)
+{
+    (void)path;
+    (void)context;
+}
+
+void system_mode_write(struct mode mode)
+{
+    const char *old = file_read(MODE_FILE), *text = text_for(mode);
+    own_file_require(MODE_FILE, origin_of(old));
+    if (!mode_is_set(mode))
+        return;
+    require_obeyed(CONFIG_DIRECTORY, S_IFDIR | 0755);
+    require_obeyed(MODE_FILE, S_IFREG | 0644);
+    if (!old || strcmp(old, text) != 0) {
+        file_replace(MODE_FILE, text);
+        report("wrote " MODE_FILE);
+    }
+    /* Asked last, since our file's name counts towards the directory's limit. */
+    const char *refusal = config_directory_each(skip, NULL);
+    if (refusal)
+        die("the guards ignore " CONFIG_DIRECTORY ", as %s; repair that, and enable again",
+            refusal);
+    if (dry_run)
+        fputs(text, stdout);
+}
+
+bool system_mode_remove(void)
+{
+    enum origin origin = origin_of(file_read(MODE_FILE));
+    own_file_remove(MODE_FILE, origin);
+    if (origin == OURS)
+        report("removed " MODE_FILE);
+    return origin != OTHER_FORMAT;
+}

@@ -1,0 +1,14 @@
+/* The config file in which 'enable --system' keeps the mode that it was asked for. */
+#pragma once
+
+#include "common/config/directory.h"
+#include "hardshim/host/mode.h"
+
+#define MODE_FILE CONFIG_DIRECTORY "/00-enable.conf"
+
+/* Writes the file, if `mode` needs one. Dies if the file is someone else's, or if the guards would
+ * not read it. */
+void system_mode_write(struct mode mode);
+
+/* Returns false if a file of ours stays, as its format is unknown. */
+bool system_mode_remove(void);

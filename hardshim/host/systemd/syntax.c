@@ -1,0 +1,125 @@
+#include "hardshim/host/systemd/syntax.h"
+
+#include "hardshim/util/cli.h"
+#include "hardshim/util/files.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define BLANKS " \t\r\n"
+#define BOM "\xef\xbb\xbf"
+
+static char *trim(char *text)
+{
+    text += strspn(text, BLANKS);
+    for (size_t length = strlen(text); length && strchr(BLANKS, text[length - 1]);)
+        text[--length] = '\0';
+    return text;
+}
+
+static char *without_bom(char *text)
+{
+    if (text && strncmp(text, BOM, strlen(BOM)) == 0)
+        return text + strlen(BOM);
+    return text;
+}
+
+/* The next line that is no comment, joined in place with its continuations; or NULL. */
+static char *next_line(char **rest)
+{
+    char *start = *rest, *end = start;
+    for (char *line; (line = strsep(rest, "\n"));) {
+        line = trim(line);
+        if (*line == '#' || *line == ';')
+            continue;
+        size_t length = strlen(line), backslashes = 0;
+        while (backslashes < length && line[length - backslashes - 1] == '\\')
+            backslashes++;
+        end = (char *)memmove(end, line, length) + length;
+        if (backslashes % 2 == 0)
+            break;
+        end[-1] = ' ';
+    }
+    if (start)
+        *end = '\0';
+    return start;
+}
+
+/* Reads a number of at most `digits` digits. */
+static unsigned long take_number(char **in, int digits, int base)
+{
+    const char *number = format("%.*s", digits, *in);
+    *in += strlen(number);
+    return strtoul(number, NULL, base);
+}
+
+static char *put_byte(char *out, unsigned long byte)
+{
+    *out = (char)byte;
+    return out + 1;
+}
+
+static char *put_utf8(char *out, unsigned long code)
+{
+    if (code < 0x80)
+        return put_byte(out, code);
+    int trailing = 1 + (code >= 0x800) + (code >= 0x10000);
+    out = put_byte(out, 0xff80U >> trailing | code >> 6 * trailing);
+    while (trailing--)
+        out = put_byte(out, 0x80 | (code >> 6 * trailing & 0x3f));
+    return out;
+}
+
+/* Reads what follows a backslash, as systemd.syntax(7) has it, and writes its bytes. */
+static char *unescape(char **in, char *out)
+{
+    static const char letters[] = "abfnrtvs", meanings[] = "\a\b\f\n\r\t\v ";
+    unsigned char kind = (unsigned char)**in;
+    if (isdigit(kind))
+        return put_byte(out, take_number(in, 3, 8));
+    ++*in;
+    if (kind == 'x')
+        return put_byte(out, take_number(in, 2, 16));
+    if (kind == 'u')
+        return put_utf8(out, take_number(in, 4, 16));
+    if (kind == 'U')
+        return put_utf8(out, take_number(in, 8, 16));
+    const char *letter = strchr(letters, kind);
+    if (letter)
+        return put_byte(out, (unsigned char)meanings[letter - letters]);
+    return put_byte(out, kind);
+}
+
+const char *next_word(char **rest)
+{
+    char *word = *rest + strspn(*rest, BLANKS), *in = word, *out = word, quote = '\0';
+    if (!*word)
+        return NULL;
+    while (*in && (quote || !strchr(BLANKS, *in))) {
+        char c = *in++;
+        if (c == '\\' && *in)
+            out = unescape(&in, out);
+        else if (c == quote)
+            quote = '\0';
+        else if (!quote && (c == '"' || c == '\''))
+            quote = c;
+        else
+            *out++ = c;
+    }
+    *rest = in + (*in != '\0');
+    *out = '\0';
+    return quote ? NULL : word;
+}
+
+void settings_in(const char *path, const char *section, setting_visitor *visit, void *context)
+{
+    char *rest = without_bom(file_read(path));
+    bool counts = !section;
+    for (char *line; (line = next_line(&rest));) {
+        if (section && *line == '[')
+            counts = strcmp(line, section) == 0;
+        char *key = strsep(&line, "=");
+        if (counts && line)
+            visit(context, path, trim(key), trim(line));
+    }
+}

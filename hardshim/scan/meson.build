@@ -1,0 +1,2 @@
+hardshim_sources += raceguard_trail + files(
+  'main.c', 'unfair.c')

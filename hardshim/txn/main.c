@@ -1,0 +1,239 @@
+/* hardshim txn: lets a command change a directory tree all at once, or not at all. */
+#include "txn.h"
+
+#include "hardshim/txn/answer.h"
+#include "hardshim/txn/dialogue.h"
+#include "hardshim/txn/keeper.h"
+#include "hardshim/txn/saved.h"
+#include "hardshim/util/children.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/input.h"
+#include "hardshim/util/path.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#define DECLINED 1
+#define OPERAND 1 /* what getopt returns for an argument that is no option */
+
+static const char help[] =
+    "usage: hardshim txn [--dry-run] [--ask] [--no-sync] DIR -- COMMAND [ARGUMENT...]\n"
+    "       hardshim txn --undo [--force] [--no-sync] DIR\n"
+    "       hardshim txn --list | --clean DIR\n\n"
+    "Runs COMMAND on a private copy of DIR, at DIR's own path. If it exits with 0, the copy\n"
+    "replaces DIR in one step. Otherwise DIR is left untouched. It need not exist yet.\n\n"
+    "  --dry-run  list what would change, and abort\n"
+    "  --ask      list what would change, and ask\n"
+    "  --no-sync  do not wait for the disk; a power cut may then damage DIR\n"
+    "  --undo     bring back the tree that the last commit replaced\n"
+    "  --force    undo even if DIR has changed since, and keep the displaced tree\n"
+    "  --list     list the trees that are saved or kept beside DIR\n"
+    "  --clean    delete them, also the one for --undo\n\n"
+    "Exits as COMMAND does; 75 if DIR was changed from outside meanwhile, 74 if the commit fails\n"
+    "for another reason, 1 if you decline, 125 if the transaction cannot start.\n";
+
+struct options {
+    bool dry_run, ask, undo, list, clean;
+    unsigned flags;
+    const char *directory;
+    char **command;
+};
+
+/* Options may stand on either side of DIR. */
+static struct options parse(int argc, char **argv)
+{
+    static const struct option known[] = {{"dry-run", no_argument, NULL, 'd'},
+                                          {"ask", no_argument, NULL, 'a'},
+                                          {"no-sync", no_argument, NULL, 'n'},
+                                          {"undo", no_argument, NULL, 'u'},
+                                          {"force", no_argument, NULL, 'f'},
+                                          {"list", no_argument, NULL, 'l'},
+                                          {"clean", no_argument, NULL, 'c'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    struct options options = {.flags = MAY_BE_ABSENT | ONLY_IF_CHANGED};
+    for (int option; (option = getopt_long(argc, argv, "-h", known, NULL)) != -1;) {
+        if (option == 'h')
+            exit(fputs(help, stdout) < 0);
+        if (option == '?')
+            die_of_usage(NULL);
+        if (option == OPERAND && options.directory)
+            die_of_usage("put -- between the directory and the command");
+        if (option == OPERAND)
+            options.directory = optarg;
+        options.dry_run |= option == 'd';
+        options.ask |= option == 'a';
+        options.undo |= option == 'u';
+        options.list |= option == 'l';
+        options.clean |= option == 'c';
+        if (option == 'f')
+            options.flags |= FORCE;
+        if (option == 'n')
+            options.flags |= TXN_NO_SYNC;
+    }
+    options.command = argv + optind;
+    if (!options.directory)
+        die_of_usage("no directory was given");
+    int actions = options.undo + options.list + options.clean;
+    if (actions > 1)
+        die_of_usage("choose one of --undo, --list and --clean");
+    if (actions && (*options.command || options.dry_run || options.ask))
+        die_of_usage("--undo takes no command, --dry-run or --ask, nor do --list and --clean");
+    if ((options.flags & FORCE) && !options.undo)
+        die_of_usage("--force goes only with --undo");
+    if (!actions && !*options.command)
+        die_of_usage("no command was given");
+    if (options.dry_run && options.ask)
+        die_of_usage("choose one of --dry-run and --ask");
+    return options;
+}
+
+/* Relative names would reach a tree that is due to be deleted. */
+static void refuse_stale_working_directory(void)
+{
+    char here[PATH_MAX];
+    if (getcwd(here, sizeof here) && path_is_in_a_store(here))
+        die("the working directory is in a tree that a commit has replaced; run: cd \"$PWD\"");
+}
+
+/* A note on the processes whose working directory a swap would leave in the old tree, or NULL. Call
+ * it before the swap. */
+static const char *who_stays_behind(const char *directory)
+{
+    char path[PATH_MAX], here[PATH_MAX];
+    if (!realpath(directory, path))
+        return NULL;
+    const char *others = processes_working_in(path);
+    if (!others && !(getcwd(here, sizeof here) && path_is_under(here, path)))
+        return NULL;
+    return format(
+        "a working directory in %s stays in the old tree (%s); in a shell, run: cd \"$PWD\"",
+        quoted(path), others ? others : "yours");
+}
+
+static int unless_signalled(int status)
+{
+    int signal = signals_received();
+    return signal ? 128 + signal : status;
+}
+
+static int status_of_failure(int error, int other_failure)
+{
+    switch (error) {
+    case ECANCELED:
+        return 128 + signals_received();
+    case EAGAIN:
+        return EX_TEMPFAIL;
+    case EIO:
+        return EX_IOERR;
+    default:
+        return other_failure;
+    }
+}
+
+static int outcome(bool swapped, const char *left_behind, int other_failure)
+{
+    int status = swapped ? 0 : status_of_failure(errno, other_failure);
+    pass_on_messages();
+    if (swapped && left_behind)
+        say("note: %s", left_behind);
+    return status;
+}
+
+static const char *named(int signal)
+{
+    return format("signal %d (%s)", signal, strsignal(signal));
+}
+
+static int abort_with(struct txn *txn, int status, const char *cause)
+{
+    engine_abort(txn);
+    pass_on_messages();
+    if (signals_received())
+        cause = format("interrupted by %s", named(signals_received()));
+    say("rolled back, so %s is as it was: %s", quoted(txn->store.target_path), cause);
+    return unless_signalled(status);
+}
+
+static const char *ending(int status)
+{
+    if (status > 128 && status < 128 + NSIG)
+        return format("the command ended with status %d, as from %s", status, named(status - 128));
+    return format("the command ended with status %d", status);
+}
+
+static int undo(const struct options *options)
+{
+    const char *left_behind = who_stays_behind(options->directory);
+    bool undone = engine_undo(options->directory, options->flags, signals_received);
+    int status = outcome(undone, left_behind, CANNOT_START);
+    if (status == EX_TEMPFAIL && !(options->flags & FORCE))
+        say("--undo --force goes ahead, and keeps the tree that it displaces");
+    return status;
+}
+
+static int commit(struct txn *txn, unsigned flags)
+{
+    const char *left_behind = who_stays_behind(txn->store.target_path);
+    bool ok = engine_commit(txn, flags, signals_received);
+    return outcome(ok, txn->was_swapped ? left_behind : NULL, EX_IOERR);
+}
+
+static int finish(struct txn *txn, const struct options *options, int status)
+{
+    bool input_was_read = input_finish();
+    if (status == VIEW_LOST || status == OVERTAKEN) {
+        const char *path = quoted(txn->store.target_path);
+        if (status == OVERTAKEN)
+            say("%s is being replaced by another transaction, so the command was stopped", path);
+        else
+            say("%s was moved or replaced from outside. The command was stopped, but may first "
+                "have written to what is there now",
+                path);
+        engine_keep(txn);
+        pass_on_messages();
+        return EX_TEMPFAIL;
+    }
+    if (status != 0 || signals_received())
+        return abort_with(txn, status, ending(status));
+    if ((options->dry_run || options->ask) && !show_changes(txn))
+        return abort_with(txn, EX_IOERR, "the changes could not be listed");
+    if (options->dry_run)
+        return abort_with(txn, 0, "this was a dry run");
+    if ((options->ask && !user_agrees(input_was_read)) || signals_received())
+        return abort_with(txn, DECLINED, "the commit was not approved");
+    return commit(txn, options->flags);
+}
+
+int txn_main(int argc, char **argv)
+{
+    static struct txn txn;
+    failure_status = CANNOT_START;
+    fill_closed_standard_descriptors();
+    struct options options = parse(argc, argv);
+    signals_hold();
+    if (options.list)
+        return saved_list(options.directory);
+    if (options.clean)
+        return saved_clean(options.directory);
+    if (options.undo)
+        return undo(&options);
+    refuse_stale_working_directory();
+    if (options.ask)
+        answer_prepare();
+    bool begun = engine_begin(&txn, options.directory, options.flags, show_progress);
+    end_progress();
+    pass_on_messages();
+    if (!begun)
+        return unless_signalled(CANNOT_START);
+    if (signals_received())
+        return abort_with(&txn, 0, "interrupted");
+    if (txn.is_new)
+        say("note: %s is a new directory", quoted(txn.store.target_path));
+    return finish(&txn, &options, keeper_run(&txn, options.command));
+}

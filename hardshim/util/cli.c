@@ -1,0 +1,154 @@
+#include "hardshim/util/cli.h"
+
+#include "common/sys/text.h"
+#include "hardshim/util/children.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+int failure_status = 2;
+
+__attribute__((format(printf, 1, 0))) static void say_list(const char *message, va_list arguments)
+{
+    int saved = errno;
+    fflush(stdout);
+    fputs("hardshim: ", stderr);
+    errno = saved;
+    vfprintf(stderr, message, arguments);
+    fputc('\n', stderr);
+    errno = saved;
+}
+
+void say(const char *message, ...)
+{
+    va_list arguments;
+    va_start(arguments, message);
+    say_list(message, arguments);
+    va_end(arguments);
+}
+
+void die(const char *message, ...)
+{
+    va_list arguments;
+    va_start(arguments, message);
+    say_list(message, arguments);
+    va_end(arguments);
+    exit(failure_status);
+}
+
+void die_of_usage(const char *message)
+{
+    if (message)
+        die("%s; see '%s --help'", message, program_invocation_name);
+    die("see '%s --help'", program_invocation_name);
+}
+
+void fill_closed_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            die("cannot open /dev/null: %m");
+}
+
+int64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+void *allocated(void *pointer)
+{
+    if (!pointer)
+        die("out of memory");
+    return pointer;
+}
+
+void *keep(void *pointer)
+{
+    static struct kept {
+        struct kept *next;
+        void *pointer;
+    } *volatile list;
+    struct kept *kept = allocated(malloc(sizeof *kept));
+    *kept = (struct kept){list, allocated(pointer)};
+    list = kept;
+    return pointer;
+}
+
+char *format(const char *pattern, ...)
+{
+    int saved = errno;
+    char *text;
+    va_list arguments;
+    va_start(arguments, pattern);
+    int length = vasprintf(&text, pattern, arguments);
+    va_end(arguments);
+    text = keep(length < 0 ? NULL : text);
+    errno = saved;
+    return text;
+}
+
+const char *quoted(const char *text)
+{
+    size_t size = 4 * strlen(text) + sizeof "\"\"";
+    struct text out = text_in(keep(malloc(size)), size);
+    text_add_value(&out, text, size);
+    return out.data;
+}
+
+static const char *find_tool(const char *name)
+{
+    static const char *const directories[] = {"/usr/local/sbin", "/usr/local/bin", "/usr/sbin",
+                                              "/usr/bin",        "/sbin",          "/bin"};
+    if (strchr(name, '/'))
+        return name;
+    for (size_t i = 0; i < sizeof directories / sizeof *directories; i++)
+        if (access(format("%s/%s", directories[i], name), X_OK) == 0)
+            return format("%s/%s", directories[i], name);
+    return "";
+}
+
+static char *read_back(int fd)
+{
+    off_t size = lseek(fd, 0, SEEK_END);
+    char *text = keep(calloc((size_t)size + 1, 1));
+    if (pread(fd, text, (size_t)size, 0) != size)
+        die("cannot read a helper program's output: %m");
+    return text;
+}
+
+int run_tool(const char *const argv[], const char *variable, char **output)
+{
+    const char *environment[] = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL=C", variable, NULL};
+    int captured = output ? memfd_create("output", MFD_CLOEXEC) : -1;
+    if (output && captured < 0)
+        return -1;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (int fd = STDOUT_FILENO; output && fd <= STDERR_FILENO; fd++)
+        posix_spawn_file_actions_adddup2(&actions, captured, fd);
+
+    pid_t pid;
+    int status = 0;
+    fflush(stdout);
+    int error = posix_spawn(&pid, find_tool(argv[0]), &actions, NULL, (char *const *)argv,
+                            (char *const *)environment);
+    posix_spawn_file_actions_destroy(&actions);
+    if (!error && waitpid(pid, &status, 0) < 0)
+        error = errno;
+    if (output) {
+        *output = read_back(captured);
+        close(captured);
+    }
+    errno = error;
+    return error ? -1 : exit_status(status);
+}
