@@ -1,4 +1,5 @@
 executable('without_openat2', 'without_openat2.c', include_directories: root_include)
+executable('as_linux_6_1', 'as_linux_6_1.c', include_directories: root_include)
 executable('sandboxed', 'sandboxed.c', include_directories: root_include)
 executable('probe_newer', 'probe_newer.c')
 shared_library('old-statx', 'old_statx.c', include_directories: root_include)
