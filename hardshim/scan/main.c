@@ -1,6 +1,7 @@
 /* hardshim scan: lists the links on disk through which root's changes would be refused. */
 #include "hardshim/scan/unfair.h"
 #include "hardshim/util/cli.h"
+#include "hardshim/util/descent.h"
 #include "hardshim/util/json.h"
 #include "hardshim/util/suggest.h"
 
@@ -48,7 +49,8 @@ static void add_link(const struct unfair_link *found, void *context)
 static void visit(const struct found_file *entry, void *scan)
 {
     if (entry->type == DT_LNK)
-        unfair_each(entry, add_link, scan);
+        unfair_each(&(struct found_link){entry->directory, entry->name, entry->path}, add_link,
+                    scan);
 }
 
 static struct scan parse(int argc, char **argv)

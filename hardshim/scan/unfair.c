@@ -15,7 +15,7 @@ void unfair_start(void)
 }
 
 /* Returns 0 or -errno. */
-static int judge_write(const struct found_file *entry, int flags,
+static int judge_write(const struct found_link *entry, int flags,
                        void (*visit)(const struct unfair_link *, void *), void *context)
 {
     const struct call call = {.name = {entry->directory, entry->name},
@@ -45,7 +45,7 @@ static int judge_write(const struct found_file *entry, int flags,
     return error;
 }
 
-void unfair_each(const struct found_file *entry,
+void unfair_each(const struct found_link *entry,
                  void (*visit)(const struct unfair_link *link, void *context), void *context)
 {
     struct inode link;

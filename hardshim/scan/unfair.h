@@ -1,9 +1,13 @@
 /* Asking the race guard's own walk and rule about a link on disk. */
 #pragma once
 
-#include "hardshim/util/descent.h"
-
 #include <sys/types.h>
+
+/* A symlink by its `name` relative to the descriptor `directory`, and by its absolute `path`. */
+struct found_link {
+    int directory;
+    const char *name, *path;
+};
 
 struct unfair_link {
     const char *link, *target; /* absolute; the target is NULL if its name is too long */
@@ -14,5 +18,5 @@ struct unfair_link {
 void unfair_start(void);
 
 /* Hands over each link on the way through this one for which root's write would be refused. */
-void unfair_each(const struct found_file *entry,
+void unfair_each(const struct found_link *entry,
                  void (*visit)(const struct unfair_link *link, void *context), void *context);
