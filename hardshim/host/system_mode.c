@@ -29,6 +29,14 @@ static enum origin origin_of(const char *text)
     return strcmp(text, text_for(mode)) == 0 ? OURS : EDITED;
 }
 
+struct mode system_mode_read(void)
+{
+    const char *text = file_read(MODE_FILE);
+    if (!text || !strstr(text, MARK))
+        return (struct mode){0};
+    return (struct mode){.audit = strstr(text, AUDIT), .hardened = strstr(text, HARDENED)};
+}
+
 /* A program that ignores the file, or cannot read it, would refuse where an audit was promised. */
 static void require_obeyed(const char *path, mode_t usual)
 {

@@ -6,6 +6,9 @@
 
 #define MODE_FILE CONFIG_DIRECTORY "/00-enable.conf"
 
+/* The mode that the file holds; neither audit nor hardened if there is no file of ours. */
+struct mode system_mode_read(void);
+
 /* Writes the file, if `mode` needs one. Dies if the file is someone else's, or if the guards would
  * not read it. */
 void system_mode_write(struct mode mode);

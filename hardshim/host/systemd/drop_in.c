@@ -1,5 +1,6 @@
 #include "hardshim/host/systemd/drop_in.h"
 
+#include "hardshim/host/libraries.h"
 #include "hardshim/host/preload.h"
 #include "hardshim/host/systemd/environment.h"
 #include "hardshim/host/systemd/launchers.h"
@@ -51,6 +52,35 @@ static enum origin origin_of(const char *text)
 static char *path_of(const char *unit)
 {
     return format(ADMIN_UNITS "/%s.d/" DROP_IN_NAME, unit);
+}
+
+struct drop_in drop_in_of(const char *unit)
+{
+    const char *text = file_read(path_of(unit));
+    if (!text && unit_template(unit))
+        text = file_read(path_of(unit = unit_template(unit)));
+    if (!text || !strstr(text, MARK))
+        return (struct drop_in){0};
+    struct drop_in found = {path_of(unit), 0, {strstr(text, AUDIT), strstr(text, HARDENED)}};
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+        if (strstr(text, format("/%s", library_file_name(guard))))
+            found.guards |= 1U << guard;
+    return found;
+}
+
+const char **drop_in_units(void)
+{
+    glob_t found = {0};
+    glob(path_of("*.service"), 0, NULL, &found);
+    const char **units = keep(calloc(found.gl_pathc + 1, sizeof *units)), **next = units;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *name = found.gl_pathv[i] + strlen(ADMIN_UNITS "/");
+        name = format("%.*s", (int)(strlen(name) - strlen(".d/" DROP_IN_NAME)), name);
+        if (drop_in_of(name).path)
+            *next++ = name;
+    }
+    globfree(&found);
+    return units;
 }
 
 /* Escapes text for use between double quotes. A '$' means nothing in Environment=. */

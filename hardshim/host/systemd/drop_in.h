@@ -3,7 +3,20 @@
 
 #include "hardshim/host/mode.h"
 
-#include <stdbool.h>
+#include "hardshim/host/systemd/systemctl.h"
+
+struct drop_in {
+    const char *path; /* NULL if there is none */
+    unsigned guards;
+    struct mode mode;
+};
+
+/* What 'enable' gave a unit, through a drop-in of its own or of its template. This reads the file,
+ * so it also knows of a change that systemd has not loaded. It needs no systemd. */
+struct drop_in drop_in_of(const char *unit);
+
+/* The units and templates that have a drop-in of ours, and then NULL. It needs no systemd. */
+const char **drop_in_units(void);
 
 /* The real name of the service that `argument` names. Dies unless it can take a drop-in. */
 const char *drop_in_target(const char *argument);

@@ -57,14 +57,6 @@ const char *unit_name(const char *argument)
     return name;
 }
 
-const char *unit_template(const char *name)
-{
-    const char *at = strchr(name, '@');
-    if (!at || strcmp(at, "@" SUFFIX) == 0)
-        return NULL;
-    return format("%.*s@" SUFFIX, (int)(at - name), name);
-}
-
 static const char *find(const char *name)
 {
     struct stat status;

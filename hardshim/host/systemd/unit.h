@@ -1,13 +1,12 @@
 /* Finding a service's files as systemd does, whether or not it is running. */
 #pragma once
 
+#include "hardshim/host/systemd/systemctl.h"
+
 #define ADMIN_UNITS "/etc/systemd/system"
 
 /* "apache2" becomes "apache2.service". Dies if the argument cannot name a service. */
 const char *unit_name(const char *argument);
-
-/* "a@.service" for "a@b.service"; NULL if `name` is no instance. */
-const char *unit_template(const char *name);
 
 /* The path of the unit's main file, or NULL. */
 const char *unit_file(const char *name);

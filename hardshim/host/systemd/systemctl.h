@@ -1,0 +1,52 @@
+/* Asks the running systemd about units, through 'systemctl show'.
+ *
+ * All but systemd_is_running() die if systemctl fails. What they return lasts until exit. */
+#pragma once
+
+#include <stdbool.h>
+
+struct unit {
+    const char *name;       /* the real and full name, such as "ssh.service" for "sshd" */
+    const char *properties; /* for unit_property() */
+};
+
+struct units {
+    struct unit *items;
+    int count;
+};
+
+bool systemd_is_running(void);
+
+/* A unit that does not exist has the LoadState "not-found". A template, such as "web@.service",
+ * gets the properties of an instance that has no files of its own. */
+struct unit systemd_unit(const char *name);
+
+/* The loaded units, active or not, that match a pattern such as "*.service", sorted by name. */
+struct units systemd_units(const char *pattern);
+
+/* The instances of a template that are loaded or have files of their own. */
+struct units systemd_instances(const char *template);
+
+/* Whether this is a service that only groups others, as postgresql.service does. */
+bool unit_is_umbrella(struct unit unit);
+
+/* The units that do this one's work: an umbrella's parts, a template's instances, or itself. */
+struct units unit_workers(struct unit unit);
+
+/* The value, or "". A property that systemctl prints several times has one value on each line. */
+const char *unit_property(struct unit unit, const char *key);
+bool unit_has(struct unit unit, const char *key, const char *value);
+
+/* The words of a list such as DropInPaths or Environment, unquoted, and then NULL. */
+const char **unit_list(struct unit unit, const char *key);
+
+/* The value that Environment= gives a variable, or NULL. */
+const char *unit_variable(struct unit unit, const char *variable);
+
+bool unit_is_template(const char *name);
+
+/* "web@.service" for "web@a.service"; NULL if `name` is no instance. */
+const char *unit_template(const char *name);
+
+/* Appends `unit`, unless the list has one of that name. */
+void units_add(struct units *units, struct unit unit);
