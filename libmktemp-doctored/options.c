@@ -8,6 +8,7 @@
 #include "common/config/settings.h"
 #include "common/fs/path.h"
 #include "common/log/bad_setting.h"
+#include "common/preload/message.h"
 #include "common/sys/sealed.h"
 #include "common/sys/text.h"
 
@@ -94,7 +95,7 @@ static void load(struct options *options)
     load_peer("MKTEMP_DOCTORED_SOCKET", &options->peer);
     load_match("MKTEMP_DOCTORED_MATCH", options->match, sizeof options->match);
     load_match("MKTEMP_DOCTORED_USE", options->use, sizeof options->use);
-    load_peer("MKTEMP_DOCTORED_WATCH", &options->watcher);
+    load_peer(WATCH_VARIABLE, &options->watcher);
     load_flag("MKTEMP_DOCTORED_ANNOUNCE", &options->announce);
 }
 

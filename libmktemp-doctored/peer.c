@@ -1,11 +1,8 @@
 #include "libmktemp-doctored/peer.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/socket.h>
 
-#include "common/log/event.h"
-#include "common/sys/libc.h"
 #include "common/sys/sys.h"
 
 static long send_all(int fd, const char *bytes, size_t count)
@@ -33,8 +30,7 @@ static long wait_for_close(int fd)
     return answer;
 }
 
-/* Returns the answer or -errno. */
-static long handshake(const struct sockaddr_un *peer, const void *bytes, size_t count)
+long peer_handshake(const struct sockaddr_un *peer, const void *bytes, size_t count)
 {
     int fd = (int)SYS(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     long result;
@@ -52,26 +48,4 @@ static long handshake(const struct sockaddr_un *peer, const void *bytes, size_t 
     }
     sys_close(fd);
     return result;
-}
-
-void peer_report_not_held(const char *name, const char *reason, long error)
-{
-    event_log(&(struct event){
-        .event = "no-pause",
-        .action = "continue",
-        .path = name,
-        .reason = reason,
-        .extra = {{"error", libc_error_name((int)-error)}},
-        .no_backtrace = true,
-    });
-}
-
-int peer_tell(const struct sockaddr_un *peer, const void *bytes, size_t count, const char *name)
-{
-    long answer = handshake(peer, bytes, count);
-
-    if (answer >= 0)
-        return (int)answer;
-    peer_report_not_held(name, "cannot reach MKTEMP_DOCTORED_SOCKET", answer);
-    return 0;
 }

@@ -3,7 +3,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,8 +24,8 @@
 #define EXCLUSIVE (O_CREAT | O_EXCL | O_NOFOLLOW)
 #define FOLLOWING(at_flags) ((at_flags)&AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0)
 
-static void before_create(const char *function, enum use use, int dirfd, const char *path,
-                          int flags, mode_t mode)
+static void before_with_mode(const char *function, enum use use, int dirfd, const char *path,
+                             int flags, mode_t mode)
 {
     if (!options()->use[0] && !options()->watcher.sun_path[0])
         return;
@@ -40,7 +39,7 @@ static void before_create(const char *function, enum use use, int dirfd, const c
 
 static void before(const char *function, enum use use, int dirfd, const char *path, int flags)
 {
-    before_create(function, use, dirfd, path, flags, DEFFILEMODE);
+    before_with_mode(function, use, dirfd, path, flags, DEFFILEMODE);
 }
 
 #define WRAP(type, function, parameters, arguments, first)                                         \
@@ -57,12 +56,12 @@ static void before(const char *function, enum use use, int dirfd, const char *pa
 
 #define MAKE(function, use, dirfd, parameters, arguments)                                          \
     WRAP(int, function, parameters, arguments,                                                     \
-         before_create(#function, use, dirfd, path, EXCLUSIVE, mode))
+         before_with_mode(#function, use, dirfd, path, EXCLUSIVE, mode))
 
 #define OPEN(function, dirfd, parameters, arguments)                                               \
     WRAP(int, function, parameters, arguments, va_list rest; va_start(rest, flags);                \
          mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0; va_end(rest);          \
-         before_create(#function, USE_OPEN, dirfd, path, flags, mode))
+         before_with_mode(#function, USE_OPEN, dirfd, path, flags, mode))
 
 /* Another name in C, so that it matters not whether or how the headers declare it. */
 WRAPPER int wrap_openat2(int dirfd, const char *path, const struct open_how *how,
@@ -75,7 +74,7 @@ int wrap_openat2(int dirfd, const char *path, const struct open_how *how, size_t
     if (size >= sizeof *how && memory_is_readable(how, sizeof *how) && name_is_valid(path)) {
         size_t root = how->resolve & RESOLVE_IN_ROOT ? strspn(path, "/") : 0;
         int flags = (int)how->flags | (how->resolve & RESOLVE_NO_SYMLINKS ? O_NOFOLLOW : 0);
-        before_create("openat2", USE_OPEN, dirfd, path + root, flags, (mode_t)how->mode);
+        before_with_mode("openat2", USE_OPEN, dirfd, path + root, flags, (mode_t)how->mode);
     }
     return real(dirfd, path, how, size);
 }
@@ -111,20 +110,8 @@ static void before_socket(const char *function, enum use use, const struct socka
          before(#function, USE_MOVE, old_dirfd, old, O_NOFOLLOW);                                  \
          before(#function, use, dirfd, path, O_NOFOLLOW))
 
-#define EXEC(function, parameters, arguments)                                                      \
-    WRAP(int, function, parameters, arguments, before_exec(#function, path))
-
-/* A name with no slash is most often looked up in PATH. */
-static void before_exec(const char *function, const char *path)
-{
-    watch_launch(function);
-    if (name_is_valid(path) && strchr(path, '/'))
-        before(function, USE_OPEN, AT_FDCWD, path, O_RDONLY);
-}
-
 #define HERE AT_FDCWD
 #define PATH const char *path
-#define ARGV char *const argv[]
 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -169,11 +156,14 @@ USE(char *, mkdtemp, USE_MAKE, HERE, EXCLUSIVE, (char *path),            (path))
 SOCKET(bind,    USE_MAKE,    EXCLUSIVE)
 SOCKET(connect, USE_CONNECT, 0)
 
-USE(int, chmod,  USE_ALTER, HERE, 0,          (PATH, mode_t mode),          (path, mode))
+WRAP(int, chmod, (PATH, mode_t mode), (path, mode),
+     before_with_mode("chmod", USE_ALTER, HERE, path, 0, mode))
+WRAP(int, fchmodat, (int at, PATH, mode_t mode, int flags), (at, path, mode, flags),
+     before_with_mode("fchmodat", USE_ALTER, at, path, FOLLOWING(flags), mode))
+WRAP(int, fchmod, (int fd, mode_t mode), (fd, mode),
+     before_with_mode("fchmod", USE_ALTER, fd, "", 0, mode))
 USE(int, chown,  USE_ALTER, HERE, 0,          (PATH, uid_t uid, gid_t gid), (path, uid, gid))
 USE(int, lchown, USE_ALTER, HERE, O_NOFOLLOW, (PATH, uid_t uid, gid_t gid), (path, uid, gid))
-USE(int, fchmodat, USE_ALTER, at, FOLLOWING(flags),
-    (int at, PATH, mode_t mode, int flags), (at, path, mode, flags))
 USE(int, fchownat, USE_ALTER, at, FOLLOWING(flags),
     (int at, PATH, uid_t uid, gid_t gid, int flags), (at, path, uid, gid, flags))
 USE(int, truncate,   USE_ALTER, HERE, 0, (PATH, off_t size),                    (path, size))
@@ -185,7 +175,6 @@ USE(int, utimensat, USE_ALTER, at, FOLLOWING(flags),
 USE(int, setxattr, USE_ALTER, HERE, 0,
     (PATH, const char *name, const void *value, size_t size, int flags),
     (path, name, value, size, flags))
-WRAP(int, fchmod, (int fd, mode_t mode),          (fd, mode),     before("fchmod", USE_ALTER, fd, "", 0))
 WRAP(int, fchown, (int fd, uid_t uid, gid_t gid), (fd, uid, gid), before("fchown", USE_ALTER, fd, "", 0))
 
 USE(int, unlink,   USE_REMOVE, HERE, O_NOFOLLOW, (PATH),                    (path))
@@ -200,16 +189,4 @@ MOVE(renameat2, USE_REPLACE, from, at,
      (int from, const char *old, int at, PATH, unsigned flags), (from, old, at, path, flags))
 MOVE(linkat,    USE_MAKE,    from, at,
      (int from, const char *old, int at, PATH, int flags), (from, old, at, path, flags))
-
-EXEC(execve, (PATH, ARGV, char *const environment[]), (path, argv, environment))
-EXEC(execv,  (PATH, ARGV), (path, argv))
-EXEC(execvp, (PATH, ARGV), (path, argv))
-EXEC(posix_spawn,
-     (pid_t *pid, PATH, const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
-      ARGV, char *const environment[]), (pid, path, actions, attributes, argv, environment))
-EXEC(posix_spawnp,
-     (pid_t *pid, PATH, const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
-      ARGV, char *const environment[]), (pid, path, actions, attributes, argv, environment))
-WRAP(int,   system, (const char *command), (command), watch_launch("system"))
-WRAP(pid_t, fork,   (void),                (),        watch_launch("fork"))
 /* clang-format on */

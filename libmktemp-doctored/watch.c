@@ -12,24 +12,64 @@
 #include "common/sys/text.h"
 #include "libmktemp-doctored/options.h"
 #include "libmktemp-doctored/peer.h"
-#include "libmktemp-doctored/script.h"
+#include "libmktemp-doctored/script/script.h"
 
 #define MAX_FRAMES 24
 
 /* Calls are not told before this is set, or while this thread is telling of another. */
-static bool started;
+static const struct link_map *ours;
 static __thread bool telling;
+
+static pid_t loaded_in;
+static struct missed *missed;
+
+static void map_missed(void)
+{
+    char name[sizeof options()->watcher.sun_path + sizeof MISSED_SUFFIX];
+    struct text text = text_in(name, sizeof name);
+    text_add(&text, options()->watcher.sun_path);
+    text_add(&text, MISSED_SUFFIX);
+    int fd = sys_open(AT_FDCWD, name, O_RDWR, 0);
+    if (fd >= 0) {
+        missed = sys_map(sizeof *missed, MAP_SHARED, fd);
+        sys_close(fd);
+    }
+}
+
+static void note_missed(const char *program)
+{
+    if (!missed || strncmp(missed->program, program, sizeof missed->program) == 0)
+        return;
+    if (__atomic_fetch_add(&missed->count, 1, __ATOMIC_RELAXED) == 0) {
+        struct text name = text_in(missed->program, sizeof missed->program);
+        text_add(&name, program);
+    }
+}
 
 /* The first backtrace() loads the unwinder, which must not happen inside a wrapper. */
 void watch_start(void)
 {
     void *frame;
+    int saved = errno;
 
     if (!options()->watcher.sun_path[0])
         return;
     backtrace(&frame, 1);
-    started = true;
+    map_missed();
+    loaded_in = sys_getpid();
+    ours = libc_object_at(&ours);
     watch_use("", USE_LOAD, AT_FDCWD, "", 0, 0);
+    errno = saved;
+}
+
+bool watch_is_on(void)
+{
+    return ours;
+}
+
+const char *watch_library(void)
+{
+    return ours->l_name;
 }
 
 static bool trusts(uid_t owner)
@@ -37,13 +77,13 @@ static bool trusts(uid_t owner)
     return owner == 0 || owner == sys_geteuid();
 }
 
-/* ".." is never a link, so `hardshim race` does not count it as a name to swap. */
+/* A link of our own in a shared directory may be one that `hardshim race` has planted. */
 static bool is_fixed(const struct walk *walk)
 {
     const struct inode *directory = &walk->directory;
     bool is_sticky = (directory->mode & S_ISVTX) && directory->trusted;
-    return !directory_is_exposed(directory) || (is_sticky && walk->inode.trusted) ||
-           strcmp(walk->name, "..") == 0;
+    bool is_own = is_sticky && walk->inode.trusted && !S_ISLNK(walk->inode.mode);
+    return !directory_is_exposed(directory) || is_own || strcmp(walk->name, "..") == 0;
 }
 
 /* Most calls read or probe a public file where nobody can interfere. Those are not told. */
@@ -60,12 +100,8 @@ static bool is_worth_telling(enum use use, int dirfd, const char *path, int flag
     return error == -EACCES || directory_is_exposed(&walk.directory) || (reads && is_private);
 }
 
-static void add_frames(struct text *out)
+static void add_frames(struct text *out, void *const *frames, int count)
 {
-    void *frames[MAX_FRAMES];
-    const struct link_map *ours = libc_object_at(&started);
-    int count = backtrace(frames, MAX_FRAMES);
-
     for (int i = 0; i < count; i++) {
         const struct link_map *object = libc_object_at(frames[i]);
         if (!object || object == ours)
@@ -77,65 +113,111 @@ static void add_frames(struct text *out)
     }
 }
 
+static bool is_called_by_jdk(void *const *frames, int count)
+{
+    for (int i = 0; i < count; i++) {
+        const struct link_map *object = libc_object_at(frames[i]);
+        if (object != ours)
+            return object &&
+                   (strstr(object->l_name, "/libjava.so") || strstr(object->l_name, "/libnio.so"));
+    }
+    return false;
+}
+
+/* Node and Java run their own code to answer. They cannot in a forked child, which lacks their
+ * other threads, and V8 forbids it in the fast path by which Node checks for files. */
+static bool add_script_line(struct text *out, enum use use, bool by_jdk, bool *in_temp_module)
+{
+    if (bash_line(out) || python_line(out, in_temp_module) || perl_line(out, in_temp_module) ||
+        ruby_line(out, in_temp_module))
+        return true;
+    if (use == USE_MISS || use == USE_LOOK || sys_getpid() != loaded_in)
+        return false;
+    return by_jdk ? java_line(out, in_temp_module) : node_line(out);
+}
+
 static void end_text(struct text *out)
 {
     text_add_bytes(out, "", 1);
 }
 
-/* Returns the size of the message, or 0 if there is nothing to tell. */
-static size_t compose(struct message *message, const char *function, int dirfd, const char *path)
+/* Returns the size of the message, 0 if there is nothing to tell, or -1 if it does not fit. */
+static long compose(struct message *message, const char *function, int dirfd, const char *path)
 {
     struct text out = text_in(message->texts, sizeof message->texts);
-    bool in_temp_module = false;
-    bool has_name = message->use != USE_LAUNCH && message->use != USE_LOAD;
+    enum use use = message->use;
+    bool in_temp_module = false, has_name = use != USE_FORK && use != USE_LOAD;
+    void *frames[MAX_FRAMES];
+    int count = has_name && use != USE_EXEC ? backtrace(frames, MAX_FRAMES) : 0;
 
     text_add(&out, function);
     end_text(&out);
     if (path[0] != '/' && has_name) {
         long length = path_of_descriptor(dirfd, out.data + out.length, PATH_MAX);
-        if (length <= 0)
-            return 0;
+        if (length <= 0) /* a pipe, a bad descriptor or a removed directory */
+            return length == -ENAMETOOLONG ? -1 : 0;
         out.length += (size_t)length;
     }
     end_text(&out);
     text_add(&out, path);
     end_text(&out);
-    bool in_script = message->use != USE_LOAD && script_place(&out, &in_temp_module);
+    bool in_script = use != USE_LOAD &&
+                     add_script_line(&out, use, is_called_by_jdk(frames, count), &in_temp_module);
     end_text(&out);
-    if (out.cut || (message->use == USE_LAUNCH && !in_script))
+    if (out.cut)
+        return -1;
+    if (use == USE_FORK && !in_script)
         return 0;
     message->in_temp_module = in_temp_module;
-    if (has_name)
-        add_frames(&out);
-    return offsetof(struct message, texts) + out.length + 1;
+    add_frames(&out, frames, count);
+    return (long)(offsetof(struct message, texts) + out.length + 1);
+}
+
+/* Returns the answer, or a negative number if the call could not be told. */
+static long tell(const char *function, enum use use, int dirfd, const char *path, int flags,
+                 mode_t mode)
+{
+    struct message *message = scratch_take();
+    if (!message)
+        return -ENOMEM;
+    int saved = errno;
+    message->use = use;
+    message->flags = (uint32_t)flags;
+    message->mode = mode;
+    telling = true;
+    long result = compose(message, function, dirfd, path);
+    telling = false;
+    if (result > 0)
+        result = peer_handshake(&options()->watcher, message, (size_t)result);
+    scratch_return(message);
+    errno = saved;
+    return result;
 }
 
 enum answer watch_use(const char *function, enum use use, int dirfd, const char *path, int flags,
                       mode_t mode)
 {
-    if (!started || telling || !is_worth_telling(use, dirfd, path, flags))
+    if (!ours || telling || !is_worth_telling(use, dirfd, path, flags))
         return ANSWER_GO_ON;
-    struct message *message = scratch_take();
-    if (!message) {
-        peer_report_not_held(path, "no memory for the message", -ENOMEM);
-        return ANSWER_GO_ON;
-    }
-    int saved = errno;
-    enum answer answer = ANSWER_GO_ON;
-    message->use = use;
-    message->flags = (uint32_t)flags;
-    message->mode = mode;
-    telling = true;
-    size_t size = compose(message, function, dirfd, path);
-    telling = false;
-    if (size)
-        answer = peer_tell(&options()->watcher, message, size, path);
-    scratch_return(message);
-    errno = saved;
-    return answer;
+    long answer = tell(function, use, dirfd, path, flags, mode);
+    if (answer >= 0)
+        return (enum answer)answer;
+    note_missed(program_invocation_name);
+    return ANSWER_GO_ON;
 }
 
-void watch_launch(const char *function)
+/* The program will not load this library if its account or root cannot read it, or if its real
+ * and effective ids differ. */
+bool watch_launch(const char *function, int dirfd, const char *path)
 {
-    watch_use(function, USE_LAUNCH, AT_FDCWD, "", 0, 0);
+    if (!ours || telling)
+        return false;
+    bool is_set_id = sys_getuid() != sys_geteuid() || SYS(getgid) != SYS(getegid);
+    long error = path[0] ? SYS(faccessat, dirfd, path, X_OK) : 0;
+    if (error == -ENOENT || error == -ENOTDIR || (error == -EACCES && !is_set_id))
+        return false;
+    if (is_set_id || SYS(faccessat, AT_FDCWD, ours->l_name, R_OK) != 0 ||
+        tell(function, USE_EXEC, dirfd, path, 0, 0) < 0)
+        note_missed(path[0] ? path : program_invocation_name);
+    return true;
 }

@@ -5,13 +5,20 @@
 
 #include "common/preload/message.h"
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* For the constructor. */
 void watch_start(void);
 
+bool watch_is_on(void);
+
+/* This library's name in LD_PRELOAD. Only if watch_is_on(). */
+const char *watch_library(void);
+
 /* `path` must be readable. */
 enum answer watch_use(const char *function, enum use use, int dirfd, const char *path, int flags,
                       mode_t mode);
 
-void watch_launch(const char *function);
+/* Tells that a program is about to run. Returns false if there is no such program. */
+bool watch_launch(const char *function, int dirfd, const char *path);

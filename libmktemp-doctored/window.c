@@ -6,6 +6,7 @@
 #include "common/fs/path.h"
 #include "common/log/event.h"
 #include "common/sys/glob.h"
+#include "common/sys/libc.h"
 #include "common/sys/process.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
@@ -30,6 +31,18 @@ static void announce(const char *function, const char *name, const char *action,
     });
 }
 
+static void log_not_held(const char *name, const char *reason, long error)
+{
+    event_log(&(struct event){
+        .event = "no-pause",
+        .action = "continue",
+        .path = name,
+        .reason = reason,
+        .extra = {{"error", libc_error_name((int)-error)}},
+        .no_backtrace = true,
+    });
+}
+
 static void hold(const char *function, const char *name, const char *reason)
 {
     const struct options *chosen = options();
@@ -40,7 +53,9 @@ static void hold(const char *function, const char *name, const char *reason)
         return;
     }
     announce(function, name, "handshake", reason);
-    peer_tell(&chosen->peer, name, strlen(name), name);
+    long result = peer_handshake(&chosen->peer, name, strlen(name));
+    if (result < 0)
+        log_not_held(name, "cannot reach MKTEMP_DOCTORED_SOCKET", result);
 }
 
 /* A NULL glob matches every name. */
@@ -50,7 +65,7 @@ static void hold_if_matching(const char *function, int dirfd, const char *path, 
     char *name = scratch_take();
 
     if (!name) {
-        peer_report_not_held(path, "no memory for the absolute name", -ENOMEM);
+        log_not_held(path, "no memory for the absolute name", -ENOMEM);
         return;
     }
     path_absolute(dirfd, path, name, SCRATCH_SIZE);

@@ -5,6 +5,9 @@
 
 #include <stdint.h>
 
+/* Its value is the name of the socket. */
+#define WATCH_VARIABLE "MKTEMP_DOCTORED_WATCH"
+
 enum use {
     USE_PICK,    /* after mktemp or its kin chose the name */
     USE_MISS,    /* after a probe found it missing */
@@ -17,8 +20,9 @@ enum use {
     USE_MOVE,    /* the old name of rename or link */
     USE_REPLACE, /* the new name of rename */
     USE_CONNECT,
-    USE_LAUNCH, /* a script starts a program; there is no name */
-    USE_LOAD,   /* the library has reached a program */
+    USE_EXEC, /* the program at this name is about to run */
+    USE_FORK, /* a script starts a process; there is no name */
+    USE_LOAD, /* the library has reached a program */
 };
 
 /* The strings of a message, in order. Each ends in NUL, and may be empty. */
@@ -26,7 +30,7 @@ enum message_text {
     TEXT_FUNCTION,
     TEXT_BASE, /* the absolute name of the directory where a relative path starts */
     TEXT_PATH,
-    TEXT_SCRIPT, /* see script_place() */
+    TEXT_SCRIPT, /* "LANGUAGE:LINE:FILE", if an interpreter made the call */
     TEXT_FRAMES, /* a line "OFFSET OBJECT" for each; the program's own OBJECT is empty */
     MESSAGE_TEXTS
 };
@@ -34,7 +38,7 @@ enum message_text {
 struct message {
     uint32_t use;
     uint32_t flags; /* as for open. Any use that follows no last link has O_NOFOLLOW. */
-    uint32_t mode;  /* of what it would create */
+    uint32_t mode;  /* of what it would create, or what chmod would set */
     uint32_t in_temp_module;
     char texts[SCRATCH_SIZE - 4 * sizeof(uint32_t)];
 };
@@ -43,4 +47,14 @@ struct message {
 enum answer {
     ANSWER_GO_ON,
     ANSWER_PROBE_AGAIN, /* a link has been planted or taken away */
+    ANSWER_STOP,        /* never sent: the command is killed before it makes the call */
+};
+
+/* Where a process records that it could not send a message. It is a file beside the socket, which
+ * each process maps when it starts, so that no later sandbox, chroot or limit keeps it out. */
+#define MISSED_SUFFIX ".missed"
+
+struct missed {
+    uint32_t count;
+    char program[256]; /* the first that was missed */
 };

@@ -53,7 +53,7 @@ static bool is_ours(const struct ucred *sender)
     return pid > 0;
 }
 
-bool call_receive(int peer, struct call *call)
+bool call_receive(int peer, struct file_call *call)
 {
     static const struct timeval patience = {.tv_sec = 5};
     static struct message message;
@@ -71,7 +71,7 @@ bool call_receive(int peer, struct call *call)
         at++;
     }
     const char *executable = executable_of(sender.pid);
-    *call = (struct call){
+    *call = (struct file_call){
         .use = message.use,
         .flags = (int)message.flags,
         .pid = sender.pid,
@@ -90,24 +90,36 @@ bool call_receive(int peer, struct call *call)
     return true;
 }
 
-bool call_is_check(const struct call *call)
+bool call_is_check(const struct file_call *call)
 {
     return call->use == USE_PICK || call->use == USE_MISS || call->use == USE_LOOK;
 }
 
-bool call_is_exclusive(const struct call *call)
+bool call_is_exclusive(const struct file_call *call)
 {
     return (call->flags & O_CREAT) && (call->flags & O_EXCL);
 }
 
-bool call_changes(const struct call *call)
+bool call_changes(const struct file_call *call)
 {
     if (call->use == USE_OPEN)
         return (call->flags & O_ACCMODE) != O_RDONLY || (call->flags & O_CREAT);
     return !call_is_check(call) && call->use != USE_CONNECT;
 }
 
-bool call_follows(const struct call *call)
+bool call_follows(const struct file_call *call)
 {
     return !(call->flags & O_NOFOLLOW) && !call_is_exclusive(call);
+}
+
+bool call_is_plain_cp(const struct file_call *call)
+{
+    if (strcmp(basename(call->executable), "cp") != 0)
+        return false;
+    for (const char *word = arguments_of(call->pid); *word; word += strlen(word) + 1)
+        if (word[0] == '-' && (word[1] == '-' ? strstr(word, "--rem") || strstr(word, "--no-c") ||
+                                                    strstr(word, "--back")
+                                              : strpbrk(word, "bn") != NULL))
+            return false;
+    return true;
 }

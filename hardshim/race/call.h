@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct call {
+struct file_call {
     enum use use;
     int flags;
     pid_t pid;
@@ -17,22 +17,28 @@ struct call {
     const char *function, *base, *path, *script, *frames, *executable;
 
     /* The rest is set once the call is kept; see history.h. */
-    const char *name, *shape;
-    bool misses;                /* it finds the name free, and leaves it so */
-    bool creates;               /* the name is ours afterwards */
-    const struct call *earlier; /* on the same name */
-    struct call *next;          /* in the run */
-    bool claimed;               /* by a call of the replay at hand */
+    size_t number; /* in the order of the run */
+    const char *name;
+    const char *shape; /* the name without its letters and digits, to find the call in a replay */
+    bool existed;      /* there was an entry at the name */
+    bool misses;       /* it finds the name free, and leaves it so */
+    bool creates;      /* the name is ours afterwards */
+    const struct file_call *earlier; /* on the same name */
+    struct file_call *next;          /* in the run */
+    bool matched;                    /* by a call of the current replay */
 };
 
 /* Reads one from a new connection. Returns false unless it is whole, and comes from a process of
  * the command. The texts last until the next. */
-bool call_receive(int peer, struct call *call);
+bool call_receive(int peer, struct file_call *call);
 
-bool call_is_check(const struct call *call);
-bool call_is_exclusive(const struct call *call);
-bool call_changes(const struct call *call);
-bool call_follows(const struct call *call);
+bool call_is_check(const struct file_call *call);
+bool call_is_exclusive(const struct file_call *call);
+bool call_changes(const struct file_call *call);
+bool call_follows(const struct file_call *call);
+
+/* cp creates exclusively only because it found nothing. It writes to whatever it does find. */
+bool call_is_plain_cp(const struct file_call *call);
 
 /* 0 if the process is gone. */
 pid_t parent_of(pid_t pid);

@@ -17,11 +17,11 @@
 /* These pin their entries, so that a rename cannot hide them, nor an inode number be reused. */
 static int home = -1, planted = -1, settled = -1;
 static const char *planted_at;
-static const struct call *owner;
+static const struct file_call *owner;
 static struct stat pristine; /* zero while the link dangles */
 
 /* A process that has dropped root must not have us act for it. */
-static void act_as(const struct call *call)
+static void act_as(const struct file_call *call)
 {
     setfsgid(call ? call->gid : getegid());
     setfsuid(call ? call->uid : geteuid());
@@ -69,14 +69,14 @@ static void remove_pinned(int *pinned, int flags)
 }
 
 /* The kernel compares mounts before it looks for a name. */
-static char *make_home(const struct place *place)
+static char *make_home(const struct target *target)
 {
-    bool is_with_tmp = rename("/tmp/.", format("%s/.", place->directory)) != 0 && errno != EXDEV;
-    char *name = format("%s/hardshim-race.XXXXXX", is_with_tmp ? "/tmp" : place->directory);
+    bool is_with_tmp = rename("/tmp/.", format("%s/.", target->directory)) != 0 && errno != EXDEV;
+    char *name = format("%s/hardshim-race.XXXXXX", is_with_tmp ? "/tmp" : target->directory);
     return mkdtemp(name) && (home = pin(AT_FDCWD, name)) >= 0 ? name : NULL;
 }
 
-static bool make_decoy(const struct call *call)
+static bool make_decoy(const struct file_call *call)
 {
     static const struct timespec long_ago[2] = {{.tv_sec = 1}, {.tv_sec = 1}};
     mode_t mode = call->mode & ACCESSPERMS;
@@ -101,12 +101,12 @@ static bool make_link(const char *decoy)
     return false;
 }
 
-bool decoy_plant(const struct place *place, const struct call *call, bool foreign)
+bool decoy_plant(const struct target *target, const struct file_call *call, bool foreign)
 {
     release(&settled);
-    planted_at = format("%s", place->name);
+    planted_at = format("%s", target->name);
     act_as(owner = call);
-    const char *directory = make_home(place);
+    const char *directory = make_home(target);
     bool made = directory && make_decoy(call) && make_link(format("%s/" DECOY, directory));
     int error = errno;
     act_as(NULL);
@@ -124,6 +124,12 @@ bool decoy_changed(void)
     return planted >= 0 && fstatat(home, DECOY, &now, AT_SYMLINK_NOFOLLOW) == 0 &&
            (now.st_ino != pristine.st_ino || now.st_mtime != pristine.st_mtime ||
             now.st_mode != pristine.st_mode || now.st_uid != pristine.st_uid);
+}
+
+bool decoy_is(const struct target *target)
+{
+    return planted >= 0 && target->exists && S_ISREG(pristine.st_mode) &&
+           target->inode.number == pristine.st_ino && target->inode.device == pristine.st_dev;
 }
 
 /* If a changed decoy cannot be moved, it stays, and the warning about its home tells where. */

@@ -8,8 +8,8 @@
 
 enum rank describe_rank(const struct finding *finding)
 {
-    if (finding->kind == KIND_PRIVATE_CHECK)
-        return RANK_PRIVATE;
+    if (finding->rule == RULE_PRIVATE_CHECK || finding->rule == RULE_HARD_LINK)
+        return RANK_NOTE;
     return finding->outcome == WRITTEN ? RANK_WRITTEN : RANK_EXPOSED;
 }
 
@@ -27,10 +27,12 @@ const struct finding *describe_next(const struct finding *previous)
 
 const char *describe_status(const struct finding *finding)
 {
+    if (finding->rule == RULE_HARD_LINK)
+        return "note";
     return finding->outcome == WRITTEN ? "written" : "exposed";
 }
 
-static const char *describe_call(const struct call *call)
+static const char *describe_call(const struct file_call *call)
 {
     static const char *const access[] = {"O_RDONLY", "O_WRONLY", "O_RDWR", "O_RDWR"};
     const char *function = quoted(call->function);
@@ -46,7 +48,7 @@ static const char *describe_call(const struct call *call)
 const char *describe_calls(const struct finding *finding)
 {
     const char *calls = describe_call(finding->call);
-    const struct call *call = finding->call->earlier;
+    const struct file_call *call = finding->call->earlier;
     for (int count = 1; call && count < CALLS_SHOWN; call = call->earlier, count++)
         calls = format("%s, %s", describe_call(call), calls);
     return calls;

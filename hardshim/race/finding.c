@@ -1,20 +1,26 @@
 #include "hardshim/race/finding.h"
 
 #include "hardshim/race/history.h"
+#include "hardshim/race/inputs.h"
+#include "hardshim/race/pattern.h"
 #include "hardshim/race/table.h"
 #include "hardshim/util/cli.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
-#define SUSPICIONS_TRIED 3 /* of those that would be one finding */
+#define UNDECIDED_TRIED 3 /* names, of calls that would be one finding */
 
-const char *const kind_ids[KINDS] = {
-    [KIND_SHARED_WRITE] = "shared-write",         [KIND_ADOPTED_FOLDER] = "adopted-folder",
-    [KIND_SWAPPABLE_CHANGE] = "swappable-change", [KIND_PRIVILEGED_READ] = "privileged-read",
-    [KIND_SHARED_READ] = "shared-read",           [KIND_READABLE_DATA] = "readable-data",
-    [KIND_PRIVATE_CHECK] = "private-check",
+const char *const rule_ids[RULES] = {
+    [RULE_SHARED_WRITE] = "shared-write",
+    [RULE_ADOPTED_FOLDER] = "adopted-folder",
+    [RULE_SWAPPABLE_CHANGE] = "swappable-change",
+    [RULE_PRIVILEGED_READ] = "privileged-read",
+    [RULE_SHARED_READ] = "shared-read",
+    [RULE_READABLE_DATA] = "readable-data",
+    [RULE_PRIVATE_CHECK] = "private-check",
+    [RULE_ADOPTED_FILE] = "adopted-file",
+    [RULE_HARD_LINK] = "hard-link",
 };
 
 struct finding *findings;
@@ -22,31 +28,18 @@ struct finding *findings;
 static struct finding **end = &findings;
 static struct table by_key, by_fingerprint;
 
-/* The last component, with a star for each word that may be a pid, a time or random. */
-static const char *pattern_of(const char *name)
+const char *finding_name_pattern(const struct finding *finding, bool is_fine)
 {
-    char last[NAME_MAX + 1], pattern[sizeof last] = "", *out = pattern;
-    snprintf(last, sizeof last, "%s", basename(name));
-    for (const char *at = last; *at;) {
-        size_t length = 0, lower = strspn(at, "abcdefghijklmnopqrstuvwxyz");
-        while (isalnum((unsigned char)at[length]))
-            length++;
-        bool varies = lower < length || (length > 3 && strncmp(at, "tmp", 3) == 0);
-        length += !length;
-        out = varies ? stpcpy(out, "*") : mempcpy(out, at, length);
-        at += length;
-    }
-    return interned(pattern);
+    const char *name =
+        finding->rule == RULE_ADOPTED_FOLDER ? finding->weakness.name : finding->call->name;
+    if (history_has_temp_maker(name))
+        return "*";
+    return is_fine ? fine_pattern_of(name) : pattern_of(name);
 }
 
 static const char *name_pattern(const struct finding *finding)
 {
-    const char *name =
-        finding->kind == KIND_ADOPTED_FOLDER ? finding->weakness.name : finding->call->name;
-    for (const struct call *call = history_of(name); call; call = call->earlier)
-        if (call->by_temp_maker)
-            return "*";
-    return pattern_of(name);
+    return finding_name_pattern(finding, has_own_identity(finding->site.language));
 }
 
 /* Without an exact line, only names and flags tell a script's statements apart. */
@@ -54,11 +47,11 @@ static const char *key_of(const struct finding *finding)
 {
     static char key[3 * PATH_MAX];
     const struct site *site = &finding->site;
-    const struct call *call = finding->call;
+    const struct file_call *call = finding->call;
     const char *detail = site->is_exact ? "" : name_pattern(finding);
-    if (finding->kind == KIND_ADOPTED_FOLDER && call->use != USE_MKDIR)
+    if (finding->rule == RULE_ADOPTED_FOLDER && call->use != USE_MKDIR)
         return finding->weakness.name;
-    snprintf(key, sizeof key, "%d %d %d %s\n%s\n%s", finding->kind, site->line,
+    snprintf(key, sizeof key, "%d %d %d %s\n%s\n%s", finding->rule, site->line,
              !site->is_exact && call_is_exclusive(call), site->file ? site->file : "",
              call->executable, detail);
     return key;
@@ -68,10 +61,10 @@ static const char *key_of(const struct finding *finding)
 static const char *loop_key_of(const struct finding *finding)
 {
     static char key[128];
-    const struct call *call = finding->call;
-    if (finding->site.is_exact || is_shell(call->executable))
+    const struct file_call *call = finding->call;
+    if (finding->site.is_exact || is_shell(call->executable) || is_interpreter(call->executable))
         return key_of(finding);
-    snprintf(key, sizeof key, "%d %d %.*s", finding->kind, call->pid,
+    snprintf(key, sizeof key, "%d %d %.*s", finding->rule, call->pid,
              (int)strcspn(call->frames, " "), call->frames);
     return key;
 }
@@ -84,12 +77,13 @@ static const char *fingerprint_of(const struct finding *finding)
     const char *file = site->file ? site->file : "";
     const char *program = pattern_of(finding->call->executable),
                *what = site_text(site, finding->call);
-    if (finding->kind == KIND_ADOPTED_FOLDER)
+    if (finding->rule == RULE_ADOPTED_FOLDER)
         program = "";
-    if (!what || !site->is_exact || finding->kind == KIND_ADOPTED_FOLDER)
+    if (!what || !site->is_exact || finding->rule == RULE_ADOPTED_FOLDER)
         what = name_pattern(finding);
-    const char *base = format("%s|%s|%s|%s", kind_ids[finding->kind],
-                              file[0] == '/' ? pattern_of(file) : file, program, what);
+    const char *base =
+        format("%s%s|%s|%s|%s", has_own_identity(site->language) ? FINGERPRINT_2 : "",
+               rule_ids[finding->rule], file[0] == '/' ? pattern_of(file) : file, program, what);
     const char *fingerprint = base;
     for (int count = 2; table_get(&by_fingerprint, fingerprint); count++)
         fingerprint = format("%s|%d", base, count);
@@ -120,17 +114,17 @@ static struct finding *append(const struct finding *finding)
     return kept;
 }
 
-struct finding *finding_add(enum kind kind, const struct call *call, struct weakness weakness,
+struct finding *finding_add(enum rule rule, const struct file_call *call, struct weakness weakness,
                             bool is_certain)
 {
-    struct finding new = {kind, call, weakness, site_of(call), .is_certain = is_certain};
+    struct finding new = {rule, call, weakness, site_of(call), .is_certain = is_certain};
     struct finding *same = table_get(&by_key, key_of(&new));
     if (!same)
         same = table_get(&by_key, loop_key_of(&new));
     if (same && (same->is_certain || !is_certain)) {
         bool is_another = add_name(same, call->name);
-        if (same->is_certain || new.site.is_exact || !is_another || same->names[SUSPICIONS_TRIED] ||
-            kind == KIND_READABLE_DATA)
+        if (same->is_certain || new.site.is_exact || !is_another || same->names[UNDECIDED_TRIED] ||
+            rule == RULE_READABLE_DATA)
             return same;
         new.covered_by = same;
         new.fingerprint = same->fingerprint;
@@ -145,6 +139,33 @@ struct finding *finding_add(enum kind kind, const struct call *call, struct weak
     return kept;
 }
 
+static bool name_varies(const struct file_call *call)
+{
+    char directory[PATH_MAX];
+    snprintf(directory, sizeof directory, "%s", call->name);
+    go_up(directory);
+    if (mentioned_by_user(call->name, true) || mentioned_by_user(call->path, false))
+        return made_in_this_run(directory);
+    return history_has_temp_maker(call->name) || strchr(pattern_of(call->name), '*') ||
+           made_in_this_run(directory);
+}
+
+struct finding *finding_add_candidate(enum rule rule, const struct file_call *call,
+                                      struct weakness weakness, bool is_certain)
+{
+    struct finding *finding = finding_add(rule, call, weakness, is_certain);
+    if (finding->call == call) {
+        finding->outcome = LISTED;
+        finding->name_varies = name_varies(call);
+    }
+    return finding;
+}
+
+bool finding_tests_its_folder(const struct finding *finding)
+{
+    return !finding->is_certain && finding->used_after_test && !finding->used_untested;
+}
+
 bool finding_is_covered(const struct finding *finding)
 {
     return finding->covered_by && finding->covered_by->is_certain;
@@ -152,5 +173,7 @@ bool finding_is_covered(const struct finding *finding)
 
 bool finding_is_shown(const struct finding *finding)
 {
+    if (finding->rule == RULE_HARD_LINK)
+        return false;
     return finding->outcome == WRITTEN || (finding->is_certain && !finding_is_covered(finding));
 }

@@ -1,6 +1,6 @@
 #include "hardshim/race/history.h"
 
-#include "hardshim/race/given.h"
+#include "hardshim/race/inputs.h"
 #include "hardshim/race/table.h"
 #include "hardshim/util/cli.h"
 
@@ -9,7 +9,7 @@
 #include <string.h>
 
 static struct table latest;
-static struct call *first, **end = &first;
+static struct file_call *first, **end = &first;
 
 static bool in_word(char letter)
 {
@@ -18,61 +18,89 @@ static bool in_word(char letter)
 
 /* Random letters and pids vary from run to run; the punctuation around them does not. Nor do the
  * names of old directories. */
-static const char *shape_of(const struct place *place)
+static const char *shape_of(const struct target *target)
 {
     char shape[PATH_MAX], *out = shape;
-    size_t fixed = is_new(place->directory) ? 0 : strlen(place->directory);
-    for (size_t i = 0; place->name[i]; i++)
-        if (i < fixed || !in_word(place->name[i]))
-            *out++ = place->name[i];
+    size_t fixed = made_in_this_run(target->directory) ? 0 : strlen(target->directory);
+    for (size_t i = 0; target->name[i]; i++)
+        if (i < fixed || !in_word(target->name[i]))
+            *out++ = target->name[i];
     *out = '\0';
     return interned(shape);
 }
 
-const struct call *history_keep(const struct call *call, const struct place *place)
+const struct file_call *history_keep(const struct file_call *call, const struct target *target)
 {
-    struct call *kept = keep(malloc(sizeof *kept));
+    struct file_call *kept = keep(malloc(sizeof *kept));
     *kept = *call;
     const char **texts[] = {&kept->function, &kept->base,   &kept->path,
                             &kept->script,   &kept->frames, &kept->executable};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         *texts[i] = interned(*texts[i]);
-    kept->name = interned(place->name);
-    kept->shape = shape_of(place);
+    static size_t count;
+    kept->number = ++count;
+    kept->existed = target->exists;
+    kept->name = interned(target->name);
+    kept->shape = shape_of(target);
     kept->creates =
-        call->use == USE_REPLACE ||
-        (place->reached && !place->exists && (call->use == USE_MAKE || (call->flags & O_CREAT)));
-    kept->misses = place->reached && !place->exists && !call_changes(call);
-    kept->earlier = history_of(place->name);
-    table_set(&latest, place->name, kept);
+        call->use == USE_REPLACE || (target->parent_exists && !target->exists &&
+                                     (call->use == USE_MAKE || (call->flags & O_CREAT)));
+    kept->misses = target->parent_exists && !target->exists && !call_changes(call);
+    kept->earlier = history_of(target->name);
+    table_set(&latest, target->name, kept);
     *end = kept;
     end = &kept->next;
     return kept;
 }
 
-const struct call *history_of(const char *name)
+const struct file_call *history_of(const char *name)
 {
     return table_get(&latest, name);
 }
 
-const struct call *history_first(void)
+const struct file_call *history_first(void)
 {
     return first;
 }
 
-static bool is_miss(const struct call *call)
+bool history_has_create(const char *name)
+{
+    for (const struct file_call *call = history_of(name); call; call = call->earlier)
+        if (call->creates)
+            return true;
+    return made_in_this_run(name);
+}
+
+bool history_has_temp_maker(const char *name)
+{
+    for (const struct file_call *call = history_of(name); call; call = call->earlier)
+        if (call->by_temp_maker)
+            return true;
+    return false;
+}
+
+bool history_has_lstat(const char *name, pid_t pid)
+{
+    for (const struct file_call *call = history_of(name); call; call = call->earlier)
+        if ((call->use == USE_LOOK || (call->use == USE_OPEN && !call_changes(call))) &&
+            call->existed && !call_follows(call) && (!pid || call->pid == pid))
+            return true;
+    return false;
+}
+
+static bool is_miss(const struct file_call *call)
 {
     return call && call->misses;
 }
 
-const struct call *history_last_miss(const struct call *call)
+const struct file_call *history_last_miss(const struct file_call *call)
 {
     return is_miss(call->earlier) ? call->earlier : NULL;
 }
 
-const struct call *history_first_miss(const struct call *call)
+const struct file_call *history_first_miss(const struct file_call *call)
 {
-    const struct call *miss = history_last_miss(call);
+    const struct file_call *miss = history_last_miss(call);
     while (miss && is_miss(miss->earlier))
         miss = miss->earlier;
     return miss;
@@ -80,8 +108,8 @@ const struct call *history_first_miss(const struct call *call)
 
 void history_begin_replay(void)
 {
-    for (struct call *call = first; call; call = call->next)
-        call->claimed = false;
+    for (struct file_call *call = first; call; call = call->next)
+        call->matched = false;
 }
 
 /* Counts whole words only, as random ones share letters by chance. */
@@ -101,29 +129,30 @@ static size_t words_in_common(const char *one, const char *other)
     }
 }
 
-static bool are_alike(const struct call *one, const struct call *other)
+static bool are_alike(const struct file_call *one, const struct file_call *other)
 {
     return one->use == other->use && one->flags == other->flags &&
            strcmp(one->function, other->function) == 0 &&
            strcmp(one->executable, other->executable) == 0;
 }
 
-bool history_matches(const struct call *wanted, const struct call *call, const struct place *place)
+bool history_matches(const struct file_call *wanted, const struct file_call *call,
+                     const struct target *target)
 {
-    if (!are_alike(wanted, call) || shape_of(place) != wanted->shape)
+    if (!are_alike(wanted, call) || shape_of(target) != wanted->shape)
         return false;
-    struct call *best = NULL;
+    struct file_call *best = NULL;
     size_t most = 0;
-    for (struct call *kept = first; kept; kept = kept->next) {
-        if (kept->claimed || kept->shape != wanted->shape || !are_alike(kept, call))
+    for (struct file_call *kept = first; kept; kept = kept->next) {
+        if (kept->matched || kept->shape != wanted->shape || !are_alike(kept, call))
             continue;
-        size_t words = words_in_common(kept->name, place->name);
+        size_t words = words_in_common(kept->name, target->name);
         if (!best || words > most) {
             best = kept;
             most = words;
         }
     }
     if (best)
-        best->claimed = true;
+        best->matched = true;
     return best == wanted;
 }

@@ -1,12 +1,13 @@
 /* hardshim race: finds a command's file races by watching it, and proves them against a decoy. */
 #include "hardshim/host/program.h"
 #include "hardshim/race/baseline.h"
-#include "hardshim/race/given.h"
-#include "hardshim/race/judge.h"
+#include "hardshim/race/inputs.h"
+#include "hardshim/race/readable.h"
 #include "hardshim/race/replay.h"
 #include "hardshim/race/report.h"
+#include "hardshim/race/rules.h"
+#include "hardshim/race/unwatched.h"
 #include "hardshim/util/cli.h"
-#include "hardshim/util/event_line.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -14,23 +15,26 @@
 #include <unistd.h>
 
 #define LARGEST_NUMBER 86400
+#define REPLAY_TIMEOUT 60
 
 static const char help[] =
     "usage: hardshim race [OPTION...] [--] COMMAND [ARGUMENT...]\n\n"
-    "Tells where another account could change what your program does to a file. COMMAND RUNS\n"
-    "SEVERAL TIMES: once to judge each call, and again for each finding that a decoy can prove.\n\n"
-    "  --guard            run it under libraceguard-lite; only a write-through counts then\n"
+    "Runs COMMAND once, and tells where another account could change what it does to a file.\n\n"
+    "  --prove            RUN IT AGAIN for each finding, with a link to a decoy planted\n"
+    "  --reset COMMAND    restore the state before each of those runs; implies --prove\n"
+    "  --guard            prove under libraceguard-lite; only a write-through counts then\n"
+    "  --scratch FOLDER   treat this private folder, and those in it, as if shared\n"
     "  --exposed-only     leave out checks in folders that nobody else can write\n"
     "  --baseline FILE    leave out the findings of this earlier --json or --sarif report\n"
     "  --json             report as JSON\n"
     "  --sarif            report as SARIF 2.1.0\n"
-    "  --dry-run          run it once and plant nothing\n"
-    "  --timeout SECONDS  end each run after this long (60)\n"
-    "  --max-runs COUNT   try at most this many names (50)\n\n"
+    "  --dry-run          only list the calls that one run cannot decide\n"
+    "  --timeout SECONDS  end each run after this long (60 with --prove)\n"
+    "  --max-runs COUNT   prove at most this many names (50)\n\n"
     "Exits 1 if there is a finding, 0 if there is none, 2 if it cannot tell.\n";
 
 static struct report report;
-static struct run run = {.timeout = 60};
+static struct run run;
 static unsigned max_runs = 50;
 
 static unsigned parse_number(const char *option, const char *text)
@@ -45,12 +49,19 @@ static unsigned parse_number(const char *option, const char *text)
 
 static void parse(int argc, char **argv)
 {
-    static const struct option known[] = {
-        {"guard", no_argument, NULL, 'g'},          {"json", no_argument, NULL, 'j'},
-        {"sarif", no_argument, NULL, 's'},          {"exposed-only", no_argument, NULL, 'e'},
-        {"baseline", required_argument, NULL, 'b'}, {"dry-run", no_argument, NULL, 'n'},
-        {"timeout", required_argument, NULL, 't'},  {"max-runs", required_argument, NULL, 'm'},
-        {"help", no_argument, NULL, 'h'},           {0}};
+    static const struct option known[] = {{"guard", no_argument, NULL, 'g'},
+                                          {"json", no_argument, NULL, 'j'},
+                                          {"sarif", no_argument, NULL, 's'},
+                                          {"exposed-only", no_argument, NULL, 'e'},
+                                          {"baseline", required_argument, NULL, 'b'},
+                                          {"dry-run", no_argument, NULL, 'n'},
+                                          {"timeout", required_argument, NULL, 't'},
+                                          {"max-runs", required_argument, NULL, 'm'},
+                                          {"prove", no_argument, NULL, 'p'},
+                                          {"reset", required_argument, NULL, 'r'},
+                                          {"scratch", required_argument, NULL, 'd'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
     for (int option; (option = getopt_long(argc, argv, "+h", known, NULL)) != -1;) {
         if (option == 'h')
             exit(fputs(help, stdout) < 0);
@@ -62,9 +73,14 @@ static void parse(int argc, char **argv)
             max_runs = parse_number("--max-runs", optarg);
         if (option == 'b')
             baseline_load(optarg);
+        if (option == 'd')
+            inputs_add_scratch(optarg);
+        if (option == 'r')
+            run.reset = optarg;
+        run.repeats |= option == 'p' || option == 'g' || option == 'r';
         report.has_baseline |= option == 'b';
         report.sarif |= option == 's';
-        judge_exposed_only |= option == 'e';
+        rules_exposed_only |= option == 'e';
         report.guard |= option == 'g';
         report.json |= option == 'j';
         report.dry_run |= option == 'n';
@@ -74,6 +90,9 @@ static void parse(int argc, char **argv)
     if (optind == argc)
         die_of_usage("no command was given");
     run.command = argv + optind;
+    run.repeats &= !report.dry_run;
+    if (run.repeats && !run.timeout)
+        run.timeout = REPLAY_TIMEOUT;
 }
 
 static const char *find_reachable(const char *command)
@@ -84,14 +103,9 @@ static const char *find_reachable(const char *command)
         die("cannot run %s: %m", quoted(command));
     if (!program_resolve(path, &program))
         die("cannot read %s to check that a preload reaches it: %m", quoted(program.path));
-    if (program_obstacle(&program))
-        die("%s %s", quoted(program.path), program_obstacle(&program));
-    if (program_privilege(&program))
-        die("%s is %s, so the loader ignores LD_PRELOAD for it; test a plain copy",
-            quoted(program.path), program_privilege(&program));
-    if (program.is_go)
-        die("%s is a Go program, whose system calls no preload sees; review it by other means",
-            quoted(program.path));
+    const char *reason = unwatched_reason(&program, geteuid(), getegid());
+    if (reason)
+        die("%s %s", quoted(program.path), reason);
     return path;
 }
 
@@ -108,54 +122,28 @@ static void set_environment(const char *log)
     setenv("RACEGUARD_STRICT", "0", true);
     setenv("HARDSHIM_BACKTRACE", "0", true);
     setenv("HARDSHIM_LOG", log, true);
-}
-
-static void read_log(const char *path)
-{
-    char line[8192];
-    FILE *log = fopen(path, "re");
-    while (log && fgets(line, sizeof line, log)) {
-        struct logged logged = {0};
-        line[strcspn(line, "\n")] = '\0';
-        if (logged_parse(&logged, line) && strcmp(logged.fields[FIELD_EVENT], "no-pause") == 0 &&
-            logged.fields[FIELD_PATH])
-            report.unseen = format("%s", logged.fields[FIELD_PATH]);
-    }
-    if (log)
-        fclose(log);
-}
-
-static void watch(const char *log)
-{
-    report.first_run = runner_run(&run, judge_call);
-    if (!run.was_reached)
-        die("libmktemp-doctored.so never loaded, so nothing was tested; check that the command "
-            "starts, and is a dynamic glibc program");
-    read_log(log);
-    judge_leftovers();
-    baseline_apply();
-    if (report.first_run.left_children)
-        say("warning: the command left processes running, which were killed; keep it in the "
-            "foreground to have them tested");
-    if (report.first_run.status)
-        say("warning: with nothing planted, the command ended with status %d",
-            report.first_run.status);
+    setenv("UV_USE_IO_URING", "0", true); /* or Node would open files behind our back */
 }
 
 int race_main(int argc, char **argv)
 {
     parse(argc, argv);
     run.program = find_reachable(run.command[0]);
-    given_start(run.command);
-    const char *log = runner_start();
-    set_environment(log);
-    if (report.dry_run)
-        say("%s will run once, with all its effects; nothing is planted", quoted(run.program));
-    else
-        say("%s will run several times, with all its effects", quoted(run.program));
-    watch(log);
-    if (!report.dry_run)
+    inputs_start(run.command);
+    set_environment(runner_start());
+    if (run.repeats)
+        say("%s may run several times, with all its effects", quoted(run.program));
+    report.first_run = runner_run(&run, rules_apply);
+    if (!run.was_reached)
+        die("libmktemp-doctored.so never loaded, so nothing was tested; check that the command "
+            "starts, and is a dynamic glibc program");
+    readable_check_leftovers();
+    baseline_apply();
+    if (run.repeats)
         replay_findings(&run, report.guard, max_runs);
+    for (struct finding *finding = findings; finding; finding = finding->next)
+        if (finding->outcome == LISTED && finding_tests_its_folder(finding))
+            finding->outcome = NO_REPLAY;
     report.runs = run.count;
     return report_print(&report);
 }

@@ -1,4 +1,4 @@
 hardshim_sources += files(
-  'advice.c', 'baseline.c', 'call.c', 'decoy.c', 'describe.c', 'finding.c', 'given.c', 'history.c',
-  'judge.c', 'main.c', 'place.c', 'replay.c', 'report.c', 'runner.c', 'sarif.c', 'site.c',
-  'source.c', 'table.c')
+  'advice.c', 'baseline.c', 'call.c', 'decoy.c', 'describe.c', 'finding.c', 'folders.c',
+  'history.c', 'inputs.c', 'main.c', 'pattern.c', 'readable.c', 'replay.c', 'report.c', 'rules.c',
+  'runner.c', 'sarif.c', 'site.c', 'source.c', 'table.c', 'target.c', 'unwatched.c')

@@ -2,12 +2,13 @@
 
 #include "hardshim/race/decoy.h"
 #include "hardshim/race/finding.h"
-#include "hardshim/race/given.h"
 #include "hardshim/race/history.h"
+#include "hardshim/race/inputs.h"
 #include "hardshim/race/table.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/path.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,34 +17,34 @@ static bool under_guard;
 
 static struct trial {
     struct finding *finding;
-    const struct call *point; /* the link is planted just before this call */
+    const struct file_call *point; /* the link is planted just before this call */
     const char *planted;
-    bool cannot_plant, is_written;
+    bool cannot_plant, is_written, is_read;
 
     /* What an earlier run left at the name is never replaced. It serves as the plant itself. */
     bool has_leftover, leftover_met, leftover_inspected, leftover_used;
 } trial;
 
-static void plant(const struct place *place)
+static void plant(const struct target *target)
 {
-    if (decoy_plant(place, trial.finding->call, under_guard)) {
-        trial.planted = interned(place->name);
+    if (decoy_plant(target, trial.finding->call, under_guard)) {
+        trial.planted = interned(target->name);
         return;
     }
-    say("warning: cannot plant a link at %s: %m", quoted(place->name));
+    say("warning: cannot plant a link at %s: %m", quoted(target->name));
     trial.cannot_plant = true;
 }
 
 /* An lstat, for owner and mode, makes it safe to go on with an entry that is private. */
-static void watch_leftover(const struct call *call, const struct place *place)
+static void watch_leftover(const struct file_call *call, const struct target *target)
 {
     const char *name = trial.finding->call->name;
     struct stat status;
-    if (!path_is_under(place->name, name) || lstat(name, &status) != 0 || is_new(name))
+    if (!path_is_under(target->name, name) || lstat(name, &status) != 0 || made_in_this_run(name))
         return;
-    bool is_below = place->name[strlen(name)];
+    bool is_below = target->name[strlen(name)];
     bool is_look = call_is_check(call) || call->use == USE_REMOVE ||
-                   (call->use == USE_OPEN && place->exists && S_ISDIR(place->inode.mode));
+                   (call->use == USE_OPEN && target->exists && S_ISDIR(target->inode.mode));
     bool is_used = is_below || (call_changes(call) && call_follows(call));
     trial.leftover_met = true;
     trial.leftover_inspected |= !is_below && call->use == USE_LOOK && !call_follows(call);
@@ -57,40 +58,73 @@ static void unplant(void)
     decoy_unplant();
 }
 
+/* Otherwise a move of the link only puts it out of the way. */
+static bool was_moved_later(const struct file_call *create)
+{
+    for (const struct file_call *call = history_of(create->name); call != create;
+         call = call->earlier)
+        if (call->use == USE_MOVE)
+            return true;
+    return false;
+}
+
 /* The link goes as soon as it has proved something, and before it can be renamed. From then on the
  * command runs as usual, and can put neither the link nor half of its work in a file's place. */
-static enum answer on_call(const struct call *call)
+static enum answer on_call(const struct file_call *call)
 {
-    static struct place place;
+    static struct target target;
     if (decoy_changed()) {
         unplant();
         return ANSWER_PROBE_AGAIN;
     }
-    if (call->use == USE_LAUNCH || !place_of(call, &place))
+    if (!target_of(call, &target))
         return ANSWER_GO_ON;
-    if (trial.planted && call->use == USE_MOVE && path_is_under(trial.planted, place.name))
+    /* The command would take the empty decoy for its data, so it must not go on. Under the guard
+     * it has to, for a write-through may follow; it then finds no file. */
+    if (call->use == USE_OPEN && !call_changes(call) && !(call->flags & (O_PATH | O_DIRECTORY)) &&
+        decoy_is(&target)) {
+        trial.is_read = true;
         unplant();
+        return under_guard ? ANSWER_GO_ON : ANSWER_STOP;
+    }
+    if (trial.planted && call->use == USE_MOVE && path_is_under(trial.planted, target.name)) {
+        trial.is_read |= was_moved_later(trial.finding->call);
+        unplant();
+    }
     if (trial.planted)
         return ANSWER_GO_ON;
     if (trial.has_leftover)
-        watch_leftover(call, &place);
-    if (call->uid != trial.point->uid || !history_matches(trial.point, call, &place) ||
-        place.exists || !place.reached)
+        watch_leftover(call, &target);
+    if (call->uid != trial.point->uid || !history_matches(trial.point, call, &target) ||
+        target.exists || !target.parent_exists)
         return ANSWER_GO_ON;
-    plant(&place);
+    plant(&target);
     return ANSWER_PROBE_AGAIN;
+}
+
+/* For a name at which the last run left something. */
+static bool is_free_in_next_run(const struct finding *finding)
+{
+    for (const struct file_call *call = finding->call->earlier; call; call = call->earlier)
+        if (call->use == USE_REMOVE || call->use == USE_MOVE ||
+            (call->use == USE_MISS && strcmp(basename(call->executable), "rm") == 0))
+            return true;
+    return finding->name_varies;
 }
 
 /* Outside world-writable directories the guard may excuse a link of the directory's owner. An
  * attacker's link is never that, but ours is unless root gives it away; strict mode has no excuses.
  */
-static enum outcome try_at(struct run *run, struct finding *finding, const struct call *point)
+static enum outcome try_at(struct run *run, struct finding *finding, const struct file_call *point)
 {
+    runner_reset(run);
     struct stat status;
+    bool has_leftover = lstat(finding->call->name, &status) == 0;
+    if (has_leftover && finding->is_certain && !is_free_in_next_run(finding))
+        return NOT_REACHED;
     bool strict = under_guard && geteuid() != 0 && !finding->weakness.by_all;
     setenv("RACEGUARD_STRICT", strict ? "1" : "0", true);
-    trial =
-        (struct trial){finding, point, .has_leftover = lstat(finding->call->name, &status) == 0};
+    trial = (struct trial){finding, point, .has_leftover = has_leftover};
     history_begin_replay();
     struct ending ending = runner_run(run, on_call);
     unplant();
@@ -98,9 +132,11 @@ static enum outcome try_at(struct run *run, struct finding *finding, const struc
         decoy_discard();
     if (trial.planted)
         finding->planted = trial.planted;
-    finding->is_certain |= trial.is_written || trial.leftover_used;
+    finding->is_certain |= trial.is_written || trial.is_read || trial.leftover_used;
     if (trial.is_written)
         return WRITTEN;
+    if (trial.is_read)
+        return READ;
     if (ending.timed_out)
         return TIMED_OUT;
     if (trial.cannot_plant)
@@ -113,13 +149,16 @@ static enum outcome try_at(struct run *run, struct finding *finding, const struc
  * name would pick another. */
 static void try_finding(struct run *run, struct finding *finding)
 {
-    const struct call *last = history_last_miss(finding->call);
-    const struct call *checks[] = {last, history_first_miss(finding->call)};
-    for (size_t i = 0; i < 2 && !finding->is_certain; i++) {
+    const struct file_call *last = history_last_miss(finding->call);
+    const struct file_call *checks[] = {last, history_first_miss(finding->call)};
+    bool was_certain = finding->is_certain;
+    bool by_cp = strcmp(basename(finding->call->executable), "cp") == 0;
+    for (size_t i = 0; i < 2 && (!was_certain || by_cp); i++) {
         if (!checks[i] || checks[i]->by_temp_maker || (i && checks[i] == last))
             continue;
         finding->outcome = try_at(run, finding, checks[i]);
-        if (finding->is_certain || finding->outcome == TIMED_OUT)
+        if (finding->is_certain != was_certain || finding->outcome == WRITTEN ||
+            finding->outcome == TIMED_OUT)
             return;
     }
     finding->outcome = try_at(run, finding, finding->call);
@@ -137,7 +176,7 @@ static size_t count_outputs(void)
 {
     struct stat status;
     size_t count = 0;
-    for (const struct call *call = history_first(); call; call = call->next)
+    for (const struct file_call *call = history_first(); call; call = call->next)
         count += call->creates && lstat(call->name, &status) == 0;
     return count;
 }
@@ -150,6 +189,7 @@ void replay_findings(struct run *run, bool guard, unsigned limit)
         if (finding->outcome != LISTED)
             continue;
         if (finding->is_known || finding_is_covered(finding) ||
+            (finding_tests_its_folder(finding) && access(finding->call->name, F_OK) == 0) ||
             (guard && !guard_can_be_tried(finding))) {
             finding->outcome = NO_REPLAY;
         } else if (limit) {
@@ -160,6 +200,8 @@ void replay_findings(struct run *run, bool guard, unsigned limit)
         }
     }
     /* The command removed a file of its own, and then met our link where it would make it again. */
-    if (count_outputs() < outputs)
+    if (count_outputs() < outputs) {
+        runner_reset(run);
         runner_run(run, NULL);
+    }
 }

@@ -4,6 +4,7 @@
 #include "hardshim/race/describe.h"
 #include "hardshim/race/history.h"
 #include "hardshim/race/sarif.h"
+#include "hardshim/race/unwatched.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/json.h"
 
@@ -15,20 +16,26 @@
 static const struct {
     const char *word, *meaning;
 } outcomes[OUTCOMES] = {
-    [LISTED] = {"listed", "would get a run of its own"},
+    [LISTED] = {"listed", "would be tested with a planted link by --prove"},
     [WRITTEN] = {"written", "was written through the planted link"},
+    [READ] = {"read", "was read or moved as if the planted link were the command's own file"},
     [SAFE] = {"safe", "was not written through"},
-    [NOT_REACHED] = {"not-reached", "was not free again; to replay it, make the command repeatable "
-                                    "and have it remove what an earlier run left"},
+    [NOT_REACHED] = {"not-reached", "was not free again; to replay it, give --reset a command that "
+                                    "removes what a run leaves"},
     [NOT_PLANTED] = {"not-planted", "could not take a link"},
     [TIMED_OUT] = {"timed-out", "was not settled in time; raise --timeout"},
     [OVER_LIMIT] = {"over-limit", "was not tried; raise --max-runs"},
 };
 
-/* A candidate is a finding, or a suspicion, that a replay could prove. */
+/* A candidate is a finding, or an undecided call, that a replay can test. */
 static struct {
-    size_t candidates, untested, written, exposed, known;
+    size_t candidates, undecided, untested, written, exposed, known;
 } count;
+
+static bool is_undecided(const struct finding *finding)
+{
+    return finding->outcome == LISTED && !finding->is_certain && !finding_is_covered(finding);
+}
 
 static void count_findings(const struct report *report)
 {
@@ -36,6 +43,7 @@ static void count_findings(const struct report *report)
         enum outcome outcome = finding->outcome;
         bool is_open = !finding->is_certain || (report->guard && outcome != NOT_REACHED);
         count.candidates += outcome != NO_REPLAY;
+        count.undecided += is_undecided(finding);
         count.untested += is_open && outcome > SAFE;
         count.written += outcome == WRITTEN;
         if (finding_is_shown(finding) && outcome != WRITTEN)
@@ -43,32 +51,44 @@ static void count_findings(const struct report *report)
     }
 }
 
+static const char *join(const char *first, const char *second)
+{
+    if (first && second)
+        return format("%s. %s", first, second);
+    return first ? first : second;
+}
+
 /* Why finding no race would prove nothing, or NULL. */
 static const char *doubt(const struct report *report)
 {
-    int status = report->first_run.status;
+    const char *why = NULL;
     if (report->first_run.timed_out)
-        return "the first run timed out; raise --timeout";
-    if (status > 128 ||
-        (status && !count.written && !count.exposed && !count.known && !count.candidates))
-        return format("the first run failed with status %d; make the command succeed", status);
-    if (report->unseen)
-        return format("the command could not be stopped at %s; run it outside its sandbox",
-                      quoted(report->unseen));
+        why = "the first run timed out; raise --timeout";
+    if (report->first_run.status)
+        why = format("the first run failed with status %d; make the command succeed",
+                     report->first_run.status);
+    if (report->first_run.left_children)
+        why = join(why, "processes outlived the command and were killed; have it wait for them");
+    why = join(why, unwatched_programs());
+    if (count.undecided && !report->dry_run)
+        why = join(why, format("one run cannot decide %zu of the calls; add --prove, which runs "
+                               "the command again, so give it scratch data",
+                               count.undecided));
     if (count.untested)
-        return format("%zu of %zu candidates were not tested", count.untested, count.candidates);
-    return NULL;
+        why = join(
+            why, format("%zu of %zu candidates were not tested", count.untested, count.candidates));
+    return why;
 }
 
-static const struct call *check_of(const struct finding *finding)
+static const struct file_call *check_of(const struct finding *finding)
 {
-    const struct call *check = history_last_miss(finding->call);
+    const struct file_call *check = history_last_miss(finding->call);
     return check ? check : finding->call;
 }
 
 static json_t *candidate_as_json(const struct finding *finding)
 {
-    const struct call *check = check_of(finding);
+    const struct file_call *check = check_of(finding);
     return json_pack("{so so ss sb so so so}", "path", json_text(finding->call->name), "planted",
                      json_text(finding->planted), "outcome", outcomes[finding->outcome].word,
                      "exposed", finding->weakness.who != NULL, "function",
@@ -83,16 +103,15 @@ static json_t *finding_as_json(const struct finding *finding)
     for (size_t i = 0; i < NAMES_SHOWN && finding->names[i]; i++)
         json_array_append_new(paths, json_text(finding->names[i]));
     return json_pack("{ss ss sb so so si so so so so so ss so ss so so sb}", "status",
-                     describe_status(finding), "rule", kind_ids[finding->kind], "exposed",
+                     describe_status(finding), "rule", rule_ids[finding->rule], "exposed",
                      finding->weakness.who != NULL, "path", json_text(finding->call->name), "paths",
                      paths, "count", (int)finding->repeats, "who", json_text(finding->weakness.who),
                      "calls", json_text(describe_calls(finding)), "executable",
                      json_text(finding->call->executable), "file", json_text(site->file), "line",
                      site->line ? json_integer(site->line) : json_null(), "language",
                      language_names[site->language], "backtrace", site_frames(finding->call), "fix",
-                     advice[finding->kind].idioms[site->language], "replay",
-                     json_text(outcomes[finding->outcome].word), "fingerprint",
-                     json_text(finding->fingerprint), "known", finding->is_known);
+                     advice_fix(finding), "replay", json_text(outcomes[finding->outcome].word),
+                     "fingerprint", json_text(finding->fingerprint), "known", finding->is_known);
 }
 
 static void print_json(const struct report *report, const char *result)
@@ -103,10 +122,14 @@ static void print_json(const struct report *report, const char *result)
             json_array_append_new(candidates, candidate_as_json(finding));
     for (const struct finding *finding = NULL; (finding = describe_next(finding));)
         json_array_append_new(shown, finding_as_json(finding));
-    json_print(json_pack("{si ss so sb si sb so so}", "version", 1, "result", result, "incomplete",
-                         json_text(doubt(report)), "guard", report->guard, "runs",
+    json_t *notes = allocated(json_array());
+    for (const struct finding *finding = findings; finding; finding = finding->next)
+        if (finding->rule == RULE_HARD_LINK)
+            json_array_append_new(notes, finding_as_json(finding));
+    json_print(json_pack("{si ss so sb si sb so so so}", "version", 1, "result", result,
+                         "incomplete", json_text(doubt(report)), "guard", report->guard, "runs",
                          (int)report->runs, "left_children", report->first_run.left_children,
-                         "candidates", candidates, "findings", shown));
+                         "candidates", candidates, "findings", shown, "notes", notes));
 }
 
 /* A line of source stays as it is, unless it could act on a terminal. */
@@ -121,7 +144,7 @@ static const char *printable(const char *text)
 static void print_site(const struct finding *finding)
 {
     const struct site *site = &finding->site;
-    const struct call *check = history_last_miss(finding->call);
+    const struct file_call *check = history_last_miss(finding->call);
     const char *text = site_text(site, finding->call), *program = quoted(finding->call->executable);
     if (site->file && site->line)
         printf("  at %s:%d, in %s\n", quoted(site->file), site->line, program);
@@ -142,12 +165,12 @@ static void print_site(const struct finding *finding)
 
 static void print_finding(const struct finding *finding)
 {
-    const struct advice *kind = &advice[finding->kind];
+    const struct advice *rule = &advice[finding->rule];
     bool is_written = finding->outcome == WRITTEN;
     printf("%s: %s %s\n", describe_status(finding),
            quoted(is_written ? finding->planted : finding->call->name),
            is_written ? outcomes[WRITTEN].meaning : "is open to interference");
-    printf("  %s [%s]\n", kind->title, kind_ids[finding->kind]);
+    printf("  %s [%s]\n", rule->title, rule_ids[finding->rule]);
     print_site(finding);
     printf("  calls: %s\n", describe_calls(finding));
     if (finding->repeats > 1)
@@ -156,7 +179,7 @@ static void print_finding(const struct finding *finding)
         printf(" %s", quoted(finding->names[i]));
     if (finding->repeats > 1)
         putchar('\n');
-    printf("  who: %s\n  fix: %s\n", advice_threat(finding), kind->idioms[finding->site.language]);
+    printf("  who: %s\n  fix: %s\n", advice_threat(finding), advice_fix(finding));
     if (finding->outcome != NO_REPLAY && !is_written)
         printf("  %s: it %s\n", outcomes[finding->outcome].word,
                outcomes[finding->outcome].meaning);
@@ -168,10 +191,18 @@ static void print_text(const struct report *report, const char *result)
     for (const struct finding *finding = NULL; (finding = describe_next(finding));)
         if (!finding->is_known)
             print_finding(finding);
-    for (const struct finding *finding = findings; finding; finding = finding->next)
-        if (finding->outcome != NO_REPLAY && !finding_is_shown(finding))
+    for (const struct finding *finding = findings; finding; finding = finding->next) {
+        if (finding->rule == RULE_HARD_LINK && !finding->is_known) {
+            print_finding(finding);
+        } else if (is_undecided(finding) && !report->dry_run) {
+            printf("undecided: %s is safe only if the command leaves alone what it finds there\n",
+                   quoted(finding->call->name));
+            print_site(finding);
+        } else if (finding->outcome != NO_REPLAY && !finding_is_shown(finding)) {
             printf("%s: %s %s\n", outcomes[finding->outcome].word, quoted(finding->call->name),
                    outcomes[finding->outcome].meaning);
+        }
+    }
     printf("%s: candidates %zu, written through %zu, runs %u", result, count.candidates,
            count.written, report->runs);
     if (count.exposed)

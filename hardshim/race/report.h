@@ -6,7 +6,6 @@
 struct report {
     unsigned runs;
     struct ending first_run;
-    const char *unseen; /* a name at which the library could not reach us, or NULL */
     bool guard, dry_run, json, sarif, has_baseline;
 };
 

@@ -1,17 +1,21 @@
 #include "hardshim/race/runner.h"
 
 #include "hardshim/race/decoy.h"
-#include "hardshim/race/given.h"
+#include "hardshim/race/inputs.h"
+#include "hardshim/race/site.h"
+#include "hardshim/race/unwatched.h"
 #include "hardshim/util/children.h"
 #include "hardshim/util/cli.h"
 
 #include <fcntl.h>
+#include <paths.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -20,15 +24,21 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* How long processes that outlive the command may go on, if they keep making calls. */
+#define STRAGGLERS_MS 60000
+
 static char directory[] = "/tmp/hardshim-race.XXXXXX";
-static int listener, signals;
+static const char *socket_name = "", *missed_name = "";
+static char **original_environment;
+static int listener, signals, missed_file;
 static sigset_t original_mask;
 
 static void clean_up(void)
 {
     kill_descendants();
     decoy_unplant();
-    unlink(format("%s/socket", directory));
+    unlink(socket_name);
+    unlink(missed_name);
     unlink(format("%s/log", directory));
     if (rmdir(directory) != 0)
         say("warning: cannot remove %s: %m", directory);
@@ -63,35 +73,55 @@ static void become_worker(void)
         die("cannot start a process to run the command: %m");
 }
 
+/* The command may change its uid, so every account may use the socket and the file beside it. But
+ * only the command knows their names: /proc/net/unix shows the name that the socket was bound to.
+ */
+static void listen_for_calls(void)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s/socket", directory);
+    char *name = format("%s/XXXXXX" MISSED_SUFFIX, directory);
+    missed_file = mkostemps(name, strlen(MISSED_SUFFIX), O_CLOEXEC);
+    missed_name = name;
+    socket_name = format("%.*s", (int)(strlen(name) - strlen(MISSED_SUFFIX)), name);
+    listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (missed_file < 0 || ftruncate(missed_file, sizeof(struct missed)) != 0 ||
+        fchmod(missed_file, 0666) != 0 || listener < 0 ||
+        bind(listener, (struct sockaddr *)&address, sizeof address) != 0 ||
+        rename(address.sun_path, socket_name) != 0 || chmod(socket_name, 0666) != 0 ||
+        chmod(directory, 0711) != 0 || listen(listener, SOMAXCONN) != 0)
+        die("cannot listen in %s: %m", directory);
+}
+
 const char *runner_start(void)
 {
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    original_environment = keep(calloc(count + 1, sizeof *environ));
+    memcpy(original_environment, environ, count * sizeof *environ);
     become_worker();
     if (!mkdtemp(directory))
         die("cannot make a directory in /tmp: %m");
     atexit(clean_up);
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s/socket", directory);
-    listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof address) != 0 ||
-        chmod(address.sun_path, 0666) != 0 || chmod(directory, 0711) != 0 ||
-        listen(listener, SOMAXCONN) != 0)
-        die("cannot listen on %s: %m", address.sun_path);
-    setenv("MKTEMP_DOCTORED_WATCH", address.sun_path, true);
+    listen_for_calls();
+    setenv(WATCH_VARIABLE, socket_name, true);
     return format("%s/log", directory);
 }
 
-static pid_t spawn(const struct run *run)
+static pid_t spawn(const struct run *run, char **environment)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (run->repeats)
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &original_mask);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
     pid_t pid;
-    int error = posix_spawn(&pid, run->program, &actions, &attributes, run->command, environ);
+    int error = posix_spawn(&pid, run->program, &actions, &attributes, run->command, environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     if (error)
@@ -99,18 +129,27 @@ static pid_t spawn(const struct run *run)
     return pid;
 }
 
-static void serve_call(struct run *run, enum answer (*on_call)(const struct call *call))
+static void serve_call(struct run *run, enum answer (*on_call)(const struct file_call *call))
 {
-    struct call call;
+    struct file_call call;
+    char answer = ANSWER_GO_ON;
     int peer = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     if (peer < 0)
         return;
-    bool is_whole = call_receive(peer, &call);
-    run->was_reached |= is_whole;
-    if (is_whole && call.use != USE_LOAD && on_call) {
-        char answer = (char)on_call(&call);
-        if (answer != ANSWER_GO_ON)
-            send(peer, &answer, 1, MSG_NOSIGNAL);
+    if (call_receive(peer, &call)) {
+        run->was_reached = true;
+        if (call.use == USE_EXEC || call.use == USE_LOAD)
+            unwatched_note_start(&call);
+        if (call.use == USE_EXEC || call.use == USE_FORK)
+            site_note_launch(&call);
+        else if (call.use != USE_LOAD && on_call)
+            answer = (char)on_call(&call);
+    }
+    if (answer == ANSWER_STOP) {
+        kill_descendants();
+        raise(SIGCHLD); /* so that supervise_run() finds that none is left */
+    } else if (answer != ANSWER_GO_ON) {
+        send(peer, &answer, 1, MSG_NOSIGNAL);
     }
     close(peer);
 }
@@ -134,18 +173,19 @@ static void die_if_interrupted(void)
             die("stopped by SIG%s before the test was complete", signal_name(received.ssi_signo));
 }
 
-struct ending runner_run(struct run *run, enum answer (*on_call)(const struct call *call))
+static struct ending supervise_run(struct run *run, char **environment,
+                                   enum answer (*on_call)(const struct file_call *call))
 {
     struct ending ending = {.timed_out = true};
-    run->count++;
-    given_begin_run();
-    pid_t command = spawn(run);
-    int64_t deadline = now_ms() + (int64_t)run->timeout * 1000;
-    for (int64_t left; (left = deadline - now_ms()) > 0;) {
+    pid_t command = spawn(run, environment);
+    int64_t limit = run->timeout ? now_ms() + (int64_t)run->timeout * 1000 : INT64_MAX;
+    for (int64_t deadline = limit, left; (left = MIN(deadline, limit) - now_ms()) > 0;) {
         struct pollfd ready[] = {{listener, POLLIN, 0}, {signals, POLLIN, 0}};
-        poll(ready, sizeof ready / sizeof *ready, (int)left);
+        poll(ready, sizeof ready / sizeof *ready, (int)MIN(left, INT_MAX));
         if (ready[0].revents)
             serve_call(run, on_call);
+        if (ready[0].revents && !ending.timed_out)
+            deadline = now_ms() + GRACE_MS;
         if (!ready[1].revents)
             continue;
         die_if_interrupted();
@@ -155,14 +195,40 @@ struct ending runner_run(struct run *run, enum answer (*on_call)(const struct ca
             if (ended == command) {
                 ending = (struct ending){.status = exit_status(status)};
                 deadline = now_ms() + GRACE_MS;
+                limit = now_ms() + STRAGGLERS_MS;
             }
         }
         if (ended < 0)
-            return ending;
+            return (struct ending){.status = ending.status};
     }
     ending.left_children = !ending.timed_out;
     kill_descendants();
+    return ending;
+}
+
+struct ending runner_run(struct run *run, enum answer (*on_call)(const struct file_call *call))
+{
+    struct missed missed;
+    run->count++;
+    inputs_begin_run();
+    struct ending ending = supervise_run(run, environ, on_call);
     for (int stale; (stale = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
         close(stale);
+    if (pread(missed_file, &missed, sizeof missed, 0) == sizeof missed)
+        unwatched_note_missed(&missed);
     return ending;
+}
+
+void runner_reset(const struct run *run)
+{
+    if (!run->reset)
+        return;
+    char *words[] = {format("sh"), format("-c"), format("%s", run->reset), NULL};
+    struct run reset = {_PATH_BSHELL, words, .repeats = true, .timeout = run->timeout};
+    struct ending ending = supervise_run(&reset, original_environment, NULL);
+    if (ending.timed_out)
+        die("the --reset command timed out; raise --timeout");
+    if (ending.status)
+        die("the --reset command failed with status %d, so the replays have stopped",
+            ending.status);
 }

@@ -6,9 +6,11 @@
 struct run {
     const char *program;
     char **command;
-    unsigned timeout;
-    unsigned count;   /* of the runs so far */
-    bool was_reached; /* by the library, in any of them */
+    const char *reset; /* a shell command, or NULL */
+    bool repeats;      /* otherwise the command gets our stdin */
+    unsigned timeout;  /* in seconds, or 0 for none */
+    unsigned count;    /* of the runs so far */
+    bool was_reached;  /* by the library, in any of them */
 };
 
 struct ending {
@@ -22,4 +24,7 @@ const char *runner_start(void);
 
 /* Each call waits until `on_call`, if that is not NULL, has answered. When this returns, the
  * command and all its descendants are gone. */
-struct ending runner_run(struct run *run, enum answer (*on_call)(const struct call *call));
+struct ending runner_run(struct run *run, enum answer (*on_call)(const struct file_call *call));
+
+/* Runs the reset command, if there is one, unwatched. Dies if it fails. */
+void runner_reset(const struct run *run);

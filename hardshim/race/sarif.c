@@ -1,11 +1,14 @@
 #include "hardshim/race/sarif.h"
 
+#include "common/sys/hash.h"
 #include "hardshim/race/advice.h"
 #include "hardshim/race/describe.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/json.h"
+#include "hardshim/util/path.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,31 +29,50 @@ static const char *uri_of(const char *path)
     return uri;
 }
 
+/* The top of the repository that holds the working directory, or else that directory. */
+static const char *source_root(void)
+{
+    char *directory = format("%s", path_from(NULL, "."));
+    while (access(format("%s/.git", directory), F_OK) != 0)
+        if (!go_up(directory))
+            return path_from(NULL, ".");
+    return directory;
+}
+
+/* GitHub wants a line for every result, so where none is known it is the first. */
 static json_t *location_of(const struct finding *finding)
 {
     const struct site *site = &finding->site;
     bool is_file = site->file && access(site->file, F_OK) == 0; /* not "-e" or "<string>" */
-    json_t *location = json_pack("{s{ss}}", "artifactLocation", "uri",
-                                 uri_of(is_file ? site->file : finding->call->executable));
-    if (is_file && site->line > 0)
-        json_object_set_new(location, "region", json_pack("{si}", "startLine", site->line));
-    return json_pack("{so}", "physicalLocation", location);
+    const char *root = source_root(),
+               *path = path_from(NULL, is_file ? site->file : finding->call->executable);
+    if (root[1] && path_is_under(path, root) && path[strlen(root)])
+        path += strlen(root) + 1;
+    return json_pack("{s{s{ss} s{si}}}", "physicalLocation", "artifactLocation", "uri",
+                     uri_of(path), "region", "startLine", is_file && site->line ? site->line : 1);
+}
+
+/* The only fingerprint that GitHub reads. */
+static const char *line_hash(const struct finding *finding)
+{
+    return format("%016" PRIx64 ":1",
+                  hash_bytes(0, finding->fingerprint, strlen(finding->fingerprint)));
 }
 
 static json_t *result_of(const struct finding *finding, bool has_baseline)
 {
     static const char *const levels[] = {
-        [RANK_WRITTEN] = "error", [RANK_EXPOSED] = "warning", [RANK_PRIVATE] = "note"};
-    const struct advice *kind = &advice[finding->kind];
+        [RANK_WRITTEN] = "error", [RANK_EXPOSED] = "warning", [RANK_NOTE] = "note"};
+    const struct advice *rule = &advice[finding->rule];
     const char *message =
         format("%s: %s: %s. Calls: %s. Who: %s. Fix: %s", describe_status(finding),
-               quoted(finding->call->name), kind->title, describe_calls(finding),
-               advice_threat(finding), kind->idioms[finding->site.language]);
-    json_t *result =
-        json_pack("{ss si ss so s[o] s{so}}", "ruleId", kind_ids[finding->kind], "ruleIndex",
-                  (int)finding->kind, "level", levels[describe_rank(finding)], "message",
-                  text_of(message), "locations", location_of(finding), "partialFingerprints",
-                  SARIF_FINGERPRINT, json_text(finding->fingerprint));
+               quoted(finding->call->name), rule->title, describe_calls(finding),
+               advice_threat(finding), advice_fix(finding));
+    json_t *result = json_pack(
+        "{ss si ss so s[o] s{so ss}}", "ruleId", rule_ids[finding->rule], "ruleIndex",
+        (int)finding->rule, "level", levels[describe_rank(finding)], "message", text_of(message),
+        "locations", location_of(finding), "partialFingerprints", SARIF_FINGERPRINT,
+        json_text(finding->fingerprint), "primaryLocationLineHash", line_hash(finding));
     if (has_baseline)
         json_object_set_new(result, "baselineState",
                             json_string(finding->is_known ? "unchanged" : "new"));
@@ -61,11 +83,14 @@ void sarif_print(bool has_baseline, const char *incomplete)
 {
     json_t *rules = allocated(json_array()), *results = allocated(json_array());
     json_t *invocation = json_pack("{sb}", "executionSuccessful", !incomplete);
-    for (enum kind kind = 0; kind < KINDS; kind++)
-        json_array_append_new(rules, json_pack("{ss so}", "id", kind_ids[kind], "shortDescription",
-                                               text_of(advice[kind].title)));
+    for (enum rule rule = 0; rule < RULES; rule++)
+        json_array_append_new(rules, json_pack("{ss so}", "id", rule_ids[rule], "shortDescription",
+                                               text_of(advice[rule].title)));
     for (const struct finding *finding = NULL; (finding = describe_next(finding));)
         json_array_append_new(results, result_of(finding, has_baseline));
+    for (const struct finding *finding = findings; finding; finding = finding->next)
+        if (finding->rule == RULE_HARD_LINK)
+            json_array_append_new(results, result_of(finding, has_baseline));
     if (incomplete)
         json_object_set_new(
             invocation, "toolExecutionNotifications",

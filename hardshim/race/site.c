@@ -7,6 +7,7 @@
 #include "hardshim/util/path.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -14,7 +15,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-const char *const language_names[LANGUAGES] = {"c", "shell", "python", "perl"};
+const char *const language_names[LANGUAGES] = {"c",    "shell", "python", "perl",
+                                               "ruby", "node",  "java",   "other"};
 
 static struct table launches;
 
@@ -23,13 +25,14 @@ struct frame {
     const char *object;
 };
 
-void site_note_launch(const struct call *call)
+void site_note_launch(const struct file_call *call)
 {
-    table_set(&launches, pid_key(call->pid), interned(call->script));
+    if (call->script[0])
+        table_set(&launches, pid_key(call->pid), interned(call->script));
 }
 
 /* Reads the line at `*rest`, and moves past it. */
-static bool next_frame(const struct call *call, const char **rest, struct frame *frame)
+static bool next_frame(const struct file_call *call, const char **rest, struct frame *frame)
 {
     char *name, object[PATH_MAX];
     const char *end = strchr(*rest, '\n');
@@ -42,7 +45,7 @@ static bool next_frame(const struct call *call, const char **rest, struct frame 
     return true;
 }
 
-json_t *site_frames(const struct call *call)
+json_t *site_frames(const struct file_call *call)
 {
     json_t *frames = allocated(json_array());
     struct frame frame;
@@ -71,6 +74,19 @@ static const char *file_name(const char *file, pid_t pid)
     return interned(is_below ? name + strlen(here) + 1 : name);
 }
 
+/* A class knows only its package and the last part of its file's name. */
+static const char *java_file_name(const char *file, pid_t pid)
+{
+    static const char *const roots[] = {"src/main/java", "src/test/java", "src"};
+    char name[PATH_MAX];
+    for (size_t i = 0; i < sizeof roots / sizeof *roots; i++) {
+        snprintf(name, sizeof name, "%s/%s", roots[i], file);
+        if (access(name, F_OK) == 0)
+            return file_name(name, pid);
+    }
+    return file_name(file, pid);
+}
+
 static struct site in_script(const char *script, pid_t pid, bool is_exact)
 {
     struct site site = {.is_exact = is_exact};
@@ -80,11 +96,14 @@ static struct site in_script(const char *script, pid_t pid, bool is_exact)
         if (strncmp(script, language_names[i], length) == 0)
             site.language = i;
     site.line = (int)strtol(script + length + (script[length] != '\0'), &file, 10);
-    site.file = file_name(file + (*file != '\0'), pid);
+    file += *file != '\0';
+    site.file = site.language == LANGUAGE_JAVA ? java_file_name(file, pid) : file_name(file, pid);
+    /* Without the line's text, a baseline needs the names to tell findings apart. */
+    site.is_exact &= !has_own_identity(site.language) || access(site.file, R_OK) == 0;
     return site;
 }
 
-static bool find_in_debug_information(const struct call *call, struct site *site)
+static bool find_in_debug_information(const struct file_call *call, struct site *site)
 {
     struct frame frame;
     for (const char *rest = call->frames; next_frame(call, &rest, &frame);) {
@@ -109,6 +128,38 @@ bool is_shell(const char *executable)
     return false;
 }
 
+/* LANGUAGE_C for any other program. */
+static enum language language_of_interpreter(const char *executable)
+{
+    static const char *const globs[LANGUAGES] = {
+        [LANGUAGE_RUBY] = "ruby*([0-9.])",
+        [LANGUAGE_NODE] = "node?(js)",
+        [LANGUAGE_JAVA] = "java",
+        [LANGUAGE_OTHER] = "@(php|lua|luajit|tclsh|?([gm])awk|guile-|deno|bun)*([0-9.])",
+    };
+    for (enum language i = 0; i < LANGUAGES; i++)
+        if (globs[i] && fnmatch(globs[i], basename(executable), FNM_EXTMATCH) == 0)
+            return i;
+    return LANGUAGE_C;
+}
+
+bool is_interpreter(const char *executable)
+{
+    return language_of_interpreter(executable) != LANGUAGE_C;
+}
+
+/* For an interpreter that does not tell its line: its first argument that is a file. */
+static const char *script_of_interpreter(pid_t pid)
+{
+    struct stat status;
+    for (const char *word = arguments_of(pid); *(word += strlen(word) + 1);) {
+        const char *file = file_name(word, pid);
+        if (stat(file, &status) == 0 && S_ISREG(status.st_mode))
+            return file;
+    }
+    return NULL;
+}
+
 /* For a shell that does not tell its line. */
 static const char *script_of_shell(pid_t pid)
 {
@@ -120,11 +171,14 @@ static const char *script_of_shell(pid_t pid)
 }
 
 /* A program without debug information is blamed on the nearest script above it. */
-struct site site_of(const struct call *call)
+struct site site_of(const struct file_call *call)
 {
     struct site site = {LANGUAGE_C};
     if (call->script[0])
         return in_script(call->script, call->pid, true);
+    if (is_interpreter(call->executable))
+        return (struct site){language_of_interpreter(call->executable),
+                             script_of_interpreter(call->pid), 0, false};
     if (!is_shell(call->executable) && find_in_debug_information(call, &site))
         return site;
     for (pid_t pid = call->pid; pid > 0 && pid != getpid(); pid = parent_of(pid)) {
@@ -152,7 +206,7 @@ static bool is_open_to_all(const char *file)
     return is_open;
 }
 
-const char *site_text(const struct site *site, const struct call *call)
+const char *site_text(const struct site *site, const struct file_call *call)
 {
     struct stat status;
     char *line = NULL;

@@ -34,6 +34,13 @@ def _environment(added: Mapping[str, Word] | None) -> dict[str, str]:
     return {**env, "HARDSHIM_LOG": "stderr"}
 
 
+def _shell_line(words: Sequence[str], env: Mapping[str, Word] | None, cwd: Word | None) -> str:
+    """What to paste into a shell to run the same command again."""
+    settings = [f"{name}={os.fspath(value)}" for name, value in (env or {}).items()]
+    line = shlex.join(["env", *settings, *words] if settings else words)
+    return f"cd {shlex.quote(os.path.abspath(cwd))} && {line}" if cwd else line
+
+
 def _check_loaded(result: Result) -> None:
     for line in result.stderr.splitlines():
         if "from LD_PRELOAD cannot be preloaded" in line:
@@ -41,9 +48,11 @@ def _check_loaded(result: Result) -> None:
 
 
 class Hardshim:
-    """`place` is the command, a build directory or a prefix; by default PATH is searched."""
+    """`place` is the command, a build directory or a prefix; by default PATH is searched.
+    Folders in `scratch` stand for shared ones."""
 
-    def __init__(self, place: Word | None = None) -> None:
+    def __init__(self, place: Word | None = None, scratch: Word | None = None) -> None:
+        self._scratch = scratch
         tails = ("", "hardshim/hardshim", "bin/hardshim")
         names = [str(Path(place, tail).absolute()) for tail in tails] if place else ["hardshim"]
         found = next(filter(None, map(shutil.which, names)), None)
@@ -61,20 +70,22 @@ class Hardshim:
         guard: bool = False,
         exposed_only: bool = False,
         baseline: Word | None = None,
+        reset: str | None = None,
         max_runs: int | None = None,
         timeout: float | None = None,
         env: Mapping[str, Word] | None = None,
         cwd: Word | None = None,
     ) -> None:
-        """Runs `hardshim race`. A finding is an AssertionError, and no answer a HardshimError."""
+        """Runs `hardshim race --prove`. A finding is an AssertionError; no answer, HardshimError."""
         __tracebackhide__ = True
         flags = {"--guard": guard, "--exposed-only": exposed_only}
         values = {"--baseline": baseline, "--max-runs": max_runs, "--timeout": timeout}
-        words = ["race", *(flag for flag, wanted in flags.items() if wanted)]
+        values.update({"--reset": reset, "--scratch": self._scratch})
+        words = ["race", "--prove", *(flag for flag, wanted in flags.items() if wanted)]
         words += [f"{option}={value}" for option, value in values.items() if value is not None]
         words += ["--", *_words(argv)]
         done = self._ask(words, env, cwd)
-        report = f"hardshim {shlex.join(words)}\n\n{done.stdout}"
+        report = f"{_shell_line([str(self.command), *words], env, cwd)}\n\n{done.stdout}"
         if done.stderr:
             report += f"\nOutput of the runs:\n{done.stderr}"
         if done.returncode == 1:

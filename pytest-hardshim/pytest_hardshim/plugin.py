@@ -16,10 +16,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.fixture(scope="session")
-def hardshim(pytestconfig: pytest.Config) -> Hardshim:
+def hardshim(pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory) -> Hardshim:
     """Finds file races, holds their windows open, and runs commands under the guards."""
-    given = pytestconfig.getoption("hardshim") or os.environ.get("PYTEST_HARDSHIM")
-    if given:
-        return Hardshim(pytestconfig.invocation_params.dir / given)
+    scratch = tmp_path_factory.getbasetemp()
+    place = pytestconfig.getoption("hardshim") or os.environ.get("PYTEST_HARDSHIM")
+    if place:
+        return Hardshim(pytestconfig.invocation_params.dir / place, scratch)
     configured = pytestconfig.getini("hardshim")
-    return Hardshim(pytestconfig.rootpath / configured if configured else None)
+    return Hardshim(pytestconfig.rootpath / configured if configured else None, scratch)

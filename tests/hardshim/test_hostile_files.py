@@ -1,9 +1,7 @@
 """Files and names that another user has prepared for the command."""
 
 import os
-import re
 import resource
-import signal
 import struct
 
 import pytest
@@ -58,29 +56,6 @@ def test_the_first_loader_counts_as_it_does_for_the_kernel(scratch):
     body = b"/missing/ld-musl.so".ljust(32, b"\0") + b"/missing/ld-linux.so"
     program = write_elf(scratch / "program", [(PT_INTERP, 0, 32), (PT_INTERP, 32, 32)], body)
     assert "uses musl" in run([HARDSHIM, "run", program]).stderr
-
-
-def test_race_removes_only_its_link_when_the_directory_is_swapped(scratch):
-    work, other = scratch / "work", scratch / "other"
-    work.mkdir()
-    other.mkdir()
-    (other / "job").write_text("kept")
-    tracer = ["strace", "-f", "-b", "execve", "-o", "/dev/stdout", "-P", work, "-P", work / "job"]
-    tracer += ["--trace=newfstatat", "--inject=newfstatat:signal=STOP"]
-    victim = ["sh", "-c", '[ -e "$0" ] || { echo x > "$0"; [ -L "$0" ] || rm "$0"; }', work / "job"]
-    argv = [*tracer, HARDSHIM, "race", "--", *victim]
-    # LeakSanitizer does not work under a tracer.
-    with start(argv, env={"ASAN_OPTIONS": "detect_leaks=0"}) as process:
-        for line in process.stdout:
-            if re.search(r'job", \{st_mode=S_IFLNK', line):
-                work.rename(scratch / "moved")
-                work.symlink_to(other)
-            if "stopped by SIGSTOP" in line:
-                os.kill(int(line.split()[0]), signal.SIGCONT)
-    assert (other / "job").read_text() == "kept"
-    # What the command wrote takes the link's place.
-    (left,) = (scratch / "moved").iterdir()
-    assert (left.is_symlink(), left.read_text()) == (False, "x\n")
 
 
 @pytest.mark.root

@@ -31,9 +31,27 @@ def test_a_race_fails_with_the_report(hardshim, scratch):
     with pytest.raises(AssertionError) as failure:
         hardshim.assert_no_race(sh(f"echo chatter; {RACY}", scratch))
     command, report = str(failure.value).split("\n", 1)
-    assert "hardshim race -- sh -c 'echo chatter;" in command
+    assert " -- sh -c 'echo chatter;" in command
     assert f"{scratch}/job." in report
     assert "chatter" in report
+
+
+def test_the_failure_shows_a_line_that_repeats_it(hardshim, tmp_path):
+    script = 'cat input; f="$OUT/job.$$"; [ -e "$f" ] || echo > "$f"'
+    (tmp_path / "a b").mkdir()
+    (tmp_path / "a b/input").write_text("the input\n")
+    with pytest.raises(AssertionError) as failure:
+        hardshim.assert_no_race(sh(script), env={"OUT": tmp_path / "a b"}, cwd=tmp_path / "a b")
+    again = run(sh(str(failure.value).splitlines()[0].split("found by: ")[1]), cwd="/")
+    assert again.returncode == 1
+    assert f'written: "{tmp_path}/a b/job.' in again.stdout
+    assert "the input" in again.stderr
+
+
+def test_the_state_can_be_reset(hardshim, tmp_path):
+    argv = sh("[ -e out ] || echo > out")
+    with pytest.raises(AssertionError, match=f"written: {tmp_path}/out"):
+        hardshim.assert_no_race(argv, cwd=tmp_path, reset="rm out")
 
 
 def test_safe_and_guarded_commands_pass(hardshim, scratch):

@@ -1,7 +1,8 @@
-"""hardshim race, on victims of our own in scratch directories."""
+"""hardshim race --prove, on victims of our own in scratch directories."""
 
 import json
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -42,7 +43,7 @@ def work(scratch):
 
 
 def race(command, work, *flags, hardshim=HARDSHIM, **options):
-    done = run([hardshim, "race", "--json", *flags, "--", *command, work], **options)
+    done = run([hardshim, "race", "--json", "--prove", *flags, "--", *command, work], **options)
     assert done.stdout, done.stderr
     return done.returncode, json.loads(done.stdout)
 
@@ -87,7 +88,7 @@ def test_repaired_programs_pass(work, language, flags):
 
 
 def test_the_report_warns_first_and_shows_the_call_stack(work):
-    done = run([HARDSHIM, "race", *RACY["c"], work])
+    done = run([HARDSHIM, "race", "--prove", *RACY["c"], work])
     assert "several times" in done.stderr.splitlines()[0]
     assert f"written: {work}/report" in done.stdout
     assert "after mktemp in" in done.stdout
@@ -149,6 +150,36 @@ def test_an_output_that_a_replay_removed_is_there_again(work, create):
     assert [(path.name, path.read_text()) for path in work.iterdir()] == [("out", "new\n")]
 
 
+@pytest.mark.parametrize("use", ["cp $t data", "text=$(cat $t); echo $text > data", "mv $t data"])
+def test_using_the_planted_link_as_data_is_a_finding(work, use):
+    (work.parent / "data").write_text("precious\n")
+    script = f"cd {work.parent}; t=$0/edit.$$; (set -C; cat data > $t); {use}; rm -f $t"
+    status, found = outcomes(script, work)
+    assert (status, found) == (1, ["read"])
+    assert (work.parent / "data").read_text() == "precious\n"
+
+
+@pytest.mark.parametrize("name", ["logs.tar", "logs-2.tar"])
+@pytest.mark.parametrize("flags", [[], ["--prove"]])
+def test_no_replay_where_nothing_can_be_planted(work, scratch, name, flags):
+    (scratch / "a.log").write_text("precious\n")
+    tar = ["tar", "--remove-files", "-cf", work / name, "a.log"]
+    done = run([HARDSHIM, "race", "--json", *flags, *tar], cwd=scratch)
+    assert (done.returncode, json.loads(done.stdout)["runs"]) == (1, 1)
+    assert run(["tar", "-xOf", work / name]).stdout == "precious\n"
+
+
+def test_reset_runs_unwatched_before_each_replay(work, scratch):
+    script = 'echo > "$0/a"; echo > "$0/b"'
+    assert outcomes(script, work) == (1, ["not-reached"] * 2)
+    reset = f'rm -f {work}/a {work}/b; echo "$LD_PRELOAD" >> {scratch}/resets'
+    run(["sh", "-c", reset])
+    assert outcomes(script, work, "--reset", reset) == (1, ["written"] * 2)
+    assert (scratch / "resets").read_text() == "\n" * 3
+    failed = run([HARDSHIM, "race", "--reset=exit 7", "sh", "-c", 'echo > "$0/$$"', work])
+    assert (failed.returncode, "status 7" in failed.stderr) == (2, True)
+
+
 def test_only_the_first_runs_file_is_left(work):
     assert outcomes('echo > "$0/$$"', work) == (1, ["written"])
     assert len(list(work.iterdir())) == 1
@@ -188,7 +219,7 @@ def test_a_hang_is_ended(work):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_nothing_behind(work, number):
-    with start([HARDSHIM, "race", "sh", "-c", HANG, work]) as process:
+    with start([HARDSHIM, "race", "--prove", "sh", "-c", HANG, work]) as process:
         pid = next(line for line in process.stderr if line.startswith("planted")).split()[1]
         (link,) = work.glob("job.*")
         decoy = link.readlink()
@@ -201,8 +232,9 @@ def test_a_signal_leaves_nothing_behind(work, number):
 
 
 def test_children_left_behind_are_killed(work):
-    _, report = race(["sh", "-c", 'setsid sleep 100 & echo $! > "$0/pid"'], work)
-    assert report["left_children"]
+    work.chmod(0o700)
+    status, report = race(["sh", "-c", 'setsid sleep 100 & echo $! > "$0/pid"'], work)
+    assert (status, report["left_children"]) == (2, True)
     assert not Path("/proc", (work / "pid").read_text().strip()).exists()
 
 
@@ -232,3 +264,26 @@ def test_a_library_that_never_loaded_is_an_error(scratch):
     done = run([HARDSHIM, "race", broken])
     assert done.returncode == 2
     assert "never loaded" in done.stderr
+
+
+def test_only_our_link_is_removed_when_the_directory_is_swapped(scratch):
+    work, other = scratch / "work", scratch / "other"
+    work.mkdir()
+    other.mkdir()
+    (other / "job").write_text("kept")
+    tracer = ["strace", "-f", "-b", "execve", "-o", "/dev/stdout", "-P", work, "-P", work / "job"]
+    tracer += ["--trace=newfstatat", "--inject=newfstatat:signal=STOP"]
+    victim = ["sh", "-c", '[ -e "$0" ] || { echo x > "$0"; [ -L "$0" ] || rm "$0"; }', work / "job"]
+    argv = [*tracer, HARDSHIM, "race", "--prove", f"--scratch={work}", "--", *victim]
+    # LeakSanitizer does not work under a tracer.
+    with start(argv, env={"ASAN_OPTIONS": "detect_leaks=0"}) as process:
+        for line in process.stdout:
+            if re.search(r'job", \{st_mode=S_IFLNK', line):
+                work.rename(scratch / "moved")
+                work.symlink_to(other)
+            if "stopped by SIGSTOP" in line:
+                os.kill(int(line.split()[0]), signal.SIGCONT)
+    assert (other / "job").read_text() == "kept"
+    # What the command wrote takes the link's place.
+    (left,) = (scratch / "moved").iterdir()
+    assert (left.is_symlink(), left.read_text()) == (False, "x\n")

@@ -3,11 +3,8 @@
 
 #include "hardshim/race/call.h"
 
-/* Leaves out KIND_PRIVATE_CHECK. */
-extern bool judge_exposed_only;
+/* Leaves out RULE_PRIVATE_CHECK. */
+extern bool rules_exposed_only;
 
 /* For each call of the first run, while its process waits. It adds to `findings`. */
-enum answer judge_call(const struct call *call);
-
-/* Call when the first run has ended. */
-void judge_leftovers(void);
+enum answer rules_apply(const struct file_call *call);

@@ -1,6 +1,7 @@
 """The reports of hardshim race: source lines, folding, SARIF and baselines."""
 
 import json
+import re
 
 import pytest
 
@@ -25,6 +26,9 @@ SCRIPTS = [
         2,
         "tempfile.",
     ),
+    ("ruby", 'require "fileutils"\nFileUtils.cp(__FILE__, "tmp/#{$$}")\n', 2, "Tempfile"),
+    ("ruby", '\n\nsystem("touch", "tmp/#{$$}")\n', 3, "Tempfile"),
+    ("node", '\nrequire("fs").writeFileSync("tmp/" + process.pid, "")\n', 2, "fs.mkdtemp"),
     ("perl", "use strict;\nopen(my $f, '>', \"tmp/$$\");\n", 2, "File::Temp"),
     ("perl", 'use strict;\n\nsystem("echo > tmp/$$");\n', 3, "File::Temp"),
 ]
@@ -34,7 +38,7 @@ SCRIPTS = [
 def race(scratch):
     (scratch / "tmp").mkdir()
     (scratch / "tmp").chmod(0o1777)
-    return lambda *arguments: run([HARDSHIM, "race", *arguments], cwd=scratch)
+    return lambda *arguments: run([HARDSHIM, "race", "--prove", *arguments], cwd=scratch)
 
 
 @pytest.mark.parametrize("interpreter, text, line, idiom", SCRIPTS)
@@ -73,7 +77,7 @@ def test_a_random_folder_has_one_fingerprint(race):
 
 def test_sarif_follows_the_schema(race, scratch):
     (scratch / "a b#.sh").write_text("echo > tmp/$$\ncat $'tmp/\\xff\"'\n[ -e x ] || echo > x\n")
-    done = race("--sarif", "bash", "a b#.sh")
+    done = race("--sarif", "bash", "a b#.sh", ".")
     log = json.loads(done.stdout)
     validate(log)
     results = log["runs"][0]["results"]
@@ -87,6 +91,19 @@ def test_sarif_follows_the_schema(race, scratch):
         log = json.loads(race("--sarif", command).stdout)
         validate(log)
         assert log["runs"][0]["invocations"][0]["executionSuccessful"] == (command == "true")
+
+
+def test_sarif_paths_start_at_the_top_of_the_repository(scratch):
+    for folder in ".git", "lib", "tests/tmp":
+        (scratch / folder).mkdir(parents=True)
+    (scratch / "tests/tmp").chmod(0o1777)
+    (scratch / "lib/job").write_text("echo > tmp/a\necho > tmp/b\n")
+    done = run([HARDSHIM, "race", "--sarif", "bash", "../lib/job"], cwd=scratch / "tests")
+    results = json.loads(done.stdout)["runs"][0]["results"]
+    files = [each["locations"][0]["physicalLocation"]["artifactLocation"] for each in results]
+    assert files == [{"uri": "lib/job"}] * 2
+    hashes = {each["partialFingerprints"]["primaryLocationLineHash"] for each in results}
+    assert [bool(re.fullmatch("[0-9a-f]{16}:1", each)) for each in hashes] == [True] * 2
 
 
 OLD = """echo > tmp/job.$$

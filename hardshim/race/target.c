@@ -1,7 +1,7 @@
-#include "hardshim/race/place.h"
+#include "hardshim/race/target.h"
 
 #include "common/fs/walk.h"
-#include "hardshim/race/given.h"
+#include "hardshim/race/inputs.h"
 #include "hardshim/race/table.h"
 #include "hardshim/util/path.h"
 
@@ -25,8 +25,7 @@ static bool trusts(uid_t owner)
     return owner == 0 || owner == caller;
 }
 
-/* Takes the last component off. Returns false at the root. */
-static bool go_up(char *name)
+bool go_up(char *name)
 {
     char *slash = strrchr(name, '/');
     if (!slash || !name[1])
@@ -35,13 +34,13 @@ static bool go_up(char *name)
     return true;
 }
 
-static const char *in_words(const char *kind, const char *name, unsigned id)
+static const char *in_words(const char *rule, const char *name, unsigned id)
 {
     char words[128];
     if (name)
-        snprintf(words, sizeof words, "%s %s", kind, name);
+        snprintf(words, sizeof words, "%s %s", rule, name);
     else
-        snprintf(words, sizeof words, "%s %u", kind, id);
+        snprintf(words, sizeof words, "%s %u", rule, id);
     return interned(words);
 }
 
@@ -88,7 +87,7 @@ static const char *group_or_acl_of(const char *name, const struct inode *directo
     return who;
 }
 
-/* A closed scratch directory that the command was given hides nothing: what a test sets up in it
+/* A closed scratch directory that the user named hides nothing: what a test sets up in it
  * stands for the real /tmp or home. */
 static bool is_reachable(const char *directory)
 {
@@ -97,7 +96,9 @@ static bool is_reachable(const char *directory)
     snprintf(name, sizeof name, "%s", directory);
     while (go_up(name))
         if (stat(name, &status) == 0 && trusts(status.st_uid) &&
-            !(status.st_mode & (S_IXGRP | S_IXOTH)) && (is_new(name) || !is_mentioned(name, false)))
+            !(status.st_mode & (S_IXGRP | S_IXOTH)) &&
+            (made_in_this_run(name) ||
+             (!mentioned_by_user(name, false) && !stands_for_shared_folder(name))))
             return false;
     return true;
 }
@@ -130,63 +131,79 @@ static struct weakness weakness_of(const char *name, const struct inode *directo
     return (struct weakness){interned(name), who, directory->mode & S_IWOTH, sticky, ours};
 }
 
-static void note_step(struct place *place, const struct walk *walk)
+static void note_step(struct target *target, const struct walk *walk)
 {
-    struct weakness *kept = walk->remaining ? &place->way : &place->last;
-    bool is_settled = kept->who && !kept->ours;
+    struct weakness *kept = walk->remaining ? &target->ancestor : &target->last;
+    bool is_settled = kept->who && !kept->is_own;
     if (is_settled || !directory_is_exposed(&walk->directory) || strcmp(walk->name, ".") == 0 ||
-        strcmp(walk->name, "..") == 0 || !walk_absolute(walk, place->name, sizeof place->name))
+        strcmp(walk->name, "..") == 0 || !walk_absolute(walk, target->name, sizeof target->name))
         return;
     struct weakness found =
-        weakness_of(place->name, &walk->directory, place->exists ? &walk->inode : NULL);
-    if (found.who && !(found.ours && walk->remaining))
+        weakness_of(target->name, &walk->directory, target->exists ? &walk->inode : NULL);
+    if (found.who && !(found.is_own && walk->remaining))
         *kept = found;
 }
 
-static bool walk_noting(struct place *place, struct walk *walk)
+static bool walk_noting(struct target *target, struct walk *walk)
 {
     for (int error = walk_begin(walk); !error;) {
         walk_next(walk);
         error = walk_look(walk);
         if (walk->magic || (error && error != -ENOENT))
             return false;
-        place->exists = !error;
-        place->reached = !walk->remaining;
-        place->inode = place->exists ? walk->inode : (struct inode){0};
-        note_step(place, walk);
-        if (place->exists && walk_is_at_link(walk))
+        target->exists = !error;
+        target->parent_exists = !walk->remaining;
+        target->inode = target->exists ? walk->inode : (struct inode){0};
+        note_step(target, walk);
+        if (target->exists && walk_is_at_link(walk))
             error = walk_follow(walk);
-        else if (place->exists && walk->remaining)
+        else if (target->exists && walk->remaining)
             error = walk_enter(walk);
         else
-            return walk_absolute(walk, place->name, sizeof place->name);
+            return walk_absolute(walk, target->name, sizeof target->name);
     }
     return false;
 }
 
-bool place_of(const struct call *call, struct place *place)
+/* A change to /proc/self/fd/N is a change to that descriptor. Returns NULL for any other call. */
+static const char *descriptor_behind(const struct file_call *call)
 {
+    static const char prefix[] = "/proc/self/fd/";
+    static char name[PATH_MAX];
+    char link[64];
+    if (call->use != USE_ALTER || strncmp(call->path, prefix, strlen(prefix)) != 0)
+        return NULL;
+    snprintf(link, sizeof link, "/proc/%d/fd/%.16s", call->pid, call->path + strlen(prefix));
+    memset(name, 0, sizeof name);
+    return readlink(link, name, sizeof name - 1) > 0 && name[0] == '/' ? name : NULL;
+}
+
+bool target_of(const struct file_call *call, struct target *target)
+{
+    const char *behind = descriptor_behind(call);
+    const char *base = behind ? behind : call->base, *path = behind ? "" : call->path;
     struct walk walk = {.start = AT_FDCWD,
-                        .path = call->path[0] ? call->path : call->base,
+                        .path = path[0] ? path : base,
                         .trusts = trusts,
                         .follows_last = call_follows(call),
                         .stops_at_parent = call->use == USE_MKDIR};
     caller = call->uid;
-    place->way = place->last = (struct weakness){0};
-    if (walk.path[0] != '/' && (walk.start = open(call->base, O_PATH | O_CLOEXEC)) < 0)
+    target->ancestor = target->last = (struct weakness){0};
+    if (walk.path[0] != '/' && (walk.start = open(base, O_PATH | O_CLOEXEC)) < 0)
         return false;
-    bool resolved = walk_noting(place, &walk);
+    bool resolved = walk_noting(target, &walk);
     walk_end(&walk);
     if (walk.start >= 0)
         close(walk.start);
-    if (!call->path[0]) /* a descriptor cannot be swapped */
-        place->way = place->last = (struct weakness){0};
-    snprintf(place->directory, sizeof place->directory, "%s", resolved ? place->name : "");
-    go_up(place->directory);
-    return resolved && !path_is_under(place->name, "/proc");
+    target->in_directory = target->last;
+    if (!path[0]) /* a descriptor cannot be swapped */
+        target->ancestor = target->last = (struct weakness){0};
+    snprintf(target->directory, sizeof target->directory, "%s", resolved ? target->name : "");
+    go_up(target->directory);
+    return resolved && !path_is_under(target->name, "/proc");
 }
 
-struct weakness place_foothold(const char *name, uid_t owner)
+struct weakness own_folder_in_shared(const char *name, uid_t owner)
 {
     char at[PATH_MAX], above[PATH_MAX];
     struct inode entry, directory;
@@ -199,7 +216,7 @@ struct weakness place_foothold(const char *name, uid_t owner)
             inode_at(AT_FDCWD, at, 0, &entry) || entry.owner != owner)
             continue;
         struct weakness found = weakness_of(at, &directory, &entry);
-        if (found.ours)
+        if (found.is_own)
             return found;
     }
     return (struct weakness){0};
@@ -217,24 +234,10 @@ static bool is_system_directory(const char *path)
     return strcmp(path, "/") == 0;
 }
 
-bool place_is_users(const struct place *place)
+bool is_in_users_folder(const struct target *target)
 {
     struct stat status;
-    return stat(place->directory, &status) == 0 &&
-           !(status.st_uid == 0 && is_system_directory(place->directory)) &&
-           eaccess(place->directory, W_OK | X_OK) == 0 && !is_new(place->directory);
-}
-
-bool is_public(const char *name)
-{
-    char above[PATH_MAX];
-    struct stat status;
-    if (lstat(name, &status) != 0 || !S_ISREG(status.st_mode) || !(status.st_mode & S_IROTH) ||
-        status.st_size == 0)
-        return false;
-    snprintf(above, sizeof above, "%s", name);
-    while (go_up(above) && is_new(above))
-        if (stat(above, &status) != 0 || !(status.st_mode & S_IXOTH))
-            return false;
-    return true;
+    return stat(target->directory, &status) == 0 &&
+           !(status.st_uid == 0 && is_system_directory(target->directory)) &&
+           eaccess(target->directory, W_OK | X_OK) == 0 && !made_in_this_run(target->directory);
 }

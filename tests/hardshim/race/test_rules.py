@@ -76,6 +76,19 @@ EXPOSED = [
     ("shared-read", "exposed", python(f'n = "tmp/control"; {SERVE}')),
     ("readable-data", "exposed", "mkdir tmp/$$ && echo secret > tmp/$$/f"),
     ("readable-data", "exposed", "set -C; cat home/secret > tmp/$$"),
+    ("readable-data", "exposed", "set -C; cat home/secret > tmp/$$; rm tmp/$$"),
+    ("readable-data", "exposed", "set -C; cat home/secret > tmp/$$ && chmod 600 tmp/$$"),
+    ("readable-data", "exposed", "mkdir tmp/$$ && cat home/secret > tmp/$$/f && rm -r tmp/$$"),
+    ("adopted-file", "exposed", '[ -f tmp/c ] || { f=$(mktemp); mv "$f" tmp/c; }; cat tmp/c'),
+    ("adopted-file", "exposed", "[ -f tmp/c ] || (set -C; echo > tmp/c); cat tmp/c"),
+    *(
+        ("adopted-file", "exposed", python(f'os.path.exists("tmp/c1") or os.{put}, "tmp/c1")'))
+        for put in (
+            "replace(tempfile.mkstemp()[1]",
+            "link(tempfile.mkstemp()[1]",
+            "rename(tempfile.mkdtemp()",
+        )
+    ),
     ("private-check", "written", "[ -e home/$$ ] || echo > home/$$"),
     ("private-check", "exposed", "[ -e home/fixed ] || echo > home/fixed"),
 ]
@@ -92,6 +105,10 @@ SAFE = [
     "for i in $(seq 60); do mkdir tmp/job.$i && rmdir tmp/job.$i; done",
     "set -C; echo x > tmp/job.$$",
     "set -C; echo x > tmp/fixed",
+    "set -C; umask 077; cat home/secret > tmp/$$; rm tmp/$$",
+    "[ -e own-group/new ] || echo > own-group/new; echo 'int main;' > a.c; cc a.c -o a",
+    python('shutil.move(tempfile.mkstemp()[1], "tmp/fixed")'),
+    python('os.lstat("tmp/old").st_uid == os.getuid() and open("tmp/old").read()'),
     "rm -f home/x; echo x > home/x; cp home/x home/y; mkdir -p $PWD/home/a/b; chmod -R 700 home",
     "echo x > own-group/f; chmod 600 own-group/f",
     "setfacl -m u:root:rwx home; chmod 600 home/file",
@@ -141,8 +158,8 @@ def stage(scratch):
     return scratch
 
 
-def race(stage, script, *flags):
-    argv = [HARDSHIM, "race", "--json", *flags, "sh", "-c", script]
+def race(stage, script, *flags, mode="--prove"):
+    argv = [HARDSHIM, "race", "--json", mode, *flags, "sh", "-c", script, stage / "home"]
     done = run(argv, env={"TMPDIR": str(stage / "tmp")}, cwd=stage, umask=0o022)
     assert done.stdout, done.stderr
     report = json.loads(done.stdout)
@@ -160,6 +177,56 @@ def test_a_weakness_is_found(stage, rule, status, script):
 @pytest.mark.parametrize("script", SAFE)
 def test_safe_code_is_silent(stage, script):
     assert race(stage, script) == (0, [])
+
+
+TESTS_ITS_FOLDER = python(
+    'os.makedirs("tmp/NAME", exist_ok=True)\n'
+    'd = os.open("tmp/NAME", os.O_DIRECTORY | os.O_NOFOLLOW); assert os.fstat(d).st_uid == 0\n'
+    'os.open("f", os.O_CREAT, 0o600, dir_fd=d)'
+)
+
+
+@pytest.mark.parametrize(
+    "status, script",
+    [
+        (1, "echo x > tmp/job.$$"),
+        (1, "cp home/file tmp/copy$$"),
+        (1, "cp -r own-group tmp/copy$$"),
+        (2, "cp -n home/file tmp/copy$$"),
+        (2, "mkdir tmp/job.$$; echo > tmp/job.$$/f; rm -r tmp/job.$$"),
+        (2, "mkdir -m 700 tmp/job.$$; echo > tmp/job.$$/f"),
+        (2, "set -C; echo x > tmp/job.$$"),
+        (0, TESTS_ITS_FOLDER.replace("NAME", "new")),
+        (0, TESTS_ITS_FOLDER.replace("NAME", "cache")),
+    ],
+)
+def test_what_one_run_decides(stage, status, script):
+    done = run([HARDSHIM, "race", "sh", "-c", f"echo >> runs; {script}"], cwd=stage)
+    assert done.returncode == status, done.stdout
+    assert ("add --prove" in done.stderr) == (status == 2)
+    assert (stage / "runs").read_text() == "\n"
+
+
+def test_a_dry_run_only_lists_what_is_undecided(stage):
+    assert race(stage, "mkdir tmp/job.$$", mode="--dry-run") == (0, [])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"chown -R {STRANGER} theirs",
+        python(
+            'os.chmod("/proc/self/fd/%d" % os.open("theirs/file", os.O_PATH | os.O_NOFOLLOW), 0)'
+        ),
+    ],
+)
+def test_a_possible_hard_link_is_a_note(stage, command):
+    done = run([HARDSHIM, "race", "--json", "sh", "-c", command], cwd=stage)
+    assert done.returncode == 0
+    assert [note["rule"] for note in json.loads(done.stdout)["notes"]] == ["hard-link"]
+    assert (
+        "fs.protected_hardlinks" in run([HARDSHIM, "race", "sh", "-c", command], cwd=stage).stdout
+    )
 
 
 def test_a_private_check_ranks_last_and_can_be_left_out(stage):

@@ -1,80 +1,13 @@
-/* The interpreters' symbols are weak references, so they are NULL in every other program. */
-#include "libmktemp-doctored/script.h"
-
-#include "common/sys/sys.h"
-
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/types.h>
-
-#define WEAK extern __attribute__((weak, visibility("default")))
-
-static bool add_place(struct text *out, const char *language, long line)
-{
-    if (line <= 0)
-        return false;
-    text_add(out, language);
-    text_add(out, ":");
-    text_add_number(out, line, 10);
-    text_add(out, ":");
-    return true;
-}
-
-WEAK int executing_line_number(void);
-WEAK char *get_name_for_error(void);
-
-static bool bash_place(struct text *out)
-{
-    if (!executing_line_number || !get_name_for_error)
-        return false;
-    if (!add_place(out, "shell", executing_line_number()))
-        return false;
-    text_add(out, get_name_for_error());
-    return true;
-}
-
-struct perl_scalar {
-    void *body;
-    uint32_t references, flags;
-    const char *string;
-};
-
-WEAK int *PL_perlio_fd_refcnt; /* NULL before an interpreter is built, and after it is freed */
-WEAK void *Perl_get_context(void);
-WEAK struct perl_scalar *Perl_mess(const char *pattern, ...);
-WEAK struct perl_scalar *Perl_mess_nocontext(const char *pattern, ...); /* only with threads */
-
-/* What Perl adds to a warning: " at FILE line 7, <STDIN> line 2.\n". Perl frees it. */
-static const char *perl_message(void)
-{
-    if (!Perl_mess || !Perl_get_context || !&PL_perlio_fd_refcnt || !PL_perlio_fd_refcnt)
-        return "";
-    if (Perl_mess_nocontext)
-        return Perl_get_context() ? Perl_mess_nocontext("")->string : "";
-    return SYS(gettid) == SYS(getpid) ? Perl_mess("")->string : "";
-}
-
-static bool perl_place(struct text *out, bool *in_temp_module)
-{
-    const char *message = perl_message();
-    if (strncmp(message, " at ", strlen(" at ")) != 0)
-        return false;
-    const char *file = message + strlen(" at ");
-    for (const char *end = file; (end = strstr(end, " line ")); end++) {
-        if (add_place(out, "perl", strtol(end + strlen(" line "), NULL, 10))) {
-            text_add_bytes(out, file, end - file);
-            *in_temp_module = strstr(file, "/File/Temp.pm line ");
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Python's calls for frames need its global lock. Waiting for that can deadlock in a forked child,
  * or if our caller holds a lock of its own, as SQLite does. So we read the frames directly: a
  * thread's own cannot change while it is in here. None of these calls locks, allocates or raises.
  */
+#include "libmktemp-doctored/script/script.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/types.h>
+
 WEAK const unsigned long Py_Version;
 WEAK char PyCode_Type;
 WEAK const char *Py_GetVersion(void);
@@ -121,7 +54,7 @@ static const char *field(const char *object, size_t offset)
     return object ? (const char *)(*(const uintptr_t *)(object + offset) & ~(uintptr_t)3) : NULL;
 }
 
-static int python_line(const struct python *python, const char *frame, const char *code)
+static int line_of(const struct python *python, const char *frame, const char *code)
 {
     if (python->minor < 11)
         return PyFrame_GetLineNumber(frame);
@@ -159,7 +92,7 @@ static bool is_python_glue(const char *file)
     return strcmp(file, "<shim>") == 0 || strcmp(file, "__init__") == 0;
 }
 
-static bool python_place(struct text *out, bool *in_temp_module)
+bool python_line(struct text *out, bool *in_temp_module)
 {
     const struct python *python = running_python();
     if (!python)
@@ -183,22 +116,12 @@ static bool python_place(struct text *out, bool *in_temp_module)
         if (!blamed_file)
             *in_temp_module = is_standard && strstr(buffer, "/tempfile.py");
         blamed_file = field(code, python->code_file);
-        blamed_line = python_line(python, frame, code);
+        blamed_line = line_of(python, frame, code);
         if (!is_standard)
             break;
     }
-    if (!add_place(out, "python", blamed_line))
+    if (!add_line(out, "python", blamed_line))
         return false;
     add_python_string(out, blamed_file);
     return true;
-}
-
-bool script_place(struct text *out, bool *in_temp_module)
-{
-    int saved_errno = errno;
-    *in_temp_module = false;
-    bool found =
-        bash_place(out) || python_place(out, in_temp_module) || perl_place(out, in_temp_module);
-    errno = saved_errno;
-    return found;
 }

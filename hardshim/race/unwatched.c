@@ -1,0 +1,101 @@
+#include "hardshim/race/unwatched.h"
+
+#include "hardshim/race/table.h"
+#include "hardshim/util/cli.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static struct unwatched {
+    const char *path, *reason;
+    unsigned starts; /* less those in which the library loaded after all */
+    struct unwatched *next;
+} * first, **end = &first;
+
+static struct table by_path;
+
+static struct unwatched *add(const char *path, const char *reason)
+{
+    struct unwatched *entry = table_get(&by_path, path);
+    if (!entry) {
+        entry = *end = keep(calloc(1, sizeof *entry));
+        end = &entry->next;
+        entry->path = interned(path);
+        table_set(&by_path, path, entry);
+    }
+    entry->reason = reason;
+    entry->starts++;
+    return entry;
+}
+
+/* The loader ignores LD_PRELOAD only if the program gains something. */
+const char *unwatched_reason(const struct program *program, uid_t uid, gid_t gid)
+{
+    const struct stat *status = &program->status;
+    if (program->is_go)
+        return "is a Go program, whose system calls no preload sees; review it by other means";
+    if (program_obstacle(program))
+        return program_obstacle(program);
+    if (((status->st_mode & S_ISUID) && status->st_uid != uid) ||
+        ((status->st_mode & S_ISGID) && (status->st_mode & S_IXGRP) && status->st_gid != gid) ||
+        (program->has_capabilities && uid != 0))
+        return interned(format("is %s, so the loader ignores LD_PRELOAD for it; test a plain copy",
+                               program_privilege(program)));
+    return NULL;
+}
+
+static void note_exec(const struct file_call *call)
+{
+    char name[2 * PATH_MAX], real[PATH_MAX];
+    struct program program;
+    snprintf(name, sizeof name, "%s%s%s", call->base, call->base[0] && call->path[0] ? "/" : "",
+             call->path);
+    bool is_read = program_resolve(name, &program);
+    /* A shell runs a file with no #! line, and the loader itself obeys LD_PRELOAD. */
+    if (is_read && (program.kind == PROGRAM_OTHER || program.kind == PROGRAM_LIBRARY))
+        return;
+    const char *reason = is_read ? unwatched_reason(&program, call->uid, call->gid)
+                                 : "is not readable, and did not load the library";
+    if (reason && realpath(program.path, real))
+        add(program.is_go ? format("%s ", real) : real, reason)->path = interned(real);
+}
+
+static bool has_our_root(pid_t pid)
+{
+    char name[64];
+    struct stat ours, theirs;
+    snprintf(name, sizeof name, "/proc/%d/root", pid);
+    return stat(name, &theirs) != 0 || stat("/", &ours) != 0 ||
+           (ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino);
+}
+
+/* Go programs are kept under another key, as it does not help that they load the library. */
+void unwatched_note_start(const struct file_call *call)
+{
+    struct unwatched *entry = table_get(&by_path, call->executable);
+    if (call->use == USE_EXEC)
+        note_exec(call);
+    else if (!has_our_root(call->pid))
+        add(call->executable, "runs in a chroot; run hardshim inside that");
+    else if (entry && entry->starts)
+        entry->starts--;
+}
+
+void unwatched_note_missed(const struct missed *missed)
+{
+    if (missed->count)
+        add(format("%.*s", (int)sizeof missed->program, missed->program),
+            "could not load the library or reach hardshim; it may be in a sandbox or chroot, have "
+            "unequal real and effective ids, or lack the right to read hardshim's libraries");
+}
+
+const char *unwatched_programs(void)
+{
+    const char *list = NULL;
+    for (const struct unwatched *entry = first; entry; entry = entry->next)
+        if (entry->starts)
+            list = format("%s%s%s was not watched: it %s", list ? list : "", list ? ". " : "",
+                          quoted(entry->path), entry->reason);
+    return list;
+}

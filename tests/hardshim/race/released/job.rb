@@ -1,0 +1,2 @@
+File.write("tmp/marker.#{$$}", "x")
+system("touch", "tmp/child.#{$$}")
