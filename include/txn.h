@@ -20,7 +20,7 @@ int txn_begin(const char *directory);
 int txn_commit(int txn);
 int txn_commit_with(int txn, unsigned flags);
 
-/* Deletes the copy, and closes `txn`. */
+/* Deletes the copy, except for files that were added or changed in it, and closes `txn`. */
 int txn_abort(int txn);
 
 /* Brings back the tree that the last commit replaced. Fails with EAGAIN if the directory has

@@ -5,6 +5,7 @@
 
 #include "libtxn/contents.h"
 #include "libtxn/descriptors.h"
+#include "libtxn/flags.h"
 #include "libtxn/manifest.h"
 #include "libtxn/message.h"
 #include "libtxn/xattrs.h"
@@ -47,79 +48,82 @@ static int open_beneath(int root, const char *path)
     return fd;
 }
 
-static bool same_contents(const struct entry *entry, struct node new, struct node old)
+bool has_same_contents(const struct entry *entry, int root, const char *path)
 {
-    const struct statx *status = &entry->status;
-    char new_text[PATH_MAX] = "", old_text[PATH_MAX] = "";
-    struct stat was;
-    if (S_ISREG(status->stx_mode))
-        return contents_are_equal(new.fd, old.fd, (off_t)status->stx_size);
-    if (S_ISLNK(status->stx_mode))
-        return readlinkat(new.parent, new.name, new_text, sizeof new_text - 1) > 0 &&
-               readlinkat(old.parent, old.name, old_text, sizeof old_text - 1) > 0 &&
+    const struct statx *now = &entry->status;
+    const struct node *node = &entry->node;
+    struct stat old;
+    if (fstatat(root, *path ? path : ".", &old, AT_SYMLINK_NOFOLLOW) != 0 ||
+        (old.st_mode ^ now->stx_mode) & S_IFMT)
+        return false;
+    if (S_ISLNK(old.st_mode)) {
+        char new_text[PATH_MAX] = "", old_text[PATH_MAX] = "";
+        return readlinkat(node->parent, node->name, new_text, sizeof new_text - 1) > 0 &&
+               readlinkat(root, path, old_text, sizeof old_text - 1) > 0 &&
                strcmp(new_text, old_text) == 0;
-    return S_ISDIR(status->stx_mode) ||
-           (fstatat(old.parent, old.name, &was, AT_SYMLINK_NOFOLLOW) == 0 &&
-            was.st_rdev == makedev(status->stx_rdev_major, status->stx_rdev_minor));
+    }
+    if (!S_ISREG(old.st_mode))
+        return old.st_rdev == makedev(now->stx_rdev_major, now->stx_rdev_minor);
+    if ((uint64_t)old.st_size != now->stx_size)
+        return false;
+    int new_fd = open_beneath(node->parent, node->name), old_fd = open_beneath(root, path);
+    bool equal = new_fd >= 0 && old_fd >= 0 && contents_are_equal(new_fd, old_fd, old.st_size);
+    release(new_fd);
+    release(old_fd);
+    return equal;
 }
 
-static bool same_links_and_flags(const struct entry *entry, struct node old)
+static bool has_same_flags_and_xattrs(const struct entry *entry, int root)
 {
-    const struct statx *now = &entry->status;
-    struct statx was;
-    return !(now->stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND)) &&
-           (S_ISDIR(now->stx_mode) ||
-            (statx(old.parent, old.name, AT_SYMLINK_NOFOLLOW, STATX_NLINK, &was) == 0 &&
-             was.stx_nlink == now->stx_nlink));
+    struct node new = entry->node, old = {root, entry->path, -1};
+    if (!S_ISREG(entry->status.stx_mode) && !S_ISDIR(entry->status.stx_mode))
+        return xattrs_are_equal(new, old);
+    new.fd = open_beneath(new.parent, new.name);
+    old.fd = open_beneath(old.parent, old.name);
+    bool equal = flags_are_equal(new.fd, old.fd) && xattrs_are_equal(new, old);
+    release(new.fd);
+    release(old.fd);
+    return equal;
 }
 
-/* A flag from chattr, a chosen access time, or a hard link to another file than before. None is
- * worth a line, but each is worth a commit. */
+/* These changes are worth a commit, but not a line in the list: a time that was chosen for a
+ * directory, an access time that was set back, and a hard link to another file than before. */
 static bool has_unlisted_change(const struct listing *listing, const struct entry *entry,
-                                struct node old)
+                                const struct statx *old)
 {
     const struct statx *now = &entry->status;
-    struct statx was;
-    if (statx(old.parent, old.name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_ATIME, &was) != 0)
+    const struct record *then = &listing->manifest.record;
+    int64_t modified = nanoseconds(now->stx_mtime), accessed = nanoseconds(old->stx_atime);
+    if (nanoseconds(now->stx_atime) < accessed && accessed < listing->txn->copied_at)
         return true;
-    bool is_chosen = nanoseconds(now->stx_atime) < nanoseconds(was.stx_atime) &&
-                     nanoseconds(was.stx_atime) < listing->txn->copied_at;
-    bool is_relinked = !S_ISDIR(now->stx_mode) && now->stx_nlink > 1 &&
-                       now->stx_ino != listing->manifest.record.copy;
-    uint64_t new_flags = now->stx_attributes & ~was.stx_attributes;
-    return is_chosen || is_relinked || (new_flags & (STATX_ATTR_NODUMP | STATX_ATTR_COMPRESSED));
+    /* Adding or removing an entry sets a directory's mtime and ctime to the same value. */
+    if (S_ISDIR(now->stx_mode))
+        return modified != then->modified && modified != entry->changed;
+    return now->stx_nlink > 1 && now->stx_ino != then->copy;
 }
 
 static enum change_kind compare(const struct listing *listing, const struct entry *entry)
 {
     const struct record *then = &listing->manifest.record, now = record_of(entry);
+    int original = listing->txn->original;
     bool is_directory = S_ISDIR(now.mode);
     bool is_untouched =
         now.inode == then->copy && latest_moment(now.changed) < listing->txn->copied_at;
     if (is_untouched && !(listing->reads_every_file && S_ISREG(now.mode)))
         return UNCHANGED;
-    if ((now.mode ^ then->mode) & S_IFMT || (!is_directory && now.size != then->size))
+    struct statx old;
+    if (!has_same_contents(entry, original, entry->path) ||
+        statx(original, entry->path, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_BASIC_STATS,
+              &old) != 0)
         return CHANGED;
-    struct node new = entry->node, old = {listing->txn->original, entry->path, -1};
-    if (S_ISREG(now.mode))
-        new.fd = open_beneath(new.parent, new.name);
-    if (S_ISREG(now.mode) || is_directory)
-        old.fd = open_beneath(old.parent, old.name);
-    /* An entry that comes or goes gives its directory two equal times. */
-    bool has_given_time = listing->seeks_any && now.modified != now.changed;
-    enum change_kind kind = UNCHANGED;
-    if (!same_contents(entry, new, old))
-        kind = CHANGED;
-    else if (now.mode != then->mode || now.uid != then->uid || now.gid != then->gid ||
-             !same_links_and_flags(entry, old) || !xattrs_are_equal(new, old))
-        kind = ATTRIBUTES;
-    else if ((now.modified != then->modified && (!is_directory || has_given_time)) ||
-             (listing->seeks_any && !is_untouched && has_unlisted_change(listing, entry, old)))
-        kind = TOUCHED;
-    release(old.fd);
-    if (!is_directory)
-        release(new.fd);
-    return kind;
+    if (now.mode != then->mode || now.uid != then->uid || now.gid != then->gid ||
+        (!is_directory && entry->status.stx_nlink != old.stx_nlink) ||
+        !has_same_flags_and_xattrs(entry, original))
+        return ATTRIBUTES;
+    if ((!is_directory && now.modified != then->modified) ||
+        (listing->seeks_any && !is_untouched && has_unlisted_change(listing, entry, &old)))
+        return TOUCHED;
+    return UNCHANGED;
 }
 
 static const char *details_of(const struct entry *entry, const struct record *then, char *text,

@@ -8,6 +8,7 @@
 
 #include "libtxn/contents.h"
 #include "libtxn/descriptors.h"
+#include "libtxn/flags.h"
 #include "libtxn/manifest.h"
 #include "libtxn/message.h"
 #include "libtxn/xattrs.h"
@@ -21,7 +22,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define LINKS "links"
 #define UNCOPIED_FLAGS (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND | STATX_ATTR_VERITY)
 
 struct copying {
@@ -151,6 +151,10 @@ static bool copy_file(struct copying *copying, const struct entry *entry, struct
              SHOWN_IN(copying->visitor.label, entry->path));
     mode_t mode = (record->mode & ACCESSPERMS) | S_IWUSR;
     to.fd = openat(to.parent, to.name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (to.fd >= 0 && !flags_copy(entry->node.fd, to.fd)) {
+        release(to.fd);
+        return fail_at(&copying->visitor, entry, "keep the chattr flags of");
+    }
     bool ok =
         to.fd >= 0 && contents_copy(entry->node.fd, to.fd, (off_t)record->size, advance, copying);
     if (ok && (writers != NO_WRITER || copying->always_sum)) {
@@ -187,6 +191,14 @@ static bool copy_leaf(struct copying *copying, const struct entry *entry, struct
     return copy_metadata(copying, entry, to, &record->copy);
 }
 
+static bool add_name(int links, const char *name, struct node to, bool is_last_name)
+{
+    if (is_last_name)
+        return renameat(links, name, to.parent, to.name) == 0;
+    return linkat(links, name, to.parent, to.name, 0) == 0;
+}
+
+/* A directory that passes its project id on refuses a link to another project's file (EXDEV). */
 static bool copy_linked(struct copying *copying, const struct entry *entry, struct node to,
                         struct record *record)
 {
@@ -197,30 +209,34 @@ static bool copy_linked(struct copying *copying, const struct entry *entry, stru
     else if (!copy_leaf(copying, entry, (struct node){copying->links, name.text, -1}, record))
         return false;
     bool is_last_name = waiting.st_nlink == entry->status.stx_nlink;
-    int result;
-    if (is_last_name)
-        result = renameat(copying->links, name.text, to.parent, to.name);
-    else
-        result = linkat(copying->links, name.text, to.parent, to.name, 0);
-    return result == 0 || fail_at(&copying->visitor, entry, "copy");
+    bool added = add_name(copying->links, name.text, to, is_last_name);
+    if (!added && errno == EXDEV)
+        added = flags_stop_project_inheritance(to.parent) &&
+                add_name(copying->links, name.text, to, is_last_name) &&
+                flags_copy(entry->node.parent, to.parent);
+    return added || fail_at(&copying->visitor, entry, "copy");
 }
 
-static bool make_directory(struct copying *copying, const struct entry *entry, struct node to)
+static bool make_directory(struct copying *copying, const struct entry *entry, struct node to,
+                           struct record *record)
 {
     if (mkdirat(to.parent, to.name, 0700) != 0)
         return fail_at(&copying->visitor, entry, "copy");
     int made = openat(to.parent, to.name, O_DIRECTORY | O_CLOEXEC);
-    if (made < 0)
-        return fail_at(&copying->visitor, entry, "copy");
+    struct stat status;
     copying->targets[entry->depth + 1] = made;
-    return true;
+    if (made < 0 || fstat(made, &status) != 0)
+        return fail_at(&copying->visitor, entry, "copy");
+    record->copy = status.st_ino;
+    return flags_copy(entry->node.fd, made) ||
+           fail_at(&copying->visitor, entry, "keep the chattr flags of");
 }
 
 static bool copy_entry(struct copying *copying, const struct entry *entry, struct record *record)
 {
     struct node to = {copying->targets[entry->depth], entry->depth ? entry->node.name : TREE, -1};
     if (S_ISDIR(record->mode))
-        return make_directory(copying, entry, to);
+        return make_directory(copying, entry, to, record);
     if (entry->status.stx_nlink > 1)
         return copy_linked(copying, entry, to, record);
     return copy_leaf(copying, entry, to, record);

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdbool.h>
 #include <sys/stat.h>
+
+#define OPEN_DIRECTORY (O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
 /* Closes `fd` unless it is -1, and keeps errno. */
 void release(int fd);

@@ -47,7 +47,9 @@ static bool can_move(const struct store *store, const struct slot *occupied)
 {
     renameat(store->parent, store->target, store->fd, occupied->name);
     if (errno == EXDEV)
-        return fail(errno, "%s cannot be renamed: %m; on an overlay, first replace it with a copy",
+        return fail(errno,
+                    "%s cannot be renamed: %m; on an overlay, first replace it with a copy; "
+                    "with project quotas, it must be in its parent's project",
                     SHOWN(store->target_path));
     if (errno == EPERM)
         return fail(errno, "%s cannot be renamed: %m", SHOWN(store->target_path));
@@ -80,6 +82,13 @@ static bool make_copy(struct txn *txn, progress_hook *progress)
     return true;
 }
 
+static void discard(struct txn *txn)
+{
+    store_lock(&txn->store);
+    slot_delete(&txn->store, &txn->slot);
+    end(txn);
+}
+
 bool engine_begin(struct txn *txn, const char *directory, unsigned flags, progress_hook *progress)
 {
     struct store *store = &txn->store;
@@ -98,14 +107,14 @@ bool engine_begin(struct txn *txn, const char *directory, unsigned flags, progre
     bool ok = can_exchange(store, &txn->slot) && make_copy(txn, progress);
     txn->copied_at = file_clock();
     if (!ok)
-        engine_abort(txn);
+        discard(txn);
     return ok;
 }
 
 void engine_abort(struct txn *txn)
 {
     store_lock(&txn->store);
-    slot_delete(&txn->store, &txn->slot);
+    slot_keep_changes(&txn->store, &txn->slot, "the transaction");
     end(txn);
 }
 
@@ -225,10 +234,10 @@ static bool prepare(const struct txn *txn, bool sync)
     const char *path = txn->store.target_path;
     int slot = txn->slot.fd;
     bool has_set_id;
-    if (!manifest_take(txn->tree, path, slot, AFTER ".new", &has_set_id) ||
+    if (!manifest_take(txn->tree, path, slot, UNFINISHED, &has_set_id) ||
         (has_set_id && !tell_privileges(txn)) || (sync && !flush(&txn->store, &txn->slot)))
         return false;
-    return (renameat(slot, AFTER ".new", slot, AFTER) == 0 && (!sync || fsync(slot) == 0)) ||
+    return (renameat(slot, UNFINISHED, slot, AFTER) == 0 && (!sync || fsync(slot) == 0)) ||
            fail(errno, "cannot record the new %s: %m", SHOWN(path));
 }
 
@@ -242,7 +251,7 @@ static bool commit_nothing(struct txn *txn, struct swap *swap)
         return conflict();
     }
     bool ok = !swap->sync || flush(store, &txn->slot);
-    engine_abort(txn);
+    discard(txn);
     return ok;
 }
 
@@ -267,8 +276,10 @@ bool engine_commit(struct txn *txn, unsigned flags, cancel_hook *cancelled)
     txn->was_swapped = swap.stands;
     if (swap.stands)
         slot_make_previous(store, &txn->slot);
-    else if (((flags & TXN_DISCARD) || errno == ECANCELED) && !swap.was_visible)
+    else if ((flags & TXN_DISCARD) && !swap.was_visible)
         slot_delete(store, &txn->slot);
+    else if (errno == ECANCELED)
+        slot_keep_changes(store, &txn->slot, "the transaction");
     else
         slot_keep(store, &txn->slot, WORK_IS);
     end(txn);

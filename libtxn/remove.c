@@ -1,6 +1,5 @@
 #include "libtxn/remove.h"
 
-#include "libtxn/descriptors.h"
 #include "libtxn/tree.h"
 
 #include <errno.h>
@@ -8,82 +7,49 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* A directory deeper than MAX_DEPTH is moved to the top of the tree, and removed in another pass.
- */
 struct removal {
-    int top;
-    bool again;
+    struct visitor visitor;
+    int top, error;
+    bool needs_another_pass;
 };
 
-/* Before glibc 2.32, fchmodat does not take AT_SYMLINK_NOFOLLOW. */
-static bool make_accessible(int parent, const char *name, int pinned)
+static bool remove_entry(struct visitor *visitor, const struct entry *entry)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", pinned);
-    return fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) == 0 ||
-           (errno == ENOTSUP && chmod(path, 0700) == 0);
+    struct removal *removal = (struct removal *)visitor;
+    int flags = S_ISDIR(entry->status.stx_mode) ? AT_REMOVEDIR : 0;
+    if (unlinkat(entry->node.parent, entry->node.name, flags) != 0 && errno != ENOENT &&
+        !removal->error)
+        removal->error = errno;
+    return true;
 }
 
-static DIR *open_to_empty(int parent, const char *name)
+/* A directory that is too deep to visit is moved to the top of the tree. */
+static bool enter(struct visitor *visitor, const struct entry *entry)
 {
-    struct statx status;
-    int fd = -1, pinned = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    bool found = pinned >= 0 && statx(pinned, "", AT_EMPTY_PATH, 0, &status) == 0;
-    if (found && is_mount_root(parent, name, &status)) {
-        errno = EXDEV;
-    } else if (found) {
-        fd = openat(pinned, ".", O_DIRECTORY | O_CLOEXEC);
-        if (fd < 0 && errno == EACCES && make_accessible(parent, name, pinned))
-            fd = openat(pinned, ".", O_DIRECTORY | O_CLOEXEC);
-    }
-    release(pinned);
-    if (fd >= 0 && geteuid() != 0)
-        fchmod(fd, 0700);
-    return stream_from(fd);
-}
-
-static bool lift(struct removal *removal, int parent, const char *name, int directory)
-{
-    char lifted[32];
-    struct stat status;
-    removal->again = true;
-    if (fstat(directory, &status) != 0)
-        return false;
-    snprintf(lifted, sizeof lifted, "deep-%llu", (unsigned long long)status.st_ino);
-    return renameat(parent, name, removal->top, lifted) == 0;
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_DEPTH */
-static bool remove_directory(struct removal *removal, int parent, const char *name, int depth)
-{
-    DIR *stream = open_to_empty(parent, name);
-    if (!stream)
-        return false;
-    int fd = dirfd(stream), error = 0;
-    if (depth == 0)
-        removal->top = fd;
-    if (depth == MAX_DEPTH && !lift(removal, parent, name, fd))
-        error = errno;
-    for (const struct dirent *child; depth < MAX_DEPTH && (child = next_entry(stream));) {
-        bool removed = unlinkat(fd, child->d_name, 0) == 0;
-        if (!removed && errno == EISDIR)
-            removed = remove_directory(removal, fd, child->d_name, depth + 1);
-        if (!removed && errno != ENOENT)
-            error = errno;
-    }
-    closedir(stream);
-    errno = error;
-    if (error)
-        return false;
-    return depth == MAX_DEPTH || unlinkat(parent, name, AT_REMOVEDIR) == 0;
+    struct removal *removal = (struct removal *)visitor;
+    char name[32];
+    if (!S_ISDIR(entry->status.stx_mode) || entry->is_mount)
+        return remove_entry(visitor, entry);
+    if (entry->depth == 0)
+        removal->top = entry->node.fd;
+    if (entry->depth < MAX_DEPTH)
+        return true;
+    snprintf(name, sizeof name, "deep-%llu", (unsigned long long)entry->status.stx_ino);
+    removal->needs_another_pass =
+        renameat(entry->node.parent, entry->node.name, removal->top, name) == 0;
+    return false;
 }
 
 bool remove_tree(int parent, const char *name)
 {
     for (;;) {
-        struct removal removal = {0};
-        bool removed = remove_directory(&removal, parent, name, 0);
-        if (removed || !removal.again || errno != ENOTEMPTY)
-            return removed;
+        struct removal removal = {
+            .visitor = {name, .unlocks_directories = true, .enter = enter, .leave = remove_entry}};
+        if (tree_visit_quietly(parent, name, &removal.visitor)) {
+            errno = removal.error;
+            return !removal.error;
+        }
+        if (!removal.needs_another_pass)
+            return false;
     }
 }

@@ -3,6 +3,7 @@
 #include "libtxn/descriptors.h"
 #include "libtxn/manifest.h"
 #include "libtxn/message.h"
+#include "libtxn/prune.h"
 #include "libtxn/remove.h"
 #include "libtxn/users.h"
 #include "libtxn/validate.h"
@@ -17,7 +18,9 @@
 #include <unistd.h>
 
 #define DIGITS 12
-#define DIRECTORY (O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+#define LARGE_MANIFEST (128 << 10) /* about 1,500 files */
+
+bool (*slot_delete_in_background)(const struct store *store, const struct slot *slot);
 
 static struct slot new_name(const char *prefix)
 {
@@ -50,7 +53,7 @@ bool slot_create(const struct store *store, struct slot *slot)
 {
     *slot = new_name(WORK);
     if (mkdirat(store->fd, slot->name, 0700) == 0)
-        slot->fd = openat(store->fd, slot->name, DIRECTORY);
+        slot->fd = openat(store->fd, slot->name, OPEN_DIRECTORY);
     if (slot->fd >= 0 && flock(slot->fd, LOCK_EX | LOCK_NB) == 0 && stop_inheritance(slot->fd))
         return true;
     fail(errno, "cannot make a directory in %s: %m", SHOWN(store->path));
@@ -62,13 +65,13 @@ struct slot slot_open(const struct store *store, const char *name)
 {
     struct slot slot = {.fd = -1};
     if (snprintf(slot.name, sizeof slot.name, "%s", name) < (int)sizeof slot.name)
-        slot.fd = openat(store->fd, name, DIRECTORY);
+        slot.fd = openat(store->fd, name, OPEN_DIRECTORY);
     return slot;
 }
 
 int slot_open_tree(const struct slot *slot)
 {
-    return openat(slot->fd, TREE, DIRECTORY);
+    return openat(slot->fd, TREE, OPEN_DIRECTORY);
 }
 
 struct tree_path slot_tree_path(const struct store *store, const struct slot *slot)
@@ -86,27 +89,99 @@ static bool rename_to(const struct store *store, struct slot *slot, const char *
     return true;
 }
 
-/* On a full disk even the rename may fail. What is then left is half a copy, or is kept. */
+static bool is_for_background(const struct slot *slot)
+{
+    struct stat status;
+    return slot_delete_in_background && faccessat(slot->fd, TREE, F_OK, AT_EACCESS) == 0 &&
+           fstatat(slot->fd, BEFORE, &status, 0) == 0 && status.st_size > LARGE_MANIFEST;
+}
+
+static void delete_now(const struct store *store, const struct slot *slot)
+{
+    if (!remove_tree(store->fd, slot->name) && errno != ENOENT)
+        tell("warning: cannot delete %s: %m", SHOWN_IN(store->path, slot->name));
+}
+
+static void delete_trash(const struct store *store, const struct slot *slot, bool in_background)
+{
+    if (!in_background || flock(slot->fd, LOCK_EX | LOCK_NB) != 0 ||
+        !slot_delete_in_background(store, slot))
+        delete_now(store, slot);
+    release(slot->fd);
+}
+
+/* On a full disk even the rename may fail, and the slot is deleted under its old name. */
 void slot_delete(const struct store *store, struct slot *slot)
 {
     int saved = errno;
-    if (!slot_is(slot, TRASH))
-        rename_to(store, slot, new_name(TRASH).name);
-    if (!remove_tree(store->fd, slot->name) && errno != ENOENT)
-        tell("warning: cannot delete %s: %m", SHOWN_IN(store->path, slot->name));
+    bool is_renamed = rename_to(store, slot, new_name(TRASH).name);
+    delete_trash(store, slot, is_renamed && is_for_background(slot));
+    errno = saved;
+}
+
+/* Trash that nobody is deleting does not go to the background again. Where background processes
+ * are always killed, as at the end of a systemd unit, it would pile up. */
+static void finish_deleting(const struct store *store, struct slot *slot)
+{
+    if (flock(slot->fd, store->is_being_cleaned ? LOCK_EX : LOCK_EX | LOCK_NB) == 0)
+        delete_now(store, slot);
+    release(slot->fd);
+}
+
+static void keep_as(const struct store *store, struct slot *slot, const char *prefix,
+                    const char *what)
+{
+    int saved = errno;
+    if (rename_to(store, slot, new_name(prefix).name) && fsync(store->fd) == 0)
+        tell("%s is kept in %s until you run hardshim txn --clean", what,
+             SHOWN(slot_tree_path(store, slot).text));
+    else
+        tell("%s is in %s, which could not be marked to be kept (%m); save it before the next run",
+             what, SHOWN(slot_tree_path(store, slot).text));
     release(slot->fd);
     errno = saved;
 }
 
 void slot_keep(const struct store *store, struct slot *slot, const char *what)
 {
+    keep_as(store, slot, KEPT, what);
+}
+
+/* Manifests are as long as the whole tree. An empty one still marks the slot as ours. */
+static void empty_manifests(const struct slot *slot)
+{
+    unlinkat(slot->fd, AFTER, 0);
+    unlinkat(slot->fd, UNFINISHED, 0);
+    FILE *file = manifest_create(slot->fd, UNFINISHED);
+    if (file && manifest_finish(file))
+        renameat(slot->fd, UNFINISHED, slot->fd, BEFORE);
+}
+
+/* A tree that has an AFTER has been written to disk, and is slow to delete. */
+static bool prune(const struct store *store, const struct slot *slot)
+{
+    struct slot trash = new_name(TRASH);
+    if (is_for_background(slot) && slot_holds(slot, AFTER) &&
+        mkdirat(store->fd, trash.name, 0700) == 0)
+        trash.fd = openat(store->fd, trash.name, OPEN_DIRECTORY);
+    bool has_changes = prune_copy(store, slot->fd, trash.fd);
+    if (trash.fd >= 0)
+        delete_trash(store, &trash, true);
+    return has_changes;
+}
+
+void slot_keep_changes(const struct store *store, struct slot *slot, const char *whose)
+{
     int saved = errno;
-    if (rename_to(store, slot, new_name(KEPT).name) && fsync(store->fd) == 0)
-        tell("%s is kept in %s until you delete it", what, SHOWN(slot_tree_path(store, slot).text));
-    else
-        tell("%s is in %s, which could not be marked to be kept (%m); save it before the next run",
-             what, SHOWN(slot_tree_path(store, slot).text));
-    release(slot->fd);
+    char what[96];
+    bool is_half_copied = faccessat(slot->fd, LINKS, F_OK, AT_EACCESS) == 0;
+    if (is_half_copied || store->is_being_cleaned || !prune(store, slot)) {
+        slot_delete(store, slot);
+    } else {
+        empty_manifests(slot);
+        snprintf(what, sizeof what, "what %s added or changed", whose);
+        keep_as(store, slot, ABORTED, what);
+    }
     errno = saved;
 }
 
@@ -173,6 +248,8 @@ void slot_retire(const struct store *store, struct slot *slot)
         slot_keep(store, slot, "an earlier tree");
     else if (is_used)
         hold(store, slot);
+    else if (strcmp(manifest, AFTER) == 0)
+        slot_keep_changes(store, slot, "an undone commit");
     else
         slot_delete(store, slot);
     errno = saved;
@@ -194,14 +271,15 @@ static void tidy(const struct store *store, struct slot *slot, void *unused)
 {
     (void)unused;
     bool abandoned = slot_is(slot, WORK) && flock(slot->fd, LOCK_EX | LOCK_NB) == 0;
-    bool unseen = abandoned && faccessat(slot->fd, AFTER, F_OK, AT_EACCESS) != 0 && errno == ENOENT;
     bool undone = strcmp(slot->name, PREVIOUS) == 0 && slot_holds(slot, AFTER);
     bool let_go = slot_is(slot, HELD) && !*users_in(store, slot).text;
-    if (slot_is(slot, TRASH) || (unseen && !slot_tell_users(store, slot)))
-        slot_delete(store, slot);
+    if (slot_is(slot, TRASH))
+        finish_deleting(store, slot);
     else if (abandoned && slot_holds(slot, BEFORE))
         slot_make_previous(store, slot);
-    else if ((abandoned && !unseen) || undone || let_go)
+    else if (abandoned && !slot_tell_users(store, slot))
+        slot_keep_changes(store, slot, "an interrupted transaction");
+    else if (undone || let_go)
         slot_retire(store, slot);
     else
         release(slot->fd);
@@ -229,7 +307,7 @@ void slots_each(const struct store *store,
                 void (*visit)(const struct store *store, struct slot *slot, void *context),
                 void *context)
 {
-    DIR *stream = stream_from(openat(store->fd, ".", DIRECTORY));
+    DIR *stream = stream_from(openat(store->fd, ".", OPEN_DIRECTORY));
     if (!stream)
         return;
     for (const struct dirent *found; (found = next_entry(stream));) {

@@ -1,18 +1,19 @@
-/* A slot is a directory in a store. It holds one tree, and manifests of the trees on both sides of
+/* A slot is a directory in a store. It holds one tree, and manifests of the trees before and after
  * a commit. Its name says what it is for:
  *
- *   work-*     a transaction's, locked for as long as that runs
- *   previous   the last commit's
- *   held-*     due for deletion, once no process uses it any more
- *   kept-*     the user's to look at; only --clean deletes it
- *   trash-*    being deleted
+ *   work-*     a running transaction, which holds a lock on it
+ *   previous   the last commit, for an undo
+ *   held-*     a replaced tree that is deleted once no process uses it
+ *   kept-*     a whole tree that only --clean deletes
+ *   aborted-*  the files that an aborted or undone transaction added or changed; likewise
+ *   trash-*    being deleted, by the process that holds a lock on it
  *
- * A commit and an undo are each one exchange of TREE with the target. No note of that is needed:
- * TREE's inode tells which manifest describes it. So a crash at any step leaves a known state.
- * AFTER exists before any exchange. From then on TREE may have been in others' sight, and it is
- * deleted only if it still matches its manifest and no process uses it.
+ * A commit and an undo are each one exchange of TREE with the target. TREE's inode tells which
+ * manifest describes it, so no journal is needed, and a crash at any step leaves a known state.
+ * A tree that has been in the target's place is deleted only if it still matches its manifest and
+ * no process uses it.
  *
- * All of these need the store's lock.
+ * All of these functions need the store's lock.
  */
 #pragma once
 
@@ -20,13 +21,11 @@
 
 #include <stdint.h>
 
-#define TREE "tree"
-#define BEFORE "before"
-#define AFTER "after"
 #define WORK "work-"
 #define PREVIOUS "previous"
 #define HELD "held-"
 #define KEPT "kept-"
+#define ABORTED "aborted-"
 #define TRASH "trash-"
 
 struct slot {
@@ -63,12 +62,17 @@ struct tree_path {
 
 struct tree_path slot_tree_path(const struct store *store, const struct slot *slot);
 
-/* Each of these closes the slot and keeps errno. slot_keep says where `what` can be found.
+/* Each of these closes the slot and keeps errno. Those that keep something say where.
  * slot_retire deletes a tree that has been in others' sight, or says why it stays. */
 void slot_retire(const struct store *store, struct slot *slot);
 void slot_delete(const struct store *store, struct slot *slot);
+void slot_keep_changes(const struct store *store, struct slot *slot, const char *whose);
 void slot_keep(const struct store *store, struct slot *slot, const char *what);
 void slot_make_previous(const struct store *store, struct slot *slot);
+
+/* If this is set, slot_delete() offers it each large slot, already locked and renamed to TRASH. It
+ * returns whether another process will do the deleting. */
+extern bool (*slot_delete_in_background)(const struct store *store, const struct slot *slot);
 
 /* Finishes what killed transactions and an undo have left. */
 void slots_tidy(const struct store *store);

@@ -15,7 +15,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define DIRECTORY (O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 #define GITIGNORE ".gitignore"
 #define EVERYTHING "*\n"
 #define SHORTENED 100
@@ -73,7 +72,7 @@ static bool find_place(struct store *store, const char *directory, enum target_n
     memcpy(store->path, path, (size_t)above);
     store->path[above] = '\0';
     store->name = store->path + above;
-    store->parent = open(store->path, DIRECTORY);
+    store->parent = open(store->path, OPEN_DIRECTORY);
     if (store->parent < 0)
         return fail(errno, "cannot open %s: %m", SHOWN(store->path));
     name_store(store->target, name);
@@ -115,7 +114,7 @@ static bool enter(struct store *store, bool may_make)
         store->fd = -1;
         if (may_make && mkdirat(store->parent, store->name, 0700) != 0 && errno != EEXIST)
             return fail(errno, "cannot make %s: %m", SHOWN(store->path));
-        store->fd = openat(store->parent, store->name, DIRECTORY);
+        store->fd = openat(store->parent, store->name, OPEN_DIRECTORY);
         if (store->fd < 0 && errno == ENOENT && !may_make)
             return false;
         if (store->fd < 0 && errno == ENOENT)
@@ -145,7 +144,7 @@ static void hide_from_git(const struct store *store)
 static bool holds_nothing(const struct store *store)
 {
     struct stat status;
-    DIR *stream = stream_from(openat(store->fd, ".", DIRECTORY));
+    DIR *stream = stream_from(openat(store->fd, ".", OPEN_DIRECTORY));
     if (!stream)
         return false;
     size_t count = 0;
@@ -172,6 +171,7 @@ static bool meets(const struct store *store, enum target_need need)
 bool store_open(struct store *store, const char *directory, enum target_need need)
 {
     store->parent = store->fd = -1;
+    store->is_being_cleaned = false;
     if (find_place(store, directory, need) && meets(store, need) &&
         enter(store, need != ANY_TARGET)) {
         hide_from_git(store);
@@ -208,7 +208,7 @@ void store_close(struct store *store)
 int store_open_target(const struct store *store)
 {
     struct stat by_path, by_parent;
-    int fd = openat(store->parent, store->target, DIRECTORY);
+    int fd = openat(store->parent, store->target, OPEN_DIRECTORY);
     if (fd >= 0) {
         if (fstat(fd, &by_parent) == 0 && lstat(store->target_path, &by_path) == 0 &&
             by_path.st_dev == by_parent.st_dev && by_path.st_ino == by_parent.st_ino)

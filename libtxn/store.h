@@ -5,8 +5,16 @@
 #include <limits.h>
 #include <stdbool.h>
 
+/* What each slot (see slots.h) holds. */
+#define TREE "tree"
+#define BEFORE "before"        /* the manifest of the original tree */
+#define AFTER "after"          /* the manifest of the committed tree */
+#define UNFINISHED "after.new" /* a manifest, until it is complete */
+#define LINKS "links"          /* exists only while TREE is being copied */
+
 struct store {
     int parent, fd;
+    bool is_being_cleaned;     /* the user has asked to delete its trees, and waits for that */
     const char *target, *name; /* the last components of the two paths */
     char target_path[PATH_MAX], path[PATH_MAX];
 };

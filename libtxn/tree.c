@@ -7,9 +7,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define SECOND INT64_C(1000000000)
 
@@ -81,6 +83,18 @@ static int open_entry(const struct node *node)
     return fd;
 }
 
+/* Going through a descriptor follows no symlink. Root needs no such help. */
+static void unlock(const struct node *node)
+{
+    char path[48];
+    struct stat status;
+    int fd = openat(node->parent, node->name, O_PATH | OPEN_DIRECTORY);
+    snprintf(path, sizeof path, "/proc/thread-self/fd/%d", fd);
+    if (geteuid() != 0 && fstat(fd, &status) == 0 && (status.st_mode & S_IRWXU) != S_IRWXU)
+        chmod(path, status.st_mode | S_IRWXU);
+    release(fd);
+}
+
 /* The status comes from the descriptor, so both are about one file even if the name changes.
  * A regular file that may not be read is left closed. */
 static bool load(const struct visitor *visitor, struct entry *entry, unsigned type)
@@ -90,6 +104,8 @@ static bool load(const struct visitor *visitor, struct entry *entry, unsigned ty
             return false;
         type = IFTODT(entry->status.stx_mode);
     }
+    if (type == DT_DIR && visitor->unlocks_directories)
+        unlock(&entry->node);
     if (type == DT_DIR || (type == DT_REG && visitor->opens_files)) {
         entry->node.fd = open_entry(&entry->node);
         if (entry->node.fd < 0 && (type == DT_DIR || errno != EACCES))
@@ -233,14 +249,27 @@ static bool visit(struct walk *walk, struct entry *entry, unsigned type)
     return ok;
 }
 
-bool tree_visit(int root, struct visitor *visitor)
+static bool visit_root(int parent, const char *name, struct visitor *visitor)
 {
     struct walk *walk = malloc(sizeof *walk);
     if (!walk)
         return fail(ENOMEM, "out of memory");
     walk->visitor = visitor;
     walk->path[0] = '\0';
-    bool ok = visit(walk, &(struct entry){.node = {root, ".", -1}, .path = walk->path}, DT_DIR);
+    bool ok = visit(walk, &(struct entry){.node = {parent, name, -1}, .path = walk->path}, DT_DIR);
     free(walk);
+    return ok;
+}
+
+bool tree_visit(int root, struct visitor *visitor)
+{
+    return visit_root(root, ".", visitor);
+}
+
+bool tree_visit_quietly(int parent, const char *name, struct visitor *visitor)
+{
+    size_t told = strlen(message_text());
+    bool ok = visit_root(parent, name, visitor);
+    message_cut(told);
     return ok;
 }

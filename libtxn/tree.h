@@ -37,6 +37,8 @@ struct entry {
 struct visitor {
     const char *label; /* the root's path, for messages */
     bool opens_files;
+    /* Gives us every right to each directory, so that we can delete from it. */
+    bool unlocks_directories;
     /* Makes writers wait from before a file's status is read until the file is closed. */
     bool holds_writers_off;
     /* Waits until any further change would give an entry another ctime than `changed`. */
@@ -47,6 +49,9 @@ struct visitor {
 
 /* Returns false, with a message, if the tree cannot be read or the visitor has returned false. */
 bool tree_visit(int root, struct visitor *visitor);
+
+/* The same for the directory `name` in `parent`, with errno but no message. */
+bool tree_visit_quietly(int parent, const char *name, struct visitor *visitor);
 
 /* Compares two paths by the order in which they are visited. */
 int tree_order(const char *a, const char *b);

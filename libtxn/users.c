@@ -132,9 +132,7 @@ struct users users_of(int root, const char *path)
 {
     struct files files = {.visitor = {.label = path, .enter = gather}};
     struct users users = {0};
-    size_t told = strlen(message_text());
-    tree_visit(root, &files.visitor);
-    message_cut(told);
+    tree_visit_quietly(root, ".", &files.visitor);
     DIR *processes = files.all ? opendir("/proc") : NULL;
     if (processes) {
         qsort(files.all, files.count, sizeof *files.all, compare);

@@ -14,153 +14,144 @@ hardshim-txn - change a directory tree all at once, or not at all
 
 # DESCRIPTION
 
-Copies _dir_, and runs _command_ where the copy stands at _dir_'s path, also for a
-working directory inside it. If the command exits with 0, the copy and _dir_ change
-places in one step. Any other ending, or SIGHUP, SIGINT, SIGQUIT, SIGTERM or SIGXFSZ,
-deletes the copy, leaves _dir_ untouched, and says why on stderr. Processes that outlive
-the command by two seconds are killed first.
+Runs _command_ on a private copy of _dir_, which it sees at _dir_'s own path. If the
+command exits with 0, the copy replaces _dir_ in one step: that is a _commit_. After a
+kill or a power cut, _dir_ is wholly old or wholly new.
 
-If *--dry-run* would list nothing, _dir_ stays in place, and *--undo* still refers to
-the commit before. A directory's new time counts as a change only if the command chose
-it, as *touch -d* does. So do a flag from *chattr*(1), an access time that was set back and
-a regrouped hard link, which are not listed.
+```
+hardshim txn /opt/app -- make install
+hardshim txn --undo /opt/app
+hardshim txn --ask ~/app -- hardshim jail --rw ~/app --env HOME="$HOME/app" -- ./install.sh
+```
 
-_dir_ need not exist, but its parent must. An empty directory stands in for it while the
-command runs, also for others: their *mkdir* finds it there, and their changes to it are
-a conflict. It is absent again after an abort or an undo, and after SIGKILL from the
-next run on.
+*Only* _dir_ *is covered.* Whatever the command does elsewhere stays done, also through
+symlinks that lead out. To prevent that, run it in *hardshim-jail*(1), as above.
 
-If anyone has changed _dir_ meanwhile, or has one of its files open for writing,
-that is a _conflict_: the paths are named, _dir_ stays as they left it, and the copy
-is kept for you.
+The transaction is _aborted_, and _dir_ left unchanged, if:
 
-It needs no privileges, but then needs user namespaces. In one, setuid programs such
-as *sudo* do not work, other users' files appear as nobody's, and the command cannot
-give a file any group but your primary one. A file that it replaces, as *sed -i*
-does, may so lose its group; you are warned if the tree has such files.
+- the command fails, or *hardshim* gets SIGHUP, SIGINT, SIGQUIT, SIGTERM or SIGXFSZ;
+- processes of the command still run two seconds after it has ended. They are killed;
+- _dir_ did not exist, and the command put nothing into it.
 
-For the command _dir_ is a mount point: it can empty it, but not remove or rename it.
+An abort keeps the files that the command added or changed, and says where. So a file
+that it moved into _dir_ is not lost. The same holds after an undo or a crash, from the
+next run on. *--list* shows these files, and only *--clean* deletes them.
+
+If someone else has changed _dir_ meanwhile, or has one of its files open for writing,
+that is a _conflict_: the paths are named, nothing is committed, and the whole copy is
+kept. Of two transactions that overlap, at most one commits.
+
+If the command changes nothing, _dir_ stays in place, and *--undo* still refers to the
+commit before.
 
 The copy shares blocks with _dir_ on XFS and Btrfs, and otherwise needs as much room
-again. One that takes over a second shows its progress.
+again. It keeps modes, owners, access and modification times, extended attributes, ACLs,
+*chattr*(1) flags, project ids, symlinks, hard links, holes, FIFOs and devices.
 
 # OPTIONS
 
 *--dry-run*
-	If the command succeeds, list what would change on stdout. Then abort.
+	Run the command, list what would change on stdout, and abort.
 
 *--ask*
 	List what would change, and commit if the next line of stdin is y or yes.
 
-	The command must not answer for you. So if it has read from stdin, or could have
-	written to it, you are asked on _/dev/tty_, and with no terminal that is a no. It
-	could have written to a named pipe, a file that has changed, and whatever it also
-	inherits on another descriptor. Type-ahead on a terminal never counts, and its
-	modes are put back first.
-
-	Unless stdin is a terminal or a like device, the command gets it through a pipe, and
-	cannot seek. Outside a jail, root's command can still reach the original in _/proc_.
+	If the command has read from stdin, or could have written to it, you are asked on
+	_/dev/tty_ instead; without a terminal, that is a no. Type-ahead never counts. The
+	command gets a stdin that is no terminal or device through a pipe, and cannot seek.
 
 *--no-sync*
-	Do not wait for the disk.
+	Do not wait for the disk. A power cut can then leave the new tree with empty files.
 
 *--undo*
 	Bring back the tree that your last commit replaced. That works once, and only if
 	_dir_ has not changed since; even *git status* rewrites a file. A commit to a
-	directory above _dir_ ends it too.
+	directory above _dir_ also makes it impossible.
 
 *--force*
-	With *--undo*: go ahead although _dir_ has changed. The displaced tree is kept, and
-	you are told where. A mount within _dir_ still stops it.
+	With *--undo*: go ahead although _dir_ has changed, and keep the displaced tree.
+	A mount within _dir_ still stops it.
 
 *--list*
 	Show the kind, time and path of each tree that is saved beside _dir_: *undo*; *kept*,
-	which you were told about; *old*, which is due for deletion; or *running*.
+	for you to look at; *old*, which a later run will remove; or *running*.
 
 *--clean*
-	Delete those trees, also the one for *--undo*. It spares running transactions, what
-	it does not recognise, and trees in use. A saved tree that proves to have been
-	written to is reported, and kept until the next *--clean*.
+	Delete those trees, also the one for *--undo*, unless they are running or in use. If
+	someone has written to a replaced tree, it is reported and kept until the next
+	*--clean*.
 
-Each line of a list of changes has *added*, *removed*, *changed* (contents or type),
-*attributes* (mode, owner, ACL, extended attributes, number of links, or made immutable)
-or *touched* (only the time); a path, quoted as in an event; and any new mode or owner.
-A new or altered device, or program that is setuid, setgid or has capabilities, is
-marked with *<--*. Every commit warns of those that are setuid or setgid.
+# THE LIST OF CHANGES
 
-# WHERE EACH PROPERTY STOPS
+```
+added      bin/helper  <-- setuid to uid 0
+changed    etc/app.conf (mode 0666)
+```
 
-## Atomicity
+A line starts with *added*, *removed*, *changed* (contents or type), *attributes* (mode,
+owner, ACL, extended attributes, flags or number of links) or *touched* (only the time).
+*<--* marks a new or altered device, or a program that is setuid, setgid or has
+capabilities. Every commit warns of new setuid and setgid programs.
 
-After SIGKILL at any moment, _dir_ is wholly old or wholly new, and the next run
-cleans up.
+Three changes are committed but not listed: a time that the command chose for a directory,
+an access time that it set back, and a hard link that now joins other files.
 
-- Only _dir_ is covered. What the command does elsewhere stays done: other files,
-  the targets of symlinks that lead out, the network, signals, and writes through
-  inherited descriptors. Run it in *hardshim-jail*(1) to deny those.
-- So *a file that the command moves into* _dir_ *is lost on an abort*, also under
-  *--dry-run*. Have it copy instead.
-- A child that is killed after the two seconds may leave its work half done, and
-  that is committed.
+# WITHOUT ROOT
 
-## Consistency
+You need user namespaces, and must own every file in _dir_. Setuid programs such as
+*sudo* do not work in the command, and other users' files appear as nobody's.
 
-Modes, owners, access and modification times, extended attributes, ACLs, symlinks,
-hard links within the tree, holes, FIFOs and devices are kept.
+The command cannot give a file any group but your primary one. A file that it replaces
+with one of the same mode, as *sed -i* does, gets its old group back before the commit.
 
-- Whether the new tree makes sense is for the command to say, by its exit status.
-- Every file gets a new inode, ctime and birth time. Locks, inotify watches and bind
-  mounts stay with the old ones, and *git* will read each file once more.
-- Flags set with *chattr*(1), project ids, space allocated ahead, and attributes that
-  you cannot list are not copied. XFS gives _dir_ itself a new modification time.
-- These are refused before the command runs: _dir_ or anything in it being a mount
-  point or subvolume; a socket in use; a hard link that leaves the tree; an immutable,
-  append-only or fs-verity file; an encrypted directory in a plain one; without root,
-  a file that has another owner, a group not yours, or no read permission; a _dir_ or
-  parent that you cannot write; a file system that cannot exchange two names, such
-  as NFS; a _dir_ from an overlay's lower layer; a full disk; more than 256 levels.
+# LIMITS
 
-## Isolation
+These are refused before the command runs:
 
-Nobody outside sees a change before the commit. Whoever opens _dir_ once and reads
-through that descriptor sees one whole version. Of two transactions that overlap,
-at most one commits.
+- a mount point or subvolume, as _dir_ or in it; an encrypted directory in a plain one;
+- a socket in use, or a hard link that leaves the tree;
+- an immutable, append-only or fs-verity file, or one that you cannot read;
+- a _dir_ or parent that you cannot write, a full disk, or more than 256 levels;
+- a _dir_ that cannot be renamed: on NFS, from an overlay's lower layer, or with another
+  project id than the one that its parent passes on.
 
-- A reader that looks up each path afresh can get one file from each side of a commit.
-- A descriptor or working directory stays in the old tree. Such processes are named;
-  in a shell, run *cd "$PWD"*. That tree is deleted at the next commit, or after an
-  undo at the next run. If a process still works in it, or has a file of it open or
-  mapped, that process is named and the tree waits for a run that finds it unused. Only
-  root sees other users' processes, and nobody those outside the PID namespace.
-- A write to the old tree after the commit does not reach the new one. It is reported
-  when that tree is due for deletion, and the tree is kept.
-- A write in the instant between the last check and the swap is found just after. The
-  swap is then taken back, so the new tree was visible for a moment.
-- Changes are told by ctime. A write that leaves it alone is missed if it goes to the
-  block device, follows a step back of the clock, or comes through a mapping in a
-  committed tree that its maker kept open. Open writers are found by a lease, so not
-  where leases are off, or by a root without CAP_LEASE in others' files; contents
-  are then compared too. They are on overlayfs as well, where a mapping with no descriptor
-  is noticed only once it has written. An open FIFO is not noticed. A writer who opens a file with
-  O_NONBLOCK in the microseconds of its lease gets EAGAIN.
-- If _dir_ or a directory above it is renamed or removed from outside, which a commit
-  there or by another user also does, the command loses its private view. It is killed
-  within about 20 ms, and until then writes to whatever has that path.
-- A command that has mount namespaces of its own, as a jail does, is killed when another
-  transaction is about to commit.
-- If both of *hardshim*'s processes get SIGKILL, the command is killed but its children
-  are not, and they lose their view at the next commit.
-- The view is no jail. The real tree stays within reach through other mounts of it,
-  _/proc_ and other processes.
+A commit replaces every file:
 
-## Durability
+- Each gets a new inode, ctime and birth time. Locks, inotify watches and bind mounts stay
+  with the old one. Preallocated space, and extended attributes that you cannot list, are
+  not copied. XFS gives _dir_ itself a new modification time.
+- Open files and working directories stay in the old tree; in a shell, run *cd "$PWD"*.
+  A program that opens each file by its full path can see some old and some new.
+- The next commit deletes the old tree. It is spared while a process uses it, and kept if
+  it was written to; you are told of both. Only root sees other users' processes, and
+  nobody those outside the PID namespace.
+- A large tree is deleted by a background process, so its space comes back a little later.
+  If that process is killed, the next run does the rest. *--clean* waits for it.
+- The commit flushes the whole file system. It relies on a journalling or copy-on-write
+  one, and on a disk that honours flushes.
 
-Once a commit or undo has returned, it survives a power cut, and a cut before that
-leaves _dir_ wholly old or wholly new.
+Conflicts are found by ctime, and open writers by a lease:
 
-- That relies on a journalling or copy-on-write file system, and a disk that honours
-  flushes. The commit flushes the whole file system, others' data too.
-- With *--no-sync*, a power cut can leave the new tree in place with empty files.
+- A write is missed if it leaves the ctime alone: one to the block device, one after the
+  clock was set back, or one through a mapping that was kept open across a commit.
+- On overlayfs, and where leases are not allowed, contents are compared too, and a writer
+  may be noticed only once it has written. An open FIFO is not noticed.
+- Opening a file for writing with O_NONBLOCK fails with EAGAIN in the moment of its lease.
+- A write just before the swap is found just after it. The swap is then taken back, so the
+  new tree was visible for a moment.
+
+The private copy is a mount, and no jail:
+
+- The command can empty _dir_, but not remove or rename it. It can reach the real tree
+  through other mounts of it, _/proc_ and other processes.
+- If _dir_ did not exist, others see an empty directory there while the command runs.
+- If _dir_ or a directory above it is renamed or removed from outside, the command is killed
+  within about 20 ms. Until then it writes to whatever has that path. A commit above _dir_,
+  or by another user, is such a rename.
+- A command with mount namespaces of its own, such as a jail, is killed when another
+  transaction on _dir_ is about to commit.
+- If both of *hardshim*'s processes get SIGKILL, the command's children live on, and see
+  the real _dir_ after the next commit.
 
 # ENVIRONMENT
 
@@ -170,10 +161,10 @@ leaves _dir_ wholly old or wholly new.
 # FILES
 
 _.DIR.txn-UID/_
-	Lies beside _dir_, and only you can enter it. _previous/tree_ is the tree for
-	*--undo*, and _kept-\*/tree_ are those that you were told about. Only *--clean*
-	deletes the latter. A _.gitignore_ in it hides it from *git status*. A name that would
-	pass 255 bytes is shortened, and gets a hash.
+	Lies beside _dir_. Only you can enter it, and *git* ignores it. _previous/tree_ is the
+	tree for *--undo*, _kept-\*/tree_ a whole tree from a conflict or a forced undo, and
+	_aborted-\*/tree_ holds only added and changed files. A name longer than 255 bytes is
+	shortened.
 
 # EXIT STATUS
 
@@ -183,9 +174,9 @@ The command's, or 128 plus a signal's number; and otherwise:
 	You declined, or there was no terminal to ask on.
 
 *74*
-	The commit failed for another reason than a conflict. The message says where
-	the copy is kept, or that the swap was made but could not be flushed. Or
-	*--clean* could not delete a tree.
+	The command left processes running or a new directory empty, the commit failed for
+	another reason than a conflict, or *--clean* could not delete a tree. If the swap was
+	made but could not be flushed, the message says so.
 
 *75*
 	A conflict, later changes that *--undo* would discard, or a tree that *--clean* has
@@ -196,14 +187,6 @@ The command's, or 128 plus a signal's number; and otherwise:
 
 *126*, *127*
 	The command cannot be run, or is not found.
-
-# EXAMPLES
-
-```
-hardshim txn /opt/app -- make install
-hardshim txn --undo /opt/app
-hardshim txn --ask ~/app -- hardshim jail --rw ~/app --env HOME="$HOME/app" -- ./install.sh
-```
 
 # SEE ALSO
 

@@ -18,42 +18,53 @@ int txn_undo(const char *directory, unsigned flags);
 const char *txn_message(void);
 ```
 
-Build with *pkg-config --cflags --libs txn*. The program then needs _libtxn.so.1_.
-One that names _libtxn.so_ instead gets the same library, and needs no development
-package either.
+Build with *pkg-config --cflags --libs txn*. At run time the program needs _libtxn.so.1_
+(or _libtxn.so_, which comes in the same package) and _/proc_, but no privilege.
 
 # DESCRIPTION
 
-*txn_begin* copies _directory_ and returns a descriptor of the copy. Work under it
-with *openat*(2) and its kin; the directory's own path still leads to the original.
-*txn_commit* puts the copy in the original's place, and *txn_abort* deletes it. Both
-end the transaction and close the descriptor, even if they fail. Do not close it
-yourself, and finish your writes first.
+*txn_begin* copies _directory_, which must exist, and returns a descriptor of the copy.
+Work under it with *openat*(2) and similar calls. The directory's own path still leads to
+the original.
+
+*txn_commit* puts the copy in the original's place, even if nothing has changed. Close
+the files that you have written first.
+
+*txn_abort* deletes the copy, except for the files that you added or changed, since one
+that was moved in may exist nowhere else. They stay beside the directory until
+*hardshim txn --clean*. To leave nothing, unlink them before you abort.
+
+Both end the transaction and close the descriptor, even if they fail. Do not close it
+yourself. If the process ends first, a later transaction aborts this one.
 
 *txn_undo* brings back the tree that the last commit replaced, whether this library
-or the command made it. _flags_ is 0, or:
+or the command made it.
+
+_flags_ is 0, or:
 
 *TXN_NO_SYNC*
 	Do not wait for the disk.
 
 *TXN_DISCARD*
-	If the commit fails, delete the copy, unless it was visible for a moment. Use
-	this in a loop that tries again.
+	If the commit fails, delete the copy and all that you put into it, unless it was
+	visible for a moment. Use this in a loop that tries again.
 
 *txn_message* gives lines for a person about the calling thread's last call. Show
-them after a success too: they may tell of a tree that was kept.
+them after a success too: they may say where files were kept.
 
-The functions are thread-safe, and are no cancellation points. They need _/proc_, and
-no namespace or privilege. *They open and close every file in the tree, which drops the
-process's POSIX locks on them*, as SQLite takes. The process may get SIGURG if someone opens a file just
-as it is checked. A child made by *fork*(2) must not end its parent's transaction. One
-that is never ended is cleaned up by a later one, once its process has gone.
+# LIMITS
 
-Unlike the command, *txn_begin* needs a directory that exists, a commit replaces the
-tree and the undo even if nothing has changed, and SIGXFSZ is left to the program. A
-replaced tree waits for other processes that use it, but not for the caller.
+Those of *hardshim-txn*(1) apply, and:
 
-*hardshim-txn*(1) says what is kept, what is refused, and where each promise stops.
+- *The functions open and close every file in the tree, which drops the process's POSIX
+  locks on them.* Close SQLite databases first.
+- Old trees are deleted during the call, not in the background. That spares trees that
+  other processes use, but not those in which the caller only has files open.
+- The process may get SIGURG if someone opens a file just as it is checked. SIGXFSZ is
+  left to the program.
+- A child made by *fork*(2) must not end its parent's transaction.
+
+The functions are thread-safe, and are not cancellation points.
 
 # RETURN VALUE
 

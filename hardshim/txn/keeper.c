@@ -130,7 +130,8 @@ static int watch(const struct txn *txn, pid_t command, int listener, int childre
         if (!view_holds(txn))
             return VIEW_LOST;
         if (!command && !ready[2].revents && (grace -= WATCH_MS) <= 0) {
-            say("warning: killing the processes that the command has left running");
+            say("killing the processes that the command has left running");
+            status = status ? status : LEFT_RUNNING;
             break;
         }
     }

@@ -13,7 +13,8 @@ int signals_received(void);
 bool signals_await(int fd);
 
 #define VIEW_LOST (-1)
-#define OVERTAKEN (-2) /* killed before another transaction's commit could take its view */
+#define OVERTAKEN (-2)    /* killed before another transaction's commit could take its view */
+#define LEFT_RUNNING (-3) /* it succeeded, but left processes that had to be killed */
 
-/* Returns the command's status, or one of those two, once no process is left in the view. */
+/* Returns the command's status, or one of those three, once no process is left in the view. */
 int keeper_run(const struct txn *txn, char **command);

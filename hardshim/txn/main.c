@@ -2,13 +2,16 @@
 #include "txn.h"
 
 #include "hardshim/txn/answer.h"
+#include "hardshim/txn/background.h"
 #include "hardshim/txn/dialogue.h"
+#include "hardshim/txn/groups.h"
 #include "hardshim/txn/keeper.h"
 #include "hardshim/txn/saved.h"
 #include "hardshim/util/children.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/input.h"
 #include "hardshim/util/path.h"
+#include "libtxn/descriptors.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -26,7 +29,8 @@ static const char help[] =
     "       hardshim txn --undo [--force] [--no-sync] DIR\n"
     "       hardshim txn --list | --clean DIR\n\n"
     "Runs COMMAND on a private copy of DIR, at DIR's own path. If it exits with 0, the copy\n"
-    "replaces DIR in one step. Otherwise DIR is left untouched. It need not exist yet.\n\n"
+    "replaces DIR in one step. Otherwise DIR is left untouched, and the files that COMMAND\n"
+    "added or changed are kept beside it. DIR need not exist yet.\n\n"
     "  --dry-run  list what would change, and abort\n"
     "  --ask      list what would change, and ask\n"
     "  --no-sync  do not wait for the disk; a power cut may then damage DIR\n"
@@ -152,11 +156,13 @@ static const char *named(int signal)
 
 static int abort_with(struct txn *txn, int status, const char *cause)
 {
+    const char *path = quoted(txn->store.target_path);
     engine_abort(txn);
     pass_on_messages();
     if (signals_received())
         cause = format("interrupted by %s", named(signals_received()));
-    say("rolled back, so %s is as it was: %s", quoted(txn->store.target_path), cause);
+    say("rolled back: %s. %s %s; anything that the command did outside it stays done", cause, path,
+        txn->is_new ? "was not created" : "is unchanged");
     return unless_signalled(status);
 }
 
@@ -184,6 +190,15 @@ static int commit(struct txn *txn, unsigned flags)
     return outcome(ok, txn->was_swapped ? left_behind : NULL, EX_IOERR);
 }
 
+static bool is_empty(int directory)
+{
+    DIR *stream = stream_from(openat(directory, ".", OPEN_DIRECTORY));
+    bool empty = stream && !next_entry(stream);
+    if (stream)
+        closedir(stream);
+    return empty;
+}
+
 static int finish(struct txn *txn, const struct options *options, int status)
 {
     bool input_was_read = input_finish();
@@ -199,8 +214,18 @@ static int finish(struct txn *txn, const struct options *options, int status)
         pass_on_messages();
         return EX_TEMPFAIL;
     }
+    if (status == LEFT_RUNNING)
+        return abort_with(txn, EX_IOERR,
+                          "the command's background processes had not finished; make it wait for "
+                          "them, or start them outside the transaction");
     if (status != 0 || signals_received())
         return abort_with(txn, status, ending(status));
+    if (txn->is_new && is_empty(txn->tree))
+        return abort_with(
+            txn, EX_IOERR,
+            "the command put nothing into the new directory, whose name may be mistyped");
+    if (!restore_groups(txn))
+        return abort_with(txn, EX_IOERR, "a file would lose its group");
     if ((options->dry_run || options->ask) && !show_changes(txn))
         return abort_with(txn, EX_IOERR, "the changes could not be listed");
     if (options->dry_run)
@@ -216,11 +241,14 @@ int txn_main(int argc, char **argv)
     failure_status = CANNOT_START;
     fill_closed_standard_descriptors();
     struct options options = parse(argc, argv);
-    signals_hold();
     if (options.list)
         return saved_list(options.directory);
     if (options.clean)
         return saved_clean(options.directory);
+    signals_hold();
+    /* An enclosing transaction would abort on finding our background process. */
+    if (!getenv("HARDSHIM_TXN"))
+        slot_delete_in_background = start_deleting;
     if (options.undo)
         return undo(&options);
     refuse_stale_working_directory();

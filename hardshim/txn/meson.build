@@ -1,2 +1,2 @@
 hardshim_sources += txn_engine_sources + files(
-  'answer.c', 'dialogue.c', 'keeper.c', 'main.c', 'saved.c', 'view.c')
+  'answer.c', 'background.c', 'dialogue.c', 'groups.c', 'keeper.c', 'main.c', 'saved.c', 'view.c')

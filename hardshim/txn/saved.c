@@ -25,7 +25,7 @@ static enum kind kind_of(const struct slot *slot)
     manifest_close(&manifest);
     if (manifest.damaged)
         return FOREIGN;
-    if (slot_is(slot, KEPT))
+    if (slot_is(slot, KEPT) || slot_is(slot, ABORTED))
         return KEPT_TREE;
     if (strcmp(slot->name, PREVIOUS) == 0)
         return slot_holds(slot, BEFORE) ? FOR_UNDO : OLD;
@@ -118,6 +118,7 @@ int saved_clean(const char *directory)
     struct store store;
     int status = 0;
     open_store(&store, directory);
+    store.is_being_cleaned = true;
     slots_each(&store, delete_kept, NULL);
     slots_tidy(&store);
     slots_each(&store, retire, NULL);

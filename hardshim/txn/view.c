@@ -31,9 +31,8 @@ static void unshare_user(const struct txn *txn)
     const char *uids = format("%u %u 1", geteuid(), geteuid());
     const char *gids = format("%u %u 1", getegid(), getegid());
     if (txn->has_other_groups)
-        say("warning: some files have another group than your primary one. Without root the "
-            "command cannot set that, so a file that it replaces may lose it; --ask shows which "
-            "do");
+        say("note: some files have another group than your primary one. They keep it, but without "
+            "root the command cannot give that group to new files");
     if (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0 || !write_file("/proc/self/setgroups", "deny") ||
         !write_file("/proc/self/uid_map", uids) || !write_file("/proc/self/gid_map", gids))
         die("a transaction needs root or a user namespace, and this user cannot have one: %m. "

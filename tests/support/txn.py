@@ -111,6 +111,16 @@ class Site:
     def slots(self, pattern="*"):
         return sorted(path for path in self.home.glob(f".*.txn-*/{pattern}") if path.is_dir())
 
+    def await_crash(self, process):
+        """After a SIGKILL, the transaction's second process still has to notice and end."""
+        process.communicate()
+        for slot in self.slots("work-*"):
+            run(["flock", slot, "true"], check=True)
+
+    def aborted(self):
+        """The files that aborted and undone transactions have left, with a dict for each."""
+        return [texts(slot / "tree") for slot in self.slots("aborted-*")]
+
     def refuses(self, *words, **more):
         """Refused before the command runs, with the tree untouched and nothing left beside it."""
         before = describe(self.dir, inodes=True)
@@ -128,4 +138,4 @@ def finish(process, status):
 
 
 def kept_tree(message):
-    return Path(message.split("is kept in ")[1].split()[0])
+    return Path(message.rsplit("is kept in ", 1)[1].split()[0])

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from support.build import HARDSHIM
+from support.build import BUILD, HARDSHIM
 from support.process import run
+from support.servers import unpacked
 from support.txn import Site
 from support.unprivileged import USER, give, public_build
 
@@ -62,3 +63,23 @@ def mounted():
             run(["umount", "--lazy", place], check=True)
 
     return mount
+
+
+@pytest.fixture
+def xfs_site(make_site, scratch, mounted):
+    """Needs root."""
+    mkfs = "sbin/mkfs.xfs" if (BUILD / "unpacked/sbin/mkfs.xfs").exists() else "usr/sbin/mkfs.xfs"
+    run(["truncate", "-s", "320M", scratch / "image"], check=True)
+    run([unpacked(mkfs), "-q", scratch / "image"], check=True)
+    (scratch / "xfs").mkdir()
+    with mounted(scratch / "xfs", "-o", "loop", scratch / "image") as place:
+        yield make_site(place)
+
+
+@pytest.fixture
+def ext4_site(make_site, scratch, mounted):
+    """Needs root."""
+    run(["mkfs.ext4", "-qF", scratch / "image", "16M"], check=True)
+    (scratch / "ext4").mkdir()
+    with mounted(scratch / "ext4", "-o", "loop", scratch / "image") as place:
+        yield make_site(place)

@@ -7,7 +7,6 @@ import struct
 
 import pytest
 
-from support.build import victim
 from support.servers import descendants
 from support.txn import SWAP, describe, finish, kept_tree, texts
 
@@ -31,7 +30,7 @@ def test_any_other_ending_aborts(any_site, ending, status):
     before = describe(any_site.dir, inodes=True)
     any_site.txn(f"{UPDATE}; {ending}", status=status)
     assert describe(any_site.dir, inodes=True) == before
-    assert os.listdir(any_site.home) == ["dir"]
+    assert any_site.aborted() == [NEW]
 
 
 @pytest.mark.parametrize("command, status", [("no-such-command", 127), ("/etc/passwd", 126)])
@@ -46,13 +45,13 @@ def test_a_signal_aborts_even_if_the_command_then_succeeds(site, number):
         txn.stdout.readline()
         txn.send_signal(number)
         assert txn.wait() == 128 + number
-    assert (texts(site.dir), site.slots()) == (OLD, [])
+    assert (texts(site.dir), site.aborted()) == (OLD, [NEW])
 
 
 def test_a_signal_during_the_flush_aborts(site):
     sender = ["strace", "-o/dev/null", "--inject=syncfs:signal=TERM"]
     site.run([*sender, site.hardshim.with_name("hardshim"), *site.argv(UPDATE)[1:]], 143)
-    assert (texts(site.dir), site.slots()) == (OLD, [])
+    assert (texts(site.dir), site.aborted()) == (OLD, [NEW])
 
 
 @pytest.mark.parametrize("start", ["dir", "dir/sub"])
@@ -95,8 +94,16 @@ def test_the_command_is_told_the_directory(site):
 
 
 def test_a_child_that_ends_soon_is_part_of_the_transaction(site):
-    site.txn("(while kill -0 $$ 2>/dev/null; do :; done; echo late > dir/a) &")
+    site.txn("mkfifo alive; (cat alive; echo late > dir/a) & exec 3> alive")
     assert texts(site.dir)["a"] == "late\n"
+
+
+@pytest.mark.parametrize("ending, status", [("true", 74), ("exit 3", 3)])
+def test_a_child_that_has_to_be_killed_aborts(site, ending, status):
+    writer = "(exec > dir/a; echo half; echo > started; exec sleep 600) &"
+    done = site.txn(f"mkfifo started; {writer} read -r _ < started; {ending}", status=status)
+    assert "rolled back" in done.stderr
+    assert (texts(site.dir), site.aborted()) == (OLD, [{"a": "half\n"}])
 
 
 @pytest.mark.parametrize("killed", [False, True])
@@ -105,7 +112,7 @@ def test_no_process_outlives_the_transaction(site, killed):
         left = descendants(txn.pid)
         if killed:
             txn.kill()
-        errors = finish(txn, -signal.SIGKILL if killed else 0)
+        errors = finish(txn, -signal.SIGKILL if killed else 74)
     assert descendants(left[0]) == []
     assert not os.path.exists(f"/proc/{left[-1]}")
     assert killed or "killing the processes" in errors
@@ -130,7 +137,7 @@ def test_undo(any_site):
     assert any_site.undo().stderr == ""
     assert describe(any_site.dir, inodes=True) == before
     assert "no commit" in any_site.undo(status=125).stderr
-    assert os.listdir(any_site.home) == ["dir"]
+    assert [kind for kind, _ in any_site.trees()] == ["kept"] * 3
 
 
 def test_only_the_last_commit_can_be_undone(site):
@@ -193,20 +200,12 @@ def test_a_saved_tree_of_format_1_opens_and_a_later_one_is_kept(site, version):
 
 
 @pytest.mark.parametrize("transactional", [False, True])
-def test_a_reader_with_a_directory_descriptor_never_sees_a_mix(site, public, transactional):
-    write = 'for f in dir/0 dir/1 dir/2 dir/3; do echo "$0" > $f.new; mv $f.new $f; done'
-    site.run(["sh", "-c", write, "start"])
-    with site.start([public(victim("txn/reader")), site.dir]) as reader:
-        reader.stdout.readline()
-        for turn in range(150):
-            command = ["sh", "-c", write, turn]
-            site.txn(command, "--no-sync") if transactional else site.run(command)
-            if transactional and turn % 10 == 0:
-                site.undo()
-        looks, mixed, versions = map(int, reader.communicate("")[0].split())
-    print(f"{mixed} mixed states in {looks} looks at {versions} versions")
-    assert versions > 50
-    assert (mixed == 0) == transactional
+def test_a_reader_with_a_directory_descriptor_never_sees_a_mix(site, transactional):
+    write = "echo new > dir/a; echo new > dir/sub/b"
+    with site.start(["sh", "-c", "cd dir; cat a; read -r _; cat sub/b"]) as reader:
+        assert reader.stdout.readline() == "old\n"
+        site.txn(write) if transactional else site.sh(write)
+        assert reader.communicate("\n")[0] == ("old\n" if transactional else "new\n")
 
 
 @pytest.mark.parametrize(

@@ -61,16 +61,18 @@ def test_a_kill_at_every_system_call_leaves_a_whole_tree(site, action, step):
         start_over(site)
         killer = ["strace", "-o/dev/null", f"--inject={name}:signal=KILL:when={turn}"]
         with site.start([*killer, *argv]) as process:
-            process.communicate()
+            site.await_crash(process)
         found = texts(site.dir)
         assert found in (OLD, done), (name, turn)
         outcomes[found == done] += process.returncode != 0
 
         # The next run cleans up, and the last commit that stands can still be undone.
         undone = found == OLDER
-        assert "kept" not in site.undo(status=125 if undone else 0).stderr, (name, turn)
+        site.undo(status=125 if undone else 0)
         assert texts(site.dir) == (OLD if found == NEW else OLDER), (name, turn)
         site.undo(status=125)
+        assert site.slots() == site.slots("aborted-*"), (name, turn)
+        assert site.clean().stderr == "", (name, turn)
         assert sorted(os.listdir(site.home)) == ["dir", "trace"], (name, turn)
     print(f"{outcomes[False]} kills before the swap, and {outcomes[True]} after")
     assert min(outcomes[False], outcomes[True]) > 20 // step
@@ -82,7 +84,7 @@ def kills(site, argv, prepare, step):
         prepare(site)
         killer = ["strace", "-o/dev/null", f"--inject={name}:signal=KILL:when={turn}"]
         with site.start([*killer, *argv]) as process:
-            process.communicate()
+            site.await_crash(process)
         yield name, turn
 
 
@@ -105,6 +107,7 @@ def test_a_kill_leaves_a_new_directory_whole_or_absent(site, action, step):
             assert texts(site.dir) == NEW, call
             site.undo()
         site.undo(status=125)
+        site.clean()
         assert os.listdir(site.home) == ["trace"], call
     assert seen == {False, True}
 
@@ -120,6 +123,23 @@ def test_a_kill_during_a_forced_undo_loses_no_later_write(site, step):
     for call in kills(site, [site.hardshim, "txn", "--undo", "--force", "dir"], prepare, step):
         trees = [site.dir, *(path for _, path in site.trees())]
         assert [texts(tree) for tree in trees] in ([NEW, OLDER], [OLDER, NEW]), call
+
+
+@pytest.mark.parametrize("step", [12, pytest.param(1, marks=pytest.mark.long)])
+@pytest.mark.parametrize("options", [["--dry-run"], ["--no-sync"]], ids=["abort", "commit"])
+def test_a_kill_loses_no_file_that_was_moved_in(site, options, step):
+    use_plain_build(site)
+
+    def prepare(site):
+        site.sh("rm -rf dir/upload .dir.txn-*; echo only > upload")
+
+    places = set()
+    for call in kills(site, site.argv("mv upload dir", *options), prepare, step):
+        site.txn("true")
+        copies = list(site.home.rglob("upload"))
+        assert {copy.read_text() for copy in copies} & {"only\n"}, call
+        places |= {copy.parent.name for copy in copies}
+    assert {"home", "tree"} <= places
 
 
 def test_the_same_kill_without_a_transaction_leaves_a_mix(site):

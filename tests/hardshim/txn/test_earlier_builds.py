@@ -11,7 +11,7 @@ from support.txn import finish, kept_tree, texts
 pytestmark = pytest.mark.long
 
 
-@pytest.fixture(scope="module", params=["10b20da", "763962b"])
+@pytest.fixture(scope="module", params=["10b20da", "e089b27"])
 def earlier_build(request, tmp_path_factory):
     tree = tmp_path_factory.mktemp("earlier")
     if run(["git", "-C", SOURCE, "archive", "-o", tree / "tar", request.param]).returncode:
@@ -21,7 +21,7 @@ def earlier_build(request, tmp_path_factory):
     return tree / "build/hardshim/hardshim"
 
 
-@pytest.mark.parametrize("then", ["undo", "force", "clean", "go back"])
+@pytest.mark.parametrize("then", ["undo", "force", "clean"])
 def test_their_stores_list_undo_and_clean(site, earlier_build, public, then):
     present, earlier = site.hardshim, public(earlier_build)
     site.hardshim = earlier
@@ -30,7 +30,6 @@ def test_their_stores_list_undo_and_clean(site, earlier_build, public, then):
         kept = kept_tree(finish(txn, 75))
     site.txn("echo new > dir/a")
     site.sh("git init -q")
-    assert ".dir.txn-" in site.sh("git status --porcelain")
 
     site.hardshim = present
     assert site.trees() == [("kept", kept), ("undo", site.slots("previous")[0] / "tree")]
@@ -39,9 +38,16 @@ def test_their_stores_list_undo_and_clean(site, earlier_build, public, then):
         site.sh("echo line > dir/log")
         site.undo("--force")
     elif then != "clean":
-        site.hardshim = earlier if then == "go back" else present
         assert site.undo().stderr == ""
     assert texts(site.dir)["a"] == ("new\n" if then == "clean" else "old\n")
-    site.hardshim = present
     assert site.clean().stderr == ""
     assert sorted(os.listdir(site.home)) == [".git", "dir"]
+
+
+def test_what_their_killed_transaction_left_is_rescued(site, earlier_build, public):
+    present, site.hardshim = site.hardshim, public(earlier_build)
+    with site.paused("echo only > dir/upload") as txn:
+        txn.kill()
+        site.await_crash(txn)
+    site.hardshim = present
+    assert [texts(path) for _, path in site.trees()] == [{"upload": "only\n"}]

@@ -9,7 +9,6 @@ import pytest
 
 from support.build import BUILD, victim
 from support.process import OTHER_STRANGER, STRANGER, as_user, run
-from support.servers import unpacked
 from support.txn import SWAP, describe, kept_tree, texts
 
 MANY_KINDS = """
@@ -73,16 +72,10 @@ def test_root_keeps_owners_devices_and_capabilities(root_site):
 
 
 @pytest.mark.root
-def test_blocks_are_shared_where_the_file_system_can(make_site, scratch, mounted):
-    mkfs = "sbin/mkfs.xfs" if (BUILD / "unpacked/sbin/mkfs.xfs").exists() else "usr/sbin/mkfs.xfs"
-    run(["truncate", "-s", "320M", scratch / "image"], check=True)
-    run([unpacked(mkfs), "-q", scratch / "image"], check=True)
-    (scratch / "xfs").mkdir()
-    with mounted(scratch / "xfs", "-o", "loop", scratch / "image") as place:
-        site = make_site(place)
-        add_many_kinds(site)
-        site.sh("head -c 150M /dev/zero > dir/most-of-the-disk")
-        assert_kept(site)
+def test_blocks_are_shared_where_the_file_system_can(xfs_site):
+    add_many_kinds(xfs_site)
+    xfs_site.sh("head -c 150M /dev/zero > dir/most-of-the-disk")
+    assert_kept(xfs_site)
 
 
 def test_a_live_socket_is_refused_and_not_disturbed(site):
@@ -169,12 +162,15 @@ def test_nothing_but_our_own_slots_is_deleted_from_a_store(site):
 
 
 @pytest.mark.root
-def test_another_group_of_the_users_is_kept_with_a_warning(make_site, scratch):
+def test_another_group_of_the_users_is_kept(make_site, scratch):
     site = make_site(scratch, as_user(STRANGER) | {"extra_groups": [OTHER_STRANGER]})
     os.chown(site.dir / "a", -1, OTHER_STRANGER)
     assert "another group" in site.txn(SWAP).stderr
     assert (site.dir / "a").stat().st_gid == OTHER_STRANGER
-    assert "a (owner " in site.txn("sed -i s/old/new/ dir/a", "--dry-run").stdout
+    site.txn("sed -i s/old/new/ dir/a")
+    assert ((site.dir / "a").stat().st_gid, texts(site.dir)["a"]) == (OTHER_STRANGER, "new\n")
+    for deliberate in f"chgrp {STRANGER} dir/a", "install -m 660 dir/sub/b t; mv t dir/a":
+        assert f"owner {STRANGER}:{STRANGER}" in site.txn(deliberate, "--dry-run").stdout
 
 
 @pytest.mark.root
@@ -192,6 +188,7 @@ def test_a_directory_from_an_overlays_lower_layer(root_site, mounted, scratch):
 def test_depth(site):
     deep = f"cd dir; p={'d/' * 100}; for n in $(seq 12); do mkdir -p $p; cd -P $p; done"
     site.txn(f"{deep}; chmod 0 .; exit 3", status=3)
+    site.clean()
     assert site.slots() == []
     site.txn("mkdir -p dir/$(printf 'd/%.0s' $(seq 256))")
     site.txn(SWAP)

@@ -22,19 +22,31 @@ def test_commit_and_undo(site, name):
     site.undo()
     assert not site.dir.exists()
     site.undo(status=125)
+    assert site.aborted() == [{"a": "new\n"}]
+    site.clean()
     assert os.listdir(site.home) == []
 
 
 def test_it_is_made_as_mkdir_would_make_it(site):
     site.sh("chmod g+s .; mkdir plain", umask=0o027)
-    site.txn("true", umask=0o027)
+    site.txn(WORK, umask=0o027)
+    site.sh("rm dir/a")
     assert describe(site.dir) == describe(site.home / "plain")
 
 
-def test_an_abort_and_a_dry_run_leave_nothing(site):
-    site.txn(f"{WORK}; false", status=1)
-    assert os.listdir(site.home) == []
+def test_an_abort_and_a_dry_run_leave_no_directory(site):
+    assert "was not created" in site.txn(f"{WORK}; false", status=1).stderr
     assert site.txn(WORK, "--dry-run").stdout.split() == ["added", "./", "added", "a"]
+    assert not site.dir.exists()
+    assert [texts(path) for _, path in site.trees()] == [{"a": "new\n"}] * 2
+    site.clean()
+    assert os.listdir(site.home) == []
+
+
+@pytest.mark.parametrize("options", [[], ["--dry-run"], ["--ask"]])
+@pytest.mark.parametrize("script", ["true", "chmod 700 dir", "touch dir/a; rm dir/a"])
+def test_one_that_stays_empty_is_a_failure_and_leaves_nothing(site, script, options):
+    assert "mistyped" in site.txn(script, *options, status=74, input="y\n").stderr
     assert os.listdir(site.home) == []
 
 
@@ -50,9 +62,10 @@ def test_an_empty_directory_that_was_there_stays(site):
 def test_the_run_after_a_kill_removes_only_our_own(site, theirs):
     with site.paused(WORK) as txn:
         txn.kill()
-        txn.communicate()
+        site.await_crash(txn)
     site.sh(theirs)
     site.txn("false", status=1)
+    site.clean()
     assert os.listdir(site.home) == (["dir"] if theirs != "true" else [])
 
 

@@ -43,7 +43,7 @@ def test_dry_run_lists_and_aborts(site, script, lines):
     site.sh("cd dir; ln -s a link; mkdir twin; echo new > twin/b; touch -r sub/b twin/b")
     before = describe(site.dir, inodes=True)
     assert listed(site.txn(f"cd dir; {script}", "--dry-run")) == lines
-    assert (describe(site.dir, inodes=True), site.slots()) == (before, [])
+    assert describe(site.dir, inodes=True) == before
 
 
 @pytest.mark.parametrize(

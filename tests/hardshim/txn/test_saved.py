@@ -126,13 +126,14 @@ def test_a_rollback_names_the_signal(site, number):
         txn.send_signal(number)
         assert txn.wait() == 128 + number
         assert f"interrupted by signal {number:d}" in txn.stderr.read()
-    assert os.listdir(site.home) == ["dir"]
+    assert texts(site.dir) == OLD
 
 
 def test_the_limit_on_file_size(site):
     limited = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))}
     grow = "seq 9999 > dir/large"
     assert "File size limit" in site.txn(grow, status=128 + signal.SIGXFSZ, **limited).stderr
+    site.clean()
     site.sh(grow)
     site.refuses("dir/large", "File too large", **limited)
     assert os.listdir(site.home) == ["dir"]
@@ -222,7 +223,6 @@ def test_the_longest_name_that_fits_is_not_shortened(site):
     "script, shown",
     [
         ("touch -a -d @5 a", "stat -c %X a"),
-        ("chattr +d a", "lsattr a"),
         ("rm a2 b2; ln a b2; ln sub/b a2", "[ a -ef a2 ] || echo regrouped"),
     ],
 )

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -80,6 +81,39 @@ Test(txn, a_conflict_names_the_path_and_the_kept_tree)
     cr_assert(txn_commit(txn) == -1 && errno == EAGAIN);
     cr_assert(strstr(txn_message(), "changed: count\n") && strstr(txn_message(), "/kept-"));
     cr_assert_eq(get(AT_FDCWD, "dir/count"), 5);
+}
+
+/* Returns the tree that the last message has named. */
+static int open_kept_tree(void)
+{
+    const char *words = strstr(txn_message(), "is kept in ");
+    char path[256];
+    cr_assert(words && sscanf(words, "is kept in %255s", path) == 1);
+    return open(path, O_DIRECTORY | O_CLOEXEC);
+}
+
+Test(txn, an_abort_keeps_what_was_renamed_or_linked_in)
+{
+    cr_assert(mkdir("folder", 0700) == 0 && put(AT_FDCWD, "folder/moved", 1));
+    cr_assert(put(AT_FDCWD, "linked", 2) && put(AT_FDCWD, "replacement", 3));
+    cr_assert(put(AT_FDCWD, "dir/untouched", 4));
+    int txn = txn_begin("dir");
+    cr_assert_eq(renameat(AT_FDCWD, "folder", txn, "folder"), 0);
+    cr_assert(linkat(AT_FDCWD, "linked", txn, "linked", 0) == 0 && unlink("linked") == 0);
+    cr_assert_eq(renameat(AT_FDCWD, "replacement", txn, "count"), 0);
+    cr_assert_eq(txn_abort(txn), 0);
+    int kept = open_kept_tree();
+    cr_assert(get(kept, "folder/moved") == 1 && get(kept, "linked") == 2);
+    cr_assert(get(kept, "count") == 3 && get(kept, "untouched") == -1);
+}
+
+Test(txn, an_abort_keeps_no_link_to_the_real_directory)
+{
+    int txn = txn_begin("dir");
+    cr_assert_eq(linkat(AT_FDCWD, "dir/count", txn, "again", 0), 0);
+    cr_assert_eq(txn_abort(txn), 0);
+    cr_assert_str_empty(txn_message());
+    cr_assert_eq(txn_commit(txn_begin("dir")), 0);
 }
 
 Test(txn, a_commit_of_nothing_is_the_one_to_undo)

@@ -1,2 +1,2 @@
-executable('reader', 'reader.c')
 shared_library('before-swap', 'before_swap.c')
+shared_library('pause-deleter', 'pause_deleter.c')
