@@ -10,96 +10,138 @@ hardshim-events - sum up what the guards logged, and suggest exceptions
 
 # DESCRIPTION
 
-Groups events by rule, action, program, and link or path. Each group has a count,
-its first and last time, and a sentence on what was refused. The totals say how
-many events the guards' rate limit dropped, and how many lines were not events.
+Shows what the guards refused, or would have refused in an audit. Repeated events
+form one group, with a count and a sentence that names the program, the account,
+the unit, the host and the path.
 
-With no _file_ it reads the journal. A _file_ is a guard's log, a syslog file with
-traditional or RFC 3339 stamps, the text or export output of *journalctl*(1), or
-*-* for stdin. It may be packed with gzip, xz, zstd or bzip2, unless it is a pipe.
+With no _file_, it reads the journal, all its namespaces, and the file that *log*
+names in *hardshim.conf*(5). Run it as root. It says how far back the journal
+reaches, and prints a line that starts with *Incomplete:* for each reason why
+events may be missing.
+
+A _file_ is a guard's log, a syslog file, the text, JSON or export output of
+*journalctl*(1), or *-* for stdin. It may be packed with gzip, xz, zstd or bzip2,
+unless it is a pipe.
 
 # OPTIONS
 
 *--since* _time_
-	Leaves out older events; those without a time stay. _time_ is an age (*90s*,
-	*30m*, *12h*, *7d*, *2w*), a local date (*2025-03-01*, *"2025-03-01 14:00"*),
-	an RFC 3339 stamp, or *@*_seconds_.
-
-*--json*
-	Prints one object, with *version* (1), *events*, *dropped*, *ungrouped*,
-	*skipped*, *complete* and *groups*. A group has *sender*, *count*, *first* and
-	*last* (seconds since 1970), *truncated*, *sentence*, *guard*, *event*,
-	*action*, *executable*, *link*, *target*, *path* and *reason*. What does not
-	apply is null.
+	Leaves out older events. _time_ is an age (*90s*, *30m*, *12h*, *7d*, *2w*), a
+	local date (*2025-03-01*, *"2025-03-01 14:00"*), an RFC 3339 stamp, or
+	*@*_seconds_. Events without a time stay.
 
 *--suggest*
-	Prints only text for *hardshim.conf*(5). See SUGGESTIONS.
+	Prints exceptions for *hardshim.conf*(5). See SUGGESTIONS.
+
+*--json*
+	Prints one object. See JSON.
+
+# SUGGESTIONS
+
+```
+hardshim events --since 7d --suggest >exceptions.conf
+```
+
+A refused link gets a *raceguard.link* line, below a comment on the target's owner
+and mode. An event without a link gets *raceguard.allow* for its path and program.
+Events that an installed exception covers are left out, so add the output to your
+exceptions as a new file, and keep the old ones.
+
+A line names exactly what was seen, with two exceptions. A comment marks each.
+
+- The name of a release becomes a wildcard, so that the line survives the next
+  deploy. That is a date, a version, a commit's hash, or a name with a digit in a
+  directory such as _releases_ or _builds_.
+- Links of one owner that share a target and differ in one component get one line.
+
+No wildcard is suggested that would now match another account's files, or both
+public and private targets.
+
+A line is commented out, with the reason, if:
+
+- The sender is not *root*.
+- The rule is *appeared*, *swap*, *squatter* or *squatter-read*, or root saw the same
+  link appear or be swapped.
+- The link lies below a world-writable directory, or an allowed path lies below a
+  directory that is not root's alone.
+- The target is a program, a file that the link's owner may not read, or in or at a
+  directory that only another account may enter.
+- The target is in or above a system directory such as _/etc_ or _/usr_, is a
+  top-level or home directory, lies in another account's home, or has a component
+  that starts with a dot.
+
+There is only a comment where no line can be written: the event was cut short, or a
+name is not UTF-8 or has invisible characters.
+
+An attack on any other target looks like honest work. *Review every line.*
 
 # SENDERS
 
 Any user can send any line to syslog, so groups are listed by who sent them.
 
 *root*
-	The line says *uid=0*, and the journal confirms it. Or it stands in a guard's
-	own log: a file that only root can write, with only events before the line.
-	The saved output of *journalctl -o cat* can pass for that; do not use it.
+	The line says *uid=0*, and the journal recorded that root sent it to _/dev/log_.
+	Or it stands in a guard's own log, which only root can write. The saved output of
+	*journalctl -o cat* can pass for such a log; do not use it.
 
 *user*
-	The same, for another uid, also the caller of a set-id program.
+	The same for another uid, also the caller of a set-id program.
 
 *unknown*
-	Nothing recorded the sender, as in a syslog file, anything from a pipe, or a
-	journal export that others can write.
+	The line comes from a syslog file, a pipe, a file that others can write, or a
+	service's stderr, where the service may have repeated a user's text. Events go
+	to stderr when a process cannot reach _/dev/log_. To change that, allow *AF_UNIX*
+	in the unit's *RestrictAddressFamilies=*, or bind _/dev/log_ into its chroot.
 
 *contradicted*
-	The journal recorded another user, process or program than the line names.
-	Besides a forgery, that can be an event from a container, or from a process
-	that executed another program right afterwards.
+	Another user sent the line than it says. It is forged, or comes from a user
+	namespace. It gets no suggestion.
 
-# SUGGESTIONS
+# JSON
 
-A link gets a *raceguard.link* line that names exactly it and its target, so the
-same link pointed elsewhere is still refused. Where the target changes with each
-release, widen that side by hand. An event without a link gets *raceguard.allow*
-for that one path, in the program's section.
+What does not apply or is not known is null. Times are seconds since 1970.
 
-A line is commented out, with the reason, if:
+*version*
+	1.
 
-- The sender is not *root*. That the link exists proves nothing, since a forger
-  can make it too.
-- The rule is *appeared*, *swap* or *squatter*, or root saw the same link appear.
-- The link lies below a directory that is world-writable on this machine, or an
-  allowed path below one that is not root's alone.
-- The target or path is sensitive: a system directory such as _/etc_, _/usr_,
-  _/root_ or a cron spool, anything in or above one, a top-level or home directory,
-  or a name with a component that starts with a dot, such as _.ssh_.
-- The target is a program, or lies in another home directory than the link.
+*complete*, *gaps*
+	*complete* is false if events may be missing, and *gaps* has a sentence for each
+	reason: some input could not be read; the journal starts after *--since*, or,
+	without that option, has been vacuumed; journald dropped messages; or a service
+	may reach neither _/dev/log_ nor the journal.
 
-There is only a comment for an event that was cut short or has no target, for a link
-under those three rules, and for a name with control or invisible characters or
-that is not UTF-8. A contradicted event is only counted.
+*journal_start*
+	The time of the oldest entry in the system's journal.
 
-An attack that root really ran into, on a target that is not listed above, looks
-like honest work. Review every line.
+*events*, *dropped*, *ungrouped*, *skipped*
+	How many events were read, were dropped by the guards' rate limit, and found no
+	room in a group; and how many lines were not events.
+
+*groups*
+	Each has *sender*, *count*, *first*, *last*, *sentence*, *host*, *unit*, *uid*,
+	*account*, *guard*, *event*, *action*, *executable*, *link*, *target*, *path*,
+	*reason* and *truncated*. All paths through one link form one group, and *path*
+	is the first. For another host, *account* is the uid as text.
 
 # LIMITS
 
+journald cannot tell the unit of a process that ends right after its event.
+
+A chrooted program logs paths as it sees them, and suggestions are checked against
+the files outside. If it was started in the chroot, it reads the config there.
+
+A daemon that chroots by itself and closes its stderr loses its events without a
+trace, unless the chroot has a _/dev/log_.
+
 There are at most 5,000 groups for each kind of sender, and 48 KiB of suggestions;
-the rest is counted. A traditional syslog stamp is taken as local time within the
-last year. A "message repeated" line of syslog's is skipped.
+the rest is counted. A syslog stamp without a year is taken as local time within the
+last year. Syslog's "message repeated" lines are skipped.
 
 # EXIT STATUS
 
-0 if everything could be read, whatever it held. 2 if not, or if the options are
-wrong.
-
-# EXAMPLE
-
-```
-hardshim events --since 7d
-hardshim events --since 7d --suggest > exceptions.conf
-```
+0 if everything could be read, whatever it held and however far back it reached. 2 if
+not, or if the options are wrong.
 
 # SEE ALSO
 
-*hardshim*(1), *hardshim.conf*(5), *libraceguard-lite*(7)
+*hardshim*(1), *hardshim-scan*(1), *hardshim.conf*(5), *libraceguard-lite*(7)

@@ -6,31 +6,49 @@ hardshim-scan - list the links through which root's changes would be refused
 
 # SYNOPSIS
 
-*hardshim scan* [*--json* | *--suggest*] [_directory_...]
+*hardshim scan* [*--all* | *--json* | *--suggest*] [*--exclude* _directory_]... [_directory_...]
 
 # DESCRIPTION
 
-Searches each _directory_, or with none the whole machine, for symlinks through which
-the rule *foreign-link* would refuse root a write. It uses the guard's own code and the
-exceptions in *hardshim.conf*(5) that no section limits, and judges as under *deny*.
-It needs root, changes nothing, and shows progress if stderr is a terminal.
+Searches each _directory_, or the whole machine, for symlinks through which the rule
+*foreign-link* would refuse root a write. It needs root and changes nothing. It asks
+the guard's own code, with the exceptions that *hardshim.conf*(5) makes for every
+program. It leaves out network, FUSE and kernel file systems that are mounted below.
 
-It follows no link while searching, and leaves out network, FUSE and kernel file
-systems that are mounted below.
+One owner's links to one target share a line. So do their links to installed
+software, as in a Python virtual environment. Those come last, and seldom matter,
+since root does not write through them.
 
-It does not list a link that is fair for writing but not for *chown* or *chmod*, or one
-such as _/dev/stderr_ that leads somewhere else for each process. Nor can it see links
-that exist only while a job runs. An audit finds those; see *hardshim-events*(1).
+```
+/home/deploy/current -> /srv/releases/20270101 (owner 1000)
+/srv/app/v1/log -> /var/log/app (owner 1000), and 4 more to the same target
+/srv/app/v1/bin/python -> /usr/bin/python3.11 (owner 1000), and 9 more to installed software
+```
 
 # OPTIONS
+
+*--all*
+	Prints a line for each link.
+
+*--exclude* _directory_
+	Does not search it. This may be a glob, such as *'\*/node_modules'*, and may repeat.
 
 *--json*
 	Prints one object, with *version* (1), *complete*, and *links*, each with *link*,
 	*target* and *owner*.
 
 *--suggest*
-	Prints only config text, as *hardshim-events*(1) does. Any user can leave a link
-	on disk, so take only the lines for links that root's work really uses.
+	Prints exceptions, as *hardshim-events*(1) does. Any user can leave a link on disk,
+	so take only the lines for links that root's work really uses.
+
+# LIMITS
+
+Only an audit finds a link that exists just while a job runs, one that passes for
+writing but not for *chown* or *chmod*, or one such as _/dev/stderr_ that leads
+somewhere else for each process.
+
+Like *find -xdev*, it waits at the mount point of a network file system whose server
+does not answer.
 
 # EXIT STATUS
 
@@ -41,8 +59,8 @@ that exist only while a job runs. An audit finds those; see *hardshim-events*(1)
 	There is one.
 
 *2*
-	An error; or none was found, but a directory could not be read or lies more than
-	510 deep.
+	An error; or none was found, but a directory could not be read or its path is over
+	30,000 bytes long.
 
 # SEE ALSO
 

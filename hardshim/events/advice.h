@@ -1,4 +1,4 @@
-/* Which exceptions a summary calls for. */
+/* Prints the exceptions that a summary calls for. */
 #pragma once
 
 #include "hardshim/events/summary.h"

@@ -1,10 +1,10 @@
-/* Finding the events in a stream, and how far each one's sender is known. */
+/* Finds the events in a stream, and decides how far each one's sender is known. */
 #pragma once
 
 #include "hardshim/events/summary.h"
 
 #include <stdio.h>
 
-/* Reads lines of text, or the journal's export format. `only_root_writes` is said of the file that
- * the stream comes from. */
+/* Reads lines of text, or journalctl's JSON or export format. `only_root_writes` is said of the
+ * stream's source. */
 void formats_read(struct summary *summary, FILE *stream, bool only_root_writes);

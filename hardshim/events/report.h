@@ -1,4 +1,4 @@
-/* A summary, for a person or as JSON. */
+/* Prints a summary, for a person or as JSON. */
 #pragma once
 
 #include "hardshim/events/summary.h"
@@ -6,5 +6,5 @@
 void summary_print(const struct summary *summary);
 void summary_print_json(const struct summary *summary);
 
-/* A line for each way in which the groups are not the whole story, each starting with `prefix`. */
+/* Prints a line, starting with `prefix`, for each reason why events may be missing. */
 void summary_print_gaps(const struct summary *summary, const char *prefix);

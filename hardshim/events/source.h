@@ -1,12 +1,24 @@
-/* Opening the journal or a file, through a helper program where one is needed.
- *
- * What cannot be read is said on stderr, and makes the summary incomplete.
- */
+/* Reads log files, and the output of helper programs. */
 #pragma once
 
 #include "hardshim/events/summary.h"
 
-void source_read_journal(struct summary *summary);
+#include <stdio.h>
+#include <sys/types.h>
+
+/* Our caller's PATH is not used: the first word of each command is this, which searches a fixed
+ * one. */
+#define ENV "/usr/bin/env"
+
+struct tool {
+    pid_t pid;
+    FILE *output;
+};
+
+struct tool tool_start(const char *const argv[], int input);
+
+/* Returns whether the tool succeeded. */
+bool tool_finish(struct tool tool);
 
 /* "-" is stdin. */
 void source_read_file(struct summary *summary, const char *path);

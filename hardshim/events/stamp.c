@@ -52,15 +52,15 @@ static int64_t checked(int64_t seconds)
     return seconds < 0 ? NO_TIME : seconds;
 }
 
-int64_t stamp_of_line(const char *line)
+char *stamp_of_line(char *line, int64_t *seconds)
 {
     struct tm when = {0};
     const char *rest = strptime(line, "%Y-%m-%dT%T", &when);
     if (rest)
-        return checked(zoned_seconds(when, &rest));
-    if (strptime(line, "%b %d %T", &when))
-        return checked(yearless_seconds(when));
-    return NO_TIME;
+        *seconds = checked(zoned_seconds(when, &rest));
+    else if ((rest = strptime(line, "%b %d %T", &when)))
+        *seconds = checked(yearless_seconds(when));
+    return rest ? line + (rest - line) + strcspn(rest, " ") : NULL;
 }
 
 static int64_t stamp_of_age(const char *text)

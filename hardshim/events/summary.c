@@ -2,55 +2,49 @@
 
 #include "hardshim/events/stamp.h"
 #include "hardshim/util/cli.h"
+#include "hardshim/util/json.h"
 
 #include <search.h>
 #include <string.h>
+
+bool group_is_objection(const struct group *group)
+{
+    const char *action = group->fields[FIELD_ACTION];
+    return strcmp(group->fields[FIELD_GUARD], "raceguard") == 0 &&
+           (strcmp(action, "audit") == 0 || strcmp(action, "deny") == 0 ||
+            strcmp(action, "kill") == 0);
+}
+
+/* All paths through one link form one group, and so do all the reasons that one rule gives. */
+static const char *key_field(const struct group *group, enum field field)
+{
+    if ((field == FIELD_PATH && group->fields[FIELD_LINK]) ||
+        (field == FIELD_REASON && group_is_objection(group)))
+        return NULL;
+    return group->fields[field];
+}
 
 static int by_key(const void *left, const void *right)
 {
     const struct group *a = left, *b = right;
     int order = (int)a->sender - (int)b->sender;
-    for (size_t i = 0; !order && i < FIELD_PID; i++) {
-        if (a->fields[i] && b->fields[i])
-            order = strcmp(a->fields[i], b->fields[i]);
-        else
-            order = !a->fields[i] - !b->fields[i];
+    for (enum field field = 0; !order && field < FIELD_PID; field++) {
+        const char *x = key_field(a, field), *y = key_field(b, field);
+        order = x && y ? strcmp(x, y) : !x - !y;
     }
     return order;
 }
 
-static enum rule rule_of(const struct logged *logged)
-{
-    if (strcmp(logged->fields[FIELD_GUARD], "raceguard") != 0)
-        return RULE_COUNT;
-    enum rule rule = 0;
-    while (rule < RULE_COUNT && strcmp(logged->fields[FIELD_EVENT], config_rule_name(rule)) != 0)
-        rule++;
-    return rule;
-}
-
-static struct group key_of(const struct logged *logged)
-{
-    struct group key = {
-        .sender = logged->sender, .rule = rule_of(logged), .first = NO_TIME, .last = NO_TIME};
-    memcpy(key.fields, logged->fields, sizeof key.fields);
-    if (key.fields[FIELD_LINK])
-        key.fields[FIELD_PATH] = NULL;
-    if (key.rule != RULE_COUNT)
-        key.fields[FIELD_REASON] = NULL;
-    return key;
-}
-
 /* Returns NULL if the group is new and there is no room for it. */
-static struct group *group_for(struct summary *summary, struct group key)
+static struct group *group_for(struct summary *summary, const struct logged *logged)
 {
+    struct group key = {.sender = logged->sender, .first = NO_TIME, .last = NO_TIME};
+    memcpy(key.fields, logged->fields, sizeof key.fields);
     struct group **found = tfind(&key, &summary->tree, by_key);
     if (found)
         return *found;
     if (summary->count_by_sender[key.sender] == GROUP_LIMIT)
         return NULL;
-    if (!summary->groups)
-        summary->groups = keep(calloc((size_t)SENDER_COUNT * GROUP_LIMIT, sizeof(void *)));
     struct group *group = keep(malloc(sizeof *group));
     *group = key;
     for (size_t i = 0; i < FIELD_PID; i++)
@@ -73,7 +67,7 @@ void summary_add(struct summary *summary, const struct logged *logged)
         __builtin_add_overflow(summary->dropped, dropped, &summary->dropped))
         summary->dropped = INT64_MAX;
 
-    struct group *group = group_for(summary, key_of(logged));
+    struct group *group = group_for(summary, logged);
     if (!group) {
         summary->ungrouped++;
         return;
@@ -85,6 +79,18 @@ void summary_add(struct summary *summary, const struct logged *logged)
         group->last = logged->time;
 }
 
+void summary_add_gap(struct summary *summary, const char *sentence)
+{
+    json_array_append_new(summary->gaps, json_text(sentence));
+}
+
+void summary_fail(struct summary *summary, const char *why)
+{
+    say("%s", why);
+    summary_add_gap(summary, format("Some input is missing: %s.", why));
+    summary->failed = true;
+}
+
 static int by_rank(const void *left, const void *right)
 {
     const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
@@ -93,15 +99,7 @@ static int by_rank(const void *left, const void *right)
     return a->count > b->count ? -1 : 1;
 }
 
-static void leave(void *group)
+void summary_sort(struct summary *summary)
 {
-    (void)group;
-}
-
-void summary_finish(struct summary *summary)
-{
-    tdestroy(summary->tree, leave);
-    summary->tree = NULL;
-    if (summary->count)
-        qsort(summary->groups, summary->count, sizeof(void *), by_rank);
+    qsort(summary->groups, summary->count, sizeof(void *), by_rank);
 }

@@ -1,76 +1,63 @@
 /* hardshim scan: lists the links on disk through which root's changes would be refused. */
-#include "hardshim/scan/unfair.h"
+#include "hardshim/scan/report.h"
+#include "hardshim/scan/search.h"
 #include "hardshim/util/cli.h"
-#include "hardshim/util/descent.h"
-#include "hardshim/util/json.h"
-#include "hardshim/util/suggest.h"
+#include "hardshim/util/path.h"
 
-#include <dirent.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FORMAT_VERSION 1
-
 static const char help[] =
-    "usage: hardshim scan [--json | --suggest] [DIR...]\n\n"
+    "usage: hardshim scan [--all | --json | --suggest] [--exclude DIR]... [DIR...]\n\n"
     "Lists the links through which the race guard would refuse root's changes. With no DIR, it\n"
     "searches the local file systems. It changes nothing.\n\n"
-    "  --json     print one JSON object\n"
-    "  --suggest  print only config lines that would let changes through these links\n\n"
+    "  --all          print a line for each link, not for each group of similar ones\n"
+    "  --exclude DIR  leave out this directory; a glob such as '*/node_modules' will do\n"
+    "  --json         print one JSON object\n"
+    "  --suggest      print only config lines that would let changes through these links\n\n"
     "Exits 0 if there is no such link, 1 if there is, and 2 on an error.\n";
 
-struct scan {
-    bool as_json, suggests;
-    json_t *links, *seen; /* a list, and the set of their names */
-    struct suggestions suggestions;
+struct options {
+    bool lists_all, as_json, suggests;
+    struct search search;
 };
 
-static void add_link(const struct unfair_link *found, void *context)
+/* The search knows directories by their real names. */
+static const char *exclusion(const char *name)
 {
-    struct scan *scan = context;
-    if (json_object_get(scan->seen, found->link))
-        return;
-    json_object_set_new_nocheck(scan->seen, found->link, json_true());
-    json_array_append_new(scan->links,
-                          json_pack("{so so sI}", "link", json_text(found->link), "target",
-                                    json_text(found->target), "owner", (json_int_t)found->owner));
-    const char *origin = format("a link of uid %u, found on disk", found->owner);
-    if (scan->suggests && found->target)
-        suggest_link(&scan->suggestions, origin, found->link, found->target, NULL);
-    else if (scan->suggests)
-        suggest_nothing(&scan->suggestions, origin, found->link, "its target's name is too long");
-    else if (!scan->as_json)
-        printf("%s -> %s (owner %u)\n", quoted(found->link),
-               found->target ? quoted(found->target) : "?", found->owner);
+    char *real = realpath(name, NULL);
+    if (real)
+        return keep(real);
+    if (*name == '*')
+        return path_from("/", name) + 1;
+    return path_from(NULL, name);
 }
 
-static void visit(const struct found_file *entry, void *scan)
+static struct options parse(int argc, char **argv)
 {
-    if (entry->type == DT_LNK)
-        unfair_each(&(struct found_link){entry->directory, entry->name, entry->path}, add_link,
-                    scan);
-}
-
-static struct scan parse(int argc, char **argv)
-{
-    static const struct option known[] = {{"json", no_argument, NULL, 'j'},
-                                          {"suggest", no_argument, NULL, 's'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
-    struct scan scan = {0};
+    static const struct option known[] = {
+        {"all", no_argument, NULL, 'a'},  {"exclude", required_argument, NULL, 'x'},
+        {"json", no_argument, NULL, 'j'}, {"suggest", no_argument, NULL, 's'},
+        {"help", no_argument, NULL, 'h'}, {0}};
+    struct options options = {.search.excluded = keep(calloc((size_t)argc, sizeof(char *)))};
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         if (option == 'h')
             exit(fputs(help, stdout) < 0);
         if (option == '?')
             die_of_usage(NULL);
-        scan.as_json |= option == 'j';
-        scan.suggests |= option == 's';
+        if (option == 'x' && !*optarg)
+            die_of_usage("--exclude needs a directory");
+        if (option == 'x')
+            options.search.excluded[options.search.excluded_count++] = exclusion(optarg);
+        options.lists_all |= option == 'a';
+        options.as_json |= option == 'j';
+        options.suggests |= option == 's';
     }
-    if (scan.as_json && scan.suggests)
+    if (options.as_json && options.suggests)
         die_of_usage("give either --json or --suggest");
-    return scan;
+    return options;
 }
 
 static char *real_directory(const char *name)
@@ -84,31 +71,46 @@ static char *real_directory(const char *name)
     return real;
 }
 
+static void add_link(const struct unfair_link *found, void *context)
+{
+    struct links *links = context;
+    bool is_full = (links->count & (links->count - 1)) == 0;
+    if (is_full)
+        links->items = allocated(reallocarray(links->items, 2 * links->count + 1, sizeof *found));
+    links->items[links->count++] =
+        (struct unfair_link){.link = format("%s", found->link),
+                             .target = found->target ? format("%s", found->target) : NULL,
+                             .owner = found->owner};
+}
+
+static void judge_link(const struct found_link *link, void *links)
+{
+    unfair_each(link, add_link, links);
+}
+
 int scan_main(int argc, char **argv)
 {
-    struct scan scan = parse(argc, argv);
+    static struct links links;
+    struct options options = parse(argc, argv);
     if (geteuid() != 0)
         die("only root can tell what root would be refused; try sudo");
     for (int i = optind; i < argc; i++)
         argv[i] = real_directory(argv[i]);
     unfair_start();
-    scan.links = allocated(json_array());
-    scan.seen = allocated(json_object());
-    bool complete = optind < argc || descend("/", visit, &scan);
+    options.search.visit = judge_link;
+    options.search.context = &links;
+    bool complete = optind < argc || search_tree(&options.search, "/");
     for (int i = optind; i < argc; i++)
-        complete &= descend(argv[i], visit, &scan);
+        complete &= search_tree(&options.search, argv[i]);
 
-    size_t count = json_array_size(scan.links);
-    if (scan.as_json)
-        json_print(json_pack("{si sb sO}", "version", FORMAT_VERSION, "complete", complete, "links",
-                             scan.links));
-    else if (scan.suggests)
-        suggestions_print(&scan.suggestions);
+    links_sort(&links);
+    if (options.as_json)
+        links_print_json(&links, complete);
+    else if (options.suggests)
+        links_suggest(&links);
     else
-        say("links through which root's changes would be refused: %zu", count);
-    json_decref(scan.links);
-    json_decref(scan.seen);
-    if (count)
+        links_print(&links, !options.lists_all);
+    if (links.count)
         return 1;
     return complete ? 0 : failure_status;
 }

@@ -1,2 +1,2 @@
 hardshim_sources += raceguard_trail + files(
-  'main.c', 'unfair.c')
+  'main.c', 'report.c', 'search.c', 'unfair.c')

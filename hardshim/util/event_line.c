@@ -11,7 +11,7 @@ static const char *const keys[FIELD_COUNT] = {
     [FIELD_PATH] = "path",     [FIELD_REASON] = "reason",
     [FIELD_PID] = "pid",       [FIELD_TRUNCATED] = "truncated",
     [FIELD_UID] = "uid",       [FIELD_DROPPED] = "dropped",
-    [FIELD_TIME] = "time"};
+    [FIELD_TIME] = "time",     [FIELD_OWNER] = "owner"};
 
 int64_t logged_number(const char *text)
 {
@@ -35,7 +35,11 @@ static char take_byte(char **at)
     if (text[1] != 'x' || !isxdigit((unsigned char)text[2]) || !isxdigit((unsigned char)text[3]))
         return '\0';
     *at += 4;
-    return (char)strtol((char[]){text[2], text[3], '\0'}, NULL, 16);
+    char byte = (char)strtol((char[]){text[2], text[3], '\0'}, NULL, 16);
+    /* No guard escapes a slash, but a forger who cannot write one would. */
+    if (byte == '/')
+        return '\0';
+    return byte;
 }
 
 /* Returns NULL if the value is malformed. Otherwise moves the cursor to the next key. */
@@ -63,7 +67,7 @@ bool logged_parse(struct logged *logged, char *text)
         if (!value || key[strspn(key, "abcdefghijklmnopqrstuvwxyz_0123456789")])
             return false;
         size_t field = 0;
-        while (field < FIELD_COUNT && strcmp(key, keys[field]) != 0)
+        while (field < FIELD_COUNT && !(keys[field] && strcmp(key, keys[field]) == 0))
             field++;
         if (field == FIELD_COUNT)
             continue;

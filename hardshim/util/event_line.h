@@ -1,4 +1,4 @@
-/* One event line, taken apart. */
+/* Parses one event line into its fields. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,9 +16,12 @@ enum field {
     FIELD_TARGET,
     FIELD_PATH,
     FIELD_REASON,
+    FIELD_HOST, /* The log records the host and the unit. No line can set them. */
+    FIELD_UNIT,
+    FIELD_UID,
+    FIELD_OWNER,
     FIELD_TRUNCATED,
     FIELD_PID,
-    FIELD_UID,
     FIELD_DROPPED,
     FIELD_TIME,
     FIELD_COUNT

@@ -1,193 +1,37 @@
-/* - A glob matches the one name that it was made from, or is not written at all.
+/* Events and links come from any user, and root installs what is printed here. So:
+ *
+ * - What looks like an attack is commented out, and is never widened.
+ * - A glob matches only the name that it was made from, unless a comment says what else.
  * - A name stands in a comment only as such a glob, or through quoted().
- * - What looks like an attack is commented out.
  */
 #include "hardshim/util/suggest.h"
 
 #include "common/config/reader.h"
 #include "hardshim/util/cli.h"
+#include "hardshim/util/suggest_glob.h"
+#include "hardshim/util/suggest_risk.h"
 
 #include <jansson.h>
-#include <search.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
-/* Two globs fit in a line, and the text in a file with room for the user's own settings. */
-#define GLOB_LIMIT 4000
+/* The text fits in a config file, with room for the user's own settings. */
 #define TEXT_LIMIT (CONFIG_SIZE_LIMIT * 3 / 4)
+#define WIDENED                                                                                    \
+    "# Wider than what was seen: * matches any name there, now or later, at any depth.\n"
+#define PINNED                                                                                     \
+    "# Warning: this names one release. A * would also match private or other accounts' files.\n"
 #define UNWRITABLE "a name cannot be written in the file"
 
 struct suggestion {
-    const char *setting, *text;
-    bool is_active, has_section, is_chosen;
+    const char *comment;        /* whole lines, each with its "#" */
+    const char *section, *glob; /* for raceguard.allow */
+    const char *link, *target;  /* the globs of a raceguard.link */
+    int64_t owner;              /* of the link */
+    const char *text;           /* all that is printed, or NULL if it is left out */
+    bool is_active, is_widened, is_pinned;
+    bool is_merged; /* into an earlier item, whose line covers it */
 };
-
-/* The length of the UTF-8 character at `at`, or 0 if it is a control, invisible or an odd blank. */
-static size_t visible_length(const char *at)
-{
-    static const uint32_t hidden[][2] = {{0, 0x1f},        {0x7f, 0xa0},     {0xad, 0xad},
-                                         {0x61c, 0x61c},   {0x2000, 0x200f}, {0x2028, 0x202f},
-                                         {0x205f, 0x206f}, {0xfeff, 0xfeff}, {0xe0000, 0x10ffff}};
-    uint32_t code = (unsigned char)*at;
-    size_t length = 1;
-    if (code >= 0x80) {
-        length = 2 + (code >= 0xe0) + (code >= 0xf0);
-        json_t *valid = strnlen(at, length) == length ? json_stringn(at, length) : NULL;
-        if (!valid)
-            return 0;
-        json_decref(valid);
-        code &= 0x7fU >> length;
-        for (size_t i = 1; i < length; i++)
-            code = code << 6 | ((unsigned char)at[i] & 0x3fU);
-    }
-    for (size_t i = 0; i < sizeof hidden / sizeof *hidden; i++)
-        if (hidden[i][0] <= code && code <= hidden[i][1])
-            return 0;
-    return length;
-}
-
-bool suggest_is_plain_text(const char *text)
-{
-    for (size_t length; *text && (length = visible_length(text));)
-        text += length;
-    return !*text;
-}
-
-/* The glob that matches only `name`, or NULL. A backslash and a last blank are written as sets,
- * since the reader trims a value and takes a backslash before " ->" to keep that blank. */
-static const char *literal_glob(const char *name)
-{
-    char glob[GLOB_LIMIT + 5], *end = glob;
-    if (*name != '/')
-        return NULL;
-    for (const char *at = name; *at;) {
-        size_t length = visible_length(at);
-        if (!length || end - glob > GLOB_LIMIT)
-            return NULL;
-        bool as_set = *at == '\\' || (*at == ' ' && !at[1]);
-        if (as_set)
-            *end++ = '[';
-        else if (strchr("*?[]#;\">", *at))
-            *end++ = '\\';
-        end = mempcpy(end, at, length);
-        at += length;
-        if (as_set)
-            *end++ = ']';
-    }
-    return format("%.*s", (int)(end - glob), glob);
-}
-
-static bool is_at_or_below(const char *name, const char *directory)
-{
-    size_t length = strlen(directory);
-    return strncmp(name, directory, length) == 0 && (!name[length] || name[length] == '/');
-}
-
-/* The other checks go by spelling, so they hold only for a name without detours. */
-static bool is_resolved(const char *name)
-{
-    char *ended = format("%s/", name);
-    return strcmp(name, "/") == 0 ||
-           !(strstr(ended, "//") || strstr(ended, "/./") || strstr(ended, "/../"));
-}
-
-static bool is_sensitive(const char *name)
-{
-    static const char *const places[] = {"/bin",
-                                         "/boot",
-                                         "/dev",
-                                         "/efi",
-                                         "/etc",
-                                         "/lib",
-                                         "/lib32",
-                                         "/lib64",
-                                         "/libx32",
-                                         "/proc",
-                                         "/root",
-                                         "/run/systemd",
-                                         "/run/udev",
-                                         "/run/user",
-                                         "/sbin",
-                                         "/sys",
-                                         "/usr",
-                                         "/var/lib/dpkg",
-                                         "/var/lib/hardshim",
-                                         "/var/lib/rpm",
-                                         "/var/spool/anacron",
-                                         "/var/spool/at",
-                                         "/var/spool/cron"};
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
-        if (is_at_or_below(name, places[i]) || is_at_or_below(places[i], name))
-            return true;
-    const char *last = strrchr(name, '/');
-    bool is_top_directory = last == name || strcmp(name, "/var/log") == 0;
-    bool is_home = is_at_or_below(name, "/home") && last == name + strlen("/home");
-    bool is_dot_file = strstr(name, "/."); /* .ssh, .profile and their like */
-    return is_top_directory || is_home || is_dot_file;
-}
-
-static bool is_world_writable(const struct stat *directory)
-{
-    return directory->st_mode & S_IWOTH;
-}
-
-static bool is_not_roots_alone(const struct stat *directory)
-{
-    return directory->st_uid != 0 || (directory->st_mode & (S_IWGRP | S_IWOTH));
-}
-
-static bool lies_below(const char *name, bool (*is_such)(const struct stat *directory))
-{
-    char *path = format("%s", name);
-    for (char *slash; (slash = strrchr(path, '/'));) {
-        struct stat directory;
-        *slash = '\0';
-        if (stat(*path ? path : "/", &directory) == 0 && is_such(&directory))
-            return true;
-    }
-    return false;
-}
-
-static bool is_program(const char *name)
-{
-    struct stat file;
-    return stat(name, &file) == 0 && S_ISREG(file.st_mode) &&
-           (file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH));
-}
-
-static bool is_in_another_home(const char *link, const char *target)
-{
-    static const char homes[] = "/home/";
-    if (strncmp(target, homes, strlen(homes)) != 0)
-        return false;
-    size_t length = strlen(homes) + strcspn(target + strlen(homes), "/");
-    return !is_at_or_below(link, format("%.*s", (int)length, target));
-}
-
-static const char *doubt_about_link(const char *link, const char *target)
-{
-    if (!is_resolved(link) || !is_resolved(target))
-        return "a name is not in its resolved form";
-    if (is_sensitive(target))
-        return "the link leads to a sensitive place, as in an attack";
-    if (is_program(target) || is_in_another_home(link, target))
-        return "the link leads to a program or into another account's home, as in an attack";
-    if (lies_below(link, is_world_writable))
-        return "the link lies below a world-writable directory, where anyone can plant one";
-    return NULL;
-}
-
-static const char *doubt_about_path(const char *path)
-{
-    if (!is_resolved(path))
-        return "the name is not in its resolved form";
-    if (is_sensitive(path))
-        return "the path is in a sensitive place, as in an attack";
-    if (lies_below(path, is_not_roots_alone))
-        return "another account could put a link to anywhere on this path";
-    return NULL;
-}
 
 static void add(struct suggestions *list, struct suggestion item)
 {
@@ -197,98 +41,155 @@ static void add(struct suggestions *list, struct suggestion item)
     list->items[list->count++] = item;
 }
 
-/* `header` may be NULL. */
-static void add_setting(struct suggestions *list, const char *origin, const char *header,
-                        const char *line, const char *doubt)
+static const char *comment(const char *origin, const char *doubt)
 {
-    const char *mark = doubt ? "# " : "";
-    struct suggestion item = {.setting = line, .is_active = !doubt, .has_section = header != NULL};
-    if (header) {
-        item.setting = format("%s%s", header, line);
-        line = format("%s\n%s%s", header, mark, line);
-    }
-    if (doubt)
-        origin = format("%s\n# Not advised: %s.", origin, doubt);
-    item.text = format("# %s\n%s%s\n\n", origin, mark, line);
-    add(list, item);
+    return doubt ? format("# %s\n# Not advised: %s.\n", origin, doubt) : format("# %s\n", origin);
 }
 
 void suggest_nothing(struct suggestions *list, const char *origin, const char *name,
                      const char *why)
 {
-    const char *line = format("No line for %s: %s.", quoted(name), why);
-    add(list, (struct suggestion){.setting = line, .text = format("# %s\n# %s\n\n", origin, line)});
+    add(list, (struct suggestion){
+                  .comment = format("# %s\n# No line for %s: %s.\n", origin, quoted(name), why)});
 }
 
 void suggest_link(struct suggestions *list, const char *origin, const char *link,
-                  const char *target, const char *doubt)
+                  const char *target, int64_t owner, const char *doubt)
 {
-    const char *from = literal_glob(link), *to = literal_glob(target);
+    const char *from = glob_for_name(link), *to = glob_for_name(target);
     if (!from || !to) {
         suggest_nothing(list, origin, format("%s -> %s", link, target), UNWRITABLE);
         return;
     }
-    const char *danger = doubt_about_link(link, target);
-    add_setting(list, origin, NULL, format("raceguard.link = %s -> %s", from, to),
-                danger ? danger : doubt);
+    const char *danger = doubt_about_link(link, target, owner);
+    doubt = danger ? danger : doubt;
+    struct suggestion item = {.comment = comment(origin, doubt),
+                              .link = from,
+                              .target = to,
+                              .owner = owner,
+                              .is_active = !doubt};
+    if (item.is_active) {
+        item.comment = format("%s# %s\n", item.comment, warning_about_target(target, owner));
+        item.link = glob_for_any_release(link, LINK_SIDE, &item.is_pinned);
+        item.target = glob_for_any_release(target, TARGET_SIDE, &item.is_pinned);
+        item.is_widened = strcmp(item.link, from) != 0 || strcmp(item.target, to) != 0;
+    }
+    if (item.is_widened)
+        item.comment = format("%s# Seen: %s -> %s\n", item.comment, from, to);
+    add(list, item);
 }
 
 void suggest_allow(struct suggestions *list, const char *origin, const char *program,
                    const char *path, const char *doubt)
 {
-    const char *section = literal_glob(program), *glob = literal_glob(path);
-    if (!section || !glob) {
+    const char *section = glob_for_name(program), *exact = glob_for_name(path);
+    if (!section || !exact) {
         suggest_nothing(list, origin, path, UNWRITABLE);
         return;
     }
-    add_setting(list, origin, format("[%s]", section), format("raceguard.allow = %s", glob),
-                doubt ? doubt : doubt_about_path(path));
+    doubt = doubt ? doubt : doubt_about_path(path);
+    bool is_pinned = false;
+    const char *glob = doubt ? exact : glob_for_any_release(path, TARGET_SIDE, &is_pinned);
+    add(list, (struct suggestion){.comment = comment(origin, doubt),
+                                  .section = section,
+                                  .glob = glob,
+                                  .is_active = !doubt,
+                                  .is_widened = strcmp(glob, exact) != 0,
+                                  .is_pinned = is_pinned});
 }
 
-static int by_text(const void *left, const void *right)
+/* Where the one component starts in which two globs differ; 0 if none or several do. */
+static size_t single_difference(const char *a, const char *b)
 {
-    return strcmp(left, right);
+    size_t start = 0;
+    for (size_t i = 0; a[i] && a[i] == b[i]; i++)
+        if (a[i] == '/')
+            start = i + 1;
+    bool same_rest = strcmp(strchrnul(a + start, '/'), strchrnul(b + start, '/')) == 0;
+    return same_rest && strcmp(a, b) != 0 ? start : 0;
 }
 
-static void leave(void *setting)
+/* Gives one glob to the links of one owner that share a target and differ in one component. A
+ * merged link is not merged again in another component. */
+static void merge_links(struct suggestion *first, struct suggestion *end)
 {
-    (void)setting;
+    const char *original = first->link;
+    size_t wildcard = 0;
+    for (struct suggestion *other = first + 1; other < end; other++) {
+        if (!other->is_active || !other->link || other->is_merged || other->owner != first->owner ||
+            strcmp(other->target, first->target) != 0)
+            continue;
+        size_t start = single_difference(original, other->link);
+        if (start && !wildcard) {
+            const char *prefix = format("%.*s*", (int)start, original);
+            if (!wildcard_is_safe(prefix, LINK_SIDE))
+                return;
+            wildcard = start;
+            first->link = format("%s%s", prefix, strchrnul(original + start, '/'));
+            first->comment = format("%s# Seen, among others: %s\n", first->comment, original);
+            first->is_widened = true;
+        }
+        other->is_merged = start ? start == wildcard : strcmp(original, other->link) == 0;
+    }
 }
 
-/* Returns how many did not fit. */
+/* The lines that set something, commented out unless the item is active. */
+static const char *setting_of(const struct suggestion *item)
+{
+    const char *mark = item->is_active ? "" : "# ";
+    if (item->link)
+        return format("%sraceguard.link = %s -> %s\n", mark, item->link, item->target);
+    if (item->section)
+        return format("%s[%s]\n%sraceguard.allow = %s\n", mark, item->section, mark, item->glob);
+    return "";
+}
+
+/* Sets `text` for the items to print. Returns how many did not fit. */
 static size_t choose(struct suggestions *list)
 {
-    void *seen = NULL;
+    json_t *seen = allocated(json_object());
     size_t room = TEXT_LIMIT, left_out = 0;
     for (int active = 1; active >= 0; active--) {
-        for (size_t i = 0; i < list->count; i++) {
-            struct suggestion *item = &list->items[i];
-            if (item->is_active != active || tfind(item->setting, &seen, by_text))
+        for (struct suggestion *item = list->items; item < list->items + list->count; item++) {
+            if (item->is_active != active || item->is_merged)
                 continue;
-            allocated(tsearch(item->setting, &seen, by_text));
-            item->is_chosen = strlen(item->text) <= room;
-            if (item->is_chosen)
-                room -= strlen(item->text);
-            else
+            const char *setting = setting_of(item);
+            const char *key = *setting ? setting + (active ? 0 : strlen("# ")) : item->comment;
+            if (json_object_get(seen, key))
+                continue;
+            json_object_set_new_nocheck(seen, key, json_true());
+            const char *text = format("%s%s%s%s\n", item->comment, item->is_widened ? WIDENED : "",
+                                      item->is_pinned ? PINNED : "", setting);
+            if (strlen(text) > room) {
                 left_out++;
+                continue;
+            }
+            room -= strlen(text);
+            item->text = text;
         }
     }
-    tdestroy(seen, leave);
+    json_decref(seen);
     return left_out;
 }
 
 void suggestions_print(struct suggestions *list)
 {
-    size_t left_out = choose(list);
-    if (list->count)
-        puts("# Review each line. Those before the first [section] must stay outside any "
-             "section.\n");
-    else
+    if (!list->count) {
         puts("# There is nothing to suggest.");
+        return;
+    }
+    struct suggestion *end = list->items + list->count;
+    for (struct suggestion *item = list->items; item < end; item++)
+        if (item->is_active && item->link && !item->is_merged)
+            merge_links(item, end);
+    size_t left_out = choose(list);
+    puts("# Review each line. It lets a link's owner aim root's changes at the target and below.\n"
+         "# Keep raceguard.link lines above any [program] header, or they apply to that program "
+         "alone.\n");
     for (int in_section = 0; in_section <= 1; in_section++)
-        for (size_t i = 0; i < list->count; i++)
-            if (list->items[i].is_chosen && list->items[i].has_section == in_section)
-                fputs(list->items[i].text, stdout);
+        for (const struct suggestion *item = list->items; item < end; item++)
+            if (item->text && (item->section != NULL) == in_section)
+                fputs(item->text, stdout);
     if (left_out)
         printf("# Suggestions left out, as a config file has no room for them: %zu\n", left_out);
     free(list->items);

@@ -1,4 +1,4 @@
-/* Exceptions for the race guard, as text that its config reader accepts.
+/* Suggests exceptions for the race guard, as text that its config reader accepts.
  *
  * Names may be any bytes. `origin` says where the need was seen, and `doubt` is NULL or the
  * caller's reason to comment the line out; both must be one line of printable text.
@@ -7,14 +7,16 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct suggestions {
     struct suggestion *items;
     size_t count;
 };
 
+/* `owner` is the uid that owns the link, or negative if it is not known. */
 void suggest_link(struct suggestions *list, const char *origin, const char *link,
-                  const char *target, const char *doubt);
+                  const char *target, int64_t owner, const char *doubt);
 void suggest_allow(struct suggestions *list, const char *origin, const char *program,
                    const char *path, const char *doubt);
 
@@ -28,3 +30,6 @@ void suggestions_print(struct suggestions *list);
 
 /* Whether the text is UTF-8 in which a reviewer would see every character. */
 bool suggest_is_plain_text(const char *text);
+
+/* The account's name, or its uid as text. */
+const char *account_name(int64_t uid);

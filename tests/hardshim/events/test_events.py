@@ -1,65 +1,39 @@
-"""hardshim events: reading logs and the journal, and the exceptions that it suggests."""
+"""hardshim events: reading logs and saved journals."""
 
 import json
-import os
 import struct
-import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
-from support.build import HARDSHIM, RACEGUARD
+from support.build import HARDSHIM
 from support.etc import Etc
-from support.process import STRANGER, run
+from support.event_logs import EXCEPTION, LINK, TARGET, active, binding, events, line, summary
+from support.process import run
 
-LINK, TARGET = "/srv/app/current", "/srv/releases/1"
-EXCEPTION = f"raceguard.link = {LINK} -> {TARGET}"
-
-
-def line(**changes):
-    fields = {"guard": "raceguard", "event": "foreign-link", "action": "audit", "pid": 7, "uid": 0}
-    fields |= {"executable": "/usr/bin/tool", "path": f"{LINK}/f", "link": LINK, "target": TARGET}
-    fields |= {"time": 1000} | changes
-    return " ".join(f"{key}={value}" for key, value in fields.items() if value is not None) + "\n"
+STORED = Path(__file__).parent / "stored"
 
 
 def entry(message, **changes):
-    """One entry in the journal's export format."""
-    fields = {"__CURSOR": "s=1", "__REALTIME_TIMESTAMP": 5_000_000, "_TRANSPORT": "syslog"}
-    fields |= {"_UID": 0, "_PID": 7, "_EXE": "/usr/bin/tool"} | changes
-    head = "".join(f"{key}={value}\n" for key, value in fields.items() if value is not None)
-    message = message.removesuffix("\n").encode()
-    joint = b"\n" + struct.pack("<Q", len(message)) if b"\n" in message else b"="
-    return head.encode() + b"MESSAGE" + joint + message + b"\n\n"
+    fields = {"__CURSOR": "s=1;i=1;b=1", "__REALTIME_TIMESTAMP": 5_000_000, "_TRANSPORT": "syslog"}
+    fields |= {"_UID": 0, "_PID": 7, "_EXE": "/usr/bin/tool", "MESSAGE": message.strip()} | changes
+    return {key: str(value) for key, value in fields.items() if value is not None}
 
 
-def events(*arguments, **options):
-    done = run([HARDSHIM, "events", *arguments], **options)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout
+def as_json(*entries):
+    return "".join(json.dumps(each) + "\n" for each in entries)
 
 
-def summary(*arguments, **options):
-    return json.loads(events("--json", *arguments, **options))
+def as_export(*entries):
+    def field(key, value):
+        joint = b"\n" + struct.pack("<Q", len(value)) if b"\n" in value else b"="
+        return key + joint + value + b"\n"
 
-
-def active(text):
-    return [each for each in text.split("\n") if each and not each.startswith("#")]
-
-
-def binding(source, target):
-    return lambda: subprocess.run(["mount", "--bind", source, target], check=True)
-
-
-@pytest.fixture
-def log(scratch):
-    def write(contents):
-        file = scratch / "log"
-        file.write_bytes(os.fsencode(contents))
-        file.chmod(0o600)
-        return file
-
-    return write
+    return b"".join(
+        b"".join(field(key.encode(), value.encode()) for key, value in each.items()) + b"\n"
+        for each in entries
+    )
 
 
 def test_events_are_grouped_by_rule_program_and_link(log):
@@ -76,7 +50,8 @@ def test_events_are_grouped_by_rule_program_and_link(log):
         (1, 1000, 1000, None),
     ]
     text = events(file, env={"TZ": "UTC"})
-    assert "2 x raceguard foreign-link (audit) in /usr/bin/tool\n    Would have refused a" in text
+    assert "2 x raceguard foreign-link (audit) in /usr/bin/tool\n" in text
+    assert f"/usr/bin/tool (root) would have been stopped from changing {LINK}/f through" in text
     assert "last    1970-01-01 00:50:00" in text
     assert "rate limit dropped: 4" in text
 
@@ -90,9 +65,10 @@ def test_events_are_grouped_by_rule_program_and_link(log):
     ],
 )
 def test_syslog_stamps_count_and_the_senders_own_does_not(stamp, seconds):
-    text = f"{stamp} host hardshim[7]: {line()}{stamp} host other[7]: {line()}"
+    text = f"{stamp} host hardshim[7]: {line()}{stamp} host daemon[7]: {line()}{stamp} host x: y\n"
     found = summary("-", input=text)
-    assert [(g["first"], g["sender"]) for g in found["groups"]] == [(seconds, "unknown")]
+    [group] = found["groups"]
+    assert [group[key] for key in ("first", "sender", "count")] == [seconds, "unknown", 2]
     assert found["skipped"] == 1
 
 
@@ -138,161 +114,120 @@ def test_damage_costs_only_the_damaged_line(log):
 
 
 @pytest.mark.root
-def test_a_flood_neither_hides_roots_event_nor_overfills_the_config(log):
-    file = log("".join(line(uid=5, link=f"/srv/{i}") for i in range(5010)) + line())
-    assert summary(file)["ungrouped"] == 10
-    text = events("--suggest", file)
-    assert active(text) == [EXCEPTION]
-    assert len(text) < 65536
-    assert "Suggestions left out" in text
-
-
-@pytest.mark.root
+@pytest.mark.parametrize("form", [as_json, as_export])
 @pytest.mark.parametrize(
-    "claims, record, sender",
+    "claims, record, sender, uid",
     [
-        ({}, {}, "root"),
-        ({}, {"_EXE": None}, "root"),
-        ({"uid": 5}, {"_UID": 5}, "user"),
-        ({"uid": 5}, {}, "user"),
-        ({}, {"_TRANSPORT": "stdout"}, "unknown"),
-        ({}, {"_UID": None}, "unknown"),
-        ({}, {"_UID": 5}, "contradicted"),
-        ({}, {"_PID": 8}, "contradicted"),
-        ({}, {"_EXE": "/usr/bin/logger"}, "contradicted"),
+        ({}, {}, "root", 0),
+        ({}, {"_EXE": None}, "root", 0),
+        ({}, {"_EXE": "/usr/sbin/cron"}, "root", 0),
+        ({}, {"_EXE": "/srv/jail/usr/bin/tool"}, "root", 0),
+        ({"executable": "tool"}, {}, "root", 0),
+        ({}, {"_PID": 8}, "root", 0),
+        ({"uid": 5}, {"_UID": 5}, "user", 5),
+        ({"uid": 5}, {}, "user", 5),
+        ({}, {"_TRANSPORT": "stdout"}, "unknown", 0),
+        ({}, {"_UID": None}, "unknown", 0),
+        ({"executable": "x"}, {"SYSLOG_TIMESTAMP": "Mar  1 12:00:00 "}, "unknown", 0),
+        ({}, {"_UID": 5}, "contradicted", 5),
     ],
 )
-def test_the_journal_says_who_sent_a_line(scratch, log, claims, record, sender):
-    smuggled = "x\n\n" + entry(line(link="/srv/smuggled")).decode()
-    stream = log(entry(smuggled, _UID=5) + entry(line(**claims), **record))
-    stand_in = scratch / "bin/journalctl"
-    stand_in.parent.mkdir()
-    stand_in.write_text(f'#!/bin/sh\necho "$@" > {scratch}/arguments\ncat {stream}\n')
-    stand_in.chmod(0o755)
-    options = Etc(scratch).options(then=binding(stand_in.parent, "/usr/local/bin"))
-
-    found = summary("--since", "@3", **options)
-    assert [(g["sender"], g["link"], g["first"]) for g in found["groups"]] == [(sender, LINK, 5)]
+def test_the_journal_says_who_sent_a_line(log, form, claims, record, sender, uid):
+    smuggled = "x\n\n" + as_export(entry(line(link="/srv/smuggled"))).decode() + "x"
+    file = log(form(entry(smuggled, _UID=5), entry(line(**claims), **record)))
+    found = summary(file)
+    [group] = found["groups"]
+    assert [group[key] for key in ("sender", "link", "first", "uid")] == [sender, LINK, 5, uid]
     assert found["skipped"] == 1
-    assert "--since=@3" in (scratch / "arguments").read_text()
-    text = events("--suggest", **options)
+    text = events("--suggest", file)
     assert active(text) == [EXCEPTION] * (sender == "root")
     assert (EXCEPTION in text) == (sender != "contradicted")
 
 
 @pytest.mark.root
+@pytest.mark.parametrize("form", [as_json, as_export])
+def test_a_saved_journal_that_others_can_write_vouches_for_nobody(log, form):
+    file = log(form(entry(line())))
+    file.chmod(0o666)
+    assert [group["sender"] for group in summary(file)["groups"]] == ["unknown"]
+
+
+def test_a_line_forged_through_a_programs_syslog_tag(log):
+    forged = line(executable='"\\x2fbin"'), line(x="[7]: its own words k=v")
+    found = summary(log(as_json(*map(entry, forged))))
+    assert (found["events"], found["skipped"]) == (0, 2)
+
+
+def test_a_group_names_host_unit_and_account(log):
+    claims = line(host="forged", unit="forged")
+    entries = [
+        entry(claims, _HOSTNAME="web1", _SYSTEMD_UNIT="cron.service"),
+        entry(claims, _HOSTNAME="web2", _SYSTEMD_UNIT="session-1.scope"),
+        entry(claims, _HOSTNAME="web2", _SYSTEMD_UNIT="session-2.scope"),
+        entry(line(uid=1), _UID=1, _HOSTNAME="web3"),
+        entry(line(uid=1), _UID=1),
+    ]
+    groups = summary(log(as_json(*entries)))["groups"]
+    assert {(g["host"], g["unit"], g["account"], g["count"]) for g in groups} == {
+        ("web1", "cron.service", "root", 1),
+        ("web2", "session-*.scope", "root", 2),
+        ("web3", None, "1", 1),
+        (None, None, "daemon", 1),
+    }
+    assert (
+        "/usr/bin/tool (root in cron.service on web1) would have been stopped from changing"
+        f" {LINK}/f through a link that leads where its owner could not write: {LINK} -> {TARGET}."
+    ) in [group["sentence"] for group in groups]
+
+
+def test_a_syslog_file_names_the_host():
+    text = f"Mar  1 12:00:00 web1 hardshim[7]: {line()}2025-03-01T12:00:00Z web2 hardshim: {line()}"
+    assert [group["host"] for group in summary("-", input=text)["groups"]] == ["web1", "web2"]
+
+
 @pytest.mark.parametrize(
-    "contents, reason",
+    "guard, event, action",
     [
-        *[
-            (line(target=target), "sensitive")
-            for target in ("/", "/etc/shadow", "/var/spool", "/home/a", "/home/a/.ssh/x", "/usr/x")
-        ],
-        (line(target="/srv/../etc"), "resolved form"),
-        (line(link="/tmp/a/b"), "world-writable"),
-        (line(event="appeared"), "as in an attack"),
-        (line() + line(event="appeared", executable="/usr/bin/other"), "as in an attack"),
-        (line(event="swap", link=None), "as in an attack"),
-        (line(event="squatter", link=None), "took the name first"),
-        (line(link=None, path="/tmp/a"), "another account"),
-        (line(truncated=1), "cut short"),
-        (line(target=None), "where the link led"),
-        (line(uid=5), "other than root"),
-        (line(time=None), "any user"),
-        ("Mar  1 12:00:00 host hardshim[7]: " + line(), "any user"),
-        ("Mar  1 12:00:00 host other[7]: two lines\n" + line(), "any user"),
+        ("raceguard", "appeared", "kill"),
+        ("raceguard", "squatter-read", "deny"),
+        ("raceguard", "a-later-rule", "deny"),
+        ("raceguard", "unguarded", "allow"),
+        ("jail", "connect", "deny"),
     ],
 )
-def test_what_is_not_advised(log, contents, reason):
-    text = events("--suggest", log(contents))
-    assert active(text) == []
-    assert reason in text
+def test_every_sentence_names_the_program_and_the_path(guard, event, action):
+    text = line(guard=guard, event=event, action=action, path='"/srv/%s\\x0a"', link=None)
+    [group] = summary("-", input=text)["groups"]
+    assert group["sentence"].startswith("/usr/bin/tool (root)")
+    assert '"/srv/%s\\x0a"' in group["sentence"]
+
+
+def test_what_journald_dropped_is_a_gap(log):
+    notice = entry("Suppressed 9 messages", _TRANSPORT="driver", N_DROPPED=9)
+    found = summary(log(as_json(notice)))
+    assert (found["complete"], "dropped 9 messages" in found["gaps"][0]) == (False, True)
+    assert summary(log(as_json(notice | {"_TRANSPORT": "journal"})))["complete"]
 
 
 @pytest.mark.root
-def test_a_log_that_others_can_write_proves_nothing(log):
-    file = log(line())
-    assert active(events("--suggest", file)) == [EXCEPTION]
-    file.chmod(0o622)
-    assert active(events("--suggest", file)) == []
+def test_the_configured_log_file_is_read_and_a_missing_journal_is_an_error(scratch, log):
+    options = Etc(scratch, f"log = {log(line())}").options(then=binding(scratch, "/var/log"))
+    done = run([HARDSHIM, "events", "--json"], **options)
+    found = json.loads(done.stdout)
+    assert (done.returncode, found["events"], found["complete"]) == (2, 1, False)
+    assert "cannot read the system's journal" in done.stderr
 
 
-@pytest.mark.root
-def test_links_come_once_and_before_the_sections(log):
-    file = log(line(link=None, target=None) * 2 + line() + line(executable="/usr/bin/other"))
-    wanted = [EXCEPTION, "[/usr/bin/tool]", f"raceguard.allow = {LINK}/f"]
-    assert active(events("--suggest", file)) == wanted
+@pytest.mark.parametrize("commit", ["10b20da", "e089b27"])
+def test_lines_that_released_guards_wrote(commit):
+    found = summary(STORED / f"{commit}.log")
+    assert found["skipped"] == 0
+    assert {group["event"] for group in found["groups"]} == {"appeared", "foreign-link"}
 
 
-class Server:
-    """A private /srv, where a user's link leads to a directory of root's."""
-
-    def __init__(self, scratch):
-        self.scratch, self.srv, self.log = scratch, scratch / "srv", scratch / "guard.log"
-        for directory in (self.srv, self.srv / "app", self.srv / "releases"):
-            directory.mkdir(0o755)
-        os.chown(self.srv / "app", STRANGER, STRANGER)
-
-    def point(self, name, target):
-        (self.srv / "releases" / target).mkdir(0o755, exist_ok=True)
-        link = self.srv / "app" / name
-        link.unlink(missing_ok=True)
-        link.symlink_to(f"/srv/releases/{target}")
-        os.lchown(link, STRANGER, STRANGER)
-
-    def works(self, name, conf):
-        etc = Etc(self.scratch, f"log = {self.log}\n{conf}")
-        argv = ["sh", "-c", 'echo > "$0"', f"/srv/app/{name}/f"]
-        options = etc.options(then=binding(self.srv, "/srv"))
-        return run(argv, [RACEGUARD], {"HARDSHIM_LOG": None}, **options).returncode == 0
-
-
-@pytest.mark.root
-@pytest.mark.parametrize(
-    "name",
-    ["plain", "*", "?", "[a-z]", "a\\", "a -> b", "a #b ;c", '"a"', "a ", " a", "a-", "é=日本"],
-)
-def test_from_audit_to_deny(scratch, name):
-    server = Server(scratch)
-    server.point(name, name)
-    assert server.works(name, "raceguard.mode = audit")
-    conf = events("--suggest", server.log)
-    assert len(active(conf)) == 1
-    assert not server.works(name, "")
-    assert server.works(name, conf)
-
-    server.point("x", name)
-    assert not server.works("x", conf)
-    server.point(name, "x")
-    assert not server.works(name, conf)
-    assert "bad-setting" not in server.log.read_text()
-
-
-@pytest.mark.root
-@pytest.mark.parametrize(
-    "name", ["a\nraceguard.mode = off", "a\rb", "\x1b[2J", "\x9b2J", "a\xa0", "\u202e", "\udcff"]
-)
-def test_a_name_cannot_add_a_line_or_drive_a_terminal(scratch, name):
-    server = Server(scratch)
-    server.point(name, name)
-    assert server.works(name, "raceguard.mode = audit")
-    conf = events("--suggest", server.log)
-    assert active(conf) == []
-    assert "cannot be written" in conf
-    for text in (conf, events(server.log), events("--json", server.log)):
-        assert text.isascii()
-        assert text.replace("\n", "").isprintable()
-
-
-@pytest.mark.root
-@pytest.mark.parametrize("mode, sender", [(0o644, "root"), (0o666, "unknown")])
-def test_an_export_that_others_can_write_vouches_for_nobody(log, mode, sender):
-    file = log(entry(line()))
-    file.chmod(mode)
-    assert [group["sender"] for group in summary(file)["groups"]] == [sender]
-
-
-@pytest.mark.root
-def test_a_line_forged_through_a_programs_syslog_tag(log):
-    found = summary(log(entry(line(executable="x")) + entry(line(x="[7]: its own words k=v"))))
-    assert ([group["sender"] for group in found["groups"]], found["skipped"]) == (["unknown"], 1)
+def test_the_report_keeps_what_a_released_command_printed():
+    before = json.loads((STORED / "e089b27.json").read_text())
+    now = summary("-", input=(STORED / "e089b27.log").read_text())
+    for old, new in zip([before, *before.pop("groups")], [now, *now["groups"]]):
+        for key, value in old.items():
+            assert value is None or key == "sentence" or new[key] == value

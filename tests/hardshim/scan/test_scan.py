@@ -94,10 +94,40 @@ def test_a_name_cannot_drive_the_terminal_that_shows_progress(site):
     assert (result.stdout.count("\n"), "\033" in result.stdout) == (1, False)
 
 
-def test_a_tree_that_is_too_deep_is_no_pass(site):
-    run(["mkdir", "-p", "d/" * 600], cwd=site.root, check=True)
+def test_a_tree_that_is_too_deep_is_no_pass_and_hides_nothing_else(site):
+    run(["mkdir", "-p", f"{'d' * 250}/" * 300], cwd=site.root, check=True)
     result = run([HARDSHIM, "scan", site.root])
     assert (result.returncode, "cannot read" in result.stderr) == (2, True)
+    links = {str(site.link(site.root / name, site.private)) for name in "abcxyz"}
+    assert set(scan(site.root)[1]) == links
+
+
+def test_similar_links_share_a_line(site):
+    for number in range(5):
+        release = site.directory(site.home / f"v1.{number}", STRANGER)
+        site.link(release / "log", site.private)
+        site.link(release / "python", "/usr/bin/env")
+        site.link(release / "data", "/usr/share")
+    site.link(site.home / "other", site.target)
+    assert run([HARDSHIM, "scan", site.root, site.home]).stdout.splitlines() == [
+        f"{site.home}/v1.0/log -> {site.private} (owner {STRANGER}), and 4 more to the same target",
+        f"{site.home}/other -> {site.target} (owner {STRANGER})",
+        f"{site.home}/v1.0/data -> /usr/share (owner {STRANGER}), and 9 more to installed software",
+    ]
+    assert run([HARDSHIM, "scan", "--all", site.root]).stdout.count("\n") == 16
+    assert len(scan(site.root)[1]) == 16
+    suggested = run([HARDSHIM, "scan", "--suggest", site.root]).stdout
+    assert f"\nraceguard.link = {site.home}/v[0-9]*/log -> {site.private}\n" in suggested
+    assert suggested.count("raceguard.link =") == 2
+
+
+@pytest.mark.parametrize("name", ["home/a[1]", "home/a[1]/", "./alias", "*/a?1?/", "home/a?1?"])
+def test_an_excluded_directory(site, name):
+    site.link(site.directory(site.home / "a[1]") / "link", site.private)
+    (site.root / "alias").symlink_to("home/a[1]")
+    kept = site.link(site.directory(site.home / "a[1]b") / "link", site.private)
+    arguments = "--exclude", "/missing", "--exclude", name, "."
+    assert list(scan(*arguments, cwd=site.root)[1]) == [str(kept)]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,11 @@
+/* Judges how risky an exception is, by its names and by what is on this machine's disk. */
+#pragma once
+
+#include <stdint.h>
+
+/* Each returns why the exception is not advised, or NULL. `owner` is the link's. */
+const char *doubt_about_link(const char *link, const char *target, int64_t owner);
+const char *doubt_about_path(const char *path);
+
+/* A sentence on the target's owner and mode, for an exception that is advised. */
+const char *warning_about_target(const char *target, int64_t owner);
