@@ -2,7 +2,6 @@
 #pragma once
 
 #include "libtxn/transaction.h"
-#include "libtxn/tree.h"
 
 enum change_kind { UNCHANGED, ADDED, REMOVED, CHANGED, ATTRIBUTES, TOUCHED };
 
@@ -15,9 +14,6 @@ struct change {
 };
 
 typedef void change_hook(const struct change *change, void *context);
-
-/* Whether `path` below `root` has the entry's type, and its data, link text or device number. */
-bool has_same_contents(const struct entry *entry, int root, const char *path);
 
 /* Calls `found` for each change, in the order of the paths. Returns false with a message. */
 bool changes_list(const struct txn *txn, bool only_set_id, change_hook *found, void *context);

@@ -8,7 +8,7 @@
  */
 #include "libtxn/prune.h"
 
-#include "libtxn/changes.h"
+#include "libtxn/compare.h"
 #include "libtxn/contents.h"
 #include "libtxn/descriptors.h"
 #include "libtxn/manifest.h"
