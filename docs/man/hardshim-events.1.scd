@@ -43,7 +43,8 @@ hardshim events --since 7d --suggest >exceptions.conf
 ```
 
 A refused link gets a *raceguard.link* line, below a comment on the target's owner
-and mode. An event without a link gets *raceguard.allow* for its path and program.
+and mode. An event that names no link, as after *cd* _link_ in a script, gets
+*raceguard.allow* for its path and program; *hardshim scan --suggest* has the better line.
 Events that an installed exception covers are left out, so add the output to your
 exceptions as a new file, and keep the old ones.
 

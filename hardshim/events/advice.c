@@ -91,6 +91,11 @@ static void advise(struct suggestions *list, const struct group *group, const js
     const char *origin =
         format("%" PRId64 " x %s in %s%s", group->count, quoted(fields[FIELD_EVENT]),
                quoted(fields[FIELD_EXECUTABLE]), unit);
+    if (!link && heeds_link_lines(group))
+        origin =
+            format("%s\n# The event does not name the link. A line for the link would cover all "
+                   "files behind it:\n# look for it with 'hardshim scan --suggest'.",
+                   origin);
     if (fields[FIELD_TRUNCATED])
         suggest_nothing(list, origin, link ? link : fields[FIELD_PATH], "the event was cut short");
     else if (!link)

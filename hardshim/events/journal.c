@@ -14,6 +14,8 @@
 
 /* journald's own "Suppressed N messages". */
 #define MATCH_SUPPRESSED "MESSAGE_ID=a596d6fe7bfa4994828e72309e95d61e"
+#define DEFAULT_JOURNAL "--no-pager" /* stands where a namespace's option would */
+#define TERMS 5
 #define FIELDS "MESSAGE,_UID,_TRANSPORT,_HOSTNAME,_SYSTEMD_UNIT,SYSLOG_TIMESTAMP,N_DROPPED"
 
 struct oldest_entry {
@@ -21,7 +23,7 @@ struct oldest_entry {
     bool is_first_ever; /* nothing before it was deleted */
 };
 
-/* `option` is NULL, or chooses a namespace. An account that may read only its own messages finds
+/* `option` chooses the journal. An account that may read only its own messages finds
  * no entry under --system. */
 static struct oldest_entry find_oldest(const char *option)
 {
@@ -43,27 +45,31 @@ static struct oldest_entry find_oldest(const char *option)
     return oldest;
 }
 
-/* A process that cannot reach /dev/log writes its events to stderr, so all the output of services
- * is searched too. */
-static bool read_entries(struct summary *summary, const char *option)
+/* Returns journalctl's exit status. */
+static int query(struct summary *summary, const char *option, const char *const terms[TERMS])
 {
     const char *since = format("--since=@%" PRId64, summary->since > 0 ? summary->since : 0);
-    const char *const argv[] = {ENV,
-                                "journalctl",
-                                "--output=json",
-                                "--output-fields",
-                                FIELDS,
-                                since,
-                                "SYSLOG_IDENTIFIER=hardshim",
-                                "+",
-                                "_TRANSPORT=stdout",
-                                "+",
-                                MATCH_SUPPRESSED,
-                                option,
-                                NULL};
+    const char *const argv[] = {
+        ENV,      "journalctl", "--output=json", "--output-fields", FIELDS,   since, option,
+        terms[0], terms[1],     terms[2],        terms[3],          terms[4], NULL};
     struct tool tool = tool_start(argv, STDIN_FILENO);
     formats_read(summary, tool.output, true);
     return tool_finish(tool);
+}
+
+/* A process that cannot reach /dev/log writes its events to stderr, so the output of all services
+ * is searched too. --grep makes that ten times as fast, but needs PCRE2, and exits with 1 if
+ * nothing matches. */
+static bool read_entries(struct summary *summary, const char *option)
+{
+    char *version = NULL;
+    bool can_grep =
+        run_tool((const char *[]){"journalctl", "--version", NULL}, NULL, &version) == 0 &&
+        strstr(version, "+PCRE2");
+    const char *const logged[TERMS] = {"SYSLOG_IDENTIFIER=hardshim", "_TRANSPORT=syslog",
+                                       "_TRANSPORT=journal", "+", MATCH_SUPPRESSED};
+    const char *const printed[TERMS] = {"_TRANSPORT=stdout", can_grep ? "--grep=guard=" : NULL};
+    return query(summary, option, logged) == 0 && query(summary, option, printed) <= can_grep;
 }
 
 static bool starts_late(const struct summary *summary, struct oldest_entry oldest)
@@ -133,9 +139,9 @@ static void note_silent_units(struct summary *summary)
 
 void journal_read(struct summary *summary)
 {
-    struct oldest_entry oldest = find_oldest(NULL);
+    struct oldest_entry oldest = find_oldest(DEFAULT_JOURNAL);
     summary->journal_start = oldest.time;
-    if (!read_entries(summary, NULL) || oldest.time == NO_TIME) {
+    if (!read_entries(summary, DEFAULT_JOURNAL) || oldest.time == NO_TIME) {
         summary_fail(summary, "cannot read the system's journal, or it is empty; run as root, or "
                               "name a log file such as /var/log/auth.log");
         return;

@@ -1,6 +1,7 @@
 #include "hardshim/events/source.h"
 
 #include "hardshim/events/formats.h"
+#include "hardshim/util/children.h"
 #include "hardshim/util/cli.h"
 
 #include <errno.h>
@@ -31,11 +32,13 @@ struct tool tool_start(const char *const argv[], int input)
     return (struct tool){pid, allocated(fdopen(ends[0], "r"))};
 }
 
-bool tool_finish(struct tool tool)
+int tool_finish(struct tool tool)
 {
     int status;
     fclose(tool.output);
-    return waitpid(tool.pid, &status, 0) == tool.pid && status == 0;
+    if (waitpid(tool.pid, &status, 0) != tool.pid)
+        die("cannot wait for a helper program: %m");
+    return exit_status(status);
 }
 
 /* The tool that unpacks the file, or NULL. */
@@ -73,7 +76,7 @@ void source_read_file(struct summary *summary, const char *path)
     if (unpacker) {
         struct tool tool = tool_start((const char *[]){ENV, unpacker, "-dc", NULL}, fileno(file));
         formats_read(summary, tool.output, only_root_writes(fileno(file)));
-        if (!tool_finish(tool))
+        if (tool_finish(tool) != 0)
             summary_fail(summary, format("%s could not unpack all of %s", unpacker, name));
     } else {
         formats_read(summary, file, only_root_writes(fileno(file)));

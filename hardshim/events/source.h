@@ -17,8 +17,8 @@ struct tool {
 
 struct tool tool_start(const char *const argv[], int input);
 
-/* Returns whether the tool succeeded. */
-bool tool_finish(struct tool tool);
+/* Returns the exit status, as a shell reports it. */
+int tool_finish(struct tool tool);
 
 /* "-" is stdin. */
 void source_read_file(struct summary *summary, const char *path);

@@ -15,10 +15,11 @@ bool group_is_objection(const struct group *group)
             strcmp(action, "kill") == 0);
 }
 
-/* All paths through one link form one group, and so do all the reasons that one rule gives. */
+/* All paths through one link form one group, and so do all the reasons that one rule gives. An
+ * owner counts only as a link's. */
 static const char *key_field(const struct group *group, enum field field)
 {
-    if ((field == FIELD_PATH && group->fields[FIELD_LINK]) ||
+    if (field == (group->fields[FIELD_LINK] ? FIELD_PATH : FIELD_OWNER) ||
         (field == FIELD_REASON && group_is_objection(group)))
         return NULL;
     return group->fields[field];

@@ -1,7 +1,8 @@
 /* Suggests exceptions for the race guard, as text that its config reader accepts.
  *
  * Names may be any bytes. `origin` says where the need was seen, and `doubt` is NULL or the
- * caller's reason to comment the line out; both must be one line of printable text.
+ * caller's reason to comment the line out; both must be printable text, with "# " after any
+ * newline.
  */
 #pragma once
 
