@@ -2,133 +2,147 @@ hardshim-status(1)
 
 # NAME
 
-hardshim-status - tell whether a process, unit or program is guarded
+hardshim-status - tell whether a machine, service, process or program is guarded
 
 # SYNOPSIS
 
+*hardshim status* [*--json*] [*--enforcing*] [*--all*]
+
 *hardshim status* [*--json*] [*--enforcing*] [*--require* _list_] _pid_|_unit_|_program_
 
-*hardshim status* [*--json*] [*--enforcing*] [*--all*]
+*hardshim status* [*--json*] [*--enforcing*] *--config* _file_
 
 # DESCRIPTION
 
-An argument of digits is a _pid_, and one with a */* is a _program_. Any other is a
-_unit_ if it ends in *.service*, *.socket*, *.scope* or *.slice*, or if systemd is
-running and knows it. What remains is a _program_ on *PATH*.
+Checks the guards and changes nothing. Each problem names its file, line or unit,
+and the command that mends it. Run it as root.
 
-## Processes and units
+*hardshim status*
+	Lists what is enabled, and checks the config files, the wrapped programs and
+	the *fs.protected_\** sysctls. It warns of audit rules that miss the race guard's
+	system calls. With nothing enabled it says so, and exits 0.
 
-A _pid_ stands for that process and its descendants. A _unit_ stands for the
-processes in its control group and the groups below. Zombies, kernel threads and
-processes that end meanwhile are left out.
+*hardshim status --all --enforcing*
+	The check for monitoring: is every service guarded right now?
 
-For a unit such as cron, ssh or postfix, a warning says that what it starts is
-unguarded, unless the guards are system-wide.
+*hardshim status nginx*
+	Checks a unit's processes. Each needs the guards that *hardshim enable* gave the
+	unit or the machine, or else any one. A name such as *postgresql* or *web@*
+	stands for the instances that do the work.
 
-A process passes if it has the required guards, has none that is stale or *off*, and, under libraf,
-shares its canary with none of the others. The evidence is _/proc/PID/maps_ and the
-canary, never the environment. Canaries are compared only within the set, so name a
-server's first process and not one worker.
+*hardshim status 1234*
+	Checks a process and its descendants.
 
-Each guard is *current*, *stale*, *absent* or *unknown*. A stale guard's file has been
-deleted or replaced, as by an upgrade; restart the process. A guard is known by its
-file name, so a copy under another name is not seen. A hostile process can fake
-all of this.
+*hardshim status /usr/bin/sudo*
+	Checks whether a program gets a guard without *LD_PRELOAD*. For a script, its
+	interpreter is checked. The file is only read, so it may be anyone's.
 
-MODE and LEVEL are the race guard's, as the process has them in its memory. The mode
-is *audit* if no rule refuses, and *off* if no rule is on. They are *-* without the
-right to trace the process, which then leaves a guard that is off unnoticed.
+*hardshim status --config new.conf*
+	Checks a config file's lines before it is installed, whatever its owner and mode.
+	In Ansible: *validate: hardshim status --config %s*
 
-A canary is *own*, *shared*, *unknown* or *borrowed*. The last is for a child that
-uses its parent's memory, as after *vfork*(2); it is no failure, but takes a kernel
-with *kcmp*(2) to recognise. Values are never printed. One thread of each process is
-read. The x86-64 command also reads i386 processes; the others read only their own
-kind. On aarch64 the canary of a static program is unknown.
+A name without a */* is a unit if systemd knows it, and otherwise a program on *PATH*.
+The program wins over a unit that is stopped, if that is masked or the program is wrapped.
 
-PROTECTOR says whether the executable itself has a stack protector. It does not
-change the result, as the program's libraries may have one.
-
-Reading a canary needs the right to trace the process, which often means root. On
-aarch64 no process is stopped. On x86 a glibc process of the command's own word size
-is not stopped. Any other, and the child of a raw *clone*(2),
-is stopped for a moment with *ptrace*(2). Its blocked system call then goes on, though
-one such as *epoll_wait*(2) starts its timeout again. A stopped process stays stopped.
-
-## Programs
-
-A _program_ passes if the loader gives it the required guards without *LD_PRELOAD*.
-Each guard is *wrapped*, *system* (from _/etc/ld.so.preload_), *absent* or *broken*
-(wrapped, but the library is gone). For a script, its interpreter is judged. The
-program is not run. Its modes are those that the config files give it.
-
-## The machine
-
-With no argument, it lists the guards in _/etc/ld.so.preload_, the units that have
-hardshim's drop-in, the wrapped programs and the *fs.protected_\** values, with a
-warning for each that is off. It fails
-if one of those guards does not load or is off, if a recorded program is no longer wrapped,
-or if _/etc/hardshim.conf_ or a file in _/etc/hardshim.conf.d_ has a bad line, is ignored for its owner or mode, or is
-unreadable to other users. Having nothing enabled is no failure. Only root sees the
-wrapped programs. Whether a section's
-path is safe from other users is not checked here; the guards log that.
-
-For root, a warning says where the rules in *auditctl -l* name a call but not the one
-that the race guard makes in its place. It gives the *-S* to add, and offers
-*raceguard.syscalls = classic* where that would do instead.
+A guard that is turned off always fails. So does a config file with a bad line, the wrong
+owner or mode, or more exceptions than a process has room for.
 
 # OPTIONS
 
-*--require* _list_
-	The guards that must be there: *raf*, *raceguard* or *raf,raceguard*. Without
-	it, any one is enough.
-
 *--all*
-	Also lists every running service, with the guards that all of its processes have,
-	and every set-id program on the local file systems. An unguarded one is no failure;
-	a guard that is off is. Canaries are not compared.
+	Opens with totals and the *systemctl restart* commands that are due. Then it lists
+	every running service, and every set-id program on local file systems. Without
+	systemd, it lists the daemons and the processes that have a guard.
 
 *--enforcing*
-	Also fail a race guard that only audits, or in which a rule of its level is off
-	or audits. With no argument, this judges the
-	system-wide guard and not the units.
+	Also fails if:
+
+	- nothing is enabled;
+	- the race guard only audits, or a rule of its level refuses nothing;
+	- *raceguard.allow* covers all of _/tmp_, _/var/tmp_, _/dev/shm_ or _/home_,
+	  *raceguard.link* lets any link there lead into the system, or *raceguard.trust*
+	  names every account;
+	- a process was started before the config or its unit's drop-in last changed;
+	- an enabled unit lacks a guard or has a stale one. With *--all* this goes for every
+	  service, and the settings of every *[program]* section count.
+
+	An unguarded set-id program is listed, but is no failure.
+
+*--require* _list_
+	The guards to demand and check: *raf*, *raceguard* or *raf,raceguard*.
 
 *--json*
-	Print one JSON object.
+	Prints one JSON object.
+
+# OUTPUT
+
+RAF, RACEGUARD
+	In a process a guard is *current*, *absent*, *unknown*, or *stale* if its file has been
+	replaced, as by an upgrade. In a program it is *wrapped*, *system* (from
+	_/etc/ld.so.preload_), *absent*, or *broken* if the library is gone.
+
+MODE, LEVEL
+	The race guard's, from the process's memory. The mode is *audit* if no rule refuses,
+	and *off* if no rule is on.
+
+CANARY
+	*own*, *shared*, *unknown*, or *borrowed* by a child of *vfork*(2). A shared one fails
+	under libraf. Values are never printed, and *--all* does not compare them.
+
+PROTECTOR
+	Whether the executable itself has a stack protector. It does not change the result.
 
 # JSON
 
-Every object has *version* (1), *kind* (*process*, *unit*, *program* or *machine*),
-*subject*, *result* (*pass*, *fail* or *unknown*) and two lists of sentences,
-*problems* and *warnings*.
-What is unknown or does not apply is null. An error, such as a name that stands for
-nothing, prints no object.
+Every object has *version* (1), *kind* (*machine*, *unit*, *process*, *program* or
+*config*), *subject*, *result* (*pass*, *fail* or *unknown*), and the lists of
+sentences *problems* and *warnings*. What is unknown or does not apply is null. An
+error, such as a name that stands for nothing, prints no object.
 
-For a process or unit
+machine
+	*guarded* (false if nothing is), *mode*, *level*, *system*, *units*, *wrapped*,
+	*sysctls* and *config_errors*, each with *file*, *line* and *cause*.
+
+machine, with *--all*
+	Also *services* (or *daemons*, without systemd) and *set_id*, each with *name*,
+	*guards*, *mode*, *level* and a *state* of *guarded*, *needs-restart*, *unguarded* or
+	*unknown*. *totals* counts those states. *restart* lists the units to restart, and
+	*restart_later* those whose restart may cut off sessions or the network.
+
+unit, process
 	*processes*, each with *pid*, *parent*, *name*, *guards*, *stack_protector*,
 	*canary* and *canary_group*, the first pid of those that share the canary.
-	*guards* gives *state*, *path* and *mode* for *raf* and for *raceguard*, and the
-	latter's *level*. The mode of *raf* is its *raf.scan*.
+	*guards* gives *state*, *path* and *mode* for *raf* and *raceguard*, and the
+	latter's *level*. The mode of *raf* is its *raf.scan*. A unit also has *units*,
+	those that were checked for it.
 
-For a program
-	*program* (the file that was judged), *privilege*, *stack_protector*, *go* and
+program
+	*program* (the file that was checked), *privilege*, *stack_protector*, *go* and
 	*guards*.
 
-For the machine
-	*mode*, *level*, *system*, *units*, *wrapped*, *sysctls* and *config_errors*, each with *file*,
-	*line* and *cause*. With *--all*, also *services* and *set_id*, each with *name*,
-	*guards*, *mode* and *level*.
+config
+	*config_errors*.
 
 # EXIT STATUS
 
-*0*
-	Everything passes.
+0 if everything passes, 1 if something fails, and 2 if it cannot tell or the arguments
+are wrong.
 
-*1*
-	Something fails, even if something else could not be read.
+# LIMITS
 
-*2*
-	It cannot tell: maps or a canary are unreadable, nothing is running, or the
-	arguments are wrong.
+A guard is known by its file name, and a hostile process can fake everything shown here.
+
+A changed config is noticed by the files' times, so even a new comment asks for a restart.
+After deleting _/etc/hardshim.conf_ or the whole of _/etc/hardshim.conf.d_, restart
+without being asked.
+
+Reading modes and canaries needs the right to trace the process. On x86, a process that is
+not glibc's or has another word size, and the child of a raw *clone*(2), is stopped
+for a moment with *ptrace*(2); a call such as *epoll_wait*(2) then starts its timeout again.
+Only the x86-64 command reads the canaries of another architecture, i386. On aarch64 the canary
+of a static program is unknown.
+
+Whether a section's path is safe from other users is checked by the guards, which log it.
 
 # SEE ALSO
 

@@ -97,6 +97,11 @@ static void read_dynamic(Elf *elf, Elf_Data *dynamic, struct program *program)
     program->has_stack_protector = data_has(strings, "__stack_chk_fail", sizeof "__stack_chk_fail");
     for (enum library guard = 0; guard < GUARD_COUNT; guard++)
         program->needed[guard] = find_needed(dynamic, strings, library_file_name(guard));
+    GElf_Xword run_path = dynamic_value(dynamic, DT_RUNPATH);
+    if (!run_path)
+        run_path = dynamic_value(dynamic, DT_RPATH);
+    if (run_path)
+        program->run_path = format("%s", path_in(strings, run_path));
 }
 
 static enum program_kind kind_of_loader(const char *path)
@@ -131,12 +136,17 @@ static void read_sections(Elf *elf, struct program *program)
                      "stack smashing", strlen("stack smashing"));
 }
 
+static unsigned architecture_of(unsigned machine, const unsigned char *identity)
+{
+    return machine << 16 | (unsigned)identity[EI_CLASS] << 8 | identity[EI_DATA];
+}
+
 static void read_elf(Elf *elf, const GElf_Ehdr *header, struct program *program)
 {
     GElf_Phdr segment, last_dynamic = {0};
-    program->native = header->e_machine == own_header.e_machine &&
-                      header->e_ident[EI_CLASS] == own_header.e_ident[EI_CLASS] &&
-                      header->e_ident[EI_DATA] == own_header.e_ident[EI_DATA];
+    program->architecture = architecture_of(header->e_machine, header->e_ident);
+    program->native =
+        program->architecture == architecture_of(own_header.e_machine, own_header.e_ident);
     /* The kernel takes the first PT_INTERP, and the loader the last PT_DYNAMIC. */
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
         if (segment.p_type == PT_INTERP && !program->interpreter)
@@ -144,6 +154,9 @@ static void read_elf(Elf *elf, const GElf_Ehdr *header, struct program *program)
                 "%s", path_in(read_part(elf, segment.p_offset, segment.p_filesz, ELF_T_BYTE), 0));
         if (segment.p_type == PT_DYNAMIC)
             last_dynamic = segment;
+        if (segment.p_type == PT_LOAD)
+            program->is_truncated |=
+                segment.p_offset + segment.p_filesz > (GElf_Off)program->status.st_size;
     }
     Elf_Data *dynamic = NULL;
     if (last_dynamic.p_filesz)

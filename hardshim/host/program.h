@@ -1,4 +1,5 @@
-/* What a program file is, and whether a preload can reach it. */
+/* What a program file is, and whether a preload can reach it. The file may be hostile, so it is
+ * only read: neither it, nor a loader or library that it names, is ever run. */
 #pragma once
 
 #include "hardshim/host/libraries.h"
@@ -23,10 +24,13 @@ struct program {
     const char *interpreter; /* the loader, or the first word after #! */
     const char *argument;    /* the rest of a #! line, or NULL */
 
-    bool native; /* for the processor and word size that our libraries were built for */
+    bool native;           /* for the processor and word size that our libraries were built for */
+    unsigned architecture; /* the same in any two files that can share a process */
+    bool is_truncated;
     bool is_go;
     bool has_stack_protector;
     const char *needed[GUARD_COUNT]; /* how DT_NEEDED names each guard, or NULL */
+    const char *run_path;            /* DT_RUNPATH, or else DT_RPATH, or NULL */
 };
 
 /* Inspects an open file; `path` is only remembered. Returns false, with errno, if it cannot. */

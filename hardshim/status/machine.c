@@ -1,154 +1,176 @@
-/* What is enabled on this machine. */
+/* What is enabled on this machine, and whether its config is sound. */
 #include "hardshim/host/auditd.h"
+#include "hardshim/host/systemd/drop_in.h"
 #include "hardshim/host/wrapped/record.h"
-#include "hardshim/status/files.h"
-#include "hardshim/status/modes.h"
+#include "hardshim/status/all.h"
+#include "hardshim/status/judge.h"
+#include "hardshim/status/loader.h"
+#include "hardshim/status/settings.h"
 #include "hardshim/status/subjects.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
-#define PRELOAD_FILE "/etc/ld.so.preload"
-#define UNIT_DIRECTORY "/etc/systemd/system/"
-#define DROP_IN ".d/hardshim.conf"
-
-static void add_item(struct report *report, json_t *list, const char *label, const char *item)
+/* Returns how many there are. */
+static size_t list(struct report *report, const char *key, const char *label,
+                   const char *const *items)
 {
-    json_array_append_new(list, json_text(item));
-    report_line(report, format("%s: %s", label, quoted(item)));
-}
-
-static void end_list(const struct report *report, const json_t *list, const char *label)
-{
-    if (!json_array_size(list))
+    json_t *array = report_field(report, key, json_array());
+    if (!*items)
         report_line(report, format("%s: none", label));
-}
-
-static void check_entry(struct report *report, json_t *list, const char *entry)
-{
-    for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
-        if (strcmp(basename(entry), library_file_name(guard)) != 0)
-            continue;
-        add_item(report, list, "system-wide", entry);
-        struct modes modes = modes_configured(NULL);
-        modes_judge(report, "the machine", guard, &modes);
-        if (!(guards_system_wide() & 1U << guard))
-            report_problem(report, VERDICT_FAIL,
-                           format(PRELOAD_FILE " names %s, which does not load; use 'hardshim "
-                                               "disable --system', then enable it again",
-                                  quoted(entry)));
+    for (; *items; items++) {
+        json_array_append_new(array, json_text(*items));
+        report_line(report, format("%s: %s", label, quoted(*items)));
     }
+    return json_array_size(array);
 }
 
-static void list_system_wide(struct report *report)
+static void require_public(struct report *report, const char *path)
 {
-    json_t *list = report_field(report, "system", json_array());
-    char *text = read_text(PRELOAD_FILE);
-    if (!text && errno != ENOENT)
+    struct stat status;
+    if (stat(path, &status) == 0 && !(status.st_mode & S_IROTH))
+        report_problem(report, VERDICT_FAIL,
+                       format("other users cannot read %s, so their programs are unguarded; run: "
+                              "chmod o+r %s",
+                              quoted(path), command_word(path)));
+}
+
+static size_t check_system_wide(struct report *report)
+{
+    if (access(PRELOAD_FILE, R_OK) != 0 && errno != ENOENT)
         report_problem(report, VERDICT_UNKNOWN,
-                       format("cannot read " PRELOAD_FILE ": %s; try as root", strerror(errno)));
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        line[strcspn(line, "#")] = '\0';
-        for (const char *entry; (entry = strsep(&line, " \t:"));)
-            check_entry(report, list, entry);
+                       format("cannot read " PRELOAD_FILE ": %m; try as root"));
+    for (const char *const *entry = preload_entries(); *entry; entry++) {
+        const char *path = loader_find(ordinary_program(), *entry);
+        require_public(report, PRELOAD_FILE);
+        if (path)
+            require_public(report, path);
+        else
+            report_problem(report, VERDICT_FAIL,
+                           format(PRELOAD_FILE " names %s, which does not load; run: hardshim "
+                                               "enable --system",
+                                  quoted(*entry)));
     }
-    free(text);
-    end_list(report, list, "system-wide");
+    return list(report, "system", "system-wide", preload_entries());
 }
 
-static void list_units(struct report *report)
+static size_t check_units(struct report *report)
 {
-    json_t *list = report_field(report, "units", json_array());
-    for (char **path = paths_matching(UNIT_DIRECTORY "*" DROP_IN); *path; path++) {
-        (*path)[strlen(*path) - strlen(DROP_IN)] = '\0';
-        add_item(report, list, "unit", *path + strlen(UNIT_DIRECTORY));
-    }
-    end_list(report, list, "unit");
+    const char **units = drop_in_units();
+    for (const char **unit = units; *unit; unit++)
+        judge_unit_settings(report, *unit);
+    if (report->enforcing && !report->all)
+        judge_enabled_services(report, units);
+    return list(report, "units", "unit", units);
 }
 
-static void check_wrapped(struct report *report, const char *path)
+static void check_wrapped_program(struct report *report, const char *path)
 {
     struct program program;
-    const char *loaded[GUARD_COUNT] = {0}, *fault = "is no longer wrapped";
-    bool readable = program_resolve(path, &program);
-    if (!readable && errno != ENOENT) {
-        report_problem(report, VERDICT_UNKNOWN,
-                       format("cannot read %s: %s", quoted(path), strerror(errno)));
+    const char *paths[GUARD_COUNT], *fault = NULL, *verb = "wrap";
+    if (!program_resolve(path, &program) && errno != ENOENT) {
+        report_problem(report, VERDICT_UNKNOWN, format("cannot read %s: %m", quoted(path)));
         return;
     }
-    if (readable && !program_obstacle(&program))
-        guards_loaded_by(&program, loaded);
-    for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
-        if (program.needed[guard] && !loaded[guard]) {
-            fault = "is wrapped with a library that is gone";
-            break;
-        }
+    unsigned needed = 0, loaded = guards_loaded_by(&program, paths);
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
         if (program.needed[guard])
-            fault = NULL;
-    }
+            needed |= 1U << guard;
+    if (!needed)
+        fault = "is no longer wrapped";
+    else if (needed & ~loaded)
+        fault = "is wrapped with a library that is gone";
+    if (access(path, F_OK) != 0)
+        verb = "unwrap";
     if (fault)
         report_problem(
             report, VERDICT_FAIL,
-            format("%s %s; use 'hardshim wrap' or 'hardshim unwrap'", quoted(path), fault));
+            format("%s %s; run: hardshim %s %s", quoted(path), fault, verb, command_word(path)));
+    struct program_settings settings = settings_for(config_settings(""), path, (struct mode){0});
+    judge_settings(report, &settings, needed);
 }
 
-static void list_wrapped(struct report *report)
+static size_t check_wrapped(struct report *report)
 {
     if (geteuid() != 0) {
         report_field(report, "wrapped", json_null());
         report_line(report, "wrapped: only root can list them");
-        return;
+        return 0;
     }
-    json_t *list = report_field(report, "wrapped", json_array());
-    for (char **path = wrap_recorded_programs(); *path; path++) {
-        add_item(report, list, "wrapped", *path);
-        check_wrapped(report, *path);
-    }
-    end_list(report, list, "wrapped");
+    char **paths = wrap_recorded_programs();
+    for (char **path = paths; *path; path++)
+        check_wrapped_program(report, *path);
+    return list(report, "wrapped", "wrapped", (const char *const *)paths);
 }
 
-static void list_sysctls(struct report *report)
+static void check_sysctl(struct report *report, json_t *values, const char *kind)
 {
-    static const char *const names[] = {"symlinks", "hardlinks", "fifos", "regular"};
+    const char *name = format("fs.protected_%s", kind);
+    const char *text = read_whole_file(format("/proc/sys/fs/protected_%s", kind));
+    long value = text ? strtol(text, NULL, 10) : -1;
+    json_object_set_new(values, name, text ? json_integer(value) : json_null());
+    report_line(report, format("%s: %s", name, text ? format("%ld", value) : "unreadable"));
+    if (value == 0)
+        report_warning(report, format("%s is off, and it stops races that the guards miss; run: "
+                                      "sysctl -w %s=1, and keep that in /etc/sysctl.d",
+                                      name, name));
+}
+
+static void check_kernel(struct report *report)
+{
+    static const char *const kinds[] = {"symlinks", "hardlinks", "fifos", "regular"};
     json_t *values = report_field(report, "sysctls", json_object());
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *name = format("fs.protected_%s", names[i]);
-        char *text = read_text(format("/proc/sys/fs/protected_%s", names[i]));
-        if (!text) {
-            json_object_set_new(values, name, json_null());
-            report_line(report, format("%s: unreadable", name));
-            continue;
-        }
-        long value = strtol(text, NULL, 10);
-        json_object_set_new(values, name, json_integer(value));
-        report_line(report, format("%s: %ld", name, value));
-        if (value == 0)
-            report_warning(report, format("%s is off, and it stops races that the guards "
-                                          "miss; turn it on with sysctl",
-                                          name));
-        free(text);
-    }
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        check_sysctl(report, values, kinds[i]);
+    const char *gap = auditd_gap();
+    if (gap)
+        report_warning(report, gap);
 }
 
-static void show_modes(struct report *report)
+/* With --all --enforcing every section counts, since its program may run at any time. */
+static void check_config(struct report *report, bool is_enabled)
 {
-    struct modes modes = modes_configured(NULL);
-    modes_describe(report->root, LIBRARY_RACEGUARD, &modes);
-    report_line(report, format("race guard: mode %s, level %s",
-                               mode_name(LIBRARY_RACEGUARD, &modes), level_name(&modes)));
+    const struct setting *all = config_check_installed(report);
+    struct program_settings settings = settings_for(all, ANY_PROGRAM, (struct mode){0});
+    judge_settings(report, &settings, guards_system_wide());
+    judge_sections(report, all, report->all && report->enforcing && is_enabled ? ALL_GUARDS : 0);
+    describe_modes(report->root, LIBRARY_RACEGUARD, &settings.modes);
+    report_line(report,
+                format("race guard: mode %s, level %s",
+                       mode_name(LIBRARY_RACEGUARD, &settings.modes), level_name(&settings.modes)));
+}
+
+static void report_nothing_enabled(struct report *report)
+{
+    const char *message =
+        format("nothing is guarded%s; run: hardshim enable --system",
+               geteuid() == 0 ? "" : ", apart from wrapped programs, which only root can list");
+    report->nothing_is_guarded = true;
+    if (report->enforcing)
+        report_problem(report, VERDICT_FAIL, message);
+    else
+        report_warning(report, message);
 }
 
 void status_of_machine(struct report *report)
 {
     report_subject(report, "machine", NULL);
-    list_system_wide(report);
-    list_units(report);
-    list_wrapped(report);
-    list_sysctls(report);
-    show_modes(report);
-    const char *gap = auditd_gap();
-    if (gap)
-        report_warning(report, gap);
-    status_of_config(report);
+    report_field(report, "config_errors", json_array());
+    size_t enabled = check_system_wide(report);
+    enabled += check_units(report);
+    enabled += check_wrapped(report);
+    check_kernel(report);
+    check_config(report, enabled);
+    if (report->all)
+        enabled += list_all(report);
+    report_field(report, "guarded", json_boolean(enabled));
+    if (!enabled)
+        report_nothing_enabled(report);
+}
+
+void status_of_config_file(struct report *report, const char *path)
+{
+    report_subject(report, "config", path);
+    report_field(report, "config_errors", json_array());
+    judge_sections(report, config_check_file(report, path), report->enforcing ? ALL_GUARDS : 0);
 }

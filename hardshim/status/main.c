@@ -1,32 +1,36 @@
 /* hardshim status: reads the arguments, and decides what kind of thing they name. */
+#include "hardshim/host/program.h"
 #include "hardshim/status/subjects.h"
 
-#include <errno.h>
+#include <fnmatch.h>
 #include <getopt.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
 static const char help[] =
     "usage: hardshim status [--json] [--enforcing] [--require LIST] PID|UNIT|PROGRAM\n"
-    "       hardshim status [--json] [--enforcing] [--all]\n\n"
+    "       hardshim status [--json] [--enforcing] [--all]\n"
+    "       hardshim status [--json] [--enforcing] --config FILE\n\n"
     "Tells whether a process and its descendants, a systemd unit or a program file is guarded.\n"
-    "With no argument, shows what is enabled on this machine and checks /etc/hardshim.conf.\n\n"
-    "  --json          print one JSON object\n"
-    "  --all           also list every running service and set-id program, guarded or not\n"
-    "  --enforcing     fail a race guard that only audits, as one that is off always does\n"
-    "  --require LIST  the guards that must be there, of raf,raceguard; by default any one\n\n"
+    "With no argument, shows what is enabled on this machine and checks its config files.\n\n"
+    "  --all           also list every service and set-id program, and what to restart\n"
+    "  --enforcing     fail unless the guards are there and every rule refuses\n"
+    "  --config FILE   check a config file before it is installed\n"
+    "  --require LIST  the guards that must be there, of raf,raceguard\n"
+    "  --json          print one JSON object\n\n"
     "Digits are a PID, and a name with '/' is a PROGRAM. Any other name is a UNIT if it ends like\n"
     "one or systemd knows it, and otherwise a PROGRAM on PATH.\n\n"
-    "Exits 0 if all is guarded and no process under libraf shares a canary, 1 if not, and 2 if it\n"
-    "cannot tell.\n";
+    "Exits 0 if everything passes, 1 if something fails, and 2 if it cannot tell.\n";
 
-static struct report parse(int argc, char **argv)
+static struct report parse(int argc, char **argv, const char **config_file)
 {
-    static const struct option known[] = {
-        {"json", no_argument, NULL, 'j'},      {"require", required_argument, NULL, 'r'},
-        {"enforcing", no_argument, NULL, 'e'}, {"all", no_argument, NULL, 'a'},
-        {"help", no_argument, NULL, 'h'},      {0}};
+    static const struct option known[] = {{"json", no_argument, NULL, 'j'},
+                                          {"require", required_argument, NULL, 'r'},
+                                          {"enforcing", no_argument, NULL, 'e'},
+                                          {"all", no_argument, NULL, 'a'},
+                                          {"config", required_argument, NULL, 'c'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
     struct report report = {0};
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         if (option == 'h')
@@ -35,10 +39,16 @@ static struct report parse(int argc, char **argv)
             die_of_usage(NULL);
         if (option == 'r')
             report.required |= parse_guards("--require", optarg);
+        if (option == 'c' && *config_file)
+            die_of_usage("--config checks one file at a time");
+        if (option == 'c')
+            *config_file = optarg;
         report.enforcing |= option == 'e';
         report.all |= option == 'a';
         report.as_json |= option == 'j';
     }
+    if (*config_file && (optind < argc || report.all))
+        die_of_usage("--config checks one file, and nothing else");
     if (argc - optind > 1)
         die_of_usage("name one process, unit or program at a time");
     if (optind < argc && report.all)
@@ -50,36 +60,57 @@ static struct report parse(int argc, char **argv)
     return report;
 }
 
-static void status_of_pid(struct report *report, const char *digits)
+static bool is_wrapped_program(const char *path)
 {
-    long pid = strtol(digits, NULL, 10);
-    struct pids family = pid <= INT_MAX ? process_family((pid_t)pid) : (struct pids){0};
-    if (!family.count)
-        die("there is no process %s; check the number, and that /proc shows it to you", digits);
-    report_subject(report, "process", digits);
-    status_of_processes(report, family);
+    struct program program;
+    return program_resolve(path, &program) &&
+           (program.needed[LIBRARY_RAF] || program.needed[LIBRARY_RACEGUARD]);
 }
 
-static void status_of(struct report *report, const char *name)
+/* A unit that is not running gives way to a program of its name, if the unit is masked, as Debian's
+ * sudo.service is, or if the program is wrapped. */
+static bool means_unit(struct unit unit, const char *program)
 {
-    if (!name[strspn(name, "0123456789")]) {
-        status_of_pid(report, name);
-    } else if (strchr(name, '/') || !status_of_unit(report, name)) {
-        const char *path = program_find(name);
-        if (!path)
-            die("cannot find %s: %m; name a PID, a systemd unit or a program", quoted(name));
-        status_of_program(report, path);
+    if (!unit_has(unit, "ControlGroup", ""))
+        return true;
+    if (unit_has(unit, "LoadState", "not-found"))
+        return false;
+    return !program || (!unit_has(unit, "LoadState", "masked") && !is_wrapped_program(program));
+}
+
+static void status_of_name(struct report *report, const char *name)
+{
+    bool is_path = strchr(name, '/');
+    bool ends_like_unit =
+        !is_path && fnmatch("*.@(service|scope|slice|socket)", name, FNM_EXTMATCH) == 0;
+    const char *program = ends_like_unit ? NULL : program_find(name);
+    const char *failure = format("%m");
+    if (ends_like_unit || (!is_path && systemd_is_running())) {
+        struct unit unit = systemd_unit(name);
+        if (means_unit(unit, program)) {
+            status_of_unit(report, unit);
+            return;
+        }
     }
+    if (ends_like_unit)
+        die("systemd has no unit %s; see 'systemctl list-units'", quoted(name));
+    if (!program)
+        die("cannot find %s: %s; name a PID, a systemd unit or a program", quoted(name), failure);
+    status_of_program(report, program);
 }
 
 int status_main(int argc, char **argv)
 {
-    struct report report = parse(argc, argv);
-    if (optind == argc)
+    const char *config_file = NULL;
+    struct report report = parse(argc, argv, &config_file);
+    const char *name = argv[optind];
+    if (config_file)
+        status_of_config_file(&report, config_file);
+    else if (!name)
         status_of_machine(&report);
+    else if (!name[strspn(name, "0123456789")])
+        status_of_process(&report, name);
     else
-        status_of(&report, argv[optind]);
-    if (report.all)
-        status_of_all(&report);
+        status_of_name(&report, name);
     return report_finish(&report);
 }

@@ -1,113 +1,175 @@
 #include "hardshim/status/process.h"
 
-#include "hardshim/host/program.h"
 #include "hardshim/status/canary.h"
-#include "hardshim/status/files.h"
+#include "hardshim/status/memory.h"
 #include "hardshim/util/cli.h"
 
-#include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <linux/kcmp.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* From the flags in /proc/PID/stat. */
-#define PF_EXITING 0x4
-#define PF_KTHREAD 0x200000
-#define FIELDS_FROM_PARENT_TO_FLAGS 5
+#define DELETED " (deleted)"
+#define LARGEST_SEARCH (256UL * 1024)
+#define SETTLE_MICROSECONDS 100000
 
-struct task {
-    pid_t id, parent;
-    const char *name;
-    bool runs_a_program;
-};
-
-void pids_add(struct pids *pids, pid_t pid)
+/* Fills in `modes` if these pages hold a guard's record of them. */
+static void find_modes(pid_t thread, const struct proc_mapping *mapping, struct modes *modes)
 {
-    bool full = (pids->count & (pids->count - 1)) == 0;
-    if (full) {
-        pid_t *larger = keep(calloc(2 * pids->count + 1, sizeof *larger));
-        if (pids->count)
-            memcpy(larger, pids->items, pids->count * sizeof *larger);
-        pids->items = larger;
-    }
-    pids->items[pids->count++] = pid;
-}
-
-/* The line is "ID (NAME) STATE PARENT ...", and NAME may hold anything. */
-static bool read_task(const char *directory, struct task *task)
-{
-    char *text = read_text(format("%s/stat", directory));
-    char *end = text ? strrchr(keep(text), ')') : NULL;
-    if (!end)
-        return false;
-    *end = '\0';
-    char *rest;
-    task->id = (pid_t)strtol(text, &rest, 10);
-    task->name = rest + strlen(" (");
-    task->parent = (pid_t)strtol(end + strlen(") S"), &rest, 10);
-    long long flags = 0;
-    for (int field = 0; field < FIELDS_FROM_PARENT_TO_FLAGS; field++)
-        flags = strtoll(rest, &rest, 10);
-    task->runs_a_program = !(flags & (PF_EXITING | PF_KTHREAD));
-    return true;
-}
-
-struct pids process_family(pid_t pid)
-{
-    struct pids ids = {0}, parents = {0}, family = {0};
-    struct task task;
-    for (char **path = paths_matching("/proc/[0-9]*"); *path; path++) {
-        if (!read_task(*path, &task))
-            continue;
-        pids_add(&ids, task.id);
-        pids_add(&parents, task.parent);
-        if (task.id == pid)
-            pids_add(&family, pid);
-    }
-    /* A pid that is reused during the scan could lead back to the first. */
-    for (size_t next = 0; next < family.count; next++)
-        for (size_t i = 0; i < ids.count; i++)
-            if (parents.items[i] == family.items[next] && ids.items[i] != pid)
-                pids_add(&family, ids.items[i]);
-    return family;
-}
-
-static bool find_live_thread(pid_t pid, struct task *task)
-{
-    if (read_task(format("/proc/%d/task/%d", pid, pid), task) && task->runs_a_program)
-        return true;
-    for (char **path = paths_matching(format("/proc/%d/task/*", pid)); *path; path++)
-        if (read_task(*path, task) && task->runs_a_program)
-            return true;
-    return false;
-}
-
-static void read_program(struct process *process)
-{
-    struct program program;
-    const char *path = format("/proc/%d/exe", process->thread);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    size_t size = mapping->end - mapping->begin;
+    if (size > LARGEST_SEARCH)
         return;
-    process->program_known = program_inspect(fd, path, &program);
-    process->has_stack_protector = program.has_stack_protector;
-    close(fd);
+    char *pages = allocated(malloc(size));
+    struct modes found = {0};
+    if (read_memory(thread, mapping->begin, pages, size)) {
+        const char *mark = memmem(pages, size - sizeof found, MODES_MARK, sizeof found.mark);
+        if (mark)
+            memcpy(&found, mark, sizeof found);
+    }
+    free(pages);
+    if (found.is_known && found.raf_scan <= RAF_SCAN_OFF && found.raceguard_mode <= RACEGUARD_OFF)
+        *modes = found;
 }
 
-bool process_inspect(pid_t pid, struct process *process)
+/* The maps name a file from our root if the process shares our mounts, and otherwise from the top
+ * of its own. NULL if the process has since shut itself away from the file with chroot. */
+static const char *path_from_here(pid_t thread, const char *path)
 {
-    struct task task;
-    if (!find_live_thread(pid, &task))
-        return false;
-    *process =
-        (struct process){.pid = pid, .parent = task.parent, .thread = task.id, .name = task.name};
-    process->borrows_memory = syscall(SYS_kcmp, task.id, task.parent, KCMP_VM, 0, 0) == 0;
-    process->maps_error = process_read_maps(process);
-    read_program(process);
+    if (strcmp(proc_link(thread, "ns/mnt"), proc_link(getpid(), "ns/mnt")) == 0)
+        return path;
+    const char *root = proc_link(thread, "root");
+    size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
+    if (strncmp(path, root, length) != 0 || path[length] != '/')
+        return NULL;
+    return format("/proc/%d/root%s", thread, path + length);
+}
+
+/* On btrfs and overlayfs, stat and the maps disagree on the device and the inode's upper bits. */
+static bool is_replaced(pid_t thread, const struct proc_mapping *mapping)
+{
+    struct stat now;
+    const char *path = path_from_here(thread, mapping->path);
+    return path && stat(path, &now) == 0 && (uint32_t)now.st_ino != (uint32_t)mapping->inode;
+}
+
+static void note_guard(struct process *process, enum library guard,
+                       const struct proc_mapping *mapping, bool has_suffix)
+{
+    if (strcmp(mapping->permissions, "r--p") == 0)
+        find_modes(process->thread, mapping, &process->modes[guard]);
+    if (!strchr(mapping->permissions, 'x'))
+        return;
+    bool stale = has_suffix || is_replaced(process->thread, mapping);
+    if (stale || !process->paths[guard])
+        process->paths[guard] = format("%s", mapping->path);
+    process->guards |= 1U << guard;
+    process->stale |= (unsigned)stale << guard;
+}
+
+/* A suffix is " (deleted)", or that of a copy which was moved aside. */
+static void note_mapping(const struct proc_mapping *mapping, void *process)
+{
+    static const char *files[GUARD_COUNT];
+    const char *name = basename(mapping->path);
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
+        if (!files[guard])
+            files[guard] = library_file_name(guard);
+        size_t length = strlen(files[guard]);
+        if (strncmp(name, files[guard], length) == 0)
+            note_guard(process, guard, mapping, name[length] != '\0');
+    }
+}
+
+static void read_canary(struct process *process)
+{
+    process->borrows_memory =
+        syscall(SYS_kcmp, process->thread, process->stat.parent, KCMP_VM, 0, 0) == 0;
     if (!process->borrows_memory)
-        process->canary_error = canary_read(task.id, &process->canary);
+        process->canary_error = canary_read(process->thread, &process->canary);
+}
+
+static pid_t live_thread(pid_t pid)
+{
+    struct proc_stat stat;
+    struct pids threads = proc_threads(pid);
+    for (size_t i = 0; i < threads.count; i++)
+        if (proc_stat(threads.items[i], &stat) && stat.runs_a_program)
+            return threads.items[i];
+    return 0;
+}
+
+static bool inspect(pid_t pid, struct process *process, bool with_canary)
+{
+    *process = (struct process){.pid = pid, .thread = live_thread(pid)};
+    if (!process->thread || !proc_stat(pid, &process->stat))
+        return false;
+    /* systemd leaves this copy of itself in a service, to close the PAM session at the end. */
+    if (strcmp(process->stat.name, "(sd-pam)") == 0)
+        return false;
+    char *executable = format("%s", proc_link(process->thread, "exe"));
+    if (fnmatch("*" DELETED, executable, 0) == 0)
+        executable[strlen(executable) - strlen(DELETED)] = '\0';
+    process->executable = executable;
+    process->maps_error = proc_each_mapping(process->thread, note_mapping, process);
+    if (with_canary)
+        read_canary(process);
     /* What was read from a process on its way out means nothing. */
-    return find_live_thread(pid, &task);
+    return live_thread(pid);
+}
+
+static struct processes inspect_all(struct pids pids, bool with_canaries)
+{
+    struct processes found = {keep(calloc(pids.count + 1, sizeof *found.items)), 0};
+    for (size_t i = 0; i < pids.count; i++)
+        if (pids.items[i] != getpid())
+            found.count += inspect(pids.items[i], &found.items[found.count], with_canaries);
+    return found;
+}
+
+static bool has_canary(const struct process *process)
+{
+    return !process->borrows_memory && !process->canary_error;
+}
+
+const struct process *process_twin(struct processes all, const struct process *process)
+{
+    for (size_t i = 0; has_canary(process) && i < all.count; i++) {
+        const struct process *other = &all.items[i];
+        if (other != process && has_canary(other) && other->canary == process->canary)
+            return other;
+    }
+    return NULL;
+}
+
+/* Just after exec a process has no guard yet, and just after fork it has its parent's canary. */
+static bool may_be_starting(struct processes all, const struct process *process, bool with_canary)
+{
+    bool is_ready = process->modes[LIBRARY_RAF].is_known &&
+                    process->modes[LIBRARY_RACEGUARD].is_known && !process->canary_error &&
+                    !(with_canary && process_twin(all, process));
+    return !is_ready && !process->stat.is_asleep;
+}
+
+struct processes processes_inspect(struct pids pids, bool with_canaries)
+{
+    struct processes found = inspect_all(pids, with_canaries);
+    for (size_t i = 0; i < found.count; i++) {
+        if (may_be_starting(found, &found.items[i], with_canaries)) {
+            usleep(SETTLE_MICROSECONDS);
+            return inspect_all(pids, with_canaries);
+        }
+    }
+    return found;
+}
+
+bool process_read_program(const struct process *process, struct program *program)
+{
+    int fd = open(format("/proc/%d/exe", process->thread), O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool is_read = program_inspect(fd, process->executable, program);
+    close(fd);
+    return is_read;
 }

@@ -1,41 +1,36 @@
-/* What /proc says about one process. Its environment is never read: it proves nothing. */
+/* What can be seen of running processes. Their environment is never read: it proves nothing. */
 #pragma once
 
 #include "common/config/modes.h"
-#include "hardshim/host/libraries.h"
-
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
-
-struct pids {
-    pid_t *items;
-    size_t count;
-};
+#include "hardshim/host/proc.h"
+#include "hardshim/host/program.h"
 
 struct process {
-    pid_t pid, parent;
+    pid_t pid;
     pid_t thread; /* one that lives: the first may have ended before the others */
-    const char *name;
+    struct proc_stat stat;
+    const char *executable;
 
     int maps_error;
-    unsigned current, stale; /* sets of guards */
-    const char *copies[GUARD_COUNT];
+    unsigned guards, stale; /* the set that is mapped, and those of it whose file is gone */
+    const char *paths[GUARD_COUNT];
     struct modes modes[GUARD_COUNT];
-    bool program_known, has_stack_protector;
 
     bool borrows_memory; /* its parent's, as after vfork; then no canary is read */
     int canary_error;
-    uint64_t canary;
+    uint64_t canary; /* for comparing; it must never be shown */
 };
 
-void pids_add(struct pids *pids, pid_t pid);
+struct processes {
+    struct process *items;
+    size_t count;
+};
 
-/* A process, then its descendants. Empty if there is no such process. */
-struct pids process_family(pid_t pid);
+/* Leaves out this command, and what runs no program: kernel threads, zombies and what has ended. */
+struct processes processes_inspect(struct pids pids, bool with_canaries);
 
-/* Returns false for what runs no program: a kernel thread, a zombie, or a process that is gone. */
-bool process_inspect(pid_t pid, struct process *process);
+/* The first other process with the same canary, or NULL. Canaries must have been read. */
+const struct process *process_twin(struct processes all, const struct process *process);
 
-/* Fills in `current`, `stale`, `copies` and `modes`. Returns 0 or an errno. */
-int process_read_maps(struct process *process);
+/* Returns false if the process's executable cannot be read. */
+bool process_read_program(const struct process *process, struct program *program);

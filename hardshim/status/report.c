@@ -2,22 +2,23 @@
 
 #include "hardshim/host/libraries.h"
 
+#include <ctype.h>
 #include <stdio.h>
+#include <string.h>
 
 #define FORMAT_VERSION 1
 
 void report_subject(struct report *report, const char *kind, const char *name)
 {
-    report->root = allocated(json_pack("{si ss so}", "version", FORMAT_VERSION, "kind", kind,
-                                       "subject", json_text(name)));
-    report->problems = report_field(report, "problems", json_array());
-    report_field(report, "warnings", json_array());
+    report->root = allocated(json_pack("{si ss so s[] s[]}", "version", FORMAT_VERSION, "kind",
+                                       kind, "subject", json_text(name), "problems", "warnings"));
+    report->lines = allocated(json_array());
+    report->said = allocated(json_object());
 }
 
 void report_line(const struct report *report, const char *line)
 {
-    if (!report->as_json)
-        puts(line);
+    json_array_append_new(report->lines, json_text(line));
 }
 
 json_t *report_field(struct report *report, const char *key, json_t *value)
@@ -26,17 +27,60 @@ json_t *report_field(struct report *report, const char *key, json_t *value)
     return value;
 }
 
+static void add_once(struct report *report, const char *list, const char *message)
+{
+    if (json_object_get(report->said, message))
+        return;
+    json_object_set_new_nocheck(report->said, message, json_true());
+    json_array_append_new(json_object_get(report->root, list), json_text(message));
+}
+
 void report_warning(struct report *report, const char *message)
 {
-    json_array_append_new(json_object_get(report->root, "warnings"), json_text(message));
-    report_line(report, format("warning: %s", message));
+    add_once(report, "warnings", message);
 }
 
 void report_problem(struct report *report, enum verdict verdict, const char *message)
 {
     if (verdict > report->verdict)
         report->verdict = verdict;
-    json_array_append_new(report->problems, json_text(message));
+    add_once(report, "problems", message);
+}
+
+unsigned report_guards_to_judge(const struct report *report, unsigned guards)
+{
+    return report->required ? guards & report->required : guards;
+}
+
+static void print_each(const char *prefix, const json_t *lines)
+{
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        printf("%s%s\n", prefix, json_string_value(json_array_get(lines, i)));
+}
+
+int report_finish(struct report *report)
+{
+    static const struct {
+        const char *word, *text;
+        int status;
+    } verdicts[] = {[VERDICT_PASS] = {"pass", "pass", 0},
+                    [VERDICT_FAIL] = {"fail", "fail", 1},
+                    [VERDICT_UNKNOWN] = {"unknown", "cannot tell", 2}};
+    report_field(report, "result", json_string(verdicts[report->verdict].word));
+    if (report->as_json) {
+        json_print(json_incref(report->root));
+    } else {
+        bool is_empty_pass = report->nothing_is_guarded && report->verdict == VERDICT_PASS;
+        print_each("", report->lines);
+        print_each("warning: ", json_object_get(report->root, "warnings"));
+        print_each("problem: ", json_object_get(report->root, "problems"));
+        printf("result: %s\n",
+               is_empty_pass ? "nothing is guarded" : verdicts[report->verdict].text);
+    }
+    json_decref(report->root);
+    json_decref(report->lines);
+    json_decref(report->said);
+    return verdicts[report->verdict].status;
 }
 
 const char *guard_names(unsigned guards)
@@ -48,29 +92,25 @@ const char *guard_names(unsigned guards)
     return *names ? names + 1 : "none";
 }
 
-const char *report_shortfall(const struct report *report, unsigned guards)
+const char *missing_guards(unsigned wanted, unsigned present)
 {
-    if (report->required & ~guards)
-        return format("lacks %s", guard_names(report->required & ~guards));
-    return guards ? NULL : "has no guard";
+    if (wanted & ~present)
+        return format("lacks %s", guard_names(wanted & ~present));
+    return present ? NULL : "has no guard";
 }
 
-int report_finish(struct report *report)
+/* The form $'...' can spell any byte without sending it to the terminal. */
+const char *command_word(const char *text)
 {
-    static const struct {
-        const char *word, *line;
-        int status;
-    } verdicts[] = {[VERDICT_PASS] = {"pass", "result: pass", 0},
-                    [VERDICT_FAIL] = {"fail", "result: fail", 1},
-                    [VERDICT_UNKNOWN] = {"unknown", "result: cannot tell", 2}};
-    for (size_t i = 0; i < json_array_size(report->problems); i++)
-        report_line(report,
-                    format("problem: %s", json_string_value(json_array_get(report->problems, i))));
-    report_line(report, verdicts[report->verdict].line);
-    report_field(report, "result", json_string(verdicts[report->verdict].word));
-    if (report->as_json)
-        json_print(report->root);
-    else
-        json_decref(report->root);
-    return verdicts[report->verdict].status;
+    bool is_plain = true, needs_escapes = false;
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        is_plain &= isalnum(*c) || strchr("/._-@:+,", *c);
+        needs_escapes |= !isprint(*c) || *c == '\'';
+    }
+    if (!needs_escapes)
+        return is_plain ? text : format("'%s'", text);
+    char *word = keep(calloc(strlen(text) + 1, 4)), *end = word;
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        end += sprintf(end, isprint(*c) && !strchr("'\\", *c) ? "%c" : "\\%03o", *c);
+    return format("$'%s'", word);
 }

@@ -9,9 +9,12 @@ enum verdict { VERDICT_PASS, VERDICT_UNKNOWN, VERDICT_FAIL };
 
 struct report {
     bool as_json, enforcing, all;
-    unsigned required; /* a set of guards; if it is empty, any one will do */
+    unsigned required; /* the set of guards from --require */
     enum verdict verdict;
-    json_t *root, *problems;
+    bool nothing_is_guarded;
+    json_t *root;
+    json_t *lines; /* of the text form, which is printed last so that totals can come first */
+    json_t *said;  /* the set of problems and warnings so far */
 };
 
 /* Comes before all that follow. */
@@ -21,16 +24,21 @@ void report_subject(struct report *report, const char *kind, const char *name);
 void report_line(const struct report *report, const char *line);
 json_t *report_field(struct report *report, const char *key, json_t *value);
 
-/* Something to know that changes no verdict. */
+/* A warning changes no verdict. Neither kind of message is repeated. */
 void report_warning(struct report *report, const char *message);
-
 void report_problem(struct report *report, enum verdict verdict, const char *message);
 
-/* What the set `guards` lacks, such as "lacks raf", or NULL if it is enough. */
-const char *report_shortfall(const struct report *report, unsigned guards);
+/* Those of the set `guards` that are to be judged: all, unless --require names some. */
+unsigned report_guards_to_judge(const struct report *report, unsigned guards);
 
-/* Prints what remains, and returns the exit status. */
+/* Prints the report, and returns the exit status. */
 int report_finish(struct report *report);
 
 /* Such as "raf,raceguard"; "none" for the empty set. */
 const char *guard_names(unsigned guards);
+
+/* Such as "lacks raf", or NULL if `present` will do. With nothing `wanted`, any one guard does. */
+const char *missing_guards(unsigned wanted, unsigned present);
+
+/* `text` as one word of a command that may be pasted into a shell. */
+const char *command_word(const char *text);

@@ -72,6 +72,13 @@ def test_verdict(state, preload, required, code, expected):
     assert all(process["stack_protector"] for process in processes)
 
 
+@pytest.mark.parametrize("state, code, canary", [("fork", 0, "own"), ("raw-fork", 1, "shared")])
+def test_worker_alone_is_compared_with_its_parent(state, code, canary):
+    with idle(state, preload=[RAF]) as pid:
+        found, processes = status(status(pid)[1][1]["pid"])
+    assert (found, canaries(processes)) == (code, [canary])
+
+
 def test_i386_canaries():
     with idle(program=victim("status/i386")) as pid:
         _, processes = status(pid)
@@ -188,6 +195,9 @@ def test_odd_process_name_stays_text(scratch):
         ([""], "empty"),
         (["a", "b"], "at a time"),
         (["--require=raf"], "--require needs"),
+        (["--config", "/missing"], "No such file"),
+        (["--config", "/dev/null"], "not a regular file"),
+        (["--config", "a", "b"], "one file"),
         (["--require=rat", "sh"], "no guard rat"),
     ],
 )
@@ -240,3 +250,11 @@ def test_guards_are_seen_without_the_right_to_trace(public):
     [process] = json.loads(result.stdout)["processes"]
     assert (process["guards"]["raf"]["state"], process["canary"]) == ("current", "unknown")
     assert result.returncode == 2
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("glob, code", [("/srv/legacy/*", 0), ("/*", 1)])
+def test_process_in_a_container_is_judged_by_its_own_config(scratch, glob, code):
+    etc = Etc(scratch, f"raceguard.allow = {glob}")
+    with idle(preload=[RACEGUARD], **etc.options()) as pid:
+        assert status("--enforcing", pid)[0] == code

@@ -1,0 +1,249 @@
+#include "hardshim/status/settings.h"
+
+#include "common/config/section.h"
+#include "common/sys/glob.h"
+#include "hardshim/host/system_mode.h"
+#include "hardshim/status/loader.h"
+
+#include <pwd.h>
+#include <string.h>
+
+/* The room that a process has for each kind of exception, as in common/config/settings.c. */
+#define ROOM_FOR_GLOBS ((size_t)4 * CONFIG_SIZE_LIMIT)
+#define ROOM_FOR_UIDS 8192
+
+/* Where any user can plant a name, and what an attacker would aim it at. */
+static const char any_home[] = "/home/" ANY_NAME;
+static const char *const shared_places[] = {"/tmp", "/var/tmp", "/dev/shm", any_home, NULL};
+static const char *const system_places[] = {"/etc", "/usr", "/var", "/root", "/home", NULL};
+
+static const struct setting *next_for(const struct setting *setting, const char *program)
+{
+    while (setting && setting->section && strcmp(setting->section, program) != 0 &&
+           config_match_section(setting->section, program) != SECTION_OURS)
+        setting = setting->next;
+    return setting;
+}
+
+struct program_settings settings_for(const struct setting *all, const char *program,
+                                     struct mode drop_in)
+{
+    struct program_settings result = {.all = all, .program = program};
+    struct settings merged = {0};
+    for (const struct setting *at = all; (at = next_for(at, program)); at = at->next)
+        if (settings_apply_mode(&merged, &at->value))
+            result.last[at->value.key] = at;
+    if (drop_in.audit) {
+        merged.raceguard_mode = RACEGUARD_AUDIT;
+        result.last[KEY_MODE] = NULL;
+    }
+    if (drop_in.hardened)
+        merged.raceguard_level = LEVEL_HARDENED;
+    modes_from(&merged, &result.modes);
+    return result;
+}
+
+const char *weakness_of(enum library guard, const struct modes *modes, bool enforcing)
+{
+    if (guard == LIBRARY_RAF)
+        return modes->raf_scan == RAF_SCAN_OFF ? "libraf is off" : NULL;
+    if (modes->raceguard_mode == RACEGUARD_OFF)
+        return "the race guard is off";
+    if (enforcing && modes->raceguard_mode == RACEGUARD_AUDIT)
+        return "the race guard only audits";
+    return enforcing && modes->has_lax_rule ? "a rule refuses nothing" : NULL;
+}
+
+const char *enforce_command(const char *target, unsigned guards, bool hardened)
+{
+    return format("hardshim enable%s%s %s",
+                  guards == 1U << LIBRARY_RACEGUARD ? " --only raceguard" : "",
+                  hardened ? " --hardened" : "", command_word(target));
+}
+
+static const char *comment_out_command(const struct setting *setting)
+{
+    return format("sed -i '%us/^/#/' %s", setting->line, command_word(setting->path));
+}
+
+static void blame(struct report *report, const struct setting *setting, const char *effect,
+                  const char *command)
+{
+    report_problem(report, VERDICT_FAIL,
+                   format("%s:%u sets %s to %s%s, so %s; run: %s", quoted(setting->path),
+                          setting->line, quoted(setting->name), quoted(setting->value.text),
+                          setting->section ? format(" for %s", quoted(setting->section)) : "",
+                          effect, command));
+}
+
+/* A line is to blame if it would weaken the guard all by itself. */
+void judge_modes(struct report *report, const struct program_settings *settings, enum library guard)
+{
+    if (!weakness_of(guard, &settings->modes, report->enforcing))
+        return;
+    for (enum config_key key = 0; key < KEY_COUNT; key++) {
+        const struct setting *setting = settings->last[key];
+        if (!setting)
+            continue;
+        struct settings alone = {.raceguard_level = settings->modes.raceguard_level};
+        struct modes modes = {0};
+        settings_apply_mode(&alone, &setting->value);
+        modes_from(&alone, &modes);
+        const char *effect = weakness_of(guard, &modes, true);
+        if (effect && strcmp(setting->path, MODE_FILE) == 0)
+            blame(report, setting, effect,
+                  enforce_command("--system", guards_system_wide(), system_mode_read().hardened));
+        else if (effect)
+            blame(report, setting, effect, comment_out_command(setting));
+    }
+}
+
+/* Whether the glob matches whatever lies in one of the places, or whatever lies deep below it. */
+static bool covers_one_of(const char *glob, size_t length, const char *const *places)
+{
+    glob = format("%.*s", (int)length, glob);
+    for (; *places; places++) {
+        char path[128];
+        char *end = stpcpy(path, *places);
+        for (int depth = 0; depth < 4; depth++) {
+            end = stpcpy(end, "/" ANY_NAME);
+            if (glob_match(glob, path))
+                return true;
+        }
+    }
+    return false;
+}
+
+static size_t link_length(const struct config_value *value)
+{
+    return config_glob_length(value->text, value->number);
+}
+
+static size_t target_length(const struct config_value *value)
+{
+    return config_glob_length(value->target, strlen(value->target));
+}
+
+static const char *effect_if_too_wide(const struct config_value *value)
+{
+    if (value->key == KEY_ALLOW && covers_one_of(value->text, strlen(value->text), shared_places))
+        return "no rule applies in places where any user can plant a link";
+    if (value->key == KEY_LINK && covers_one_of(value->text, link_length(value), shared_places) &&
+        covers_one_of(value->target, target_length(value), system_places))
+        return "any user's link to the system's files is followed";
+    return NULL;
+}
+
+struct exceptions {
+    size_t allow_bytes, link_bytes, uid_count;
+    uint32_t uids[ROOM_FOR_UIDS];
+};
+
+/* Returns false if there is no room. */
+static bool add_exception(struct exceptions *used, const struct config_value *value)
+{
+    size_t size = strlen(value->text) + 1;
+    if (value->key == KEY_TRUST) {
+        const char *accounts = value->text;
+        while (used->uid_count < ROOM_FOR_UIDS &&
+               config_next_account(&accounts, &used->uids[used->uid_count]))
+            used->uid_count++;
+        return !*accounts;
+    }
+    if (value->key == KEY_ALLOW)
+        return (used->allow_bytes += size) < ROOM_FOR_GLOBS;
+    if (value->key != KEY_LINK)
+        return true;
+    bool fits = used->link_bytes + size < ROOM_FOR_GLOBS;
+    used->link_bytes += link_length(value) + target_length(value) + 2;
+    return fits;
+}
+
+static bool trusts_every_account(const struct exceptions *used)
+{
+    bool trusted = true;
+    setpwent();
+    for (const struct passwd *account; trusted && (account = getpwent());) {
+        trusted = account->pw_uid == 0;
+        for (size_t i = 0; i < used->uid_count; i++)
+            trusted |= used->uids[i] == account->pw_uid;
+    }
+    endpwent();
+    return trusted;
+}
+
+static void check_exceptions(struct report *report, const struct program_settings *settings,
+                             bool enforcing)
+{
+    struct exceptions used = {0};
+    const struct setting *last_trust = NULL, *first_dropped = NULL;
+    for (const struct setting *at = settings->all; (at = next_for(at, settings->program));
+         at = at->next) {
+        if (!add_exception(&used, &at->value) && !first_dropped)
+            first_dropped = at;
+        if (at->value.key == KEY_TRUST)
+            last_trust = at;
+        const char *effect = enforcing ? effect_if_too_wide(&at->value) : NULL;
+        if (effect)
+            blame(report, at, effect, comment_out_command(at));
+    }
+    if (first_dropped)
+        config_report_error(report, first_dropped->path, first_dropped->line,
+                            "processes drop exceptions from here on, as they have room for only "
+                            "256 KiB of each kind and 8,192 uids; merge lines with globs",
+                            edit_command(first_dropped->path, first_dropped->line));
+    if (enforcing && last_trust && trusts_every_account(&used))
+        blame(report, last_trust, "every account is trusted", comment_out_command(last_trust));
+}
+
+void judge_exceptions(struct report *report, const struct program_settings *settings)
+{
+    check_exceptions(report, settings, report->enforcing);
+}
+
+void judge_settings(struct report *report, const struct program_settings *settings, unsigned guards)
+{
+    guards = report_guards_to_judge(report, guards);
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+        if (guards & 1U << guard)
+            judge_modes(report, settings, guard);
+    if (guards & 1U << LIBRARY_RACEGUARD)
+        judge_exceptions(report, settings);
+}
+
+/* A section's name stands in for the programs that it matches. */
+void judge_sections(struct report *report, const struct setting *all, unsigned guards)
+{
+    const char *previous = NULL;
+    for (const struct setting *at = all; at; previous = at->section, at = at->next) {
+        if (at != all && at->section == previous)
+            continue;
+        struct program_settings settings =
+            settings_for(all, at->section ? at->section : ANY_PROGRAM, (struct mode){0});
+        check_exceptions(report, &settings, false);
+        judge_settings(report, &settings, guards);
+    }
+}
+
+const char *mode_name(enum library guard, const struct modes *modes)
+{
+    if (!modes->is_known)
+        return NULL;
+    if (guard == LIBRARY_RAF)
+        return config_word(KEY_SCAN, modes->raf_scan);
+    return config_word(KEY_MODE, modes->raceguard_mode);
+}
+
+const char *level_name(const struct modes *modes)
+{
+    if (!modes->is_known)
+        return NULL;
+    return config_word(KEY_LEVEL, modes->raceguard_level != LEVEL_STANDARD);
+}
+
+void describe_modes(json_t *object, enum library guard, const struct modes *modes)
+{
+    json_object_set_new(object, "mode", json_text(mode_name(guard, modes)));
+    if (guard == LIBRARY_RACEGUARD)
+        json_object_set_new(object, "level", json_text(level_name(modes)));
+}
