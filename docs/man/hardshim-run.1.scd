@@ -10,20 +10,23 @@ hardshim-run - run a command under the guards
 
 # DESCRIPTION
 
-Executes _command_ with both guards added to the end of *LD_PRELOAD*. Its children
-inherit them.
+Runs _command_ with both guards at the end of *LD_PRELOAD*. Its children inherit them.
 
-It refuses a program that the preload cannot reach: one that is static, setuid,
-setgid, has file capabilities, uses musl, is built for another architecture than
-hardshim, or cannot be read. For a script it checks the interpreter, also through
-*env*(1). A set-id program that has been wrapped is run, with a warning.
+```
+hardshim run --audit -- ./nightly-job.sh
+```
+
+It refuses a program that would run unguarded: one that is static, uses musl, is
+built for another architecture, cannot be read, or is set-id and not wrapped. For a
+script it checks the interpreter, also through *env*(1).
 
 It warns about a Go program, whose system calls bypass the guards, and about a
-command that asks systemd to start a service, such as *apachectl start*. For that,
+command that has systemd start a service, such as *apachectl start*. For a service,
 use *hardshim-enable*(1).
 
-Only _command_ itself is checked, not what it executes later. *hardshim-status*(1)
-shows those.
+A child that is static or set-id, or that gets a fresh environment as from *env -i* or
+*sudo*, is unguarded. *hardshim status* _pid_ shows such children, and
+*hardshim enable --system* covers all but the static ones.
 
 # OPTIONS
 

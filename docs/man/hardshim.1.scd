@@ -16,11 +16,22 @@ hardshim gets two guards into programs, shows whether they are there, and takes
 them out again. *libraf*(7) gives every forked child its own stack canary.
 *libraceguard-lite*(7) refuses temp-file and symlink races.
 
+To guard one service:
+
+```
+hardshim enable nginx
+systemctl restart nginx
+hardshim status nginx
+```
+
+# SUBCOMMANDS
+
 *run*
 	Runs one command under the guards. See *hardshim-run*(1).
 
 *status*
-	Tells whether a process, a unit or a program is protected. See
+	Tells whether the machine, a service, a process or a program is guarded, and
+	checks config files. See
 	*hardshim-status*(1).
 
 *scan*

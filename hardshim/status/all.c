@@ -163,7 +163,11 @@ static void list_set_id(struct report *report, struct listing *listing)
         struct program_settings settings =
             settings_for(config_settings(""), *path, (struct mode){0});
         judge_settings(report, &settings, guards);
-        add_row(listing, *path, guards ? STATE_GUARDED : STATE_UNGUARDED, guards, settings.modes);
+        enum state state = guards ? STATE_GUARDED : STATE_UNGUARDED;
+        for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+            if ((guards & 1U << guard) && weakness_of(guard, &settings.modes, false))
+                state = STATE_UNGUARDED;
+        add_row(listing, *path, state, guards, settings.modes);
     }
 }
 

@@ -150,6 +150,8 @@ static void judge_guard(struct group *group, const struct process *process, enum
         now = next;
     const char *weakness = weakness_of(guard, now, true);
     bool fails = weakness_of(guard, now, report->enforcing);
+    if (weakness_of(guard, now, false) && weakness_of(guard, next, false))
+        group->state = MAX(group->state, STATE_UNGUARDED);
     if (fails)
         judge_modes(report, settings, guard);
     if (fails && guard == LIBRARY_RACEGUARD && group->unit)

@@ -4,6 +4,7 @@
 #include "hardshim/status/settings.h"
 #include "hardshim/status/subjects.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 
@@ -150,8 +151,12 @@ void status_of_unit(struct report *report, struct unit unit)
         json_array_append_new(names, json_text(workers.items[i].name));
         report_line(report, format("unit: %s", quoted(workers.items[i].name)));
     }
+    /* The processes of a slice or scope are not one service's, to be restarted together. */
+    bool is_service = fnmatch("*.service", unit.name, 0) == 0;
     for (int i = 0; i < workers.count; i++)
-        list_processes(report, &workers.items[i], unit_pids(workers.items[i]), 0);
+        list_processes(report, is_service ? &workers.items[i] : NULL, unit_pids(workers.items[i]),
+                       0);
+    const char *first = workers.count ? workers.items[0].name : unit.name;
     require_some(report, format("%s runs no program; run: systemctl start %s", quoted(unit.name),
-                                command_word(unit.name)));
+                                command_word(first)));
 }

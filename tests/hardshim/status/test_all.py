@@ -76,6 +76,24 @@ def test_from_nothing_to_enforcing(system):
         problems = check(machine, "--all", "--enforcing", status=1)["problems"]
         assert problems[0].startswith("/etc/hardshim.conf:3 ")
 
+        off = "echo 'raceguard.mode = off' >/etc/hardshim.conf.d/off.conf"
+        machine.run("sh", "-c", off)
+        follow(machine, ["systemctl restart cron"])
+        report = check(machine, "--all", status=1)
+        assert report["totals"]["set_id"]["guarded"] == report["totals"]["services"]["guarded"] == 0
+
+
+def test_unit_that_overrides_its_drop_in(system):
+    with booted(system) as machine:
+        machine.run(HARDSHIM, "enable", "cron")
+        for line, cause in ("RACEGUARD_MODE=off", "sets RACEGUARD_MODE"), ("LD_PRELOAD=", "lacks"):
+            override = system.path("/etc/systemd/system/cron.service.d/override.conf")
+            override.write_text(f"[Service]\nEnvironment={line}\n")
+            follow(machine, ["systemctl daemon-reload", "systemctl restart cron"])
+            report = check(machine, "--all", "--enforcing", status=1)
+            assert report["problems"][0].startswith(f"cron.service {cause}")
+            assert report["restart"] == []
+
 
 def test_umbrella_answers_for_its_server(system):
     with booted(system) as machine:

@@ -1,6 +1,7 @@
 """hardshim status, on program files."""
 
 import os
+import platform
 import shutil
 
 import pytest
@@ -124,3 +125,16 @@ def test_system_wide_preload_reaches_a_script_but_no_static_program(scratch):
     assert raf_state(etc, script) == (0, "system")
     assert not (scratch / "ran").exists()
     assert raf_state(etc, victim("status/i386")) == (1, "absent")
+
+
+@pytest.mark.parametrize("token", ["$LIB", "${LIB}"])
+def test_entry_is_completed_as_the_loader_completes_it(scratch, token):
+    etc = Etc(scratch, preload=[f"{scratch}/{token}/{RAF.name}"])
+    assert raf_state(etc, "/usr/bin/true") == (1, "absent")
+    for name in "lib", "lib64", f"lib/{platform.machine()}-linux-gnu":
+        (scratch / name).mkdir()
+        shutil.copy(RAF, scratch / name)
+    _, report = status(etc, "/usr/bin/true")
+    assert (
+        report["guards"]["raf"]["path"] in run(["cat", "/proc/self/maps"], **etc.options()).stdout
+    )
