@@ -88,6 +88,8 @@ def _copy(files: int, per_directory: int, again: bool, peaks: list[int], side: s
         taken = time.perf_counter_ns() - begun
         if side == "ours":
             peaks.append(int(peak.read_text()) * 1024)
+            # This waits for a deletion in the background, which would slow the next round.
+            _must([HARDSHIM, "txn", "--clean", tree])
     return taken
 
 

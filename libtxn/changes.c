@@ -1,6 +1,6 @@
 /* The list is for reviewing an untrusted program's work, and a program can set sizes and times. So
- * an entry counts as untouched only by its inode and ctime, where those tell, and any other is
- * compared in full. */
+ * an entry counts as untouched only by its inode and ctime, where those are reliable, and any other
+ * is compared in full. */
 #include "libtxn/changes.h"
 
 #include "libtxn/compare.h"
@@ -19,8 +19,8 @@ struct listing {
     const struct txn *txn;
     struct manifest manifest;
     bool only_set_id;
-    bool reads_every_file;     /* where a write through a mapping can leave the ctime alone */
-    bool seeks_any, has_found; /* the walk ends at the first change */
+    bool reads_every_file;          /* where a write through a mapping can leave the ctime alone */
+    bool stops_at_first, has_found; /* the walk ends at the first change */
     change_hook *found;
     void *context;
 };
@@ -60,7 +60,7 @@ static enum change_kind compare(const struct listing *listing, const struct entr
         !has_same_flags_and_xattrs(entry, original))
         return ATTRIBUTES;
     if ((!is_directory && now.modified != then->modified) ||
-        (listing->seeks_any && !is_untouched && has_unlisted_change(listing, entry, &old)))
+        (listing->stops_at_first && !is_untouched && has_unlisted_change(listing, entry, &old)))
         return TOUCHED;
     return UNCHANGED;
 }
@@ -139,7 +139,7 @@ static bool enter(struct visitor *visitor, const struct entry *entry)
 static bool walk(struct listing *listing)
 {
     listing->visitor = (struct visitor){.label = listing->txn->store.target_path, .enter = enter};
-    listing->reads_every_file = contents_change_silently(listing->txn->tree);
+    listing->reads_every_file = ctime_can_miss_writes(listing->txn->tree);
     manifest_open(&listing->manifest, listing->txn->slot.fd, BEFORE);
     bool ok = tree_visit(listing->txn->tree, &listing->visitor);
     if (ok)
@@ -164,7 +164,7 @@ static void note(const struct change *change, void *has_found)
 
 bool changes_exist(const struct txn *txn)
 {
-    struct listing listing = {.txn = txn, .seeks_any = true, .found = note};
+    struct listing listing = {.txn = txn, .stops_at_first = true, .found = note};
     listing.context = &listing.has_found;
     size_t told = strlen(message_text());
     bool whole = walk(&listing);

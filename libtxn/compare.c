@@ -19,14 +19,14 @@ static int open_beneath(int root, const char *path)
     for (const char *slash; directory >= 0 && (slash = strchr(path, '/')); path = slash + 1) {
         snprintf(name, sizeof name, "%.*s", (int)(slash - path), path);
         int next = openat(directory, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        release(directory);
+        close_fd(directory);
         directory = next;
     }
     int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     int fd = directory < 0 ? -1 : openat(directory, *path ? path : ".", flags);
     if (fd >= 0)
         fcntl(fd, F_SETFL, O_NONBLOCK | O_NOATIME);
-    release(directory);
+    close_fd(directory);
     return fd;
 }
 
@@ -50,8 +50,8 @@ bool has_same_contents(const struct entry *entry, int root, const char *path)
         return false;
     int new_fd = open_beneath(node->parent, node->name), old_fd = open_beneath(root, path);
     bool equal = new_fd >= 0 && old_fd >= 0 && contents_are_equal(new_fd, old_fd, old.st_size);
-    release(new_fd);
-    release(old_fd);
+    close_fd(new_fd);
+    close_fd(old_fd);
     return equal;
 }
 
@@ -63,7 +63,7 @@ bool has_same_flags_and_xattrs(const struct entry *entry, int root)
     new.fd = open_beneath(new.parent, new.name);
     old.fd = open_beneath(old.parent, old.name);
     bool equal = flags_are_equal(new.fd, old.fd) && xattrs_are_equal(new, old);
-    release(new.fd);
-    release(old.fd);
+    close_fd(new.fd);
+    close_fd(old.fd);
     return equal;
 }

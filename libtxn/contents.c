@@ -22,12 +22,12 @@ enum writers contents_writers(int fd)
     return NO_WRITER;
 }
 
-void contents_admit_writers(int fd)
+void contents_drop_lease(int fd)
 {
     fcntl(fd, F_SETLEASE, F_UNLCK);
 }
 
-bool contents_change_silently(int directory)
+bool ctime_can_miss_writes(int directory)
 {
     struct statfs system;
     return fstatfs(directory, &system) != 0 || system.f_type == TMPFS_MAGIC ||
@@ -117,4 +117,11 @@ bool contents_are_equal(int a, int b, off_t size)
     off_t compared = 0;
     return data_is_in_both(a, b, size, &compared) &&
            (compared == size || data_is_in_both(b, a, size, &compared));
+}
+
+uint64_t fnv1a(uint64_t hash, const char *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ (unsigned char)bytes[i]) * UINT64_C(0x100000001b3);
+    return hash;
 }

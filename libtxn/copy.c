@@ -11,7 +11,7 @@
 #include "libtxn/flags.h"
 #include "libtxn/manifest.h"
 #include "libtxn/message.h"
-#include "libtxn/xattrs.h"
+#include "libtxn/metadata.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -92,67 +92,20 @@ static bool check(const struct copying *copying, const struct entry *entry)
            fail(found.error, "%s %s", SHOWN_IN(copying->visitor.label, entry->path), found.text);
 }
 
-static struct timespec timespec_of(struct statx_timestamp time)
-{
-    return (struct timespec){time.tv_sec, time.tv_nsec};
-}
-
-static bool set_mode(struct node node, mode_t mode)
-{
-    if (node.fd >= 0)
-        return fchmod(node.fd, mode) == 0;
-    return fchmodat(node.parent, node.name, mode, 0) == 0;
-}
-
-static bool set_times(struct node node, const struct statx *status)
-{
-    const struct timespec times[] = {timespec_of(status->stx_atime),
-                                     timespec_of(status->stx_mtime)};
-    if (node.fd >= 0)
-        return futimens(node.fd, times) == 0;
-    return utimensat(node.parent, node.name, times, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
-/* The owner is set first, since that clears set-id bits and capabilities. `*inode` is the copy's.
- */
-static bool copy_metadata(const struct copying *copying, const struct entry *entry, struct node to,
-                          uint64_t *inode)
-{
-    const struct statx *status = &entry->status;
-    struct at_path at = at_path_of(to);
-    int flags = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH;
-    mode_t mode = status->stx_mode & ALLPERMS;
-    struct stat made;
-    if (fstatat(at.fd, at.name, &made, flags) != 0)
-        return fail_at(&copying->visitor, entry, "copy");
-    *inode = made.st_ino;
-    bool has_owner = made.st_uid == status->stx_uid && made.st_gid == status->stx_gid;
-    if (!has_owner && fchownat(at.fd, at.name, status->stx_uid, status->stx_gid, flags) != 0)
-        return fail_at(&copying->visitor, entry, "keep the owner and group of");
-    if (!xattrs_copy(entry->node, to, NULL, NULL))
-        return fail_at(&copying->visitor, entry, "keep the extended attributes of");
-    bool has_mode = S_ISLNK(made.st_mode) || (made.st_mode & ALLPERMS) == mode;
-    if (!has_mode && !set_mode(to, mode))
-        return fail_at(&copying->visitor, entry, "keep the mode of");
-    if (!set_times(to, status))
-        return fail_at(&copying->visitor, entry, "keep the times of");
-    return true;
-}
-
 /* A process that already has the file open may change its data and not its ctime, so the record of
  * such a file gets a checksum. */
 static bool copy_file(struct copying *copying, const struct entry *entry, struct node to,
                       struct record *record)
 {
     enum writers writers = contents_writers(entry->node.fd);
-    contents_admit_writers(entry->node.fd);
+    contents_drop_lease(entry->node.fd);
     if (writers == A_WRITER && !message_is_long())
         tell("warning: %s is open for writing; the commit will fail unless it is closed unchanged",
              SHOWN_IN(copying->visitor.label, entry->path));
     mode_t mode = (record->mode & ACCESSPERMS) | S_IWUSR;
     to.fd = openat(to.parent, to.name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (to.fd >= 0 && !flags_copy(entry->node.fd, to.fd)) {
-        release(to.fd);
+        close_fd(to.fd);
         return fail_at(&copying->visitor, entry, "keep the chattr flags of");
     }
     bool ok =
@@ -162,7 +115,7 @@ static bool copy_file(struct copying *copying, const struct entry *entry, struct
         ok = record->sum != 0;
     }
     if (ok)
-        ok = copy_metadata(copying, entry, to, &record->copy);
+        ok = copy_metadata(&copying->visitor, entry, to, &record->copy);
     else
         fail_at(&copying->visitor, entry, "copy");
     if (to.fd >= 0 && close(to.fd) != 0 && ok)
@@ -188,7 +141,7 @@ static bool copy_leaf(struct copying *copying, const struct entry *entry, struct
         return copy_file(copying, entry, to, record);
     if (!make_special(entry, to))
         return fail_at(&copying->visitor, entry, "copy");
-    return copy_metadata(copying, entry, to, &record->copy);
+    return copy_metadata(&copying->visitor, entry, to, &record->copy);
 }
 
 static bool add_name(int links, const char *name, struct node to, bool is_last_name)
@@ -259,7 +212,7 @@ static bool leave(struct visitor *visitor, const struct entry *directory)
 {
     struct copying *copying = (struct copying *)visitor;
     int *made = &copying->targets[directory->depth + 1];
-    if (!copy_metadata(copying, directory, (struct node){-1, "", *made}, &(uint64_t){0}))
+    if (!copy_metadata(&copying->visitor, directory, (struct node){-1, "", *made}, &(uint64_t){0}))
         return false;
     close(*made);
     *made = -1;
@@ -316,20 +269,20 @@ static bool copy_and_record(int root, struct copying *copying, int slot)
 bool copy_tree(int root, const char *label, const struct slot *slot, progress_hook *progress,
                bool *has_other_groups)
 {
-    struct copying copying = {
-        .visitor = {label, .opens_files = true, .settles = true, .enter = enter, .leave = leave},
-        .progress = progress,
-        .links = -1,
-        .self = geteuid(),
-        .group = getegid(),
-        .always_sum = contents_change_silently(root)};
+    struct copying copying = {.visitor = {label, .opens_files = true, .waits_for_clock = true,
+                                          .enter = enter, .leave = leave},
+                              .progress = progress,
+                              .links = -1,
+                              .self = geteuid(),
+                              .group = getegid(),
+                              .always_sum = ctime_can_miss_writes(root)};
     copying.targets[0] = slot->fd;
     for (int depth = 1; depth < MAX_DEPTH + 2; depth++)
         copying.targets[depth] = -1;
     bool ok = copy_and_record(root, &copying, slot->fd);
     *has_other_groups = copying.has_other_groups;
-    release(copying.links);
+    close_fd(copying.links);
     for (int depth = 1; depth < MAX_DEPTH + 2; depth++)
-        release(copying.targets[depth]);
+        close_fd(copying.targets[depth]);
     return ok;
 }

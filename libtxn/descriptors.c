@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-void release(int fd)
+void close_fd(int fd)
 {
     int saved = errno;
     if (fd >= 0)
@@ -22,7 +22,7 @@ bool is_mount_root(int parent, const char *name, const struct statx *status)
         return status->stx_attributes & STATX_ATTR_MOUNT_ROOT;
     int fd = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     bool crosses = fd >= 0 && renameat(fd, ".", parent, ".") != 0 && errno == EXDEV;
-    release(fd);
+    close_fd(fd);
     return crosses;
 }
 
@@ -32,7 +32,7 @@ DIR *stream_from(int fd)
         return NULL;
     DIR *stream = fdopendir(fd);
     if (!stream)
-        release(fd);
+        close_fd(fd);
     return stream;
 }
 

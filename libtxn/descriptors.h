@@ -9,7 +9,7 @@
 #define OPEN_DIRECTORY (O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
 /* Closes `fd` unless it is -1, and keeps errno. */
-void release(int fd);
+void close_fd(int fd);
 
 /* Whether `name` in `parent`, with this status, is the root of a mount. Before Linux 5.8 that
  * can be told only of a directory. */

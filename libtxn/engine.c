@@ -1,9 +1,4 @@
-/* Copy, work, validate, swap.
- *
- * A write can land between the validation and the swap, so the outgoing tree is validated once
- * more, and is swapped back if that fails. A write later still, through a descriptor or working
- * directory in the old tree, is found when that tree is due to be deleted.
- */
+/* A transaction copies the directory, lets its caller work on the copy, and swaps the two. */
 #include "libtxn/engine.h"
 
 #include "libtxn/changes.h"
@@ -11,8 +6,6 @@
 #include "libtxn/manifest.h"
 #include "libtxn/message.h"
 #include "libtxn/placeholder.h"
-#include "libtxn/rivals.h"
-#include "libtxn/validate.h"
 #include "txn.h"
 
 #include <errno.h>
@@ -34,8 +27,8 @@ static bool open_store(struct store *store, const char *directory, unsigned flag
 
 static void end(struct txn *txn)
 {
-    release(txn->original);
-    release(txn->tree);
+    close_fd(txn->original);
+    close_fd(txn->tree);
     placeholder_remove(&txn->store);
     store_close(&txn->store);
 }
@@ -125,88 +118,6 @@ void engine_keep(struct txn *txn)
     end(txn);
 }
 
-struct swap {
-    const struct store *store;
-    const struct slot *slot;
-    struct validation outgoing;
-    cancel_hook *cancelled;
-    bool sync, force;
-    bool was_visible; /* the incoming tree has been in the target's place, if only for a moment */
-    bool stands;      /* it is there now */
-};
-
-static bool exchange(struct swap *swap)
-{
-    const struct store *store = swap->store;
-    if (renameat2(swap->slot->fd, TREE, store->parent, store->target, RENAME_EXCHANGE) != 0)
-        return fail(errno, "cannot swap %s: %m%s", SHOWN(store->target_path),
-                    errno == EACCES
-                        ? "; you must be able to write it, its parent and the new top directory"
-                        : "");
-    swap->was_visible = true;
-    swap->stands = !swap->stands;
-    return true;
-}
-
-static bool stop_at_mount(struct visitor *visitor, const struct entry *entry)
-{
-    return !entry->is_mount ||
-           fail(EXDEV, "%s has a mount at %.250s, which would go with it; unmount that first",
-                SHOWN(visitor->label), SHOWN(entry->path));
-}
-
-/* All that --force does not overrule. */
-static bool has_no_mount(const struct swap *swap, int root)
-{
-    struct visitor visitor = {.label = swap->store->target_path, .enter = stop_at_mount};
-    size_t told = strlen(message_text());
-    if (!tree_visit(root, &visitor) && errno == EXDEV)
-        return false;
-    message_cut(told);
-    return true;
-}
-
-static bool outgoing_is_unchanged(struct swap *swap, int root)
-{
-    swap->outgoing.root = root;
-    bool unchanged =
-        root >= 0 && (swap->force ? has_no_mount(swap, root) : tree_is_unchanged(swap->outgoing));
-    release(root);
-    return unchanged;
-}
-
-static bool make_durable(const struct swap *swap)
-{
-    return !swap->sync || (fsync(swap->store->parent) == 0 && fsync(swap->slot->fd) == 0) ||
-           fail(EIO, "%s is swapped, but that may not be on disk: %s",
-                SHOWN(swap->store->target_path), strerror(errno));
-}
-
-static bool conflict(void)
-{
-    errno = EAGAIN;
-    return false;
-}
-
-static bool swap_trees(struct swap *swap)
-{
-    if (!rivals_warn(swap->store, swap->slot) ||
-        !outgoing_is_unchanged(swap, store_open_target(swap->store)))
-        return conflict();
-    if (swap->cancelled && swap->cancelled())
-        return fail(ECANCELED, "interrupted; %s is untouched", SHOWN(swap->store->target_path));
-    if (!exchange(swap))
-        return false;
-    swap->outgoing.moved = true;
-    if (outgoing_is_unchanged(swap, slot_open_tree(swap->slot)))
-        return make_durable(swap);
-    if (!exchange(swap))
-        return false;
-    make_durable(swap);
-    tell("that came in the last instant, so the swap was made and taken back");
-    return conflict();
-}
-
 static void tell_privilege(const struct change *change, void *count)
 {
     if (change->privilege && ++*(size_t *)count <= MAX_WARNINGS)
@@ -228,13 +139,13 @@ static bool flush(const struct store *store, const struct slot *slot)
            fail(errno, "cannot write the new %s to disk: %m", SHOWN(store->target_path));
 }
 
-/* AFTER appears whole, so that a copy is never kept for a record that a crash has cut short. */
+/* AFTER gets its name only once it and the tree are on disk. */
 static bool prepare(const struct txn *txn, bool sync)
 {
     const char *path = txn->store.target_path;
     int slot = txn->slot.fd;
     bool has_set_id;
-    if (!manifest_take(txn->tree, path, slot, UNFINISHED, &has_set_id) ||
+    if (!manifest_write(txn->tree, path, slot, UNFINISHED, &has_set_id) ||
         (has_set_id && !tell_privileges(txn)) || (sync && !flush(&txn->store, &txn->slot)))
         return false;
     return (renameat(slot, UNFINISHED, slot, AFTER) == 0 && (!sync || fsync(slot) == 0)) ||
@@ -246,9 +157,10 @@ static bool commit_nothing(struct txn *txn, struct swap *swap)
 {
     const struct store *store = &txn->store;
     store_lock(store);
-    if (!outgoing_is_unchanged(swap, store_open_target(store))) {
+    if (!swap_outgoing_is_unchanged(swap, store_open_target(store))) {
         engine_keep(txn);
-        return conflict();
+        errno = EAGAIN;
+        return false;
     }
     bool ok = !swap->sync || flush(store, &txn->slot);
     discard(txn);
@@ -273,8 +185,8 @@ bool engine_commit(struct txn *txn, unsigned flags, cancel_hook *cancelled)
     slots_tidy(store);
     errno = error;
     ok = ok && swap_trees(&swap);
-    txn->was_swapped = swap.stands;
-    if (swap.stands)
+    txn->was_swapped = swap.is_swapped;
+    if (swap.is_swapped)
         slot_make_previous(store, &txn->slot);
     else if ((flags & TXN_DISCARD) && !swap.was_visible)
         slot_delete(store, &txn->slot);
@@ -310,14 +222,14 @@ static bool undo(const struct store *store, struct slot *slot, unsigned flags,
     bool pristine = usable && slot_is_unchanged(store, slot, BEFORE,
                                                 "has a saved tree that someone went on using:");
     bool ok = usable && (!sync || flush(store, slot)) && swap_trees(&swap);
-    if (!swap.stands && usable && errno == EAGAIN)
+    if (!swap.is_swapped && usable && errno == EAGAIN)
         tell("the tree from before the commit is %s", SHOWN(slot_tree_path(store, slot).text));
-    if (swap.stands && !pristine)
+    if (swap.is_swapped && !pristine)
         slot_keep(store, slot, "it is restored with those changes, and the undone tree");
-    else if (swap.stands && swap.force)
+    else if (swap.is_swapped && swap.force)
         slot_keep(store, slot, "the displaced tree");
     else
-        release(slot->fd);
+        close_fd(slot->fd);
     return ok;
 }
 
@@ -333,7 +245,7 @@ bool engine_undo(const char *directory, unsigned flags, cancel_hook *cancelled)
     } else if (!(flags & FORCE ? placeholder_make(&store) : store_has_target(&store))) {
         fail(ENOENT, "%s does not exist; the tree from before the commit is %s",
              SHOWN(store.target_path), SHOWN(slot_tree_path(&store, &slot).text));
-        release(slot.fd);
+        close_fd(slot.fd);
     } else {
         ok = undo(&store, &slot, flags, cancelled);
     }

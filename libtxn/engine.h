@@ -3,19 +3,15 @@
 #pragma once
 
 #include "libtxn/copy.h"
+#include "libtxn/swap.h"
 #include "libtxn/transaction.h"
 
 /* Flags beside those of txn.h, which only the command gives. */
-#define MAY_BE_ABSENT 0x100U /* the directory need not exist */
-#define ONLY_IF_CHANGED                                                                            \
-    0x200U           /* a commit that would change nothing leaves the tree and its undo            \
-                      */
-#define FORCE 0x400U /* an undo goes ahead despite later changes, and keeps them */
+#define MAY_BE_ABSENT 0x100U   /* the directory need not exist */
+#define ONLY_IF_CHANGED 0x200U /* a commit that would change nothing swaps nothing */
+#define FORCE 0x400U           /* an undo goes ahead despite later changes, and keeps them */
 
 bool engine_begin(struct txn *txn, const char *directory, unsigned flags, progress_hook *progress);
-
-/* Asked just before a swap. Unless it returns 0, that fails with ECANCELED. It may be NULL. */
-typedef int cancel_hook(void);
 
 /* Each of these ends the transaction. */
 bool engine_commit(struct txn *txn, unsigned flags, cancel_hook *cancelled);

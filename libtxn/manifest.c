@@ -67,41 +67,41 @@ void manifest_abandon(FILE *file)
     errno = saved;
 }
 
-struct taking {
+struct writing {
     struct visitor visitor;
     FILE *file;
     bool has_set_id;
 };
 
-static bool take_entry(struct visitor *visitor, const struct entry *entry)
+static bool write_entry(struct visitor *visitor, const struct entry *entry)
 {
-    struct taking *taking = (struct taking *)visitor;
+    struct writing *writing = (struct writing *)visitor;
     struct record record = record_of(entry);
     if (entry->is_mount)
         return fail(EXDEV, "%s is a mount point or a subvolume",
                     SHOWN_IN(visitor->label, entry->path));
     if (S_ISREG(record.mode) && entry->node.fd >= 0)
         record.sum = contents_sum(entry->node.fd, (off_t)record.size);
-    taking->has_set_id |= S_ISREG(record.mode) && (record.mode & (S_ISUID | S_ISGID));
-    return manifest_add(taking->file, &record, entry->path) || fail_at(visitor, entry, "record");
+    writing->has_set_id |= S_ISREG(record.mode) && (record.mode & (S_ISUID | S_ISGID));
+    return manifest_add(writing->file, &record, entry->path) || fail_at(visitor, entry, "record");
 }
 
-bool manifest_take(int root, const char *label, int directory, const char *name, bool *has_set_id)
+bool manifest_write(int root, const char *label, int directory, const char *name, bool *has_set_id)
 {
-    struct taking taking = {.visitor = {.label = label,
-                                        .opens_files = contents_change_silently(root),
-                                        .settles = true,
-                                        .enter = take_entry},
-                            .file = manifest_create(directory, name)};
-    if (!taking.file)
+    struct writing writing = {.visitor = {.label = label,
+                                          .opens_files = ctime_can_miss_writes(root),
+                                          .waits_for_clock = true,
+                                          .enter = write_entry},
+                              .file = manifest_create(directory, name)};
+    if (!writing.file)
         return fail(errno, "cannot record the new %s: %m", SHOWN(label));
-    if (!tree_visit(root, &taking.visitor)) {
-        manifest_abandon(taking.file);
+    if (!tree_visit(root, &writing.visitor)) {
+        manifest_abandon(writing.file);
         return false;
     }
-    if (!manifest_finish(taking.file))
+    if (!manifest_finish(writing.file))
         return fail(errno, "cannot record the new %s: %m", SHOWN(label));
-    *has_set_id = taking.has_set_id;
+    *has_set_id = writing.has_set_id;
     return true;
 }
 

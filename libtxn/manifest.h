@@ -1,4 +1,4 @@
-/* A file that says what a tree held at one moment, so that any later change can be told.
+/* A file that says what a tree held at one moment, so that any later change can be detected.
  *
  * Version 1: the line "hardshim-txn 1", then for each entry in the order of tree.h a `struct
  * record` in the machine's byte order and its path, and last a record of zeros.
@@ -30,7 +30,7 @@ bool manifest_finish(FILE *file); /* closes the file */
 void manifest_abandon(FILE *file);
 
 /* Writes the manifest of a whole tree. Returns false with a message. */
-bool manifest_take(int root, const char *label, int directory, const char *name, bool *has_set_id);
+bool manifest_write(int root, const char *label, int directory, const char *name, bool *has_set_id);
 
 struct manifest {
     FILE *file;

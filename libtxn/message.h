@@ -1,4 +1,4 @@
-/* What this thread has to tell the user. Everything here but fail() keeps errno. */
+/* This thread's messages for the user. Everything here but fail() keeps errno. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +7,7 @@
 void message_clear(void);
 const char *message_text(void);
 
-/* Takes back what was told since the text had this length. */
+/* Drops the lines that were added since the text had this length. */
 void message_cut(size_t length);
 
 /* Adds a line. Takes %m. */

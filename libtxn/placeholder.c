@@ -70,7 +70,7 @@ static void find_work(const struct store *store, struct slot *slot, void *found)
 {
     (void)store;
     *(bool *)found |= slot_is(slot, WORK);
-    release(slot->fd);
+    close_fd(slot->fd);
 }
 
 void placeholder_remove(const struct store *store)

@@ -118,10 +118,10 @@ bool prune_copy(const struct store *store, int slot, int trash)
                                           .leave = prune_directory},
                               .original = openat(store->parent, store->target, OPEN_DIRECTORY),
                               .trash = trash,
-                              .ctime_can_miss_writes = contents_change_silently(slot)};
+                              .ctime_can_miss_writes = ctime_can_miss_writes(slot)};
     read_manifest(&pruning, slot);
     tree_visit_quietly(slot, TREE, &pruning.visitor);
-    release(pruning.original);
+    close_fd(pruning.original);
     for (size_t i = 0; i < pruning.count; i++)
         free(pruning.known[i].path);
     free(pruning.known);

@@ -107,7 +107,7 @@ static void delete_trash(const struct store *store, const struct slot *slot, boo
     if (!in_background || flock(slot->fd, LOCK_EX | LOCK_NB) != 0 ||
         !slot_delete_in_background(store, slot))
         delete_now(store, slot);
-    release(slot->fd);
+    close_fd(slot->fd);
 }
 
 /* On a full disk even the rename may fail, and the slot is deleted under its old name. */
@@ -125,7 +125,7 @@ static void finish_deleting(const struct store *store, struct slot *slot)
 {
     if (flock(slot->fd, store->is_being_cleaned ? LOCK_EX : LOCK_EX | LOCK_NB) == 0)
         delete_now(store, slot);
-    release(slot->fd);
+    close_fd(slot->fd);
 }
 
 static void keep_as(const struct store *store, struct slot *slot, const char *prefix,
@@ -138,7 +138,7 @@ static void keep_as(const struct store *store, struct slot *slot, const char *pr
     else
         tell("%s is in %s, which could not be marked to be kept (%m); save it before the next run",
              what, SHOWN(slot_tree_path(store, slot).text));
-    release(slot->fd);
+    close_fd(slot->fd);
     errno = saved;
 }
 
@@ -189,7 +189,7 @@ bool slot_holds(const struct slot *slot, const char *manifest)
 {
     int tree = slot_open_tree(slot);
     bool described = manifest_is_of(slot->fd, manifest, tree);
-    release(tree);
+    close_fd(tree);
     return described;
 }
 
@@ -203,7 +203,7 @@ bool slot_is_unchanged(const struct store *store, const struct slot *slot, const
                                     .moved = true,
                                     .heading = heading};
     bool unchanged = tree_is_unchanged(validation);
-    release(validation.root);
+    close_fd(validation.root);
     return unchanged;
 }
 
@@ -211,11 +211,11 @@ static struct users users_in(const struct store *store, const struct slot *slot)
 {
     int tree = slot_open_tree(slot);
     struct users users = users_of(tree, slot_tree_path(store, slot).text);
-    release(tree);
+    close_fd(tree);
     return users;
 }
 
-bool slot_tell_users(const struct store *store, const struct slot *slot)
+bool slot_report_users(const struct store *store, const struct slot *slot)
 {
     struct users users = users_in(store, slot);
     if (*users.text)
@@ -229,13 +229,13 @@ static void hold(const struct store *store, struct slot *slot)
     if (!slot_is(slot, HELD))
         rename_to(store, slot, new_name(HELD).name);
     tell("it is kept in %s until a run finds it unused", SHOWN(slot_tree_path(store, slot).text));
-    release(slot->fd);
+    close_fd(slot->fd);
 }
 
 void slot_retire(const struct store *store, struct slot *slot)
 {
     int saved = errno;
-    bool is_used = slot_tell_users(store, slot);
+    bool is_used = slot_report_users(store, slot);
     const char *manifest = NULL;
     if (slot_holds(slot, BEFORE))
         manifest = BEFORE;
@@ -263,7 +263,7 @@ void slot_make_previous(const struct store *store, struct slot *slot)
         slot_retire(store, &older);
     if (!rename_to(store, slot, PREVIOUS))
         tell("warning: cannot set the old tree aside for an undo: %m");
-    release(slot->fd);
+    close_fd(slot->fd);
     errno = saved;
 }
 
@@ -272,17 +272,17 @@ static void tidy(const struct store *store, struct slot *slot, void *unused)
     (void)unused;
     bool abandoned = slot_is(slot, WORK) && flock(slot->fd, LOCK_EX | LOCK_NB) == 0;
     bool undone = strcmp(slot->name, PREVIOUS) == 0 && slot_holds(slot, AFTER);
-    bool let_go = slot_is(slot, HELD) && !*users_in(store, slot).text;
+    bool now_unused = slot_is(slot, HELD) && !*users_in(store, slot).text;
     if (slot_is(slot, TRASH))
         finish_deleting(store, slot);
     else if (abandoned && slot_holds(slot, BEFORE))
         slot_make_previous(store, slot);
-    else if (abandoned && !slot_tell_users(store, slot))
+    else if (abandoned && !slot_report_users(store, slot))
         slot_keep_changes(store, slot, "an interrupted transaction");
-    else if (undone || let_go)
+    else if (undone || now_unused)
         slot_retire(store, slot);
     else
-        release(slot->fd);
+        close_fd(slot->fd);
 }
 
 void slots_tidy(const struct store *store)
@@ -295,7 +295,7 @@ static void tidy_work(const struct store *store, struct slot *slot, void *contex
     if (slot_is(slot, WORK))
         tidy(store, slot, context);
     else
-        release(slot->fd);
+        close_fd(slot->fd);
 }
 
 void slots_tidy_work(const struct store *store)

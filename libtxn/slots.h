@@ -42,8 +42,8 @@ struct slot slot_open(const struct store *store, const char *name);
 /* Whether its name is one that we would make from this prefix. */
 bool slot_is(const struct slot *slot, const char *prefix);
 
-/* Whether other processes use TREE. If so, they are told. */
-bool slot_tell_users(const struct store *store, const struct slot *slot);
+/* Whether other processes use TREE. If so, a message names them. */
+bool slot_report_users(const struct store *store, const struct slot *slot);
 
 /* Opens the slot's TREE, or returns -1. */
 int slot_open_tree(const struct slot *slot);
@@ -51,7 +51,7 @@ int slot_open_tree(const struct slot *slot);
 /* Whether the manifest of this name was taken of the slot's TREE. */
 bool slot_holds(const struct slot *slot, const char *manifest);
 
-/* Whether TREE still is as that manifest says. If not, `heading` and the paths are told. */
+/* Whether TREE still is as that manifest says. If not, a message gives `heading` and the paths. */
 bool slot_is_unchanged(const struct store *store, const struct slot *slot, const char *manifest,
                        const char *heading);
 
@@ -63,7 +63,7 @@ struct tree_path {
 struct tree_path slot_tree_path(const struct store *store, const struct slot *slot);
 
 /* Each of these closes the slot and keeps errno. Those that keep something say where.
- * slot_retire deletes a tree that has been in others' sight, or says why it stays. */
+ * slot_retire deletes a tree that has been in the target's place, or says why it stays. */
 void slot_retire(const struct store *store, struct slot *slot);
 void slot_delete(const struct store *store, struct slot *slot);
 void slot_keep_changes(const struct store *store, struct slot *slot, const char *whose);

@@ -1,5 +1,6 @@
 #include "libtxn/store.h"
 
+#include "libtxn/contents.h"
 #include "libtxn/descriptors.h"
 #include "libtxn/message.h"
 
@@ -47,9 +48,7 @@ static void name_store(const char *target, char name[NAME_MAX + 1])
 {
     if (snprintf(name, NAME_MAX + 1, ".%s.txn-%u", target, geteuid()) <= NAME_MAX)
         return;
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (const char *letter = target; *letter; letter++)
-        hash = (hash ^ (unsigned char)*letter) * UINT64_C(0x100000001b3);
+    uint64_t hash = fnv1a(UINT64_C(0xcbf29ce484222325), target, strlen(target));
     int length = SHORTENED;
     while (length > 0 && (target[length] & 0xc0) == 0x80)
         length--;
@@ -110,7 +109,7 @@ static bool check_target(const struct store *store)
 /* Another transaction may remove an empty store while we wait for its lock. */
 static bool enter(struct store *store, bool may_make)
 {
-    for (struct stat status;; release(store->fd)) {
+    for (struct stat status;; close_fd(store->fd)) {
         store->fd = -1;
         if (may_make && mkdirat(store->parent, store->name, 0700) != 0 && errno != EEXIST)
             return fail(errno, "cannot make %s: %m", SHOWN(store->path));
@@ -137,7 +136,7 @@ static void hide_from_git(const struct store *store)
     int fd = openat(store->fd, GITIGNORE, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (fd >= 0 && lseek(fd, 0, SEEK_END) == 0)
         (void)!write(fd, EVERYTHING, strlen(EVERYTHING));
-    release(fd);
+    close_fd(fd);
 }
 
 /* A store with no entry but the file that hide_from_git() wrote. */
@@ -177,8 +176,8 @@ bool store_open(struct store *store, const char *directory, enum target_need nee
         hide_from_git(store);
         return true;
     }
-    release(store->fd);
-    release(store->parent);
+    close_fd(store->fd);
+    close_fd(store->parent);
     return false;
 }
 

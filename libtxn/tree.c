@@ -92,7 +92,7 @@ static void unlock(const struct node *node)
     snprintf(path, sizeof path, "/proc/thread-self/fd/%d", fd);
     if (geteuid() != 0 && fstat(fd, &status) == 0 && (status.st_mode & S_IRWXU) != S_IRWXU)
         chmod(path, status.st_mode | S_IRWXU);
-    release(fd);
+    close_fd(fd);
 }
 
 /* The status comes from the descriptor, so both are about one file even if the name changes.
@@ -110,8 +110,8 @@ static bool load(const struct visitor *visitor, struct entry *entry, unsigned ty
         entry->node.fd = open_entry(&entry->node);
         if (entry->node.fd < 0 && (type == DT_DIR || errno != EACCES))
             return false;
-        entry->has_writer = type == DT_REG && visitor->holds_writers_off &&
-                            contents_writers(entry->node.fd) == A_WRITER;
+        entry->has_writer =
+            type == DT_REG && visitor->takes_leases && contents_writers(entry->node.fd) == A_WRITER;
     }
     if (!inspect(entry))
         return false;
@@ -127,7 +127,7 @@ static bool is_about_to_pass(int64_t moment)
 
 /* Waits until the clock has passed the entry's ctime. A ctime far ahead came from another clock,
  * and is not waited for. */
-static bool settle(struct entry *entry)
+static bool wait_for_clock(struct entry *entry)
 {
     int64_t last = latest_moment(entry->changed);
     if (!is_about_to_pass(last))
@@ -241,11 +241,11 @@ static bool visit(struct walk *walk, struct entry *entry, unsigned type)
 {
     const struct visitor *visitor = walk->visitor;
     bool ok = true;
-    if (load(visitor, entry, type) && (!visitor->settles || settle(entry)))
+    if (load(visitor, entry, type) && (!visitor->waits_for_clock || wait_for_clock(entry)))
         ok = visit_loaded(walk, entry);
     else if (errno != ENOENT || entry->depth == 0)
         ok = fail_at(visitor, entry, "read");
-    release(entry->node.fd);
+    close_fd(entry->node.fd);
     return ok;
 }
 

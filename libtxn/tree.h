@@ -40,9 +40,9 @@ struct visitor {
     /* Gives us every right to each directory, so that we can delete from it. */
     bool unlocks_directories;
     /* Makes writers wait from before a file's status is read until the file is closed. */
-    bool holds_writers_off;
+    bool takes_leases;
     /* Waits until any further change would give an entry another ctime than `changed`. */
-    bool settles;
+    bool waits_for_clock;
     bool (*enter)(struct visitor *visitor, const struct entry *entry);
     bool (*leave)(struct visitor *visitor, const struct entry *directory); /* may be NULL */
 };

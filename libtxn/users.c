@@ -1,4 +1,5 @@
-/* Files are told by inode, since a process in a jail or container has other paths for them. */
+/* Files are recognised by inode, since a process in a jail or container has other paths for them.
+ */
 #include "libtxn/users.h"
 
 #include "libtxn/descriptors.h"
@@ -7,6 +8,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,7 +78,7 @@ static bool has_mapped(const struct files *files, int process)
     int fd = openat(process, "maps", O_RDONLY | O_CLOEXEC);
     FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
     if (!maps) {
-        release(fd);
+        close_fd(fd);
         return false;
     }
     char *line = NULL;
@@ -99,7 +101,7 @@ static void name(struct users *users, int count, const char *pid, int process)
     size_t used = strlen(users->text);
     int fd = openat(process, "comm", O_RDONLY | O_CLOEXEC);
     ssize_t length = read(fd, program, sizeof program - 1);
-    release(fd);
+    close_fd(fd);
     if (length > 0)
         program[length - 1] = '\0';
     if (count <= MAX_NAMED)
@@ -110,35 +112,55 @@ static void name(struct users *users, int count, const char *pid, int process)
 }
 
 /* Our own descriptors in the tree are those of this search. */
-static struct users search(const struct files *files, DIR *processes)
+static bool uses_files(int process, pid_t pid, const void *files)
+{
+    return leads_to(files, process, "cwd") || leads_to(files, process, "root") ||
+           (pid != getpid() && has_open(files, process)) || has_mapped(files, process);
+}
+
+static bool works_below(int process, pid_t pid, const void *path)
+{
+    char directory[PATH_MAX + 1] = "";
+    size_t length = strlen(path);
+    return pid != getpid() && readlinkat(process, "cwd", directory, PATH_MAX) >= (ssize_t)length &&
+           memcmp(directory, path, length) == 0 && strchr("/", directory[length]);
+}
+
+static struct users search(bool (*matches)(int process, pid_t pid, const void *what),
+                           const void *what)
 {
     struct users users = {0};
     int count = 0;
+    DIR *processes = opendir("/proc");
+    if (!processes)
+        return users;
     for (const struct dirent *entry; (entry = next_entry(processes));) {
-        long pid = strtol(entry->d_name, NULL, 10);
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (pid <= 0)
             continue;
         int process = openat(dirfd(processes), entry->d_name, O_PATH | O_CLOEXEC);
-        if (leads_to(files, process, "cwd") || leads_to(files, process, "root") ||
-            (pid != getpid() && has_open(files, process)) || has_mapped(files, process))
+        if (matches(process, pid, what))
             name(&users, ++count, entry->d_name, process);
-        release(process);
+        close_fd(process);
     }
+    closedir(processes);
     return users;
 }
 
-/* Of a tree that cannot be read to its end, the first part has to do. */
+/* If the tree cannot be read to its end, only its first part is searched for. */
 struct users users_of(int root, const char *path)
 {
     struct files files = {.visitor = {.label = path, .enter = gather}};
-    struct users users = {0};
     tree_visit_quietly(root, ".", &files.visitor);
-    DIR *processes = files.all ? opendir("/proc") : NULL;
-    if (processes) {
-        qsort(files.all, files.count, sizeof *files.all, compare);
-        users = search(&files, processes);
-        closedir(processes);
-    }
+    if (!files.all)
+        return (struct users){0};
+    qsort(files.all, files.count, sizeof *files.all, compare);
+    struct users users = search(uses_files, &files);
     free(files.all);
     return users;
+}
+
+struct users users_working_in(const char *path)
+{
+    return search(works_below, path);
 }

@@ -8,3 +8,6 @@ struct users {
 
 /* `path` is where the directory `root` lies. */
 struct users users_of(int root, const char *path);
+
+/* Only the other processes whose working directory is at or below `path`. It reads no tree. */
+struct users users_working_in(const char *path);

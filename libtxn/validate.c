@@ -61,7 +61,7 @@ static const char *difference(struct validating *validating, const struct entry 
         return "open for writing";
     if (!S_ISREG(entry->status.stx_mode) || !then->sum)
         return NULL;
-    contents_admit_writers(entry->node.fd);
+    contents_drop_lease(entry->node.fd);
     if (contents_sum(entry->node.fd, (off_t)entry->status.stx_size) != then->sum)
         return "changed";
     return NULL;
@@ -88,7 +88,7 @@ bool tree_is_unchanged(struct validation validation)
 {
     struct validating validating = {.visitor = {.label = validation.label,
                                                 .opens_files = true,
-                                                .holds_writers_off = true,
+                                                .takes_leases = true,
                                                 .enter = enter},
                                     .about = validation};
     manifest_open(&validating.manifest, validation.slot, validation.manifest);

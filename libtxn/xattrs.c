@@ -1,5 +1,7 @@
 #include "libtxn/xattrs.h"
 
+#include "libtxn/contents.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -154,17 +156,10 @@ bool xattrs_are_equal(struct node a, struct node b)
     return list_size(a) == list_size(b) && for_each(a, &(struct job){.act = has, .context = &b});
 }
 
-static uint64_t absorb(uint64_t hash, const char *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ (unsigned char)bytes[i]) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 static bool add_to_sum(const struct attribute *attribute, void *sum)
 {
-    uint64_t hash = absorb(1, attribute->name, strlen(attribute->name) + 1);
-    *(uint64_t *)sum += absorb(hash, attribute->value, attribute->size);
+    uint64_t hash = fnv1a(1, attribute->name, strlen(attribute->name) + 1);
+    *(uint64_t *)sum += fnv1a(hash, attribute->value, attribute->size);
     return true;
 }
 

@@ -3,7 +3,7 @@
 #include "hardshim/txn/answer.h"
 
 #include "common/sys/text.h"
-#include "hardshim/txn/keeper.h"
+#include "hardshim/txn/supervisor.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/input.h"
 #include "libtxn/descriptors.h"
@@ -22,7 +22,8 @@ struct line {
 
 static struct line at_first;
 
-/* With keys of its own choice, the command could turn the terminal's reply to a query into a y. */
+/* The modes of stdin and /dev/tty, restored before we ask. By changing the kill and end-of-file
+ * characters, the command could otherwise turn the terminal's reply to a query into a "y". */
 static struct {
     int fd;
     struct termios modes;

@@ -3,15 +3,16 @@
 
 #include "hardshim/txn/answer.h"
 #include "hardshim/txn/background.h"
-#include "hardshim/txn/dialogue.h"
 #include "hardshim/txn/groups.h"
-#include "hardshim/txn/keeper.h"
+#include "hardshim/txn/output.h"
 #include "hardshim/txn/saved.h"
+#include "hardshim/txn/supervisor.h"
 #include "hardshim/util/children.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/input.h"
 #include "hardshim/util/path.h"
 #include "libtxn/descriptors.h"
+#include "libtxn/users.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -107,17 +108,17 @@ static void refuse_stale_working_directory(void)
 
 /* A note on the processes whose working directory a swap would leave in the old tree, or NULL. Call
  * it before the swap. */
-static const char *who_stays_behind(const char *directory)
+static const char *note_on_working_directories(const char *directory)
 {
     char path[PATH_MAX], here[PATH_MAX];
     if (!realpath(directory, path))
         return NULL;
-    const char *others = processes_working_in(path);
-    if (!others && !(getcwd(here, sizeof here) && path_is_under(here, path)))
+    struct users others = users_working_in(path);
+    if (!*others.text && !(getcwd(here, sizeof here) && path_is_under(here, path)))
         return NULL;
     return format(
         "a working directory in %s stays in the old tree (%s); in a shell, run: cd \"$PWD\"",
-        quoted(path), others ? others : "yours");
+        quoted(path), *others.text ? others.text : "yours");
 }
 
 static int unless_signalled(int status)
@@ -140,12 +141,12 @@ static int status_of_failure(int error, int other_failure)
     }
 }
 
-static int outcome(bool swapped, const char *left_behind, int other_failure)
+static int outcome(bool swapped, const char *note, int other_failure)
 {
     int status = swapped ? 0 : status_of_failure(errno, other_failure);
-    pass_on_messages();
-    if (swapped && left_behind)
-        say("note: %s", left_behind);
+    print_messages();
+    if (swapped && note)
+        say("note: %s", note);
     return status;
 }
 
@@ -158,7 +159,7 @@ static int abort_with(struct txn *txn, int status, const char *cause)
 {
     const char *path = quoted(txn->store.target_path);
     engine_abort(txn);
-    pass_on_messages();
+    print_messages();
     if (signals_received())
         cause = format("interrupted by %s", named(signals_received()));
     say("rolled back: %s. %s %s; anything that the command did outside it stays done", cause, path,
@@ -175,9 +176,9 @@ static const char *ending(int status)
 
 static int undo(const struct options *options)
 {
-    const char *left_behind = who_stays_behind(options->directory);
+    const char *note = note_on_working_directories(options->directory);
     bool undone = engine_undo(options->directory, options->flags, signals_received);
-    int status = outcome(undone, left_behind, CANNOT_START);
+    int status = outcome(undone, note, CANNOT_START);
     if (status == EX_TEMPFAIL && !(options->flags & FORCE))
         say("--undo --force goes ahead, and keeps the tree that it displaces");
     return status;
@@ -185,9 +186,9 @@ static int undo(const struct options *options)
 
 static int commit(struct txn *txn, unsigned flags)
 {
-    const char *left_behind = who_stays_behind(txn->store.target_path);
+    const char *note = note_on_working_directories(txn->store.target_path);
     bool ok = engine_commit(txn, flags, signals_received);
-    return outcome(ok, txn->was_swapped ? left_behind : NULL, EX_IOERR);
+    return outcome(ok, txn->was_swapped ? note : NULL, EX_IOERR);
 }
 
 static bool is_empty(int directory)
@@ -202,16 +203,16 @@ static bool is_empty(int directory)
 static int finish(struct txn *txn, const struct options *options, int status)
 {
     bool input_was_read = input_finish();
-    if (status == VIEW_LOST || status == OVERTAKEN) {
+    if (status == VIEW_LOST || status == KILLED_FOR_SWAP) {
         const char *path = quoted(txn->store.target_path);
-        if (status == OVERTAKEN)
+        if (status == KILLED_FOR_SWAP)
             say("%s is being replaced by another transaction, so the command was stopped", path);
         else
             say("%s was moved or replaced from outside. The command was stopped, but may first "
                 "have written to what is there now",
                 path);
         engine_keep(txn);
-        pass_on_messages();
+        print_messages();
         return EX_TEMPFAIL;
     }
     if (status == LEFT_RUNNING)
@@ -256,12 +257,12 @@ int txn_main(int argc, char **argv)
         answer_prepare();
     bool begun = engine_begin(&txn, options.directory, options.flags, show_progress);
     end_progress();
-    pass_on_messages();
+    print_messages();
     if (!begun)
         return unless_signalled(CANNOT_START);
     if (signals_received())
         return abort_with(&txn, 0, "interrupted");
     if (txn.is_new)
         say("note: %s is a new directory", quoted(txn.store.target_path));
-    return finish(&txn, &options, keeper_run(&txn, options.command));
+    return finish(&txn, &options, supervisor_run(&txn, options.command));
 }

@@ -1,2 +1,2 @@
 hardshim_sources += txn_engine_sources + files(
-  'answer.c', 'background.c', 'dialogue.c', 'groups.c', 'keeper.c', 'main.c', 'saved.c', 'view.c')
+  'answer.c', 'background.c', 'groups.c', 'main.c', 'output.c', 'saved.c', 'supervisor.c', 'view.c')

@@ -1,6 +1,6 @@
 #include "hardshim/txn/saved.h"
 
-#include "hardshim/txn/dialogue.h"
+#include "hardshim/txn/output.h"
 #include "hardshim/util/children.h"
 #include "hardshim/util/cli.h"
 #include "libtxn/descriptors.h"
@@ -32,13 +32,13 @@ static enum kind kind_of(const struct slot *slot)
     return slot_is(slot, HELD) ? OLD : FOREIGN;
 }
 
-/* Exits if there is none. */
+/* Exits if the directory has no store. */
 static void open_store(struct store *store, const char *directory)
 {
     if (store_open(store, directory, ANY_TARGET))
         return;
     int status = *message_text() ? CANNOT_START : 0;
-    pass_on_messages();
+    print_messages();
     exit(status);
 }
 
@@ -46,7 +46,7 @@ static void close_store(struct store *store)
 {
     placeholder_remove(store);
     store_close(store);
-    pass_on_messages();
+    print_messages();
 }
 
 static void list(const struct store *store, struct slot *slot, void *out)
@@ -60,7 +60,7 @@ static void list(const struct store *store, struct slot *slot, void *out)
     if (kind && fstat(slot->fd, &status) == 0 && localtime_r(&status.st_ctime, &time) &&
         strftime(date, sizeof date, "%F %T", &time))
         fprintf(out, "%-7s %s %s\n", kind, date, quoted(slot_tree_path(store, slot).text));
-    release(slot->fd);
+    close_fd(slot->fd);
 }
 
 int saved_list(const char *directory)
@@ -81,11 +81,11 @@ static void delete_kept(const struct store *store, struct slot *slot, void *unus
     (void)unused;
     enum kind kind = kind_of(slot);
     bool cannot_be_checked = kind == OLD && !slot_holds(slot, BEFORE) && !slot_holds(slot, AFTER);
-    if ((kind == KEPT_TREE || cannot_be_checked) && !slot_tell_users(store, slot))
+    if ((kind == KEPT_TREE || cannot_be_checked) && !slot_report_users(store, slot))
         slot_delete(store, slot);
     else
-        release(slot->fd);
-    pass_on_messages();
+        close_fd(slot->fd);
+    print_messages();
 }
 
 static void retire(const struct store *store, struct slot *slot, void *unused)
@@ -95,11 +95,11 @@ static void retire(const struct store *store, struct slot *slot, void *unused)
     if (kind == FOR_UNDO || kind == OLD)
         slot_retire(store, slot);
     else
-        release(slot->fd);
-    pass_on_messages();
+        close_fd(slot->fd);
+    print_messages();
 }
 
-static void judge_rest(const struct store *store, struct slot *slot, void *context)
+static void report_leftover(const struct store *store, struct slot *slot, void *context)
 {
     int *status = context;
     if (slot_is(slot, TRASH))
@@ -109,10 +109,11 @@ static void judge_rest(const struct store *store, struct slot *slot, void *conte
             quoted(slot->name));
     else if (!slot_is(slot, WORK) && !*status)
         *status = EX_TEMPFAIL;
-    release(slot->fd);
+    close_fd(slot->fd);
 }
 
-/* The kept trees go first. One that is only now found to be worth keeping must outlast this run. */
+/* Kept trees are deleted first, so that one which this run finds written to, and keeps, survives.
+ */
 int saved_clean(const char *directory)
 {
     struct store store;
@@ -122,7 +123,7 @@ int saved_clean(const char *directory)
     slots_each(&store, delete_kept, NULL);
     slots_tidy(&store);
     slots_each(&store, retire, NULL);
-    slots_each(&store, judge_rest, &status);
+    slots_each(&store, report_leftover, &status);
     close_store(&store);
     return status;
 }

@@ -21,7 +21,7 @@ static bool write_file(const char *path, const char *text)
 {
     int fd = open(path, O_WRONLY | O_CLOEXEC);
     bool written = fd >= 0 && write(fd, text, strlen(text)) == (ssize_t)strlen(text);
-    release(fd);
+    close_fd(fd);
     return written;
 }
 
@@ -62,17 +62,17 @@ void view_enter(const struct txn *txn)
     store = open(txn->store.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (store < 0 || mount(tree_in(txn->slot.name), path, NULL, MS_BIND, NULL) != 0)
         die("cannot mount the copy on %s: %m", quoted(path));
-    if (!view_holds(txn))
+    if (!view_is_intact(txn))
         die("%s has been moved", quoted(path));
 }
 
-bool view_holds(const struct txn *txn)
+bool view_is_intact(const struct txn *txn)
 {
     return is_same_file(txn->tree, txn->store.target_path);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree of processes */
-static bool family_shares(int namespace, const char *pid)
+static bool descendants_share(int namespace, const char *pid)
 {
     bool shares = is_same_file(namespace, format("/proc/%s/ns/mnt", pid)) || errno == ENOENT;
     glob_t lists = {0};
@@ -80,7 +80,7 @@ static bool family_shares(int namespace, const char *pid)
     for (size_t i = 0; shares && i < lists.gl_pathc; i++) {
         FILE *list = fopen(lists.gl_pathv[i], "re");
         for (char child[16]; list && shares && fscanf(list, "%15s", child) == 1;)
-            shares = family_shares(namespace, child);
+            shares = descendants_share(namespace, child);
         if (list)
             fclose(list);
     }
@@ -89,22 +89,23 @@ static bool family_shares(int namespace, const char *pid)
 }
 
 /* A mount does not reach a namespace that the command has already made from ours. */
-static bool cover(const struct txn *txn, const char *slot)
+static bool mount_on_incoming_tree(const struct txn *txn, const char *slot)
 {
     int namespace = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
     bool covered = mount(tree_in(txn->slot.name), tree_in(slot), NULL, MS_BIND, NULL) == 0 &&
-                   family_shares(namespace, "self");
-    release(namespace);
+                   descendants_share(namespace, "self");
+    close_fd(namespace);
     return covered;
 }
 
-bool view_answer_rival(const struct txn *txn, int listener)
+bool view_prepare_for_swap(const struct txn *txn, int listener)
 {
     char slot[sizeof txn->slot.name] = "";
-    int rival = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-    bool kept = rival < 0 || recv(rival, slot, sizeof slot - 1, 0) <= 0 || cover(txn, slot);
+    int peer = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    bool kept =
+        peer < 0 || recv(peer, slot, sizeof slot - 1, 0) <= 0 || mount_on_incoming_tree(txn, slot);
     if (!kept)
         kill_descendants();
-    release(rival);
+    close_fd(peer);
     return kept;
 }

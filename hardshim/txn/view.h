@@ -6,9 +6,9 @@
 /* Moves this process there. The store must be locked. Dies if it cannot. */
 void view_enter(const struct txn *txn);
 
-/* Answers a rival that has connected to `listener`. If the view cannot be kept for all our
- * descendants, it kills them first and returns false. */
-bool view_answer_rival(const struct txn *txn, int listener);
+/* Answers a transaction that is about to swap, and has connected to `listener`. If the view cannot
+ * be kept for all our descendants, it kills them first and returns false. */
+bool view_prepare_for_swap(const struct txn *txn, int listener);
 
 /* Whether the path still leads to the copy. Someone outside may have renamed the directory. */
-bool view_holds(const struct txn *txn);
+bool view_is_intact(const struct txn *txn);

@@ -68,7 +68,7 @@ def test_a_shell_inside_is_named_and_cannot_go_on_in_the_old_tree(site):
                 cd "$PWD"; "$0" txn . -- true"""
     done = site.run(["sh", "-ec", script, site.hardshim], cwd=site.dir)
     pid, status = done.stdout.split()
-    assert f"(pid {pid})" in done.stderr
+    assert f"pid {pid} (sh)" in done.stderr
     assert status == "125"
 
 
@@ -118,12 +118,12 @@ def test_no_process_outlives_the_transaction(site, killed):
     assert killed or "killing the processes" in errors
 
 
-def test_the_command_ends_if_its_keeper_is_killed(site):
+def test_the_command_ends_if_its_supervisor_is_killed(site):
     with site.paused(UPDATE) as txn:
-        keeper, command = descendants(txn.pid)
+        supervisor, command = descendants(txn.pid)
         ended = os.pidfd_open(command)
         txn.send_signal(signal.SIGSTOP)
-        os.kill(keeper, signal.SIGKILL)
+        os.kill(supervisor, signal.SIGKILL)
         assert select.select([ended], [], [], 60)[0]
         os.close(ended)
 

@@ -1,4 +1,4 @@
-#include "libtxn/rivals.h"
+#include "libtxn/swap_notice.h"
 
 #include "libtxn/descriptors.h"
 #include "libtxn/message.h"
@@ -10,7 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define PATIENCE_SECONDS 30
+#define TIMEOUT_SECONDS 30
 
 static struct sockaddr_un address_in(const struct slot *slot)
 {
@@ -19,50 +19,51 @@ static struct sockaddr_un address_in(const struct slot *slot)
     return address;
 }
 
-int rivals_listen(const struct slot *own)
+int swap_notice_listen(const struct slot *own)
 {
     struct sockaddr_un address = address_in(own);
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (fd >= 0 && bind(fd, &address, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0)
         return fd;
-    release(fd);
+    close_fd(fd);
     return -1;
 }
 
-struct warning {
+struct notice {
     const char *incoming;
-    bool heard;
+    bool answered;
 };
 
-/* A rival that has ended, or ends meanwhile, has no view. */
-static bool is_heard(const struct slot *rival, const char *incoming)
+/* A transaction that has ended, or ends meanwhile, has no view. */
+static bool notify(const struct slot *other, const char *incoming)
 {
-    static const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
-    struct sockaddr_un address = address_in(rival);
+    static const struct timeval timeout = {.tv_sec = TIMEOUT_SECONDS};
+    struct sockaddr_un address = address_in(other);
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     bool answered = fd >= 0 &&
-                    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
+                    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0 &&
                     TEMP_FAILURE_RETRY(connect(fd, &address, sizeof address)) == 0 &&
                     send(fd, incoming, strlen(incoming), MSG_NOSIGNAL) > 0 &&
                     TEMP_FAILURE_RETRY(recv(fd, &(char){0}, 1, 0)) >= 0;
-    release(fd);
+    close_fd(fd);
     return answered || errno == ENOENT || errno == ECONNREFUSED || errno == ECONNRESET ||
            errno == EPIPE;
 }
 
-static void warn(const struct store *store, struct slot *slot, void *context)
+static void notify_slot(const struct store *store, struct slot *slot, void *context)
 {
-    struct warning *warning = context;
-    if (strncmp(slot->name, WORK, strlen(WORK)) == 0 &&
-        strcmp(slot->name, warning->incoming) != 0 && !is_heard(slot, warning->incoming))
-        warning->heard = fail(errno, "another transaction on %s does not answer; it may be stopped",
-                              SHOWN(store->target_path));
-    release(slot->fd);
+    struct notice *notice = context;
+    if (slot_is(slot, WORK) && strcmp(slot->name, notice->incoming) != 0 &&
+        !notify(slot, notice->incoming))
+        notice->answered =
+            fail(errno, "another transaction on %s does not answer; it may be stopped",
+                 SHOWN(store->target_path));
+    close_fd(slot->fd);
 }
 
-bool rivals_warn(const struct store *store, const struct slot *incoming)
+bool swap_notice_send(const struct store *store, const struct slot *incoming)
 {
-    struct warning warning = {incoming->name, true};
-    slots_each(store, warn, &warning);
-    return warning.heard;
+    struct notice notice = {incoming->name, true};
+    slots_each(store, notify_slot, &notice);
+    return notice.answered;
 }

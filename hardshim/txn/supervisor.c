@@ -1,11 +1,11 @@
-#include "hardshim/txn/keeper.h"
+#include "hardshim/txn/supervisor.h"
 
 #include "hardshim/txn/view.h"
 #include "hardshim/util/children.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/input.h"
 #include "hardshim/util/path.h"
-#include "libtxn/rivals.h"
+#include "libtxn/swap_notice.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -22,7 +22,8 @@ static const int aborting[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFS
 
 static sigset_t original_mask;
 static int signals, first_signal;
-static int line = -1; /* between us and the keeper: signals go down, and the status comes up */
+static int channel =
+    -1; /* between us and the supervisor: signals go down, and the status comes up */
 
 /* One that the caller ignores, as nohup does, stays ignored. */
 void signals_hold(void)
@@ -43,12 +44,12 @@ void signals_hold(void)
 
 static void send_number(int number)
 {
-    send(line, &number, sizeof number, MSG_NOSIGNAL);
+    send(channel, &number, sizeof number, MSG_NOSIGNAL);
 }
 
 static bool receive_number(int *number)
 {
-    return recv(line, number, sizeof *number, 0) == sizeof *number;
+    return recv(channel, number, sizeof *number, 0) == sizeof *number;
 }
 
 /* A signal typed at the terminal has reached the command already, and is not passed on. A
@@ -60,7 +61,7 @@ int signals_received(void)
             continue;
         if (!first_signal)
             first_signal = (int)signal.ssi_signo;
-        if (line >= 0 && (signal.ssi_code != SI_KERNEL || signal.ssi_signo == SIGHUP))
+        if (channel >= 0 && (signal.ssi_code != SI_KERNEL || signal.ssi_signo == SIGHUP))
             send_number((int)signal.ssi_signo);
     }
     return first_signal;
@@ -118,16 +119,17 @@ static int watch(const struct txn *txn, pid_t command, int listener, int childre
 {
     int status = CANNOT_START, number;
     for (int grace = GRACE_MS; reap(&command, &status);) {
-        struct pollfd ready[] = {{line, POLLIN, 0}, {listener, POLLIN, 0}, {children, POLLIN, 0}};
+        struct pollfd ready[] = {
+            {channel, POLLIN, 0}, {listener, POLLIN, 0}, {children, POLLIN, 0}};
         poll(ready, 3, WATCH_MS);
         if (ready[0].revents && !receive_number(&number))
             return CANNOT_START;
         if (ready[0].revents && command)
             kill(command, number);
-        if (ready[1].revents && !view_answer_rival(txn, listener))
-            return OVERTAKEN;
+        if (ready[1].revents && !view_prepare_for_swap(txn, listener))
+            return KILLED_FOR_SWAP;
         (void)!read(children, &(struct signalfd_siginfo){0}, sizeof(struct signalfd_siginfo));
-        if (!view_holds(txn))
+        if (!view_is_intact(txn))
             return VIEW_LOST;
         if (!command && !ready[2].revents && (grace -= WATCH_MS) <= 0) {
             say("killing the processes that the command has left running");
@@ -135,12 +137,13 @@ static int watch(const struct txn *txn, pid_t command, int listener, int childre
             break;
         }
     }
-    return view_holds(txn) ? status : VIEW_LOST;
+    return view_is_intact(txn) ? status : VIEW_LOST;
 }
 
-/* The keeper takes no signal, so that it can answer rivals even while the job is stopped. */
-__attribute__((noreturn)) static void become_keeper(const struct txn *txn, char **command,
-                                                    int listener)
+/* The supervisor takes no signal, so that it can answer other transactions even while the job is
+ * stopped. */
+__attribute__((noreturn)) static void become_supervisor(const struct txn *txn, char **command,
+                                                        int listener)
 {
     sigset_t set;
     sigfillset(&set);
@@ -160,31 +163,31 @@ __attribute__((noreturn)) static void become_keeper(const struct txn *txn, char 
     _exit(0);
 }
 
-int keeper_run(const struct txn *txn, char **command)
+int supervisor_run(const struct txn *txn, char **command)
 {
     int pair[2], status = CANNOT_START;
     store_lock(&txn->store);
-    int listener = rivals_listen(&txn->slot);
-    pid_t keeper = -1;
+    int listener = swap_notice_listen(&txn->slot);
+    pid_t supervisor = -1;
     if (listener >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) == 0)
-        keeper = fork();
-    if (keeper < 0) {
+        supervisor = fork();
+    if (supervisor < 0) {
         say("cannot start the command: %m");
         return CANNOT_START;
     }
-    line = pair[keeper == 0];
-    close(pair[keeper != 0]);
-    if (keeper == 0)
-        become_keeper(txn, command, listener);
+    channel = pair[supervisor == 0];
+    close(pair[supervisor != 0]);
+    if (supervisor == 0)
+        become_supervisor(txn, command, listener);
     close(listener);
     input_start();
-    while (!await_either(line))
+    while (!await_either(channel))
         continue;
     if (!receive_number(&status))
         kill_descendants();
-    waitpid(keeper, NULL, 0);
-    close(line);
-    line = -1;
+    waitpid(supervisor, NULL, 0);
+    close(channel);
+    channel = -1;
     return status;
 }

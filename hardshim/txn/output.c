@@ -1,22 +1,18 @@
-#include "hardshim/txn/dialogue.h"
+#include "hardshim/txn/output.h"
 
 #include "common/sys/text.h"
-#include "hardshim/txn/keeper.h"
+#include "hardshim/txn/supervisor.h"
 #include "hardshim/util/cli.h"
-#include "hardshim/util/path.h"
 #include "libtxn/changes.h"
 #include "libtxn/message.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#define MAX_NAMED 5
-
-void pass_on_messages(void)
+void print_messages(void)
 {
     for (const char *line = message_text(); *line; line = strchr(line, '\n') + 1)
         say("%.*s", (int)strcspn(line, "\n"), line);
@@ -87,37 +83,11 @@ bool show_changes(const struct txn *txn)
     if (isatty(STDOUT_FILENO))
         fputs("\033[0m\033(B\n", stdout);
     bool listed = changes_list(txn, false, show_change, &totals);
-    pass_on_messages();
+    print_messages();
     if (listed)
         say("paths that would change: %" PRIu64, totals.changes);
     if (totals.privileged)
         say("warning: of those, setuid, setgid, with capabilities or devices: %" PRIu64,
             totals.privileged);
     return listed && fflush(stdout) == 0 && !ferror(stdout);
-}
-
-const char *processes_working_in(const char *path)
-{
-    glob_t found = {0};
-    const char *names = NULL;
-    size_t count = 0;
-    glob("/proc/[0-9]*", 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        char directory[PATH_MAX] = "";
-        const char *pid = basename(found.gl_pathv[i]);
-        bool works_there =
-            readlink(format("/proc/%s/cwd", pid), directory, sizeof directory - 1) > 0 &&
-            path_is_under(directory, path);
-        if (!works_there || strtol(pid, NULL, 10) == getpid())
-            continue;
-        count++;
-        if (count == 1)
-            names = format("pid %s", pid);
-        else if (count <= MAX_NAMED)
-            names = format("%s, %s", names, pid);
-    }
-    globfree(&found);
-    if (count > MAX_NAMED)
-        return format("%s and %zu more", names, count - MAX_NAMED);
-    return names;
 }
