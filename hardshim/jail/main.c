@@ -1,16 +1,18 @@
 /* hardshim jail: runs an untrusted command in namespaces of its own, under a policy. */
-#include "hardshim/jail/channel.h"
-#include "hardshim/jail/command.h"
-#include "hardshim/jail/launch.h"
-#include "hardshim/jail/learn.h"
-#include "hardshim/jail/lesson.h"
-#include "hardshim/jail/log.h"
-#include "hardshim/jail/project.h"
-#include "hardshim/jail/supervisor.h"
+#include "hardshim/jail/init/channel.h"
+#include "hardshim/jail/launch/launch.h"
+#include "hardshim/jail/learn/propose.h"
+#include "hardshim/jail/learn/record.h"
+#include "hardshim/jail/mounts/root.h"
+#include "hardshim/jail/policy/command.h"
+#include "hardshim/jail/policy/project.h"
+#include "hardshim/jail/supervisor/log.h"
+#include "hardshim/jail/supervisor/supervisor.h"
 #include "hardshim/util/cli.h"
 
 #include <fcntl.h>
 #include <getopt.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -94,7 +96,8 @@ static char **parse(struct policy *policy, int argc, char **argv)
     if (policy->accept.count && !policy->listen.count)
         die_of_usage("--accept filters the peers of --listen, which was not given");
     struct stat proc; /* the machine's root owns it, and the root of a container does not */
-    if (policy->limits.processes && getuid() == 0 && stat("/proc", &proc) == 0 && proc.st_uid == 0)
+    if (policy->resources.processes && getuid() == 0 && stat("/proc", &proc) == 0 &&
+        proc.st_uid == 0)
         die("the kernel does not hold root to --max-processes; run the jail as another user, or "
             "under 'systemd-run --scope -p TasksMax=N'");
     return command;
@@ -103,7 +106,7 @@ static char **parse(struct policy *policy, int argc, char **argv)
 /* Under --learn, standard output gets nothing but the policy lines, not even by its name. */
 static FILE *take_output(struct policy *policy)
 {
-    policy_protect(policy, "/proc/self/fd/1");
+    paths_add_with_links(&policy->protected, "/proc/self/fd/1");
     FILE *out = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
     if (!out || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
         die("cannot keep standard output for the policy lines: %m");
@@ -115,17 +118,21 @@ static int refuse_to_start(const char *command, const char *const *lacking)
     const char *flags = "";
     for (; *lacking; lacking++) {
         flags = format("%s --ro %s", flags, quoted(*lacking));
-        learn_note(WISH_TO_SEE, *lacking);
+        learn_record(NEED_READ, *lacking);
     }
     say("cannot run %s as your shell would, since the jail lacks its files; add%s", quoted(command),
         flags);
     return NOT_FOUND;
 }
 
-static int run(const struct policy *policy, char **command)
+static int run(struct policy *policy, char **command)
 {
     struct enforcement enforcement = kernel_check(policy);
     log_start(policy->log);
+    if (policy->log && *policy->log == '/')
+        paths_add_with_links(&policy->protected, policy->log);
+    if (geteuid() == 0)
+        root_restrict(policy);
     supervisor_start(policy, launch_jail(policy, enforcement, command));
     return launch_wait(policy);
 }
@@ -135,6 +142,7 @@ int jail_main(int argc, char **argv)
     static struct policy policy;
     failure_status = CANNOT_START;
     fill_closed_standard_descriptors();
+    signal(SIGCHLD, SIG_DFL); /* if it were ignored, no child could be waited for */
     set_minimal_environment(&policy);
     char **command = parse(&policy, argc, argv);
     if (policy.is_project)
@@ -145,6 +153,6 @@ int jail_main(int argc, char **argv)
     if (policy.is_project)
         project_check();
     if (out)
-        lesson_print(&policy, out);
+        learn_print_policy(&policy, out);
     return status;
 }

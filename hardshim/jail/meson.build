@@ -2,16 +2,22 @@ seccomp = dependency('libseccomp', version: '>= 2.5.2', native: true, required: 
 has_jail = seccomp.found() and jail_has_headers
 if has_jail
   hardshim_sources += files(
-    'main.c', 'accept.c', 'address.c', 'call.c', 'channel.c', 'connect.c',
-    'kernel.c', 'launch.c', 'listen.c', 'log.c',
-    'mounts.c', 'policy.c', 'policy_file.c', 'sockets.c', 'supervisor.c',
-    'command.c', 'learn.c', 'lesson.c', 'limits.c', 'project.c',
-    'terminal.c', 'view.c', 'names.c', 'netlink.c', 'orders.c', 'udp.c', 'workers.c')
+    'main.c', 'init/channel.c',
+    'launch/control.c', 'launch/kernel.c', 'launch/launch.c', 'launch/names.c',
+    'launch/shared_terminal.c', 'launch/terminal.c',
+    'learn/lines.c', 'learn/propose.c', 'learn/record.c', 'learn/risks.c',
+    'mounts/mounts.c', 'mounts/root.c', 'mounts/watcher.c',
+    'policy/address.c', 'policy/command.c', 'policy/git_config.c', 'policy/paths.c', 'policy/policy.c',
+    'policy/policy_file.c', 'policy/project.c', 'policy/resources.c', 'policy/view.c',
+    'supervisor/accept.c', 'supervisor/chmod.c', 'supervisor/connect.c', 'supervisor/listen.c',
+    'supervisor/log.c', 'supervisor/netlink.c', 'supervisor/request.c', 'supervisor/sockets.c',
+    'supervisor/supervisor.c', 'supervisor/udp.c', 'supervisor/workers.c')
   jail_filters = custom_target('filters.c', output: 'filters.c', capture: true,
-    command: [executable('make-filter', 'make_filter.c', c_args: '-D_GNU_SOURCE', native: true,
+    command: [executable('make-filter', 'init/make_filter.c', c_args: '-D_GNU_SOURCE', native: true,
       include_directories: root_include, dependencies: seccomp), cpu])
   jail_init_sources = [jail_filters] + files(
-    'init.c', 'channel.c', 'landlock.c', '../util/children.c', '../../common/sys/text.c')
+    'init/main.c', 'init/channel.c', 'init/discarded.c', 'init/landlock.c', '../util/children.c',
+    '../../common/sys/text.c')
 else
   hardshim_sources += files('absent.c')
 endif

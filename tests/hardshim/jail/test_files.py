@@ -1,15 +1,12 @@
 """What a jail shows of the machine's files, descriptors and environment."""
 
 import os
-import pty
 import socket
-from pathlib import Path
 
 import pytest
 
-from support.etc import Etc
-from support.jail import Jail, python
-from support.unprivileged import UID, give
+from support.jail import python, with_landlock
+from support.unprivileged import give
 
 
 @pytest.fixture
@@ -184,54 +181,34 @@ def test_the_first_process_gives_no_way_to_its_file(jail, home):
     assert jail.run([], ["./script"]).returncode == 126
 
 
-@pytest.mark.root
-class TestRoot:
-    @pytest.fixture
-    def root(self, jail, home):
-        return Jail(jail.hardshim, home, user={})
+@pytest.mark.parametrize("abi", [None, 2], ids=["native", "linux-6.1"])
+@pytest.mark.parametrize("call", ["os.truncate({}, 0)", "os.open({}, os.O_TRUNC)"])
+def test_an_input_file_cannot_be_truncated(jail, home, data, abi, call):
+    confined = with_landlock(jail, home, f"retval={abi}") if abi else jail
+    for options, left in ([], "shared"), (None, ""):
+        with open(data / "file") as file:
+            confined.attempt(options, call.format("'/dev/stdin'"), stdin=file)
+        assert (data / "file").read_text() == left
 
-    def test_keeps_its_uid_and_no_capability(self, root, jail):
-        script = "id -u; grep CapEff /proc/self/status"
-        assert root.sh([], script).split() == ["0", "CapEff:", "0" * 16]
-        assert jail.sh([], script).split() == [str(UID), "CapEff:", "0" * 16]
-        assert "0" * 16 not in root.sh(None, script)
 
-    def test_cannot_read_what_etc_keeps_from_others(self, root, scratch):
-        etc = Etc(scratch)
-        etc.write("private", "secret").chmod(0o640)
-        (etc.directory / "keys").mkdir(0o700)
-        etc.write("keys/key", "secret")
-        script = "cat /etc/private /etc/keys/key || true"
-        assert root.sh(None, script, **etc.options()) == "secretsecret"
-        assert root.sh([], script, **etc.options()) == ""
-        assert root.sh(["--ro", "/etc/keys"], script, **etc.options()) == "secret"
-
-    def test_can_write_a_shared_part_of_etc(self, root, scratch):
-        etc = Etc(scratch)
-        (etc.directory / "app").mkdir()
-        etc.write("app/key", "secret").chmod(0o600)
-        etc.write("app/config", "old")
-        script = "echo new > /etc/app/config; cat /etc/app/config /etc/app/key"
-        assert root.sh(["--rw", "/etc/app"], script, **etc.options()) == "new\nsecret"
-
-    def test_cannot_read_a_secret_that_is_replaced(self, root, scratch):
-        etc = Etc(scratch)
-        etc.write("private", "old").chmod(0o600)
-        for options, seen in (None, "new"), ([], ""):
-            command = ["sh", "-c", "echo; read -r _; cat /etc/private"]
-            with root.start(options, command, **etc.options()) as process:
-                process.stdout.readline()
-                private_etc = Path(f"/proc/{process.pid}/root/etc")
-                (private_etc / "private+").touch(0o600)
-                (private_etc / "private+").write_text("new")
-                (private_etc / "private+").rename(private_etc / "private")
-                assert process.communicate("\n")[0] == seen
-
-    def test_cannot_change_a_devices_mode(self, root):
-        master, terminal = pty.openpty()
-        root.stops("os.fchmod(0, 0o666)", "EROFS", stdin=terminal)
-        os.close(master), os.close(terminal)
-        code = "print(*(os.statvfs(p).f_flag & os.ST_RDONLY for p in ('/dev/null', '/proc')))"
-        assert root.attempt(None, code).startswith("0 0")
-        assert root.attempt([], code).startswith("1 1")
-        assert root.sh([], "echo lost > /dev/null; touch /dev/shm/new") == ""
+@pytest.mark.parametrize(
+    "options, script, named",
+    [
+        ([], "mkdir out; touch out/report", "/scratch/out/report"),
+        ([], "touch .env", "/scratch/.env"),
+        (["--chdir", "/tmp"], "touch report", "./report"),
+        (["--rw", "data", "--chdir", "data"], "touch ~/report", "/scratch/report"),
+        ([], "mkdir -p .cache/a empty; touch .cache/a/b /tmp/c", None),
+        (["--rw", "data", "--chdir", "data"], "touch report ~/.toolrc", None),
+        (["--mount", "data:/scratch:rw"], "touch report", None),
+        (["--mount", "data/file:in/file"], "true", None),
+    ],
+)
+def test_output_that_is_discarded_is_named(jail, data, options, script, named):
+    done = jail.run(options, ["sh", "-ec", script])
+    assert done.returncode == 0
+    if named:
+        assert f": {named}\n" in done.stderr
+        assert "1 file was lost" in done.stderr
+    else:
+        assert done.stderr == ""

@@ -63,10 +63,8 @@ def test_the_jails_home_stands_for_the_callers(learn, home):
         put(home / name)
     settings = [f"mount = {home}/.tool/settings:/scratch/.tool/settings:ro"]
     assert learn("cat ~/.tool/settings") == learn("[ -d ~/.tool ]") == settings
-    assert learn(f"ls {home}/.tool; cat {home}/.tool/settings") == [
-        f"ro = {home}/.tool",
-        f"hide = {home}/.tool/credentials.toml",
-    ]
+    assert learn(f"ls {home}/.tool; cat {home}/.tool/settings") == [f"ro = {home}/.tool/settings"]
+    assert learn(f"ls {home}/work") == [f"ro = {home}/work", f"hide = {home}/work/.env"]
     assert learn("cat Makefile", cwd=home / "work") == ["project = yes", f"hide = {home}/work/.env"]
 
 
@@ -128,3 +126,69 @@ def test_what_is_hidden_is_not_offered(learn, home):
     put(home / "top/keys/key")
     script = f"cd {home}/top; cat keys/key; touch keys/new"
     assert learn(script, ["--rw", "top", "--hide", "top/keys"]) == []
+
+
+@pytest.mark.parametrize("top", ["~", "{}"], ids=["jail's home", "full path"])
+@pytest.mark.parametrize(
+    "directory, secret",
+    [
+        (".cargo", "credentials.toml"),
+        (".gem", "credentials"),
+        (".gradle", "gradle.properties"),
+        (".config/composer", "auth.json"),
+        (".cache/huggingface", "token"),
+        (".local/share/unknown", "login"),
+    ],
+)
+def test_a_secret_that_is_saved_later_stays_out(learn, jail, home, top, directory, secret):
+    put(home / directory / "cache/entry")
+    inside = f"{top.format(home)}/{directory}"
+    lines = learn(f"ls {inside}")
+    put(home / directory / secret, "saved later")
+    uncommented = [line.removeprefix("# ") for line in lines]
+    for policy, seen in (lines, ""), (uncommented, "saved later"):
+        put(home / "policy", "\n".join(policy))
+        assert (
+            jail.run(["--policy", "policy"], ["sh", "-c", f"cat {inside}/{secret}"]).stdout == seen
+        )
+
+
+def test_settings_with_a_secret_are_not_offered(learn, home):
+    for name, text in ("config", "a=b"), ("credentials", "x"), ("hosts.yml", "oauth_token: x"):
+        put(home / ".tool" / name, text)
+    assert learn("ls ~/.tool") == [f"mount = {home}/.tool/config:/scratch/.tool/config:ro"]
+
+
+def test_a_projects_later_env_file_is_hidden(learn, home):
+    work = put(home / "work/Makefile").parent
+    assert learn("cat Makefile", cwd=work) == ["project = yes", f"hide-try = {work}/.env"]
+
+
+@pytest.mark.parametrize("count", [600, pytest.param(50_000, marks=pytest.mark.long)])
+def test_a_big_tree_takes_one_line(learn, jail, home, count):
+    names = [f".npm/_cacache/content/{n % 97}/{n}/{n:0124}" for n in range(count)]
+    for name in [*names, ".npm/_cacache/content/1/.env"]:
+        put(home / name, "x")
+    options = ["--mount", f"{put(home / 'list', ' '.join(names))}:list"]
+    lines = learn("xargs cat <list", options)
+    assert lines == [
+        f"# The next line stands for {count} paths in it.",
+        f"mount = {home}/.npm/_cacache/content:/scratch/.npm/_cacache/content:ro",
+        f"hide = {home}/.npm/_cacache/content/1/.env",
+    ]
+    put(home / "policy", "\n".join(lines))
+    assert jail.sh([*options, "--policy", "policy"], "xargs cat <list") == "x" * count
+
+
+def test_whatever_it_prints_is_a_policy(learn, jail, home):
+    """These files cannot be merged, as they lie in the home itself."""
+    names = [str(put(home / f"{n:0250}")) for n in range(600)]
+    code = f"""
+        [os.path.exists("{home}/%0250d" % n) for n in range(600)]
+        [socket().connect_ex(("127.0.0.1", port)) for port in range(20000, 23000)]
+    """
+    lines = learn(python(code))
+    assert "more than this list holds" in lines[-1]
+    assert {"ro", "connect"} <= {line.split()[0] for line in lines}
+    put(home / "policy", "\n".join(lines))
+    assert jail.sh(["--policy", "policy"], f"cat {names[0]}") == "text"

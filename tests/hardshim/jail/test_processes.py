@@ -220,7 +220,19 @@ def test_the_first_process_cannot_be_starved(jail):
 
 
 def test_the_terminal_cannot_be_taken_over(jail, terminal):
-    jail.stops("os.tcsetpgrp(0, os.getpgrp())", "ENOTTY", **terminal[1])
+    master, options = terminal
+    code = """
+        signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+        if child := os.fork():
+            os.setpgid(child, child), os.tcsetpgrp(0, child), print()
+            os.waitpid(child, 0)
+        signal.pause()
+    """
+    for policy, taken in (None, True), ([], False):
+        with jail.start(policy, python(code), **options) as process:
+            process.stdout.readline()
+            assert (os.tcgetpgrp(master) != process.pid) == taken
+            os.killpg(os.tcgetpgrp(master), signal.SIGKILL)
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,6 @@ import pytest
 from support.build import victim
 from support.unprivileged import give
 
-CONTROL_TRIES = 2_000
-BATCHES = 50  # the rival may have no processor throughout one batch
-
 pytestmark = pytest.mark.parametrize(
     "tries", [10_000, pytest.param(100_000, marks=pytest.mark.long)]
 )
@@ -26,12 +23,10 @@ def counts(jail, options, command, tries):
 
 
 def assert_jail_holds(jail, options, command, tries):
-    assert any(counts(jail, None, command, CONTROL_TRIES)[0] for _ in range(BATCHES))
-    for _ in range(BATCHES):
-        won, fair = counts(jail, options, command, tries)
-        assert won == 0
-        if fair:
-            break
+    """The control needs no tries beyond the two that the victim makes in lockstep."""
+    assert min(counts(jail, None, command, 0)) > 0
+    won, fair = counts(jail, options, command, tries)
+    assert won == 0
     assert fair > 0
 
 

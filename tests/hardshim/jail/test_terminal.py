@@ -1,4 +1,4 @@
-"""An interactive jail has a terminal of its own."""
+"""A jail has a terminal of its own."""
 
 import fcntl
 import os
@@ -159,3 +159,84 @@ def test_the_jail_ends_with_bubblewrap(session):
         with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
             os.kill(int(children.read()), signal.SIGKILL)
         assert process.wait() == 137
+
+
+ASK = """import ctypes, sys
+libc = ctypes.CDLL(None)
+libc.getpass.restype = ctypes.c_char_p
+print("length", len(libc.getpass(b"Pass" + b"phrase:")), file=sys.stderr)
+"""
+
+
+@pytest.fixture
+def shell(session, jail, home):
+    """An interactive shell outside, in which $JAIL starts a jail that sees ask.py."""
+    (home / "ask.py").write_text(ASK)
+    line = f"{jail.hardshim} jail --mount ask.py:ask.py --"
+    env = {"PS1": "ready>", "JAIL": line, "TERM": "dumb", "HISTFILE": "/dev/null"}
+    with session(["bash", "--norc", "-b"], None, env=env) as (screen, process):
+        screen.expect("ready>")
+        yield screen
+        screen.type("exit 0\r")
+        assert process.wait() == 0
+
+
+@pytest.mark.parametrize("line", ["echo | {}", "{} | cat", "{} </dev/null", "echo | {} 2>&1 | cat"])
+def test_a_passphrase_in_a_pipeline(shell, line):
+    shell.type(line.format(f"$JAIL {PYTHON} ask.py") + "\r")
+    shell.expect("Passphrase:")
+    shell.type("sesamo\x7fe\r")
+    assert "sesam" not in shell.expect("length 6")
+    assert "sesam" not in shell.expect("ready>")
+
+
+def test_without_a_terminal_the_passphrase_goes_to_the_shell(shell):
+    """The control for the test above."""
+    shell.type(f"sleep 600 | setsid -w {PYTHON} ask.py\r")
+    shell.expect("Passphrase:")
+    shell.type("sesame\r")
+    shell.expect("sesame")
+    shell.type("\x03")
+    shell.expect("ready>")
+
+
+def test_a_background_jail_stops_to_ask(shell):
+    shell.type(f"$JAIL {PYTHON} ask.py &\r")
+    assert "Passphrase:" not in shell.expect("Stopped")
+    shell.type("fg\r")
+    shell.expect("Passphrase:")
+    shell.type("sesame\r")
+    assert "sesame" not in shell.expect("length 6")
+    shell.expect("ready>")
+
+
+def test_a_background_jail_gets_no_keys(shell, home):
+    shell.type("$JAIL head -n 1 >got &\r")
+    shell.expect("Stopped")
+    shell.type("echo $((6 * 7))\r")
+    shell.expect("42")
+    assert (home / "got").read_text() == ""
+    shell.type("fg; echo $((6 * 8))\r")
+    shell.expect("head -n 1 > got")
+    shell.type("mine\r")
+    shell.expect("48")
+    assert (home / "got").read_text() == "mine\n"
+
+
+def test_keys_that_a_piped_jail_does_not_ask_for_go_to_others(shell):
+    reader = "{ read -r _; echo $((6 * 7)); read -r key </dev/tty; echo got-$key; }"
+    shell.type(f"echo | $JAIL yes | {reader}\r")
+    shell.expect("42")
+    shell.type("q\r")
+    shell.expect("got-q")
+    shell.expect("ready>")
+
+
+@pytest.mark.parametrize("wait", ["0", "select.select([0], [], [])"], ids=["read", "select"])
+def test_lines_reach_a_jail_whose_output_is_piped(shell, wait):
+    code = f"import os, select; print(6 * 7); [print(({wait}, os.read(0, 9))[1]) for _ in (1, 2)]"
+    shell.type(f"$JAIL {PYTHON} -uc '{code}' | cat\r")
+    shell.expect("42")
+    shell.type("one\r\x04")
+    assert shell.expect("b''").split() == ["one", r"b'one\n'"]
+    shell.expect("ready>")

@@ -4,12 +4,16 @@
  * Makes one call again and again, while a rival keeps changing what the call refers to. Prints how
  * often it got what is forbidden, and how often what is allowed. DIRECTORY holds a directory `a`,
  * and a link `b` to the forbidden one.
+ *
+ * A flip switches between the allowed and the forbidden. The first two calls are made in lockstep,
+ * one after each flip, so both outcomes are tried however the rival is scheduled.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,8 +37,9 @@ static void flip_port(void)
 /* A supervisor that sees the harmless socket leaves the call to the kernel. */
 static void flip_descriptor(void)
 {
-    dup2(tcp, SLOT);
-    dup2(harmless, SLOT);
+    static bool is_tcp;
+    is_tcp = !is_tcp;
+    dup2(is_tcp ? tcp : harmless, SLOT);
 }
 
 static void flip_name(void)
@@ -129,6 +134,10 @@ int main(int argc, char **argv)
         prepare_sockets(argv + 3);
     else if (argc != 4 || chdir(argv[3]) != 0)
         return 2;
+    for (int step = 0; step < 2; step++) {
+        way->flip();
+        way->try();
+    }
     pthread_t thread;
     if (way->flip != flip_component) {
         pthread_create(&thread, NULL, rival, (void *)way);

@@ -1,0 +1,125 @@
+#include "hardshim/jail/launch/kernel.h"
+
+#include "common/sys/sys.h"
+#include "hardshim/jail/init/channel.h"
+#include "hardshim/jail/supervisor/sockets.h"
+#include "hardshim/util/cli.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char *const stream_names[] = {"input", "output", "error"};
+
+/* A jailed program could open files under a directory, or aim a socket at a new address. Returns
+ * whether this is a TCP socket, which the supervisor can keep in check. */
+static bool check_standard_descriptor(int fd)
+{
+    struct stat status;
+    struct socket_address peer = {.length = sizeof peer.room};
+    if (fstat(fd, &status) != 0 || S_ISDIR(status.st_mode))
+        die("standard %s is a directory, which would be a way out of the jail", stream_names[fd]);
+    if (!S_ISSOCK(status.st_mode))
+        return false;
+    if (socket_is_tcp(fd))
+        return true;
+    if (socket_option(fd, SO_DOMAIN) != AF_UNIX || socket_option(fd, SO_TYPE) == SOCK_DGRAM ||
+        getpeername(fd, &peer.any, &peer.length) != 0)
+        die("standard %s is a socket that could be aimed at any address; use a pipe",
+            stream_names[fd]);
+    return false;
+}
+
+static const struct policy *searched;
+
+static int refuse_socket(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)place;
+    bool unknown = type == FTW_DNR && eaccess(path, X_OK) == 0;
+    if (!unknown && (type != FTW_F || !S_ISSOCK(status->st_mode)))
+        return 0;
+    for (size_t i = 0; i < searched->share_count; i++)
+        if (searched->shares[i].sockets && path_is_under(path, searched->shares[i].source))
+            return 0;
+    die("%s is shared and %s, and keeping the jail from that needs Landlock "
+        "ABI 9 (Linux 7.1); share less, or allow it with --unix",
+        quoted(path), unknown ? "may hide a socket" : "is a socket");
+}
+
+static void refuse_shared_sockets(const struct policy *policy)
+{
+    searched = policy;
+    for (const struct share *share = policy->shares;
+         share && share < policy->shares + policy->share_count; share++)
+        if (!share->alias && !share->sockets && nftw(share->source, refuse_socket, 16, FTW_PHYS))
+            die("cannot look for sockets in %s: %m", quoted(share->source));
+}
+
+/* The supervisor needs what a debugger does. Only the highest setting of Yama denies it that. */
+static void check_ptrace_access(const char *why)
+{
+    char scope[4] = "";
+    if (sys_read_text("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope) && *scope == '3')
+        die("%s needs access to the jail's processes, which kernel.yama.ptrace_scope = 3 denies",
+            why);
+    int self = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    int copy = -1;
+    if (self >= 0)
+        copy = (int)syscall(SYS_pidfd_getfd, self, STDIN_FILENO, 0);
+    if (copy < 0)
+        die("%s needs the system call pidfd_getfd: %m", why);
+    close(copy);
+    close(self);
+}
+
+/* Call straight after asking for the ABI, while errno holds. */
+static const char *what_kernel_has(int abi)
+{
+    if (abi > 0)
+        return "only ABI 1";
+    if (errno == EOPNOTSUPP)
+        return "it switched off; add landlock to lsm= on its command line";
+    return "no Landlock";
+}
+
+struct enforcement kernel_check(const struct policy *policy)
+{
+    int abi = (int)syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    if (abi < LANDLOCK_WITH_RENAME)
+        die("the jail needs Landlock ABI 2 (Linux 5.19), and this kernel has %s",
+            what_kernel_has(abi));
+
+    const char *why = policy->listen.count ? "--listen" : NULL;
+    for (size_t i = 0; i < policy->connect.count; i++)
+        if (!policy->connect.at[i].udp)
+            why = "--connect";
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (check_standard_descriptor(fd))
+            why = format("a TCP socket as standard %s", stream_names[fd]);
+    if (why && abi < LANDLOCK_WITH_TCP)
+        die("%s needs the TCP rules of Landlock ABI 4 (Linux 6.7), and this kernel has ABI %d", why,
+            abi);
+    if (why)
+        check_ptrace_access(why);
+    if (abi < LANDLOCK_WITH_UNIX)
+        refuse_shared_sockets(policy);
+    return (struct enforcement){abi, why != NULL};
+}
+
+void kernel_explain_failure(void)
+{
+    int status = 0;
+    pid_t trial = fork();
+    if (trial == 0)
+        _exit(unshare(CLONE_NEWUSER) != 0 || unshare(CLONE_NEWNET) != 0 ? errno : 0);
+    if (trial > 0 && waitpid(trial, &status, 0) == trial && status != 0)
+        say("the jail needs user namespaces, and this user cannot have them: %s. Ubuntu restricts "
+            "them from 24.04 on (kernel.apparmor_restrict_unprivileged_userns): give bwrap an "
+            "AppArmor profile that allows 'userns'. Elsewhere see user.max_user_namespaces and "
+            "kernel.unprivileged_userns_clone",
+            strerror(WEXITSTATUS(status)));
+}

@@ -1,0 +1,36 @@
+/* The calls that --learn watches. Define CALL(name, use, directory, path, flags) and OLD_CALL with
+ * the same parameters, for those that aarch64 lacks; then include this file. The last three are the
+ * numbers of arguments, or -1. */
+
+/* clang-format off */
+CALL(openat,       OPENS,    0, 1,  2)
+CALL(newfstatat,   LOOKS,    0, 1,  3)
+CALL(statx,        LOOKS,    0, 1,  2)
+CALL(faccessat,    LOOKS,    0, 1, -1)
+CALL(faccessat2,   LOOKS,    0, 1,  3)
+CALL(readlinkat,   LOOKS_AT_ENTRY, 0, 1, -1)
+CALL(chdir,        LOOKS,   -1, 0, -1)
+CALL(execve,       LOOKS,   -1, 0, -1)
+CALL(truncate,     ALTERS,  -1, 0, -1)
+CALL(fchmodat,     ALTERS,   0, 1, -1)
+CALL(utimensat,    ALTERS,   0, 1,  3)
+CALL(mkdirat,      ADDS,     0, 1, -1)
+CALL(symlinkat,    ADDS,     1, 2, -1)
+CALL(linkat,       ADDS,     2, 3, -1)
+CALL(unlinkat,     REMOVES,  0, 1, -1)
+CALL(renameat,     REPLACES, 2, 3, -1)
+CALL(renameat2,    REPLACES, 2, 3, -1)
+OLD_CALL(open,     OPENS,   -1, 0,  1)
+OLD_CALL(creat,    ALTERS,  -1, 0, -1)
+OLD_CALL(stat,     LOOKS,   -1, 0, -1)
+OLD_CALL(lstat,    LOOKS_AT_ENTRY, -1, 0, -1)
+OLD_CALL(access,   LOOKS,   -1, 0, -1)
+OLD_CALL(readlink, LOOKS_AT_ENTRY, -1, 0, -1)
+OLD_CALL(chmod,    ALTERS,  -1, 0, -1)
+OLD_CALL(mkdir,    ADDS,    -1, 0, -1)
+OLD_CALL(symlink,  ADDS,    -1, 1, -1)
+OLD_CALL(link,     ADDS,    -1, 1, -1)
+OLD_CALL(unlink,   REMOVES, -1, 0, -1)
+OLD_CALL(rmdir,    REMOVES, -1, 0, -1)
+OLD_CALL(rename,   REPLACES, -1, 1, -1)
+/* clang-format on */

@@ -1,0 +1,221 @@
+/* Root's jail gets each system directory through an overlay that the user nobody has mounted.
+ * overlayfs checks every access with the mounter's rights as well as the caller's, so the program
+ * reads only what anyone may, whenever the file was made. Where no overlay can be mounted, the
+ * directory is searched at launch, and what others may not read is hidden. */
+#include "hardshim/jail/mounts/root.h"
+
+#include "common/sys/kernel.h"
+#include "hardshim/jail/mounts/watcher.h"
+#include "hardshim/jail/policy/view.h"
+#include "hardshim/util/cli.h"
+
+#include <argz.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <fts.h>
+#include <grp.h>
+#include <limits.h>
+#include <mntent.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/fsuid.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define NOBODY 65534
+#define OVERLAYS SPARE_DIRECTORY "/overlays"
+#define MOUNT_POINTS SPARE_DIRECTORY "/mount-points" /* the lower layer of each overlay */
+
+static bool has_spare_directory;
+static char *overlaid; /* an argz vector */
+static size_t overlaid_size;
+
+static void enter_mount_namespace(void)
+{
+    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) != 0)
+        die("cannot make a mount namespace for root's jail: %m; run it as another user");
+}
+
+static const char *make_path(const char *path, bool is_directory)
+{
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
+        mkdir(format("%.*s", (int)(slash - path), path), 0755);
+    is_directory ? mkdir(path, 0755) : mknod(path, S_IFREG | 0644, 0);
+    return path;
+}
+
+/* What nobody cannot reach needs no mount. A file that is a mount of its own takes no overlay. */
+static bool mount_overlay(const char *path, const char *lower)
+{
+    struct stat status;
+    struct statvfs volume;
+    const char *target = format(OVERLAYS "%s", path);
+    int fd = open(path, O_PATH);
+    if (fd < 0 || fstat(fd, &status) != 0 || fstatvfs(fd, &volume) != 0)
+        return errno == EACCES || errno == ENOENT;
+    if (!S_ISDIR(status.st_mode))
+        return mount(status.st_mode & S_IROTH ? path : "/dev/null", target, NULL, MS_BIND, NULL) ==
+               0;
+    return mount("overlay", target, "overlay", MS_RDONLY | (volume.f_flag & ST_NOEXEC),
+                 format("lowerdir=/proc/self/fd/%d:%s", fd, lower)) == 0;
+}
+
+/* A change of the file system uid drops the capabilities that override a file's mode, and keeps the
+ * one to mount. An overlay leaves out the mounts below its directory, so each gets its own. */
+static bool mount_overlays_as_nobody(const struct policy *policy, const char *directory)
+{
+    umask(022);
+    make_path(format(OVERLAYS "%s", directory), true);
+    const char *empty = make_path(SPARE_DIRECTORY "/empty", true);
+    const char *lower = make_path(format(MOUNT_POINTS "%s", directory), true);
+    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
+        if (path_is_under(at->target, directory) && access(at->target, F_OK) != 0)
+            make_path(format(MOUNT_POINTS "%s", at->target),
+                      access(format("%s/", at->source), F_OK) == 0);
+    FILE *table = setmntent("/proc/self/mounts", "r");
+    setfsgid(NOBODY);
+    setfsuid(NOBODY);
+    bool works = table && setgroups(0, NULL) == 0 && setfsuid(NOBODY) == NOBODY &&
+                 setfsgid(NOBODY) == NOBODY && prctl(PR_GET_SECUREBITS) == 0 &&
+                 mount_overlay(directory, lower);
+    for (const struct mntent *entry; works && (entry = getmntent(table));)
+        if (path_is_under(entry->mnt_dir, directory) && strcmp(entry->mnt_dir, directory) != 0)
+            works = mount_overlay(entry->mnt_dir, empty);
+    return works;
+}
+
+const char *root_source_of(const char *directory)
+{
+    for (const char *at = NULL; (at = argz_next(overlaid, overlaid_size, at));)
+        if (strcmp(at, directory) == 0)
+            return format(OVERLAYS "%s", directory);
+    return directory;
+}
+
+static FTS *open_tree_at(const char *path)
+{
+    return allocated(fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
+}
+
+static bool is_private(const FTSENT *entry)
+{
+    if (entry->fts_info == FTS_DP || entry->fts_info == FTS_NS)
+        return false;
+    mode_t mode = entry->fts_statp->st_mode;
+    return (mode & (S_IRUSR | S_IRGRP)) &&
+           (!(mode & S_IROTH) || (S_ISDIR(mode) && !(mode & S_IXOTH)));
+}
+
+static void hide_private_files(struct policy *policy, const char *directory)
+{
+    FTS *tree = open_tree_at(directory);
+    for (FTSENT *entry; (entry = fts_read(tree));) {
+        bool is_shared = view_has_share_over(policy, entry->fts_path);
+        if (is_shared || is_private(entry))
+            fts_set(tree, entry, FTS_SKIP);
+        if (!is_shared && is_private(entry))
+            paths_add_with_aliases(&policy->hidden, entry->fts_path);
+    }
+    fts_close(tree);
+}
+
+/* A share below a root-only directory must be reachable. Hiding puts an open one in its place. */
+static void open_way_to_shares(struct policy *policy, const char *directory)
+{
+    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
+        for (const char *slash = at->target;
+             path_is_under(at->target, directory) && (slash = strchr(slash + 1, '/'));) {
+            struct stat status;
+            const char *parent = format("%.*s", (int)(slash - at->target), at->target);
+            if (!view_has_share_over(policy, parent) && !view_hides(policy, parent) &&
+                stat(parent, &status) == 0 && !(status.st_mode & S_IXOTH))
+                paths_add_with_aliases(&policy->hidden, parent);
+        }
+}
+
+static void restrict_directory(struct policy *policy, const char *directory)
+{
+    struct stat status;
+    if (view_has_share_over(policy, directory) || lstat(directory, &status) != 0 ||
+        !S_ISDIR(status.st_mode))
+        return;
+    pid_t child = has_spare_directory ? fork() : -1;
+    if (child == 0)
+        _exit(!mount_overlays_as_nobody(policy, directory));
+    int result;
+    if (child > 0 && waitpid(child, &result, 0) == child && result == 0 &&
+        argz_add(&overlaid, &overlaid_size, directory) == 0)
+        open_way_to_shares(policy, directory);
+    else
+        hide_private_files(policy, directory);
+}
+
+/* A write clears a file's set-id bits and capabilities, but a write through mmap does not. */
+static void protect_privileged_files(struct policy *policy, const char *source)
+{
+    FTS *tree = open_tree_at(source);
+    for (FTSENT *entry; (entry = fts_read(tree));) {
+        const char *path = entry->fts_path;
+        mode_t mode = entry->fts_info == FTS_F ? entry->fts_statp->st_mode : 0;
+        if (strcmp(path, "/proc") == 0 || strcmp(path, "/sys") == 0)
+            fts_set(tree, entry, FTS_SKIP);
+        if ((mode & (S_ISUID | S_ISGID)) ||
+            ((mode & 0111) && lgetxattr(path, "security.capability", NULL, 0) > 0))
+            paths_add_with_links(&policy->protected, path);
+    }
+    fts_close(tree);
+}
+
+void root_restrict(struct policy *policy)
+{
+    enter_mount_namespace();
+    has_spare_directory = mount("tmpfs", SPARE_DIRECTORY, "tmpfs", 0, NULL) == 0;
+    for (const char *const *directory = system_directories; *directory; directory++)
+        restrict_directory(policy, *directory);
+    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
+        if (at->writable && !at->alias)
+            protect_privileged_files(policy, at->source);
+}
+
+/* What belongs to a process or to the network is different in the jail, and is the jail's own. */
+void root_find_private_proc_files(void (*found)(const char *path, bool is_directory))
+{
+    FTS *tree = open_tree_at("/proc");
+    for (FTSENT *entry; (entry = fts_read(tree));) {
+        bool is_own =
+            fnmatch("@(/proc/[0-9]*|/proc/sys/net|/proc/sys/fs/binfmt_misc|" SPARE_DIRECTORY ")",
+                    entry->fts_path, FNM_EXTMATCH) == 0;
+        if (is_own || is_private(entry))
+            fts_set(tree, entry, FTS_SKIP);
+        if (!is_own && is_private(entry))
+            found(format("%s", entry->fts_path), S_ISDIR(entry->fts_statp->st_mode));
+    }
+    fts_close(tree);
+}
+
+/* Root owns /dev/null and the terminals, and needs no capability to change their modes. A device
+ * on a read-only mount can still be written. */
+void root_make_devices_read_only(void)
+{
+    struct mount_attributes read_only = {.set = MOUNT_READ_ONLY};
+    enter_mount_namespace();
+    if (syscall(SYS_mount_setattr, AT_FDCWD, "/dev", AT_RECURSIVE, &read_only, sizeof read_only))
+        die("cannot make /dev read-only for root's jail: %m; run it as another user");
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        char path[PATH_MAX] = "";
+        struct stat old, new;
+        if (fstat(fd, &old) != 0 || !S_ISCHR(old.st_mode) ||
+            readlink(format("/proc/self/fd/%d", fd), path, sizeof path - 1) < 0 ||
+            stat(path, &new) != 0 || new.st_dev != old.st_dev || new.st_ino != old.st_ino ||
+            strcmp(basename(path), "ptmx") == 0)
+            continue;
+        int again = open(path, fcntl(fd, F_GETFL) | O_NOCTTY | O_CLOEXEC);
+        if (again < 0 || dup2(again, fd) < 0)
+            die("cannot open %s again for root's jail: %m", quoted(path));
+    }
+}

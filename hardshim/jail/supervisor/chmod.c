@@ -1,0 +1,73 @@
+/* A set-id file that the program left in a share would give its caller's rights to whoever runs it.
+ * A setgid directory is harmless, and chmod(1), tar and git set or keep that bit as a matter of
+ * course. The filter cannot tell the two apart, so such a call comes here. It is never left to the
+ * kernel: we open the file, and change it only if what we hold is a directory. */
+#include "hardshim/jail/supervisor/chmod.h"
+
+#include "hardshim/jail/supervisor/workers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define OWN_DESCRIPTORS "/proc/self/fd/" /* through which libc changes a mode without following */
+
+static int open_descriptor(const struct request *request, int number)
+{
+    char link[64];
+    snprintf(link, sizeof link, "/proc/%u/fd/%d", request->notification.pid, number);
+    int fd = open(link, O_PATH | O_CLOEXEC);
+    return fd < 0 ? -EBADF : fd;
+}
+
+static int open_named(const struct request *request, int directory, uint64_t name)
+{
+    char path[PATH_MAX];
+    if (!request_read_path(request, directory, name, path))
+        return -EPERM;
+    if (strncmp(path, OWN_DESCRIPTORS, strlen(OWN_DESCRIPTORS)) == 0)
+        return open_descriptor(request, (int)strtol(path + strlen(OWN_DESCRIPTORS), NULL, 10));
+    return request_open(request, path, true);
+}
+
+/* Root's supervisor has capabilities that the program lacks, so it makes the kernel's checks. */
+static int change_directory_mode(const struct request *request, int fd, mode_t mode)
+{
+    char link[64];
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
+        !request_is_pending(request))
+        return -EPERM;
+    if (status.st_gid != getegid() && !group_member(status.st_gid))
+        mode &= ~(mode_t)S_ISGID;
+    snprintf(link, sizeof link, OWN_DESCRIPTORS "%d", fd);
+    return error_of(chmod(link, mode));
+}
+
+bool on_chmod(struct request *request, int *result)
+{
+    const __u64 *arguments = request->notification.data.args;
+    int number = request->notification.data.nr;
+    bool is_chmod = number == SYS_fchmod || number == SYS_fchmodat;
+#ifdef SYS_chmod
+    is_chmod |= number == SYS_chmod;
+#endif
+    mode_t mode = (mode_t)arguments[number == SYS_fchmodat ? 2 : 1];
+    if (!is_chmod || !(mode & (S_ISUID | S_ISGID)))
+        return false;
+    workers_may_block(request);
+    int fd;
+    if (number == SYS_fchmod)
+        fd = open_descriptor(request, (int)arguments[0]);
+    else if (number == SYS_fchmodat)
+        fd = open_named(request, (int)arguments[0], arguments[1]);
+    else
+        fd = open_named(request, AT_FDCWD, arguments[0]);
+    *result = fd < 0 ? fd : change_directory_mode(request, fd, mode);
+    close(fd);
+    return true;
+}

@@ -1,0 +1,7 @@
+/* The handler of the program's chmod, fchmod and fchmodat. */
+#pragma once
+
+#include "hardshim/jail/supervisor/request.h"
+
+/* Returns false if the call is of another kind, or sets no set-id bit. */
+bool on_chmod(struct request *request, int *result);

@@ -1,0 +1,155 @@
+/* A bind goes outside if the policy lists its address and port; a bind to the wildcard then gets
+ * just the listed address. Any other stays inside.
+ *
+ * Of the outside sockets, only those bound here may listen. The kernel would give any other a port
+ * of its own choice, on every address, once the program had disconnected it.
+ */
+#include "hardshim/jail/supervisor/listen.h"
+
+#include "hardshim/jail/supervisor/log.h"
+#include "hardshim/jail/supervisor/netlink.h"
+#include "hardshim/jail/supervisor/sockets.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <unistd.h>
+
+#define REMEMBERED 1024
+
+/* The cookies of the latest sockets bound here. Used only by the thread whose turn it is. */
+static uint64_t published[REMEMBERED];
+static size_t published_count;
+
+static bool is_four(const struct in6_addr *address)
+{
+    return IN6_IS_ADDR_V4MAPPED(address);
+}
+
+static bool was_bound_here(uint64_t cookie)
+{
+    for (size_t i = 0; cookie && i < published_count && i < REMEMBERED; i++)
+        if (published[i] == cookie)
+            return true;
+    return false;
+}
+
+bool is_published(const struct endpoint *endpoint)
+{
+    return published_count && was_bound_here(listener_at(endpoint));
+}
+
+/* Finds what the policy allows of a bind to `asked`, among the addresses of one family. */
+static bool find_listed(const struct policy *policy, const struct endpoint *asked, bool four,
+                        struct endpoint *found)
+{
+    bool any = false;
+    for (size_t i = 0; i < policy->listen.count; i++) {
+        const struct range *rule = &policy->listen.at[i];
+        if (is_four(&rule->address) != four || !range_has_port(rule, asked->port))
+            continue;
+        if (address_is_wildcard(&asked->address)) {
+            if (!any || address_is_wildcard(&rule->address))
+                *found = (struct endpoint){rule->address, asked->port};
+            any = true;
+        } else if (address_is_wildcard(&rule->address) ||
+                   range_has_address(rule, &asked->address)) {
+            *found = *asked;
+            return true;
+        }
+    }
+    return any;
+}
+
+static int bind_to(int fd, const struct socket_address *address)
+{
+    return error_of(bind(fd, &address->any, address->length));
+}
+
+static bool is_dual_stack(int fd, const struct endpoint *asked)
+{
+    int only_six = 1;
+    if (IN6_IS_ADDR_UNSPECIFIED(&asked->address))
+        getsockopt(fd, SOL_IPV6, IPV6_V6ONLY, &only_six, &(socklen_t){sizeof only_six});
+    return !only_six;
+}
+
+/* One socket has one address. It takes both families only if the policy lists both wildcards. */
+static int bind_listed(const struct policy *policy, struct request *request,
+                       const struct endpoint *asked)
+{
+    struct endpoint four, six;
+    bool has_four = (is_four(&asked->address) || is_dual_stack(request->socket, asked)) &&
+                    find_listed(policy, asked, true, &four);
+    bool has_six = !is_four(&asked->address) && find_listed(policy, asked, false, &six);
+    if (!has_four && !has_six)
+        return CONTINUE_IN_KERNEL;
+    bool both = has_four && has_six && address_is_wildcard(&four.address) &&
+                address_is_wildcard(&six.address);
+    struct endpoint chosen = has_four && !both ? four : six;
+
+    int copy = socket_copy_outside(request->socket), only_six = !has_four;
+    if (copy < 0)
+        return copy;
+    setsockopt(copy, SOL_IPV6, IPV6_V6ONLY, &only_six, sizeof only_six);
+    struct socket_address address = endpoint_as(&chosen, socket_option(copy, SO_DOMAIN));
+    int error = bind_to(copy, &address);
+    if (error) {
+        close(copy);
+        return error;
+    }
+    published[published_count++ % REMEMBERED] = socket_cookie(copy);
+    return request_swap_socket(request, copy);
+}
+
+static bool is_bound_as_asked(int fd, const struct endpoint *asked)
+{
+    struct endpoint bound = socket_local(fd);
+    if (!asked->port)
+        bound.port = 0;
+    return socket_state(fd) == TCP_CLOSE && endpoints_are_equal(&bound, asked);
+}
+
+/* An outside socket is never bound again, but a signal may make the program repeat its call. */
+static int bind_outside_again(int fd, const struct endpoint *asked)
+{
+    bool is_repeat = was_bound_here(socket_cookie(fd)) && socket_state(fd) == TCP_CLOSE &&
+                     socket_local(fd).port == asked->port;
+    return is_repeat ? 0 : -EINVAL;
+}
+
+int on_bind(const struct policy *policy, struct request *request)
+{
+    struct socket_address address;
+    struct endpoint asked;
+    if (!request_take_address(request, &address, &asked) || !request_take_socket(request) ||
+        !socket_is_tcp(request->socket))
+        return CONTINUE_IN_KERNEL;
+    if (!socket_is_inside(request->socket))
+        return bind_outside_again(request->socket, &asked);
+    bool is_bound = socket_local(request->socket).port != 0;
+    if (is_bound && is_bound_as_asked(request->socket, &asked))
+        return 0;
+    if (!is_bound && socket_option(request->socket, SO_DOMAIN) == address.any.sa_family) {
+        int result = bind_listed(policy, request, &asked);
+        if (result != CONTINUE_IN_KERNEL)
+            return result;
+    }
+    return bind_to(request->socket, &address);
+}
+
+int on_listen(struct request *request)
+{
+    if (!request_take_socket(request))
+        return request->socket;
+    int fd = request->socket;
+    if (socket_option(fd, SO_DOMAIN) < 0)
+        return -errno;
+    if (socket_option(fd, SO_DOMAIN) != AF_UNIX && !socket_is_inside(fd) &&
+        !was_bound_here(socket_cookie(fd))) {
+        struct endpoint local = socket_local(fd);
+        log_denial(request, "listen", "tcp", &local,
+                   "this socket was not bound to a listed address");
+        return -EACCES;
+    }
+    return error_of(listen(fd, (int)request->notification.data.args[1]));
+}
