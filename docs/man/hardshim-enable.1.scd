@@ -2,139 +2,122 @@ hardshim-enable(1)
 
 # NAME
 
-hardshim-enable, hardshim-disable - guard a systemd service or every program, and undo it
+hardshim-enable, hardshim-disable - guard systemd services or every program, and undo it
 
 # SYNOPSIS
 
-*hardshim enable* [*--audit*] [*--hardened*] [*--only* *raf*|*raceguard*] [*--dry-run*] _unit_...|*--system*
+*hardshim enable* [_option_...] _unit_...|*--system*
 
-*hardshim disable* [*--dry-run*] _unit_...|*--system*|*--all*
+*hardshim disable* [*--dry-run*] [*--json*] _unit_...|*--system*|*--all*
 
 # DESCRIPTION
 
-*enable* has the guards loaded from the next start on, and *disable* undoes that.
-Neither restarts anything; both say what needs a restart, and are safe to repeat.
+*enable* has the guards loaded from the next start on, and *disable* undoes that. Neither
+restarts anything. Both print what to restart, and are safe to repeat or to interrupt.
 
 ```
-hardshim enable apache2
-systemctl restart apache2
+hardshim enable apache2 postgresql
+systemctl restart apache2 postgresql
 hardshim status apache2
 ```
 
-*enable* first tries the libraries. Every user must be able to read them, going by
-mode bits; only root may be able to replace them; each file must be as long as its ELF
-segments say; and they must be mapped in a shell that forks and opens a file. The
-trial runs outside the service's own sandbox. The libraries are flushed to disk before
-any file names them.
+Every name is checked before anything is changed, so one bad name changes nothing.
 
-It warns where a loaded AppArmor profile denies the guards or their config files, and
-refuses where a profile in kill mode does. It warns where loaded audit rules would miss
-the race guard's calls; see *hardshim-status*(1).
+*enable* first tries the libraries. They must be whole, readable by every user, and
+replaceable by root alone. It warns where AppArmor denies them, and where auditd's rules
+would miss the race guard's system calls. With the package *hardshim-i386* it reaches
+32-bit programs too; repeat *enable* after installing that.
 
-With the package *hardshim-i386*, entries read _/usr/$LIB/libraf.so_ and reach 32-bit
-programs too. Repeat *enable* after installing it.
+# OPTIONS
 
-Each file is replaced in one step, so a killed command leaves the old text or the
-new. Run it again to finish. A file over 1 MiB, or with a NUL byte, is refused.
+*--system*
+	Guard every program, set-id ones included, through _/etc/ld.so.preload_.
 
-## Units
+*--audit*
+	Log what the race guard would refuse, and refuse nothing. Events stay off the
+	programs' stderr. To enforce, run *enable* again without it.
 
-A _unit_ is a system service: *apache2* means *apache2.service*, an alias means the
-unit behind it, *getty@* means every instance, and *getty@tty1* just one. *enable*
-refuses a unit that is missing or masked. systemd is reloaded if it is running.
+*--hardened*
+	Turn on the race guard's stricter rules. They stay on when you run *enable* again.
 
-The drop-in sets *LD_PRELOAD* to the unit's own value followed by the guards. That
-value is a copy: run *enable* again after changing it. A value from systemd's
-*DefaultEnvironment=* or from *PassEnvironment=* is not copied.
+*--standard*
+	Undo *--hardened*.
 
-*enable* warns if an *EnvironmentFile=*, a drop-in that sorts later, or
-*UnsetEnvironment=* would override the value, and if *RootDirectory=* or *RootImage=*
-may hide the libraries. It does not check the service's programs: a static or set-id
-one stays unguarded. *hardshim-status*(1) shows what is really loaded.
+*--only* *raf*|*raceguard*
+	Load just this guard, and take out the other.
 
-A unit's sandbox can also be in the guards' way. *enable* names the line to add:
+*--dry-run*
+	Make the checks and say what would change. Needs no root.
 
-*SystemCallFilter=*
-	A unit that would be killed for a call which the guards make in ordinary work is
-	refused. *enable* warns if such a call would only fail, or is made only to log an event.
-	It does not check the rarer calls, such as those of libraf's memory scan, and
-	*--system* checks no unit.
+*--json*
+	Print one JSON object, also after an error. See *JSON*.
 
-*NoExecPaths=*, *InaccessiblePaths=*
-	A warning if they cover the libraries, since the service would run unguarded.
+*--all*
+	Disable every unit and *--system*. Needs neither the libraries nor the units.
 
-*PrivateUsers=*
-	A warning that the race guard sees all other accounts as one stranger. So
-	*raceguard.trust* and their groups count for nothing, and their links to each other's
-	files count as fair.
+# UNITS
 
-Some services start programs with a fresh environment: the jobs of *cron* and *atd*,
-the logins of *ssh*, *getty* and display managers, and the helpers of *postfix*,
-*dovecot* and *exim*. Those programs lose the preload, and only *--system* covers them.
-*enable* warns for the services of this kind that it knows by name.
+A _unit_ is a system service, or an alias of one. *web@* means every instance, and
+*web@a* just one. A service that only groups others, such as *postgresql* or *postfix*,
+means the services that are part of it.
 
-A drop-in that was edited is never overwritten, and *disable* renames it to
-_hardshim.conf.saved_. One of an unknown format, or by someone else, is left alone.
+*enable* writes a drop-in that sets *LD_PRELOAD* to the unit's own value, followed by
+the guards. An instance with a value of its own gets a drop-in of its own. *The value is
+a copy: run enable again after you change it.* A value from *PassEnvironment=* is not
+copied. *--audit* and *--hardened* become variables, which override the machine's config.
 
-## The whole system
+PostgreSQL's and postfix's start scripts clear the environment. For them, the drop-in also
+mounts a private copy of _/etc/ld.so.preload_, with the guards added; run *enable* again after
+you change that file. This needs a running systemd, the right to mount, and no SELinux.
+Otherwise *enable* says that only *--system* reaches the server.
 
-*--system* adds the guards to _/etc/ld.so.preload_, which reaches set-id programs
-too. It replaces entries for the guards under another prefix. Other entries, comments,
-and the file's owner, mode and extended attributes are kept. A new file gets mode
-0644, and *disable* removes it if nothing else was added.
+*enable* asks systemd about each unit, and names the line to add or remove if:
 
-*enable* warns if some users cannot read the file, and if a loader for another
-architecture is installed, as each of its programs would print a loader error.
+- *SystemCallFilter=* would kill the service for a call that the guards make in ordinary
+  work. Nothing is then enabled. Rare calls, as for libraf's memory scan, are not checked;
+- *EnvironmentFile=* or *UnsetEnvironment=* overrides the drop-in;
+- *RootDirectory=*, *RootImage=*, *NoExecPaths=* or *InaccessiblePaths=* keeps the
+  libraries out;
+- the config gives another mode or level than you asked for.
 
-## Audit, then enforce
+It also warns of *PrivateUsers=*, under which the race guard cannot tell other accounts
+apart, and of a static program or a snap, which loads no guard. Where systemd is not
+running, as in an image build, it writes the drop-in and says what it could not check.
 
-```
-hardshim enable --audit --system
-hardshim enable --system          # once the log is clean
-```
+The jobs of *cron* and *atd*, the logins of *ssh*, *getty* and display managers, and the
+helpers of *dovecot* and *exim* get a fresh environment. Only *--system* guards
+them. A set-id program needs that or *hardshim-wrap*(1).
 
-Each *enable* sets the mode anew: an option that is left out is turned off.
+# THE WHOLE SYSTEM
 
-For a unit the options become variables in the drop-in, which override the machine's
-config. *enable* warns if the unit's own files override them in turn.
+*--system* adds the guards to _/etc/ld.so.preload_, and keeps the file's other entries,
+comments, owner, mode and attributes. Under SELinux it gives the file the policy's label.
+The mode and level apply to every program that loads the race guard, however it does so.
 
-With *--system* they become lines in _/etc/hardshim.conf.d/00-enable.conf_, which is
-written before _/etc/ld.so.preload_ and removed after it. It also applies to units
-that were enabled without them, and to any other program that loads the race guard.
-Like a drop-in, it is never overwritten if it was edited or is someone else's. *enable*
-refuses to go on if the owner or mode of the file or its directory would make programs
-ignore it.
+It checks the *SystemCallFilter=* of every loaded service. If one would be killed for
+*openat2*(2), or if systemd's groups lack that call, as they do before version 246, it sets
+*raceguard.syscalls = classic*. If one would be killed for another call, it enables nothing.
 
-*enable* warns of each line in _/etc/hardshim.conf_ or _/etc/hardshim.conf.d_ that
-gives another mode or level than was asked for, such as *raceguard.mode = audit*
-under a plain *enable*, or that sends an audit's events to stderr. For a unit it
-does not look at sections.
+Snaps, and programs of another architecture, cannot load the guards. Each prints a loader
+error and runs unguarded. *enable* warns if it finds any; guard single units to avoid that.
 
 # RECOVERY
 
-If a library named in _/etc/ld.so.preload_ is truncated, every dynamic program dies
-of SIGBUS as it starts: *sh*, *sudo*, *rm* and *hardshim* too. A library that is
-missing only causes a warning.
+If a library named in _/etc/ld.so.preload_ is truncated, every dynamic program dies of
+SIGBUS as it starts: *sh*, *sudo* and *hardshim* too. *Never cp over a library in use.*
+Packages replace it safely; before installing in another way, run *hardshim disable --system*.
 
-So an upgrade must write a new file, flush it, and rename it into place, as *dpkg*
-does. *Never cp over a library in use.* That truncates it, which also kills the
-programs that have it loaded. Before installing in any other way, run *hardshim
-disable --system*.
-
-*With a root shell open*, do not close it. Builtins need no new program:
+*With a root shell open*, do not close it. This needs no new program:
 
 ```
 : >|/etc/ld.so.preload
 ```
 
-That drops other entries too. If there are any, *enable --system* prints a *printf*
-command in its place that keeps them, as they were then, without the comments. A shell
-that started before *enable* has no guard loaded, and so outlives any damage. So does
-a static one, such as that of the package *busybox-static*.
+If the file has other entries, *enable --system* prints a command that keeps them. A shell
+that started before *enable*, or a static one, outlives any damage.
 
 *With no shell open*, empty the file from rescue media, or add *break=bottom* to the
-kernel's command line and type this in the initramfs. With dracut, use *rd.break*, and
-_/sysroot_ for _/root_.
+kernel's command line and type this. With dracut, use *rd.break*, and _/sysroot_ for _/root_.
 
 ```
 mount -o remount,rw /root
@@ -142,42 +125,43 @@ mount -o remount,rw /root
 exit
 ```
 
-Then reinstall hardshim, and enable it again. Enabled units fail to start until it is
-reinstalled or they are disabled.
+Then reinstall hardshim. Enabled units fail to start until you do, or disable them.
 
-# OPTIONS
+# JSON
 
-*--audit*
-	The race guard logs what it would refuse, and refuses nothing. Events stay off
-	the programs' stderr. Sets *raceguard.mode = audit* and *quiet = yes*.
+```
+{"version": 1, "changed": true, "failed": false, "dry_run": false,
+ "error": null, "messages": [], "warnings": [],
+ "results": [{"name": "apache2", "changed": true, "error": null,
+              "messages": ["enabled for ..."], "warnings": []}]}
+```
 
-*--hardened*
-	Turns on the race guard's stricter rules. Sets *raceguard.level = hardened*.
-	Neither this nor *--audit* goes with *--only raf*.
-
-*--only* _guard_
-	Loads just this guard, and takes out the other if it was enabled.
-
-*--dry-run*
-	Makes the checks and says what would change. Needs no root.
-
-*--all*
-	Disables every unit and *--system*. Needs neither the libraries nor the units.
-	A failed reload is reported but is no failure, as package removal runs this.
+*results* has an entry for each name that was reached. What concerns no single name stands
+at the top. The top *changed* is true if anything was changed, or in a dry run would be.
+*failed* is true unless the exit status is 0. Warnings and errors also go to stderr.
 
 # FILES
 
+A file of ours that was edited is never overwritten, and *disable* renames it to
+_NAME.saved_. Someone else's file, or one of an unknown format, is left alone. Files over
+1 MiB, or with a NUL byte, are refused.
+
 _/etc/systemd/system/UNIT.d/hardshim.conf_
-	The drop-in. Its first line gives its format: 1, or 2 if it has the variables of
-	*--audit* or *--hardened*.
+	The drop-in. Its first line gives its format: 1; 2 if it sets a mode or level; 3 if
+	it mounts the next two.
+
+_/etc/systemd/system/UNIT.d/hardshim.preload_, _hardshim.mode_
+	What that service sees as _/etc/ld.so.preload_ and _/etc/hardshim.conf.d/zz-service.conf_.
+	*enable* creates those two as empty files if they are missing, and overwrites these.
+
+_/etc/systemd/system/UNIT.d/zz-hardshim.conf_
+	A link to the drop-in, made if a later one such as _override.conf_ sets *LD_PRELOAD*.
 
 _/etc/hardshim.conf.d/00-enable.conf_
-	The settings of *--system* with *--audit* or *--hardened*. Its first line gives
-	its format, which is 1. The directory is removed with it, if nothing else is there.
+	The settings of *--system*, if it has any. Its first line gives its format, 1.
 
 _/var/lib/hardshim/preload_
-	*format=1*, and whether _/etc/ld.so.preload_ was absent or lacked a final
-	newline. *disable* works without it.
+	*format=1*, and whether _/etc/ld.so.preload_ was absent or lacked a final newline.
 
 _/run/hardshim-enable.lock_
 	Makes simultaneous commands take turns.
@@ -188,12 +172,13 @@ _/run/hardshim-enable.lock_
 	Done, perhaps with warnings.
 
 *1*
-	A step is left to you: systemd could not be reloaded, an instance is still
-	enabled through its template, or a file of ours has an unknown format.
+	A step is left to you: systemd could not be reloaded (no failure for *--all*), another
+	drop-in overrides ours, a server needs *--system*, an instance stays enabled through its template, or a file of
+	ours has an unknown format.
 
 *2*
 	An error.
 
 # SEE ALSO
 
-*hardshim*(1), *hardshim-status*(1), *systemd.exec*(5), *ld.so*(8)
+*hardshim*(1), *hardshim-status*(1), *hardshim.conf*(5), *systemd.exec*(5), *ld.so*(8)

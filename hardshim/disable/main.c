@@ -2,75 +2,120 @@
 #include "hardshim/host/preload.h"
 #include "hardshim/host/system_mode.h"
 #include "hardshim/host/systemd/drop_in.h"
+#include "hardshim/host/systemd/service.h"
+#include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/files.h"
 
-#include <getopt.h>
-#include <stdio.h>
+#include <glob.h>
 
-static const char help[] = "usage: hardshim disable [--dry-run] UNIT...|--system|--all\n\n"
-                           "Undoes 'hardshim enable' for a systemd service. Restarts nothing.\n\n"
+static const char help[] = "usage: hardshim disable [OPTION...] UNIT...|--system|--all\n\n"
+                           "Undoes 'hardshim enable' for systemd services. Restarts nothing.\n\n"
                            "  --system   take the guards out of /etc/ld.so.preload instead\n"
                            "  --all      do that, and disable every unit\n"
-                           "  --dry-run  say what would change\n\n"
+                           "  --dry-run  say what would change\n"
+                           "  --json     print the result as JSON\n\n"
                            "Exits 0 if it is done, 1 if a step is left to you, 2 on an error.\n";
 
-struct options {
-    bool system, all;
-};
-
-static struct options parse(int argc, char **argv)
+/* The mode file goes last, or a program that starts in between would go from audit to refusals. */
+static bool disable_system(void)
 {
-    static const struct option known[] = {{"system", no_argument, NULL, 's'},
-                                          {"all", no_argument, NULL, 'a'},
-                                          {"dry-run", no_argument, NULL, 'n'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
-    struct options options = {0};
-    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
-        if (option == 'h')
-            exit(fputs(help, stdout) < 0);
-        if (option == '?')
-            die_of_usage(NULL);
-        options.system |= option == 's';
-        options.all |= option == 'a';
-        dry_run |= option == 'n';
-    }
-    if (options.system + options.all + (optind < argc) != 1)
-        die_of_usage("give either units, --system or --all");
-    return options;
+    if (!preload_disable())
+        report("not enabled in /etc/ld.so.preload");
+    return system_mode_remove();
 }
 
 /* A failed reload is only reported: a broken systemd must not block the package's removal. */
 static bool disable_all(void)
 {
+    bool complete = true;
+    glob_t found = {0};
     preload_disable();
-    bool complete = drop_in_disable_all();
+    glob(ADMIN_UNITS "/*.service.d", GLOB_ONLYDIR, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *name = unit_of_path(found.gl_pathv[i]);
+        bool was_enabled = drop_in_exists(name);
+        report_about(was_enabled ? name : NULL);
+        complete &= drop_in_remove(name);
+        if (was_enabled)
+            advise_restart(name, "unload the guards");
+    }
+    globfree(&found);
+    report_about(NULL);
     reload_systemd();
     return system_mode_remove() && complete;
 }
 
-static bool disable_units(char **arguments)
+/* The named unit, and all that it stands for. A drop-in may have outlived its unit. */
+static struct units units_for(const char *argument)
+{
+    struct units units = {0};
+    const char *name = service_name(argument);
+    struct unit service = service_find(name);
+    if (drop_in_exists(name))
+        units_add(&units, (struct unit){name, ""});
+    else if (unit_has(service, "LoadState", "not-found"))
+        die("there is no unit %s; 'hardshim status' lists what is enabled", name);
+    units_add(&units, service);
+    struct units parts = service_with_instances(service_parts(service));
+    for (int i = 0; i < parts.count; i++)
+        units_add(&units, parts.items[i]);
+    return units;
+}
+
+static bool disable_unit(struct units units)
+{
+    bool complete = true, was_enabled = false;
+    for (int i = 0; i < units.count; i++) {
+        was_enabled |= drop_in_exists(units.items[i].name);
+        complete &= drop_in_remove(units.items[i].name);
+    }
+    const char *name = units.items[0].name, *template = unit_template(name);
+    if (was_enabled)
+        advise_restart(name, "unload the guards");
+    else if (!template || !drop_in_exists(template))
+        report("not enabled for %s", name);
+    return complete;
+}
+
+static bool disable_units(char *const *names)
 {
     bool complete = true;
     /* One wrong name stops the command before any unit is changed. */
-    for (char **argument = arguments; *argument; argument++)
-        drop_in_holder(*argument);
-    for (char **argument = arguments; *argument; argument++)
-        complete &= drop_in_disable(drop_in_holder(*argument));
+    for (char *const *name = names; *name; name++) {
+        report_about(*name);
+        units_for(*name);
+    }
+    for (char *const *name = names; *name; name++) {
+        report_about(*name);
+        complete &= disable_unit(units_for(*name));
+    }
+    for (char *const *name = names; *name; name++) {
+        const char *template = unit_template(service_name(*name));
+        report_about(*name);
+        if (template && drop_in_exists(template)) {
+            say("%s stays enabled through its template; run 'hardshim disable %s'", *name,
+                template);
+            complete = false;
+        }
+    }
+    report_about(NULL);
     return reload_systemd() && complete;
 }
 
 int disable_main(int argc, char **argv)
 {
-    struct options options = parse(argc, argv);
-    begin_changes();
-    if (!options.system) {
-        bool complete = options.all ? disable_all() : disable_units(argv + optind);
-        return complete ? 0 : 1;
+    static const struct option known[] = {
+        {"system", no_argument, NULL, 's'}, {"all", no_argument, NULL, 'a'}, COMMON_OPTIONS};
+    bool system = false, all = false;
+    for (int option; (option = next_option(argc, argv, known, help)) != -1;) {
+        system |= option == 's';
+        all |= option == 'a';
     }
-    if (!preload_disable())
-        report("not enabled in /etc/ld.so.preload");
-    /* Last, or a program that starts in between would go from an audit to refusals. */
-    return system_mode_remove() ? 0 : 1;
+    if (system + all + (optind < argc) != 1)
+        die_of_usage("give either units, --system or --all");
+    begin_changes();
+    if (system)
+        return disable_system() ? 0 : 1;
+    return (all ? disable_all() : disable_units(argv + optind)) ? 0 : 1;
 }

@@ -1,83 +1,136 @@
 #include "hardshim/enable/confinement.h"
 
-#include "hardshim/enable/filter.h"
-#include "hardshim/host/libraries.h"
-#include "hardshim/host/systemd/syntax.h"
-#include "hardshim/host/systemd/unit.h"
+#include "hardshim/host/guard_calls.h"
+#include "hardshim/host/program.h"
 #include "hardshim/util/cli.h"
+#include "hardshim/util/path.h"
 
 #include <fnmatch.h>
 #include <string.h>
+#include <unistd.h>
 
-struct sandbox {
-    const char *library;
-    /* For each list of paths, the length of the longest that holds the library; or 0. */
-    size_t exec, no_exec, inaccessible;
-    bool has_private_users;
-};
+#define TO_LOAD "newfstatat openat mprotect read pread64 getdents64 readlinkat close"
+#define TO_RENEW "getrandom prlimit64"
+#define TO_WALK "prlimit64 rt_sigprocmask fstatfs fcntl getcwd"
+#define TO_LOG                                                                                     \
+    "rt_sigpending rt_sigtimedwait getsockopt socket connect sendmsg pwritev2 ppoll writev"
 
-static void each_setting(const char *unit, setting_visitor *visit, void *context)
+enum verdict { ALLOWED, FAILS, KILLS };
+
+/* systemd shows a filter with its groups expanded: "CALL..." allows those calls alone, and
+ * "~CALL..." denies them. "CALL:ERROR" has an action of its own. */
+static enum verdict verdict_on(struct unit service, const char *call)
 {
-    settings_in(unit_file(unit), "[Service]", visit, context);
-    for (const char **path = unit_drop_ins(unit); *path; path++)
-        settings_in(*path, "[Service]", visit, context);
+    const char *filter = unit_property(service, "SystemCallFilter");
+    bool is_deny_list = *filter == '~' || !*filter;
+    const char *list = format(" %s ", filter + (*filter == '~'));
+    if (strstr(list, format(" %s:", call)))
+        return strstr(list, format(" %s:kill ", call)) ? KILLS : FAILS;
+    if (is_deny_list != (strstr(list, format(" %s ", call)) != NULL))
+        return ALLOWED;
+    /* No error number is 0 before systemd 247, and INT_MAX - 1 from then on. */
+    const char *error = unit_property(service, "SystemCallErrorNumber");
+    return fnmatch("?(0|2147483646|kill)", error, FNM_EXTMATCH) == 0 ? KILLS : FAILS;
 }
 
-/* An empty value resets a list. */
-static void note_paths(const char *library, char *paths, size_t *longest)
+bool is_killed_for_openat2(struct unit service)
 {
-    if (!*paths)
-        *longest = 0;
-    for (const char *word; (word = next_word(&paths));) {
-        char *path = realpath(word + strspn(word, "-+"), NULL);
-        size_t length = path ? strlen(keep(path)) : 0;
-        bool holds = length && strncmp(path, library, length) == 0 &&
-                     (length == 1 || !library[length] || library[length] == '/');
-        if (holds && length > *longest)
-            *longest = length;
+    return verdict_on(service, "openat2") == KILLS;
+}
+
+/* Those of `calls` that get this verdict, each after a blank. i386's own are left out. */
+static const char *having(struct unit service, enum verdict verdict, const char *calls)
+{
+    const char *found = "";
+    char *rest = format("%s", calls);
+    for (const char *call; (call = strsep(&rest, " ,"));) {
+        bool is_new = *call && !strstr(format("%s ", found), format(" %s ", call));
+        if (is_new && !strstr(call, "chown32") && verdict_on(service, call) == verdict)
+            found = format("%s %s", found, call);
     }
+    return found;
 }
 
-static void note(void *context, const char *path, const char *key, char *value)
+void check_system_calls(struct unit service, unsigned guards, bool with_openat2)
 {
-    (void)path;
-    struct sandbox *sandbox = context;
-    if (strcmp(key, "ExecPaths") == 0)
-        note_paths(sandbox->library, value, &sandbox->exec);
-    if (strcmp(key, "NoExecPaths") == 0)
-        note_paths(sandbox->library, value, &sandbox->no_exec);
-    if (strcmp(key, "InaccessiblePaths") == 0)
-        note_paths(sandbox->library, value, &sandbox->inaccessible);
-    if (strcmp(key, "PrivateUsers") == 0)
-        sandbox->has_private_users =
-            fnmatch("@(1|y|yes|t|true|on|self)", value, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    if (strlen(unit_property(service, "SystemCallFilter")) <= strlen("~"))
+        return;
+    const char *calls = TO_LOAD, *name = service.name;
+    if (guards & 1U << LIBRARY_RAF)
+        calls = format("%s " TO_RENEW, calls);
+    if (guards & 1U << LIBRARY_RACEGUARD) {
+        calls = format("%s " TO_WALK, calls);
+        /* A call that stands in for the program's own matters only if that one is allowed. */
+        for (const struct substitute *call = substitutes; call->name; call++)
+            if (!call->number && *having(service, ALLOWED, call->replaces))
+                calls = format("%s %s", calls, call->name);
+        /* The guard does without openat2 if it only fails. */
+        if (with_openat2 && is_killed_for_openat2(service))
+            calls = format("%s openat2", calls);
+    }
+    const char *fatal = having(service, KILLS, calls), *failing = having(service, FAILS, calls),
+               *fatal_in_events = having(service, KILLS, TO_LOG);
+    if (*fatal)
+        die("%s would be killed for the guards' system calls, so nothing was enabled; add "
+            "'SystemCallFilter=%s%s' with 'systemctl edit %s'",
+            name, fatal + 1, fatal_in_events, name);
+    if (*failing)
+        say("warning: the filter of %s fails system calls that the guards need; add "
+            "'SystemCallFilter=%s' with 'systemctl edit %s'",
+            name, failing + 1, name);
+    if (*fatal_in_events)
+        say("warning: %s may be killed when a guard logs an event; add 'SystemCallFilter=%s' with "
+            "'systemctl edit %s'",
+            name, fatal_in_events + 1, name);
 }
 
-static void check_guard(const char *unit, enum library guard)
+/* The length of the longest path in a list that holds `file`, or 0. */
+static size_t longest_holding(struct unit service, const char *key, const char *file)
 {
-    struct sandbox sandbox = {.library = library_path(guard)};
-    each_setting(unit, note, &sandbox);
-    const char *library = quoted(sandbox.library);
-    if (sandbox.inaccessible)
+    size_t longest = 0;
+    for (const char **word = unit_list(service, key); *word; word++) {
+        const char *source = *word + strspn(*word, "-+");
+        char *path = realpath(format("%.*s", (int)strcspn(source, ":"), source), NULL);
+        if (path && path_is_under(file, keep(path)) && strlen(path) > longest)
+            longest = strlen(path);
+    }
+    return longest;
+}
+
+static void check_library(struct unit service, const char *path)
+{
+    const char *name = service.name, *root = unit_property(service, "RootDirectory");
+    bool is_outside_root = *unit_property(service, "RootImage") ||
+                           (*root && access(format("%s%s", root, path), F_OK) != 0);
+    if (is_outside_root && !longest_holding(service, "BindReadOnlyPaths", path) &&
+        !longest_holding(service, "BindPaths", path))
+        say("warning: %s has another root directory, so it will run without a guard; add "
+            "BindReadOnlyPaths=%s with 'systemctl edit %s'",
+            name, quoted(path), name);
+    if (longest_holding(service, "InaccessiblePaths", path))
         say("warning: InaccessiblePaths= hides %s from %s, which will run without it; narrow that "
-            "list, or install hardshim under another prefix",
-            library, unit);
-    if (sandbox.no_exec > sandbox.exec)
+            "list with 'systemctl edit %s'",
+            quoted(path), name, name);
+    if (longest_holding(service, "NoExecPaths", path) > longest_holding(service, "ExecPaths", path))
         say("warning: NoExecPaths= keeps %s from loading a guard, so it will run without it; add "
             "ExecPaths=%s with 'systemctl edit %s'",
-            unit, library, unit);
-    if (sandbox.has_private_users && guard == LIBRARY_RACEGUARD)
-        say("warning: under PrivateUsers=, the race guard in %s sees all other accounts as one "
-            "stranger, whatever raceguard.trust or their groups say; try it with --audit first",
-            unit);
+            name, quoted(path), name);
 }
 
-void confinement_check(const char *unit, unsigned guards)
+void check_sandbox(struct unit service, unsigned guards)
 {
-    struct filter filter = {.words = ""};
-    each_setting(unit, filter_note, &filter);
-    filter_check(&filter, unit, guards);
     for (enum library guard = 0; guard < GUARD_COUNT; guard++)
         if (guards & 1U << guard)
-            check_guard(unit, guard);
+            check_library(service, library_path(guard));
+    if (unit_has(service, "PrivateUsers", "yes") && (guards & 1U << LIBRARY_RACEGUARD))
+        say("warning: under PrivateUsers=, the race guard in %s sees all other accounts as one "
+            "stranger, whatever raceguard.trust or their groups say; try it with --audit first",
+            service.name);
+    struct program program;
+    const char *path = program_find(unit_command(service));
+    if (path && program_resolve(path, &program) && program.kind == PROGRAM_STATIC)
+        say("warning: %s starts %s, which %s", service.name, quoted(program.path),
+            program_obstacle(&program));
+    if (fnmatch("snap.*", service.name, 0) == 0)
+        say("warning: %s is a snap, which cannot load the guards", service.name);
 }

@@ -1,2 +1,2 @@
 hardshim_sources += files(
-  'confinement.c', 'filter.c', 'main.c', 'overrides.c', 'trial.c')
+  'confinement.c', 'main.c', 'overrides.c', 'system.c', 'trial.c', 'units.c', 'variables.c')

@@ -81,7 +81,7 @@ static const char *maps_of_a_child(const char *list)
 
 static void require_sound(const char *library)
 {
-    require_safe_path(library);
+    require_safe_path(library, 0);
     require_public(library);
     require_whole(library);
     require_on_disk(library);

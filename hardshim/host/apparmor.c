@@ -5,8 +5,6 @@
 #include "hardshim/host/libraries.h"
 #include "hardshim/host/program.h"
 #include "hardshim/host/system_mode.h"
-#include "hardshim/host/systemd/syntax.h"
-#include "hardshim/host/systemd/unit.h"
 #include "hardshim/util/cli.h"
 
 #include <glob.h>
@@ -137,44 +135,22 @@ void apparmor_check_program(const char *path, bool is_wrapped)
         tell(format("%s, which may execute it", callers), quoted(path), HARM_NO_START, false);
 }
 
-struct service {
-    const char *program; /* that of the last ExecStart= */
-    bool is_exempt;      /* from AppArmorProfile=, by the prefix "+" */
-    const char *profile;
-};
-
-static void note_setting(void *context, const char *path, const char *key, char *value)
+void apparmor_check_unit(struct unit service, unsigned guards)
 {
-    (void)path;
-    struct service *service = context;
-    if (strcmp(key, "AppArmorProfile") == 0)
-        service->profile = value + (*value == '-');
-    if (strcmp(key, "ExecStart") == 0) {
-        const char *word = next_word(&value);
-        size_t prefix = word ? strspn(word, "@-:+!") : 0;
-        service->program = word ? program_find(word + prefix) : NULL;
-        service->is_exempt = word && memchr(word, '+', prefix);
-    }
-}
-
-void apparmor_check_unit(const char *unit, unsigned guards)
-{
-    struct plan plan = {.guards = guards};
-    struct service service = {.profile = ""};
     if (!policy_can_be_asked())
         return;
-    settings_in(unit_file(unit), "[Service]", note_setting, &service);
-    for (const char **path = unit_drop_ins(unit); *path; path++)
-        settings_in(*path, "[Service]", note_setting, &service);
-
+    const char *name = unit_property(service, "AppArmorProfile");
+    /* The prefix "+" exempts a command from AppArmorProfile=. */
+    bool is_exempt = strstr(unit_property(service, "ExecStartEx"), "flags=privileged");
     struct profile profile = {0};
-    if (*service.profile && !service.is_exempt)
+    if (*name && !is_exempt)
         for (const struct profile *each = loaded_profiles(); each->name; each++)
-            if (strcmp(each->name, service.profile) == 0)
+            if (strcmp(each->name, name + (*name == '-')) == 0)
                 profile = *each;
-    if (!profile.name && service.program)
-        profile = policy_profile_of(service.program);
-    check_profile(profile, unit, plan, true);
+    const char *program = program_find(unit_command(service));
+    if (!profile.name && program)
+        profile = policy_profile_of(program);
+    check_profile(profile, service.name, (struct plan){.guards = guards}, true);
 }
 
 void apparmor_check_system(unsigned guards, bool adds_settings)

@@ -5,13 +5,13 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "hardshim/host/systemd/systemctl.h"
 
 /* For a program that is to need both guards. If it `is_wrapped` already, this only warns. */
 void apparmor_check_program(const char *path, bool is_wrapped);
 
 /* For preloading the set `guards` into a service. */
-void apparmor_check_unit(const char *unit, unsigned guards);
+void apparmor_check_unit(struct unit service, unsigned guards);
 
 /* For preloading them into every program. With `adds_settings`, a config file is to be written. */
 void apparmor_check_system(unsigned guards, bool adds_settings);

@@ -1,10 +1,10 @@
 hardshim_sources += files(
   'apparmor.c', 'apparmor_policy.c', 'auditd.c', 'guard_calls.c', 'i386.c', 'libraries.c',
-  'preload.c', 'program.c', 'system_mode.c', 'systemd/drop_in.c', 'systemd/environment.c',
-  'systemd/launchers.c', 'systemd/syntax.c', 'systemd/unit.c',
-  'systemd/systemctl.c', 'wrapped/attributes.c',
-  'wrapped/command.c', 'wrapped/image.c', 'wrapped/patch.c', 'wrapped/record.c', 'wrapped/search.c',
-  'wrapped/target.c')
+  'preload.c', 'program.c', 'system_mode.c',
+  'systemd/drop_in.c', 'systemd/launchers.c', 'systemd/private_preload.c', 'systemd/service.c',
+  'systemd/syntax.c', 'systemd/systemctl.c',
+  'wrapped/attributes.c', 'wrapped/image.c', 'wrapped/patch.c', 'wrapped/record.c',
+  'wrapped/search.c', 'wrapped/target.c')
 
 # Not where AppArmor would read it: installing enables nothing.
 abstraction_dir = get_option('prefix') / get_option('datadir') / 'doc/hardshim'

@@ -1,12 +1,13 @@
 #include "hardshim/host/preload.h"
 
-#include "hardshim/host/i386.h"
+#include "hardshim/host/libraries.h"
+#include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/files.h"
 
-#include <glob.h>
-#include <stdio.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define PRELOAD "/etc/ld.so.preload"
@@ -81,28 +82,6 @@ static bool is_unterminated(const char *text)
     return *text && text[strlen(text) - 1] != '\n';
 }
 
-static void warn_of_other_architectures(const char *libraries)
-{
-    bool serves_i386 = strstr(libraries, "$LIB");
-    glob_t loaders = {0};
-    glob("/lib*/ld-linux*.so*", 0, NULL, &loaders);
-    for (size_t i = 0; i < loaders.gl_pathc; i++) {
-        const char *path = loaders.gl_pathv[i], *remedy = "enable single units instead";
-        struct program loader;
-        if (!program_resolve(path, &loader) || loader.native)
-            continue;
-        if (strcmp(basename(path), basename(I386_LOADER)) == 0) {
-            if (serves_i386)
-                continue;
-            remedy = I386_REMEDY " and run this again, or enable single units instead";
-        }
-        say("warning: programs that use %s are of another architecture: each will print a loader "
-            "error and run unguarded; to avoid that, %s",
-            quoted(path), remedy);
-    }
-    globfree(&loaders);
-}
-
 static void warn_if_private(void)
 {
     struct stat status;
@@ -128,7 +107,7 @@ static const char *shell_word(const char *text)
 }
 
 /* A command of shell builtins alone that leaves only other people's entries in the file. */
-static const char *way_back(const char *text)
+static const char *recovery_command(const char *text)
 {
     const char *others = "";
     for (const char *at = text; *(at += strspn(at, SEPARATORS));) {
@@ -148,54 +127,89 @@ void preload_advise_recovery(void)
     const char *text = file_read(PRELOAD);
     report("if a guard's file is ever damaged, no dynamic program will start. To recover, type "
            "this in a root shell that is already open:");
-    report("    %s", way_back(text ? text : ""));
+    report("    %s", recovery_command(text ? text : ""));
     report("with no shell open, empty that file from a static busybox, rescue media or the "
            "initramfs (boot with break=bottom); see RECOVERY in hardshim-enable(1)");
 }
 
-void preload_enable(const char *libraries)
+/* SELinux labels a new file by its name, and many services may not map one that got the label of
+ * our draft. So the file is first made empty, under its real name; the draft then copies its label.
+ */
+static void create_with_label(void)
+{
+    int fd = dry_run ? -1 : open(PRELOAD, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    if (fd >= 0)
+        close(fd);
+}
+
+/* For a file that had the wrong label already. Without SELinux, restorecon does nothing. */
+static void repair_label(void)
+{
+    char *output;
+    const char *argv[] = {"restorecon", dry_run ? "-vn" : "-v", PRELOAD, NULL};
+    int status = access(PRELOAD, F_OK) == 0 ? run_tool(argv, NULL, &output) : -1;
+    if (status == 0 && *output)
+        report_change("corrected the SELinux label of " PRELOAD);
+    if (status > 0)
+        say("warning: the SELinux label of " PRELOAD " may keep services from loading the guards; "
+            "run 'restorecon -v " PRELOAD "'");
+}
+
+/* A record that is lost, or of another format, costs at most an empty file or a newline. */
+static bool record_is(const char *text)
+{
+    return access(RECORD, R_OK) == 0 && strcmp(file_read(RECORD), text) == 0;
+}
+
+/* As after a kill, or after the recovery command. */
+static bool is_ours_and_empty(const char *text)
+{
+    struct stat status;
+    return text && !*text && record_is(WAS_ABSENT) && lstat(PRELOAD, &status) == 0 &&
+           S_ISREG(status.st_mode);
+}
+
+const char *preload_list_with(const char *libraries)
 {
     const char *old = file_read(PRELOAD);
     char *text = format("%s", old ? old : ""), *missing = format(" %s ", libraries);
-    bool had_ours = prune(text, missing);
+    prune(text, missing);
     for (const char *path; (path = strsep(&missing, " "));)
         if (*path)
             text = format("%s%s%s\n", text, is_unterminated(text) ? "\n" : "", path);
+    return text;
+}
 
-    warn_of_other_architectures(libraries);
+void preload_enable(const char *libraries)
+{
+    const char *old = file_read(PRELOAD), *text = preload_list_with(libraries);
+    bool had_ours = old && prune(format("%s", old), format(" "));
     warn_if_private();
     if (old && strcmp(old, text) == 0) {
         report("already enabled in " PRELOAD);
     } else {
-        if (!had_ours)
+        if (!had_ours && !is_ours_and_empty(old))
             file_replace(RECORD, record_for(old));
+        create_with_label();
         file_replace(PRELOAD, text);
-        report("enabled in " PRELOAD ": %s", libraries);
+        report_change("enabled in " PRELOAD ": %s", libraries);
     }
+    repair_label();
     report("programs are guarded from their next start: restart services, or reboot");
-}
-
-/* A record that is lost, or of another format, costs at most an empty file or a newline. */
-static void restore(char *text)
-{
-    const char *record = access(RECORD, R_OK) == 0 ? file_read(RECORD) : NULL;
-    struct stat status;
-    if (record && strcmp(record, WAS_UNTERMINATED) == 0 && *text && !is_unterminated(text))
-        text[strlen(text) - 1] = '\0';
-    if (record && strcmp(record, WAS_ABSENT) == 0 && !*text && lstat(PRELOAD, &status) == 0 &&
-        S_ISREG(status.st_mode))
-        file_remove(PRELOAD);
-    else
-        file_replace(PRELOAD, text);
 }
 
 bool preload_disable(void)
 {
     char *text = file_read(PRELOAD);
     bool had_ours = text && prune(text, format(" "));
+    if (had_ours && record_is(WAS_UNTERMINATED) && *text && !is_unterminated(text))
+        text[strlen(text) - 1] = '\0';
+    if (is_ours_and_empty(text))
+        file_remove(PRELOAD);
+    else if (had_ours)
+        file_replace(PRELOAD, text);
     if (had_ours) {
-        restore(text);
-        report("disabled in " PRELOAD);
+        report_change("disabled in " PRELOAD);
         report("running programs keep the guards until they restart");
     }
     file_remove(PRELOAD DRAFT_SUFFIX);

@@ -6,7 +6,10 @@
 /* Whether an entry of a preload list names one of the guards, under whatever prefix. */
 bool names_a_guard(const char *entry);
 
-/* `libraries` are paths separated by spaces. They become our only entries. */
+/* The file's text, with `libraries` as our only entries. They are paths separated by spaces. */
+const char *preload_list_with(const char *libraries);
+
+/* Gives the file that text. */
 void preload_enable(const char *libraries);
 
 /* Prints how to take our entries out when no dynamic program can start. */

@@ -1,10 +1,10 @@
 #include "hardshim/host/system_mode.h"
 
+#include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/files.h"
 #include "hardshim/util/own_file.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -14,27 +14,34 @@
          "# Written by 'hardshim enable --system'. Put your own settings in another file.\n"
 #define AUDIT "raceguard.mode = audit\nquiet = yes\n"
 #define HARDENED "raceguard.level = hardened\n"
+#define CLASSIC "raceguard.syscalls = classic\n"
+
+const char *system_mode_text(struct mode mode)
+{
+    return format("%s%s%s", mode.audit ? AUDIT : "", mode.hardened ? HARDENED : "",
+                  mode.classic ? CLASSIC : "");
+}
 
 static const char *text_for(struct mode mode)
 {
-    return format(HEAD "%s%s", mode.audit ? AUDIT : "", mode.hardened ? HARDENED : "");
+    return format(HEAD "%s", system_mode_text(mode));
+}
+
+static struct mode mode_in(const char *text)
+{
+    return (struct mode){strstr(text, AUDIT), strstr(text, HARDENED), strstr(text, CLASSIC)};
 }
 
 static enum origin origin_of(const char *text)
 {
     enum origin origin = own_file_origin(text, MARK, 1);
-    if (origin != OURS)
-        return origin;
-    struct mode mode = {.audit = strstr(text, AUDIT), .hardened = strstr(text, HARDENED)};
-    return strcmp(text, text_for(mode)) == 0 ? OURS : EDITED;
+    return origin == OURS && strcmp(text, text_for(mode_in(text))) != 0 ? EDITED : origin;
 }
 
 struct mode system_mode_read(void)
 {
     const char *text = file_read(MODE_FILE);
-    if (!text || !strstr(text, MARK))
-        return (struct mode){0};
-    return (struct mode){.audit = strstr(text, AUDIT), .hardened = strstr(text, HARDENED)};
+    return mode_in(text && strstr(text, MARK) ? text : "");
 }
 
 /* A program that ignores the file, or cannot read it, would refuse where an audit was promised. */
@@ -68,15 +75,14 @@ void system_mode_write(struct mode mode)
     require_obeyed(MODE_FILE, S_IFREG | 0644);
     if (!old || strcmp(old, text) != 0) {
         file_replace(MODE_FILE, text);
-        report("wrote " MODE_FILE);
+        report_change("wrote " MODE_FILE);
     }
     /* Asked last, since our file's name counts towards the directory's limit. */
     const char *refusal = config_directory_each(skip, NULL);
     if (refusal)
         die("the guards ignore " CONFIG_DIRECTORY ", as %s; repair that, and enable again",
             refusal);
-    if (dry_run)
-        fputs(text, stdout);
+    report_file_text(text);
 }
 
 bool system_mode_remove(void)
@@ -84,6 +90,6 @@ bool system_mode_remove(void)
     enum origin origin = origin_of(file_read(MODE_FILE));
     own_file_remove(MODE_FILE, origin);
     if (origin == OURS)
-        report("removed " MODE_FILE);
+        report_change("removed " MODE_FILE);
     return origin != OTHER_FORMAT;
 }

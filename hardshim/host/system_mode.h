@@ -6,6 +6,9 @@
 
 #define MODE_FILE CONFIG_DIRECTORY "/00-enable.conf"
 
+/* The config lines that set a mode. */
+const char *system_mode_text(struct mode mode);
+
 /* The mode that the file holds; neither audit nor hardened if there is no file of ours. */
 struct mode system_mode_read(void);
 

@@ -2,36 +2,38 @@
  *
  * An original is chosen by the program's present bytes, never by its name, so an upgrade is never
  * undone. */
-#include "hardshim/host/wrapped/command.h"
 #include "hardshim/host/wrapped/patch.h"
 #include "hardshim/host/wrapped/record.h"
 #include "hardshim/host/wrapped/search.h"
+#include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 
-#include <stdio.h>
+#include <glob.h>
 #include <string.h>
 #include <unistd.h>
 
-static const char help[] = "usage: hardshim unwrap [--dry-run] PROGRAM\n"
-                           "       hardshim unwrap [--dry-run] --all\n\n"
-                           "Restores PROGRAM as it was before 'hardshim wrap'.\n\n"
-                           "  --dry-run  check everything and change nothing\n"
-                           "  --all      restore every wrapped program\n\n"
-                           "Exits 0 on success, 2 on an error.\n";
+static const char help[] =
+    "usage: hardshim unwrap [OPTION...] PROGRAM...\n"
+    "       hardshim unwrap [OPTION...] --all\n\n"
+    "Restores each PROGRAM as it was before 'hardshim wrap'.\n\n"
+    "  --all      restore every wrapped program\n"
+    "  --dry-run  check everything and change nothing\n"
+    "  --json     print the result as JSON\n\n"
+    "Exits 0 on success, and 2 if any program failed. The others are still restored.\n";
 
 /* Restores this one name. */
 static void restore(const char *path)
 {
     struct target target = target_open(path);
-    if (!wrap_dry_run)
+    if (!dry_run)
         target_sweep(&target);
     if (!is_wrapped(&target.program))
         return;
     target_require_replaceable(&target);
     struct image original = patch_original(&target);
-    if (!wrap_dry_run)
+    if (!dry_run)
         target_replace(&target, original);
-    printf("%s %s\n", wrap_dry_run ? "would unwrap" : "unwrapped", quoted(target.path));
+    report_change("%s %s", dry_run ? "would unwrap" : "unwrapped", quoted(target.path));
 }
 
 /* Restoring a link makes it a file of its own, whose privileges no upgrade would take away. */
@@ -53,7 +55,7 @@ static void restore_link(const char *path)
 /* Any user may have made a link or a copy, so trouble with one does not fail the command. */
 static void restore_unrecorded(const char *path)
 {
-    if (!wrap_attempt(restore_link, path))
+    if (!attempt(restore_link, path))
         say("%s still needs hardshim's libraries; replace or delete it", quoted(path));
 }
 
@@ -66,7 +68,7 @@ static bool is_listed(char *const *list, const char *path)
 
 static void forget(const char *path)
 {
-    if (!wrap_dry_run)
+    if (!dry_run)
         records_drop(path, NULL);
 }
 
@@ -78,7 +80,7 @@ static void forget_gone(const char *path)
     if (!is_listed(wrap_recorded_programs(), absolute))
         die("there is no %s, and no record of it; check the name", quoted(path));
     forget(absolute);
-    printf("%s %s, which is gone\n", wrap_dry_run ? "would forget" : "forgot", quoted(absolute));
+    report_change("%s %s, which is gone", dry_run ? "would forget" : "forgot", quoted(absolute));
 }
 
 /* Links go first: once the program is replaced, nothing leads to them. */
@@ -94,7 +96,7 @@ static void unwrap(const char *path)
         for (char **link = search_links(&target, true); *link; link++)
             restore_unrecorded(*link);
     } else {
-        printf("%s is not wrapped; left as it is\n", quoted(target.path));
+        report("%s is not wrapped; left as it is", quoted(target.path));
     }
     restore(target.path);
     forget(target.path);
@@ -109,33 +111,49 @@ static void restore_with_links(const char *path)
         unwrap(path);
 }
 
-static void unwrap_unrecorded(const char *description)
+static void unwrap_unrecorded(const char *unused)
 {
-    (void)description;
+    (void)unused;
     char **recorded = wrap_recorded_programs();
     for (char **found = search_wrapped(recorded); *found; found++)
-        if (!is_listed(recorded, *found) && !wrap_attempt(restore_with_links, *found))
+        if (!is_listed(recorded, *found) && !attempt(restore_with_links, *found))
             say("%s still needs hardshim's libraries; replace or delete it", quoted(*found));
 }
 
-/* Unrecorded copies go first, while the originals are still kept. The search for them needs the
- * libraries; recorded programs are restored even if those are missing. */
-static bool unwrap_all(void)
+/* A program whose directory is missing or empty may be on a file system that is not mounted. */
+static void unwrap_recorded(const char *path)
 {
-    if (!wrap_attempt(unwrap_unrecorded, "unrecorded programs"))
-        say("only recorded programs are restored; unwrap any other by name");
-    bool succeeded = true;
-    for (char **recorded = wrap_recorded_programs(); *recorded; recorded++)
-        succeeded &= wrap_attempt(unwrap, *recorded);
-    return succeeded;
+    glob_t neighbours = {0};
+    int directory = (int)(strrchr(path, '/') - path);
+    if (is_gone(path) &&
+        glob(format("%.*s/*", directory, path), GLOB_NOESCAPE, NULL, &neighbours) != 0)
+        say("%s is missing, so its original is kept; mount its file system, or forget it with "
+            "'hardshim unwrap %s'",
+            quoted(path), quoted(path));
+    else
+        unwrap(path);
+    globfree(&neighbours);
+}
+
+static void unwrap_named(const char *name)
+{
+    unwrap(target_path(name));
 }
 
 int unwrap_main(int argc, char **argv)
 {
-    const char *path = wrap_parse(argc, argv, "all", help);
+    static const struct option known[] = {{"all", no_argument, NULL, 'a'}, COMMON_OPTIONS};
+    bool all = false;
+    while (next_option(argc, argv, known, help) != -1)
+        all = true;
+    if (all == (optind < argc))
+        die_of_usage("give either programs or --all");
     records_lock(false);
-    if (!path)
-        return unwrap_all() ? 0 : failure_status;
-    unwrap(path);
-    return 0;
+    if (!all)
+        return attempt_each(unwrap_named, argv + optind);
+    /* Unrecorded copies go first, while the originals are still kept. The search for them needs the
+     * libraries; recorded programs are restored even if those are missing. */
+    if (!attempt(unwrap_unrecorded, NULL))
+        say("only recorded programs are restored; unwrap any other by name");
+    return attempt_each(unwrap_recorded, wrap_recorded_programs());
 }

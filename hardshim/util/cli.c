@@ -16,14 +16,19 @@
 
 int failure_status = 2;
 
-__attribute__((format(printf, 1, 0))) static void say_list(const char *message, va_list arguments)
+void (*on_message)(const char *text, bool is_fatal);
+
+__attribute__((format(printf, 1, 0))) static void say_list(const char *message, va_list arguments,
+                                                           bool is_fatal)
 {
     int saved = errno;
+    char *text;
+    text = allocated(vasprintf(&text, message, arguments) < 0 ? NULL : text);
     fflush(stdout);
-    fputs("hardshim: ", stderr);
-    errno = saved;
-    vfprintf(stderr, message, arguments);
-    fputc('\n', stderr);
+    fprintf(stderr, "hardshim: %s\n", text);
+    if (on_message)
+        on_message(text, is_fatal);
+    free(text);
     errno = saved;
 }
 
@@ -31,7 +36,7 @@ void say(const char *message, ...)
 {
     va_list arguments;
     va_start(arguments, message);
-    say_list(message, arguments);
+    say_list(message, arguments, false);
     va_end(arguments);
 }
 
@@ -39,7 +44,7 @@ void die(const char *message, ...)
 {
     va_list arguments;
     va_start(arguments, message);
-    say_list(message, arguments);
+    say_list(message, arguments, true);
     va_end(arguments);
     exit(failure_status);
 }
@@ -67,8 +72,10 @@ int64_t now_ms(void)
 
 void *allocated(void *pointer)
 {
-    if (!pointer)
-        die("out of memory");
+    if (!pointer) { /* die() would need memory */
+        fputs("hardshim: out of memory\n", stderr);
+        exit(failure_status);
+    }
     return pointer;
 }
 
@@ -84,16 +91,21 @@ void *keep(void *pointer)
     return pointer;
 }
 
-char *format(const char *pattern, ...)
+char *format_list(const char *pattern, va_list arguments)
 {
     int saved = errno;
     char *text;
+    text = keep(vasprintf(&text, pattern, arguments) < 0 ? NULL : text);
+    errno = saved;
+    return text;
+}
+
+char *format(const char *pattern, ...)
+{
     va_list arguments;
     va_start(arguments, pattern);
-    int length = vasprintf(&text, pattern, arguments);
+    char *text = format_list(pattern, arguments);
     va_end(arguments);
-    text = keep(length < 0 ? NULL : text);
-    errno = saved;
     return text;
 }
 
@@ -134,6 +146,7 @@ int run_tool(const char *const argv[], const char *variable, char **output)
         return -1;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     for (int fd = STDOUT_FILENO; output && fd <= STDERR_FILENO; fd++)
         posix_spawn_file_actions_adddup2(&actions, captured, fd);
 

@@ -1,6 +1,7 @@
 /* What every subcommand shares: messages, memory and helper programs. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -25,6 +26,9 @@ extern int failure_status;
 __attribute__((format(printf, 1, 2))) void say(const char *message, ...);
 __attribute__((format(printf, 1, 2), noreturn)) void die(const char *message, ...);
 
+/* If it is set, this also gets the text of each say() and die(). */
+extern void (*on_message)(const char *text, bool is_fatal);
+
 /* Dies with a pointer to the subcommand's --help. `message` is NULL after getopt has spoken. */
 __attribute__((noreturn)) void die_of_usage(const char *message);
 
@@ -41,11 +45,14 @@ __attribute__((returns_nonnull)) void *allocated(void *pointer);
 /* The command is short-lived: these strings, like all that keep() is given, last until it exits. */
 __attribute__((returns_nonnull)) void *keep(void *pointer);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format(const char *pattern, ...);
+__attribute__((format(printf, 1, 0), returns_nonnull)) char *format_list(const char *pattern,
+                                                                         va_list arguments);
 
 /* A user's text as it may stand in a message: in quotes and escaped, unless it is a plain word. */
 __attribute__((returns_nonnull)) const char *quoted(const char *text);
 
-/* Runs a program from the system's directories, in a clean environment plus `variable` if that is
- * not NULL. If `output` is not NULL, it gets what the program wrote to stdout and stderr. Returns
- * the exit status, 128 plus a signal's number, or -1 with errno if the program could not start. */
+/* Runs a program from the system's directories, with no input, in a clean environment plus
+ * `variable` if that is not NULL. If `output` is not NULL, it gets what the program wrote to stdout
+ * and stderr. Returns the exit status, 128 plus a signal's number, or -1 with errno if the program
+ * could not start. */
 int run_tool(const char *const argv[], const char *variable, char **output);

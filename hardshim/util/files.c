@@ -1,12 +1,12 @@
 #include "hardshim/util/files.h"
 
+#include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 #include "libtxn/xattrs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -16,8 +16,6 @@
 /* Only root can open the lock, so no other user can hold up a change. */
 #define LOCK "/run/hardshim-enable.lock"
 #define SIZE_LIMIT (1 << 20)
-
-bool dry_run;
 
 void begin_changes(void)
 {
@@ -110,15 +108,4 @@ void file_remove(const char *path)
     unlink(draft_of(path));
     if (unlink(path) != 0 && errno != ENOENT && errno != ENOTDIR)
         die("cannot remove %s: %m", quoted(path));
-}
-
-void report(const char *message, ...)
-{
-    va_list arguments;
-    va_start(arguments, message);
-    if (dry_run)
-        fputs("dry run: ", stdout);
-    vprintf(message, arguments);
-    putchar('\n');
-    va_end(arguments);
 }

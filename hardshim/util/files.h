@@ -1,13 +1,9 @@
-/* Changing configuration files so that a reader, or a crash, sees the old text or the new. */
+/* Changing configuration files so that a reader, or a crash, sees the old text or the new.
+ * In a dry run, nothing here writes. */
 #pragma once
-
-#include <stdbool.h>
 
 /* A new text is written under one fixed name, so that the next run clears up after a killed one. */
 #define DRAFT_SUFFIX ".hardshim-new"
-
-/* While this is set, the functions here only say what they would do. */
-extern bool dry_run;
 
 /* Dies unless we are root, then waits for any other 'enable' or 'disable' to end. */
 void begin_changes(void);
@@ -21,6 +17,3 @@ void file_replace(const char *path, const char *text);
 
 /* Also removes what an interrupted file_replace() left. The file need not exist. */
 void file_remove(const char *path);
-
-/* Prints a line about a change, marked if it is not really made. */
-__attribute__((format(printf, 1, 2))) void report(const char *message, ...);

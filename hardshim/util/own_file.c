@@ -1,5 +1,6 @@
 #include "hardshim/util/own_file.h"
 
+#include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/files.h"
 
@@ -35,7 +36,7 @@ static void set_aside(const char *path)
         saved = format("%s.saved%d", path, number);
     if (!dry_run && rename(path, saved) != 0)
         die("cannot rename %s: %m", quoted(path));
-    report("%s was edited, and is kept as %s", quoted(path), quoted(saved));
+    report_change("%s was edited, and is kept as %s", quoted(path), quoted(saved));
 }
 
 bool own_file_remove(const char *path, enum origin origin)

@@ -1,66 +1,53 @@
 /* The walk starts at the root, so no component can change hands after it has passed. */
 #include "hardshim/util/safe_path.h"
 
+#include "common/fs/walk.h"
 #include "hardshim/util/cli.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MAX_LINKS 40
+static const char *whole_path;
+static uid_t allowed_owner;
 
-/* Returns the component's mode. An ACL that lets anyone write shows in the group bits. */
-static mode_t check_component(const char *path, const char *component, uid_t owner)
+static bool is_root(uid_t uid)
 {
-    struct stat status;
-    if (lstat(component, &status) != 0)
-        die("cannot examine %s: %m; check the name", quoted(component));
-    mode_t mode = status.st_mode;
-    if (status.st_uid != 0 && !(S_ISREG(mode) && status.st_uid == owner))
+    return uid == 0;
+}
+
+/* An ACL that lets anyone write shows in the group bits. */
+static bool check_component(const struct walk *walk)
+{
+    char name[PATH_MAX] = "";
+    mode_t mode = walk->inode.mode;
+    uid_t uid = walk->inode.owner;
+    walk_absolute(walk, name, sizeof name);
+    if (uid != 0 && !(S_ISREG(mode) && uid == allowed_owner))
         die("an untrusted user could replace %s: %s belongs to uid %u; give it to root, or install "
             "the file where only root can write",
-            quoted(path), quoted(component), status.st_uid);
+            quoted(whole_path), quoted(name), uid);
     if ((mode & (S_IWGRP | S_IWOTH)) && !S_ISLNK(mode) && !(S_ISDIR(mode) && (mode & S_ISVTX)))
         die("an untrusted user could replace %s: %s is writable by %s; use 'chmod go-w' on it, or "
             "install the file where only root can write",
-            quoted(path), quoted(component), mode & S_IWOTH ? "everyone" : "its group");
-    return mode;
+            quoted(whole_path), quoted(name), mode & S_IWOTH ? "everyone" : "its group");
+    return true;
 }
 
-static const char *link_target(const char *link)
+void require_safe_path(const char *path, uid_t owner)
 {
-    char *target = keep(calloc(PATH_MAX + 1, 1));
-    if (readlink(link, target, PATH_MAX) < 0)
-        die("cannot read the link %s: %m", quoted(link));
-    return target;
-}
-
-void require_safe_path_of(const char *path, uid_t owner)
-{
+    whole_path = path;
+    allowed_owner = owner;
+    /* The "." makes the root directory a component too. */
     const char *start = *path == '/' ? "" : keep(get_current_dir_name());
-    char *rest = format("%s/%s", start, path);
-    const char *reached = "";
-    int links = 0;
-    check_component(path, "/", owner);
-    for (const char *name; (name = strsep(&rest, "/"));) {
-        if (!*name)
-            continue;
-        const char *next = format("%s/%s", reached, name);
-        if (!S_ISLNK(check_component(path, next, owner))) {
-            reached = next;
-            continue;
-        }
-        if (++links > MAX_LINKS)
-            die("%s leads through too many links; check the name", quoted(path));
-        const char *target = link_target(next);
-        if (*target == '/')
-            reached = "";
-        rest = format("%s/%s", target, rest ? rest : "");
-    }
-}
-
-void require_safe_path(const char *path)
-{
-    require_safe_path_of(path, 0);
+    struct walk walk = {.start = AT_FDCWD,
+                        .path = format("/.%s/%s", start, path),
+                        .trusts = is_root,
+                        .follows_last = true};
+    int error = walk_to_end(&walk, check_component);
+    walk_end(&walk);
+    if (error)
+        die("cannot examine %s: %s; check the name", quoted(path), strerror(-error));
 }

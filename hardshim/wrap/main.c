@@ -1,30 +1,30 @@
-/* hardshim wrap: makes a program load the guards itself, which a set-id program cannot be told to.
- */
+/* hardshim wrap: makes a program load the guards itself, as a set-id one ignores LD_PRELOAD. */
 #include "hardshim/host/apparmor.h"
-#include "hardshim/host/wrapped/command.h"
 #include "hardshim/host/wrapped/patch.h"
 #include "hardshim/host/wrapped/record.h"
 #include "hardshim/host/wrapped/search.h"
+#include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 
 #include <stdint.h>
-#include <stdio.h>
 #include <string.h>
 
 static const char help[] =
-    "usage: hardshim wrap [--dry-run] PROGRAM\n"
-    "       hardshim wrap [--dry-run] --refresh\n\n"
-    "Makes PROGRAM load both guards, even if it is setuid. 'hardshim unwrap' undoes it.\n\n"
+    "usage: hardshim wrap [OPTION...] PROGRAM...\n"
+    "       hardshim wrap [OPTION...] --refresh\n\n"
+    "Makes each PROGRAM load both guards, even if it is setuid. 'hardshim unwrap' undoes it.\n\n"
+    "  --refresh  wrap again each program that an upgrade has replaced\n"
     "  --dry-run  check everything and change nothing\n"
-    "  --refresh  wrap again each program that an upgrade has replaced\n\n"
-    "Exits 0 on success, 2 on an error.\n";
+    "  --json     print the result as JSON\n\n"
+    "Exits 0 on success, and 2 if any program failed. The others are still wrapped.\n";
 
 static void report_links(const struct target *target)
 {
     const struct stat *status = &target->program.status;
     uintmax_t unnamed = status->st_nlink - 1;
     for (char **link = search_links(target, false); *link; link++, unnamed--)
-        say("the hard link %s stays unprotected; wrap it too, or delete it", quoted(*link));
+        say("the hard link %s stays unprotected; run 'hardshim wrap %s', or delete it",
+            quoted(*link), quoted(*link));
     if (unnamed)
         say("hard links to %s in other directories stay unprotected (%ju); find them with 'find "
             "MOUNT-POINT -xdev -inum %ju'",
@@ -40,9 +40,9 @@ static bool has_our_libraries(const struct program *program)
     return true;
 }
 
-static void tidy(const struct target *target, struct image wrapped)
+static void remove_leftovers(const struct target *target, struct image wrapped)
 {
-    if (wrap_dry_run)
+    if (dry_run)
         return;
     target_sweep(target);
     records_drop(target->path, &wrapped);
@@ -54,14 +54,14 @@ static void wrap(const struct target *target)
     struct image original = patch_original(target);
     struct image wrapped = patch_add_guards(original, target->path);
     apparmor_check_program(target->path, false);
-    if (!wrap_dry_run) {
+    if (!dry_run) {
         /* An attempt that failed has left one, and every dpkg run makes another attempt. */
         if (!record_exists(target->path, wrapped))
             record_add(target->path, original, wrapped);
         target_replace(target, wrapped);
     }
-    tidy(target, wrapped);
-    printf("%s %s\n", wrap_dry_run ? "would wrap" : "wrapped", quoted(target->path));
+    report_change("%s %s", dry_run ? "would wrap" : "wrapped", quoted(target->path));
+    remove_leftovers(target, wrapped);
     if (!is_wrapped(&target->program))
         report_links(target);
     if (target->program.is_go)
@@ -71,16 +71,16 @@ static void wrap(const struct target *target)
 /* An upgrade may have brought the program a profile. */
 static void leave_wrapped(const struct target *target)
 {
-    tidy(target, target->image);
+    remove_leftovers(target, target->image);
     apparmor_check_program(target->path, true);
 }
 
-static void wrap_named(const char *path)
+static void wrap_named(const char *name)
 {
-    struct target target = target_open(path);
+    struct target target = target_open(target_path(name));
     if (record_exists(target.path, target.image) && has_our_libraries(&target.program)) {
         leave_wrapped(&target);
-        printf("%s is already wrapped\n", quoted(target.path));
+        report("%s is already wrapped", quoted(target.path));
     } else {
         wrap(&target);
     }
@@ -99,20 +99,20 @@ static void refresh(const char *path)
     else
         wrap(&target);
     /* The upgrade moved the program and left a link. */
-    if (!wrap_dry_run && strcmp(path, target.path) != 0)
+    if (!dry_run && strcmp(path, target.path) != 0)
         records_drop(path, NULL);
 }
 
 int wrap_main(int argc, char **argv)
 {
-    const char *path = wrap_parse(argc, argv, "refresh", help);
-    records_lock(path && !wrap_dry_run);
-    if (path) {
-        wrap_named(path);
-        return 0;
-    }
-    bool succeeded = true;
-    for (char **recorded = wrap_recorded_programs(); *recorded; recorded++)
-        succeeded &= wrap_attempt(refresh, *recorded);
-    return succeeded ? 0 : failure_status;
+    static const struct option known[] = {{"refresh", no_argument, NULL, 'r'}, COMMON_OPTIONS};
+    bool refreshes = false;
+    while (next_option(argc, argv, known, help) != -1)
+        refreshes = true;
+    if (refreshes == (optind < argc))
+        die_of_usage("give either programs or --refresh");
+    records_lock(!refreshes && !dry_run);
+    if (refreshes)
+        return attempt_each(refresh, wrap_recorded_programs());
+    return attempt_each(wrap_named, argv + optind);
 }

@@ -1,15 +1,15 @@
 #include "hardshim/host/systemd/drop_in.h"
 
 #include "hardshim/host/libraries.h"
-#include "hardshim/host/preload.h"
-#include "hardshim/host/systemd/environment.h"
-#include "hardshim/host/systemd/launchers.h"
-#include "hardshim/host/systemd/unit.h"
+#include "hardshim/host/systemd/private_preload.h"
+#include "hardshim/host/systemd/service.h"
+#include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/files.h"
 #include "hardshim/util/own_file.h"
 
 #include <glob.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,35 +23,42 @@
 #define AUDIT "Environment=RACEGUARD_MODE=audit\nEnvironment=HARDSHIM_QUIET=1\n"
 #define HARDENED "Environment=RACEGUARD_LEVEL=hardened\n"
 
-/* Format 1 sets LD_PRELOAD alone, so a mode found in such a file is someone's edit. */
-static const char *head_for(struct mode mode)
+/* Format 1 sets LD_PRELOAD alone, format 2 adds a mode, and format 3 a private preload list. */
+static const char *head_for(struct mode mode, bool is_private)
 {
-    return format(HEAD, mode_is_set(mode) ? 2 : 1);
+    return format(HEAD, is_private ? 3 : 1 + mode_is_set(mode));
 }
 
-static const char *tail_for(struct mode mode)
+static const char *tail_for(const char *unit, struct mode mode, bool is_private)
 {
-    return format("\"\n%s%s", mode.audit ? AUDIT : "", mode.hardened ? HARDENED : "");
+    return format("\"\n%s%s%s", mode.audit ? AUDIT : "", mode.hardened ? HARDENED : "",
+                  is_private ? private_preload_line(unit) : "");
 }
 
-static enum origin origin_of(const char *text)
+static struct mode mode_in(const char *text)
 {
-    enum origin origin = own_file_origin(text, MARK, 2);
-    if (origin != OURS)
-        return origin;
-    struct mode mode = {.audit = strstr(text, AUDIT), .hardened = strstr(text, HARDENED)};
-    const char *head = head_for(mode);
-    if (strncmp(text, head, strlen(head)) != 0)
-        return EDITED;
-    const char *end = text + strlen(head);
-    while (*end && *end != '"' && *end != '\n')
-        end += *end == '\\' && end[1] ? 2 : 1;
-    return strcmp(end, tail_for(mode)) == 0 ? OURS : EDITED;
+    return (struct mode){.audit = strstr(text, AUDIT), .hardened = strstr(text, HARDENED)};
 }
 
 static char *path_of(const char *unit)
 {
     return format(ADMIN_UNITS "/%s.d/" DROP_IN_NAME, unit);
+}
+
+static enum origin origin_of(const char *unit)
+{
+    const char *text = file_read(path_of(unit));
+    enum origin origin = own_file_origin(text, MARK, 3);
+    if (origin != OURS)
+        return origin;
+    bool is_private = strstr(text, private_preload_line(unit));
+    const char *head = head_for(mode_in(text), is_private);
+    if (strncmp(text, head, strlen(head)) != 0)
+        return EDITED;
+    const char *end = text + strlen(head);
+    while (*end && *end != '"' && *end != '\n')
+        end += *end == '\\' && end[1] ? 2 : 1;
+    return strcmp(end, tail_for(unit, mode_in(text), is_private)) == 0 ? OURS : EDITED;
 }
 
 struct drop_in drop_in_of(const char *unit)
@@ -61,7 +68,9 @@ struct drop_in drop_in_of(const char *unit)
         text = file_read(path_of(unit = unit_template(unit)));
     if (!text || !strstr(text, MARK))
         return (struct drop_in){0};
-    struct drop_in found = {path_of(unit), 0, {strstr(text, AUDIT), strstr(text, HARDENED)}};
+    struct drop_in found = {.path = path_of(unit),
+                            .mode = mode_in(text),
+                            .is_private = strstr(text, private_preload_line(unit))};
     for (enum library guard = 0; guard < GUARD_COUNT; guard++)
         if (strstr(text, format("/%s", library_file_name(guard))))
             found.guards |= 1U << guard;
@@ -74,8 +83,7 @@ const char **drop_in_units(void)
     glob(path_of("*.service"), 0, NULL, &found);
     const char **units = keep(calloc(found.gl_pathc + 1, sizeof *units)), **next = units;
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        const char *name = found.gl_pathv[i] + strlen(ADMIN_UNITS "/");
-        name = format("%.*s", (int)(strlen(name) - strlen(".d/" DROP_IN_NAME)), name);
+        const char *name = unit_of_path(dirname(found.gl_pathv[i]));
         if (drop_in_of(name).path)
             *next++ = name;
     }
@@ -98,120 +106,69 @@ static const char *escaped(const char *text, bool keep_specifiers)
     return result;
 }
 
-/* What the unit preloads stays in front: sanitizers and allocators need that. */
-static const char *text_for(const char *unit, const char *libraries, struct mode mode)
+static const char *link_of(const char *unit)
 {
-    const char *kept = "";
-    char *rest = format("%s", inherited_preload(unit));
-    for (const char *entry; (entry = strsep(&rest, " :"));)
-        if (*entry && !names_a_guard(entry))
-            kept = format("%s%s ", kept, entry);
-    return format("%s%s%s%s", head_for(mode), escaped(kept, true), escaped(libraries, false),
-                  tail_for(mode));
+    return format(ADMIN_UNITS "/%s.d/" LATE_LINK_NAME, unit);
 }
 
-static void advise_restart(const char *unit, const char *purpose)
+bool drop_in_exists(const char *unit)
 {
-    const char *template = strstr(unit, "@.service");
-    const char *pattern = unit;
-    if (template)
-        pattern = format("%.*s@*.service", (int)(template - unit), unit);
-    const char *quote = strpbrk(pattern, "*\\") ? "'" : "";
-    report("to %s, run: systemctl restart %s%s%s", purpose, quote, pattern, quote);
+    return access(path_of(unit), F_OK) == 0;
 }
 
-const char *drop_in_target(const char *argument)
+bool drop_in_has_late_link(const char *unit)
 {
-    const char *unit = unit_real_name(unit_name(argument));
-    const char *file = unit_file(unit), *text = file ? file_read(file) : NULL;
-    if (!text)
-        die("there is no unit %s; see 'systemctl list-unit-files --type=service'", unit);
-    if (!*text)
-        die("%s is masked; run 'systemctl unmask' on it first", unit);
-    own_file_require(path_of(unit), origin_of(file_read(path_of(unit))));
-    return unit;
+    char target[sizeof DROP_IN_NAME + 1] = "";
+    return readlink(link_of(unit), target, sizeof target - 1) > 0 &&
+           strcmp(target, DROP_IN_NAME) == 0;
 }
 
-void drop_in_enable(const char *unit, const char *libraries, struct mode mode)
+void drop_in_require_replaceable(const char *unit)
 {
-    const char *path = path_of(unit), *old = file_read(path),
-               *text = text_for(unit, libraries, mode);
-    if (mode.audit)
-        warn_if_overridden(unit, "RACEGUARD_MODE");
-    if (mode.hardened)
-        warn_if_overridden(unit, "RACEGUARD_LEVEL");
-    if (old && strcmp(old, text) == 0) {
-        report("already enabled for %s", unit);
-    } else {
+    own_file_require(path_of(unit), origin_of(unit));
+}
+
+bool drop_in_write(const char *unit, const char *kept, const char *libraries, struct mode mode,
+                   bool with_late_link, bool is_private)
+{
+    /* What the unit preloads stays in front: sanitizers and allocators need that. */
+    const char *text = format("%s%s%s%s", head_for(mode, is_private), escaped(kept, true),
+                              escaped(libraries, false), tail_for(unit, mode, is_private));
+    const char *path = path_of(unit), *old = file_read(path);
+    bool is_new = !old || strcmp(old, text) != 0, has_link = drop_in_has_late_link(unit);
+    bool changed = is_private && private_preload_write(unit, libraries, mode);
+    if (is_new)
         file_replace(path, text);
-        report("enabled for %s in %s", unit, path);
-    }
-    if (dry_run)
-        fputs(text, stdout);
-    advise_restart(unit, "load the guards");
-    const char *children = launcher_children(unit);
-    if (children)
-        say("warning: the %s of %s get a fresh environment and lose the preload; only "
-            "'hardshim enable --system' covers them",
-            children, unit);
+    if (!is_private)
+        private_preload_remove(unit);
+    if (has_link && !with_late_link)
+        file_remove(link_of(unit));
+    if (!has_link && with_late_link && !dry_run && symlink(DROP_IN_NAME, link_of(unit)) != 0)
+        die("cannot create %s: %m; move away what is there", quoted(link_of(unit)));
+    changed |= is_new || has_link != with_late_link;
+    if (changed)
+        report_change("enabled for %s in %s", unit, path);
+    else
+        report("already enabled for %s", unit);
+    report_file_text(text);
+    return changed;
 }
 
-static enum origin remove_drop_in(const char *unit)
+bool drop_in_remove(const char *unit)
 {
-    char *path = path_of(unit);
-    enum origin origin = origin_of(file_read(path));
-    if (!own_file_remove(path, origin))
-        return origin;
-    if (origin != ABSENT) {
-        report("disabled for %s", unit);
-        advise_restart(unit, "unload the guards");
-    }
-    return origin;
-}
-
-const char *drop_in_holder(const char *argument)
-{
-    const char *unit = unit_name(argument);
-    if (access(path_of(unit), F_OK) == 0)
-        return unit;
-    if (!unit_file(unit))
-        die("there is no unit %s; 'hardshim status' lists what is enabled", unit);
-    return unit_real_name(unit);
-}
-
-bool drop_in_disable(const char *unit)
-{
-    enum origin origin = remove_drop_in(unit);
-    const char *template = unit_template(unit);
-    if (template && access(path_of(template), F_OK) == 0) {
-        say("%s stays enabled through its template; run 'hardshim disable %s'", unit, template);
-        return false;
-    }
-    if (origin == ABSENT)
-        report("not enabled for %s", unit);
+    enum origin origin = origin_of(unit);
+    if (origin != OTHER_FORMAT && drop_in_has_late_link(unit))
+        file_remove(link_of(unit));
+    if (origin != OTHER_FORMAT)
+        private_preload_remove(unit);
+    if (own_file_remove(path_of(unit), origin) && origin != ABSENT)
+        report_change("disabled for %s", unit);
     return origin != OTHER_FORMAT;
 }
 
-bool drop_in_disable_all(void)
+void advise_restart(const char *unit, const char *purpose)
 {
-    bool complete = true;
-    glob_t found = {0};
-    glob(ADMIN_UNITS "/*.service.d", GLOB_ONLYDIR, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        const char *name = found.gl_pathv[i] + strlen(ADMIN_UNITS "/");
-        const char *unit = format("%.*s", (int)(strlen(name) - strlen(".d")), name);
-        complete &= remove_drop_in(unit) != OTHER_FORMAT;
-    }
-    globfree(&found);
-    return complete;
-}
-
-bool reload_systemd(void)
-{
-    if (dry_run || access("/run/systemd/system", F_OK) != 0)
-        return true;
-    if (run_tool((const char *[]){"systemctl", "daemon-reload", NULL}, NULL, NULL) == 0)
-        return true;
-    say("systemd has not read the change; run 'systemctl daemon-reload'");
-    return false;
+    const char *pattern = unit_is_template(unit) ? unit_instance(unit, "*") : unit;
+    const char *quote = strpbrk(pattern, "*\\") ? "'" : "";
+    report("to %s, run: systemctl restart %s%s%s", purpose, quote, pattern, quote);
 }

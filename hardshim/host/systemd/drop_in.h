@@ -2,13 +2,17 @@
 #pragma once
 
 #include "hardshim/host/mode.h"
-
 #include "hardshim/host/systemd/systemctl.h"
+
+#define DROP_IN_NAME "hardshim.conf"
+/* A link to the drop-in, so that systemd reads it again after one such as override.conf. */
+#define LATE_LINK_NAME "zz-hardshim.conf"
 
 struct drop_in {
     const char *path; /* NULL if there is none */
     unsigned guards;
     struct mode mode;
+    bool is_private; /* see private_preload.h */
 };
 
 /* What 'enable' gave a unit, through a drop-in of its own or of its template. This reads the file,
@@ -18,19 +22,20 @@ struct drop_in drop_in_of(const char *unit);
 /* The units and templates that have a drop-in of ours, and then NULL. It needs no systemd. */
 const char **drop_in_units(void);
 
-/* The real name of the service that `argument` names. Dies unless it can take a drop-in. */
-const char *drop_in_target(const char *argument);
+/* Whether the unit itself has a file of our drop-in's name, or that link to it. */
+bool drop_in_exists(const char *unit);
+bool drop_in_has_late_link(const char *unit);
 
-/* `libraries` are paths separated by spaces. */
-void drop_in_enable(const char *unit, const char *libraries, struct mode mode);
+/* Dies if the unit's drop-in was edited or is someone else's. */
+void drop_in_require_replaceable(const char *unit);
 
-/* The unit whose drop-in `argument` means. Dies if there is neither a drop-in nor a unit. */
-const char *drop_in_holder(const char *argument);
+/* `kept` is what the unit itself preloads, with % specifiers, and `libraries` are our paths. Both
+ * are separated by spaces. Returns whether anything changed. */
+bool drop_in_write(const char *unit, const char *kept, const char *libraries, struct mode mode,
+                   bool with_late_link, bool is_private);
 
-/* Neither needs the unit or the libraries to exist. Both return false if a drop-in of ours stays.
- */
-bool drop_in_disable(const char *unit);
-bool drop_in_disable_all(void);
+/* Needs neither the unit nor the libraries. Returns false if a drop-in of ours stays. */
+bool drop_in_remove(const char *unit);
 
-/* Has systemd, if it is running, read the units again. Returns false if that failed. */
-bool reload_systemd(void);
+/* Prints the command that restarts the unit, or a template's instances. */
+void advise_restart(const char *unit, const char *purpose);

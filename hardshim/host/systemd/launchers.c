@@ -1,5 +1,7 @@
 #include "hardshim/host/systemd/launchers.h"
 
+#include "hardshim/host/systemd/drop_in.h"
+
 #include <fnmatch.h>
 #include <stddef.h>
 
@@ -17,6 +19,6 @@ const char *launcher_children(const char *unit)
 {
     for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++)
         if (fnmatch(launchers[i].units, unit, FNM_EXTMATCH) == 0)
-            return launchers[i].children;
+            return drop_in_of(unit).is_private ? NULL : launchers[i].children;
     return NULL;
 }

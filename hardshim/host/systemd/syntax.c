@@ -17,18 +17,12 @@ static char *trim(char *text)
     return text;
 }
 
-static char *without_bom(char *text)
-{
-    if (text && strncmp(text, BOM, strlen(BOM)) == 0)
-        return text + strlen(BOM);
-    return text;
-}
-
 /* The next line that is no comment, joined in place with its continuations; or NULL. */
-static char *next_line(char **rest)
+static char *next_line(char **rest, int *number)
 {
     char *start = *rest, *end = start;
     for (char *line; (line = strsep(rest, "\n"));) {
+        ++*number;
         line = trim(line);
         if (*line == '#' || *line == ';')
             continue;
@@ -111,15 +105,20 @@ const char *next_word(char **rest)
     return quote ? NULL : word;
 }
 
-void settings_in(const char *path, const char *section, setting_visitor *visit, void *context)
+struct setting *settings_in(const char *path, const char *key)
 {
-    char *rest = without_bom(file_read(path));
-    bool counts = !section;
-    for (char *line; (line = next_line(&rest));) {
-        if (section && *line == '[')
-            counts = strcmp(line, section) == 0;
-        char *key = strsep(&line, "=");
-        if (counts && line)
-            visit(context, path, trim(key), trim(line));
+    char *rest = file_read(path);
+    size_t limit = rest ? strlen(rest) / strlen(key) : 0;
+    struct setting *found = keep(calloc(limit + 1, sizeof *found)), *next = found;
+    if (rest && strncmp(rest, BOM, strlen(BOM)) == 0)
+        rest += strlen(BOM);
+    int number = 0;
+    bool counts = true;
+    for (char *line; (line = next_line(&rest, &number));) {
+        if (*line == '[')
+            counts = strcmp(line, strcmp(key, "PartOf") == 0 ? "[Unit]" : "[Service]") == 0;
+        if (strcmp(trim(strsep(&line, "=")), key) == 0 && line && counts)
+            *next++ = (struct setting){trim(line), path, format("%s:%d", quoted(path), number)};
     }
+    return found;
 }

@@ -1,11 +1,14 @@
-/* Reading unit files and environment files as systemd does. */
+/* systemd's quoting, and the KEY=VALUE lines of its files. */
 #pragma once
 
-/* `value` may be changed, and lasts. */
-typedef void setting_visitor(void *context, const char *path, const char *key, char *value);
+struct setting {
+    char *value;       /* NULL if there is no such setting */
+    const char *path;  /* of the file */
+    const char *place; /* "PATH:LINE" */
+};
 
-/* Visits each KEY=VALUE line of a file that lies in `section`, or with NULL in any or none. */
-void settings_in(const char *path, const char *section, setting_visitor *visit, void *context);
+/* The lines of a file that set `key`, and then one without a value. */
+struct setting *settings_in(const char *path, const char *key);
 
 /* The next word of a value, unquoted in place; or NULL. */
 const char *next_word(char **rest);

@@ -26,9 +26,15 @@ const char *unit_template(const char *name)
     return format("%.*s@.service", (int)(at - name), name);
 }
 
-static const char *instance_of(const char *template, const char *instance)
+const char *unit_instance(const char *template, const char *instance)
 {
     return format("%.*s@%s.service", (int)strcspn(template, "@"), template, instance);
+}
+
+const char *unit_of_path(const char *path)
+{
+    const char *file = basename(path);
+    return format("%.*s", (int)strlen(file) - (fnmatch("*.d", file, 0) == 0 ? 2 : 0), file);
 }
 
 const char *unit_property(struct unit unit, const char *key)
@@ -50,8 +56,10 @@ const char **unit_list(struct unit unit, const char *key)
 {
     char *rest = format("%s", unit_property(unit, key));
     const char **words = keep(calloc(strlen(rest) / 2 + 2, sizeof *words));
-    for (const char **word = words; (*word = next_word(&rest));)
-        word++;
+    /* Older versions of systemctl print a name such as "a\x2db" as it is, without quotes. */
+    bool is_quoted = strchr(rest, '"');
+    for (const char **word = words; (*word = is_quoted ? next_word(&rest) : strsep(&rest, " \n"));)
+        word += **word != '\0';
     return words;
 }
 
@@ -62,6 +70,15 @@ const char *unit_variable(struct unit unit, const char *variable)
         if (strncmp(*word, start, strlen(start)) == 0)
             value = *word + strlen(start);
     return value;
+}
+
+const char *unit_command(struct unit unit)
+{
+    const char *commands = unit_property(unit, "ExecStart"), *last = strrchr(commands, '\n');
+    const char *path = strstr(last ? last : commands, "{ path=");
+    path = path ? path + strlen("{ path=") : "";
+    const char *end = strstr(path, " ; ");
+    return format("%.*s", end ? (int)(end - path) : 0, path);
 }
 
 void units_add(struct units *units, struct unit unit)
@@ -96,14 +113,36 @@ static struct unit unit_from(const char *properties)
     return unit;
 }
 
+bool systemd_answers(void)
+{
+    static enum { NOT_ASKED, YES, NO } answer;
+    char *output;
+    const char *argv[] = {"systemctl", "show", "--property=Version", NULL};
+    /* In a chroot, systemctl prints a notice and succeeds. */
+    if (answer == NOT_ASKED)
+        answer =
+            systemd_is_running() && run_tool(argv, NULL, &output) == 0 && strstr(output, "Version=")
+                ? YES
+                : NO;
+    return answer == YES;
+}
+
+struct unit systemd_manager(void)
+{
+    static struct unit manager;
+    if (!manager.name)
+        manager = unit_from(show(NULL));
+    return manager;
+}
+
 struct unit systemd_unit(const char *name)
 {
     if (strpbrk(name, "*?["))
         die("%s is a pattern; name each unit", quoted(name));
     if (!unit_is_template(name) && fnmatch("*@", name, 0) != 0)
         return unit_from(show(name));
-    struct unit unit = unit_from(show(instance_of(name, "hardshim-probe")));
-    unit.name = instance_of(unit.name, "");
+    struct unit unit = unit_from(show(unit_instance(name, "hardshim-probe")));
+    unit.name = unit_instance(unit.name, "");
     return unit;
 }
 
@@ -130,16 +169,13 @@ struct units systemd_units(const char *pattern)
 
 struct units systemd_instances(const char *template)
 {
-    struct units instances = systemd_units(instance_of(template, "?*"));
-    for (const char **path = unit_list(unit_from(show(NULL)), "UnitPath"); *path; path++) {
+    struct units instances = systemd_units(unit_instance(template, "?*"));
+    for (const char **path = unit_list(systemd_manager(), "UnitPath"); *path; path++) {
         glob_t files = {0};
-        glob(format("%s/%s{,.d}", *path, instance_of(template, "?*")), GLOB_BRACE | GLOB_NOESCAPE,
+        glob(format("%s/%s{,.d}", *path, unit_instance(template, "?*")), GLOB_BRACE | GLOB_NOESCAPE,
              NULL, &files);
-        for (size_t i = 0; i < files.gl_pathc; i++) {
-            const char *file = basename(files.gl_pathv[i]);
-            int length = (int)(strlen(file) - (fnmatch("*.d", file, 0) == 0 ? 2 : 0));
-            units_add(&instances, systemd_unit(format("%.*s", length, file)));
-        }
+        for (size_t i = 0; i < files.gl_pathc; i++)
+            units_add(&instances, systemd_unit(unit_of_path(files.gl_pathv[i])));
         globfree(&files);
     }
     return instances;
@@ -147,11 +183,8 @@ struct units systemd_instances(const char *template)
 
 bool unit_is_umbrella(struct unit unit)
 {
-    const char *commands = unit_property(unit, "ExecStart");
-    bool does_nothing =
-        !*commands || (!strchr(commands, '\n') &&
-                       fnmatch("{ path=?(/usr)?(/bin/)true ; *", commands, FNM_EXTMATCH) == 0);
-    return unit_has(unit, "Type", "oneshot") && does_nothing;
+    return unit_has(unit, "Type", "oneshot") && !strchr(unit_property(unit, "ExecStart"), '\n') &&
+           fnmatch("?(?(?(/usr)/bin/)true)", unit_command(unit), FNM_EXTMATCH) == 0;
 }
 
 struct units unit_workers(struct unit unit)

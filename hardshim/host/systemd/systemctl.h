@@ -1,6 +1,6 @@
 /* Asks the running systemd about units, through 'systemctl show'.
  *
- * All but systemd_is_running() die if systemctl fails. What they return lasts until exit. */
+ * Functions that return units die if systemctl fails. What they return lasts until exit. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,6 +16,12 @@ struct units {
 };
 
 bool systemd_is_running(void);
+
+/* Whether it is running, and systemctl can reach it. */
+bool systemd_answers(void);
+
+/* The properties of systemd itself. */
+struct unit systemd_manager(void);
 
 /* A unit that does not exist has the LoadState "not-found". A template, such as "web@.service",
  * gets the properties of an instance that has no files of its own. */
@@ -42,6 +48,15 @@ const char **unit_list(struct unit unit, const char *key);
 
 /* The value that Environment= gives a variable, or NULL. */
 const char *unit_variable(struct unit unit, const char *variable);
+
+/* The program of the last ExecStart=, or "". */
+const char *unit_command(struct unit unit);
+
+/* "web@a.service" for "web@.service" and "a". */
+const char *unit_instance(const char *template, const char *instance);
+
+/* The name of the unit whose file or drop-in directory this is. */
+const char *unit_of_path(const char *path);
 
 bool unit_is_template(const char *name);
 

@@ -4,7 +4,9 @@
 #include "hardshim/util/cli.h"
 #include "hardshim/util/safe_path.h"
 
+#include <link.h>
 #include <string.h>
+#include <unistd.h>
 
 bool is_wrapped_with(const struct program *program, enum library guard)
 {
@@ -57,21 +59,48 @@ static struct image patchelf(struct image image, const char *option,
     return image_seal(draft);
 }
 
-/* The loader maps the program and its libraries, lists them and stops. It runs as nobody, so a
- * library that ordinary users cannot read counts as missing. */
+/* A copy without DT_AUDIT and DT_DEPAUDIT, whose libraries the loader runs even for a listing. */
+static struct image without_auditors(struct image image, const char *path)
+{
+    static const ElfW(Dyn) harmless = {.d_tag = DT_DEBUG};
+    int draft = image_draft(image.fd, path);
+    ElfW(Ehdr) head = {0};
+    ElfW(Phdr) segment;
+    ElfW(Dyn) entry;
+    bool sound = pread(draft, &head, sizeof head, 0) > 0;
+    for (size_t i = 0; sound && i < head.e_phnum; i++) {
+        sound =
+            pread(draft, &segment, sizeof segment, (off_t)(head.e_phoff + i * sizeof segment)) > 0;
+        for (off_t at = (off_t)segment.p_offset;
+             sound && segment.p_type == PT_DYNAMIC && pread(draft, &entry, sizeof entry, at) > 0 &&
+             entry.d_tag;
+             at += sizeof entry)
+            if (entry.d_tag == DT_AUDIT || entry.d_tag == DT_DEPAUDIT)
+                sound = pwrite(draft, &harmless, sizeof harmless, at) > 0;
+    }
+    if (!sound)
+        die("%s has damaged ELF headers; reinstall it", quoted(path));
+    return image_seal(draft);
+}
+
+/* The loader maps the program and its libraries, lists them and stops. The program names that
+ * loader, so it runs as nobody and away from our terminal. A library that ordinary users cannot
+ * read therefore counts as missing. */
 static char *loader_listing(struct image image, const char *path)
 {
     const char *loader = inspect(image, path).interpreter;
-    require_safe_path(loader);
+    require_safe_path(loader, 0);
     const char *argv[] = {"setpriv",
                           "--reuid=65534",
                           "--regid=65534",
                           "--clear-groups",
                           "--no-new-privs",
+                          "setsid",
                           "env",
+                          "--chdir=/",
                           "LD_TRACE_LOADED_OBJECTS=1",
                           loader,
-                          format("/proc/self/fd/%d", image.fd),
+                          format("/proc/self/fd/%d", without_auditors(image, path).fd),
                           NULL};
     char *output;
     int status = run_tool(argv, NULL, &output);
@@ -102,7 +131,7 @@ struct image patch_add_guards(struct image original, const char *path)
     const char *added[GUARD_COUNT] = {0};
     for (enum library guard = 0; guard < GUARD_COUNT; guard++)
         if (!before.needed[guard])
-            require_safe_path(added[guard] = library_preload_path(guard));
+            require_safe_path(added[guard] = library_preload_path(guard), 0);
 
     struct image patched = patchelf(original, "--add-needed", added, path);
     struct program after = inspect(patched, path);

@@ -118,7 +118,7 @@ void records_lock(bool create)
         return;
     if (fd < 0 || flock(fd, LOCK_EX) != 0)
         die("cannot lock " RECORDS ": %m");
-    require_safe_path(RECORDS);
+    require_safe_path(RECORDS, 0);
     for (const struct record *record = read_records(); record->directory; record++)
         if (!record->path && !record->unfinished)
             say("ignoring %s, which is damaged or from a newer hardshim; upgrade, or delete it",

@@ -27,6 +27,14 @@ bool is_gone(const char *path)
     return access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR);
 }
 
+const char *target_path(const char *argument)
+{
+    const char *path = strchr(argument, '/') ? argument : program_find(argument);
+    if (!path)
+        die("cannot find %s in PATH: %m; give its path", quoted(argument));
+    return path;
+}
+
 /* A program that runs as a system account has to belong to it. */
 static uid_t accepted_owner(const struct stat *status)
 {
@@ -41,7 +49,7 @@ struct target target_open(const char *path)
         die("cannot find %s: %m; check the name", quoted(path));
     if (!S_ISREG(status.st_mode))
         die("%s is not a regular file; name a program", quoted(path));
-    require_safe_path_of(path, accepted_owner(&status));
+    require_safe_path(path, accepted_owner(&status));
 
     struct target target = {.path = keep(realpath(path, NULL))};
     const char *name = basename(target.path);

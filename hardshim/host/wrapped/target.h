@@ -14,6 +14,9 @@ struct target {
     struct image image;
 };
 
+/* A name without a slash is looked up in PATH. Dies if it is not there. */
+const char *target_path(const char *argument);
+
 /* Dies unless `path` leads to a regular file that no untrusted user could replace. */
 struct target target_open(const char *path);
 

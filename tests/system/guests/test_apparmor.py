@@ -197,7 +197,7 @@ def test_a_unit(guest, service):
     confine(guest)
     assert "runs without" in hardshim(guest, "enable", "tool")
     apply_remedy(guest)
-    assert hardshim(guest, "enable", "tool") == ""
+    assert "AppArmor" not in hardshim(guest, "enable", "tool")
 
 
 @pytest.mark.parametrize("has_abstraction", [False, True])

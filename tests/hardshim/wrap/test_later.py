@@ -112,3 +112,12 @@ def test_unwrap_all_repairs_a_program_whose_library_was_deleted(machine):
     machine.raf.unlink()
     machine.hardshim("unwrap", "--all")
     assert program.read_bytes() == ORIGINAL.read_bytes()
+
+
+def test_unwrap_all_keeps_the_original_of_a_program_that_is_not_mounted(machine):
+    program = machine.wrapped()
+    away = program.rename(machine.scratch / "away")
+    assert "its original is kept" in machine.hardshim("unwrap", "--all").stderr
+    away.rename(program)
+    machine.hardshim("unwrap", "--all")
+    assert (program.read_bytes(), machine.records()) == (ORIGINAL.read_bytes(), [])

@@ -87,6 +87,30 @@ def test_a_loader_of_another_architecture_gets_a_warning(host):
     assert "ld-linux-other.so.1 are of another" in host.run("enable", "--system").stderr
 
 
+def test_snaps_get_a_warning(host):
+    host.system.sh("rm -rf /snap /var/lib/snapd")
+    assert "snap" not in host.run("enable", "--system").stderr
+    host.path("/snap/lxd/current").mkdir(parents=True)
+    assert "/snap/lxd/current: each will print" in host.run("enable", "--system").stderr
+
+
+def test_a_new_file_is_created_under_the_name_that_selinux_labels(host):
+    """The replacement then copies that file's attributes, and so its label."""
+    host.write(f"{PRELOAD}~", "an editor's backup")
+    trace = host.system.run(["strace", "-y", host.command, "enable", "--system"]).stderr
+    steps = f'"{PRELOAD}", O_WRONLY|O_CREAT', "listxattr(", f'"{PRELOAD}") = 0'
+    assert re.search(".*".join(map(re.escape, steps)), trace, re.S)
+    assert host.read(f"{PRELOAD}~") == "an editor's backup"
+
+
+def test_a_wrong_selinux_label_is_corrected(host):
+    host.run("enable", "--system")
+    host.write("/usr/local/sbin/restorecon", '#!/bin/sh\necho "$@" | tee /tmp/asked\n')
+    host.path("/usr/local/sbin/restorecon").chmod(0o755)
+    assert "corrected the SELinux label" in host.run("enable", "--system").stdout
+    assert host.read("/tmp/asked") == f"-v {PRELOAD}\n"
+
+
 @pytest.mark.parametrize(
     "damage, cause",
     [

@@ -1,6 +1,7 @@
 """What wrapping achieves, keeps and refuses."""
 
 import errno
+import json
 import os
 import shutil
 import struct
@@ -101,19 +102,44 @@ def test_a_default_acl_is_not_inherited(machine):
     assert os.listxattr(program) == []
 
 
-def test_the_check_runs_none_of_the_programs_code(machine):
+@pytest.mark.parametrize("link", ["", "--audit", "--depaudit", "--no-as-needed"])
+def test_the_check_runs_none_of_the_programs_code(machine, link):
+    """Neither its own constructor, nor that of a library that it names."""
     mark, source = machine.scratch / "mark", machine.scratch / "marks.c"
+    library, built = machine.scratch / "marks.so", machine.scratch / "marks"
     mark.touch()
     mark.chmod(0o666)
     source.write_text(
-        "#include <stdio.h>\nint main(void) {}\n__attribute__((constructor)) void early(void)"
-        f'{{ fputs("ran", fopen("{mark}", "w")); }}'
+        "#include <stdio.h>\nint main(void) {}\nint la_version(int v) { return v; }\n"
+        "__attribute__((constructor)) static void early(void)"
+        f'{{ FILE *f = fopen("{mark}", "w"); fputs("ran", f); fclose(f); }}'
     )
-    run(["gcc", "-no-pie", source, "-o", machine.scratch / "marks"], check=True)
-    program = machine.wrapped(machine.scratch / "marks")
+    run(["gcc", "-shared", "-fPIC", source, "-o", library], check=True, umask=0o22)
+    flags = [f"-Wl,{link},{library}"] if link else []
+    run(["gcc", "-no-pie", *flags, source, "-o", built], check=True)
+    program = machine.wrapped(built, mode=0o755)
     assert mark.read_text() == ""
     machine.output(program)
     assert mark.read_text() == "ran"
+
+
+def test_several_programs_and_json(machine):
+    def outcome(*words, status=0):
+        result = json.loads(machine.hardshim(*words, "--json", status=status).stdout)
+        assert result["failed"] == (status != 0)
+        each = [(one["changed"], bool(one["error"])) for one in result["results"]]
+        return result["changed"], each
+
+    first, last = machine.install(name="a"), machine.install(name=os.fsdecode(b'"\xff'))
+    done, same, failed = (True, False), (False, False), (False, True)
+    missing = machine.bin / "missing"
+    assert outcome("wrap", first, missing, last, status=2) == (True, [done, failed, done])
+    assert is_wrapped(first) and is_wrapped(last)
+    assert outcome("wrap", first, last) == (False, [same, same])
+    assert outcome("unwrap", first, missing, status=2) == (True, [done, failed])
+    assert outcome("unwrap", first, last) == (True, [same, done])
+    assert outcome("unwrap", "--all") == (False, [])
+    assert first.read_bytes() == last.read_bytes() == ORIGINAL.read_bytes()
 
 
 def test_wrapping_twice_and_dry_runs_change_nothing(machine):

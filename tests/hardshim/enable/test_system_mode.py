@@ -49,6 +49,8 @@ def test_enabling_again_changes_the_mode_and_disable_removes_it(host, scope):
         ("--audit", AUDIT),
         ("--hardened", HARDENED),
         ("--audit --hardened", AUDIT + HARDENED),
+        ("", HARDENED),
+        ("--audit --standard", AUDIT),
     ]:
         enable(host, flags, umask=0o077)
         assert host.read(OURS).startswith("# hardshim enable, format 1\n")
@@ -61,6 +63,26 @@ def test_enabling_again_changes_the_mode_and_disable_removes_it(host, scope):
     enable(host, "--audit")
     host.run("disable", scope)
     assert list(host.path(DIRECTORY).iterdir()) == [host.path(LATER)]
+
+
+def test_enforcing_after_a_hardened_audit_stays_hardened(host):
+    enable(host, "--audit --hardened")
+    assert "now enforces, at the hardened level" in enable(host).stdout
+    assert "hardened" not in enable(host, "--standard").stdout
+    assert host.read(OURS) is None
+
+
+def test_a_systemd_that_does_not_know_openat2_gets_the_classic_calls(host):
+    def guard_calls_openat2():
+        return "openat2(" in host.system.run(["strace", "touch", "/tmp/new"]).stderr
+
+    tool = "/usr/local/sbin/systemd-analyze"
+    for calls, is_used in ("openat", False), ("openat openat2", True):
+        host.write(tool, f"#!/bin/sh\nprintf '    %s\\n' {calls}\n")
+        host.path(tool).chmod(0o755)
+        for flags in "--audit", "", "":
+            assert ("avoids the system call" in enable(host, flags).stdout) != is_used
+            assert guard_calls_openat2() == is_used
 
 
 def test_dry_run(host):

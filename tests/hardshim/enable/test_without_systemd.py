@@ -1,5 +1,6 @@
 """hardshim enable UNIT, where systemd is not running."""
 
+import json
 import stat
 
 import pytest
@@ -22,6 +23,11 @@ def host():
         yield host
 
 
+def warnings(result):
+    """All but the one that every unit gets here."""
+    return [line for line in result.stderr.splitlines() if "systemd is not running" not in line]
+
+
 def preload(host, drop_in=DROP_IN):
     return host.read(drop_in).splitlines()[-1].removeprefix('Environment="LD_PRELOAD=')[:-1]
 
@@ -31,7 +37,8 @@ def test_enable_repeat_and_disable(host):
     assert not list(host.path(ETC).iterdir())
     result = host.run("enable", "my-app", umask=0o077)
     assert "systemctl restart my-app.service" in result.stdout
-    assert result.stderr == ""
+    assert "parts of my-app.service were not checked" in result.stderr
+    assert not warnings(result)
     assert host.read(DROP_IN).startswith("# hardshim drop-in, format 1\n")
     files = host.path(DROP_IN), host.path(DROP_IN).parent
     assert [stat.S_IMODE(file.stat().st_mode) for file in files] == [0o644, 0o755]
@@ -59,9 +66,11 @@ def test_enabling_again_changes_the_mode(host):
         ("", plain),
         ("--hardened", head + hardened),
         ("--hardened --audit", head + audit + hardened),
+        ("", head + hardened),
+        ("--audit --standard", head + audit),
     ]:
         assert text in host.run("enable", "my-app", "--dry-run", *flags.split()).stdout
-        assert host.run("enable", "my-app", *flags.split()).stderr == ""
+        assert not warnings(host.run("enable", "my-app", *flags.split()))
         assert host.read(DROP_IN) == text
     host.run("disable", "my-app")
     assert not list(host.path(ETC).iterdir())
@@ -75,10 +84,10 @@ def test_what_changes_a_units_mode_gets_a_warning(host):
     for flags in [], ["--hardened"]:
         errors = host.run("enable", "my-app", *flags).stderr
         assert "will only audit, because of /etc/hardshim.conf.d/00-enable.conf:3" in errors
-    assert host.run("enable", "my-app", "--audit").stderr == ""
-    assert host.run("enable", "my-app", "--only", "raf").stderr == ""
+    assert not warnings(host.run("enable", "my-app", "--audit"))
+    assert not warnings(host.run("enable", "my-app", "--only", "raf"))
     host.write(f"{ETC}/my-app.service.d/z.conf", "[Service]\nEnvironment=RACEGUARD_MODE=deny\n")
-    assert "overrides RACEGUARD_MODE" in host.run("enable", "my-app", "--audit").stderr
+    assert "z.conf:2 overrides RACEGUARD_MODE" in host.run("enable", "my-app", "--audit").stderr
 
 
 def test_the_units_own_preload_is_kept(host):
@@ -102,7 +111,7 @@ def test_drop_ins_apply_in_systemds_order(host):
             f"{ETC}/service.d/1.conf",
             f"{VENDOR}/my-.service.d/2.conf",
             f"{ETC}/my-app.service.d/2.conf",
-            f"{ETC}/alias.service.d/3.conf",
+            f"{VENDOR}/my-app.service.d/3.conf",
         ]
     ):
         host.write(name, f"[Service]\nEnvironment=LD_PRELOAD={number}.so\n")
@@ -112,21 +121,35 @@ def test_drop_ins_apply_in_systemds_order(host):
     assert [file.name for file in host.path(DROP_IN).parent.iterdir()] == ["2.conf"]
 
 
-def test_what_would_override_the_drop_in_gets_a_warning(host):
-    host.write("/etc/default/my-app", "A=1\r\n LD_PRELOAD = a.so\r\n")
-    host.write("/etc/default/harmless", "#LD_PRELOAD=a.so\n")
-    for line, warning in [
-        ("EnvironmentFile=-/etc/default/%p", "/etc/default/my-app sets LD_PRELOAD"),
-        ("Environment=LD_PRELOAD=a.so", "override.conf is read later"),
-        ("Environment=", "override.conf is read later"),
-        ("UnsetEnvironment=A LD_PRELOAD", "unsets"),
-        ("RootDirectory=/srv", "another root"),
-        ("EnvironmentFile=/etc/default/harmless\nEnvironment=A=1", None),
-        ("EnvironmentFile=/etc/default/my-app\nEnvironmentFile=", None),
-    ]:
-        host.write(f"{ETC}/my-app.service.d/override.conf", f"[Service]\n{line}\n")
-        errors = host.run("enable", "my-app").stderr
-        assert warning in errors if warning else errors == ""
+def test_an_umbrella_stands_for_its_template(host):
+    host.write(f"{VENDOR}/db.service", "[Service]\nType=oneshot\nExecStart=/bin/true\n")
+    assert "runs no program" in host.run("enable", "db").stderr
+    host.write(f"{VENDOR}/db@.service", "[Unit]\nPartOf=db.service\n[Service]\nExecStart=/bin/sh\n")
+    assert not warnings(host.run("enable", "db"))
+    assert [file.name for file in host.path(ETC).iterdir()] == ["db@.service.d"]
+    host.run("disable", "db")
+    assert not list(host.path(ETC).iterdir())
+
+
+def test_json_tells_what_changed_for_each_name(host):
+    def outcome(*words, status=0):
+        result = json.loads(host.run(*words, "--json", status=status).stdout)
+        assert (result["version"], result["failed"]) == (1, status != 0)
+        each = {one["name"]: one["error"] or one["changed"] for one in result["results"]}
+        return result["changed"], each
+
+    host.write(f"{VENDOR}/b.service", "[Service]\nExecStart=/bin/true\n")
+    assert outcome("enable", "b", "--dry-run") == (True, {"b": True})
+    assert outcome("enable", "b") == (True, {"b": True})
+    assert outcome("enable", "b", "my-app") == (True, {"b": False, "my-app": True})
+    assert outcome("enable", "b", "my-app") == (False, {"b": False, "my-app": False})
+    changed, each = outcome("disable", "b", "absent", status=2)
+    assert (changed, each["b"], "no unit absent" in each["absent"]) == (False, False, True)
+    assert outcome("disable", "b") == (True, {"b": True})
+    assert outcome("disable", "b") == (False, {"b": False})
+    assert outcome("disable", "--all") == (True, {"my-app.service": True})
+    for words in ["enable"], ["enable", "--audit"], ["enable"], ["disable"]:
+        assert [outcome(*words, "--system")[0] for _ in range(2)] == [True, False]
 
 
 def test_services_whose_children_lose_the_preload_get_a_warning(host):
@@ -142,7 +165,7 @@ def test_services_whose_children_lose_the_preload_get_a_warning(host):
         errors = host.run("enable", name).stderr
         assert lost in errors
         assert "only 'hardshim enable --system' covers them" in errors
-    assert host.run("enable", "cron-report").stderr == ""
+    assert not warnings(host.run("enable", "cron-report"))
 
 
 def test_an_odd_prefix_stays_text(host):
@@ -173,7 +196,7 @@ def test_a_bad_name_changes_nothing(host):
 def test_other_peoples_text_is_not_lost(host):
     host.run("enable", "my-app")
     ours = host.read(DROP_IN)
-    for text, status in ("[Service]\n", 0), (ours.replace("format 1", "format 3"), 1):
+    for text, status in ("[Service]\n", 0), (ours.replace("format 1", "format 4"), 1):
         host.write(DROP_IN, text)
         host.run("enable", "my-app", status=2)
         assert "left alone" in host.run("disable", "--all", status=status).stderr
