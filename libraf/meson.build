@@ -7,16 +7,17 @@ raf_args = preload_args + ['-fno-tree-vectorize']
 # These frames cannot have a canary. They return while a scan has rewritten them and the new value
 # is not yet in force, or, in clone.c, to a child whose TLS is of the program's making.
 raf_unguarded = static_library('raf-unguarded',
-  'clone.c', 'memory.c', 'pages.c', 'repair.c', 'sweep.c', raf_arch,
+  'renew/clone.c', 'renew/repair.c', 'scan/memory.c', 'scan/pages.c', 'scan/search.c', raf_arch,
   c_args: raf_args + ['-fno-stack-protector'],
   include_directories: raf_includes,
   gnu_symbol_visibility: 'hidden',
   pic: true)
 
 libraf = shared_library('raf',
-  'coroutines.c', 'family.c', 'fork.c', 'generator.c', 'holes.c', 'mappings.c', 'proc.c', 'renew.c',
-  'runtimes.c', 'sandbox.c', 'signals.c', 'signs.c', 'siphash.c', 'smash.c', 'stack_list.c',
-  'stacks.c', 'start.c',
+  'renew/fork.c', 'renew/generator.c', 'renew/hints.c', 'renew/renew.c', 'renew/sandbox.c',
+  'renew/signals.c', 'renew/siphash.c', 'renew/smash.c', 'renew/start.c', 'scan/proc.c',
+  'stacks/coroutines.c', 'stacks/detect.c', 'stacks/holes.c', 'stacks/mappings.c',
+  'stacks/runtimes.c', 'stacks/stack_list.c', 'stacks/stacks.c',
   c_args: raf_args,
   link_whole: raf_unguarded,
   link_args: preload_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],

@@ -33,7 +33,7 @@ static inline struct span span_to_pages(struct span span)
 
 /* Moves up a bound that threads share. */
 // NOLINTNEXTLINE(readability-non-const-parameter)
-static inline void raise_to(uintptr_t *bound, uintptr_t value)
+static inline void atomic_max(uintptr_t *bound, uintptr_t value)
 {
     uintptr_t old = __atomic_load_n(bound, __ATOMIC_RELAXED);
     while (old < value && !__atomic_compare_exchange_n(bound, &old, value, true, __ATOMIC_SEQ_CST,

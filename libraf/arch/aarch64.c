@@ -63,7 +63,7 @@ void canary_relock(const struct canary_lock *lock)
         SYS(rt_sigprocmask, SIG_SETMASK, &lock->signals, NULL, KERNEL_SIGSET_SIZE);
 }
 
-bool canary_is_distinctive(void)
+bool canary_looks_random(void)
 {
     int32_t upper_half;
     __asm__ volatile("ldr %w0, [%1, #4]" : "=r"(upper_half) : "r"(canary_slot()) : "memory");

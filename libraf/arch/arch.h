@@ -14,7 +14,7 @@
 uintptr_t *canary_slot(void);
 
 /* Whether the canary is unlike the small numbers that fill a program's memory. */
-bool canary_is_distinctive(void);
+bool canary_looks_random(void);
 
 /* Replaces each word in [begin, end) that equals the canary. The range must not hold its slot. */
 void canary_replace(uintptr_t begin, uintptr_t end, uintptr_t fresh);

@@ -8,7 +8,7 @@ uintptr_t *canary_slot(void)
     return (uintptr_t *)(thread_descriptor() + CANARY_OFFSET);
 }
 
-bool canary_is_distinctive(void)
+bool canary_looks_random(void)
 {
     int16_t upper_half;
     __asm__ volatile("movw %%gs:%c1, %0" : "=r"(upper_half) : "i"(CANARY_OFFSET + 2));

@@ -1,5 +1,5 @@
-#include "libraf/generator.h"
-#include "libraf/siphash.h"
+#include "libraf/renew/generator.h"
+#include "libraf/renew/siphash.h"
 
 #include <criterion/criterion.h>
 
@@ -26,18 +26,18 @@ Test(siphash, matches_the_published_vectors)
 Test(generator, canary_and_key_are_separate_outputs_of_the_old_key)
 {
     struct generator generator = reference_generator();
-    uintptr_t canary = generator_redeem(&generator, (struct ticket){5, 9});
+    uintptr_t canary = generator_advance(&generator, (struct nonce){5, 9});
     cr_expect_eq(canary, siphash(reference_key, (uint64_t[]){5, 9, 0}, 3) & ~0xffULL);
     cr_expect_eq(generator.key[0], siphash(reference_key, (uint64_t[]){5, 9, 1}, 3));
     cr_expect_eq(generator.key[1], siphash(reference_key, (uint64_t[]){5, 9, 2}, 3));
 }
 
-Test(generator, tickets_do_not_repeat_after_a_new_key)
+Test(generator, nonces_do_not_repeat_after_a_new_key)
 {
     struct generator generator = reference_generator();
-    struct ticket first = generator_ticket(&generator, 0);
-    generator_redeem(&generator, first);
-    cr_expect_gt(generator_ticket(&generator, 0).serial, first.serial);
+    struct nonce first = generator_nonce(&generator, 0);
+    generator_advance(&generator, first);
+    cr_expect_gt(generator_nonce(&generator, 0).serial, first.serial);
 }
 
 Test(generator, seeds_differ)

@@ -1,5 +1,5 @@
 #include "libraf/arch/arch.h"
-#include "libraf/pages.h"
+#include "libraf/scan/pages.h"
 
 #include <criterion/criterion.h>
 #include <sys/mman.h>
@@ -82,6 +82,6 @@ Test(pages, mincore_skips_untouched_pages)
 
 Test(pages, with_no_source_every_page_is_visited)
 {
-    visit_sparse_mapping(&(struct pages){FROM_NOWHERE, -1, PAGE, batch}, 2000);
+    visit_sparse_mapping(&(struct pages){FROM_NOTHING, -1, PAGE, batch}, 2000);
     cr_expect_eq(pages_seen, 2000);
 }

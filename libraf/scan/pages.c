@@ -1,8 +1,8 @@
-#include "libraf/pages.h"
+#include "libraf/scan/pages.h"
 
 #include "common/sys/readable.h"
 #include "common/sys/sys.h"
-#include "libraf/proc.h"
+#include "libraf/scan/proc.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -36,7 +36,7 @@ struct pages pages_open(uint64_t *batch)
                           batch};
     if (pages.pagemap < 0 || sandbox_forbids(SYS_pread64)) {
         bool usable = proc_status("VmSwap:") == 0 && proc_status("Seccomp:") <= 0;
-        pages.source = usable ? FROM_MINCORE : FROM_NOWHERE;
+        pages.source = usable ? FROM_MINCORE : FROM_NOTHING;
     }
     return pages;
 }

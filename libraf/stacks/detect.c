@@ -7,11 +7,11 @@
  *
  * A buffer that is taken for a stack costs time at each fork. A stack that is missed costs a child.
  */
-#include "libraf/signs.h"
+#include "libraf/stacks/detect.h"
 
 #include "common/sys/scratch.h"
-#include "libraf/stack_list.h"
-#include "libraf/stacks.h"
+#include "libraf/stacks/stack_list.h"
+#include "libraf/stacks/stacks.h"
 
 #include <sys/mman.h>
 
@@ -53,7 +53,7 @@ static struct span guess_above(struct span guard)
     return (struct span){guard.end - 1, guard.end + LARGEST_GUESSED_STACK};
 }
 
-void signs_note_mapping(struct span mapping, int mode, int flags)
+void detect_mmap(struct span mapping, int mode, int flags)
 {
     if ((flags & MAP_TYPE) != MAP_PRIVATE)
         return;
@@ -68,7 +68,7 @@ void signs_note_mapping(struct span mapping, int mode, int flags)
 }
 
 /* malloc may get these addresses next, and a stack that it puts there has other bounds. */
-void signs_note_unmapping(struct span pages)
+void detect_munmap(struct span pages)
 {
     stack_list_remove(pages, STACK_PLAIN);
     struct mapping *mapping = recent_mapping_at(pages.begin);
@@ -91,7 +91,7 @@ static bool guards_a_stack(struct span guard, struct span mapping)
     return lowest || is_guard_size(span_size(guard));
 }
 
-void signs_note_closing(struct span pages, bool by_mapping)
+void detect_no_access(struct span pages, bool by_mapping)
 {
     const struct mapping *mapping = recent_mapping_at(pages.begin);
     if (mapping && mapping->writable && guards_a_stack(pages, span_of(mapping)))
@@ -101,7 +101,7 @@ void signs_note_closing(struct span pages, bool by_mapping)
         stack_list_add(guess_above(pages), STACK_GUESSED);
 }
 
-void signs_note_opening(struct span pages)
+void detect_read_write(struct span pages)
 {
     stack_list_remove(guess_above(pages), STACK_GUESSED);
     struct mapping *mapping = recent_mapping_at(pages.begin);

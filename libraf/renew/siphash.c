@@ -1,4 +1,4 @@
-#include "libraf/siphash.h"
+#include "libraf/renew/siphash.h"
 
 struct lanes {
     uint64_t v0, v1, v2, v3;

@@ -11,7 +11,7 @@ struct generator {
 };
 
 /* A value that is never used twice under one key. */
-struct ticket {
+struct nonce {
     uint64_t serial;
     uint64_t pid; /* tells apart two processes that still share a key and a count; else 0 */
 };
@@ -20,11 +20,11 @@ struct ticket {
 void generator_seed(struct generator *generator);
 
 /* Safe across threads and signal handlers. */
-struct ticket generator_ticket(struct generator *generator, uint64_t pid);
+struct nonce generator_nonce(struct generator *generator, uint64_t pid);
 
-/* Returns the ticket's canary and overwrites the key with the ticket's key. Neither reveals the
- * other, the old key, or what any other ticket yields. */
-uintptr_t generator_redeem(struct generator *generator, struct ticket ticket);
+/* Returns the nonce's canary and overwrites the key with the nonce's key. Neither reveals the
+ * other, the old key, or what any other nonce yields. */
+uintptr_t generator_advance(struct generator *generator, struct nonce nonce);
 
 /* Enough to recognise a word by, and too little to recover it. */
 uint32_t generator_digest(const struct generator *generator, const uintptr_t *word);

@@ -4,4 +4,4 @@
 #include "libraf/span.h"
 
 /* Visits each of these readable pages that may hold the canary in force and can be written. */
-void sweep(struct span pages, void (*visit)(struct span));
+void search_pages(struct span pages, void (*visit)(struct span));

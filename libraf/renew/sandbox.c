@@ -1,4 +1,4 @@
-#include "libraf/sandbox.h"
+#include "libraf/renew/sandbox.h"
 
 #include "common/config/settings.h"
 #include "common/log/event.h"
@@ -10,25 +10,25 @@
 #include <signal.h>
 #include <stdarg.h>
 
-#define UNLOCK_OBSTACLE "the program's seccomp filter forbids making the canary writable"
+#define UNLOCK_ERROR "the program's seccomp filter forbids making the canary writable"
 
 static bool announced;
 
 /* The calls that a scan cannot do without. Descriptors and addresses are not known yet. */
-bool sandbox_forbids_scan(enum reach reach)
+bool sandbox_forbids_scan(enum scope scope)
 {
     static const struct {
-        enum reach from;
+        enum scope from;
         long number, arguments[6];
     } calls[] = {
-        {REACH_LISTED_STACKS, SYS_rt_sigprocmask, {SIG_BLOCK, 1, 1, KERNEL_SIGSET_SIZE}},
-        {REACH_LISTED_STACKS, SYS_madvise, {1, 1, MADV_POPULATE_READ}},
-        {REACH_ALL_MEMORY, SYS_openat, {AT_FDCWD, 1, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC}},
-        {REACH_ALL_MEMORY, SYS_fstatfs, {3, 1}},
-        {REACH_ALL_MEMORY, SYS_read, {3, 1, 1}},
+        {SCOPE_LISTED_STACKS, SYS_rt_sigprocmask, {SIG_BLOCK, 1, 1, KERNEL_SIGSET_SIZE}},
+        {SCOPE_LISTED_STACKS, SYS_madvise, {1, 1, MADV_POPULATE_READ}},
+        {SCOPE_ALL_MEMORY, SYS_openat, {AT_FDCWD, 1, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC}},
+        {SCOPE_ALL_MEMORY, SYS_fstatfs, {3, 1}},
+        {SCOPE_ALL_MEMORY, SYS_read, {3, 1, 1}},
     };
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
-        if (reach >= calls[i].from && sandbox_forbids_call(calls[i].number, calls[i].arguments))
+        if (scope >= calls[i].from && sandbox_forbids_call(calls[i].number, calls[i].arguments))
             return true;
     return false;
 }
@@ -36,15 +36,15 @@ bool sandbox_forbids_scan(enum reach reach)
 struct sandbox_filter *sandbox_entering(long number, long a, long b, long c)
 {
     bool renewing = settings()->raf_scan != RAF_SCAN_OFF;
-    enum reach reach = renewing ? coroutines_known_reach() : REACH_OWN_STACK;
+    enum scope scope = renewing ? coroutines_scope_so_far() : SCOPE_OWN_STACK;
     struct sandbox_filter *filter = sandbox_expect(number, a, b, c);
     bool locked = renewing && canary_unlock_is_forbidden();
-    if (announced || !(locked || sandbox_forbids_scan(reach)))
+    if (announced || !(locked || sandbox_forbids_scan(scope)))
         return filter;
     sandbox_withdraw(filter);
     event_log(&(struct event){.event = "sandboxed",
                               .action = "keep",
-                              .reason = locked ? UNLOCK_OBSTACLE : SANDBOX_OBSTACLE,
+                              .reason = locked ? UNLOCK_ERROR : SANDBOX_ERROR,
                               .unlimited = true});
     announced = true;
     return sandbox_expect(number, a, b, c);
@@ -52,7 +52,7 @@ struct sandbox_filter *sandbox_entering(long number, long a, long b, long c)
 
 bool sandbox_announced(void)
 {
-    return announced && (canary_unlock_is_forbidden() || sandbox_forbids_scan(REACH_ALL_MEMORY));
+    return announced && (canary_unlock_is_forbidden() || sandbox_forbids_scan(SCOPE_ALL_MEMORY));
 }
 
 DECLARE_REAL(prctl);

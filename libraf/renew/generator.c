@@ -1,8 +1,8 @@
-#include "libraf/generator.h"
+#include "libraf/renew/generator.h"
 
 #include "common/fs/inode.h"
 #include "common/sys/sys.h"
-#include "libraf/siphash.h"
+#include "libraf/renew/siphash.h"
 
 #include <errno.h>
 #include <sys/random.h>
@@ -48,36 +48,36 @@ void generator_seed(struct generator *generator)
     generator->seeded = true;
 }
 
-struct ticket generator_ticket(struct generator *generator, uint64_t pid)
+struct nonce generator_nonce(struct generator *generator, uint64_t pid)
 {
-    return (struct ticket){__atomic_add_fetch(&generator->issued, 1, __ATOMIC_RELAXED), pid};
+    return (struct nonce){__atomic_add_fetch(&generator->issued, 1, __ATOMIC_RELAXED), pid};
 }
 
-static uint64_t derive(const struct generator *generator, struct ticket ticket, enum purpose use)
+static uint64_t derive(const struct generator *generator, struct nonce nonce, enum purpose use)
 {
-    const uint64_t message[] = {ticket.serial, ticket.pid, use};
+    const uint64_t message[] = {nonce.serial, nonce.pid, use};
     return siphash(generator->key, message, sizeof message / sizeof *message);
 }
 
 /* A canary that looks like a small number could not be renewed in its turn. */
-static uintptr_t make_distinctive(uintptr_t canary)
+static uintptr_t avoid_small_numbers(uintptr_t canary)
 {
     intptr_t upper_half = (intptr_t)canary >> (4 * sizeof canary);
     return upper_half == 0 || upper_half == -1 ? canary ^ (uintptr_t)INTPTR_MIN : canary;
 }
 
-uintptr_t generator_redeem(struct generator *generator, struct ticket ticket)
+uintptr_t generator_advance(struct generator *generator, struct nonce nonce)
 {
-    uint64_t canary = derive(generator, ticket, FOR_CANARY);
+    uint64_t canary = derive(generator, nonce, FOR_CANARY);
     volatile uint64_t key[2];
-    key[0] = derive(generator, ticket, FOR_KEY_LOW);
-    key[1] = derive(generator, ticket, FOR_KEY_HIGH);
+    key[0] = derive(generator, nonce, FOR_KEY_LOW);
+    key[1] = derive(generator, nonce, FOR_KEY_HIGH);
     move_key(generator, key);
     /* As in glibc, a zero first byte stops string functions from reading or forging the rest. */
-    return make_distinctive((uintptr_t)canary) & ~(uintptr_t)0xff;
+    return avoid_small_numbers((uintptr_t)canary) & ~(uintptr_t)0xff;
 }
 
 uint32_t generator_digest(const struct generator *generator, const uintptr_t *word)
 {
-    return (uint32_t)derive(generator, (struct ticket){*word, 0}, FOR_DIGEST);
+    return (uint32_t)derive(generator, (struct nonce){*word, 0}, FOR_DIGEST);
 }

@@ -1,8 +1,8 @@
-#include "libraf/mappings.h"
+#include "libraf/stacks/mappings.h"
 
 #include "common/preload/real.h"
-#include "libraf/holes.h"
-#include "libraf/signs.h"
+#include "libraf/stacks/detect.h"
+#include "libraf/stacks/holes.h"
 
 #include <sys/mman.h>
 
@@ -19,9 +19,9 @@ static void protecting(struct span pages, int mode, bool by_mapping)
     if ((mode & READ_WRITE) != READ_WRITE)
         holes_note(pages);
     else
-        signs_note_opening(pages);
+        detect_read_write(pages);
     if (mode == PROT_NONE)
-        signs_note_closing(pages, by_mapping);
+        detect_no_access(pages, by_mapping);
 }
 
 /* A stack leaves the list before it is unmapped, as another thread may get its address at once. */
@@ -32,7 +32,7 @@ void mappings_before(long number, long address, long size, long third, long four
         struct span pages = pages_of(address, size);
         holes_note(pages);
         if (pages.begin == (uintptr_t)address && size)
-            signs_note_unmapping(pages);
+            detect_munmap(pages);
     } else if (number == SYS_mprotect || number == SYS_pkey_mprotect || replaces) {
         protecting(pages_of(address, size), (int)third, replaces);
         if (number == SYS_pkey_mprotect && (int)fourth > 0)
@@ -45,7 +45,7 @@ void mappings_before(long number, long address, long size, long third, long four
 void mappings_after(long number, long result, long size, long third, long fourth)
 {
     if (number == SYS_map && result != -1)
-        signs_note_mapping(pages_of(result, size), (int)third, (int)fourth);
+        detect_mmap(pages_of(result, size), (int)third, (int)fourth);
 }
 
 #define WATCH(type, name, call, third, fourth, parameters, arguments)                              \

@@ -7,15 +7,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-void family_start(void);
+void hints_start(void);
 
 /* Takes a private copy, which the getters below read. A child would fault on the shared page. */
-void family_before_fork(void);
+void hints_before_fork(void);
 
 /* That a child has died of frames which only a memory scan finds. Returns true to the first. */
-bool family_note_lost_frames(void);
-bool family_has_lost_frames(void);
+bool hints_set_missed_frames(void);
+bool hints_missed_frames(void);
 
 /* That the loaded objects with this fingerprint hold no runtime that needs a memory scan. */
-void family_note_plain_objects(uintptr_t fingerprint);
-uintptr_t family_plain_objects(void);
+void hints_set_checked_objects(uintptr_t fingerprint);
+uintptr_t hints_checked_objects(void);

@@ -2,11 +2,11 @@
 #include "common/log/event.h"
 #include "common/preload/real.h"
 #include "libraf/arch/arch.h"
-#include "libraf/family.h"
-#include "libraf/memory.h"
-#include "libraf/pages.h"
-#include "libraf/renew.h"
-#include "libraf/repair.h"
+#include "libraf/renew/hints.h"
+#include "libraf/renew/renew.h"
+#include "libraf/renew/repair.h"
+#include "libraf/scan/memory.h"
+#include "libraf/scan/pages.h"
 
 #include <stddef.h>
 
@@ -44,7 +44,7 @@ static void report(uintptr_t frame)
 {
     bool missed =
         renew_was_partial() && (!memory_is_on_a_stack(frame) || frame_has_old_canary(frame));
-    bool first = missed && family_note_lost_frames();
+    bool first = missed && hints_set_missed_frames();
     event_log(&(struct event){
         .event = "stack-smashed",
         .action = "abort",

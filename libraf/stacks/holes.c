@@ -1,6 +1,6 @@
-#include "libraf/holes.h"
+#include "libraf/stacks/holes.h"
 
-#include "libraf/stacks.h"
+#include "libraf/stacks/stacks.h"
 
 /* The lowest address is kept complemented, so that both bounds start at zero and only rise. */
 static uintptr_t not_lowest, highest;
@@ -8,8 +8,8 @@ static uintptr_t not_lowest, highest;
 void holes_note(struct span pages)
 {
     if (stacks_may_have_frames_in(pages)) {
-        raise_to(&not_lowest, ~pages.begin);
-        raise_to(&highest, pages.end);
+        atomic_max(&not_lowest, ~pages.begin);
+        atomic_max(&highest, pages.end);
     }
 }
 

@@ -1,17 +1,17 @@
 /* A scan cannot be taken back, so the whole list of mappings is read before anything is visited. */
-#include "libraf/memory.h"
+#include "libraf/scan/memory.h"
 
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
-#include "libraf/pages.h"
-#include "libraf/proc.h"
-#include "libraf/stack_list.h"
-#include "libraf/stacks.h"
+#include "libraf/scan/pages.h"
+#include "libraf/scan/proc.h"
+#include "libraf/stacks/stack_list.h"
+#include "libraf/stacks/stacks.h"
 
 #include <string.h>
 
 /* With no way to tell which pages are in use, each one costs time and a page-table entry. */
-#define MOST_TO_SCAN_BLINDLY (4ULL << 30)
+#define MAX_SCAN_WITHOUT_PAGEMAP (4ULL << 30)
 #define USUAL_MAPPINGS 256
 #define GUESS_STEP_PAGES 8
 #define NO_MEMORY "a memory scan is needed, but memory has run out"
@@ -59,12 +59,12 @@ static const char *read_list(struct list *list, struct buffers *buffers)
     return NULL;
 }
 
-static const char *obstacle_to_reading(const struct pages *pages, uint64_t size)
+static const char *check_scan_possible(const struct pages *pages, uint64_t size)
 {
     uintptr_t known_page = (uintptr_t)pages->batch & -pages->page_size;
     if (!pages_readable((struct span){known_page, known_page + pages->page_size}))
         return "a memory scan is needed, but the kernel cannot be asked which pages are readable";
-    if (pages->source == FROM_NOWHERE && size > MOST_TO_SCAN_BLINDLY)
+    if (pages->source == FROM_NOTHING && size > MAX_SCAN_WITHOUT_PAGEMAP)
         return "a memory scan is needed, but the pages in use cannot be told from the rest";
     return NULL;
 }
@@ -75,24 +75,24 @@ static const char *visit_mappings(const struct list *list, const struct pages *p
     uint64_t size = 0;
     for (size_t i = 0; i < list->count; i++)
         size += span_size(list->mappings[i]);
-    const char *obstacle = obstacle_to_reading(pages, size);
-    for (size_t i = 0; !obstacle && i < list->count; i++)
+    const char *error = check_scan_possible(pages, size);
+    for (size_t i = 0; !error && i < list->count; i++)
         pages_visit(pages, list->mappings[i], visit);
-    return obstacle;
+    return error;
 }
 
 static const char *list_and_visit(struct list *list, struct buffers *buffers,
                                   void (*visit)(struct span))
 {
-    const char *obstacle = read_list(list, buffers);
-    if (obstacle)
-        return obstacle;
+    const char *error = read_list(list, buffers);
+    if (error)
+        return error;
     if (list->count > list->room)
         return NO_MEMORY;
     struct pages pages = pages_open(buffers->batch);
-    obstacle = visit_mappings(list, &pages, visit);
+    error = visit_mappings(list, &pages, visit);
     pages_close(&pages);
-    return obstacle;
+    return error;
 }
 
 static const char *visit_long_list(size_t room, struct buffers *buffers, void (*visit)(struct span))
@@ -101,9 +101,9 @@ static const char *visit_long_list(size_t room, struct buffers *buffers, void (*
     struct list list = {sys_map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1), room, 0};
     if (!list.mappings)
         return NO_MEMORY;
-    const char *obstacle = list_and_visit(&list, buffers, visit);
+    const char *error = list_and_visit(&list, buffers, visit);
     SYS(munmap, list.mappings, size);
-    return obstacle;
+    return error;
 }
 
 const char *memory_visit(void (*visit)(struct span))
@@ -112,12 +112,12 @@ const char *memory_visit(void (*visit)(struct span))
     if (!buffers)
         return NO_MEMORY;
     struct list list = {buffers->mappings, USUAL_MAPPINGS, 0};
-    const char *obstacle = list_and_visit(&list, buffers, visit);
+    const char *error = list_and_visit(&list, buffers, visit);
     /* The longer list is itself one more mapping. */
     if (list.count > list.room)
-        obstacle = visit_long_list(list.count + 1, buffers, visit);
+        error = visit_long_list(list.count + 1, buffers, visit);
     scratch_return(buffers);
-    return obstacle;
+    return error;
 }
 
 /* A guessed stack lasts while its guard page is closed, and reaches to the next closed page. */
@@ -140,11 +140,11 @@ static const char *visit_stacks(const struct pages *pages, void (*visit)(struct 
 {
     struct listed_stack stack;
     uint64_t size = 0;
-    for (size_t cursor = 0; pages->source == FROM_NOWHERE && stack_list_next(&cursor, &stack);)
+    for (size_t cursor = 0; pages->source == FROM_NOTHING && stack_list_next(&cursor, &stack);)
         size += span_size(extent_of(&stack));
-    const char *obstacle = obstacle_to_reading(pages, size);
-    if (obstacle)
-        return obstacle;
+    const char *error = check_scan_possible(pages, size);
+    if (error)
+        return error;
     pages_visit(pages, span_to_pages(stacks_main()), visit);
     if (stacks_in_created_thread())
         pages_visit(pages, span_to_pages(stacks_own()), visit);
@@ -159,10 +159,10 @@ const char *memory_visit_stacks(void (*visit)(struct span), void (*visit_unsure)
     if (!buffers)
         return NO_MEMORY;
     struct pages pages = pages_open(buffers->batch);
-    const char *obstacle = visit_stacks(&pages, visit, visit_unsure);
+    const char *error = visit_stacks(&pages, visit, visit_unsure);
     pages_close(&pages);
     scratch_return(buffers);
-    return obstacle;
+    return error;
 }
 
 bool memory_is_on_a_stack(uintptr_t address)

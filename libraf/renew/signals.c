@@ -2,8 +2,8 @@
 #undef _FORTIFY_SOURCE /* libc's headers would give all the jumps one name */
 
 #include "common/preload/real.h"
-#include "libraf/renew.h"
-#include "libraf/stacks.h"
+#include "libraf/renew/renew.h"
+#include "libraf/stacks/stacks.h"
 
 #include <setjmp.h>
 

@@ -3,13 +3,13 @@
 #include "common/preload/watch.h"
 #include "common/sys/kernel.h"
 #include "libraf/arch/arch.h"
-#include "libraf/mappings.h"
-#include "libraf/renew.h"
-#include "libraf/repair.h"
-#include "libraf/sandbox.h"
-#include "libraf/stack_list.h"
-#include "libraf/stacks.h"
-#include "libraf/start.h"
+#include "libraf/renew/renew.h"
+#include "libraf/renew/repair.h"
+#include "libraf/renew/sandbox.h"
+#include "libraf/renew/start.h"
+#include "libraf/stacks/mappings.h"
+#include "libraf/stacks/stack_list.h"
+#include "libraf/stacks/stacks.h"
 
 #include <sched.h>
 #include <stdarg.h>
@@ -66,7 +66,7 @@ WRAPPER int clone(int (*function)(void *), void *stack, int flags, void *argumen
 
 WRAPPER extern __typeof__(clone) __clone __attribute__((alias("clone"), nothrow, leaf));
 
-struct call {
+struct syscall_args {
     long number;
     union {
         long value;
@@ -75,14 +75,14 @@ struct call {
     long fourth, fifth, sixth;
 };
 
-static long pass_on(const struct call *call)
+static long pass_on(const struct syscall_args *call)
 {
     return REAL(syscall)(call->number, call->first.value, call->second.value, call->third.value,
                          call->fourth, call->fifth, call->sixth);
 }
 
 /* Only for a call that has succeeded: until then clone3's pointer may be bad. */
-static uint64_t flags_of(const struct call *call)
+static uint64_t flags_of(const struct syscall_args *call)
 {
     if (call->number == SYS_clone3)
         return ((const struct clone3_arguments *)call->first.pointer)->flags;
@@ -91,7 +91,7 @@ static uint64_t flags_of(const struct call *call)
     return 0;
 }
 
-static bool has_new_stack(const struct call *call)
+static bool has_new_stack(const struct syscall_args *call)
 {
     if (call->number == SYS_clone3)
         return ((const struct clone3_arguments *)call->first.pointer)->stack != 0;
@@ -99,7 +99,7 @@ static bool has_new_stack(const struct call *call)
 }
 
 /* A child with its own TLS returns through here, so nothing on its way may read the canary. */
-static long raw_fork(const struct call *call)
+static long raw_fork(const struct syscall_args *call)
 {
     start_once();
     renew_before_fork();
@@ -116,7 +116,7 @@ static long raw_fork(const struct call *call)
     return pid;
 }
 
-static long raw_sigaltstack(const struct call *call)
+static long raw_sigaltstack(const struct syscall_args *call)
 {
     long result = pass_on(call);
     if (result == 0 && call->first.pointer)
@@ -124,7 +124,7 @@ static long raw_sigaltstack(const struct call *call)
     return result;
 }
 
-static long raw_seccomp(const struct call *call)
+static long raw_seccomp(const struct syscall_args *call)
 {
     struct sandbox_filter *filter =
         sandbox_entering(call->number, call->first.value, call->second.value, call->third.value);
@@ -134,7 +134,7 @@ static long raw_seccomp(const struct call *call)
     return result;
 }
 
-static long raw_mapping(const struct call *call)
+static long raw_mapping(const struct syscall_args *call)
 {
     long size = call->second.value, third = call->third.value;
     mappings_before(call->number, call->first.value, size, third, call->fourth);
@@ -143,7 +143,7 @@ static long raw_mapping(const struct call *call)
     return result;
 }
 
-typedef long handler(const struct call *call);
+typedef long handler(const struct syscall_args *call);
 
 static handler *handler_for(long number, long first, long second, long third)
 {
@@ -166,7 +166,7 @@ static handler *handler_for(long number, long first, long second, long third)
 __attribute__((noinline)) static long handle(long number, long a, long b, long c, long d, long e,
                                              long f)
 {
-    return handler_for(number, a, b, c)(&(struct call){number, {a}, {b}, {c}, d, e, f});
+    return handler_for(number, a, b, c)(&(struct syscall_args){number, {a}, {b}, {c}, d, e, f});
 }
 
 #ifdef __i386__

@@ -2,9 +2,9 @@
 #include "common/preload/real.h"
 #include "common/sys/libc.h"
 #include "common/sys/sys.h"
-#include "libraf/proc.h"
-#include "libraf/renew.h"
-#include "libraf/start.h"
+#include "libraf/renew/renew.h"
+#include "libraf/renew/start.h"
+#include "libraf/scan/proc.h"
 
 #include <errno.h>
 #include <pty.h>

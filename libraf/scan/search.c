@@ -1,7 +1,7 @@
-#include "libraf/sweep.h"
+#include "libraf/scan/search.h"
 
 #include "libraf/arch/arch.h"
-#include "libraf/pages.h"
+#include "libraf/scan/pages.h"
 
 #include <unistd.h>
 
@@ -26,7 +26,7 @@ static bool may_hold_canary(struct span span)
     return found[0] | found[1] | found[2] | found[3];
 }
 
-void sweep(struct span pages, void (*visit)(struct span))
+void search_pages(struct span pages, void (*visit)(struct span))
 {
     uintptr_t size = (uintptr_t)getpagesize();
     for (struct span block = {pages.begin, 0}; block.begin < pages.end; block.begin = block.end) {

@@ -5,18 +5,18 @@
  * runs the whole repair again. That also rewrites the interrupted scan's registers, which the
  * kernel saved on the stack, and leaves that scan replacing the new canary with itself.
  */
-#include "libraf/repair.h"
+#include "libraf/renew/repair.h"
 
 #include "common/sys/sys.h"
 #include "libraf/arch/arch.h"
-#include "libraf/coroutines.h"
-#include "libraf/family.h"
-#include "libraf/holes.h"
-#include "libraf/memory.h"
-#include "libraf/pages.h"
-#include "libraf/sandbox.h"
-#include "libraf/stacks.h"
-#include "libraf/sweep.h"
+#include "libraf/renew/hints.h"
+#include "libraf/renew/sandbox.h"
+#include "libraf/scan/memory.h"
+#include "libraf/scan/pages.h"
+#include "libraf/scan/search.h"
+#include "libraf/stacks/coroutines.h"
+#include "libraf/stacks/holes.h"
+#include "libraf/stacks/stacks.h"
 
 /* More than libraf and a signal handler together put on a clone child's new stack. An address
  * further below its top lies on some other stack. */
@@ -52,7 +52,7 @@ static void repair_span(struct span span)
 
 static void repair_pages(struct span pages)
 {
-    sweep(pages, repair_span);
+    search_pages(pages, repair_span);
 }
 
 /* Frames in shared memory are still the parent's, and need the parent's canary. */
@@ -64,11 +64,11 @@ static void repair_if_private(struct span page)
 
 static void repair_private_pages(struct span pages)
 {
-    sweep(pages, repair_if_private);
+    search_pages(pages, repair_if_private);
 }
 
 /* An address on the stack that called fork or clone, or zero if we have since left for another. */
-static uintptr_t forking_place(uintptr_t here)
+static uintptr_t fork_stack_address(uintptr_t here)
 {
     uintptr_t new_top = repair.new_top;
     if (!new_top)
@@ -89,7 +89,7 @@ static void finish_partial(uintptr_t here)
 static bool repair_own_stack(void)
 {
     uintptr_t here = stack_pointer(), origin = repair.origin;
-    struct span stack = stacks_find(forking_place(here));
+    struct span stack = stacks_find(fork_stack_address(here));
     if (!stack.end)
         return false;
 
@@ -103,47 +103,47 @@ static bool repair_own_stack(void)
     return true;
 }
 
-static const char *scan(enum reach reach)
+static const char *scan(enum scope scope)
 {
     uintptr_t here = stack_pointer();
-    if (reach == REACH_LISTED_STACKS && memory_is_on_a_stack(forking_place(here))) {
-        const char *obstacle = memory_visit_stacks(repair_pages, repair_private_pages);
-        if (!obstacle)
+    if (scope == SCOPE_LISTED_STACKS && memory_is_on_a_stack(fork_stack_address(here))) {
+        const char *error = memory_visit_stacks(repair_pages, repair_private_pages);
+        if (!error)
             finish_partial(here);
-        return obstacle;
+        return error;
     }
-    if (sandbox_forbids_scan(REACH_ALL_MEMORY))
-        return SANDBOX_OBSTACLE;
-    const char *obstacle = memory_visit(repair_pages);
-    if (!obstacle)
+    if (sandbox_forbids_scan(SCOPE_ALL_MEMORY))
+        return SANDBOX_ERROR;
+    const char *error = memory_visit(repair_pages);
+    if (!error)
         canary_install(repair.fresh);
-    return obstacle;
+    return error;
 }
 
-static const char *scan_without_signals(enum reach reach)
+static const char *scan_without_signals(enum scope scope)
 {
     if (!SCAN_IS_SAFE)
         return "a memory scan is needed, but in a 32-bit program it would corrupt data";
-    if (sandbox_forbids_scan(reach))
-        return SANDBOX_OBSTACLE;
+    if (sandbox_forbids_scan(scope))
+        return SANDBOX_ERROR;
     uint64_t all = ~0ULL, before = 0;
     bool blocked = SYS(rt_sigprocmask, SIG_BLOCK, &all, &before, KERNEL_SIGSET_SIZE) == 0;
-    const char *obstacle = scan(reach);
+    const char *error = scan(scope);
     if (blocked)
         SYS(rt_sigprocmask, SIG_SETMASK, &before, NULL, KERNEL_SIGSET_SIZE);
-    return obstacle;
+    return error;
 }
 
 /* An attacker can make a child die on any stack. So where the scan that such a death asks for is
  * impossible, the canary is renewed all the same. */
 static const char *repair_all_frames(void)
 {
-    if (family_has_lost_frames() && !scan_without_signals(REACH_ALL_MEMORY))
+    if (hints_missed_frames() && !scan_without_signals(SCOPE_ALL_MEMORY))
         return NULL;
-    enum reach reach = coroutines_reach();
-    if (reach != REACH_OWN_STACK)
-        return scan_without_signals(reach);
-    return repair_own_stack() ? NULL : scan_without_signals(REACH_ALL_MEMORY);
+    enum scope scope = coroutines_scope();
+    if (scope != SCOPE_OWN_STACK)
+        return scan_without_signals(scope);
+    return repair_own_stack() ? NULL : scan_without_signals(SCOPE_ALL_MEMORY);
 }
 
 __attribute__((noinline)) static const char *run_repair(void)
@@ -153,10 +153,10 @@ __attribute__((noinline)) static const char *run_repair(void)
     struct canary_lock lock = {0};
     if (!canary_unlock(&lock))
         return "the page that holds the canary cannot be made writable";
-    const char *obstacle = repair_all_frames();
+    const char *error = repair_all_frames();
     canary_relock(&lock);
     __asm__ volatile("" : : : "memory");
-    return obstacle;
+    return error;
 }
 
 void repair_finish(void)
@@ -169,11 +169,11 @@ const char *repair_frames(uintptr_t fresh)
 {
     if (repair.under_way)
         return "a signal handler forked during a repair that it could not complete";
-    if (!canary_is_distinctive())
+    if (!canary_looks_random())
         return "the program has set a canary that cannot be told from ordinary data";
     repair.fresh = fresh;
     repair.under_way = true;
-    const char *obstacle = run_repair();
+    const char *error = run_repair();
     repair.under_way = false;
-    return obstacle;
+    return error;
 }

@@ -3,12 +3,12 @@
  * Ours are registered before any other. They are then the last to run before a fork and the first
  * after it, so no other handler can start a thread or fork again with the old canary.
  */
-#include "libraf/start.h"
+#include "libraf/renew/start.h"
 
 #include "common/config/library.h"
 #include "common/preload/real.h"
 #include "common/preload/start.h"
-#include "libraf/renew.h"
+#include "libraf/renew/renew.h"
 
 #include <errno.h>
 #include <stddef.h>

@@ -1,10 +1,10 @@
 /* Reading the objects' symbols costs a child page faults. So one that finds nothing leaves a
  * fingerprint of the objects in its family's notes, and later children only compare that. */
-#include "libraf/runtimes.h"
+#include "libraf/stacks/runtimes.h"
 
 #include "common/sys/objects.h"
 #include "common/sys/symbol.h"
-#include "libraf/family.h"
+#include "libraf/renew/hints.h"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -29,7 +29,7 @@ static const char *const switchers[] = {
     NULL,
 };
 
-/* PHP and Perl's Coro export one of those too, but signs.h sees each stack that they make. */
+/* PHP and Perl's Coro export one of those too, but detect.h sees each stack that they make. */
 static const char *const stack_mappers[] = {"zend_fiber_switch_context", "boot_Coro__State", NULL};
 
 /* MariaDB's client switches stacks in its non-blocking calls alone, which few of its users make. */
@@ -131,10 +131,10 @@ static bool search_objects(void)
 bool runtimes_present(void)
 {
     uintptr_t objects = fingerprint();
-    if (!our_object || objects == family_plain_objects())
+    if (!our_object || objects == hints_checked_objects())
         return false;
     if (search_objects())
         return true;
-    family_note_plain_objects(objects);
+    hints_set_checked_objects(objects);
     return false;
 }

@@ -1,22 +1,22 @@
-/* No two children may redeem the same ticket under the same key.
+/* No two children may redeem the same nonce under the same key.
  *
- * A thread takes a ticket both before and after it forks. So when a signal handler forks between
- * the two, the ticket left for the interrupted fork is still an unused one. That handler may be
- * running in a child that has its parent's key and count, so its tickets also carry the pid.
+ * A thread takes a nonce both before and after it forks. So when a signal handler forks between
+ * the two, the nonce left for the interrupted fork is still an unused one. That handler may be
+ * running in a child that has its parent's key and count, so its nonces also carry the pid.
  */
-#include "libraf/renew.h"
+#include "libraf/renew/renew.h"
 
 #include "common/config/settings.h"
 #include "common/log/event.h"
 #include "common/sys/libc.h"
 #include "common/sys/sys.h"
 #include "libraf/arch/arch.h"
-#include "libraf/family.h"
-#include "libraf/generator.h"
-#include "libraf/repair.h"
-#include "libraf/runtimes.h"
-#include "libraf/sandbox.h"
-#include "libraf/stacks.h"
+#include "libraf/renew/generator.h"
+#include "libraf/renew/hints.h"
+#include "libraf/renew/repair.h"
+#include "libraf/renew/sandbox.h"
+#include "libraf/stacks/runtimes.h"
+#include "libraf/stacks/stacks.h"
 
 struct process {
     struct generator generator;
@@ -32,7 +32,7 @@ static struct process in_data;
 static struct process *process = &in_data;
 
 static __thread volatile struct {
-    struct ticket ticket;
+    struct nonce nonce;
     unsigned depth; /* forks under way */
     int forker;     /* who began the outermost one */
 } thread;
@@ -41,15 +41,15 @@ void renew_start(void)
 {
     stacks_start();
     runtimes_start();
-    family_start();
+    hints_start();
     if (!stacks_in_created_thread())
         process = &in_main_thread;
     generator_seed(&process->generator);
 }
 
-static void take_ticket(bool with_pid)
+static void take_nonce(bool with_pid)
 {
-    thread.ticket = generator_ticket(&process->generator, with_pid ? (uint64_t)sys_getpid() : 0);
+    thread.nonce = generator_nonce(&process->generator, with_pid ? (uint64_t)sys_getpid() : 0);
 }
 
 static void leave_fork(void)
@@ -62,16 +62,16 @@ void renew_before_fork(void)
 {
     /* Loaded now, the settings are not loaded again by each child. */
     settings();
-    family_before_fork();
+    hints_before_fork();
     repair_finish();
     if (thread.depth == 0)
         thread.forker = libc_thread_identity();
-    take_ticket(++thread.depth > 1);
+    take_nonce(++thread.depth > 1);
 }
 
 void renew_in_parent(void)
 {
-    take_ticket(thread.depth > 1);
+    take_nonce(thread.depth > 1);
     leave_fork();
 }
 
@@ -81,14 +81,14 @@ static const char *renew(void)
     if (!process->generator.seeded)
         return "the kernel gave no random bytes";
     for (;;) {
-        struct ticket ticket = thread.ticket;
-        uintptr_t fresh = generator_redeem(&process->generator, ticket);
+        struct nonce nonce = thread.nonce;
+        uintptr_t fresh = generator_advance(&process->generator, nonce);
         process->old_canary_digest = generator_digest(&process->generator, canary_slot());
-        const char *obstacle = repair_frames(fresh);
+        const char *error = repair_frames(fresh);
         process->partial |= repair_was_partial();
-        if (obstacle || thread.ticket.serial == ticket.serial)
-            return obstacle;
-        take_ticket(true);
+        if (error || thread.nonce.serial == nonce.serial)
+            return error;
+        take_nonce(true);
     }
 }
 
@@ -101,10 +101,10 @@ void renew_report_kept(const char *reason)
 void renew_in_child(void)
 {
     if (settings()->raf_scan != RAF_SCAN_OFF) {
-        const char *obstacle = renew();
-        process->renewed = !obstacle;
-        if (obstacle)
-            renew_report_kept(obstacle);
+        const char *error = renew();
+        process->renewed = !error;
+        if (error)
+            renew_report_kept(error);
     }
     leave_fork();
 }
@@ -126,12 +126,12 @@ const char *renew_now(void)
         return "renewal is switched off";
     renew_before_fork();
     generator_seed(&process->generator);
-    take_ticket(true);
-    const char *obstacle = renew();
-    if (!obstacle)
+    take_nonce(true);
+    const char *error = renew();
+    if (!error)
         process->renewed = true;
     leave_fork();
-    return obstacle;
+    return error;
 }
 
 bool renew_has_happened(void)

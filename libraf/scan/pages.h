@@ -8,7 +8,7 @@
 #define PAGES_PER_BATCH 512
 
 struct pages {
-    enum { FROM_PAGEMAP, FROM_MINCORE, FROM_NOWHERE } source;
+    enum { FROM_PAGEMAP, FROM_MINCORE, FROM_NOTHING } source;
     int pagemap;
     uintptr_t page_size;
     uint64_t *batch; /* room for PAGES_PER_BATCH */

@@ -1,4 +1,4 @@
-#include "libraf/proc.h"
+#include "libraf/scan/proc.h"
 
 #include "common/sys/sys.h"
 

@@ -1,8 +1,8 @@
-#include "libraf/stacks.h"
+#include "libraf/stacks/stacks.h"
 
 #include "common/sys/sys.h"
 #include "libraf/arch/arch.h"
-#include "libraf/stack_list.h"
+#include "libraf/stacks/stack_list.h"
 
 #include <sys/auxv.h>
 #include <sys/resource.h>

@@ -2,7 +2,7 @@
  * before it, and an entry takes the first level at which its bucket has room. So a few stacks touch
  * one page, and 30,000 are still found in ten steps.
  */
-#include "libraf/stack_list.h"
+#include "libraf/stacks/stack_list.h"
 
 #include "common/sys/sys.h"
 
@@ -63,7 +63,7 @@ static struct slot *find(uintptr_t key)
 static struct slot *claim(uintptr_t key)
 {
     for (size_t level = FIRST_LEVEL; level <= LAST_LEVEL; level *= 2) {
-        raise_to(&deepest_level, level);
+        atomic_max(&deepest_level, level);
         struct slot *slot = bucket(key, level);
         for (size_t i = 0; i < BUCKET_SLOTS; i++) {
             if (__atomic_load_n(&slot[i].key, __ATOMIC_RELAXED) == 0 &&
