@@ -1,5 +1,8 @@
 raf_includes = [root_include, public_include]
 raf_arch = files('arch' / cpu + '.c')
+if cpu != 'aarch64'
+  raf_arch += files('arch/x86_cfi.c', 'arch/x86_code.c', 'arch/x86_frames.c')
+endif
 
 # Vector code fetches constants from a page that each child would have to fault in.
 raf_args = preload_args + ['-fno-tree-vectorize']
@@ -7,10 +10,12 @@ raf_args = preload_args + ['-fno-tree-vectorize']
 # These frames cannot have a canary. They return while a scan has rewritten them and the new value
 # is not yet in force, or, in clone.c, to a child whose TLS is of the program's making.
 raf_unguarded = static_library('raf-unguarded',
-  'renew/clone.c', 'renew/repair.c', 'scan/memory.c', 'scan/pages.c', 'scan/search.c', raf_arch,
+  'renew/clone.c', 'renew/repair.c', 'scan/matches.c', 'scan/memory.c', 'scan/pages.c',
+  'scan/search.c', raf_arch,
   c_args: raf_args + ['-fno-stack-protector'],
   include_directories: raf_includes,
   gnu_symbol_visibility: 'hidden',
+  override_options: preload_small,
   pic: true)
 
 libraf = shared_library('raf',
@@ -25,6 +30,7 @@ libraf = shared_library('raf',
   include_directories: raf_includes,
   dependencies: common,
   gnu_symbol_visibility: 'hidden',
+  override_options: preload_small,
   install: true)
 
 install_headers('../include/raf.h')

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <unistd.h>
 
+#define WORD sizeof(uintptr_t)
+
 struct span {
     uintptr_t begin, end;
 };

@@ -70,21 +70,22 @@ bool canary_looks_random(void)
     return upper_half != 0 && upper_half != -1;
 }
 
-void canary_replace(uintptr_t begin, uintptr_t end, uintptr_t fresh)
+uintptr_t canary_find(uintptr_t begin, uintptr_t end)
 {
     __asm__ volatile("   ldr x9, [%[slot]]\n"
                      "   b 2f\n"
-                     "1: ldr x10, [%[at]], #8\n"
+                     "1: ldr x10, [%[at]]\n"
                      "   cmp x10, x9\n"
-                     "   b.ne 2f\n"
-                     "   stur %[fresh], [%[at], #-8]\n"
+                     "   b.eq 3f\n"
+                     "   add %[at], %[at], #8\n"
                      "2: cmp %[at], %[end]\n"
                      "   b.lo 1b\n"
-                     "   mov x9, xzr\n"
+                     "3: mov x9, xzr\n"
                      "   mov x10, xzr\n"
                      : [at] "+&r"(begin)
-                     : [end] "r"(end), [fresh] "r"(fresh), [slot] "r"(canary_slot())
+                     : [end] "r"(end), [slot] "r"(canary_slot())
                      : "x9", "x10", "cc", "memory");
+    return begin;
 }
 
 void canary_install(uintptr_t fresh)
@@ -97,6 +98,18 @@ __attribute__((noinline)) uintptr_t stack_pointer(void)
     uintptr_t address;
     __asm__ volatile("mov %0, sp" : "=r"(address));
     return address;
+}
+
+__attribute__((noinline)) void frame_of_caller(struct frame *frame)
+{
+    *frame = (struct frame){.sp = (uintptr_t)__builtin_dwarf_cfa()};
+}
+
+/* Compilers load and store the canary here in too many ways to find it from a function's code. */
+bool frame_unwind(struct frame *frame, uintptr_t stack_end, struct frame_layout *layout)
+{
+    (void)frame, (void)stack_end, (void)layout;
+    return false;
 }
 
 uintptr_t thread_descriptor(void)

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "libraf/span.h"
+
 #include <stddef.h>
-#include <stdint.h>
 #include <ucontext.h>
 
 /* Where the calling thread's canary is kept. */
@@ -16,13 +16,41 @@ uintptr_t *canary_slot(void);
 /* Whether the canary is unlike the small numbers that fill a program's memory. */
 bool canary_looks_random(void);
 
-/* Replaces each word in [begin, end) that equals the canary. The range must not hold its slot. */
-void canary_replace(uintptr_t begin, uintptr_t end, uintptr_t fresh);
+/* The first word in [begin, end) that equals the canary, or `end`. Both must be aligned. */
+uintptr_t canary_find(uintptr_t begin, uintptr_t end);
 
 void canary_install(uintptr_t fresh);
 
 /* An address below every frame of the caller, and below the registers they saved. */
 uintptr_t stack_pointer(void);
+
+/* A function's registers while it waits for a call to return, or for a signal handler. */
+struct frame {
+    uintptr_t pc, sp, fp;
+    bool interrupted, above_signal_frame;
+};
+
+/* In the rest of a frame, a word that equals the canary is not one that will be checked. */
+struct frame_layout {
+    struct span canaries; /* here it is */
+    struct span unknown;  /* here it may be */
+};
+
+#ifdef __i386__
+bool is_return_address(uintptr_t value);
+#else
+/* Any user-space address may be one, since a JIT compiler's code lies in no loaded object. */
+static inline bool is_return_address(uintptr_t value)
+{
+    return value >> 21 && !(value >> 48);
+}
+#endif
+
+void frame_of_caller(struct frame *frame);
+
+/* Describes the frame, and moves on to its caller; after the outermost, `sp` is `stack_end`.
+ * Returns false, having changed nothing, if the frame cannot be unwound. */
+bool frame_unwind(struct frame *frame, uintptr_t stack_end, struct frame_layout *layout);
 
 /* The processor's file also defines makecontext, whose arguments C cannot pass on. It calls this,
  * then jumps to the function returned. */

@@ -1,7 +1,8 @@
 /* i386 keeps the canary in the thread control block, at %gs:0x14. */
 #include "libraf/arch/arch.h"
+#include "libraf/arch/x86_code.h"
 
-#define CANARY_OFFSET 0x14
+#define LONGEST_CALL 7
 
 uintptr_t *canary_slot(void)
 {
@@ -15,20 +16,32 @@ bool canary_looks_random(void)
     return upper_half != 0 && upper_half != -1;
 }
 
-void canary_replace(uintptr_t begin, uintptr_t end, uintptr_t fresh)
+uintptr_t canary_find(uintptr_t begin, uintptr_t end)
 {
     __asm__ volatile("   movl %%gs:%c[offset], %%eax\n"
-                     "   jmp 3f\n"
+                     "   jmp 2f\n"
                      "1: cmpl %%eax, (%[at])\n"
-                     "   jne 2f\n"
-                     "   movl %[fresh], (%[at])\n"
-                     "2: addl $4, %[at]\n"
-                     "3: cmpl %[end], %[at]\n"
+                     "   je 3f\n"
+                     "   addl $4, %[at]\n"
+                     "2: cmpl %[end], %[at]\n"
                      "   jb 1b\n"
-                     "   xorl %%eax, %%eax\n"
+                     "3: xorl %%eax, %%eax\n"
                      : [at] "+&r"(begin)
-                     : [end] "r"(end), [fresh] "r"(fresh), [offset] "i"(CANARY_OFFSET)
+                     : [end] "r"(end), [offset] "i"(CANARY_OFFSET)
                      : "eax", "cc", "memory");
+    return begin;
+}
+
+/* A direct call is E8 and four bytes. An indirect one is FF /2, and two to seven bytes long. */
+bool is_return_address(uintptr_t value)
+{
+    if (!span_holds(code_at(value).segment, value - LONGEST_CALL))
+        return false;
+    const uint8_t *after = (const uint8_t *)value;
+    for (const uint8_t *at = after - LONGEST_CALL; at < after - 1; at++)
+        if (at[0] == 0xff && (at[1] & 0x38) == 0x10)
+            return true;
+    return after[-5] == 0xe8;
 }
 
 void canary_install(uintptr_t fresh)

@@ -1,8 +1,6 @@
 /* x86-64 keeps the canary in the thread control block, at %fs:0x28. */
 #include "libraf/arch/arch.h"
 
-#define CANARY_OFFSET 0x28
-
 uintptr_t *canary_slot(void)
 {
     return (uintptr_t *)(thread_descriptor() + CANARY_OFFSET);
@@ -16,24 +14,23 @@ bool canary_looks_random(void)
 }
 
 /* SSE2 passes over 64 bytes at a time, and a block in which any half-word matches is then
- * compared word by word. Only matches are written, so other pages stay shared with the parent. */
-void canary_replace(uintptr_t begin, uintptr_t end, uintptr_t fresh)
+ * compared word by word. */
+uintptr_t canary_find(uintptr_t begin, uintptr_t end)
 {
     __asm__ volatile("   movq %%fs:%c[offset], %%r8\n"
                      "   movq %%r8, %%xmm0\n"
                      "   punpcklqdq %%xmm0, %%xmm0\n"
                      "   jmp 3f\n"
                      "1: cmpq %%r8, (%[at])\n"
-                     "   jne 2f\n"
-                     "   movq %[fresh], (%[at])\n"
-                     "2: addq $8, %[at]\n"
+                     "   je 5f\n"
+                     "   addq $8, %[at]\n"
                      "3: cmpq %[end], %[at]\n"
                      "   jae 5f\n"
                      "   testq $63, %[at]\n"
                      "   jnz 1b\n"
-                     "4: leaq 64(%[at]), %%r9\n"
+                     "   leaq 64(%[at]), %%r9\n"
                      "   cmpq %[end], %%r9\n"
-                     "   ja 3f\n"
+                     "   ja 1b\n"
                      "   movdqa (%[at]), %%xmm1\n"
                      "   movdqa 16(%[at]), %%xmm2\n"
                      "   movdqa 32(%[at]), %%xmm3\n"
@@ -49,14 +46,13 @@ void canary_replace(uintptr_t begin, uintptr_t end, uintptr_t fresh)
                      "   testl %%eax, %%eax\n"
                      "   jnz 1b\n"
                      "   movq %%r9, %[at]\n"
-                     "   jmp 4b\n"
-                     "3: cmpq %[end], %[at]\n"
-                     "   jb 1b\n"
+                     "   jmp 3b\n"
                      "5: xorl %%r8d, %%r8d\n"
                      "   pxor %%xmm0, %%xmm0\n"
                      : [at] "+&r"(begin)
-                     : [end] "r"(end), [fresh] "r"(fresh), [offset] "i"(CANARY_OFFSET)
+                     : [end] "r"(end), [offset] "i"(CANARY_OFFSET)
                      : "rax", "r8", "r9", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "cc", "memory");
+    return begin;
 }
 
 void canary_install(uintptr_t fresh)

@@ -1,6 +1,9 @@
 /* On both x86 processors the canary is always writable, and TLS lies below the descriptor. */
 #pragma once
 
+/* In the thread control block, at %fs on x86-64 and at %gs on i386. */
+#define CANARY_OFFSET (5 * WORD)
+
 static inline bool canary_unlock_is_forbidden(void)
 {
     return false;

@@ -25,16 +25,17 @@ DECLARE_REAL(syscall);
 struct child {
     int (*function)(void *);
     void *argument;
-    uintptr_t origin, top;
+    struct frame origin;
+    uintptr_t top;
 };
 
 /* The parent's frames are repaired too: Chromium's children longjmp back to them. */
 static int enter_child(void *argument)
 {
     struct child child = *(struct child *)argument;
-    repair_note_new_stack(child.origin, child.top);
+    repair_note_new_stack(&child.origin, child.top);
     renew_in_child();
-    repair_note_new_stack(child.origin, 0);
+    repair_note_new_stack(&child.origin, 0);
     return child.function(child.argument);
 }
 
@@ -47,7 +48,7 @@ WRAPPER int clone(int (*function)(void *), void *stack, int flags, void *argumen
     pid_t *child_tid = va_arg(list, pid_t *);
     va_end(list);
 
-    /* A stack that was mapped for a child is no sign of coroutines. */
+    /* A stack that was mapped for a child is not a coroutine's. */
     if ((uintptr_t)stack % (uintptr_t)getpagesize() == 0)
         stack_list_remove((struct span){0, (uintptr_t)stack}, STACK_PLAIN);
     if (!function || !stack || flags & (CLONE_VM | CLONE_SETTLS)) {
@@ -57,7 +58,8 @@ WRAPPER int clone(int (*function)(void *), void *stack, int flags, void *argumen
         return pid;
     }
     start_once();
-    struct child child = {function, argument, stack_pointer(), (uintptr_t)stack};
+    struct child child = {.function = function, .argument = argument, .top = (uintptr_t)stack};
+    frame_of_caller(&child.origin);
     renew_before_fork();
     int pid = REAL(clone)(enter_child, stack, flags, &child, parent_tid, tls, child_tid);
     renew_in_parent();

@@ -1,4 +1,5 @@
-/* No two children may redeem the same nonce under the same key.
+/* Each child derives its canary from its parent's key and a nonce.
+ * No two children may use the same nonce under the same key.
  *
  * A thread takes a nonce both before and after it forks. So when a signal handler forks between
  * the two, the nonce left for the interrupted fork is still an unused one. That handler may be

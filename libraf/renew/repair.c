@@ -1,4 +1,4 @@
-/* A frame's canary is found by its value, so a damaged one is left as it is and still fails.
+/* Chooses where to look for frames, rewrites their canaries, and then puts the new one in force.
  *
  * On x86 a stack repair makes no system call, and so cannot block signals. A handler that returns
  * does no harm: the canary in force does not change under it. One that forks or jumps away first
@@ -11,6 +11,7 @@
 #include "libraf/arch/arch.h"
 #include "libraf/renew/hints.h"
 #include "libraf/renew/sandbox.h"
+#include "libraf/scan/matches.h"
 #include "libraf/scan/memory.h"
 #include "libraf/scan/pages.h"
 #include "libraf/scan/search.h"
@@ -22,16 +23,22 @@
  * further below its top lies on some other stack. */
 #define NEW_STACK_USE (64UL << 10)
 
+#define IN_DOUBT "a word that equals the canary may be data, which a renewal would change"
+
 static __thread volatile struct {
     uintptr_t fresh;
+    const struct frame *clone_caller;
     uintptr_t origin, new_top;
     bool under_way;
+    bool committed; /* some frames may have the new canary, so the repair must be completed */
+    bool changed_data;
     bool partial;
 } repair;
 
-void repair_note_new_stack(uintptr_t origin, uintptr_t top)
+void repair_note_new_stack(const struct frame *origin, uintptr_t top)
 {
-    repair.origin = origin;
+    repair.clone_caller = origin;
+    repair.origin = origin->sp;
     repair.new_top = top;
 }
 
@@ -44,10 +51,10 @@ static void repair_span(struct span span)
 {
     uintptr_t slot = (uintptr_t)canary_slot();
     if (span_holds(span, slot)) {
-        canary_replace(span.begin, slot, repair.fresh);
-        span.begin = slot + sizeof slot;
+        repair.changed_data |= !matches_replace_all((struct span){span.begin, slot}, repair.fresh);
+        span.begin = slot + WORD;
     }
-    canary_replace(span.begin, span.end, repair.fresh);
+    repair.changed_data |= !matches_replace_all(span, repair.fresh);
 }
 
 static void repair_pages(struct span pages)
@@ -80,33 +87,15 @@ static uintptr_t fork_stack_address(uintptr_t here)
 static void finish_partial(uintptr_t here)
 {
     if (repair.new_top)
-        repair_span((struct span){here, repair.new_top & -sizeof(uintptr_t)});
+        repair_span((struct span){here, repair.new_top & -WORD});
     canary_install(repair.fresh);
     repair.partial = true;
-}
-
-/* Returns false, having changed nothing, if the bounds of the stack are unknown or it has holes. */
-static bool repair_own_stack(void)
-{
-    uintptr_t here = stack_pointer(), origin = repair.origin;
-    struct span stack = stacks_find(fork_stack_address(here));
-    if (!stack.end)
-        return false;
-
-    /* A clone child's stack may be an array in a frame, with inherited frames below it. */
-    bool from_origin = repair.new_top || (span_holds(stack, origin) && origin < here);
-    struct span frames = {from_origin ? origin : here, stack.end};
-    if (holes_possible(frames))
-        return false;
-    repair_span(frames);
-    finish_partial(here);
-    return true;
 }
 
 static const char *scan(enum scope scope)
 {
     uintptr_t here = stack_pointer();
-    if (scope == SCOPE_LISTED_STACKS && memory_is_on_a_stack(fork_stack_address(here))) {
+    if (scope == SCOPE_LISTED_STACKS && memory_stack_at(fork_stack_address(here)).end) {
         const char *error = memory_visit_stacks(repair_pages, repair_private_pages);
         if (!error)
             finish_partial(here);
@@ -120,18 +109,57 @@ static const char *scan(enum scope scope)
     return error;
 }
 
+/* Looking for data first would double the cost of every scan. So a scan that has changed data is
+ * undone by another, which replaces the new canary with the old. */
+static const char *scan_or_undo(enum scope scope)
+{
+    /* A plain copy would be rewritten. */
+    volatile uintptr_t old_complement = ~*canary_slot();
+    repair.changed_data = false;
+    const char *error = scan(scope);
+    if (error || !repair.changed_data || repair.committed)
+        return error;
+    volatile uintptr_t fresh_complement = ~repair.fresh;
+    repair.fresh = ~old_complement;
+    bool undone = !scan(scope);
+    repair.fresh = ~fresh_complement;
+    return undone ? IN_DOUBT : NULL;
+}
+
 static const char *scan_without_signals(enum scope scope)
 {
-    if (!SCAN_IS_SAFE)
+    if (!MATCHES_ARE_COPIES)
         return "a memory scan is needed, but in a 32-bit program it would corrupt data";
     if (sandbox_forbids_scan(scope))
         return SANDBOX_ERROR;
     uint64_t all = ~0ULL, before = 0;
     bool blocked = SYS(rt_sigprocmask, SIG_BLOCK, &all, &before, KERNEL_SIGSET_SIZE) == 0;
-    const char *error = scan(scope);
+    const char *error = scan_or_undo(scope);
     if (blocked)
         SYS(rt_sigprocmask, SIG_SETMASK, &before, NULL, KERNEL_SIGSET_SIZE);
     return error;
+}
+
+/* Falls back on a memory scan if the bounds of the stack are unknown or it has holes. */
+static const char *repair_own_stack(void)
+{
+    struct frame first;
+    frame_of_caller(&first);
+    uintptr_t here = first.sp, origin = repair.origin;
+    struct span stack = stacks_find(fork_stack_address(here));
+    if (repair.new_top)
+        first = *repair.clone_caller;
+    /* A clone child may still run on an array in one of its parent's frames. Those frames go on
+     * below the array, and no unwinding leads to them. */
+    else if (span_holds(stack, origin) && origin < here)
+        first = (struct frame){.sp = origin};
+    if (!stack.end || holes_possible((struct span){first.sp, stack.end}))
+        return scan_without_signals(SCOPE_ALL_MEMORY);
+
+    if (!matches_replace_in_frames(&first, stack.end, repair.fresh, &repair.committed))
+        return IN_DOUBT;
+    finish_partial(here);
+    return NULL;
 }
 
 /* An attacker can make a child die on any stack. So where the scan that such a death asks for is
@@ -141,9 +169,7 @@ static const char *repair_all_frames(void)
     if (hints_missed_frames() && !scan_without_signals(SCOPE_ALL_MEMORY))
         return NULL;
     enum scope scope = coroutines_scope();
-    if (scope != SCOPE_OWN_STACK)
-        return scan_without_signals(scope);
-    return repair_own_stack() ? NULL : scan_without_signals(SCOPE_ALL_MEMORY);
+    return scope == SCOPE_OWN_STACK ? repair_own_stack() : scan_without_signals(scope);
 }
 
 __attribute__((noinline)) static const char *run_repair(void)
@@ -172,8 +198,12 @@ const char *repair_frames(uintptr_t fresh)
     if (!canary_looks_random())
         return "the program has set a canary that cannot be told from ordinary data";
     repair.fresh = fresh;
+    repair.committed = false;
     repair.under_way = true;
     const char *error = run_repair();
+    /* A signal handler that forks may return to a repair that it has completed. */
+    if (error)
+        repair.fresh = *canary_slot();
     repair.under_way = false;
     return error;
 }

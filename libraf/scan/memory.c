@@ -1,4 +1,5 @@
-/* A scan cannot be taken back, so the whole list of mappings is read before anything is visited. */
+/* A scan must not stop halfway, so the whole list of mappings is read before anything is visited.
+ */
 #include "libraf/scan/memory.h"
 
 #include "common/sys/scratch.h"
@@ -120,7 +121,7 @@ const char *memory_visit(void (*visit)(struct span))
     return error;
 }
 
-/* A guessed stack lasts while its guard page is closed, and reaches to the next closed page. */
+/* A guessed stack lasts while its guard page is unreadable, and ends at the next such page. */
 static struct span extent_of(const struct listed_stack *stack)
 {
     if (stack->kind != STACK_GUESSED)
@@ -165,13 +166,15 @@ const char *memory_visit_stacks(void (*visit)(struct span), void (*visit_unsure)
     return error;
 }
 
-bool memory_is_on_a_stack(uintptr_t address)
+struct span memory_stack_at(uintptr_t address)
 {
     struct listed_stack stack;
-    if (span_holds(stacks_main(), address) || span_holds(stacks_own(), address))
-        return true;
+    if (span_holds(stacks_own(), address))
+        return stacks_own();
+    if (span_holds(stacks_main(), address))
+        return stacks_main();
     for (size_t cursor = 0; stack_list_next(&cursor, &stack);)
         if (span_holds(stack.pages, address) && span_holds(extent_of(&stack), address))
-            return true;
-    return false;
+            return extent_of(&stack);
+    return (struct span){0};
 }

@@ -13,5 +13,5 @@ const char *memory_visit(void (*visit)(struct span));
  * map a listed stack may be shared with other processes, and goes to the second function. */
 const char *memory_visit_stacks(void (*visit)(struct span), void (*visit_unsure)(struct span));
 
-/* Whether memory_visit_stacks covers the address. */
-bool memory_is_on_a_stack(uintptr_t address);
+/* Which of those stacks holds the address, or an empty span. */
+struct span memory_stack_at(uintptr_t address);

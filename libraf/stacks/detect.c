@@ -1,9 +1,10 @@
 /* Memory is listed as a stack if the program
  *
  *   - maps it with MAP_STACK or MAP_GROWSDOWN;
- *   - closes the lowest pages of an anonymous mapping, or a few within it, as for a pool of stacks;
- *   - reserves it closed, and opens all but a few pages at the bottom; or
- *   - closes a few pages of memory whose bounds we do not know, such as malloc's.
+ *   - makes guard pages (PROT_NONE) at the bottom of an anonymous mapping, or a few within it, as
+ *     for a pool of stacks;
+ *   - maps it PROT_NONE, and makes all but a few pages at the bottom writable; or
+ *   - makes a few guard pages in memory whose bounds we do not know, such as malloc's.
  *
  * A buffer that is taken for a stack costs time at each fork. A stack that is missed costs a child.
  */

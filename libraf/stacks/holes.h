@@ -1,4 +1,4 @@
-/* Pages of live frames that the program has closed to reading or writing, such as a guard page in
+/* Pages of live frames that the program has made unreadable or read-only, such as a guard page in
  * a local array. A stack repair would fault on them. */
 #pragma once
 

@@ -1,5 +1,5 @@
 /* Reading the objects' symbols costs a child page faults. So one that finds nothing leaves a
- * fingerprint of the objects in its family's notes, and later children only compare that. */
+ * fingerprint of the objects in the shared hints, and later children only compare that. */
 #include "libraf/stacks/runtimes.h"
 
 #include "common/sys/objects.h"
@@ -80,11 +80,21 @@ static bool any_object_imports(const struct link_map *object, const char *const 
     return false;
 }
 
-static bool switches_stacks(const struct link_map *object, const struct link_map *program)
+/* A child of such a program dies of a missed frame without telling us, so none may be missed. Julia
+ * is one, and can keep its tasks' frames in the heap. glibc and libraf have the function too. */
+static bool handles_failed_checks(const struct symbols *symbols)
+{
+    return symbol_find(symbols, "__stack_chk_fail") && !symbol_find(symbols, "raf_fork") &&
+           !symbol_find(symbols, "gnu_get_libc_version");
+}
+
+static bool needs_memory_scan(const struct link_map *object, const struct link_map *program)
 {
     struct symbols symbols;
     if (!symbols_of(object, &symbols))
         return false;
+    if (handles_failed_checks(&symbols))
+        return true;
     if (exports_any(&symbols, switchers))
         return !exports_any(&symbols, stack_mappers);
     return exports_any(&symbols, switching_calls) && any_object_imports(program, switching_calls);
@@ -123,7 +133,7 @@ static bool search_objects(void)
     if (!objects_can_be_read(program))
         return true;
     for (const struct link_map *object = program; object; object = object->l_next)
-        if (switches_stacks(object, program))
+        if (needs_memory_scan(object, program))
             return true;
     return __gxx_personality_v0 && has_static_boost(program);
 }

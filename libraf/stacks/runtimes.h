@@ -1,4 +1,4 @@
-/* Recognising loaded code that switches or copies stacks without saying where they are. */
+/* Recognises loaded code that needs a memory scan, such as a runtime that copies stacks. */
 #pragma once
 
 #include <stdbool.h>

@@ -90,6 +90,11 @@ void stacks_note_signal_stack(const stack_t *stack)
     }
 }
 
+bool stacks_is_signal_stack(uintptr_t address)
+{
+    return span_holds(signal_stack, address);
+}
+
 struct span stacks_main(void)
 {
     return main_stack;

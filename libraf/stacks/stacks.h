@@ -13,6 +13,9 @@ bool stacks_in_created_thread(void);
 /* Records what the calling thread has successfully passed to sigaltstack. */
 void stacks_note_signal_stack(const stack_t *stack);
 
+/* Whether the address lies on that stack. */
+bool stacks_is_signal_stack(uintptr_t address);
+
 /* The stack of the main thread, and that of the calling one. The two may be the same. */
 struct span stacks_main(void);
 struct span stacks_own(void);

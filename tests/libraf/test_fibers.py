@@ -13,8 +13,8 @@ SWITCHER = victim("raf/libraf-switcher.so")
 
 @pytest.fixture
 def fibers(scratch):
-    def run_fibers(arguments, preload=(RAF,), **env):
-        done = run([victim("raf/fibers"), *arguments.split()], preload, env, cwd=scratch)
+    def run_fibers(arguments, preload=(RAF,), program="fibers", **env):
+        done = run([victim(f"raf/{program}"), *arguments.split()], preload, env, cwd=scratch)
         assert done.returncode == 0, done.stderr
         return done.stdout.splitlines(), events(done.stderr)
 
@@ -23,7 +23,7 @@ def fibers(scratch):
 
 @pytest.mark.parametrize("where", ["beside", "inside", "thread", "thread inside"])
 @pytest.mark.parametrize("sign", SIGNS)
-def test_signed_stacks_are_repaired_and_the_heap_is_left(fibers, sign, where, preload, verdict):
+def test_recognised_stacks_are_repaired_and_the_heap_is_left(fibers, sign, where, preload, verdict):
     assert fibers(f"{sign} 5 2 {where}", preload) == ([verdict.strip()] * 2, [])
 
 
@@ -84,6 +84,23 @@ def test_only_the_first_child_dies_of_unseen_frames(fibers, maker):
     assert (smashed["event"], lesson["event"]) == ("stack-smashed", "unscanned-stack")
     assert (lesson["action"], lesson["config"]) == ("scan", "raf.scan = memory")
     assert fibers(f"{maker} 2 1", RAF_SCAN="memory") == (["scanned renewed"], [])
+
+
+@pytest.mark.parametrize("maker", ["malloc", "copied"])
+def test_a_host_that_exports_its_own_failure_handler_loses_no_child(fibers, maker):
+    assert fibers(f"{maker} 2 2", program="fibers-default-handler") == (["scanned renewed"] * 2, [])
+
+
+@pytest.mark.parametrize("arguments", ["malloc 2 3", "copied 2 3"])
+def test_a_death_in_a_hidden_failure_handler_is_learnt_from(fibers, arguments):
+    children, [event] = fibers(arguments, program="fibers-hidden-handler")
+    assert children == ["died", "scanned renewed", "scanned renewed"]
+    assert event["event"] == "unscanned-stack"
+
+
+@pytest.mark.parametrize("where", ["beside", "inside", "thread"])
+def test_an_ordinary_abort_is_not_blamed_on_a_missed_frame(fibers, where):
+    assert fibers(f"guard 2 2 abort {where}") == (["died"] * 2, [])
 
 
 def test_a_death_in_a_thread_that_the_child_made_is_learnt_from(fibers):

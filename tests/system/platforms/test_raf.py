@@ -20,6 +20,8 @@ PLATFORM_WAYS = [(I386, "sys-clone3"), *((p, way) for p in (I386, AARCH64) for w
 MORE_STACKS = """large-frame longjmp thread-own-stack thread-stack-in-frame between-threads
     handler""".split()
 OTHER_STACKS = "signal-stack signal-stack-in-frame coroutine-in-frame beside-coroutine".split()
+FRAMES = "small large unguarded alloca variadic signal thread".split()
+PATTERNS = "full alternate middle last".split()
 
 both = pytest.mark.parametrize("platform", [I386, AARCH64], ids=str)
 with_control = pytest.mark.parametrize("guarded", [False, True], ids=["control", "libraf"])
@@ -133,15 +135,55 @@ def test_a_frame_damaged_before_the_fork_is_still_caught(platform, place, guarde
 def test_siblings_have_distinct_canaries(platform, guarded):
     processes, canaries = map(int, launch(platform, "family siblings", guarded)[1].split())
     assert processes == 100
-    # One pair among a hundred 24-bit canaries is equal in one run of 3,400.
-    assert canaries in ({1} if not guarded else {99, 100} if platform is I386 else {100})
+    # A few of a hundred 24-bit canaries may be equal. Six pairs are, once in 10^24 runs.
+    assert canaries in ({1} if not guarded else range(95, 101) if platform is I386 else {100})
 
 
 @both
 @with_control
-@pytest.mark.parametrize("arguments", ["canary-in-register main", "fork main own-canary"])
-def test_awkward_processes(platform, arguments, guarded):
-    assert launch(platform, f"scenario {arguments}", guarded) == (0, verdict(guarded), "")
+def test_a_program_may_set_its_own_canary(platform, guarded):
+    assert launch(platform, "scenario fork main own-canary", guarded) == (0, verdict(guarded), "")
+
+
+def test_a_canary_in_a_saved_register():
+    """On i386 it cannot be told from data."""
+    assert launch(AARCH64, "scenario canary-in-register main") == (0, "renewed\n", "")
+    assert "may be data" in reason_kept(launch(I386, "scenario canary-in-register main"))
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("frame", FRAMES)
+@pytest.mark.parametrize("program", ["data", "data-unoptimized"])
+def test_i386_data_that_equals_the_canary_survives(program, frame, pattern):
+    assert launch(I386, f"{program} {frame} {pattern}") == (0, "intact renewed\n", "")
+
+
+def test_an_i386_program_without_unwind_tables_is_renewed():
+    assert launch(I386, "data-without-tables large none") == (0, "intact renewed\n", "")
+
+
+@both
+def test_data_in_a_realigned_frame_survives(platform):
+    """What lies in the frame's padding decides whether the child is renewed."""
+    status, output, errors = launch(platform, "data aligned full")
+    assert (status, output) == (0, "intact " + verdict(not events(errors, event="not-renewed")))
+
+
+@pytest.mark.parametrize(
+    "platform, command",
+    [
+        *((I386, f"data-without-tables large {pattern}") for pattern in PATTERNS),
+        *((AARCH64, f"data {frame} full") for frame in FRAMES if frame != "small"),
+        (AARCH64, "data large middle"),
+        (AARCH64, "data large alternate"),
+    ],
+    ids=str,
+)
+def test_a_match_in_doubt_keeps_the_canary(platform, command):
+    status, output, errors = launch(platform, command)
+    assert (status, output) == (0, "intact kept\n")
+    [event] = events(errors, event="not-renewed")
+    assert "may be data" in event["reason"]
 
 
 @both
@@ -171,9 +213,10 @@ def test_i386_stack_repair_makes_no_system_call(guarded):
 @pytest.mark.long
 @with_control
 @pytest.mark.parametrize("how", ["fork", "jump"])
-def test_i386_signal_at_every_instruction_of_a_renewal(how, guarded):
+def test_i386_signals_throughout_a_renewal(how, guarded):
     status, output, errors = launch(I386, f"interrupt {how}", guarded)
-    assert (status, errors) == (0, "")
+    # The handler may save a register that holds the new canary, and so not renew a second time.
+    assert (status, len(errors.splitlines())) == (0, len(events(errors, event="not-renewed")))
     steps, renewed = map(int, output.split())
     assert steps > 0
     assert renewed == (steps if guarded else 0)

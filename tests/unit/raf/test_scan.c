@@ -1,4 +1,4 @@
-#include "libraf/arch/arch.h"
+#include "libraf/scan/matches.h"
 #include "libraf/scan/pages.h"
 
 #include <criterion/criterion.h>
@@ -21,7 +21,7 @@ static void check_replacement(size_t begin, size_t end, size_t match)
     for (size_t i = 0; i < WORDS; i++)
         words[i] = i == match ? canary : near_misses[(i / 8) % 3];
 
-    canary_replace((uintptr_t)&words[begin], (uintptr_t)&words[end], FRESH);
+    matches_replace_all((struct span){(uintptr_t)&words[begin], (uintptr_t)&words[end]}, FRESH);
 
     uintptr_t at_match = begin <= match && match < end ? FRESH : canary;
     for (size_t i = 0; i < WORDS; i++)

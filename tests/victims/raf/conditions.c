@@ -156,7 +156,7 @@ static void bare_makecontext(void)
 
 UNGUARDED static void own_canary(void)
 {
-    set_canary(canary_mark() << 8);
+    set_canary(other_canary());
 }
 
 UNGUARDED static void zero_canary(void)

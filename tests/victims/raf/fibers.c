@@ -120,6 +120,8 @@ static void fork_here(void)
         pid_t child = fork();
         if (child == 0 && i == 0 && has("smash"))
             overwrite_canary(0);
+        if (child == 0 && has("abort"))
+            abort();
         if (child == 0 && has("parent-resumes"))
             _exit(0);
         if (child == 0)

@@ -14,8 +14,10 @@
 #define TRAP_FLAG 0x100
 #ifdef __x86_64__
 #define STACK_POINTER "rsp"
+#define STRIDE 1
 #else
 #define STACK_POINTER "esp"
+#define STRIDE 31 /* unwinding the stack takes too many instructions to try each */
 #endif
 
 static bool jumps;
@@ -34,7 +36,8 @@ static void on_step(int number, siginfo_t *info, void *context)
     greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
     if (!stepping)
         *flags &= ~TRAP_FLAG;
-    if (!stepping || getpid() == parent)
+    static unsigned instructions;
+    if (!stepping || getpid() == parent || instructions++ % STRIDE)
         return;
 
     pid_t copy = hidden_fork();

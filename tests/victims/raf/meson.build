@@ -8,6 +8,19 @@ executable('scenario', 'scenario.c', 'conditions.c', 'places.c', 'ways.c',
 foreach name : ['family', 'fibers', 'overflow_server', 'sharing', 'strict'] + (cpu == 'x86_64' ? ['filtered'] : [])
   executable(name, name + '.c', c_args: guarded, dependencies: [threads, libdl])
 endforeach
+foreach name, flags : {
+  'data': [],
+  'data-unoptimized': ['-O0'],
+  'data-without-tables': ['-g0', '-fno-asynchronous-unwind-tables', '-fno-unwind-tables'],
+}
+  executable(name, 'data.c', c_args: guarded + flags, dependencies: threads)
+endforeach
+if not meson.is_cross_build()
+  foreach visibility : ['default', 'hidden']
+    executable('fibers-' + visibility + '-handler', 'fibers.c', 'own_handler.c',
+      c_args: guarded + ['-DVISIBILITY="@0@"'.format(visibility)], dependencies: [threads, libdl])
+  endforeach
+endif
 executable('linked', 'linked.c',
   c_args: guarded, dependencies: threads, include_directories: public_include, link_with: libraf)
 

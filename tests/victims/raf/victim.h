@@ -30,6 +30,22 @@ static inline uintptr_t canary_mark(void)
     return mark;
 }
 
+/* Another canary, which looks as random as the one in force. */
+static inline uintptr_t other_canary(void)
+{
+    return canary_mark() & ~(uintptr_t)0xff;
+}
+
+#ifdef __i386__
+/* One process in 32,768 starts with a canary that looks like a small number, which libraf keeps. */
+UNGUARDED __attribute__((constructor)) static void avoid_small_canary(void)
+{
+    uintptr_t upper_half = canary_mark() >> 16;
+    if (upper_half == 0 || upper_half == 0xffff)
+        set_canary(~canary_mark() ^ 0x80000000U);
+}
+#endif
+
 /* A fork that no library can see. */
 static inline pid_t hidden_fork(void)
 {

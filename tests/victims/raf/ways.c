@@ -122,7 +122,7 @@ UNGUARDED static pid_t without_repair(void)
 {
     pid_t pid = hidden_fork();
     if (pid == 0)
-        set_canary(canary_mark() << 8);
+        set_canary(other_canary());
     return pid;
 }
 

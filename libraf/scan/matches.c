@@ -1,0 +1,140 @@
+/* A word on the stack that equals the canary may be a live frame's canary, which must be rewritten;
+ * data, which must not; or left over from a dead frame, where either will do.
+ *
+ * 1. On a 64-bit processor, a lone match just below a return address is a frame's. That settles
+ *    most forks.
+ * 2. For any other match the stack is unwound, and only the frames' own canaries are rewritten.
+ * 3. Where that tells nothing, a match is judged by the words around it. If one is in doubt,
+ *    nothing is written and the old canary stays.
+ *
+ * A damaged canary is no match, so it stays as it is and its frame still fails the check.
+ */
+#include "libraf/scan/matches.h"
+
+#define SMALLEST_FRAME (4 * WORD)
+#define SAVED_REGISTERS 64 /* bytes, with padding */
+#define FAR_FROM_A_FRAME (64 * WORD)
+#define ROW_OF_DATA (4 * WORD)
+
+static uintptr_t first_match(struct span span)
+{
+    return canary_find(span.begin, span.end);
+}
+
+static uintptr_t next_match(uintptr_t match, struct span span)
+{
+    return canary_find(match + WORD, span.end);
+}
+
+static bool is_match(uintptr_t at)
+{
+    return canary_find(at, at + WORD) == at;
+}
+
+static struct span around(uintptr_t at, uintptr_t below, uintptr_t above, struct span bounds)
+{
+    return (struct span){at - bounds.begin > below ? at - below : bounds.begin,
+                         bounds.end - at > above ? at + above : bounds.end};
+}
+
+/* Returns the span's end if there is none. */
+static uintptr_t first_return_address(struct span span)
+{
+    uintptr_t at = span.begin;
+    while (at < span.end && !is_return_address(*(const uintptr_t *)at))
+        at += WORD;
+    return at;
+}
+
+/* A lone match just below a return address. A neighbour that is rewritten already still counts. */
+static bool looks_like_a_frame(uintptr_t match, struct span stack, uintptr_t fresh)
+{
+    struct span above = around(match, 0, SAVED_REGISTERS, stack);
+    struct span near = around(match, SMALLEST_FRAME - WORD, SMALLEST_FRAME, stack);
+    uintptr_t return_address = first_return_address(above);
+    for (uintptr_t at = near.begin; at < near.end || at < return_address; at += WORD)
+        if (at != match && (is_match(at) || *(const uintptr_t *)at == fresh))
+            return false;
+    return return_address < above.end;
+}
+
+static bool needs_no_unwinding(uintptr_t match, struct span stack, uintptr_t fresh)
+{
+    return MATCHES_ARE_COPIES && looks_like_a_frame(match, stack, fresh);
+}
+
+static bool starts_a_row(uintptr_t match, uintptr_t end)
+{
+    uintptr_t at = match + WORD;
+    while (at < end && at - match < ROW_OF_DATA && is_match(at))
+        at += WORD;
+    return at - match == ROW_OF_DATA;
+}
+
+static bool is_in_doubt(uintptr_t match, struct span unknown, struct span stack, uintptr_t fresh)
+{
+    struct span wide = around(match, FAR_FROM_A_FRAME, FAR_FROM_A_FRAME, stack);
+    if (MATCHES_ARE_COPIES)
+        return starts_a_row(match, unknown.end) || first_return_address(wide) == wide.end;
+    bool unwinding_failed = unknown.end == stack.end;
+    return !unwinding_failed || !looks_like_a_frame(match, stack, fresh);
+}
+
+static bool holds_a_doubt(struct span unknown, struct span stack, uintptr_t fresh)
+{
+    for (uintptr_t at = first_match(unknown); at < unknown.end; at = next_match(at, unknown))
+        if (is_in_doubt(at, unknown, stack, fresh))
+            return true;
+    return false;
+}
+
+bool matches_replace_all(struct span span, uintptr_t fresh)
+{
+    bool row = false;
+    for (uintptr_t at = first_match(span); at < span.end; at = next_match(at, span)) {
+        row |= starts_a_row(at, span.end);
+        *(volatile uintptr_t *)at = fresh;
+    }
+    return !row;
+}
+
+/* What cannot be unwound is one last frame, of which nothing is known. */
+static struct frame_layout next_layout(struct frame *frame, uintptr_t end)
+{
+    struct frame_layout layout;
+    if (!frame_unwind(frame, end, &layout)) {
+        layout = (struct frame_layout){.unknown = {frame->sp, end}};
+        frame->sp = end;
+    }
+    return layout;
+}
+
+static uintptr_t last_unclear_match(struct span stack, uintptr_t fresh)
+{
+    uintptr_t last = 0;
+    for (uintptr_t at = first_match(stack); at < stack.end; at = next_match(at, stack))
+        if (!needs_no_unwinding(at, stack, fresh))
+            last = at;
+    return last;
+}
+
+bool matches_replace_in_frames(const struct frame *first, uintptr_t end, uintptr_t fresh,
+                               volatile bool *committed)
+{
+    struct span stack = {first->sp, end};
+    uintptr_t unwind_to = last_unclear_match(stack, fresh);
+    for (struct frame frame = *first; !*committed && frame.sp <= unwind_to;)
+        if (holds_a_doubt(next_layout(&frame, end).unknown, stack, fresh))
+            return false;
+
+    *committed = true;
+    for (struct frame frame = *first; frame.sp <= unwind_to;) {
+        struct frame_layout layout = next_layout(&frame, end);
+        matches_replace_all(layout.canaries, fresh);
+        matches_replace_all(layout.unknown, fresh);
+    }
+    for (uintptr_t at = first_match(stack); at < stack.end; at = next_match(at, stack))
+        if (needs_no_unwinding(at, stack, fresh))
+            *(volatile uintptr_t *)at = fresh;
+    return true;
+}
