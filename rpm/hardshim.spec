@@ -1,5 +1,5 @@
 # For RHEL 8 and 9, with the repositories CRB (or PowerTools) and EPEL. See docs/install.md.
-# An x86_64 build makes hardshim, -devel and -doctored; "--target i686" makes hardshim-i386.
+# A 64-bit build makes hardshim, -devel and -doctored; "--target i686" makes hardshim-i386.
 
 # Link-time optimisation could move code between objects with and without a stack protector.
 %global _lto_cflags %{nil}
@@ -8,14 +8,15 @@ Name:           hardshim
 Version:        0.1.0
 Release:        1%{?dist}
 Summary:        Preloadable guards for programs that nobody will rebuild
-License:        MIT
+# jail-init is linked statically with glibc. The subpackages hold only our own code.
+License:        MIT AND LGPL-2.1-or-later
 Source0:        %{name}-%{version}.tar.gz
-ExclusiveArch:  x86_64 i686
+ExclusiveArch:  x86_64 aarch64 i686
 
 BuildRequires:  gcc
 BuildRequires:  libunwind-devel
 BuildRequires:  meson
-%ifarch x86_64
+%ifnarch i686
 BuildRequires:  elfutils-devel
 BuildRequires:  elfutils-libelf-devel
 BuildRequires:  glibc-static
@@ -26,6 +27,7 @@ BuildRequires:  scdoc
 BuildRequires:  glibc-devel(x86-32)
 %endif
 
+Provides:       bundled(glibc)
 Requires:       coreutils, util-linux
 Requires(preun): util-linux
 Requires(postun): coreutils
@@ -41,9 +43,13 @@ whole system, and reports which processes are protected.
 Installing this package enables nothing. Removing it undoes what the command
 has wrapped and enabled.
 
-%ifarch x86_64
+The helper jail-init is linked statically with the GNU C Library, which is under
+the LGPL. Rebuilding the source package links it with another version.
+
+%ifnarch i686
 %package devel
 Summary:        Headers for the hardshim libraries
+License:        MIT
 Requires:       %{name}%{?_isa} = %{version}-%{release}
 
 %description devel
@@ -51,6 +57,7 @@ The headers and pkg-config files for programs that call the libraries directly.
 
 %package doctored
 Summary:        Test library that holds temp-file race windows open
+License:        MIT
 Requires:       %{name}%{?_isa} = %{version}-%{release}
 
 %description doctored
@@ -59,6 +66,7 @@ programs weaker on purpose, and production machines do not need it.
 %else
 %package i386
 Summary:        The hardshim guards for 32-bit programs
+License:        MIT
 
 %description i386
 libraf and libraceguard-lite for i686, to be installed beside the x86_64 package
@@ -73,7 +81,7 @@ hardshim. With it, "hardshim run" and "hardshim enable" reach 32-bit programs to
 # meson sets the level, since some libraries are built for size and CFLAGS would overrule that.
 CFLAGS=$(echo " $CFLAGS " | sed 's/ -O2 / /g')
 meson setup %{_target_platform} --buildtype=plain -Doptimization=2 \
-%ifnarch x86_64
+%ifarch i686
     -Dcommand=false \
 %endif
     --prefix=%{_prefix} --libdir=%{_libdir} --sysconfdir=%{_sysconfdir}
@@ -81,11 +89,11 @@ ninja -C %{_target_platform} %{?_smp_mflags}
 
 %install
 DESTDIR=%{buildroot} meson install -C %{_target_platform} --no-rebuild
-%ifnarch x86_64
+%ifarch i686
 find %{buildroot} ! -type d ! -name libraf.so ! -name libraceguard-lite.so -delete
 %endif
 
-%ifarch x86_64
+%ifnarch i686
 # Any package may replace a wrapped program; rpm also runs this when hardshim itself is installed.
 # A program that cannot be wrapped again still works, so this never fails the transaction.
 %transfiletriggerin -- /bin /lib /opt /sbin /usr

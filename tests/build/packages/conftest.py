@@ -69,6 +69,25 @@ def i386_deb(cross_builder):
     return package
 
 
+@pytest.fixture(scope="session")
+def arm64_builder(source):
+    """A system that has cross-built the arm64 packages in /srv, with what debian/control asks for."""
+    tools = ["build-essential", "debhelper", "lintian"]
+    with Chroot(root_file_system(build_dependencies() + tools), network=True) as chroot:
+        tree = chroot.put(source, "/srv")
+        script = """
+            dpkg --add-architecture arm64
+            apt-get update
+            apt-get build-dep --yes --no-install-recommends --host-architecture=arm64 "$1"
+            chown -R nobody /srv
+        """
+        chroot.sh(script, tree, timeout=600)
+        chroot.sh(
+            "cd $1; dpkg-buildpackage -B --no-sign -a arm64", tree, user="nobody", timeout=900
+        )
+        yield chroot
+
+
 def rpmbuild(builder, libdir, *options, **variables):
     """Only the library directory differs from a build on RHEL: Debian's loader has another."""
     script = """

@@ -57,6 +57,22 @@ def test_package_and_command_have_one_version(packages, tmp_path):
     assert run([tmp_path / "usr/bin/hardshim", "--version"]).stdout == f"hardshim {version}"
 
 
+def test_the_package_names_the_glibc_in_jail_init(builder):
+    version = builder.sh("dpkg-query --show --showformat='${Version}' libc6-dev")
+    assert (
+        builder.sh("dpkg-deb --field /srv/hardshim_*.deb Built-Using") == f"glibc (= {version})\n"
+    )
+
+
+def test_the_arm64_packages(arm64_builder):
+    sh = arm64_builder.sh
+    assert sh("lintian --display-info /srv/*.changes", user="nobody") == ""
+    assert sh("dpkg-deb --field /srv/hardshim_*_arm64.deb Built-Using").startswith("glibc (= ")
+    sh("dpkg-deb --extract /srv/hardshim_*_arm64.deb /srv/all")
+    for path in "bin/hardshim", "lib/*/libraf.so", "lib/*/hardshim/jail-init":
+        assert "AArch64" in sh(f"readelf -h /srv/all/usr/{path}")
+
+
 def test_lintian_finds_nothing_in_the_i386_package(cross_builder, i386_deb):
     assert cross_builder.sh("lintian --display-info /srv/$1", i386_deb.name, user="nobody") == ""
 

@@ -24,6 +24,7 @@ def test_it_guards_a_bare_system_and_leaves_no_trace(way, prefix):
     modes = {line.partition(" ")[2] for line in added}
     assert modes == {"d 755 0 0", "f 755 0 0", "f 644 0 0", "l 777 0 0"}
     assert f"{prefix}/share/doc/hardshim/licences/elfutils/COPYING-LGPLV3 f 644 0 0" in added
+    assert f"{prefix}/share/doc/hardshim/licences/glibc/LGPL-2.1 f 644 0 0" in added
 
     sh("install -d -o games /srv/games; runuser -u games -- ln -s /srv/precious /srv/games/log")
     attack = ["sh", "-c", "echo overwritten >/srv/games/log"]
