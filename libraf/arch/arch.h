@@ -30,10 +30,11 @@ struct frame {
     bool interrupted, above_signal_frame;
 };
 
-/* In the rest of a frame, a word that equals the canary is not one that will be checked. */
+/* The parts of a frame in which a word that equals the canary may need to be rewritten. */
 struct frame_layout {
-    struct span canaries; /* here it is */
-    struct span unknown;  /* here it may be */
+    struct span canaries;  /* every match here does */
+    struct span registers; /* the caller's, one of which could hold its canary */
+    struct span unknown;   /* the whole frame, if its canary could not be located */
 };
 
 #ifdef __i386__

@@ -111,14 +111,14 @@ static struct frame_layout layout_of(const struct frame *frame, const struct cfi
         registers = whole;
     /* A signal may have come before the frame was made, or after it was taken down. */
     if (address.base == CFI_NOT_SAVED || (!slot && frame->interrupted && address.base >= CFI_CFA))
-        return (struct frame_layout){.unknown = registers};
+        return (struct frame_layout){.registers = registers};
     /* In a realigned frame the stack pointer may have moved since the store. */
     if (slot && address.base == CFI_SP &&
         (canary_find(slot, cfa) != slot || canary_find(slot + WORD, cfa) != cfa))
         slot = 0;
     if (!slot)
         return (struct frame_layout){.unknown = whole};
-    return (struct frame_layout){.canaries = {slot, slot + WORD}, .unknown = registers};
+    return (struct frame_layout){.canaries = {slot, slot + WORD}, .registers = registers};
 }
 
 bool frame_unwind(struct frame *frame, uintptr_t stack_end, struct frame_layout *layout)

@@ -76,16 +76,16 @@ static bool is_in_doubt(uintptr_t match, struct span unknown, struct span stack,
     struct span wide = around(match, FAR_FROM_A_FRAME, FAR_FROM_A_FRAME, stack);
     if (MATCHES_ARE_COPIES)
         return starts_a_row(match, unknown.end) || first_return_address(wide) == wide.end;
-    bool unwinding_failed = unknown.end == stack.end;
-    return !unwinding_failed || !looks_like_a_frame(match, stack, fresh);
+    return !looks_like_a_frame(match, stack, fresh);
 }
 
-static bool holds_a_doubt(struct span unknown, struct span stack, uintptr_t fresh)
+static bool holds_a_doubt(struct frame_layout layout, struct span stack, uintptr_t fresh)
 {
+    struct span unknown = layout.unknown;
     for (uintptr_t at = first_match(unknown); at < unknown.end; at = next_match(at, unknown))
         if (is_in_doubt(at, unknown, stack, fresh))
             return true;
-    return false;
+    return !MATCHES_ARE_COPIES && first_match(layout.registers) < layout.registers.end;
 }
 
 bool matches_replace_all(struct span span, uintptr_t fresh)
@@ -124,13 +124,14 @@ bool matches_replace_in_frames(const struct frame *first, uintptr_t end, uintptr
     struct span stack = {first->sp, end};
     uintptr_t unwind_to = last_unclear_match(stack, fresh);
     for (struct frame frame = *first; !*committed && frame.sp <= unwind_to;)
-        if (holds_a_doubt(next_layout(&frame, end).unknown, stack, fresh))
+        if (holds_a_doubt(next_layout(&frame, end), stack, fresh))
             return false;
 
     *committed = true;
     for (struct frame frame = *first; frame.sp <= unwind_to;) {
         struct frame_layout layout = next_layout(&frame, end);
         matches_replace_all(layout.canaries, fresh);
+        matches_replace_all(layout.registers, fresh);
         matches_replace_all(layout.unknown, fresh);
     }
     for (uintptr_t at = first_match(stack); at < stack.end; at = next_match(at, stack))

@@ -71,7 +71,7 @@ def i386_deb(cross_builder):
 
 @pytest.fixture(scope="session")
 def arm64_builder(source):
-    """A system that has cross-built the arm64 packages in /srv, with what debian/control asks for."""
+    """A system that has cross-built the arm64 packages in /srv."""
     tools = ["build-essential", "debhelper", "lintian"]
     with Chroot(root_file_system(build_dependencies() + tools), network=True) as chroot:
         tree = chroot.put(source, "/srv")
