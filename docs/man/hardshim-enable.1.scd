@@ -97,6 +97,7 @@ The mode and level apply to every program that loads the race guard, however it 
 It checks the *SystemCallFilter=* of every loaded service. If one would be killed for
 *openat2*(2), or if systemd's groups lack that call, as they do before version 246, it sets
 *raceguard.syscalls = classic*. If one would be killed for another call, it enables nothing.
+Run it again after you install a service with a filter of its own.
 
 Snaps, and programs of another architecture, cannot load the guards. Each prints a loader
 error and runs unguarded. *enable* warns if it finds any; guard single units to avoid that.

@@ -70,10 +70,14 @@ void check_system_calls(struct unit service, unsigned guards, bool with_openat2)
     }
     const char *fatal = having(service, KILLS, calls), *failing = having(service, FAILS, calls),
                *fatal_in_events = having(service, KILLS, TO_LOG);
+    /* An old systemd may not know that call by name. */
+    const char *or_else = strcmp(fatal, " openat2") == 0
+                              ? ", or put 'raceguard.syscalls = classic' in /etc/hardshim.conf"
+                              : "";
     if (*fatal)
         die("%s would be killed for the guards' system calls, so nothing was enabled; add "
-            "'SystemCallFilter=%s%s' with 'systemctl edit %s'",
-            name, fatal + 1, fatal_in_events, name);
+            "'SystemCallFilter=%s%s' with 'systemctl edit %s'%s",
+            name, fatal + 1, fatal_in_events, name, or_else);
     if (*failing)
         say("warning: the filter of %s fails system calls that the guards need; add "
             "'SystemCallFilter=%s' with 'systemctl edit %s'",

@@ -13,25 +13,26 @@
 #include <unistd.h>
 
 /* The last Environment= line, other than ours, that sets the variable or clears all of them. */
-static struct setting own_setting(struct unit service, const char *variable)
+static struct assignment own_assignment(struct unit service, const char *variable)
 {
-    struct setting last = {0};
+    struct assignment last = {0};
     const char *start = format("%s=", variable);
     for (const char **file = service_files(service); *file; file++) {
         if (!strcmp(basename(*file), DROP_IN_NAME) || !strcmp(basename(*file), LATE_LINK_NAME))
             continue;
-        for (struct setting *line = settings_in(*file, "Environment"); line->value; line++) {
+        for (struct assignment *line = assignments_in(*file, "Environment"); line->value; line++) {
             if (!*line->value)
                 last = *line;
             for (const char *word; (word = next_word(&line->value));)
                 if (strncmp(word, start, strlen(start)) == 0)
-                    last = (struct setting){format("%s", word + strlen(start)), *file, line->place};
+                    last =
+                        (struct assignment){format("%s", word + strlen(start)), *file, line->place};
         }
     }
     return last;
 }
 
-static bool is_read_after(struct unit service, struct setting line, const char *drop_in)
+static bool is_read_after(struct unit service, struct assignment line, const char *drop_in)
 {
     return line.value && !unit_has(service, "FragmentPath", line.path) &&
            strcmp(basename(line.path), drop_in) > 0;
@@ -39,7 +40,7 @@ static bool is_read_after(struct unit service, struct setting line, const char *
 
 const char *own_preload(struct unit service)
 {
-    const char *value = own_setting(service, "LD_PRELOAD").value, *kept = "";
+    const char *value = own_assignment(service, "LD_PRELOAD").value, *kept = "";
     if ((!value || !*value) && systemd_answers()) /* from DefaultEnvironment= */
         value = unit_variable(systemd_manager(), "LD_PRELOAD");
     char *rest = format("%s", value ? value : "");
@@ -51,13 +52,13 @@ const char *own_preload(struct unit service)
 
 bool sets_preload_after_us(struct unit service)
 {
-    return is_read_after(service, own_setting(service, "LD_PRELOAD"), DROP_IN_NAME);
+    return is_read_after(service, own_assignment(service, "LD_PRELOAD"), DROP_IN_NAME);
 }
 
 /* The last line of an EnvironmentFile= that sets the variable. It overrides any Environment=. */
-static struct setting environment_file_setting(struct unit service, const char *variable)
+static struct assignment environment_file_assignment(struct unit service, const char *variable)
 {
-    struct setting last = {0};
+    struct assignment last = {0};
     struct stat status;
     char *rest = format("%s", unit_property(service, "EnvironmentFiles"));
     for (char *pattern; (pattern = strsep(&rest, "\n")) && strrchr(pattern, ' ');) {
@@ -69,7 +70,7 @@ static struct setting environment_file_setting(struct unit service, const char *
             if (access(path, R_OK) != 0)
                 say("warning: cannot check %s for %s: %m", quoted(path), variable);
             else if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-                for (struct setting *line = settings_in(path, variable); line->value; line++)
+                for (struct assignment *line = assignments_in(path, variable); line->value; line++)
                     last = *line;
         }
         globfree(&files);
@@ -79,20 +80,21 @@ static struct setting environment_file_setting(struct unit service, const char *
 
 /* The line that has the last word on a variable, unless that is ours. `our_file` is NULL if our
  * drop-in does not set it. */
-static struct setting deciding_line(struct unit service, const char *variable, const char *our_file)
+static struct assignment deciding_line(struct unit service, const char *variable,
+                                       const char *our_file)
 {
-    struct setting line = environment_file_setting(service, variable);
+    struct assignment line = environment_file_assignment(service, variable);
     if (line.value)
         return line;
-    line = own_setting(service, variable);
-    return !our_file || is_read_after(service, line, our_file) ? line : (struct setting){0};
+    line = own_assignment(service, variable);
+    return !our_file || is_read_after(service, line, our_file) ? line : (struct assignment){0};
 }
 
 void warn_of_overriding_lines(struct unit service, unsigned guards, struct mode mode,
                               bool with_late_link)
 {
     const char *ours = with_late_link ? LATE_LINK_NAME : DROP_IN_NAME;
-    struct setting line = deciding_line(service, "LD_PRELOAD", ours);
+    struct assignment line = deciding_line(service, "LD_PRELOAD", ours);
     for (enum library guard = 0; line.value && guard < GUARD_COUNT; guard++)
         if ((guards & 1U << guard) && !strstr(line.value, library_file_name(guard)))
             say("warning: %s overrides LD_PRELOAD, so %s will run without a guard; add %s there",

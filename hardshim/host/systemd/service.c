@@ -93,9 +93,9 @@ static struct unit find_without_systemd(const char *name)
     const char *properties = format("\nFragmentPath=%s\nDropInPaths=%s", path, drop_in_paths(name));
     static const char *const keys[] = {"Type", "PartOf", "AppArmorProfile", NULL};
     for (const char *const *key = keys; *key; key++)
-        for (struct setting *line = settings_in(path, *key); line->value; line++)
+        for (struct assignment *line = assignments_in(path, *key); line->value; line++)
             properties = format("%s\n%s=%s", properties, *key, line->value);
-    for (struct setting *line = settings_in(path, "ExecStart"); line->value; line++) {
+    for (struct assignment *line = assignments_in(path, "ExecStart"); line->value; line++) {
         const char *command = line->value + strspn(line->value, "@-:+!");
         properties = format("%s\nExecStart={ path=%.*s ; }", properties,
                             (int)strcspn(command, " \t"), command);

@@ -105,11 +105,11 @@ const char *next_word(char **rest)
     return quote ? NULL : word;
 }
 
-struct setting *settings_in(const char *path, const char *key)
+struct assignment *assignments_in(const char *path, const char *key)
 {
     char *rest = file_read(path);
     size_t limit = rest ? strlen(rest) / strlen(key) : 0;
-    struct setting *found = keep(calloc(limit + 1, sizeof *found)), *next = found;
+    struct assignment *found = keep(calloc(limit + 1, sizeof *found)), *next = found;
     if (rest && strncmp(rest, BOM, strlen(BOM)) == 0)
         rest += strlen(BOM);
     int number = 0;
@@ -118,7 +118,7 @@ struct setting *settings_in(const char *path, const char *key)
         if (*line == '[')
             counts = strcmp(line, strcmp(key, "PartOf") == 0 ? "[Unit]" : "[Service]") == 0;
         if (strcmp(trim(strsep(&line, "=")), key) == 0 && line && counts)
-            *next++ = (struct setting){trim(line), path, format("%s:%d", quoted(path), number)};
+            *next++ = (struct assignment){trim(line), path, format("%s:%d", quoted(path), number)};
     }
     return found;
 }

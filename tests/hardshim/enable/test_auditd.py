@@ -14,7 +14,7 @@ KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 
 pytestmark = [
     pytest.mark.root,
-    pytest.mark.skipif(KERNEL < (7, 0), reason="needs a kernel on which the guard uses fchmodat2"),
+    pytest.mark.skipif(KERNEL < (5, 16), reason="needs a kernel on which the guard uses openat2"),
 ]
 
 WITH_TOOLS = 'mount --bind "$1" /usr/local/sbin && shift && exec "$@"'
@@ -60,10 +60,13 @@ def names(warning):
 
 def test_the_warning_has_both_remedies(status, gap):
     rule = f"{RULE} -S creat,openat,fchmodat -F auid>=1000 -F key=access"
+    also, both = "", "openat2"
+    if KERNEL >= (7, 0):
+        also = ", and '-S 452' (fchmodat2) to the rules that name fchmodat"
+        both = "openat2 and fchmodat2"
     assert gap(rule) == (
         "the audit rules miss calls that the race guard makes; add '-S openat2' to the rules that "
-        "name creat or openat, and '-S 452' (fchmodat2) to the rules that name fchmodat; or avoid "
-        f"openat2 and fchmodat2 with '{CLASSIC}' in /etc/hardshim.conf"
+        f"name creat or openat{also}; or avoid {both} with '{CLASSIC}' in /etc/hardshim.conf"
     )
     assert f"\nwarning: {gap(rule)}\n" in status([rule])
     assert gap(rule.replace("creat,", "creat,openat2,452,")) == ""

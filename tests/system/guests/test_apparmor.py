@@ -16,7 +16,7 @@ from support.guest import Guest
 pytestmark = [pytest.mark.root, pytest.mark.long]
 
 PACKAGES = ["apparmor", "libcap2-bin", "libdw1", "libjansson4", "patchelf"]
-SHIPPED = BUILD / "hardshim/apparmor-abstraction"
+SHIPPED = BUILD / "hardshim/host/apparmor-abstraction"
 BASE_D = "/etc/apparmor.d/abstractions/base.d/hardshim"
 TOOL = "/srv/tool"
 # The pattern is one that the kernel keeps only in compiled form.
