@@ -147,9 +147,10 @@ void journal_read(struct summary *summary)
         return;
     }
     if (starts_late(summary, oldest))
-        summary_add_gap(summary, format("The journal holds nothing from before %s, so older events "
-                                        "are missing.",
-                                        stamp_text(oldest.time)));
+        summary_add_gap(
+            summary,
+            format("The journal holds nothing from before %s, so any older events are missing.",
+                   stamp_text(oldest.time)));
     read_namespaces(summary);
     if (systemd_is_running())
         note_silent_units(summary);

@@ -1,13 +1,12 @@
 #include "hardshim/scan/search.h"
 
+#include "hardshim/host/mounts.h"
 #include "hardshim/util/cli.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <fts.h>
-#include <jansson.h>
-#include <mntent.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,32 +14,6 @@
 /* fts ends the whole search at a path of 65,535 bytes, which any user can make. */
 #define PATH_LIMIT 30000
 #define PROGRESS_MS 200
-
-static bool is_local(const char *type)
-{
-    static const char others[] =
-        " 9p afs autofs binfmt_misc bpf ceph cgroup cgroup2 cifs configfs debugfs devpts efivarfs"
-        " fuse fusectl glusterfs gpfs lustre mqueue nfs nfs4 nfsd proc pstore rpc_pipefs"
-        " securityfs selinuxfs smb3 sysfs tracefs virtiofs ";
-    return !strstr(others, format(" %.*s ", (int)strcspn(type, "."), type));
-}
-
-/* A set of mount points. A later mount covers an earlier one. */
-static json_t *mounts_to_skip(void)
-{
-    json_t *skipped = allocated(json_object());
-    FILE *table = setmntent("/proc/self/mounts", "re");
-    if (!table)
-        die("cannot read the list of mounts: %m; is /proc mounted?");
-    for (const struct mntent *mount; (mount = getmntent(table));) {
-        if (is_local(mount->mnt_type))
-            json_object_del(skipped, mount->mnt_dir);
-        else
-            json_object_set_new_nocheck(skipped, mount->mnt_dir, json_true());
-    }
-    endmntent(table);
-    return skipped;
-}
 
 static bool is_excluded(const struct search *search, const char *path)
 {

@@ -17,6 +17,7 @@
 
 /* The text fits in a config file, with room for the user's own settings. */
 #define TEXT_LIMIT (CONFIG_SIZE_LIMIT * 3 / 4)
+#define LINE_LIMIT 1000 /* more than fit in that text */
 #define WIDENED                                                                                    \
     "# Wider than what was seen: * matches any name there, now or later, at any depth.\n"
 #define PINNED                                                                                     \
@@ -179,9 +180,13 @@ void suggestions_print(struct suggestions *list)
         return;
     }
     struct suggestion *end = list->items + list->count;
-    for (struct suggestion *item = list->items; item < end; item++)
-        if (item->is_active && item->link && !item->is_merged)
+    size_t lines = 0;
+    for (struct suggestion *item = list->items; item < end && lines < LINE_LIMIT; item++) {
+        if (item->is_active && item->link && !item->is_merged) {
             merge_links(item, end);
+            lines++;
+        }
+    }
     size_t left_out = choose(list);
     puts("# Review each line. It lets a link's owner aim root's changes at the target and below.\n"
          "# Keep raceguard.link lines above any [program] header, or they apply to that program "

@@ -81,17 +81,15 @@ static bool is_alike(const struct stat *a, const struct stat *b, enum side side)
     return a->st_uid == b->st_uid && (side == LINK_SIDE || !((a->st_mode ^ b->st_mode) & S_IROTH));
 }
 
-bool wildcard_is_safe(const char *prefix, enum side side)
+static bool matches_only_alike(const char *prefix, enum side side)
 {
-    if (strrchr(prefix, '/') == prefix || fnmatch("/home/*", prefix, FNM_PATHNAME) == 0)
-        return false;
     glob_t found = {0};
     struct stat first = {0}, other;
     int result = glob(prefix, GLOB_NOSORT | GLOB_PERIOD, NULL, &found);
     bool is_safe = result == 0 || result == GLOB_NOMATCH;
     for (size_t i = 0; is_safe && i < found.gl_pathc; i++) {
         const char *path = found.gl_pathv[i];
-        if (matches("*/.?(.)", path) || lstat(path, &other) != 0 ||
+        if (matches(".?(.)", basename(path)) || lstat(path, &other) != 0 ||
             (side == LINK_SIDE ? other.st_uid == 0 : S_ISLNK(other.st_mode)))
             continue;
         if (!first.st_mode)
@@ -100,6 +98,20 @@ bool wildcard_is_safe(const char *prefix, enum side side)
     }
     globfree(&found);
     return is_safe;
+}
+
+/* Each of a thousand releases asks about the same directory, so the answers are kept. */
+bool wildcard_is_safe(const char *prefix, enum side side)
+{
+    static json_t *answers[2];
+    if (strrchr(prefix, '/') == prefix || fnmatch("/home/*", prefix, FNM_PATHNAME) == 0)
+        return false;
+    if (!answers[side])
+        answers[side] = allocated(json_object());
+    if (!json_object_get(answers[side], prefix))
+        json_object_set_new_nocheck(answers[side], prefix,
+                                    json_boolean(matches_only_alike(prefix, side)));
+    return json_is_true(json_object_get(answers[side], prefix));
 }
 
 /* The glob for a component that names a release, or NULL. A bare number is no release unless its
@@ -111,7 +123,7 @@ static const char *release_glob(const char *directory, const char *name)
     size_t before_digit = strcspn(name, "0123456789");
     if (!name[before_digit] || strpbrk(name, "\\["))
         return NULL;
-    if (matches("*/@(release|version|revision|build|deploy|deployment)?(s)", directory))
+    if (matches("@(release|version|revision|build|deploy|deployment)?(s)", basename(directory)))
         return "*";
     if (matches(HEX HEX HEX HEX HEX HEX "+(" HEX ")", name) && !matches("+(" DIGIT ")", name))
         return HEX HEX HEX HEX HEX HEX HEX "*";
