@@ -78,6 +78,7 @@ def arm64_builder(source):
         script = """
             dpkg --add-architecture arm64
             apt-get update
+            apt-get install --yes --no-install-recommends crossbuild-essential-arm64 qemu-user
             apt-get build-dep --yes --no-install-recommends --host-architecture=arm64 "$1"
             chown -R nobody /srv
         """

@@ -69,7 +69,8 @@ def test_the_arm64_packages(arm64_builder):
     assert sh("lintian --display-info /srv/*.changes", user="nobody") == ""
     assert sh("dpkg-deb --field /srv/hardshim_*_arm64.deb Built-Using").startswith("glibc (= ")
     sh("dpkg-deb --extract /srv/hardshim_*_arm64.deb /srv/all")
-    for path in "bin/hardshim", "lib/*/libraf.so", "lib/*/hardshim/jail-init":
+    assert sh("qemu-aarch64 /srv/all/usr/bin/hardshim --version").startswith("hardshim ")
+    for path in "lib/*/libraf.so", "lib/*/hardshim/jail-init":
         assert "AArch64" in sh(f"readelf -h /srv/all/usr/{path}")
 
 
@@ -98,3 +99,13 @@ def test_an_rpm_has_the_files_and_version_of_its_deb(cross_builder, rpms, packag
         if line[0] != "d"
     }
     assert but_documents(paths) == but_documents(files(packages, deb))
+
+
+@pytest.mark.parametrize(
+    "target, wanted",
+    [("aarch64", "hardshim hardshim-devel hardshim-doctored"), ("i686", "hardshim-i386")],
+)
+def test_the_rpms_of_another_processor(cross_builder, target, wanted):
+    query = "rpmspec --query --builtrpms --target=$1 --queryformat='%{name} ' $2"
+    names = cross_builder.sh(query, target, "/srv/hardshim/rpm/hardshim.spec")
+    assert names.split() == wanted.split()
