@@ -31,7 +31,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct plan {
+struct settings {
     struct start start;
     int terminal; /* or -1 */
     char *sockets;
@@ -53,7 +53,7 @@ static void make_socket(const int values[3])
     close(fd);
 }
 
-static void apply_setting(struct plan *plan, const struct message *message, char *text)
+static void apply_setting(struct settings *settings, const struct message *message, char *text)
 {
     int kind = message->kind;
     if (kind == MAKE_SOCKET)
@@ -63,13 +63,13 @@ static void apply_setting(struct plan *plan, const struct message *message, char
         if (setenv(name, text, true) != 0)
             err(CANNOT_START, "cannot set the variable %s", quoted(name));
     }
-    if (kind == ALLOW_SOCKETS && argz_add(&plan->sockets, &plan->sockets_size, text) != 0)
+    if (kind == ALLOW_SOCKETS && argz_add(&settings->sockets, &settings->sockets_size, text) != 0)
         errx(CANNOT_START, "out of memory");
     if (kind == SET_DIRECTORY && (chdir(text) != 0 || setenv("PWD", text, true) != 0))
         err(CANNOT_START, "cannot start in %s, which must be shared with the jail", quoted(text));
 }
 
-static void receive_plan(struct plan *plan)
+static void receive_settings(struct settings *settings)
 {
     static char data[MAX_MESSAGE_SIZE];
     struct message message;
@@ -79,13 +79,13 @@ static void receive_plan(struct plan *plan)
         err(CANNOT_START, "cannot open the jail's mount namespace");
     channel_send(CHANNEL_FD, (struct message){.kind = ANSWER}, NULL, 0, namespace);
     close(namespace);
-    while ((size = channel_receive(CHANNEL_FD, &message, data, sizeof data, &plan->terminal)) >=
+    while ((size = channel_receive(CHANNEL_FD, &message, data, sizeof data, &settings->terminal)) >=
                0 &&
            message.kind != START)
-        apply_setting(plan, &message, data);
+        apply_setting(settings, &message, data);
     if (size < 0)
         exit(CANNOT_START);
-    memcpy(&plan->start, data, sizeof plan->start);
+    memcpy(&settings->start, data, sizeof settings->start);
 }
 
 static void install_filter(const struct sock_fprog *filter)
@@ -105,9 +105,9 @@ static void install_extra_filters(int abi)
         install_filter(&async_filter);
 }
 
-static void confine_and_exec(const struct plan *plan, char **command)
+static void confine_and_exec(const struct settings *settings, char **command)
 {
-    const struct start *start = &plan->start;
+    const struct start *start = &settings->start;
     /* In a user namespace the kernel counts that namespace's processes, and this one is among them.
      */
     struct rlimit processes;
@@ -115,10 +115,10 @@ static void confine_and_exec(const struct plan *plan, char **command)
     if (start->processes && (rlim_t)start->processes < processes.rlim_max)
         processes.rlim_cur = processes.rlim_max = (rlim_t)start->processes + 1;
     if (setrlimit(RLIMIT_NPROC, &processes) != 0 || setsid() < 0 ||
-        (plan->terminal >= 0 && ioctl(plan->terminal, TIOCSCTTY, 0) != 0))
+        (settings->terminal >= 0 && ioctl(settings->terminal, TIOCSCTTY, 0) != 0))
         err(CANNOT_START, "cannot give the command its session and process limit");
-    landlock_enter(start->abi, start->supervision >= SUPERVISE_BINDING, plan->sockets,
-                   plan->sockets_size);
+    landlock_enter(start->abi, start->supervision >= SUPERVISE_BINDING, settings->sockets,
+                   settings->sockets_size);
     install_extra_filters(start->abi);
     int calls = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
                              &filters[start->supervision + start->learns * SUPERVISIONS]);
@@ -154,18 +154,18 @@ static void give_up(int signal)
 }
 
 /* The program may have stopped the terminal, or filled a pipe. */
-static void finish(const struct plan *plan, int status)
+static void finish(const struct settings *settings, int status)
 {
     final_status = exit_status(status);
     signal(SIGALRM, give_up);
     alarm(GRACE_MS / 1000);
     kill(-1, SIGKILL);
-    report_discarded_files(&plan->start);
+    report_discarded_files(&settings->start);
     exit(final_status);
 }
 
 /* One child at a time, so that no stream of orphans keeps us from seeing that hardshim has gone. */
-static void reap(const struct plan *plan, int signals, pid_t command)
+static void reap(const struct settings *settings, int signals, pid_t command)
 {
     struct signalfd_siginfo signal;
     int status;
@@ -173,21 +173,21 @@ static void reap(const struct plan *plan, int signals, pid_t command)
         return;
     pid_t child = waitpid(-1, &status, WNOHANG);
     if (child == command)
-        finish(plan, status);
+        finish(settings, status);
     if (child > 0)
         raise(SIGCHLD);
 }
 
 int main(int argc, char **argv)
 {
-    static struct plan plan;
+    static struct settings settings;
     program_invocation_short_name = "hardshim";
     if (argc < 2 || getpid() != 1)
         errx(CANNOT_START, "jail-init is for 'hardshim jail' to run");
     closefrom(CHANNEL_FD + 1);
     prctl(PR_SET_DUMPABLE, 0);
     clearenv();
-    receive_plan(&plan);
+    receive_settings(&settings);
 
     sigset_t children, before;
     sigemptyset(&children);
@@ -199,7 +199,7 @@ int main(int argc, char **argv)
         err(CANNOT_START, "cannot start the command");
     if (command == 0) {
         sigprocmask(SIG_SETMASK, &before, NULL);
-        confine_and_exec(&plan, argv + 1);
+        confine_and_exec(&settings, argv + 1);
     }
     for (;;) {
         struct pollfd ready[] = {{.fd = signals, .events = POLLIN},
@@ -207,7 +207,7 @@ int main(int argc, char **argv)
         if (poll(ready, 2, -1) < 0 && errno != EINTR)
             err(CANNOT_START, "cannot watch the jail");
         if (ready[0].revents)
-            reap(&plan, signals, command);
+            reap(&settings, signals, command);
         if (ready[1].revents)
             serve_message(command);
     }

@@ -36,16 +36,15 @@ bool shared_terminal_prepare(const struct shared_terminal *terminal)
         tcgetattr(terminal->screen, &callers_modes) != 0)
         return false;
     first_modes.c_lflag |= EXTPROC;
-    first_modes.c_oflag &= ~(tcflag_t)OPOST;
     first_modes.c_iflag |= callers_modes.c_iflag & IUTF8;
     first_modes.c_cc[VERASE] = callers_modes.c_cc[VERASE];
     return tcsetattr(terminal->slave, TCSANOW, &first_modes) == 0 &&
            ioctl(terminal->master, TIOCPKT, &(int){1}) == 0;
 }
 
-static bool have_same_input(const struct termios *a, const struct termios *b)
+static bool have_same_flags(const struct termios *a, const struct termios *b)
 {
-    return a->c_iflag == b->c_iflag && a->c_lflag == b->c_lflag &&
+    return a->c_iflag == b->c_iflag && a->c_oflag == b->c_oflag && a->c_lflag == b->c_lflag &&
            memcmp(a->c_cc, b->c_cc, sizeof a->c_cc) == 0;
 }
 
@@ -65,19 +64,20 @@ static bool is_in_foreground(const struct shared_terminal *terminal)
     return group < 0 || group == getpgrp();
 }
 
-/* Gives the caller's terminal the jail's modes for input, or its own again. */
+/* Gives the caller's terminal the jail's modes, or its own again. */
 static void apply(const struct shared_terminal *terminal, const struct termios *modes)
 {
-    if (have_same_input(modes, is_applied ? &applied_modes : &first_modes) ||
+    if (have_same_flags(modes, is_applied ? &applied_modes : &first_modes) ||
         !is_in_foreground(terminal))
         return;
     if (!is_applied)
         tcgetattr(terminal->screen, &callers_modes);
     struct termios next = callers_modes;
     applied_modes = *modes;
-    is_applied = !have_same_input(modes, &first_modes);
+    is_applied = !have_same_flags(modes, &first_modes);
     if (is_applied) {
         next.c_iflag = modes->c_iflag;
+        next.c_oflag = modes->c_oflag;
         next.c_lflag = modes->c_lflag & ~(tcflag_t)EXTPROC;
         memcpy(next.c_cc, modes->c_cc, sizeof next.c_cc);
     }
@@ -106,12 +106,23 @@ static void pass_keys(const struct shared_terminal *terminal, int keyboard,
     terminal_write(terminal->master, keys, size);
 }
 
-/* Returns false once the jail's last process has gone. */
+static bool adds_carriage_returns(int fd)
+{
+    struct termios modes;
+    return tcgetattr(fd, &modes) == 0 && (modes.c_oflag & OPOST) && (modes.c_oflag & ONLCR);
+}
+
+/* A packet starts with a byte of status. Returns false once the jail's last process has gone. */
 static bool show_output(const struct shared_terminal *terminal)
 {
     char packet[4096];
-    ssize_t size = read(terminal->master, packet, sizeof packet);
-    terminal_write(terminal->screen, packet + 1, size - 1);
+    ssize_t size = read(terminal->master, packet, sizeof packet), kept = 0;
+    bool both_add =
+        adds_carriage_returns(terminal->master) && adds_carriage_returns(terminal->screen);
+    for (ssize_t i = 1; i < size; i++)
+        if (!both_add || packet[i] != '\r' || i + 1 == size || packet[i + 1] != '\n')
+            packet[kept++] = packet[i];
+    terminal_write(terminal->screen, packet, kept);
     return size > 0;
 }
 
@@ -122,7 +133,7 @@ void *shared_terminal_relay(void *argument)
     int keyboard = open("/dev/tty", flags), probe = ioctl(terminal->master, TIOCGPTPEER, flags);
     for (int unclaimed = 0; !is_readable(terminal->jail_has_ended);) {
         struct termios modes = jails_modes(terminal);
-        bool asks = !have_same_input(&modes, &first_modes) || has_waiting_reader(probe);
+        bool asks = !have_same_flags(&modes, &first_modes) || has_waiting_reader(probe);
         if (asks && !is_in_foreground(terminal)) {
             if (terminal->may_stop)
                 kill(0, SIGTTIN);

@@ -1,5 +1,6 @@
 #include "hardshim/jail/learn/lines.h"
 
+#include "hardshim/jail/learn/record.h"
 #include "hardshim/jail/learn/risks.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/path.h"
@@ -81,6 +82,15 @@ static struct line directory_above(struct line line, size_t depth)
     return line;
 }
 
+/* A read-only share of a cache would stop the writes that went into the jail's own. */
+static bool may_merge_into(const struct line *directory)
+{
+    return depth_of(directory->target) > 1 &&
+           risk_of_sharing(directory->source, directory->writable) == directory->risk &&
+           (directory->writable || !strstr(directory->target, "/.") ||
+            !learn_has(WROTE_BELOW, directory->target));
+}
+
 /* A merged line is never riskier than those that it replaces, nor writable where they were not. */
 static void merge_at_depth(struct lines *lines, size_t depth)
 {
@@ -96,8 +106,7 @@ static void merge_at_depth(struct lines *lines, size_t depth)
                 alike++;
                 directory.merged += lines->at[end].merged ? lines->at[end].merged : 1;
             }
-        bool merges = alike > MAX_LINES_PER_DIRECTORY && depth_of(directory.target) > 1 &&
-                      risk_of_sharing(directory.source, directory.writable) == directory.risk;
+        bool merges = alike > MAX_LINES_PER_DIRECTORY && may_merge_into(&directory);
         size_t first = kept;
         for (size_t j = i; j < end; j++)
             if (!merges || j == i || lines->at[j].writable != directory.writable)

@@ -174,7 +174,10 @@ static size_t hide_secrets(const char *directory, FILE *out)
     FTS *tree = allocated(fts_open((char *[]){(char *)directory, NULL},
                                    FTS_COMFOLLOW | FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL));
     for (FTSENT *entry; (entry = fts_read(tree));) {
-        if (entry->fts_info == FTS_DP || !entry->fts_level || !is_known_secret(entry->fts_path))
+        /* npm must be able to delete this one, and what is in it is public. */
+        if (strcmp(entry->fts_name, "node_modules") == 0)
+            fts_set(tree, entry, FTS_SKIP);
+        if (entry->fts_info == FTS_DP || !is_known_secret(entry->fts_path + strlen(directory)))
             continue;
         fts_set(tree, entry, FTS_SKIP);
         size += sizeof "hide = " + entry->fts_pathlen;
@@ -232,7 +235,7 @@ static void print_socket(const struct policy *policy, const char *path, FILE *ou
 static void collect_lines(const struct policy *policy, const struct attempt *attempts)
 {
     for (const struct attempt *at = attempts; at; at = at->next)
-        if (at->kind == WROTE)
+        if (at->kind == WROTE || at->kind == CREATED)
             for (const char *path = path_from("/", at->name);
                  path_is_under(path, SCRATCH) && !learn_has(WROTE_BELOW, path);
                  path = path_from(path, ".."))

@@ -117,6 +117,10 @@ static void note_write_in_parent(const struct request *request, char *path, enum
     if (use == ADDS || (creates && state != WRITABLE))
         *end = cut;
     note_write(path, state);
+    *end = cut;
+    /* A program that writes default settings for want of the user's still needs those. */
+    if (state == WRITABLE && (creates || use == REPLACES) && strcasestr(path, "cache"))
+        learn_record(CREATED, path);
 }
 
 static void note_use(const struct request *request, enum use use, int flags, char *path)

@@ -9,7 +9,8 @@ struct attempt {
         NEED_READ,   /* a path is missing, or is a directory that was listed */
         NEED_WRITE,  /* it, or its directory, is missing or read-only */
         WROTE,       /* a write that the jail did not stop, perhaps in its scratch space */
-        WROTE_BELOW, /* such a path, or a directory above it */
+        CREATED,     /* a new file in a cache; its directory gets a WROTE */
+        WROTE_BELOW, /* one of those two, or a directory above it */
         NEED_SOCKET,
         NEED_ADDRESS,
     } kind;

@@ -18,8 +18,6 @@
 
 #define COVER "cover" /* in place of an option of bubblewrap's: what lies on a hidden path */
 
-static const char *const private_directories[] = {SCRATCH, "/tmp", "/var/tmp", "/dev/shm", NULL};
-
 static struct mount {
     const char *option, *source, *target;
 } * mounts;

@@ -140,9 +140,12 @@ static void open_way_to_shares(struct policy *policy, const char *directory)
 
 static void restrict_directory(struct policy *policy, const char *directory)
 {
-    struct stat status;
+    struct stat status, usr;
     if (view_has_share_over(policy, directory) || lstat(directory, &status) != 0 ||
         !S_ISDIR(status.st_mode))
+        return;
+    /* The root of a user namespace, as under "unshare -r", is a plain user to the machine. */
+    if (status.st_uid != 0 && stat("/usr", &usr) == 0 && usr.st_uid != 0)
         return;
     pid_t child = has_spare_directory ? fork() : -1;
     if (child == 0)

@@ -5,6 +5,8 @@
 const char *const system_directories[] = {"/usr", "/etc",   "/opt",   "/bin",    "/sbin",
                                           "/lib", "/lib32", "/lib64", "/libx32", NULL};
 
+const char *const private_directories[] = {SCRATCH, "/tmp", "/var/tmp", "/dev/shm", NULL};
+
 static bool is_root(const struct share *share)
 {
     return strcmp(share->target, "/") == 0;

@@ -6,6 +6,9 @@
 /* Every jail has these, read-only. NULL follows the last. */
 extern const char *const system_directories[];
 
+/* These are the jail's own, in memory, unless a share lies over them. NULL follows the last. */
+extern const char *const private_directories[];
+
 /* Whether a share lies at this path or above it, under its real name. */
 bool view_has_share_over(const struct policy *policy, const char *path);
 

@@ -1,9 +1,11 @@
 /* A set-id file that the program left in a share would give its caller's rights to whoever runs it.
  * A setgid directory is harmless, and chmod(1), tar and git set or keep that bit as a matter of
- * course. The filter cannot tell the two apart, so such a call comes here. It is never left to the
- * kernel: we open the file, and change it only if what we hold is a directory. */
+ * course. So is any file that ends with the jail. The filter cannot tell these apart, so such a
+ * call comes here. It is never left to the kernel: we open the file, and judge and change what we
+ * hold. */
 #include "hardshim/jail/supervisor/chmod.h"
 
+#include "hardshim/jail/policy/view.h"
 #include "hardshim/jail/supervisor/workers.h"
 
 #include <errno.h>
@@ -34,12 +36,26 @@ static int open_named(const struct request *request, int directory, uint64_t nam
     return request_open(request, path, true);
 }
 
+static bool ends_with_jail(const struct policy *policy, const struct request *request, dev_t device)
+{
+    bool found = false;
+    for (const char *const *directory = private_directories; *directory && !found; directory++) {
+        struct stat status;
+        int fd = view_share_at(policy, *directory) ? -1 : request_open(request, *directory, false);
+        found = fd >= 0 && fstat(fd, &status) == 0 && status.st_dev == device;
+        close(fd);
+    }
+    return found;
+}
+
 /* Root's supervisor has capabilities that the program lacks, so it makes the kernel's checks. */
-static int change_directory_mode(const struct request *request, int fd, mode_t mode)
+static int change_mode(const struct policy *policy, const struct request *request, int fd,
+                       mode_t mode)
 {
     char link[64];
     struct stat status;
-    if (fstat(fd, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
+    if (fstat(fd, &status) != 0 || status.st_uid != geteuid() ||
+        !(S_ISDIR(status.st_mode) || ends_with_jail(policy, request, status.st_dev)) ||
         !request_is_pending(request))
         return -EPERM;
     if (status.st_gid != getegid() && !group_member(status.st_gid))
@@ -48,7 +64,7 @@ static int change_directory_mode(const struct request *request, int fd, mode_t m
     return error_of(chmod(link, mode));
 }
 
-bool on_chmod(struct request *request, int *result)
+bool on_chmod(const struct policy *policy, struct request *request, int *result)
 {
     const __u64 *arguments = request->notification.data.args;
     int number = request->notification.data.nr;
@@ -67,7 +83,7 @@ bool on_chmod(struct request *request, int *result)
         fd = open_named(request, (int)arguments[0], arguments[1]);
     else
         fd = open_named(request, AT_FDCWD, arguments[0]);
-    *result = fd < 0 ? fd : change_directory_mode(request, fd, mode);
+    *result = fd < 0 ? fd : change_mode(policy, request, fd, mode);
     close(fd);
     return true;
 }

@@ -16,7 +16,7 @@ static int handle(struct request *request)
 {
     int result;
     bool names_a_file = rules->learns && learn_from_path(request);
-    if (on_chmod(request, &result))
+    if (on_chmod(rules, request, &result))
         return result;
     if (names_a_file)
         return CONTINUE_IN_KERNEL;

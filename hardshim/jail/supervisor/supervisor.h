@@ -1,4 +1,4 @@
-/* The supervisor makes the program's network calls for it.
+/* The supervisor makes the program's network calls for it, and its set-id chmods.
  *
  * The jail has a network of its own, with only loopback in it. Its sockets reach nothing else, so
  * any call on them is safe. The only sockets of the machine's network that a jailed program can

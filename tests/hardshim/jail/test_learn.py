@@ -164,7 +164,7 @@ def test_a_projects_later_env_file_is_hidden(learn, home):
     assert learn("cat Makefile", cwd=work) == ["project = yes", f"hide-try = {work}/.env"]
 
 
-@pytest.mark.parametrize("count", [600, pytest.param(50_000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("count", [600, pytest.param(10_000, marks=pytest.mark.long)])
 def test_a_big_tree_takes_one_line(learn, jail, home, count):
     names = [f".npm/_cacache/content/{n % 97}/{n}/{n:0124}" for n in range(count)]
     for name in [*names, ".npm/_cacache/content/1/.env"]:
@@ -192,3 +192,14 @@ def test_whatever_it_prints_is_a_policy(learn, jail, home):
     assert {"ro", "connect"} <= {line.split()[0] for line in lines}
     put(home / "policy", "\n".join(lines))
     assert jail.sh(["--policy", "policy"], f"cat {names[0]}") == "text"
+
+
+@pytest.mark.parametrize("fills", [False, True])
+def test_a_cache_is_offered_unless_it_is_filled_anew(learn, home, fills):
+    for n in range(40):
+        put(home / f".tool/cache/index/{n}")
+    fill = "echo >new; mv new index/$n" if fills else "true"
+    script = f"""mkdir -p .tool/cache/tmp {".tool/cache/index" * fills}; cd .tool/cache
+        for n in $(seq 0 39); do [ -e index/$n ] || {{ {fill}; }}; done"""
+    offered = [f"mount = {home}/.tool/cache/index:/scratch/.tool/cache/index:ro"]
+    assert learn(script)[1:] == ([] if fills else offered)

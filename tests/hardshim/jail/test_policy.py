@@ -176,7 +176,7 @@ def test_a_shared_socket_is_refused_where_it_would_be_reachable(jail, home, serv
     assert old.sh(["--ro", home, "--unix", home / "socket"], "echo ran") == "ran"
 
 
-def test_no_access_to_the_prisoners_sockets(jail, home):
+def test_no_access_to_the_programs_sockets(jail, home):
     old = OlderKernel(jail, home, "--inject=pidfd_getfd:error=EPERM")
     old.refuses(["--connect", "127.0.0.1:80"], "pidfd_getfd")
 

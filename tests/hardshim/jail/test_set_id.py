@@ -72,3 +72,10 @@ def test_only_a_directory_that_the_jail_may_change(caller, home):
     assert jail.attempt(["--ro", "out"], code) == "EROFS"
     assert not (home / "out").stat().st_mode & 0o2000
     assert jail.attempt(None, code) == "ok"
+
+
+def test_a_file_that_ends_with_the_jail_can_be_setuid(caller, home):
+    jail, options = caller
+    jail.sh(options, "install -m 4755 /bin/true /tmp/tool; test -u /tmp/tool; mv /tmp/tool . || :")
+    assert not (home / "out/tool").stat().st_mode & 0o6000
+    assert jail.attempt(["--mount", "out:/tmp:rw"], "os.chmod('/tmp/tool', 0o4755)") == "EPERM"

@@ -240,3 +240,9 @@ def test_lines_reach_a_jail_whose_output_is_piped(shell, wait):
     shell.type("one\r\x04")
     assert shell.expect("b''").split() == ["one", r"b'one\n'"]
     shell.expect("ready>")
+
+
+def test_output_of_a_piped_jail_looks_as_it_would_outside(shell):
+    shell.type("echo | $JAIL seq 41 43\r")
+    assert shell.expect("\n43\r\n").endswith("41\r\n42\r")
+    shell.expect("ready>")
