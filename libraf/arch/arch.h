@@ -49,8 +49,8 @@ static inline bool is_return_address(uintptr_t value)
 
 void frame_of_caller(struct frame *frame);
 
-/* Describes the frame, and moves on to its caller; after the outermost, `sp` is `stack_end`.
- * Returns false, having changed nothing, if the frame cannot be unwound. */
+/* Describes the frame, and moves on to its caller. Returns false, having changed nothing, if the
+ * frame is the outermost or cannot be unwound. */
 bool frame_unwind(struct frame *frame, uintptr_t stack_end, struct frame_layout *layout);
 
 /* The processor's file also defines makecontext, whose arguments C cannot pass on. It calls this,

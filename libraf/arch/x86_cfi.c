@@ -135,7 +135,7 @@ static bool apply(uint8_t opcode, cursor *at, struct cfi_row *row)
         set_rule(row, operand, read_offset(at, true));
         return true;
     case CFA_UNDEFINED:
-        set_rule(row, operand, (struct cfi_address){.base = CFI_UNDEFINED});
+        set_rule(row, operand, (struct cfi_address){.base = CFI_UNSUPPORTED});
         return true;
     case CFA_REGISTER:
         read_leb128(at, false);

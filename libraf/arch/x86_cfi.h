@@ -7,7 +7,7 @@
 /* An address, as an offset from a register or from the canonical frame address (CFA), which is the
  * stack pointer before the call. */
 struct cfi_address {
-    enum { CFI_NOT_SAVED, CFI_UNDEFINED, CFI_UNSUPPORTED, CFI_CFA, CFI_SP, CFI_FP } base;
+    enum { CFI_NOT_SAVED, CFI_UNSUPPORTED, CFI_CFA, CFI_SP, CFI_FP } base;
     intptr_t offset;
     bool indirect; /* the address is read from there */
 };

@@ -129,11 +129,6 @@ bool frame_unwind(struct frame *frame, uintptr_t stack_end, struct frame_layout 
     if (!(cfi_at(frame->pc, &cfi) && cfi.is_signal_frame) &&
         !cfi_at(frame->pc - !frame->interrupted, &cfi))
         return false;
-    if (cfi.row.saved_pc.base == CFI_UNDEFINED) {
-        *layout = (struct frame_layout){0};
-        *frame = (struct frame){.sp = stack_end};
-        return true;
-    }
     struct span stack = {frame->sp, stack_end};
     uintptr_t cfa = locate(cfi.row.cfa, frame, 0, stack);
     uintptr_t saved_pc = locate(cfi.row.saved_pc, frame, cfa, stack);

@@ -11,6 +11,8 @@
  */
 #include "libraf/scan/matches.h"
 
+#include "libraf/renew/hints.h"
+
 #define SMALLEST_FRAME (4 * WORD)
 #define SAVED_REGISTERS 64 /* bytes, with padding */
 #define FAR_FROM_A_FRAME (64 * WORD)
@@ -58,9 +60,11 @@ static bool looks_like_a_frame(uintptr_t match, struct span stack, uintptr_t fre
     return return_address < above.end;
 }
 
+/* Unwinding does not find a coroutine whose stack is a local array. A 32-bit program is searched
+ * for such frames only once a child has died. */
 static bool needs_no_unwinding(uintptr_t match, struct span stack, uintptr_t fresh)
 {
-    return MATCHES_ARE_COPIES && looks_like_a_frame(match, stack, fresh);
+    return (MATCHES_ARE_COPIES || hints_missed_frames()) && looks_like_a_frame(match, stack, fresh);
 }
 
 static bool starts_a_row(uintptr_t match, uintptr_t end)

@@ -64,6 +64,10 @@ def test_a_child_leaves_its_parents_shared_stacks_alone(fibers, options, preload
     assert fibers(f"shared 2 1 parent-resumes {options}", preload) == (["kept"], [])
 
 
+def test_stacks_in_a_local_array(fibers, preload, verdict):
+    assert fibers("frame 2 1", preload) == ([verdict.strip()], [])
+
+
 @pytest.mark.parametrize("count", [1, 3])
 def test_contexts_that_share_a_stack_get_a_memory_scan(fibers, count):
     assert fibers(f"copied {count} 1 makecontext") == (["scanned renewed"], [])

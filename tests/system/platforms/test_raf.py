@@ -91,6 +91,10 @@ def test_i386_keeps_the_canary_beside_a_mapped_stack(sign):
     assert "32-bit" in reason_kept(launch(I386, f"fibers {sign} 2 1"))
 
 
+def test_i386_loses_only_one_child_to_stacks_in_a_local_array():
+    assert launch(I386, "fibers frame 2 3")[1] == "died\nrenewed\nrenewed\n"
+
+
 def test_i386_goes_on_renewing_after_a_death_on_an_unseen_stack():
     _, output, errors = launch(I386, "fibers malloc 2 2")
     assert output == "died\ndied\n"

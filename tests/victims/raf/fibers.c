@@ -16,7 +16,7 @@
 
 static char **options;
 static size_t count, forks, running;
-static char **stacks, *copies;
+static char **stacks, *copies, *local_array;
 static char data_stacks[2][SIZE] = {{1}};
 static ucontext_t *contexts, scheduler;
 static volatile uintptr_t *in_heap;
@@ -73,6 +73,7 @@ MAKER(opened_then_guarded, memory = map(NULL, SIZE, PROT_NONE, 0);
       REQUIRE(mprotect(memory, SIZE, READ_WRITE) == 0); guarded(memory))
 MAKER(where_another_was, memory = guarded(replace_unseen(map(NULL, SIZE, PROT_NONE, 0))))
 MAKER(in_data, memory = data_stacks[i])
+MAKER(in_frame, memory = local_array + i * SIZE)
 MAKER(shared, memory = mmap(NULL, SIZE, READ_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
       guarded(memory))
 MAKER(in_pool, memory = i ? memory - SIZE : map(NULL, (count + 2) * SIZE, READ_WRITE, 0) + count * SIZE;
@@ -100,7 +101,7 @@ static const struct {
     {"copied", one_for_all}, {"signal-stack", by_signal_stack}, {"syscall", by_syscall},
     {"mapped-opening", by_mapped_opening}, {"opened-then-guarded", opened_then_guarded},
     {"reused-address", where_another_was}, {"data", in_data}, {"shared", shared},
-    {NULL, NULL},
+    {"frame", in_frame}, {NULL, NULL},
 };
 /* clang-format on */
 
@@ -133,11 +134,17 @@ static void fork_here(void)
         _exit(0);
 }
 
-static void body(void)
+__attribute__((noinline)) static void park(void)
 {
     REQUIRE(swapcontext(&contexts[running], &scheduler) == 0);
     if (running == 0 && has("inside"))
         fork_here();
+}
+
+/* No call made this frame, so on i386 its return address would not pass for one. */
+UNGUARDED static void body(void)
+{
+    park();
 }
 
 static void run(size_t i)
@@ -219,6 +226,8 @@ static void *work(void *unused)
 
 int main(int argc, char **argv)
 {
+    char array[2 * SIZE];
+    local_array = array;
     REQUIRE(argc >= 4);
     options = argv + 4;
     count = strtoul(argv[2], NULL, 10);
