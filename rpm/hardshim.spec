@@ -33,6 +33,7 @@ Requires(preun): util-linux
 Requires(postun): coreutils
 # Only "hardshim wrap" needs patchelf, which is in EPEL.
 Recommends:     bubblewrap, libunwind, patchelf
+Suggests:       jq
 
 %description
 libraf gives every forked child its own stack canary, and libraceguard-lite
