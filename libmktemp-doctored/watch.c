@@ -38,10 +38,14 @@ static void map_missed(void)
 
 static void note_missed(const char *program)
 {
-    if (!missed || strncmp(missed->program, program, sizeof missed->program) == 0)
+    if (!missed)
         return;
-    if (__atomic_fetch_add(&missed->count, 1, __ATOMIC_RELAXED) == 0) {
-        struct text name = text_in(missed->program, sizeof missed->program);
+    for (size_t i = 0; i < MISSED_NAMES && i < missed->count; i++)
+        if (strncmp(missed->programs[i], program, sizeof *missed->programs - 1) == 0)
+            return;
+    uint32_t slot = __atomic_fetch_add(&missed->count, 1, __ATOMIC_RELAXED);
+    if (slot < MISSED_NAMES) {
+        struct text name = text_in(missed->programs[slot], sizeof *missed->programs);
         text_add(&name, program);
     }
 }

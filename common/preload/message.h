@@ -54,7 +54,9 @@ enum answer {
  * each process maps when it starts, so that no later sandbox, chroot or limit keeps it out. */
 #define MISSED_SUFFIX ".missed"
 
+#define MISSED_NAMES 16
+
 struct missed {
     uint32_t count;
-    char program[256]; /* the first that was missed */
+    char programs[MISSED_NAMES][128]; /* the first that were missed */
 };

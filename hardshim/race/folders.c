@@ -19,9 +19,20 @@ static bool is_asked_of_mkdir_p(const struct file_call *call, const struct targe
     return has_flag && is_asked;
 }
 
+/* An open of the missing name, with O_NOFOLLOW, has turned out to be a test for the folder. */
+static void withdraw_read(const struct file_call *mkdir)
+{
+    for (const struct file_call *call = mkdir->earlier; call && call->misses; call = call->earlier)
+        if (call->use == USE_OPEN && !call_follows(call))
+            for (struct finding *finding = findings; finding; finding = finding->next)
+                if (finding->call == call && !finding->names[1])
+                    finding->is_certain = false;
+}
+
 struct finding *folders_note_mkdir(const struct file_call *call, const struct target *target)
 {
     struct weakness last = target->last;
+    withdraw_read(call);
     bool is_old = last.is_own && !made_in_this_run(last.name) && !named_by_user(last.name);
     bool is_certain = is_asked_of_mkdir_p(call, target) || call_is_plain_cp(call);
     if (target->exists && !(is_old && (is_certain || !mentioned_by_user(last.name, true))))

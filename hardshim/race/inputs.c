@@ -58,8 +58,8 @@ void inputs_start(char **command)
     }
     for (char **word = command; *word; word++) {
         add_paths_in(&by_arguments, *word);
-        /* After -C, as make, git and tar have it, a folder is only the working directory. */
-        if (word != command && strcmp(word[-1], "-C") != 0)
+        /* "." is only the working directory, and so is what follows -C for make, git and tar. */
+        if (word != command && strcmp(word[-1], "-C") != 0 && (*word)[strspn(*word, "./")])
             add_handed_folder(*word);
     }
     for (char **variable = environ; *variable; variable++)

@@ -14,6 +14,7 @@
 #include "hardshim/util/cli.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -21,7 +22,7 @@
 
 bool rules_exposed_only;
 
-/* Directory -> the weakness on the way by which it was last opened or entered. */
+/* Uid and directory -> the weakness on the way by which it was last opened or entered. */
 static struct table handles;
 
 /* Name -> the finding about its mkdir or exclusive create. */
@@ -49,9 +50,17 @@ static void judge_read(const struct file_call *call, const struct target *target
         report(RULE_PRIVILEGED_READ, call, target, weakness);
 }
 
+static const char *handle_key(const struct file_call *call, const char *directory)
+{
+    static char key[PATH_MAX + 16];
+    snprintf(key, sizeof key, "%u %s", call->uid, directory);
+    return key;
+}
+
 static struct weakness swappable_ancestor(const struct file_call *call, const struct target *target)
 {
-    const struct weakness *handle = call->base[0] ? table_get(&handles, call->base) : NULL;
+    const struct weakness *handle =
+        call->base[0] ? table_get(&handles, handle_key(call, call->base)) : NULL;
     return target->ancestor.who || !handle ? target->ancestor : *handle;
 }
 
@@ -61,9 +70,9 @@ static void note_handle(const struct file_call *call, const struct target *targe
     struct weakness weakness = swappable_ancestor(call, target);
     if (!weakness.who && call_follows(call) && !target->last.is_own)
         weakness = target->last;
-    struct weakness *handle = table_get(&handles, target->name);
+    struct weakness *handle = table_get(&handles, handle_key(call, target->name));
     if (!handle && weakness.who)
-        table_set(&handles, target->name, handle = keep(malloc(sizeof *handle)));
+        table_set(&handles, handle_key(call, target->name), handle = keep(malloc(sizeof *handle)));
     if (handle)
         *handle = weakness;
 }
@@ -135,8 +144,11 @@ static bool is_users_choice(const struct file_call *call, const struct target *t
 {
     if (S_ISDIR(target->inode.mode))
         return mentioned_by_user(target->last.name, true);
+    bool is_input = !(call->flags & O_CREAT);
+    for (const struct file_call *earlier = call->earlier; earlier; earlier = earlier->earlier)
+        is_input |= earlier->use == USE_OPEN && !call_changes(earlier);
     return named_by_user(target->last.name) &&
-           (!(call->flags & O_CREAT) || !(target->inode.mode & (S_IRWXG | S_IRWXO)));
+           (is_input || !(target->inode.mode & (S_IRWXG | S_IRWXO)));
 }
 
 /* A client connects to a fixed name also when the server that we saw bind it is not running. */

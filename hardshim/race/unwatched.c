@@ -84,18 +84,24 @@ void unwatched_note_start(const struct file_call *call)
 
 void unwatched_note_missed(const struct missed *missed)
 {
-    if (missed->count)
-        add(format("%.*s", (int)sizeof missed->program, missed->program),
+    for (size_t i = 0; i < MISSED_NAMES && i < missed->count; i++)
+        add(format("%.*s", (int)sizeof *missed->programs, missed->programs[i]),
             "could not load the library or reach hardshim; it may be in a sandbox or chroot, have "
             "unequal real and effective ids, or lack the right to read hardshim's libraries");
 }
 
 const char *unwatched_programs(void)
 {
-    const char *list = NULL;
-    for (const struct unwatched *entry = first; entry; entry = entry->next)
-        if (entry->starts)
+    const char *list = NULL, *reason = NULL;
+    for (const struct unwatched *entry = first; entry; entry = entry->next) {
+        if (!entry->starts)
+            continue;
+        if (entry->reason == reason)
+            list = format("%s. Nor was %s", list, quoted(entry->path));
+        else
             list = format("%s%s%s was not watched: it %s", list ? list : "", list ? ". " : "",
                           quoted(entry->path), entry->reason);
+        reason = entry->reason;
+    }
     return list;
 }

@@ -77,7 +77,7 @@ def test_a_random_folder_has_one_fingerprint(race):
 
 def test_sarif_follows_the_schema(race, scratch):
     (scratch / "a b#.sh").write_text("echo > tmp/$$\ncat $'tmp/\\xff\"'\n[ -e x ] || echo > x\n")
-    done = race("--sarif", "bash", "a b#.sh", ".")
+    done = race("--sarif", "bash", "a b#.sh", scratch)
     log = json.loads(done.stdout)
     validate(log)
     results = log["runs"][0]["results"]

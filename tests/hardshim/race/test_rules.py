@@ -119,6 +119,7 @@ SAFE = [
     "ls -R theirs tmp; rm -rf theirs/sub; chown -h 0 theirs/file",
     "seq 100000 | sort -S 64k > /dev/null; echo > /dev/stderr",
     f"setpriv --reuid {STRANGER} --clear-groups sh -c 'cat theirs/file; echo > theirs/sub/file'",
+    f"cd theirs/sub; setpriv --reuid {STRANGER} --clear-groups sh -c 'echo > new'",
     python('open(tempfile.mkstemp()[1], "w"); open(tempfile.mkdtemp() + "/f", "w")'),
     python('open("tmp/%d" % os.getpid(), "x").write("x")'),
     python('os.rename(tempfile.mkstemp(dir="theirs")[1], "theirs/file")'),
@@ -180,6 +181,7 @@ def test_safe_code_is_silent(stage, script):
 
 
 TESTS_ITS_FOLDER = python(
+    'try: os.open("tmp/NAME", os.O_NOFOLLOW)\nexcept FileNotFoundError: pass\n'
     'os.makedirs("tmp/NAME", exist_ok=True)\n'
     'd = os.open("tmp/NAME", os.O_DIRECTORY | os.O_NOFOLLOW); assert os.fstat(d).st_uid == 0\n'
     'os.open("f", os.O_CREAT, 0o600, dir_fd=d)'
@@ -242,6 +244,11 @@ def test_a_private_check_ranks_last_and_can_be_left_out(stage):
 def test_a_name_that_the_user_gave_may_be_read(stage):
     assert run([HARDSHIM, "race", "cat", stage / "tmp/old"]).returncode == 0
     assert run([HARDSHIM, "race", "tee", stage / "tmp/old"]).returncode == 1
+
+
+def test_a_file_that_the_user_gave_may_be_edited(stage):
+    edit = 'text=$(cat "$0"); echo "$text" > "$0"'
+    assert run([HARDSHIM, "race", "sh", "-c", edit, stage / "tmp/old"]).returncode == 0
 
 
 def test_a_child_with_another_uid_prints_nothing_of_ours():
