@@ -1,4 +1,4 @@
-"""The watching run of `hardshim race` against the plain command, on a build of this project.
+"""`hardshim race` against the plain command, on a build of this project.
 
 Each side compiles and links libraf with ninja, in a private directory. Processor time
 includes the watcher's own. Elapsed time also shows how long the jobs wait for its answers.
@@ -14,9 +14,9 @@ from bench.measure import Row, at_most, compare, interleave
 from support.build import BUILD, RAF, SOURCE
 from support.process import run, start
 
-TITLE = "A ninja build under `hardshim race --dry-run`"
+TITLE = "A ninja build under `hardshim race`"
 TARGET = RAF.relative_to(BUILD)
-WATCH = [BUILD / "hardshim/hardshim", "race", "--dry-run", "--timeout", "600", "--"]
+WATCH = [BUILD / "hardshim/hardshim", "race", "--"]
 PREFIXES = {"floor": [], "ours": WATCH}
 
 
@@ -29,8 +29,7 @@ def _build(output: Path, side: str) -> tuple[float, float]:
         said = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     elapsed = time.perf_counter() - begun
-    # Status 1 is for findings, which every `cc -c` gives, so the library must show the success.
-    if os.waitstatus_to_exitcode(status) not in (0, 1) or not (output / TARGET).exists():
+    if os.waitstatus_to_exitcode(status) != 0 or not (output / TARGET).exists():
         raise RuntimeError(f"{TITLE}, {side}: {said}")
     return usage.ru_utime + usage.ru_stime, elapsed
 

@@ -10,131 +10,151 @@ hardshim-race - test your own program for file races
 
 # DESCRIPTION
 
-*The command runs several times, with all its effects.* Give it scratch data.
-Its input is /dev/null, and its output goes to stderr.
+Runs the command once, and watches each call that takes a file name, also in its
+children. Where another account could have changed what a call does, it reports
+an _exposed_ finding: the source line, who could interfere, and the fix in that
+language. Owners and modes decide, so no such account has to exist. Repeats of
+one line are one finding. The command's output goes to stderr.
 
-The first run, under libmktemp-doctored.so, judges each call that takes a name.
-Where another account could have changed what the call does, the finding is
-_exposed_. Owners and modes decide, so no such account has to exist.
+One run cannot show what a program does when its *mkdir*, *mkfifo* or exclusive
+create in a shared folder fails. Such a call is _undecided_, and the exit status
+is 2. *--prove* decides it.
 
-Then each finding that a decoy can prove, a _candidate_, gets runs of its own.
-Just before the call, a symlink to a private file or folder is planted at the
-name. The finding becomes _written_ if the command creates or changes the decoy.
-Otherwise it stays _exposed_.
+_test-a-program.md_ in hardshim's documentation directory walks through an
+example.
 
-A report gives the source line, the last calls on the name, who could interfere,
-and the safe idiom in that language. Repeats of one line are one finding.
+# OPTIONS
+
+*--prove*
+	Run the command again for each finding and undecided call, with a symlink to
+	a decoy planted at the name. *Each run has all the command's effects, so give
+	it scratch data.* Its input is /dev/null. See PROVING.
+
+*--reset* _command_
+	Run this shell command, unwatched, before each of those runs, to restore the
+	state. It implies *--prove*. If it fails, the test ends with status 2.
+
+*--guard*
+	Prove under libraceguard-lite.so in mode *deny*; otherwise that guard is off.
+	Findings are listed, but only a write through the link counts. Root gives the
+	link to uid 65534, as an attacker would own it. Other users cannot, so they
+	test only a check followed by a create, in strict mode outside world-writable
+	folders. A child that drops the guard from its environment runs without it.
+
+*--scratch* _folder_
+	Apply the rule *private-check* in this folder and below it.
+
+*--exposed-only*
+	Leave out the rule *private-check*.
+
+*--baseline* _file_
+	Neither count nor prove the findings of _file_, an earlier report of *--json*
+	or *--sarif*. They are recognised by rule, source file, program and the text
+	of the line. Where no line is known, the file name serves, without the words
+	that look like numbers or random letters.
+
+*--json*, *--sarif*
+	Write the report as JSON or as SARIF 2.1.0, and nothing else, to stdout.
+	SARIF's levels are *error* for written, *warning* for exposed, and *note* for
+	*private-check* and *hard-link*. Its paths start at the top of the git
+	repository, or else at the working directory.
+
+*--dry-run*
+	Run once whatever else is given, and only list undecided calls: they do not
+	change the exit status.
+
+*--timeout* _seconds_
+	End each run after this long. The default is 60 with *--prove*, and otherwise
+	no limit.
+
+*--max-runs* _count_
+	Prove at most this many names, each in up to three runs. The default is 50.
+
+# EXIT STATUS
+
+*0*
+	The command succeeded, all its processes were watched, and there is no
+	finding. With *--guard*, nothing was written through a link.
+
+*1*
+	There is a finding. With *--guard*, something was written through a link.
+
+*2*
+	An error, or no finding in an incomplete test. The message gives the cause:
+	the command failed or timed out; a call is undecided or could not be proved;
+	processes outlived the command; or a program could not be watched, because it
+	is static, set-id, built for musl, written in Go, or in a sandbox or chroot.
 
 # RULES
 
 A _shared_ folder is one that other accounts can write. A group that holds only
-the folder's owner does not count, nor does a folder behind a private one.
+the folder's owner does not count, nor does a folder inside a private one.
 
 *shared-write*
-	A create without *O_EXCL*, a write, or a change of mode or owner, at a name in
-	a shared folder. In a sticky one, a file that the run has made is safe until
-	it is given away.
-
-*adopted-folder*
-	A folder in a sticky shared one is used whoever made it: by *mkdir -p*, or
-	after *mkdir* failed or was skipped.
-
-*swappable-change*
-	A change follows a name that another account can replace. That includes the
-	way to the working directory or to a directory descriptor.
-
-*privileged-read*
-	Root reads or runs a file by such a name.
+	A create without *O_EXCL*, a write, a *cp*(1), or a change of mode or owner,
+	at a name in a shared folder. In a sticky folder, a file that the run has made
+	is safe until it is given away.
 
 *shared-read*
 	A read, lock or connect at a name in a world-writable folder, also if nothing
 	is there. A socket that the run has bound is safe only under a random or
 	numbered name.
 
+*adopted-folder*
+	A folder in a sticky shared one is used whoever made it: by *mkdir -p*, or
+	after *mkdir* failed or was skipped.
+
+*adopted-file*
+	A file in a world-writable folder is made only if it is missing, as a cache
+	is. However safely it is made, another account's file would be used instead.
+
+*swappable-change*
+	A change follows a name that another account can replace. That includes the
+	path to the working directory or to a directory descriptor.
+
+*privileged-read*
+	Root reads or runs a file by such a name. Only the first read of each file is
+	reported, and none by *cmp*, *wc*, *grep -q* or a checksum tool.
+
 *readable-data*
-	A world-readable file is left in a folder that the command made in a shared
-	one, or is left in a shared folder by a process that read a private file. A
-	*chmod* shows that this is meant.
+	Private data is world-readable in a shared folder, if only for a while. Data
+	counts as private if its writer has read a private file, if it is in a
+	temporary file of Java's, or if it is left behind in a folder that the command
+	made. A *chmod* that opens it to others shows that this is meant.
 
 *private-check*
-	A name is found missing and then created without *O_EXCL*, in a folder that
-	was there before and that nobody else can write. A test's scratch folder may
-	stand for a shared one, so this counts, but it ranks last. *make*(1) and
-	*cc -c* do it all the time.
+	A name is found missing and then created without *O_EXCL*, in a private folder
+	that you handed to the command: as an argument other than ".", as *TMPDIR* or
+	by *--scratch*. In real use that folder may be /tmp.
 
-A *mkdir*, *mkfifo* or exclusive create in a shared folder is a candidate too, since one
-run cannot show what happens when it fails. It is a finding only if the command
-goes on to use what it finds there, as *cp*(1) does. For this the link is also
-planted before the first and last check of the name.
+*hard-link*
+	Root changes the mode or owner of a file in another account's folder, as
+	*chown -R* does. That is safe unless *fs.protected_hardlinks* is 0, so this is
+	only a note, and does not change the exit status.
 
-The working directory, and names in arguments or variables, are the user's
-choice: they may be read, and folders among them used. A private folder among
-them hides no shared one inside it.
+The working directory, and names in arguments or variables, are your choice: they
+may be read, and folders among them used. A program may also use an entry of its
+own in a sticky folder after testing it with *lstat*(2) or *O_NOFOLLOW*.
 
-# WHAT IS PLANTED
+# PROVING
 
-No entry is ever replaced, so a fixed name that the first run leaves behind
-cannot take a link. As soon as the decoy has changed, it takes the link's place,
-and the command goes on with its own data. The link is never renamed.
+Just before the call, or before the program's check of the name, a symlink to a
+private file or folder is planted. The finding becomes _written_ if the command
+changes this decoy. The decoy then takes the link's place, and the command goes on
+with its own data. If the command reads the decoy or moves the link in place of its
+own file, that is a finding too; at a read, the run is stopped.
 
-A link makes *mkdir* or an exclusive create fail, as the guard makes a write
-fail. *A script that ignores such an error can then lose its own data.* If the
-replays have left an output missing, one last run with nothing planted makes it
-again.
+The link makes *mkdir* or an exclusive create fail, as the guard makes a write
+fail. *A script that ignores such an error can then lose its own data.* If an
+output is missing afterwards, one last run with nothing planted makes it again.
 
-Nothing is planted in a private folder that the command made itself, or in a
-system directory (such as /etc, /usr or /var) that only root can write.
+No entry is ever replaced. So a finding at a fixed name that the first run leaves
+behind gets no further run, unless *--reset* removes it. For an undecided call, what
+was left serves as the planted entry.
 
 The decoy lies in a folder hardshim-race.\*, in /tmp or, on another mount, beside
-the link. Both are removed after each run, and when *hardshim* is interrupted or
-killed. Only SIGKILL to both its processes leaves them behind. Processes that
-outlive the command by two seconds are killed.
-
-# OPTIONS
-
-*--guard*
-	Run under libraceguard-lite.so in mode *deny*; otherwise that guard is off.
-	Findings are listed, but only a write-through counts. Root gives the link to
-	uid 65534, as an attacker's would be foreign. Other users cannot, so they
-	replay only a check and then a create, in strict mode outside world-writable
-	folders.
-
-*--exposed-only*
-	Leave out the rule *private-check*.
-
-*--baseline* _file_
-	Neither count nor replay the findings of _file_, an earlier report of *--json*
-	or *--sarif*. They are recognised by rule, source file, program and the text
-	of the line. Where no line is known, the name serves, without its words that
-	have a digit or a capital.
-
-*--json*, *--sarif*
-	Write the report as JSON or as SARIF 2.1.0, and nothing else, to stdout.
-	SARIF's levels are *error* for written, *warning* for exposed and *note* for
-	*private-check*.
-
-*--dry-run*
-	Run the command once and plant nothing. A candidate that needs a replay to
-	become a finding is only listed.
-
-*--timeout* _seconds_
-	End each run after this long. The default is 60.
-
-*--max-runs* _count_
-	Try at most this many candidates, each in up to three runs. The default is 50.
-
-# EXIT STATUS
-
-*0*
-	No finding; with *--guard*, nothing was written through.
-
-*1*
-	At least one finding; with *--guard*, at least one write-through.
-
-*2*
-	An error, or no finding in an incomplete test: a preload cannot reach the
-	command (static, set-id, musl, Go) or never loaded; a candidate was not
-	tested; or the first run timed out, crashed, or failed with no candidate.
+the link. Both are removed after each run, and when *hardshim* is interrupted. Only
+SIGKILL to both its processes leaves them behind.
 
 # JSON
 
@@ -142,8 +162,8 @@ outlive the command by two seconds are killed.
 	1; whether *--guard* was given; how often the command ran.
 
 *result*, *incomplete*
-	*race* (something was written through), *exposed*, *no-race*, *listed* or
-	*incomplete*; and what was missed, or null.
+	*race* (something was written through), *exposed*, *no-race*, *listed* (with
+	*--dry-run*) or *incomplete*; and what was missed, or null.
 
 *left_children*
 	Whether processes of the first run had to be killed.
@@ -155,30 +175,35 @@ outlive the command by two seconds are killed.
 	(its candidate's outcome, or null), *fingerprint* and *known* (to the
 	baseline).
 
+*notes*
+	The same for *hard-link*, with the status *note*.
+
 *candidates*
-	Each has *path* (in the first run), *planted* (in its own run, or null),
-	*exposed* (whether others can write the directory), *function*, *executable*
-	and *backtrace* (the last check, or else the call), and *outcome*: *written*,
-	*safe*, *listed*, *not-reached*, *not-planted*, *timed-out* or *over-limit*.
+	The findings and undecided calls that *--prove* can test. Each has *path* (in
+	the first run), *planted* (in its own run, or null), *exposed* (whether others
+	can write the directory), *function*, *executable* and *backtrace* (the last
+	check, or else the call), and *outcome*: *written*, *read*, *safe*, *listed*,
+	*not-reached*, *not-planted*, *timed-out* or *over-limit*.
 
 # LIMITS
 
 - Only the code that this run takes is tested, with this input. An unpacker that
   follows a hostile archive's link shows nothing on an honest one. A script that
   reads a shared name only if it exists shows nothing while it is missing.
-- Tests of owner and type after *fstat*(2) are not seen, so a careful program can
-  be reported. Put it in the baseline.
-- Programs that are static, set-id or in another root, or that clear their
-  environment, are not watched. Nor are raw system calls, and the files that
-  libc opens by itself, as for *dlopen*(3) and *shm_open*(3).
+- What a program does with the result of *lstat*(2) or *fstat*(2) is not seen. A
+  careless *lstat* can hide a finding, and a careful *fstat* can be reported.
+- Raw system calls of a watched program are not seen, nor are the files that libc
+  opens by itself, as for *dlopen*(3) and *shm_open*(3).
+- Processes that outlive the command are killed after two seconds without a file
+  call, or after a minute.
 - The planted entry is always a link. A program that refuses a link but would
   adopt another account's real folder passes.
 - Names that vary are recognised by directory, punctuation, common words and
   order, so parallel jobs with names of one shape may swap places between runs.
-- C needs local debug information for a line. Scripts need bash, Perl, or 64-bit
-  CPython 3.8 to 3.14 with the GIL. For dash only the file is known, and bash
-  miscounts inside a *$( )* of several lines. A program
-  with no line of its own is blamed on the script that started it.
+- Lines are known for C with local debug information, bash, Perl, Ruby, Java,
+  synchronous calls in Node 18 and 20, and 64-bit CPython 3.8 to 3.14 with the GIL.
+  For dash, Node 26 and other interpreters only the file is known, and bash miscounts inside a *$( )*
+  of several lines. Other programs are blamed on the script that started them.
 - Where a file system keeps no time of birth, an old file that changes during
   the run counts as the command's own.
 

@@ -21,7 +21,11 @@ nothing in a set-id program. *hardshim-race*(1) drives it.
 	name, shuts down the sending side, and goes on when the peer closes.
 
 *MKTEMP_DOCTORED_MATCH*
-	Also stops when a probe finds a name missing that matches this glob.
+	Also stops when *stat*(2) or *access*(2) finds a name missing that matches this
+	glob.
+
+*MKTEMP_DOCTORED_USE*
+	Also stops before a call opens, creates or changes a name that matches this glob.
 
 # SEE ALSO
 

@@ -68,6 +68,7 @@ EXPOSED = [
     ),
     ("swappable-change", "exposed", f"setfacl -m u:{STRANGER}:rwx home; chmod 600 home/file"),
     ("privileged-read", "exposed", "cat theirs/file"),
+    ("privileged-read", "exposed", "grep -i text theirs/file"),
     ("privileged-read", "exposed", python('os.open("theirs/sub/file", os.O_NOFOLLOW)')),
     ("shared-read", "exposed", "cat tmp/old"),
     ("shared-read", "exposed", "cat tmp/settings || :"),
@@ -115,6 +116,8 @@ SAFE = [
     'cd "$(mktemp -d)"; : > f; rm f; [ -e f ] || : > f',
     "mkdir tmp/$$ && tar -c home/file | tar -x -C tmp/$$",
     python(f"n = tempfile.mktemp(); {SERVE}"),
+    "grep -qi text theirs/file; cmp theirs/file home/file; md5sum theirs/file",
+    """ruby -rtempfile -e 'Tempfile.new.write(1); Dir.mktmpdir { File.write(_1 + "/f", 1) }'""",
     "echo x > closed/open/f",
     "ls -R theirs tmp; rm -rf theirs/sub; chown -h 0 theirs/file",
     "seq 100000 | sort -S 64k > /dev/null; echo > /dev/stderr",
@@ -207,6 +210,11 @@ def test_what_one_run_decides(stage, status, script):
     assert done.returncode == status, done.stdout
     assert ("add --prove" in done.stderr) == (status == 2)
     assert (stage / "runs").read_text() == "\n"
+
+
+def test_roots_reads_of_one_file_are_one_finding(stage):
+    script = "cat theirs/file; head theirs/file; tail theirs/sub/file"
+    assert race(stage, script) == (1, [("privileged-read", "exposed")] * 2)
 
 
 def test_a_dry_run_only_lists_what_is_undecided(stage):
