@@ -110,10 +110,11 @@ the folder's owner does not count, nor does a folder inside a private one.
 
 *swappable-change*
 	A change follows a name that another account can replace. That includes the
-	path to the working directory or to a directory descriptor.
+	path to the working directory or to a directory descriptor. A change of times
+	and an *rmdir*(2) do not count.
 
 *privileged-read*
-	Root reads or runs a file by such a name. Only the first read of each file is
+	Root reads or runs an existing file by such a name. Only the first read of each file is
 	reported, and none by *cmp*, *wc*, *grep -q* or a checksum tool.
 
 *readable-data*

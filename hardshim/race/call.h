@@ -21,6 +21,7 @@ struct file_call {
     const char *name;
     const char *shape; /* the name without its letters and digits, to find the call in a replay */
     bool existed;      /* there was an entry at the name */
+    bool is_swappable; /* another account could have replaced the name, or a directory above */
     bool misses;       /* it finds the name free, and leaves it so */
     bool creates;      /* the name is ours afterwards */
     const struct file_call *earlier; /* on the same name */

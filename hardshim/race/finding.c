@@ -6,6 +6,7 @@
 #include "hardshim/race/table.h"
 #include "hardshim/util/cli.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -57,14 +58,17 @@ static const char *key_of(const struct finding *finding)
     return key;
 }
 
-/* One process of a compiled program, such as tar, repeats the same call on unrelated names. */
+/* One process of a compiled program, such as tar, repeats the same call on unrelated names. So do
+ * the children of find and xargs. */
 static const char *loop_key_of(const struct finding *finding)
 {
     static char key[128];
     const struct file_call *call = finding->call;
     if (finding->site.is_exact || is_shell(call->executable) || is_interpreter(call->executable))
         return key_of(finding);
-    snprintf(key, sizeof key, "%d %d %.*s", finding->rule, call->pid,
+    pid_t parent = parent_of(call->pid);
+    bool is_for_each = fnmatch("@(find|xargs)", basename(executable_of(parent)), FNM_EXTMATCH) == 0;
+    snprintf(key, sizeof key, "%d %d %.*s", finding->rule, is_for_each ? parent : call->pid,
              (int)strcspn(call->frames, " "), call->frames);
     return key;
 }

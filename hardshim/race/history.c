@@ -39,6 +39,7 @@ const struct file_call *history_keep(const struct file_call *call, const struct 
         *texts[i] = interned(*texts[i]);
     static size_t count;
     kept->number = ++count;
+    kept->is_swappable = target->ancestor.who || (target->last.who && !target->last.is_own);
     kept->existed = target->exists;
     kept->name = interned(target->name);
     kept->shape = shape_of(target);

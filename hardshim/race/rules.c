@@ -9,12 +9,12 @@
 #include "hardshim/race/folders.h"
 #include "hardshim/race/history.h"
 #include "hardshim/race/inputs.h"
+#include "hardshim/race/privileged_read.h"
 #include "hardshim/race/readable.h"
 #include "hardshim/race/table.h"
 #include "hardshim/util/cli.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -42,36 +42,13 @@ static void report(enum rule rule, const struct file_call *call, const struct ta
         finding_add(rule, call, weakness, true);
 }
 
-/* Such a program passes on nothing of what it reads. */
-static bool only_gives_verdict(const struct file_call *call)
-{
-    const char *program = basename(call->executable);
-    if (strcmp(program, "grep") != 0)
-        return fnmatch("@(cmp|wc|*sum)", program, FNM_EXTMATCH) == 0;
-    for (const char *word = arguments_of(call->pid); *word; word += strlen(word) + 1)
-        if (fnmatch("@(--quiet|-*([a-zA-Z])[qclL]*([a-zA-Z]))", word, FNM_EXTMATCH) == 0)
-            return true;
-    return false;
-}
-
-/* One fix covers all of root's reads of a file, so only the first is reported. */
-static void judge_privileged_read(const struct file_call *call, struct weakness weakness)
-{
-    static struct table by_name;
-    struct finding *first = table_get(&by_name, call->name);
-    if (first)
-        first->repeats++;
-    else if (!only_gives_verdict(call))
-        table_set(&by_name, call->name, finding_add(RULE_PRIVILEGED_READ, call, weakness, true));
-}
-
 static void judge_read(const struct file_call *call, const struct target *target,
                        struct weakness weakness)
 {
     if (weakness.by_all && !named_by_user(weakness.name))
         report(RULE_SHARED_READ, call, target, weakness);
-    else if (call->uid == 0 && !weakness.is_own && (target->exists || !weakness.by_all))
-        judge_privileged_read(call, weakness);
+    else if (call->uid == 0 && !weakness.is_own && target->exists)
+        privileged_read_note(call, weakness);
 }
 
 static const char *handle_key(const struct file_call *call, const char *directory)
@@ -244,6 +221,12 @@ static bool is_worth_keeping(const struct file_call *call, const struct target *
     return call_changes(call);
 }
 
+/* Through a link, these can only change a file's times or remove an empty folder. */
+static bool is_harmless(const struct file_call *call)
+{
+    return strstr(call->function, "utime") || strcmp(call->function, "rmdir") == 0;
+}
+
 static void judge_use(const struct file_call *call, const struct target *target)
 {
     struct weakness ancestor = swappable_ancestor(call, target);
@@ -280,7 +263,7 @@ enum answer rules_apply(const struct file_call *received)
     if (!is_worth_keeping(received, &target))
         return ANSWER_GO_ON;
     const struct file_call *call = history_keep(received, &target);
-    if (!call_is_check(call))
+    if (!call_is_check(call) && !is_harmless(call))
         judge_use(call, &target);
     if (call->creates)
         table_set(&last_creates, pid_key(call->pid), call);

@@ -118,6 +118,7 @@ SAFE = [
     python(f"n = tempfile.mktemp(); {SERVE}"),
     "grep -qi text theirs/file; cmp theirs/file home/file; md5sum theirs/file",
     """ruby -rtempfile -e 'Tempfile.new.write(1); Dir.mktmpdir { File.write(_1 + "/f", 1) }'""",
+    "cat theirs/missing; rmdir theirs/sub/missing; touch -c theirs/file",
     "echo x > closed/open/f",
     "ls -R theirs tmp; rm -rf theirs/sub; chown -h 0 theirs/file",
     "seq 100000 | sort -S 64k > /dev/null; echo > /dev/stderr",
@@ -215,6 +216,14 @@ def test_what_one_run_decides(stage, status, script):
 def test_roots_reads_of_one_file_are_one_finding(stage):
     script = "cat theirs/file; head theirs/file; tail theirs/sub/file"
     assert race(stage, script) == (1, [("privileged-read", "exposed")] * 2)
+
+
+@pytest.mark.parametrize(
+    "script", ["find theirs -type f -exec chmod 600 {} ';'", "echo > theirs/new; cat theirs/new"]
+)
+def test_one_cause_is_one_finding(stage, script):
+    (stage / "theirs/other").touch()
+    assert [rule for rule, _ in race(stage, script)[1]] == ["swappable-change"]
 
 
 def test_a_dry_run_only_lists_what_is_undecided(stage):
