@@ -41,12 +41,13 @@ static const char *const switching_calls[] = {"mysql_real_connect_start", "mysql
 #define BOOST_TYPE_NAME "N5boost7context6detail13forced_unwindE"
 extern void __gxx_personality_v0(void) __attribute__((weak, visibility("default")));
 
-static const struct link_map *our_object;
+static const struct link_map *our_object, *libc_object;
 static uintptr_t loader_base;
 
 void runtimes_start(void)
 {
     our_object = object_of_ours();
+    libc_object = object_named(LIBC_NAME);
     loader_base = getauxval(AT_BASE);
 }
 
@@ -81,17 +82,16 @@ static bool any_object_imports(const struct link_map *object, const char *const 
 }
 
 /* A child of such a program dies of a missed frame without telling us, so none may be missed. Julia
- * is one, and can keep its tasks' frames in the heap. glibc and libraf have the function too. */
+ * is one, and can keep its tasks' frames in the heap. Another copy of libraf does not count. */
 static bool handles_failed_checks(const struct symbols *symbols)
 {
-    return symbol_find(symbols, "__stack_chk_fail") && !symbol_find(symbols, "raf_fork") &&
-           !symbol_find(symbols, "gnu_get_libc_version");
+    return symbol_find(symbols, "__stack_chk_fail") && !symbol_find(symbols, "raf_fork");
 }
 
 static bool needs_memory_scan(const struct link_map *object, const struct link_map *program)
 {
     struct symbols symbols;
-    if (!symbols_of(object, &symbols))
+    if (object == our_object || object == libc_object || !symbols_of(object, &symbols))
         return false;
     if (handles_failed_checks(&symbols))
         return true;
