@@ -230,6 +230,10 @@ static bool undo(const struct store *store, struct slot *slot, unsigned flags,
         slot_keep(store, slot, "the displaced tree");
     else
         close_fd(slot->fd);
+    if (swap.is_swapped && pristine && !swap.force)
+        tell("the undone tree is in %s; the next run keeps only the files that the commit added "
+             "or changed, and hardshim txn --clean deletes them",
+             SHOWN(slot_tree_path(store, slot).text));
     return ok;
 }
 

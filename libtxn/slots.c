@@ -3,9 +3,9 @@
 #include "libtxn/descriptors.h"
 #include "libtxn/manifest.h"
 #include "libtxn/message.h"
+#include "libtxn/processes.h"
 #include "libtxn/prune.h"
 #include "libtxn/remove.h"
-#include "libtxn/users.h"
 #include "libtxn/validate.h"
 
 #include <errno.h>
@@ -207,20 +207,30 @@ bool slot_is_unchanged(const struct store *store, const struct slot *slot, const
     return unchanged;
 }
 
-static struct users users_in(const struct store *store, const struct slot *slot)
+static struct process_list processes_in(const struct store *store, const struct slot *slot)
 {
     int tree = slot_open_tree(slot);
-    struct users users = users_of(tree, slot_tree_path(store, slot).text);
+    struct process_list users = processes_using(tree, slot_tree_path(store, slot).text);
     close_fd(tree);
     return users;
 }
 
-bool slot_report_users(const struct store *store, const struct slot *slot)
+bool slot_report_if_in_use(const struct store *store, const struct slot *slot)
 {
-    struct users users = users_in(store, slot);
-    if (*users.text)
-        tell("an earlier tree of %s is still in use by %s", SHOWN(store->target_path), users.text);
-    return *users.text;
+    struct process_list list = processes_in(store, slot);
+    if (*list.text)
+        tell("an earlier tree of %s is still in use by %s", SHOWN(store->target_path), list.text);
+    return *list.text;
+}
+
+bool slot_report_orphans(const struct store *store, const struct slot *slot)
+{
+    struct process_list list = processes_with_view(slot->fd, TREE, store->target_path);
+    if (*list.text)
+        tell("an interrupted transaction on %s has left %s running; nothing can be committed or "
+             "undone until they end",
+             SHOWN(store->target_path), list.text);
+    return *list.text;
 }
 
 /* If the rename fails, the tree stays where it is. */
@@ -235,7 +245,7 @@ static void hold(const struct store *store, struct slot *slot)
 void slot_retire(const struct store *store, struct slot *slot)
 {
     int saved = errno;
-    bool is_used = slot_report_users(store, slot);
+    bool is_used = slot_report_if_in_use(store, slot);
     const char *manifest = NULL;
     if (slot_holds(slot, BEFORE))
         manifest = BEFORE;
@@ -272,12 +282,12 @@ static void tidy(const struct store *store, struct slot *slot, void *unused)
     (void)unused;
     bool abandoned = slot_is(slot, WORK) && flock(slot->fd, LOCK_EX | LOCK_NB) == 0;
     bool undone = strcmp(slot->name, PREVIOUS) == 0 && slot_holds(slot, AFTER);
-    bool now_unused = slot_is(slot, HELD) && !*users_in(store, slot).text;
+    bool now_unused = slot_is(slot, HELD) && !*processes_in(store, slot).text;
     if (slot_is(slot, TRASH))
         finish_deleting(store, slot);
     else if (abandoned && slot_holds(slot, BEFORE))
         slot_make_previous(store, slot);
-    else if (abandoned && !slot_report_users(store, slot))
+    else if (abandoned && !slot_report_orphans(store, slot) && !slot_report_if_in_use(store, slot))
         slot_keep_changes(store, slot, "an interrupted transaction");
     else if (undone || now_unused)
         slot_retire(store, slot);

@@ -43,7 +43,11 @@ struct slot slot_open(const struct store *store, const char *name);
 bool slot_is(const struct slot *slot, const char *prefix);
 
 /* Whether other processes use TREE. If so, a message names them. */
-bool slot_report_users(const struct store *store, const struct slot *slot);
+bool slot_report_if_in_use(const struct store *store, const struct slot *slot);
+
+/* For a work slot that has no supervisor: whether processes of its command still see TREE at the
+ * target's path. If so, a message names them. */
+bool slot_report_orphans(const struct store *store, const struct slot *slot);
 
 /* Opens the slot's TREE, or returns -1. */
 int slot_open_tree(const struct slot *slot);

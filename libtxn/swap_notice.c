@@ -34,8 +34,9 @@ struct notice {
     bool answered;
 };
 
-/* A transaction that has ended, or ends meanwhile, has no view. */
-static bool notify(const struct slot *other, const char *incoming)
+/* Returns whether the other transaction is ready for the swap. If its supervisor has gone, it is
+ * ready only if its command has gone too. */
+static bool notify(const struct store *store, const struct slot *other, const char *incoming)
 {
     static const struct timeval timeout = {.tv_sec = TIMEOUT_SECONDS};
     struct sockaddr_un address = address_in(other);
@@ -46,18 +47,19 @@ static bool notify(const struct slot *other, const char *incoming)
                     send(fd, incoming, strlen(incoming), MSG_NOSIGNAL) > 0 &&
                     TEMP_FAILURE_RETRY(recv(fd, &(char){0}, 1, 0)) >= 0;
     close_fd(fd);
-    return answered || errno == ENOENT || errno == ECONNREFUSED || errno == ECONNRESET ||
-           errno == EPIPE;
+    if (answered || errno == ENOENT || errno == ECONNRESET || errno == EPIPE)
+        return true;
+    if (errno == ECONNREFUSED)
+        return !slot_report_orphans(store, other);
+    return fail(errno, "another transaction on %s does not answer; it may be stopped",
+                SHOWN(store->target_path));
 }
 
 static void notify_slot(const struct store *store, struct slot *slot, void *context)
 {
     struct notice *notice = context;
-    if (slot_is(slot, WORK) && strcmp(slot->name, notice->incoming) != 0 &&
-        !notify(slot, notice->incoming))
-        notice->answered =
-            fail(errno, "another transaction on %s does not answer; it may be stopped",
-                 SHOWN(store->target_path));
+    if (slot_is(slot, WORK) && strcmp(slot->name, notice->incoming) != 0)
+        notice->answered &= notify(store, slot, notice->incoming);
     close_fd(slot->fd);
 }
 

@@ -12,5 +12,5 @@
  * or for the end. Returns a listening SOCK_SEQPACKET socket, or -1 with errno. */
 int swap_notice_listen(const struct slot *own);
 
-/* Needs the store's lock. Returns false, with a message, if a transaction does not answer. */
+/* Needs the store's lock. Returns false, with a message, if a command would lose its view. */
 bool swap_notice_send(const struct store *store, const struct slot *incoming);

@@ -126,7 +126,9 @@ A commit replaces every file:
   it was written to; you are told of both. Only root sees other users' processes, and
   nobody those outside the PID namespace.
 - A large tree is deleted by a background process, so its space comes back a little later.
-  If that process is killed, the next run does the rest. *--clean* waits for it.
+  If that process is killed, the next run does the rest. Until it is done, the file system
+  cannot be unmounted, and a transaction on a directory above _dir_ has a conflict.
+  *--clean* waits for it.
 - The commit flushes the whole file system. It relies on a journalling or copy-on-write
   one, and on a disk that honours flushes.
 
@@ -150,8 +152,8 @@ The private copy is a mount, and no jail:
   or by another user, is such a rename.
 - A command with mount namespaces of its own, such as a jail, is killed when another
   transaction on _dir_ is about to commit.
-- If both of *hardshim*'s processes get SIGKILL, the command's children live on, and see
-  the real _dir_ after the next commit.
+- If both of *hardshim*'s processes get SIGKILL, the command's children live on in the
+  copy. Until they end, a commit or undo on _dir_ fails with status 75 and names them.
 
 # ENVIRONMENT
 

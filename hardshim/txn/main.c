@@ -12,7 +12,7 @@
 #include "hardshim/util/input.h"
 #include "hardshim/util/path.h"
 #include "libtxn/descriptors.h"
-#include "libtxn/users.h"
+#include "libtxn/processes.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -113,7 +113,7 @@ static const char *note_on_working_directories(const char *directory)
     char path[PATH_MAX], here[PATH_MAX];
     if (!realpath(directory, path))
         return NULL;
-    struct users others = users_working_in(path);
+    struct process_list others = processes_working_in(path);
     if (!*others.text && !(getcwd(here, sizeof here) && path_is_under(here, path)))
         return NULL;
     return format(

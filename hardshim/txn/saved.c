@@ -81,7 +81,7 @@ static void delete_kept(const struct store *store, struct slot *slot, void *unus
     (void)unused;
     enum kind kind = kind_of(slot);
     bool cannot_be_checked = kind == OLD && !slot_holds(slot, BEFORE) && !slot_holds(slot, AFTER);
-    if ((kind == KEPT_TREE || cannot_be_checked) && !slot_report_users(store, slot))
+    if ((kind == KEPT_TREE || cannot_be_checked) && !slot_report_if_in_use(store, slot))
         slot_delete(store, slot);
     else
         close_fd(slot->fd);

@@ -22,8 +22,8 @@ static const int aborting[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFS
 
 static sigset_t original_mask;
 static int signals, first_signal;
-static int channel =
-    -1; /* between us and the supervisor: signals go down, and the status comes up */
+/* A socket that takes signals to the supervisor, and brings the command's status back. */
+static int channel = -1;
 
 /* One that the caller ignores, as nohup does, stays ignored. */
 void signals_hold(void)
@@ -118,7 +118,7 @@ static bool reap(pid_t *command, int *status)
 static int watch(const struct txn *txn, pid_t command, int listener, int children)
 {
     int status = CANNOT_START, number;
-    for (int grace = GRACE_MS; reap(&command, &status);) {
+    for (int64_t deadline = 0; reap(&command, &status);) {
         struct pollfd ready[] = {
             {channel, POLLIN, 0}, {listener, POLLIN, 0}, {children, POLLIN, 0}};
         poll(ready, 3, WATCH_MS);
@@ -131,7 +131,9 @@ static int watch(const struct txn *txn, pid_t command, int listener, int childre
         (void)!read(children, &(struct signalfd_siginfo){0}, sizeof(struct signalfd_siginfo));
         if (!view_is_intact(txn))
             return VIEW_LOST;
-        if (!command && !ready[2].revents && (grace -= WATCH_MS) <= 0) {
+        if (!command && !deadline)
+            deadline = now_ms() + GRACE_MS;
+        if (deadline && now_ms() >= deadline && reap(&command, &status)) {
             say("killing the processes that the command has left running");
             status = status ? status : LEFT_RUNNING;
             break;
@@ -156,6 +158,9 @@ __attribute__((noreturn)) static void become_supervisor(const struct txn *txn, c
     input_adopt();
     view_enter(txn);
     pid_t child = spawn(txn, command);
+    /* A SIGKILL for the whole job, or for every "hardshim", must leave us to kill the rest. */
+    setsid();
+    prctl(PR_SET_NAME, "txn-supervisor");
     store_unlock(&txn->store);
     int status = watch(txn, child, listener, children);
     kill_descendants();

@@ -1,6 +1,7 @@
 """An abort or an undo keeps what the command put into the tree, and no more."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -49,7 +50,8 @@ def test_a_conflict_keeps_it(site):
 def test_an_undo_keeps_it(site):
     site.sh("echo only > upload")
     site.txn(MOVE_IN)
-    site.undo()
+    named = site.undo().stderr.split(" is in ")[1].split(";")[0]
+    assert texts(Path(named)) == OLD | MOVED
     assert texts(kept_tree(site.txn("true").stderr)) == MOVED
 
 

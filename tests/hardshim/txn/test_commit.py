@@ -7,7 +7,7 @@ import struct
 
 import pytest
 
-from support.servers import descendants
+from support.servers import descendants, wait_until
 from support.txn import SWAP, describe, finish, kept_tree, texts
 
 OLD = {"a": "old\n", "sub/b": "old\n"}
@@ -128,13 +128,50 @@ def test_the_command_ends_if_its_supervisor_is_killed(site):
         os.close(ended)
 
 
+def test_a_child_that_keeps_making_orphans_is_killed_too(site):
+    site.txn("(while :; do (true &); sleep 0.005; done) & echo new > dir/a", status=74)
+
+
+def test_a_kill_of_the_whole_job_leaves_no_process(site):
+    script = "setsid sh -c 'echo $$; exec sleep 600' & wait"
+    with site.start(site.argv(script), start_new_session=True) as txn:
+        daemon = os.pidfd_open(int(txn.stdout.readline()))
+        supervisor = descendants(txn.pid)[0]
+        wait_until(lambda: os.getsid(supervisor) == supervisor, "the supervisor to detach")
+        os.killpg(txn.pid, signal.SIGKILL)
+        assert select.select([daemon], [], [], 60)[0]
+        os.close(daemon)
+
+
+def test_a_child_that_outlives_both_processes_never_sees_the_real_directory(any_site):
+    site = any_site
+    site.sh("mkfifo go")
+    with site.paused("(read -r _ < go; echo late > dir/a) & true") as txn:
+        supervisor = descendants(txn.pid)[0]
+        ended = os.pidfd_open(supervisor)
+        txn.send_signal(signal.SIGSTOP)
+        os.kill(supervisor, signal.SIGKILL)
+        assert select.select([ended], [], [], 60)[0]
+        os.close(ended)
+        txn.kill()
+        txn.wait()
+        try:
+            assert "has left pid" in site.txn(UPDATE, status=75).stderr
+        finally:
+            site.sh("echo > go")
+        txn.communicate()
+    assert texts(site.dir) == OLD
+    site.txn(UPDATE)
+    assert (texts(site.dir), site.aborted()) == (NEW, [{"a": "late\n"}])
+
+
 def test_undo(any_site):
     before = describe(any_site.dir, inodes=True)
     assert "no commit" in any_site.undo(status=125).stderr
     any_site.txn(UPDATE)
     any_site.txn("echo lost > dir/a; false", status=1)
     any_site.txn("echo lost > dir/a", "--dry-run")
-    assert any_site.undo().stderr == ""
+    assert len(any_site.undo().stderr.splitlines()) == 1
     assert describe(any_site.dir, inodes=True) == before
     assert "no commit" in any_site.undo(status=125).stderr
     assert [kind for kind, _ in any_site.trees()] == ["kept"] * 3
@@ -189,7 +226,7 @@ def test_a_saved_tree_of_format_1_opens_and_a_later_one_is_kept(site, version):
     write_manifest(previous / "after", site.dir, version)
     assert site.trees() == [("undo", previous / "tree")] * (version == 1)
     if version == 1:
-        assert site.undo().stderr == ""
+        assert len(site.undo().stderr.splitlines()) == 1
         assert texts(site.dir) == OLD
         site.clean()
         assert site.slots() == []

@@ -38,7 +38,7 @@ def test_their_stores_list_undo_and_clean(site, earlier_build, public, then):
         site.sh("echo line > dir/log")
         site.undo("--force")
     elif then != "clean":
-        assert site.undo().stderr == ""
+        assert len(site.undo().stderr.splitlines()) == 1
     assert texts(site.dir)["a"] == ("new\n" if then == "clean" else "old\n")
     assert site.clean().stderr == ""
     assert sorted(os.listdir(site.home)) == [".git", "dir"]

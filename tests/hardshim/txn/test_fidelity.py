@@ -52,7 +52,7 @@ def assert_kept(site):
     assert (site.dir / "sparse").stat().st_blocks < 1000
     assert site.txn("true", "--dry-run").stdout == ""
     assert site.txn(SWAP).stderr == ""
-    assert site.undo().stderr == ""
+    assert len(site.undo().stderr.splitlines()) == 1
     assert describe(site.dir) == before
 
 

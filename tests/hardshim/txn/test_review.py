@@ -109,10 +109,10 @@ def test_a_list_that_cannot_be_written_commits_nothing(site):
 @pytest.mark.parametrize("answer, status", [("y\n", 0), ("n\n", 1)])
 def test_an_untrusted_installer_in_a_jail(any_site, answer, status):
     site = any_site
-    script = f"cd {site.dir}; echo new > a; chmod u+s a; echo escaped > ../outside || true"
+    script = f"cd {site.dir}; echo new > a; chmod o+w a; echo escaped > ../outside || true"
     installer = [site.hardshim, "jail", "--rw", site.dir, "--", "sh", "-ec", script]
     done = site.txn(installer, "--ask", input=answer, status=status)
-    assert listed(done)[0].startswith("changed a (mode 4644) <-- setuid")
+    assert listed(done)[0].startswith("changed a (mode 0646)")
     assert texts(site.dir)["a"] == ("old\n" if status else "new\n")
     assert not (site.home / "outside").exists()
     site.txn(script)

@@ -1,6 +1,6 @@
 /* Files are recognised by inode, since a process in a jail or container has other paths for them.
  */
-#include "libtxn/users.h"
+#include "libtxn/processes.h"
 
 #include "libtxn/descriptors.h"
 #include "libtxn/message.h"
@@ -95,20 +95,20 @@ static bool has_mapped(const struct files *files, int process)
     return found;
 }
 
-static void name(struct users *users, int count, const char *pid, int process)
+static void add_process(struct process_list *list, int count, const char *pid, int process)
 {
     char program[17] = "";
-    size_t used = strlen(users->text);
+    size_t used = strlen(list->text);
     int fd = openat(process, "comm", O_RDONLY | O_CLOEXEC);
     ssize_t length = read(fd, program, sizeof program - 1);
     close_fd(fd);
     if (length > 0)
         program[length - 1] = '\0';
     if (count <= MAX_NAMED)
-        snprintf(users->text + used, sizeof users->text - used, "%spid %.10s (%.70s)",
+        snprintf(list->text + used, sizeof list->text - used, "%spid %.10s (%.70s)",
                  used ? ", " : "", pid, SHOWN(program));
     else if (count == MAX_NAMED + 1)
-        snprintf(users->text + used, sizeof users->text - used, " and more");
+        snprintf(list->text + used, sizeof list->text - used, " and more");
 }
 
 /* Our own descriptors in the tree are those of this search. */
@@ -126,41 +126,64 @@ static bool works_below(int process, pid_t pid, const void *path)
            memcmp(directory, path, length) == 0 && strchr("/", directory[length]);
 }
 
-static struct users search(bool (*matches)(int process, pid_t pid, const void *what),
-                           const void *what)
+struct view {
+    struct files tree;
+    char link[sizeof "root" + PATH_MAX];
+};
+
+static bool has_view(int process, pid_t pid, const void *context)
 {
-    struct users users = {0};
+    const struct view *view = context;
+    (void)pid;
+    return leads_to(&view->tree, process, view->link);
+}
+
+static struct process_list search(bool (*matches)(int process, pid_t pid, const void *what),
+                                  const void *what)
+{
+    struct process_list list = {0};
     int count = 0;
     DIR *processes = opendir("/proc");
     if (!processes)
-        return users;
+        return list;
     for (const struct dirent *entry; (entry = next_entry(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (pid <= 0)
             continue;
         int process = openat(dirfd(processes), entry->d_name, O_PATH | O_CLOEXEC);
         if (matches(process, pid, what))
-            name(&users, ++count, entry->d_name, process);
+            add_process(&list, ++count, entry->d_name, process);
         close_fd(process);
     }
     closedir(processes);
-    return users;
+    return list;
 }
 
 /* If the tree cannot be read to its end, only its first part is searched for. */
-struct users users_of(int root, const char *path)
+struct process_list processes_using(int root, const char *path)
 {
     struct files files = {.visitor = {.label = path, .enter = gather}};
     tree_visit_quietly(root, ".", &files.visitor);
     if (!files.all)
-        return (struct users){0};
+        return (struct process_list){0};
     qsort(files.all, files.count, sizeof *files.all, compare);
-    struct users users = search(uses_files, &files);
+    struct process_list list = search(uses_files, &files);
     free(files.all);
-    return users;
+    return list;
 }
 
-struct users users_working_in(const char *path)
+struct process_list processes_working_in(const char *path)
 {
     return search(works_below, path);
+}
+
+struct process_list processes_with_view(int slot, const char *name, const char *path)
+{
+    struct statx status;
+    if (statx(slot, name, AT_SYMLINK_NOFOLLOW, STATX_INO, &status) != 0)
+        return (struct process_list){0};
+    struct file root = file_of(&status);
+    struct view view = {.tree = {.all = &root, .count = 1}};
+    snprintf(view.link, sizeof view.link, "root%s", path);
+    return search(has_view, &view);
 }
