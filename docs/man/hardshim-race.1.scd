@@ -194,7 +194,8 @@ SIGKILL to both its processes leaves them behind.
 - What a program does with the result of *lstat*(2) or *fstat*(2) is not seen. A
   careless *lstat* can hide a finding, and a careful *fstat* can be reported.
 - Raw system calls of a watched program are not seen, nor are the files that libc
-  opens by itself, as for *dlopen*(3) and *shm_open*(3).
+  opens by itself, as for *dlopen*(3) and *shm_open*(3). A child that AppArmor or
+  SELinux keeps from loading the library is neither watched nor named.
 - Processes that outlive the command are killed after two seconds without a file
   call, or after a minute.
 - The planted entry is always a link. A program that refuses a link but would

@@ -10,7 +10,7 @@
 
 #define JNI_VERSION_1_6 0x10006
 
-/* Places in JNI's tables of functions, which its specification fixes. */
+/* Indexes in JNI's tables of functions, which its specification fixes. */
 enum {
     GET_ENV = 6, /* in the table of the JavaVM; the others are in that of the JNIEnv */
     FIND_CLASS = 6,
