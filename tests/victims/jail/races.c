@@ -139,10 +139,13 @@ int main(int argc, char **argv)
         way->try();
     }
     pthread_t thread;
+    pid_t parent = getpid();
     if (way->flip != flip_component) {
         pthread_create(&thread, NULL, rival, (void *)way);
     } else if (fork() == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != parent)
+            _exit(0);
         rival((void *)way);
     }
     for (long tries = strtol(argv[2], NULL, 10); tries > 0; tries--)
