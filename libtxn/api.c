@@ -17,7 +17,7 @@ static struct running {
 } * all;
 static pthread_mutex_t all_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static int enter(void)
+static int begin_call(void)
 {
     int state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
@@ -25,14 +25,15 @@ static int enter(void)
     return state;
 }
 
-static int leave(int state, int result)
+static int end_call(int state, int result)
 {
     pthread_setcancelstate(state, NULL);
     return result;
 }
 
-/* The program may have closed the descriptor, and got its number back for another file. */
-static struct running *take(int fd)
+/* Removes a transaction from the list. The inode is compared too, since the program may have
+ * closed the descriptor, and got its number back for another file. */
+static struct running *take_from_list(int fd)
 {
     struct stat root;
     struct running *found = NULL;
@@ -60,15 +61,15 @@ static bool flags_are_known(unsigned flags)
 
 int txn_begin(const char *directory)
 {
-    int state = enter();
+    int state = begin_call();
     struct running *running = malloc(sizeof *running);
     if (!running) {
         fail(ENOMEM, "out of memory");
-        return leave(state, -1);
+        return end_call(state, -1);
     }
     if (!engine_begin(&running->txn, directory, 0, NULL)) {
         free(running);
-        return leave(state, -1);
+        return end_call(state, -1);
     }
     int fd = running->txn.tree;
     fstat(fd, &running->root);
@@ -76,18 +77,18 @@ int txn_begin(const char *directory)
     running->next = all;
     all = running;
     pthread_mutex_unlock(&all_lock);
-    return leave(state, fd);
+    return end_call(state, fd);
 }
 
 int txn_commit_with(int txn, unsigned flags)
 {
-    int state = enter();
+    int state = begin_call();
     if (!flags_are_known(flags))
-        return leave(state, -1);
-    struct running *running = take(txn);
+        return end_call(state, -1);
+    struct running *running = take_from_list(txn);
     bool ok = running && engine_commit(&running->txn, flags, NULL);
     free(running);
-    return leave(state, ok ? 0 : -1);
+    return end_call(state, ok ? 0 : -1);
 }
 
 int txn_commit(int txn)
@@ -97,21 +98,21 @@ int txn_commit(int txn)
 
 int txn_abort(int txn)
 {
-    int state = enter();
-    struct running *running = take(txn);
+    int state = begin_call();
+    struct running *running = take_from_list(txn);
     if (!running)
-        return leave(state, -1);
+        return end_call(state, -1);
     engine_abort(&running->txn);
     free(running);
-    return leave(state, 0);
+    return end_call(state, 0);
 }
 
 int txn_undo(const char *directory, unsigned flags)
 {
-    int state = enter();
+    int state = begin_call();
     if (!flags_are_known(flags) || !engine_undo(directory, flags, NULL))
-        return leave(state, -1);
-    return leave(state, 0);
+        return end_call(state, -1);
+    return end_call(state, 0);
 }
 
 const char *txn_message(void)

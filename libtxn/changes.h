@@ -18,5 +18,5 @@ typedef void change_hook(const struct change *change, void *context);
 /* Calls `found` for each change, in the order of the paths. Returns false with a message. */
 bool changes_list(const struct txn *txn, bool only_set_id, change_hook *found, void *context);
 
-/* Whether there is a change, or a directory has been given a time. It is true on failure. */
+/* Whether there is any change, even one that the list leaves out. It is true on failure. */
 bool changes_exist(const struct txn *txn);

@@ -47,7 +47,7 @@ static struct link_name link_name(const struct entry *entry)
     return name;
 }
 
-static bool advance(void *context, off_t bytes)
+static bool report_progress(void *context, off_t bytes)
 {
     struct copying *copying = context;
     copying->bytes += (uint64_t)bytes;
@@ -55,8 +55,8 @@ static bool advance(void *context, off_t bytes)
     return !copying->progress || copying->progress(copying->files, copying->bytes);
 }
 
-/* Only a socket that nobody has bound gives ECONNREFUSED. A stream server's gives a datagram socket
- * another error, and the server notices nothing. */
+/* We connect with a datagram socket, which a server never notices. Only a socket file that nobody
+ * has bound gives ECONNREFUSED; a stream server's gives EPROTOTYPE. */
 static bool socket_is_live(struct node node)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -69,7 +69,7 @@ static bool socket_is_live(struct node node)
     return !stale;
 }
 
-static bool check(const struct copying *copying, const struct entry *entry)
+static bool can_be_copied(const struct copying *copying, const struct entry *entry)
 {
     const struct statx *status = &entry->status;
     struct obstacle {
@@ -89,7 +89,7 @@ static bool check(const struct copying *copying, const struct entry *entry)
     else if (S_ISREG(status->stx_mode) && entry->node.fd < 0)
         found = (struct obstacle){EACCES, "may not be read"};
     return !found.error ||
-           fail(found.error, "%s %s", SHOWN_IN(copying->visitor.label, entry->path), found.text);
+           fail(found.error, "%s %s", QUOTED_IN(copying->visitor.label, entry->path), found.text);
 }
 
 /* A process that already has the file open may change its data and not its ctime, so the record of
@@ -101,15 +101,15 @@ static bool copy_file(struct copying *copying, const struct entry *entry, struct
     contents_drop_lease(entry->node.fd);
     if (writers == A_WRITER && !message_is_long())
         tell("warning: %s is open for writing; the commit will fail unless it is closed unchanged",
-             SHOWN_IN(copying->visitor.label, entry->path));
+             QUOTED_IN(copying->visitor.label, entry->path));
     mode_t mode = (record->mode & ACCESSPERMS) | S_IWUSR;
     to.fd = openat(to.parent, to.name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (to.fd >= 0 && !flags_copy(entry->node.fd, to.fd)) {
         close_fd(to.fd);
         return fail_at(&copying->visitor, entry, "keep the chattr flags of");
     }
-    bool ok =
-        to.fd >= 0 && contents_copy(entry->node.fd, to.fd, (off_t)record->size, advance, copying);
+    bool ok = to.fd >= 0 &&
+              contents_copy(entry->node.fd, to.fd, (off_t)record->size, report_progress, copying);
     if (ok && (writers != NO_WRITER || copying->always_sum)) {
         record->sum = contents_sum(to.fd, (off_t)record->size);
         ok = record->sum != 0;
@@ -201,9 +201,9 @@ static bool enter(struct visitor *visitor, const struct entry *entry)
     struct record record = record_of(entry);
     copying->files++;
     copying->has_other_groups |= record.gid != copying->group;
-    if (!check(copying, entry) || !copy_entry(copying, entry, &record))
+    if (!can_be_copied(copying, entry) || !copy_entry(copying, entry, &record))
         return false;
-    if (!manifest_add(copying->manifest, &record, entry->path) || !advance(copying, 0))
+    if (!manifest_add(copying->manifest, &record, entry->path) || !report_progress(copying, 0))
         return fail_at(visitor, entry, "copy");
     return true;
 }
@@ -225,7 +225,7 @@ static bool refuse_leaving_link(struct visitor *visitor, const struct entry *ent
     return fstatat(((struct copying *)visitor)->links, link_name(entry).text, &waiting,
                    AT_SYMLINK_NOFOLLOW) != 0 ||
            fail(EMLINK, "%s has a hard link outside the tree, which a copy would break",
-                SHOWN_IN(visitor->label, entry->path));
+                QUOTED_IN(visitor->label, entry->path));
 }
 
 static bool check_links(int root, struct copying *copying)
@@ -235,7 +235,7 @@ static bool check_links(int root, struct copying *copying)
     const char *label = copying->visitor.label;
     copying->visitor = (struct visitor){.label = label, .enter = refuse_leaving_link};
     return tree_visit(root, &copying->visitor) &&
-           fail(EBUSY, "the hard links in %s changed while it was copied", SHOWN(label));
+           fail(EBUSY, "the hard links in %s changed while it was copied", QUOTED(label));
 }
 
 /* Makes LINKS and the manifest. Returns false with errno. */
@@ -256,14 +256,11 @@ static bool copy_and_record(int root, struct copying *copying, int slot)
 {
     const char *label = copying->visitor.label;
     if (!prepare_slot(copying, slot))
-        return fail(errno, "cannot copy %s: %m", SHOWN(label));
-    if (!tree_visit(root, &copying->visitor) || !check_links(root, copying)) {
-        manifest_abandon(copying->manifest);
-        return false;
-    }
-    if (!manifest_finish(copying->manifest))
-        return fail(errno, "cannot copy %s: %m", SHOWN(label));
-    return true;
+        return fail(errno, "cannot copy %s: %m", QUOTED(label));
+    bool copied = tree_visit(root, &copying->visitor) && check_links(root, copying);
+    if (!manifest_finish(copying->manifest, copied) && copied)
+        return fail(errno, "cannot copy %s: %m", QUOTED(label));
+    return copied;
 }
 
 bool copy_tree(int root, const char *label, const struct slot *slot, progress_hook *progress,

@@ -15,7 +15,7 @@ void close_fd(int fd)
     errno = saved;
 }
 
-/* Renaming "." always fails, and with EXDEV if it is between two mounts. */
+/* Before Linux 5.8 we try to rename ".". That always fails, and with EXDEV only across mounts. */
 bool is_mount_root(int parent, const char *name, const struct statx *status)
 {
     if (status->stx_attributes_mask & STATX_ATTR_MOUNT_ROOT)
@@ -42,4 +42,16 @@ const struct dirent *next_entry(DIR *stream)
         if (strcmp(found->d_name, ".") != 0 && strcmp(found->d_name, "..") != 0)
             return found;
     return NULL;
+}
+
+long count_entries(int directory)
+{
+    DIR *stream = stream_from(openat(directory, ".", OPEN_DIRECTORY));
+    if (!stream)
+        return -1;
+    long count = 0;
+    while (next_entry(stream))
+        count++;
+    closedir(stream);
+    return count;
 }

@@ -18,5 +18,8 @@ bool is_mount_root(int parent, const char *name, const struct statx *status);
 /* fdopendir, except that `fd` may be -1 and is closed on failure. */
 DIR *stream_from(int fd);
 
+/* The number of entries in a directory, or -1. */
+long count_entries(int directory);
+
 /* readdir without "." and "..". */
 const struct dirent *next_entry(DIR *stream);

@@ -20,12 +20,12 @@ static bool open_store(struct store *store, const char *directory, unsigned flag
 {
     if (!store_open(store, directory, flags & MAY_BE_ABSENT ? SWAPPABLE_OR_ABSENT : SWAPPABLE))
         return false;
-    slots_tidy(store);
+    slots_each(store, slot_tidy, NULL);
     placeholder_remove(store);
     return true;
 }
 
-static void end(struct txn *txn)
+static void close_txn(struct txn *txn)
 {
     close_fd(txn->original);
     close_fd(txn->tree);
@@ -43,9 +43,9 @@ static bool can_move(const struct store *store, const struct slot *occupied)
         return fail(errno,
                     "%s cannot be renamed: %m; on an overlay, first replace it with a copy; "
                     "with project quotas, it must be in its parent's project",
-                    SHOWN(store->target_path));
+                    QUOTED(store->target_path));
     if (errno == EPERM)
-        return fail(errno, "%s cannot be renamed: %m", SHOWN(store->target_path));
+        return fail(errno, "%s cannot be renamed: %m", QUOTED(store->target_path));
     return true;
 }
 
@@ -55,7 +55,7 @@ static bool can_exchange(const struct store *store, const struct slot *slot)
     if (mkdirat(slot->fd, "a", 0700) != 0 || mkdirat(slot->fd, "b", 0700) != 0 ||
         renameat2(slot->fd, "a", slot->fd, "b", RENAME_EXCHANGE) != 0)
         return fail(errno, "cannot exchange two directories beside %s: %m",
-                    SHOWN(store->target_path));
+                    QUOTED(store->target_path));
     bool movable = can_move(store, slot);
     if (movable) {
         unlinkat(slot->fd, "a", AT_REMOVEDIR);
@@ -71,7 +71,7 @@ static bool make_copy(struct txn *txn, progress_hook *progress)
         return false;
     txn->tree = slot_open_tree(&txn->slot);
     if (txn->tree < 0)
-        return fail(errno, "cannot open the copy of %s: %m", SHOWN(path));
+        return fail(errno, "cannot open the copy of %s: %m", QUOTED(path));
     return true;
 }
 
@@ -79,7 +79,7 @@ static void discard(struct txn *txn)
 {
     store_lock(&txn->store);
     slot_delete(&txn->store, &txn->slot);
-    end(txn);
+    close_txn(txn);
 }
 
 bool engine_begin(struct txn *txn, const char *directory, unsigned flags, progress_hook *progress)
@@ -91,9 +91,9 @@ bool engine_begin(struct txn *txn, const char *directory, unsigned flags, progre
         return false;
     if (!(flags & MAY_BE_ABSENT) || placeholder_make(store))
         txn->original = store_open_target(store);
-    txn->is_new = txn->original >= 0 && placeholder_stands(store);
+    txn->is_new = txn->original >= 0 && placeholder_is_target(store);
     if (txn->original < 0 || !slot_create(store, &txn->slot)) {
-        end(txn);
+        close_txn(txn);
         return false;
     }
     store_unlock(store);
@@ -108,20 +108,20 @@ void engine_abort(struct txn *txn)
 {
     store_lock(&txn->store);
     slot_keep_changes(&txn->store, &txn->slot, "the transaction");
-    end(txn);
+    close_txn(txn);
 }
 
 void engine_keep(struct txn *txn)
 {
     store_lock(&txn->store);
     slot_keep(&txn->store, &txn->slot, WORK_IS);
-    end(txn);
+    close_txn(txn);
 }
 
 static void tell_privilege(const struct change *change, void *count)
 {
     if (change->privilege && ++*(size_t *)count <= MAX_WARNINGS)
-        tell("warning: new program with %s: %.250s", change->privilege, SHOWN(change->path));
+        tell("warning: new program with %s: %.250s", change->privilege, QUOTED(change->path));
 }
 
 static bool tell_privileges(const struct txn *txn)
@@ -136,11 +136,11 @@ static bool tell_privileges(const struct txn *txn)
 static bool flush(const struct store *store, const struct slot *slot)
 {
     return syncfs(slot->fd) == 0 ||
-           fail(errno, "cannot write the new %s to disk: %m", SHOWN(store->target_path));
+           fail(errno, "cannot write the new %s to disk: %m", QUOTED(store->target_path));
 }
 
-/* AFTER gets its name only once it and the tree are on disk. */
-static bool prepare(const struct txn *txn, bool sync)
+/* Writes the manifest of the new tree. It is named AFTER only once it and the tree are on disk. */
+static bool record_new_tree(const struct txn *txn, bool sync)
 {
     const char *path = txn->store.target_path;
     int slot = txn->slot.fd;
@@ -149,10 +149,11 @@ static bool prepare(const struct txn *txn, bool sync)
         (has_set_id && !tell_privileges(txn)) || (sync && !flush(&txn->store, &txn->slot)))
         return false;
     return (renameat(slot, UNFINISHED, slot, AFTER) == 0 && (!sync || fsync(slot) == 0)) ||
-           fail(errno, "cannot record the new %s: %m", SHOWN(path));
+           fail(errno, "cannot record the new %s: %m", QUOTED(path));
 }
 
-/* The command may have read what has changed since, so that is a conflict all the same. */
+/* Ends a transaction that changed nothing, without a swap. A change from outside is still a
+ * conflict, since the command may have read the file. */
 static bool commit_nothing(struct txn *txn, struct swap *swap)
 {
     const struct store *store = &txn->store;
@@ -179,10 +180,10 @@ bool engine_commit(struct txn *txn, unsigned flags, cancel_hook *cancelled)
         .cancelled = cancelled, .sync = !(flags & TXN_NO_SYNC)};
     if ((flags & ONLY_IF_CHANGED) && !changes_exist(txn))
         return commit_nothing(txn, &swap);
-    bool ok = prepare(txn, swap.sync);
+    bool ok = record_new_tree(txn, swap.sync);
     int error = errno;
     store_lock(store);
-    slots_tidy(store);
+    slots_each(store, slot_tidy, NULL);
     errno = error;
     ok = ok && swap_trees(&swap);
     txn->was_swapped = swap.is_swapped;
@@ -194,7 +195,7 @@ bool engine_commit(struct txn *txn, unsigned flags, cancel_hook *cancelled)
         slot_keep_changes(store, &txn->slot, "the transaction");
     else
         slot_keep(store, &txn->slot, WORK_IS);
-    end(txn);
+    close_txn(txn);
     return ok;
 }
 
@@ -214,16 +215,16 @@ static bool undo(const struct store *store, struct slot *slot, unsigned flags,
         .cancelled = cancelled,
         .sync = sync,
         .force = flags & FORCE};
-    bool usable = slot_holds(slot, BEFORE) ||
+    bool usable = slot_tree_is(slot, BEFORE) ||
                   fail(EINVAL,
                        "%s cannot be restored: it has been copied, as by a commit to a directory "
                        "above it, or its record is from a later version",
-                       SHOWN(slot_tree_path(store, slot).text));
+                       QUOTED(slot_tree_path(store, slot).text));
     bool pristine = usable && slot_is_unchanged(store, slot, BEFORE,
                                                 "has a saved tree that someone went on using:");
     bool ok = usable && (!sync || flush(store, slot)) && swap_trees(&swap);
     if (!swap.is_swapped && usable && errno == EAGAIN)
-        tell("the tree from before the commit is %s", SHOWN(slot_tree_path(store, slot).text));
+        tell("the tree from before the commit is %s", QUOTED(slot_tree_path(store, slot).text));
     if (swap.is_swapped && !pristine)
         slot_keep(store, slot, "it is restored with those changes, and the undone tree");
     else if (swap.is_swapped && swap.force)
@@ -233,7 +234,7 @@ static bool undo(const struct store *store, struct slot *slot, unsigned flags,
     if (swap.is_swapped && pristine && !swap.force)
         tell("the undone tree is in %s; the next run keeps only the files that the commit added "
              "or changed, and hardshim txn --clean deletes them",
-             SHOWN(slot_tree_path(store, slot).text));
+             QUOTED(slot_tree_path(store, slot).text));
     return ok;
 }
 
@@ -245,17 +246,17 @@ bool engine_undo(const char *directory, unsigned flags, cancel_hook *cancelled)
     struct slot slot = slot_open(&store, PREVIOUS);
     bool ok = false;
     if (slot.fd < 0) {
-        fail(ENOENT, "%s has no commit of yours to undo", SHOWN(store.target_path));
+        fail(ENOENT, "%s has no commit of yours to undo", QUOTED(store.target_path));
     } else if (!(flags & FORCE ? placeholder_make(&store) : store_has_target(&store))) {
         fail(ENOENT, "%s does not exist; the tree from before the commit is %s",
-             SHOWN(store.target_path), SHOWN(slot_tree_path(&store, &slot).text));
+             QUOTED(store.target_path), QUOTED(slot_tree_path(&store, &slot).text));
         close_fd(slot.fd);
     } else {
         ok = undo(&store, &slot, flags, cancelled);
     }
     placeholder_remove(&store);
     if (ok && !(flags & TXN_NO_SYNC) && !store_has_target(&store) && fsync(store.parent) != 0)
-        ok = fail(EIO, "%s is removed, but that may not be on disk", SHOWN(store.target_path));
+        ok = fail(EIO, "%s is removed, but that may not be on disk", QUOTED(store.target_path));
     store_close(&store);
     return ok;
 }

@@ -54,17 +54,14 @@ bool manifest_add(FILE *file, const struct record *record, const char *path)
     return fwrite(record, sizeof *record, 1, file) == 1 && fputs(path, file) >= 0;
 }
 
-bool manifest_finish(FILE *file)
-{
-    bool ended = manifest_add(file, &(struct record){0}, "");
-    return fclose(file) == 0 && ended;
-}
-
-void manifest_abandon(FILE *file)
+bool manifest_finish(FILE *file, bool is_complete)
 {
     int saved = errno;
-    fclose(file);
-    errno = saved;
+    bool ok = is_complete && manifest_add(file, &(struct record){0}, "");
+    ok &= fclose(file) == 0;
+    if (!is_complete)
+        errno = saved;
+    return ok;
 }
 
 struct writing {
@@ -79,7 +76,7 @@ static bool write_entry(struct visitor *visitor, const struct entry *entry)
     struct record record = record_of(entry);
     if (entry->is_mount)
         return fail(EXDEV, "%s is a mount point or a subvolume",
-                    SHOWN_IN(visitor->label, entry->path));
+                    QUOTED_IN(visitor->label, entry->path));
     if (S_ISREG(record.mode) && entry->node.fd >= 0)
         record.sum = contents_sum(entry->node.fd, (off_t)record.size);
     writing->has_set_id |= S_ISREG(record.mode) && (record.mode & (S_ISUID | S_ISGID));
@@ -94,15 +91,12 @@ bool manifest_write(int root, const char *label, int directory, const char *name
                                           .enter = write_entry},
                               .file = manifest_create(directory, name)};
     if (!writing.file)
-        return fail(errno, "cannot record the new %s: %m", SHOWN(label));
-    if (!tree_visit(root, &writing.visitor)) {
-        manifest_abandon(writing.file);
-        return false;
-    }
-    if (!manifest_finish(writing.file))
-        return fail(errno, "cannot record the new %s: %m", SHOWN(label));
+        return fail(errno, "cannot record the new %s: %m", QUOTED(label));
+    bool visited = tree_visit(root, &writing.visitor);
     *has_set_id = writing.has_set_id;
-    return true;
+    if (!manifest_finish(writing.file, visited) && visited)
+        return fail(errno, "cannot record the new %s: %m", QUOTED(label));
+    return visited;
 }
 
 void manifest_advance(struct manifest *manifest)
@@ -138,13 +132,48 @@ void manifest_close(struct manifest *manifest)
     errno = saved;
 }
 
-int manifest_order(const struct manifest *manifest, const char *path)
+struct comparison {
+    struct visitor visitor;
+    struct manifest manifest;
+    compare_hook *compare;
+    void *context;
+};
+
+/* Reports the records that come before `path`, or all that are left if that is NULL. */
+static bool report_removed(struct comparison *comparison, const char *path)
 {
-    if (!manifest->record.mode)
-        return 1;
-    if (!path)
-        return -1;
-    return tree_order(manifest->path, path);
+    struct manifest *manifest = &comparison->manifest;
+    while (manifest->record.mode && (!path || tree_order(manifest->path, path) < 0)) {
+        if (!comparison->compare(comparison->context, manifest->path, &manifest->record, NULL))
+            return false;
+        manifest_advance(manifest);
+    }
+    return !manifest->damaged || fail(EIO, "the record of %s is damaged, or from a later version",
+                                      QUOTED(comparison->visitor.label));
+}
+
+static bool compare_entry(struct visitor *visitor, const struct entry *entry)
+{
+    struct comparison *comparison = (struct comparison *)visitor;
+    struct manifest *manifest = &comparison->manifest;
+    if (!report_removed(comparison, entry->path))
+        return false;
+    if (!manifest->record.mode || strcmp(manifest->path, entry->path) != 0)
+        return comparison->compare(comparison->context, entry->path, NULL, entry);
+    bool ok = comparison->compare(comparison->context, entry->path, &manifest->record, entry);
+    manifest_advance(manifest);
+    return ok;
+}
+
+bool manifest_compare(int directory, const char *name, int root, struct visitor options,
+                      compare_hook *compare, void *context)
+{
+    struct comparison comparison = {options, .compare = compare, .context = context};
+    comparison.visitor.enter = compare_entry;
+    manifest_open(&comparison.manifest, directory, name);
+    bool ok = tree_visit(root, &comparison.visitor) && report_removed(&comparison, NULL);
+    manifest_close(&comparison.manifest);
+    return ok;
 }
 
 bool manifest_is_of(int directory, const char *name, int root)

@@ -60,15 +60,15 @@ bool fail(int error, const char *line, ...)
     return false;
 }
 
-struct shown shown_path(const char *directory, const char *path)
+struct quoted_path quoted_path(const char *directory, const char *path)
 {
-    struct shown joined, shown;
+    struct quoted_path joined, quoted;
     struct text text = text_in(joined.text, sizeof joined.text);
     text_add(&text, directory);
     if (*path)
         text_add(&text, "/");
     text_add(&text, path);
-    text = text_in(shown.text, sizeof shown.text);
-    text_add_value(&text, joined.text, sizeof shown.text);
-    return shown;
+    text = text_in(quoted.text, sizeof quoted.text);
+    text_add_value(&text, joined.text, sizeof quoted.text);
+    return quoted;
 }

@@ -20,10 +20,10 @@ __attribute__((format(printf, 2, 3))) bool fail(int error, const char *line, ...
 bool message_is_long(void);
 
 /* A path as it may stand in a line: in quotes and escaped, unless it is a plain word. */
-struct shown {
+struct quoted_path {
     char text[1024];
 };
 
-struct shown shown_path(const char *directory, const char *path);
-#define SHOWN(path) shown_path(path, "").text
-#define SHOWN_IN(directory, path) shown_path(directory, path).text
+struct quoted_path quoted_path(const char *directory, const char *path);
+#define QUOTED(path) quoted_path(path, "").text
+#define QUOTED_IN(directory, path) quoted_path(directory, path).text

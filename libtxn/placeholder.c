@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define RECORD "placeholder"
-#define UNPLACED TRASH "000000000000" /* so that the next run deletes it after a crash */
+#define STAGING TRASH "000000000000" /* so that the next run deletes it after a crash */
 
 struct identity {
     char text[96];
@@ -38,8 +38,8 @@ static bool is_placeholder(const struct store *store, int directory, const char 
            strcmp(recorded.text, identity_of(directory, name).text) == 0;
 }
 
-/* Only a link is our record. */
-static void forget(const struct store *store)
+/* Anything of that name but a symlink was not made by us, and stays. */
+static void remove_record(const struct store *store)
 {
     char letter;
     if (readlinkat(store->fd, RECORD, &letter, 1) > 0)
@@ -51,17 +51,17 @@ bool placeholder_make(const struct store *store)
 {
     if (store_has_target(store))
         return true;
-    forget(store);
-    if (mkdirat(store->fd, UNPLACED, 0777) == 0 &&
-        symlinkat(identity_of(store->fd, UNPLACED).text, store->fd, RECORD) == 0 &&
-        renameat2(store->fd, UNPLACED, store->parent, store->target, RENAME_NOREPLACE) == 0)
+    remove_record(store);
+    if (mkdirat(store->fd, STAGING, 0777) == 0 &&
+        symlinkat(identity_of(store->fd, STAGING).text, store->fd, RECORD) == 0 &&
+        renameat2(store->fd, STAGING, store->parent, store->target, RENAME_NOREPLACE) == 0)
         return true;
     int error = errno;
-    unlinkat(store->fd, UNPLACED, AT_REMOVEDIR);
-    return error == EEXIST || fail(error, "cannot make %s: %m", SHOWN(store->target_path));
+    unlinkat(store->fd, STAGING, AT_REMOVEDIR);
+    return error == EEXIST || fail(error, "cannot make %s: %m", QUOTED(store->target_path));
 }
 
-bool placeholder_stands(const struct store *store)
+bool placeholder_is_target(const struct store *store)
 {
     return is_placeholder(store, store->parent, store->target);
 }
@@ -78,9 +78,9 @@ void placeholder_remove(const struct store *store)
     int saved = errno;
     bool is_needed = is_placeholder(store, store->fd, PREVIOUS "/" TREE);
     slots_each(store, find_work, &is_needed);
-    if (!is_needed && placeholder_stands(store))
+    if (!is_needed && placeholder_is_target(store))
         is_needed = unlinkat(store->parent, store->target, AT_REMOVEDIR) != 0 && errno != ENOTEMPTY;
     if (!is_needed)
-        forget(store);
+        remove_record(store);
     errno = saved;
 }

@@ -106,7 +106,7 @@ static void add_process(struct process_list *list, int count, const char *pid, i
         program[length - 1] = '\0';
     if (count <= MAX_NAMED)
         snprintf(list->text + used, sizeof list->text - used, "%spid %.10s (%.70s)",
-                 used ? ", " : "", pid, SHOWN(program));
+                 used ? ", " : "", pid, QUOTED(program));
     else if (count == MAX_NAMED + 1)
         snprintf(list->text + used, sizeof list->text - used, " and more");
 }

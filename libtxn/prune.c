@@ -83,7 +83,7 @@ static bool is_redundant(const struct pruning *pruning, const struct entry *entr
     if (pruning->known)
         known = bsearch(&inode, pruning->known, pruning->count, sizeof *known, by_inode);
     bool is_untouched = known && known->is_copy && !pruning->ctime_can_miss_writes &&
-                        latest_moment(entry->changed) < pruning->copied_at &&
+                        ctime_upper_bound(entry->changed) < pruning->copied_at &&
                         nanoseconds(entry->status.stx_mtime) == known->modified;
     return is_untouched || (known && has_same_contents(entry, pruning->original, known->path)) ||
            has_same_contents(entry, pruning->original, entry->path);
@@ -113,7 +113,7 @@ static bool prune_directory(struct visitor *visitor, const struct entry *entry)
 bool prune_copy(const struct store *store, int slot, int trash)
 {
     struct pruning pruning = {.visitor = {.label = store->target_path,
-                                          .unlocks_directories = true,
+                                          .makes_directories_writable = true,
                                           .enter = prune_file,
                                           .leave = prune_directory},
                               .original = openat(store->parent, store->target, OPEN_DIRECTORY),

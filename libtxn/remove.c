@@ -43,8 +43,8 @@ static bool enter(struct visitor *visitor, const struct entry *entry)
 bool remove_tree(int parent, const char *name)
 {
     for (;;) {
-        struct removal removal = {
-            .visitor = {name, .unlocks_directories = true, .enter = enter, .leave = remove_entry}};
+        struct removal removal = {.visitor = {name, .makes_directories_writable = true,
+                                              .enter = enter, .leave = remove_entry}};
         if (tree_visit_quietly(parent, name, &removal.visitor)) {
             errno = removal.error;
             return !removal.error;

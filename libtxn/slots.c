@@ -56,7 +56,7 @@ bool slot_create(const struct store *store, struct slot *slot)
         slot->fd = openat(store->fd, slot->name, OPEN_DIRECTORY);
     if (slot->fd >= 0 && flock(slot->fd, LOCK_EX | LOCK_NB) == 0 && stop_inheritance(slot->fd))
         return true;
-    fail(errno, "cannot make a directory in %s: %m", SHOWN(store->path));
+    fail(errno, "cannot make a directory in %s: %m", QUOTED(store->path));
     slot_delete(store, slot);
     return false;
 }
@@ -99,7 +99,7 @@ static bool is_for_background(const struct slot *slot)
 static void delete_now(const struct store *store, const struct slot *slot)
 {
     if (!remove_tree(store->fd, slot->name) && errno != ENOENT)
-        tell("warning: cannot delete %s: %m", SHOWN_IN(store->path, slot->name));
+        tell("warning: cannot delete %s: %m", QUOTED_IN(store->path, slot->name));
 }
 
 static void delete_trash(const struct store *store, const struct slot *slot, bool in_background)
@@ -134,10 +134,10 @@ static void keep_as(const struct store *store, struct slot *slot, const char *pr
     int saved = errno;
     if (rename_to(store, slot, new_name(prefix).name) && fsync(store->fd) == 0)
         tell("%s is kept in %s until you run hardshim txn --clean", what,
-             SHOWN(slot_tree_path(store, slot).text));
+             QUOTED(slot_tree_path(store, slot).text));
     else
         tell("%s is in %s, which could not be marked to be kept (%m); save it before the next run",
-             what, SHOWN(slot_tree_path(store, slot).text));
+             what, QUOTED(slot_tree_path(store, slot).text));
     close_fd(slot->fd);
     errno = saved;
 }
@@ -147,21 +147,23 @@ void slot_keep(const struct store *store, struct slot *slot, const char *what)
     keep_as(store, slot, KEPT, what);
 }
 
-/* Manifests are as long as the whole tree. An empty one still marks the slot as ours. */
+/* Manifests grow with the whole tree, so a slot of changed files gets an empty one instead. That
+ * still shows --clean that the slot is ours. */
 static void empty_manifests(const struct slot *slot)
 {
     unlinkat(slot->fd, AFTER, 0);
     unlinkat(slot->fd, UNFINISHED, 0);
     FILE *file = manifest_create(slot->fd, UNFINISHED);
-    if (file && manifest_finish(file))
+    if (file && manifest_finish(file, true))
         renameat(slot->fd, UNFINISHED, slot->fd, BEFORE);
 }
 
-/* A tree that has an AFTER has been written to disk, and is slow to delete. */
+/* Returns whether any added or changed file is left. A tree that has an AFTER has been flushed to
+ * disk, and is slow to delete, so its other files are moved away for the background process. */
 static bool prune(const struct store *store, const struct slot *slot)
 {
     struct slot trash = new_name(TRASH);
-    if (is_for_background(slot) && slot_holds(slot, AFTER) &&
+    if (is_for_background(slot) && slot_tree_is(slot, AFTER) &&
         mkdirat(store->fd, trash.name, 0700) == 0)
         trash.fd = openat(store->fd, trash.name, OPEN_DIRECTORY);
     bool has_changes = prune_copy(store, slot->fd, trash.fd);
@@ -185,7 +187,7 @@ void slot_keep_changes(const struct store *store, struct slot *slot, const char 
     errno = saved;
 }
 
-bool slot_holds(const struct slot *slot, const char *manifest)
+bool slot_tree_is(const struct slot *slot, const char *manifest)
 {
     int tree = slot_open_tree(slot);
     bool described = manifest_is_of(slot->fd, manifest, tree);
@@ -219,7 +221,7 @@ bool slot_report_if_in_use(const struct store *store, const struct slot *slot)
 {
     struct process_list list = processes_in(store, slot);
     if (*list.text)
-        tell("an earlier tree of %s is still in use by %s", SHOWN(store->target_path), list.text);
+        tell("an earlier tree of %s is still in use by %s", QUOTED(store->target_path), list.text);
     return *list.text;
 }
 
@@ -229,16 +231,16 @@ bool slot_report_orphans(const struct store *store, const struct slot *slot)
     if (*list.text)
         tell("an interrupted transaction on %s has left %s running; nothing can be committed or "
              "undone until they end",
-             SHOWN(store->target_path), list.text);
+             QUOTED(store->target_path), list.text);
     return *list.text;
 }
 
-/* If the rename fails, the tree stays where it is. */
+/* Sets aside a tree that is in use. If the rename fails, it stays where it is. */
 static void hold(const struct store *store, struct slot *slot)
 {
     if (!slot_is(slot, HELD))
         rename_to(store, slot, new_name(HELD).name);
-    tell("it is kept in %s until a run finds it unused", SHOWN(slot_tree_path(store, slot).text));
+    tell("it is kept in %s until a run finds it unused", QUOTED(slot_tree_path(store, slot).text));
     close_fd(slot->fd);
 }
 
@@ -247,9 +249,9 @@ void slot_retire(const struct store *store, struct slot *slot)
     int saved = errno;
     bool is_used = slot_report_if_in_use(store, slot);
     const char *manifest = NULL;
-    if (slot_holds(slot, BEFORE))
+    if (slot_tree_is(slot, BEFORE))
         manifest = BEFORE;
-    else if (slot_holds(slot, AFTER))
+    else if (slot_tree_is(slot, AFTER))
         manifest = AFTER;
     if (!manifest)
         slot_keep(store, slot, "an earlier tree that cannot be checked");
@@ -277,15 +279,16 @@ void slot_make_previous(const struct store *store, struct slot *slot)
     errno = saved;
 }
 
-static void tidy(const struct store *store, struct slot *slot, void *unused)
+void slot_tidy(const struct store *store, struct slot *slot, void *unused)
 {
     (void)unused;
+    /* If an abandoned slot has the original tree, its transaction died after the swap. */
     bool abandoned = slot_is(slot, WORK) && flock(slot->fd, LOCK_EX | LOCK_NB) == 0;
-    bool undone = strcmp(slot->name, PREVIOUS) == 0 && slot_holds(slot, AFTER);
+    bool undone = strcmp(slot->name, PREVIOUS) == 0 && slot_tree_is(slot, AFTER);
     bool now_unused = slot_is(slot, HELD) && !*processes_in(store, slot).text;
     if (slot_is(slot, TRASH))
         finish_deleting(store, slot);
-    else if (abandoned && slot_holds(slot, BEFORE))
+    else if (abandoned && slot_tree_is(slot, BEFORE))
         slot_make_previous(store, slot);
     else if (abandoned && !slot_report_orphans(store, slot) && !slot_report_if_in_use(store, slot))
         slot_keep_changes(store, slot, "an interrupted transaction");
@@ -293,24 +296,6 @@ static void tidy(const struct store *store, struct slot *slot, void *unused)
         slot_retire(store, slot);
     else
         close_fd(slot->fd);
-}
-
-void slots_tidy(const struct store *store)
-{
-    slots_each(store, tidy, NULL);
-}
-
-static void tidy_work(const struct store *store, struct slot *slot, void *context)
-{
-    if (slot_is(slot, WORK))
-        tidy(store, slot, context);
-    else
-        close_fd(slot->fd);
-}
-
-void slots_tidy_work(const struct store *store)
-{
-    slots_each(store, tidy_work, NULL);
 }
 
 void slots_each(const struct store *store,

@@ -52,8 +52,9 @@ bool slot_report_orphans(const struct store *store, const struct slot *slot);
 /* Opens the slot's TREE, or returns -1. */
 int slot_open_tree(const struct slot *slot);
 
-/* Whether the manifest of this name was taken of the slot's TREE. */
-bool slot_holds(const struct slot *slot, const char *manifest);
+/* Whether TREE is the one from BEFORE the commit or from AFTER it, by the inode in that manifest.
+ */
+bool slot_tree_is(const struct slot *slot, const char *manifest);
 
 /* Whether TREE still is as that manifest says. If not, a message gives `heading` and the paths. */
 bool slot_is_unchanged(const struct store *store, const struct slot *slot, const char *manifest,
@@ -78,11 +79,8 @@ void slot_make_previous(const struct store *store, struct slot *slot);
  * returns whether another process will do the deleting. */
 extern bool (*slot_delete_in_background)(const struct store *store, const struct slot *slot);
 
-/* Finishes what killed transactions and an undo have left. */
-void slots_tidy(const struct store *store);
-
-/* The same, for the transactions that have died and no other slot. */
-void slots_tidy_work(const struct store *store);
+/* Finishes what a killed transaction or an undo has left in the slot, and closes it. */
+void slot_tidy(const struct store *store, struct slot *slot, void *unused);
 
 /* Calls `visit` with each slot, which is its to close. */
 void slots_each(const struct store *store,

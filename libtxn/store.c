@@ -55,17 +55,17 @@ static void name_store(const char *target, char name[NAME_MAX + 1])
     snprintf(name, NAME_MAX + 1, ".%.*s~%016" PRIx64 ".txn-%u", length, target, hash, geteuid());
 }
 
-static bool find_place(struct store *store, const char *directory, enum target_need need)
+static bool resolve_paths(struct store *store, const char *directory, enum target_need need)
 {
     char *path = store->target_path, name[NAME_MAX + 1];
     if (!realpath(directory, path) &&
         (errno != ENOENT || need == SWAPPABLE || !resolve_absent(directory, path)))
-        return fail(errno, "cannot use %s: %m", SHOWN(directory));
+        return fail(errno, "cannot use %s: %m", QUOTED(directory));
     if (path_is_in_a_store(path))
         return fail(ESTALE,
                     "%s is in the tree that a commit has replaced; cd to the new one by its "
                     "full name",
-                    SHOWN(directory));
+                    QUOTED(directory));
     store->target = strrchr(path, '/') + 1;
     int above = (int)(store->target - path);
     memcpy(store->path, path, (size_t)above);
@@ -73,11 +73,11 @@ static bool find_place(struct store *store, const char *directory, enum target_n
     store->name = store->path + above;
     store->parent = open(store->path, OPEN_DIRECTORY);
     if (store->parent < 0)
-        return fail(errno, "cannot open %s: %m", SHOWN(store->path));
+        return fail(errno, "cannot open %s: %m", QUOTED(store->path));
     name_store(store->target, name);
     if (snprintf(store->path + above, sizeof store->path - above, "%s", name) >=
         (int)sizeof store->path - above)
-        return fail(ENAMETOOLONG, "cannot use %s: %m", SHOWN(path));
+        return fail(ENAMETOOLONG, "cannot use %s: %m", QUOTED(path));
     return true;
 }
 
@@ -89,39 +89,39 @@ static bool check_target(const struct store *store)
     if (statx(store->parent, store->target, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_TYPE,
               &target) != 0 ||
         statx(store->parent, "", AT_EMPTY_PATH, 0, &parent) != 0)
-        return fail(errno, "cannot use %s: %m", SHOWN(path));
+        return fail(errno, "cannot use %s: %m", QUOTED(path));
     if (!S_ISDIR(target.stx_mode))
-        return fail(ENOTDIR, "%s is not a directory", SHOWN(path));
+        return fail(ENOTDIR, "%s is not a directory", QUOTED(path));
     if (!*store->target || is_mount_root(store->parent, store->target, &target) ||
         target.stx_dev_minor != parent.stx_dev_minor)
         return fail(EXDEV,
                     "%s is a mount point or a subvolume, which cannot be swapped; use a "
                     "directory in it",
-                    SHOWN(path));
+                    QUOTED(path));
     if (faccessat(store->parent, ".", W_OK, AT_EACCESS) != 0)
         return fail(errno, "cannot swap %s, as its parent directory is not writable: %m",
-                    SHOWN(path));
+                    QUOTED(path));
     if (faccessat(store->parent, store->target, W_OK, AT_EACCESS) != 0)
-        return fail(errno, "cannot swap %s, as it is not writable: %m", SHOWN(path));
+        return fail(errno, "cannot swap %s, as it is not writable: %m", QUOTED(path));
     return true;
 }
 
 /* Another transaction may remove an empty store while we wait for its lock. */
-static bool enter(struct store *store, bool may_make)
+static bool open_and_lock(struct store *store, bool may_make)
 {
     for (struct stat status;; close_fd(store->fd)) {
         store->fd = -1;
         if (may_make && mkdirat(store->parent, store->name, 0700) != 0 && errno != EEXIST)
-            return fail(errno, "cannot make %s: %m", SHOWN(store->path));
+            return fail(errno, "cannot make %s: %m", QUOTED(store->path));
         store->fd = openat(store->parent, store->name, OPEN_DIRECTORY);
         if (store->fd < 0 && errno == ENOENT && !may_make)
             return false;
         if (store->fd < 0 && errno == ENOENT)
             continue;
         if (store->fd < 0 || fstat(store->fd, &status) != 0)
-            return fail(errno, "cannot open %s: %m", SHOWN(store->path));
+            return fail(errno, "cannot open %s: %m", QUOTED(store->path));
         if (status.st_uid != geteuid() || (status.st_mode & (S_IRWXG | S_IRWXO)))
-            return fail(EPERM, "%s is not yours alone; move it away", SHOWN(store->path));
+            return fail(EPERM, "%s is not yours alone; move it away", QUOTED(store->path));
         store_lock(store);
         struct stat named;
         if (fstatat(store->parent, store->name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
@@ -143,14 +143,8 @@ static void hide_from_git(const struct store *store)
 static bool holds_nothing(const struct store *store)
 {
     struct stat status;
-    DIR *stream = stream_from(openat(store->fd, ".", OPEN_DIRECTORY));
-    if (!stream)
-        return false;
-    size_t count = 0;
-    while (next_entry(stream))
-        count++;
-    closedir(stream);
-    return count == 1 && fstatat(store->fd, GITIGNORE, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+    return count_entries(store->fd) == 1 &&
+           fstatat(store->fd, GITIGNORE, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
            status.st_size <= (off_t)strlen(EVERYTHING);
 }
 
@@ -161,7 +155,7 @@ bool store_has_target(const struct store *store)
     return fstatat(store->parent, store->target, &status, flags) == 0 || errno != ENOENT;
 }
 
-static bool meets(const struct store *store, enum target_need need)
+static bool target_is_usable(const struct store *store, enum target_need need)
 {
     return need == ANY_TARGET || (need == SWAPPABLE_OR_ABSENT && !store_has_target(store)) ||
            check_target(store);
@@ -171,8 +165,8 @@ bool store_open(struct store *store, const char *directory, enum target_need nee
 {
     store->parent = store->fd = -1;
     store->is_being_cleaned = false;
-    if (find_place(store, directory, need) && meets(store, need) &&
-        enter(store, need != ANY_TARGET)) {
+    if (resolve_paths(store, directory, need) && target_is_usable(store, need) &&
+        open_and_lock(store, need != ANY_TARGET)) {
         hide_from_git(store);
         return true;
     }
@@ -215,6 +209,6 @@ int store_open_target(const struct store *store)
         close(fd);
         errno = ESTALE;
     }
-    fail(errno, "%s has been moved, removed or mounted on: %m", SHOWN(store->target_path));
+    fail(errno, "%s has been moved, removed or mounted on: %m", QUOTED(store->target_path));
     return -1;
 }

@@ -18,7 +18,7 @@ static bool exchange(struct swap *swap)
 {
     const struct store *store = swap->store;
     if (renameat2(swap->slot->fd, TREE, store->parent, store->target, RENAME_EXCHANGE) != 0)
-        return fail(errno, "cannot swap %s: %m%s", SHOWN(store->target_path),
+        return fail(errno, "cannot swap %s: %m%s", QUOTED(store->target_path),
                     errno == EACCES
                         ? "; you must be able to write it, its parent and the new top directory"
                         : "");
@@ -31,7 +31,7 @@ static bool stop_at_mount(struct visitor *visitor, const struct entry *entry)
 {
     return !entry->is_mount ||
            fail(EXDEV, "%s has a mount at %.250s, which would go with it; unmount that first",
-                SHOWN(visitor->label), SHOWN(entry->path));
+                QUOTED(visitor->label), QUOTED(entry->path));
 }
 
 /* This is the only check that --force still makes. */
@@ -58,7 +58,7 @@ static bool make_durable(const struct swap *swap)
 {
     return !swap->sync || (fsync(swap->store->parent) == 0 && fsync(swap->slot->fd) == 0) ||
            fail(EIO, "%s is swapped, but that may not be on disk: %s",
-                SHOWN(swap->store->target_path), strerror(errno));
+                QUOTED(swap->store->target_path), strerror(errno));
 }
 
 static bool conflict(void)
@@ -73,7 +73,7 @@ bool swap_trees(struct swap *swap)
         !swap_outgoing_is_unchanged(swap, store_open_target(swap->store)))
         return conflict();
     if (swap->cancelled && swap->cancelled())
-        return fail(ECANCELED, "interrupted; %s is untouched", SHOWN(swap->store->target_path));
+        return fail(ECANCELED, "interrupted; %s is untouched", QUOTED(swap->store->target_path));
     if (!exchange(swap))
         return false;
     swap->outgoing.moved = true;

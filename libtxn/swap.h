@@ -10,7 +10,7 @@ typedef int cancel_hook(void);
 struct swap {
     const struct store *store;
     const struct slot *slot;
-    struct validation outgoing;
+    struct validation outgoing; /* how to check the tree that is replaced */
     cancel_hook *cancelled;
     bool sync, force;
     bool was_visible; /* the incoming tree has been in the target's place, if only for a moment */

@@ -31,7 +31,7 @@ int swap_notice_listen(const struct slot *own)
 
 struct notice {
     const char *incoming;
-    bool answered;
+    bool all_are_ready;
 };
 
 /* Returns whether the other transaction is ready for the swap. If its supervisor has gone, it is
@@ -52,14 +52,14 @@ static bool notify(const struct store *store, const struct slot *other, const ch
     if (errno == ECONNREFUSED)
         return !slot_report_orphans(store, other);
     return fail(errno, "another transaction on %s does not answer; it may be stopped",
-                SHOWN(store->target_path));
+                QUOTED(store->target_path));
 }
 
 static void notify_slot(const struct store *store, struct slot *slot, void *context)
 {
     struct notice *notice = context;
     if (slot_is(slot, WORK) && strcmp(slot->name, notice->incoming) != 0)
-        notice->answered &= notify(store, slot, notice->incoming);
+        notice->all_are_ready &= notify(store, slot, notice->incoming);
     close_fd(slot->fd);
 }
 
@@ -67,5 +67,5 @@ bool swap_notice_send(const struct store *store, const struct slot *incoming)
 {
     struct notice notice = {incoming->name, true};
     slots_each(store, notify_slot, &notice);
-    return notice.answered;
+    return notice.all_are_ready;
 }

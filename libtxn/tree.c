@@ -26,7 +26,7 @@ int64_t nanoseconds(struct statx_timestamp time)
     return (int64_t)((uint64_t)time.tv_sec * SECOND + time.tv_nsec);
 }
 
-int64_t latest_moment(int64_t changed)
+int64_t ctime_upper_bound(int64_t changed)
 {
     if (changed % SECOND == 0)
         return changed + SECOND - 1;
@@ -57,7 +57,7 @@ int tree_order(const char *a, const char *b)
 
 bool fail_at(const struct visitor *visitor, const struct entry *entry, const char *verb)
 {
-    return fail(errno, "cannot %s %s: %m", verb, SHOWN_IN(visitor->label, entry->path));
+    return fail(errno, "cannot %s %s: %m", verb, QUOTED_IN(visitor->label, entry->path));
 }
 
 struct at_path at_path_of(struct node node)
@@ -67,7 +67,7 @@ struct at_path at_path_of(struct node node)
     return (struct at_path){node.parent, node.name};
 }
 
-static bool inspect(struct entry *entry)
+static bool stat_entry(struct entry *entry)
 {
     struct at_path at = at_path_of(entry->node);
     int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH;
@@ -83,8 +83,9 @@ static int open_entry(const struct node *node)
     return fd;
 }
 
-/* Going through a descriptor follows no symlink. Root needs no such help. */
-static void unlock(const struct node *node)
+/* Gives us full access to a directory. The chmod goes through a descriptor, so that it follows no
+ * symlink. Root needs none. */
+static void make_writable(const struct node *node)
 {
     char path[48];
     struct stat status;
@@ -97,15 +98,15 @@ static void unlock(const struct node *node)
 
 /* The status comes from the descriptor, so both are about one file even if the name changes.
  * A regular file that may not be read is left closed. */
-static bool load(const struct visitor *visitor, struct entry *entry, unsigned type)
+static bool open_and_stat(const struct visitor *visitor, struct entry *entry, unsigned type)
 {
     if (type == DT_UNKNOWN) {
-        if (!inspect(entry))
+        if (!stat_entry(entry))
             return false;
         type = IFTODT(entry->status.stx_mode);
     }
-    if (type == DT_DIR && visitor->unlocks_directories)
-        unlock(&entry->node);
+    if (type == DT_DIR && visitor->makes_directories_writable)
+        make_writable(&entry->node);
     if (type == DT_DIR || (type == DT_REG && visitor->opens_files)) {
         entry->node.fd = open_entry(&entry->node);
         if (entry->node.fd < 0 && (type == DT_DIR || errno != EACCES))
@@ -113,7 +114,7 @@ static bool load(const struct visitor *visitor, struct entry *entry, unsigned ty
         entry->has_writer =
             type == DT_REG && visitor->takes_leases && contents_writers(entry->node.fd) == A_WRITER;
     }
-    if (!inspect(entry))
+    if (!stat_entry(entry))
         return false;
     entry->changed = nanoseconds(entry->status.stx_ctime);
     return true;
@@ -129,36 +130,20 @@ static bool is_about_to_pass(int64_t moment)
  * and is not waited for. */
 static bool wait_for_clock(struct entry *entry)
 {
-    int64_t last = latest_moment(entry->changed);
+    int64_t last = ctime_upper_bound(entry->changed);
     if (!is_about_to_pass(last))
         return true;
     while (is_about_to_pass(last))
         nanosleep(&(struct timespec){.tv_nsec = SECOND / 2000}, NULL);
-    return inspect(entry);
+    return stat_entry(entry);
 }
 
-/* The names in one directory. In `text`, each has its d_type in the byte before it. */
+/* The names in one directory. In `text`, each has its d_type in the byte before it. scandirat()
+ * would open the directory again, and so change its access time. */
 struct listing {
     char *text, **names;
-    size_t length, room, count;
+    size_t size, count;
 };
-
-static bool list_add(struct listing *listing, const struct dirent *found)
-{
-    size_t size = strlen(found->d_name) + 2;
-    if (listing->length + size > listing->room) {
-        listing->room = 2 * listing->room + 4096;
-        char *larger = realloc(listing->text, listing->room);
-        if (!larger)
-            return false;
-        listing->text = larger;
-    }
-    listing->text[listing->length] = (char)found->d_type;
-    memcpy(listing->text + listing->length + 1, found->d_name, size - 1);
-    listing->length += size;
-    listing->count++;
-    return true;
-}
 
 static int by_name(const void *a, const void *b)
 {
@@ -170,16 +155,19 @@ static bool list(int directory, struct listing *listing)
     DIR *stream = stream_from(fcntl(directory, F_DUPFD_CLOEXEC, 0));
     if (!stream)
         return false;
-    const struct dirent *found;
-    do {
+    FILE *text = open_memstream(&listing->text, &listing->size);
+    for (const struct dirent *found; text; listing->count++) {
         errno = 0;
         found = next_entry(stream);
-    } while (found && list_add(listing, found));
+        if (!found || fprintf(text, "%c%s%c", found->d_type, found->d_name, '\0') < 0)
+            break;
+    }
     int error = errno;
     closedir(stream);
-    errno = error;
-    if (error)
+    if (!text || fclose(text) != 0 || !listing->text || error) {
+        errno = error ? error : ENOMEM;
         return false;
+    }
     listing->names = calloc(listing->count + 1, sizeof(char *));
     if (!listing->names)
         return false;
@@ -198,7 +186,7 @@ static bool visit_children(struct walk *walk, const struct entry *directory)
     char *end = strchr(walk->path, '\0');
     bool ok = list(directory->node.fd, &listing) || fail_at(walk->visitor, directory, "list");
     if (ok && listing.count && directory->depth == MAX_DEPTH)
-        ok = fail(ELOOP, "%s is more than %d directories deep", SHOWN(walk->visitor->label),
+        ok = fail(ELOOP, "%s is more than %d directories deep", QUOTED(walk->visitor->label),
                   MAX_DEPTH);
     for (size_t i = 0; ok && listing.names && i < listing.count; i++) {
         const char *name = listing.names[i];
@@ -241,7 +229,7 @@ static bool visit(struct walk *walk, struct entry *entry, unsigned type)
 {
     const struct visitor *visitor = walk->visitor;
     bool ok = true;
-    if (load(visitor, entry, type) && (!visitor->waits_for_clock || wait_for_clock(entry)))
+    if (open_and_stat(visitor, entry, type) && (!visitor->waits_for_clock || wait_for_clock(entry)))
         ok = visit_loaded(walk, entry);
     else if (errno != ENOENT || entry->depth == 0)
         ok = fail_at(visitor, entry, "read");

@@ -10,6 +10,7 @@
 
 #define MAX_DEPTH 256
 
+/* A file, known by its directory and name, and perhaps by a descriptor too. */
 struct node {
     int parent;
     const char *name;
@@ -31,14 +32,14 @@ struct entry {
     struct statx status;
     int64_t changed; /* the ctime, in nanoseconds */
     bool is_mount;
-    bool has_writer; /* if the visitor holds writers off */
+    bool has_writer; /* someone has it open for writing; set only for `takes_leases` */
 };
 
 struct visitor {
     const char *label; /* the root's path, for messages */
     bool opens_files;
     /* Gives us every right to each directory, so that we can delete from it. */
-    bool unlocks_directories;
+    bool makes_directories_writable;
     /* Makes writers wait from before a file's status is read until the file is closed. */
     bool takes_leases;
     /* Waits until any further change would give an entry another ctime than `changed`. */
@@ -59,7 +60,7 @@ int tree_order(const char *a, const char *b);
 int64_t nanoseconds(struct statx_timestamp time);
 
 /* The last moment that a ctime may stand for: some file systems keep whole seconds only. */
-int64_t latest_moment(int64_t changed);
+int64_t ctime_upper_bound(int64_t changed);
 
 /* The earliest ctime that a change made now could get. */
 int64_t file_clock(void);

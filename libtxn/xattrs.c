@@ -67,8 +67,9 @@ struct job {
 };
 
 /* An attribute that has been removed since it was listed is no failure. */
-static bool act_on(struct node node, struct attribute *attribute, struct job *job)
+static bool act_on(struct node node, const char *name, struct attribute *attribute, struct job *job)
 {
+    attribute->name = name;
     if (job->is_left_out && job->is_left_out(attribute->name))
         return true;
     ssize_t size = get_value(node, attribute->name, attribute->value, sizeof attribute->value);
@@ -81,42 +82,25 @@ static bool act_on(struct node node, struct attribute *attribute, struct job *jo
     return false;
 }
 
-struct buffers {
-    char names[XATTR_LIST_MAX];
-    struct attribute attribute;
-};
-
 /* The ACL comes last: setting it may take away the right to set the other attributes. */
-static bool act_on_all(struct node node, struct buffers *buffers, struct job *job)
-{
-    ssize_t size = list_names(node, buffers->names, sizeof buffers->names);
-    if (size < 0)
-        return false;
-    bool has_acl = false;
-    for (const char *name = buffers->names; name < buffers->names + size;
-         name += strlen(name) + 1) {
-        buffers->attribute.name = name;
-        if (strcmp(name, ACCESS_ACL) == 0)
-            has_acl = true;
-        else if (!act_on(node, &buffers->attribute, job))
-            return false;
-    }
-    buffers->attribute.name = ACCESS_ACL;
-    return !has_acl || act_on(node, &buffers->attribute, job);
-}
-
 static bool for_each(struct node node, struct job *job)
 {
     ssize_t size = list_size(node);
     if (size <= 0)
         return size == 0;
-    struct buffers *buffers = malloc(sizeof *buffers);
-    bool ok = buffers && act_on_all(node, buffers, job);
-    free(buffers);
+    char *names = malloc(XATTR_LIST_MAX);
+    struct attribute *attribute = malloc(sizeof *attribute);
+    bool ok = names && attribute && (size = list_names(node, names, XATTR_LIST_MAX)) >= 0;
+    for (int is_acl = 0; is_acl <= 1; is_acl++)
+        for (const char *name = names; ok && name < names + size; name += strlen(name) + 1)
+            if ((strcmp(name, ACCESS_ACL) == 0) == is_acl)
+                ok = act_on(node, name, attribute, job);
+    free(names);
+    free(attribute);
     return ok;
 }
 
-static bool has(const struct attribute *attribute, void *context)
+static bool node_has(const struct attribute *attribute, void *context)
 {
     const struct node *node = context;
     char *value = malloc(attribute->size + 1);
@@ -136,7 +120,7 @@ static bool set(const struct attribute *attribute, void *context)
     if (set_value(*node, attribute) == 0)
         return true;
     int error = errno;
-    bool already = has(attribute, context);
+    bool already = node_has(attribute, context);
     errno = error;
     return already;
 }
@@ -153,7 +137,8 @@ bool xattrs_copy(struct node from, struct node to, xattr_filter *is_left_out,
 
 bool xattrs_are_equal(struct node a, struct node b)
 {
-    return list_size(a) == list_size(b) && for_each(a, &(struct job){.act = has, .context = &b});
+    return list_size(a) == list_size(b) &&
+           for_each(a, &(struct job){.act = node_has, .context = &b});
 }
 
 static bool add_to_sum(const struct attribute *attribute, void *sum)

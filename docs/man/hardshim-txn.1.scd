@@ -74,7 +74,7 @@ again. It keeps modes, owners, access and modification times, extended attribute
 
 *--list*
 	Show the kind, time and path of each tree that is saved beside _dir_: *undo*; *kept*,
-	for you to look at; *old*, which a later run will remove; or *running*.
+	for you to look at; *old*, a replaced or undone tree that a later run will deal with; or *running*.
 
 *--clean*
 	Delete those trees, also the one for *--undo*, unless they are running or in use. If

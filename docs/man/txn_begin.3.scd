@@ -57,7 +57,8 @@ them after a success too: they may say where files were kept.
 Those of *hardshim-txn*(1) apply, and:
 
 - *The functions open and close every file in the tree, which drops the process's POSIX
-  locks on them.* Close SQLite databases first.
+  locks on them.* Close SQLite databases first. Locks from *flock*(2) and F_OFD_SETLK
+  are not dropped.
 - Old trees are deleted during the call, not in the background. That spares trees that
   other processes use, but not those in which the caller only has files open.
 - The process may get SIGURG if someone opens a file just as it is checked. SIGXFSZ is

@@ -20,7 +20,7 @@ struct line {
     char text[16];
 };
 
-static struct line at_first;
+static struct line input_at_start;
 
 /* The modes of stdin and /dev/tty, restored before we ask. By changing the kill and end-of-file
  * characters, the command could otherwise turn the terminal's reply to a query into a "y". */
@@ -44,7 +44,7 @@ void answer_prepare(void)
         if (tcgetattr(terminals[i].fd, &terminals[i].modes) != 0)
             terminals[i].fd = -1;
     if (input_open_any() != STDIN_FILENO)
-        at_first = peek();
+        input_at_start = peek();
 }
 
 static bool is_inherited_elsewhere(const struct stat *input)
@@ -71,7 +71,7 @@ static const char *objection(bool was_read)
         return "the command has read from standard input";
     if (fstat(STDIN_FILENO, &input) != 0 || S_ISCHR(input.st_mode))
         return NULL;
-    if (memcmp(peek().text, at_first.text, sizeof at_first.text) != 0)
+    if (memcmp(peek().text, input_at_start.text, sizeof input_at_start.text) != 0)
         return "standard input has changed while the command ran";
     if (S_ISFIFO(input.st_mode) &&
         (fstatfs(STDIN_FILENO, &system) != 0 || system.f_type != PIPEFS_MAGIC))

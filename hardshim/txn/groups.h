@@ -6,4 +6,4 @@
 
 /* Gives each file that was replaced, and has its old mode, its old group too. Returns false with a
  * message. */
-bool restore_groups(const struct txn *txn);
+bool restore_groups(struct txn *txn);

@@ -43,7 +43,7 @@ static const char help[] =
     "for another reason, 1 if you decline, 125 if the transaction cannot start.\n";
 
 struct options {
-    bool dry_run, ask, undo, list, clean;
+    int dry_run, ask, undo, list, clean, force, no_sync;
     unsigned flags;
     const char *directory;
     char **command;
@@ -52,16 +52,16 @@ struct options {
 /* Options may stand on either side of DIR. */
 static struct options parse(int argc, char **argv)
 {
-    static const struct option known[] = {{"dry-run", no_argument, NULL, 'd'},
-                                          {"ask", no_argument, NULL, 'a'},
-                                          {"no-sync", no_argument, NULL, 'n'},
-                                          {"undo", no_argument, NULL, 'u'},
-                                          {"force", no_argument, NULL, 'f'},
-                                          {"list", no_argument, NULL, 'l'},
-                                          {"clean", no_argument, NULL, 'c'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
-    struct options options = {.flags = MAY_BE_ABSENT | ONLY_IF_CHANGED};
+    struct options options = {0};
+    const struct option known[] = {{"dry-run", no_argument, &options.dry_run, true},
+                                   {"ask", no_argument, &options.ask, true},
+                                   {"no-sync", no_argument, &options.no_sync, TXN_NO_SYNC},
+                                   {"undo", no_argument, &options.undo, true},
+                                   {"force", no_argument, &options.force, FORCE},
+                                   {"list", no_argument, &options.list, true},
+                                   {"clean", no_argument, &options.clean, true},
+                                   {"help", no_argument, NULL, 'h'},
+                                   {0}};
     for (int option; (option = getopt_long(argc, argv, "-h", known, NULL)) != -1;) {
         if (option == 'h')
             exit(fputs(help, stdout) < 0);
@@ -71,16 +71,8 @@ static struct options parse(int argc, char **argv)
             die_of_usage("put -- between the directory and the command");
         if (option == OPERAND)
             options.directory = optarg;
-        options.dry_run |= option == 'd';
-        options.ask |= option == 'a';
-        options.undo |= option == 'u';
-        options.list |= option == 'l';
-        options.clean |= option == 'c';
-        if (option == 'f')
-            options.flags |= FORCE;
-        if (option == 'n')
-            options.flags |= TXN_NO_SYNC;
     }
+    options.flags = MAY_BE_ABSENT | ONLY_IF_CHANGED | options.force | options.no_sync;
     options.command = argv + optind;
     if (!options.directory)
         die_of_usage("no directory was given");
@@ -89,7 +81,7 @@ static struct options parse(int argc, char **argv)
         die_of_usage("choose one of --undo, --list and --clean");
     if (actions && (*options.command || options.dry_run || options.ask))
         die_of_usage("--undo takes no command, --dry-run or --ask, nor do --list and --clean");
-    if ((options.flags & FORCE) && !options.undo)
+    if (options.force && !options.undo)
         die_of_usage("--force goes only with --undo");
     if (!actions && !*options.command)
         die_of_usage("no command was given");
@@ -141,7 +133,7 @@ static int status_of_failure(int error, int other_failure)
     }
 }
 
-static int outcome(bool swapped, const char *note, int other_failure)
+static int report_swap(bool swapped, const char *note, int other_failure)
 {
     int status = swapped ? 0 : status_of_failure(errno, other_failure);
     print_messages();
@@ -150,7 +142,7 @@ static int outcome(bool swapped, const char *note, int other_failure)
     return status;
 }
 
-static const char *named(int signal)
+static const char *describe_signal(int signal)
 {
     return format("signal %d (%s)", signal, strsignal(signal));
 }
@@ -161,16 +153,17 @@ static int abort_with(struct txn *txn, int status, const char *cause)
     engine_abort(txn);
     print_messages();
     if (signals_received())
-        cause = format("interrupted by %s", named(signals_received()));
+        cause = format("interrupted by %s", describe_signal(signals_received()));
     say("rolled back: %s. %s %s; anything that the command did outside it stays done", cause, path,
         txn->is_new ? "was not created" : "is unchanged");
     return unless_signalled(status);
 }
 
-static const char *ending(int status)
+static const char *describe_exit(int status)
 {
     if (status > 128 && status < 128 + NSIG)
-        return format("the command ended with status %d, as from %s", status, named(status - 128));
+        return format("the command ended with status %d, as from %s", status,
+                      describe_signal(status - 128));
     return format("the command ended with status %d", status);
 }
 
@@ -178,8 +171,8 @@ static int undo(const struct options *options)
 {
     const char *note = note_on_working_directories(options->directory);
     bool undone = engine_undo(options->directory, options->flags, signals_received);
-    int status = outcome(undone, note, CANNOT_START);
-    if (status == EX_TEMPFAIL && !(options->flags & FORCE))
+    int status = report_swap(undone, note, CANNOT_START);
+    if (status == EX_TEMPFAIL && !options->force)
         say("--undo --force goes ahead, and keeps the tree that it displaces");
     return status;
 }
@@ -188,16 +181,7 @@ static int commit(struct txn *txn, unsigned flags)
 {
     const char *note = note_on_working_directories(txn->store.target_path);
     bool ok = engine_commit(txn, flags, signals_received);
-    return outcome(ok, txn->was_swapped ? note : NULL, EX_IOERR);
-}
-
-static bool is_empty(int directory)
-{
-    DIR *stream = stream_from(openat(directory, ".", OPEN_DIRECTORY));
-    bool empty = stream && !next_entry(stream);
-    if (stream)
-        closedir(stream);
-    return empty;
+    return report_swap(ok, txn->was_swapped ? note : NULL, EX_IOERR);
 }
 
 static int finish(struct txn *txn, const struct options *options, int status)
@@ -220,8 +204,8 @@ static int finish(struct txn *txn, const struct options *options, int status)
                           "the command's background processes had not finished; make it wait for "
                           "them, or start them outside the transaction");
     if (status != 0 || signals_received())
-        return abort_with(txn, status, ending(status));
-    if (txn->is_new && is_empty(txn->tree))
+        return abort_with(txn, status, describe_exit(status));
+    if (txn->is_new && count_entries(txn->tree) == 0)
         return abort_with(
             txn, EX_IOERR,
             "the command put nothing into the new directory, whose name may be mistyped");

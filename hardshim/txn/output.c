@@ -1,6 +1,5 @@
 #include "hardshim/txn/output.h"
 
-#include "common/sys/text.h"
 #include "hardshim/txn/supervisor.h"
 #include "hardshim/util/cli.h"
 #include "libtxn/changes.h"
@@ -59,19 +58,14 @@ static void show_change(const struct change *change, void *context)
                                         [CHANGED] = "changed",
                                         [ATTRIBUTES] = "attributes",
                                         [TOUCHED] = "touched"};
-    size_t size = strlen(change->path) + sizeof "./";
-    char *path = allocated(malloc(5 * size));
-    struct text shown = text_in(path + size, 4 * size);
-    snprintf(path, size, "%s%s", *change->path ? change->path : ".",
-             change->is_directory ? "/" : "");
-    text_add_value(&shown, path, shown.size);
-    printf("%-10s %s", kinds[change->kind], shown.data);
+    const char *path = *change->path ? change->path : ".";
+    printf("%-10s %s", kinds[change->kind],
+           quoted(change->is_directory ? format("%s/", path) : path));
     if (change->details)
         printf(" (%s)", change->details);
     if (change->privilege)
         printf("  <-- %s", change->privilege);
     putchar('\n');
-    free(path);
     totals->changes++;
     totals->privileged += change->privilege != NULL;
 }

@@ -28,7 +28,7 @@ static enum kind kind_of(const struct slot *slot)
     if (slot_is(slot, KEPT) || slot_is(slot, ABORTED))
         return KEPT_TREE;
     if (strcmp(slot->name, PREVIOUS) == 0)
-        return slot_holds(slot, BEFORE) ? FOR_UNDO : OLD;
+        return slot_tree_is(slot, BEFORE) ? FOR_UNDO : OLD;
     return slot_is(slot, HELD) ? OLD : FOREIGN;
 }
 
@@ -49,6 +49,15 @@ static void close_store(struct store *store)
     print_messages();
 }
 
+/* A transaction that was killed must not be listed as running. */
+static void tidy_if_work(const struct store *store, struct slot *slot, void *unused)
+{
+    if (slot_is(slot, WORK))
+        slot_tidy(store, slot, unused);
+    else
+        close_fd(slot->fd);
+}
+
 static void list(const struct store *store, struct slot *slot, void *out)
 {
     static const char *const names[] = {
@@ -67,7 +76,7 @@ int saved_list(const char *directory)
 {
     struct store store;
     open_store(&store, directory);
-    slots_tidy_work(&store);
+    slots_each(&store, tidy_if_work, NULL);
     slots_each(&store, list, stdout);
     close_store(&store);
     if (fflush(stdout) == 0 && !ferror(stdout))
@@ -80,7 +89,8 @@ static void delete_kept(const struct store *store, struct slot *slot, void *unus
 {
     (void)unused;
     enum kind kind = kind_of(slot);
-    bool cannot_be_checked = kind == OLD && !slot_holds(slot, BEFORE) && !slot_holds(slot, AFTER);
+    bool cannot_be_checked =
+        kind == OLD && !slot_tree_is(slot, BEFORE) && !slot_tree_is(slot, AFTER);
     if ((kind == KEPT_TREE || cannot_be_checked) && !slot_report_if_in_use(store, slot))
         slot_delete(store, slot);
     else
@@ -121,7 +131,7 @@ int saved_clean(const char *directory)
     open_store(&store, directory);
     store.is_being_cleaned = true;
     slots_each(&store, delete_kept, NULL);
-    slots_tidy(&store);
+    slots_each(&store, slot_tidy, NULL);
     slots_each(&store, retire, NULL);
     slots_each(&store, report_leftover, &status);
     close_store(&store);

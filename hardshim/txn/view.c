@@ -1,21 +1,21 @@
 #include "hardshim/txn/view.h"
 
+#include "hardshim/host/proc.h"
 #include "hardshim/util/children.h"
 #include "hardshim/util/cli.h"
 #include "libtxn/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <sched.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int store; /* opened in our namespace, as mount wants it */
+/* The store, opened again in our namespace: mount() refuses a source from another. */
+static int store;
 
 static bool write_file(const char *path, const char *text)
 {
@@ -71,31 +71,18 @@ bool view_is_intact(const struct txn *txn)
     return is_same_file(txn->tree, txn->store.target_path);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree of processes */
-static bool descendants_share(int namespace, const char *pid)
-{
-    bool shares = is_same_file(namespace, format("/proc/%s/ns/mnt", pid)) || errno == ENOENT;
-    glob_t lists = {0};
-    glob(format("/proc/%s/task/*/children", pid), 0, NULL, &lists);
-    for (size_t i = 0; shares && i < lists.gl_pathc; i++) {
-        FILE *list = fopen(lists.gl_pathv[i], "re");
-        for (char child[16]; list && shares && fscanf(list, "%15s", child) == 1;)
-            shares = descendants_share(namespace, child);
-        if (list)
-            fclose(list);
-    }
-    globfree(&lists);
-    return shares;
-}
-
-/* A mount does not reach a namespace that the command has already made from ours. */
+/* The new mount does not reach a namespace that the command has already made from ours, so this
+ * fails if one of its processes is in another. */
 static bool mount_on_incoming_tree(const struct txn *txn, const char *slot)
 {
-    int namespace = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
-    bool covered = mount(tree_in(txn->slot.name), tree_in(slot), NULL, MS_BIND, NULL) == 0 &&
-                   descendants_share(namespace, "self");
-    close_fd(namespace);
-    return covered;
+    int ours = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+    bool ok = mount(tree_in(txn->slot.name), tree_in(slot), NULL, MS_BIND, NULL) == 0;
+    struct pids family = proc_family(getpid());
+    ok &= family.count > 0;
+    for (size_t i = 0; ok && i < family.count; i++)
+        ok = is_same_file(ours, format("/proc/%d/ns/mnt", family.items[i])) || errno == ENOENT;
+    close_fd(ours);
+    return ok;
 }
 
 bool view_prepare_for_swap(const struct txn *txn, int listener)

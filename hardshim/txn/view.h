@@ -1,4 +1,4 @@
-/* A mount namespace in which the transaction's copy stands at the directory's path. */
+/* The view: a mount namespace in which the transaction's copy stands at the directory's path. */
 #pragma once
 
 #include "libtxn/engine.h"
