@@ -20,9 +20,14 @@ static bool open_store(struct store *store, const char *directory, unsigned flag
 {
     if (!store_open(store, directory, flags & MAY_BE_ABSENT ? SWAPPABLE_OR_ABSENT : SWAPPABLE))
         return false;
-    slots_each(store, slot_tidy, NULL);
+    bool has_orphans = false;
+    slots_each(store, slot_tidy, &has_orphans);
     placeholder_remove(store);
-    return true;
+    if (has_orphans) {
+        store_close(store);
+        errno = EBUSY;
+    }
+    return !has_orphans;
 }
 
 static void close_txn(struct txn *txn)

@@ -279,18 +279,22 @@ void slot_make_previous(const struct store *store, struct slot *slot)
     errno = saved;
 }
 
-void slot_tidy(const struct store *store, struct slot *slot, void *unused)
+void slot_tidy(const struct store *store, struct slot *slot, void *has_orphans)
 {
-    (void)unused;
     /* If an abandoned slot has the original tree, its transaction died after the swap. */
     bool abandoned = slot_is(slot, WORK) && flock(slot->fd, LOCK_EX | LOCK_NB) == 0;
     bool undone = strcmp(slot->name, PREVIOUS) == 0 && slot_tree_is(slot, AFTER);
     bool now_unused = slot_is(slot, HELD) && !*processes_in(store, slot).text;
+    if (abandoned && slot_report_orphans(store, slot)) {
+        abandoned = false;
+        if (has_orphans)
+            *(bool *)has_orphans = true;
+    }
     if (slot_is(slot, TRASH))
         finish_deleting(store, slot);
     else if (abandoned && slot_tree_is(slot, BEFORE))
         slot_make_previous(store, slot);
-    else if (abandoned && !slot_report_orphans(store, slot) && !slot_report_if_in_use(store, slot))
+    else if (abandoned && !slot_report_if_in_use(store, slot))
         slot_keep_changes(store, slot, "an interrupted transaction");
     else if (undone || now_unused)
         slot_retire(store, slot);

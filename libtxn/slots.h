@@ -79,8 +79,9 @@ void slot_make_previous(const struct store *store, struct slot *slot);
  * returns whether another process will do the deleting. */
 extern bool (*slot_delete_in_background)(const struct store *store, const struct slot *slot);
 
-/* Finishes what a killed transaction or an undo has left in the slot, and closes it. */
-void slot_tidy(const struct store *store, struct slot *slot, void *unused);
+/* Finishes what a killed transaction or an undo has left in the slot, and closes it. If
+ * `has_orphans` is not NULL, that bool is set when slot_report_orphans() finds any. */
+void slot_tidy(const struct store *store, struct slot *slot, void *has_orphans);
 
 /* Calls `visit` with each slot, which is its to close. */
 void slots_each(const struct store *store,

@@ -153,7 +153,7 @@ The private copy is a mount, and no jail:
 - A command with mount namespaces of its own, such as a jail, is killed when another
   transaction on _dir_ is about to commit.
 - If both of *hardshim*'s processes get SIGKILL, the command's children live on in the
-  copy. Until they end, a commit or undo on _dir_ fails with status 75 and names them.
+  copy. Until they end, a transaction or undo on _dir_ fails, and names them.
 
 # ENVIRONMENT
 

@@ -82,7 +82,8 @@ On failure each returns -1, with _errno_:
 
 *EXDEV*, *EMLINK*, *EBUSY*, *EPERM*, *ELOOP*
 	The tree has a mount, a hard link that leaves it, a socket in use, another
-	user's file, or too many levels.
+	user's file, or too many levels. *EBUSY* also means that a killed *hardshim txn*
+	has left processes running.
 
 Any error of a file operation can occur too.
 

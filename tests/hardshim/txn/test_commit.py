@@ -143,23 +143,32 @@ def test_a_kill_of_the_whole_job_leaves_no_process(site):
         os.close(daemon)
 
 
+def kill_both_processes(txn):
+    supervisor = descendants(txn.pid)[0]
+    ended = os.pidfd_open(supervisor)
+    txn.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, txn.pid, os.WSTOPPED)
+    os.kill(supervisor, signal.SIGKILL)
+    assert select.select([ended], [], [], 60)[0]
+    os.close(ended)
+    txn.kill()
+    txn.wait()
+
+
 def test_a_child_that_outlives_both_processes_never_sees_the_real_directory(any_site):
     site = any_site
     site.sh("mkfifo go")
     with site.paused("(read -r _ < go; echo late > dir/a) & true") as txn:
-        supervisor = descendants(txn.pid)[0]
-        ended = os.pidfd_open(supervisor)
-        txn.send_signal(signal.SIGSTOP)
-        os.kill(supervisor, signal.SIGKILL)
-        assert select.select([ended], [], [], 60)[0]
-        os.close(ended)
-        txn.kill()
-        txn.wait()
+        child = os.pidfd_open(descendants(txn.pid)[-1])
         try:
-            assert "has left pid" in site.txn(UPDATE, status=75).stderr
+            with site.paused(UPDATE) as overlapping:
+                kill_both_processes(txn)
+                assert "has left pid" in finish(overlapping, 75)
+            assert "has left pid" in site.txn(UPDATE, status=125).stderr
         finally:
             site.sh("echo > go")
-        txn.communicate()
+        assert select.select([child], [], [], 60)[0]
+        os.close(child)
     assert texts(site.dir) == OLD
     site.txn(UPDATE)
     assert (texts(site.dir), site.aborted()) == (NEW, [{"a": "late\n"}])
