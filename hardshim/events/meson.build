@@ -1,3 +1,2 @@
 hardshim_sources += files(
-  'advice.c', 'formats.c', 'journal.c', 'main.c', 'report.c', 'source.c', 'stamp.c', 'summary.c',
-  '../util/suggest_glob.c', '../util/suggest_risk.c')
+  'advice.c', 'formats.c', 'journal.c', 'main.c', 'report.c', 'source.c', 'stamp.c', 'summary.c')
