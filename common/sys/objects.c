@@ -29,6 +29,18 @@ const struct link_map *object_of_ours(void)
     return with_dynamic_section(_DYNAMIC);
 }
 
+/* A program that uses _r_debug itself has a stale copy of it. DT_DEBUG leads to the loader's. */
+const struct link_map *objects_if_mapped(void)
+{
+    const struct link_map *first = object_of_ours();
+    while (first && first->l_prev)
+        first = first->l_prev;
+    for (const ElfW(Dyn) *entry = first ? first->l_ld : NULL; entry && entry->d_tag; entry++)
+        if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
+            return ((const struct r_debug *)entry->d_un.d_ptr)->r_state == RT_DELETE ? NULL : first;
+    return first;
+}
+
 const struct link_map *object_named(const char *soname)
 {
     const struct link_map *object = object_of_ours();

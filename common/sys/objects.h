@@ -10,6 +10,10 @@
  * are searched in the order of their loading. NULL under dlmopen before glibc 2.35. */
 const struct link_map *object_of_ours(void);
 
+/* The first object in our list. NULL while dlclose is at work, since it unmaps an object before it
+ * unlists it. In a child that was forked meanwhile, that is for ever. */
+const struct link_map *objects_if_mapped(void);
+
 /* The first object with this soname, or NULL. Only a constructor may look past libc. */
 const struct link_map *object_named(const char *soname);
 

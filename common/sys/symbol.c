@@ -1,6 +1,6 @@
 #include "common/sys/symbol.h"
 
-#include <stddef.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 #define NOT_THE_DEFAULT_VERSION 0x8000
@@ -10,21 +10,13 @@ struct gnu_hash {
     ElfW(Addr) filter[]; /* then the buckets, and a hash for each symbol */
 };
 
-static uintptr_t value_of(const struct link_map *object, long tag)
-{
-    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_ptr;
-    return 0;
-}
-
 /* The loader has made these addresses absolute, unless the dynamic section is read-only. */
-static const void *table(const struct link_map *object, long tag)
+static const void *table(const struct link_map *object, const ElfW(Dyn) * entry)
 {
-    uintptr_t address = value_of(object, tag), dynamic = (uintptr_t)object->l_ld;
+    uintptr_t address = entry->d_un.d_ptr, dynamic = (uintptr_t)object->l_ld;
     bool loaded_below_its_base = object->l_addr > dynamic;
     bool is_relative = loaded_below_its_base ? address > dynamic : address < object->l_addr;
-    return (const void *)(address && is_relative ? address + object->l_addr : address);
+    return (const void *)(is_relative ? address + object->l_addr : address);
 }
 
 /* The program may have a strcmp of its own, which could call a wrapper. */
@@ -37,24 +29,42 @@ static bool is_same(const char *a, const char *b)
 
 bool symbols_of(const struct link_map *object, struct symbols *symbols)
 {
-    *symbols = (struct symbols){.base = object->l_addr,
-                                .index = table(object, DT_GNU_HASH),
-                                .entries = table(object, DT_SYMTAB),
-                                .versions = table(object, DT_VERSYM),
-                                .names = table(object, DT_STRTAB)};
+    *symbols = (struct symbols){.base = object->l_addr};
+    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_GNU_HASH)
+            symbols->index = table(object, entry);
+        else if (entry->d_tag == DT_HASH)
+            symbols->old_index = table(object, entry);
+        else if (entry->d_tag == DT_SYMTAB)
+            symbols->entries = table(object, entry);
+        else if (entry->d_tag == DT_VERSYM)
+            symbols->versions = table(object, entry);
+        else if (entry->d_tag == DT_STRTAB)
+            symbols->names = table(object, entry);
+        else if (entry->d_tag == DT_STRSZ)
+            symbols->names_size = entry->d_un.d_val;
+    }
     if (symbols->index) {
         symbols->unindexed = symbols->index->first_symbol;
         return symbols->index->bucket_count;
     }
-    const uint32_t *old_index = table(object, DT_HASH);
-    symbols->unindexed = old_index ? old_index[1] : 0;
-    return old_index;
+    symbols->unindexed = symbols->old_index ? symbols->old_index[1] : 0;
+    return symbols->old_index;
 }
 
 bool symbols_soname_is(const struct link_map *object, const char *soname)
 {
-    uintptr_t offset = value_of(object, DT_SONAME);
-    return offset && is_same((const char *)table(object, DT_STRTAB) + offset, soname);
+    const char *names = NULL;
+    uintptr_t offset = 0;
+    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_STRTAB)
+            names = table(object, entry);
+        else if (entry->d_tag == DT_SONAME)
+            offset = entry->d_un.d_val;
+        if (names && offset)
+            return is_same(names + offset, soname);
+    }
+    return false;
 }
 
 static bool is_export(const struct symbols *symbols, uint32_t number, const char *name)
@@ -108,9 +118,12 @@ void *symbol_address(const struct symbols *symbols, const char *name)
     return (void *)address;
 }
 
-/* The index leaves imports out. */
+/* The index leaves imports out. Where it is empty, GNU ld does not record how many there are. */
 bool symbol_is_imported(const struct symbols *symbols, const char *name)
 {
+    if (symbols->index && symbols->unindexed == 1)
+        return memmem(symbols->names, symbols->names_size, name, strlen(name) + 1) &&
+               !symbol_find(symbols, name);
     for (uint32_t i = 1; i < symbols->unindexed; i++)
         if (symbols->entries[i].st_shndx == SHN_UNDEF &&
             is_same(symbols->names + symbols->entries[i].st_name, name))

@@ -11,7 +11,9 @@ struct symbols {
     uint32_t unindexed;           /* how many entries come before those of the index */
     const ElfW(Sym) * entries;
     const ElfW(Versym) * versions; /* may be NULL */
+    const uint32_t *old_index;     /* DT_HASH, or NULL */
     const char *names;
+    size_t names_size;
 };
 
 /* Returns false if the object lacks a hash table, which alone says how many symbols it has. */

@@ -7,6 +7,7 @@
 
 #include "libraf/span.h"
 
+#include <link.h>
 #include <stddef.h>
 #include <ucontext.h>
 
@@ -18,6 +19,11 @@ bool canary_looks_random(void);
 
 /* The first word in [begin, end) that equals the canary, or `end`. Both must be aligned. */
 uintptr_t canary_find(uintptr_t begin, uintptr_t end);
+
+static inline bool is_canary_at(uintptr_t at)
+{
+    return canary_find(at, at + WORD) == at;
+}
 
 void canary_install(uintptr_t fresh);
 
@@ -34,6 +40,7 @@ struct frame {
 struct frame_layout {
     struct span canaries;  /* every match here does */
     struct span registers; /* the caller's, one of which could hold its canary */
+    struct span locals;    /* data, unless an array here is a coroutine's stack */
     struct span unknown;   /* the whole frame, if its canary could not be located */
 };
 
@@ -52,6 +59,13 @@ void frame_of_caller(struct frame *frame);
 /* Describes the frame, and moves on to its caller. Returns false, having changed nothing, if the
  * frame is the outermost or cannot be unwound. */
 bool frame_unwind(struct frame *frame, uintptr_t stack_end, struct frame_layout *layout);
+
+/* Rewrites the canaries of frames that lie among another frame's local variables. No unwinding
+ * leads to them. */
+void frames_replace_nested(struct span locals, uintptr_t fresh);
+
+/* Whether the object was built with the stack protector. */
+bool object_uses_canary(const struct link_map *object);
 
 /* The processor's file also defines makecontext, whose arguments C cannot pass on. It calls this,
  * then jumps to the function returned. */

@@ -5,50 +5,68 @@
 
 #include <sys/auxv.h>
 
-#define FIRST_SEGMENT_BELOW 0x10000
+#define PAGE 4096UL
 
-static struct code read_headers(uintptr_t pc, uintptr_t base, const ElfW(Phdr) * headers,
-                                size_t count)
-{
-    struct code code = {0};
-    for (const ElfW(Phdr) *header = headers; header < headers + count; header++) {
-        struct span segment = {base + header->p_vaddr, base + header->p_vaddr + header->p_memsz};
-        if (header->p_type == PT_LOAD && header->p_flags & PF_X && span_holds(segment, pc))
-            code.segment = segment;
-        if (header->p_type == PT_GNU_EH_FRAME)
-            code.eh_frame_hdr = (const int32_t *)segment.begin;
-    }
-    return code.segment.end ? code : (struct code){0};
-}
+struct headers {
+    const ElfW(Phdr) * begin, *end;
+};
 
 /* A library's ELF header lies at its load address, unless it was linked for another address than
- * zero. Its symbol tables, which follow the header, show whether it was. */
-static bool starts_with_header(const struct link_map *object)
+ * zero. A symbol table on that page shows that the page is mapped. */
+static struct headers headers_of(const struct link_map *object)
 {
+    if (!object->l_prev) {
+        const ElfW(Phdr) *first = (const void *)getauxval(AT_PHDR);
+        return (struct headers){first, first + getauxval(AT_PHNUM)};
+    }
     struct symbols symbols;
-    return object->l_addr && symbols_of(object, &symbols) &&
-           ((uintptr_t)symbols.index - object->l_addr < FIRST_SEGMENT_BELOW ||
-            (uintptr_t)symbols.entries - object->l_addr < FIRST_SEGMENT_BELOW);
+    if (!object->l_addr || !symbols_of(object, &symbols) ||
+        ((uintptr_t)symbols.index - object->l_addr >= PAGE &&
+         (uintptr_t)symbols.old_index - object->l_addr >= PAGE &&
+         (uintptr_t)symbols.entries - object->l_addr >= PAGE))
+        return (struct headers){0};
+    /* patchelf can move the program headers to where the file's offsets are not addresses. */
+    const ElfW(Ehdr) *elf = (const void *)object->l_addr;
+    if (elf->e_phoff + elf->e_phnum * sizeof(ElfW(Phdr)) > PAGE)
+        return (struct headers){0};
+    const ElfW(Phdr) *first = (const void *)(object->l_addr + elf->e_phoff);
+    return (struct headers){first, first + elf->e_phnum};
+}
+
+/* The object's first readable code that ends above `pc`. */
+static struct code code_from(const struct link_map *object, uintptr_t pc)
+{
+    struct code code = {0};
+    struct headers headers = headers_of(object);
+    for (const ElfW(Phdr) *header = headers.begin; header != headers.end; header++) {
+        uintptr_t begin = object->l_addr + header->p_vaddr, end = begin + header->p_memsz;
+        bool is_code =
+            header->p_type == PT_LOAD && header->p_flags & PF_X && header->p_flags & PF_R;
+        if (is_code && pc < end && !code.segment.end)
+            code.segment = (struct span){begin, end};
+        if (header->p_type == PT_GNU_EH_FRAME)
+            code.eh_frame_hdr = (const int32_t *)begin;
+    }
+    return code;
+}
+
+struct span code_of(const struct link_map *object)
+{
+    return code_from(object, 0).segment;
 }
 
 /* dl_iterate_phdr takes a lock that another thread may have held at the fork. */
 struct code code_at(uintptr_t pc)
 {
-    const struct link_map *map = object_of_ours();
-    if (!map)
+    if (pc < PAGE)
         return (struct code){0};
-    while (map->l_prev)
-        map = map->l_prev;
-    struct code code =
-        read_headers(pc, map->l_addr, (const void *)getauxval(AT_PHDR), getauxval(AT_PHNUM));
-    uintptr_t vdso = getauxval(AT_SYSINFO_EHDR);
-    while (!code.segment.end && (map = map->l_next)) {
-        /* Only the vDSO has code above its dynamic section. */
-        bool may_hold_pc = pc >= map->l_addr && (pc < (uintptr_t)map->l_ld || map->l_addr == vdso);
-        const ElfW(Ehdr) *elf = (const void *)map->l_addr;
-        if (may_hold_pc && starts_with_header(map))
-            code = read_headers(pc, map->l_addr, (const void *)(map->l_addr + elf->e_phoff),
-                                elf->e_phnum);
+    for (const struct link_map *object = objects_if_mapped(); object; object = object->l_next) {
+        /* Only the vDSO, which is small, has code above its dynamic section. */
+        if (object->l_prev && (pc < object->l_addr || pc > (uintptr_t)object->l_ld + 4 * PAGE))
+            continue;
+        struct code code = code_from(object, pc);
+        if (span_holds(code.segment, pc))
+            return code;
     }
-    return code;
+    return (struct code){0};
 }

@@ -1,88 +1,12 @@
-/* Finds a frame's canary on both x86 processors. The CFI gives the frame's bounds and its function.
- * A function that has a canary loads it from the thread control block, and its next instruction
- * stores it at an offset from the stack pointer or the frame pointer.
+/* Unwinds the stack on both x86 processors. The call frame information gives a frame's bounds and
+ * its function, and the function's code gives the place of its canary.
  */
 #include "libraf/arch/arch.h"
-#include "libraf/arch/x86_cfi.h"
+#include "libraf/arch/x86_canary.h"
 #include "libraf/arch/x86_code.h"
-
-#include <string.h>
 
 /* The kernel saves the general registers within this many bytes of a signal frame's start. */
 #define SIGNAL_REGISTERS (60 * WORD)
-
-#define SEGMENT_PREFIX (WORD == 8 ? 0x64 : 0x65) /* %fs or %gs */
-#define LONGEST_READ 9
-
-enum { OPCODE_STORE = 0x89, OPCODE_LOAD_EAX = 0xa1, REX_W = 0x48, REX_R = 4 };
-enum { BASE_SP = 4, BASE_FP = 5, INDEX_BYTE_SP = 0x24 };
-
-typedef int32_t unaligned_int32 __attribute__((aligned(1), may_alias));
-
-static unsigned register_of(uint8_t rex, uint8_t modrm)
-{
-    return (rex & REX_R ? 8U : 0) | (modrm >> 3 & 7U);
-}
-
-/* If this prefix begins a read of the canary, returns the next instruction and the register. */
-static const uint8_t *after_canary_read(const uint8_t *code, unsigned *loaded)
-{
-#ifdef __x86_64__
-    const uint8_t *address = code + 5; /* after %fs, REX, the opcode, ModR/M and SIB */
-    bool is_absolute = (code[3] & 0xc7) == 4 && code[4] == 0x25;
-    *loaded = register_of(code[1], code[3]);
-#else
-    bool is_short = code[1] == OPCODE_LOAD_EAX;
-    const uint8_t *address = code + (is_short ? 2 : 3); /* after %gs, the opcode and ModR/M */
-    bool is_absolute = is_short || (code[2] & 0xc7) == 5;
-    *loaded = is_short ? 0 : register_of(0, code[2]);
-#endif
-    return is_absolute && *(const unaligned_int32 *)address == CANARY_OFFSET ? address + 4 : NULL;
-}
-
-/* Where in the frame the instruction stores that register, if it does. */
-static struct cfi_address store_target(const uint8_t *code, unsigned loaded)
-{
-    struct cfi_address none = {.base = CFI_UNSUPPORTED};
-    uint8_t rex = WORD == 8 ? *code++ : REX_W;
-    if ((rex & ~REX_R) != REX_W || code[0] != OPCODE_STORE || register_of(rex, code[1]) != loaded)
-        return none;
-    unsigned mode = code[1] >> 6, base = code[1] & 7;
-    bool from_sp = base == BASE_SP && code[2] == INDEX_BYTE_SP;
-    if (mode == 3 || !(from_sp || (base == BASE_FP && mode)))
-        return none;
-    const uint8_t *offset = code + 2 + from_sp;
-    struct cfi_address target = {.base = from_sp ? CFI_SP : CFI_FP};
-    if (mode)
-        target.offset = mode == 1 ? (int8_t)*offset : *(const unaligned_int32 *)offset;
-    return target;
-}
-
-/* CFI_NOT_SAVED means that the function never reads the canary. */
-static struct cfi_address canary_address(struct span function)
-{
-    struct cfi_address address = {.base = CFI_NOT_SAVED};
-    struct cfi then;
-    const uint8_t *at = (const uint8_t *)function.begin;
-    for (; (at = memchr(at, SEGMENT_PREFIX, function.end - (uintptr_t)at)); at++) {
-        unsigned loaded;
-        if (function.end - (uintptr_t)at <= LONGEST_READ)
-            break;
-        const uint8_t *next = after_canary_read(at, &loaded);
-        if (!next)
-            continue;
-        address = store_target(next, loaded);
-        if (address.base == CFI_SP && cfi_at((uintptr_t)at, &then) && then.row.cfa.base == CFI_SP)
-            return (struct cfi_address){CFI_CFA, address.offset - then.row.cfa.offset, false};
-        if (address.base != CFI_UNSUPPORTED)
-            return address;
-    }
-    /* The cold part of a function has CFI of its own, which starts with the frame already made. */
-    if (!cfi_at(function.begin, &then) || then.row.cfa.base != CFI_SP ||
-        then.row.cfa.offset != WORD)
-        address.base = CFI_UNSUPPORTED;
-    return address;
-}
 
 /* Returns zero if the address is unknown or not on the stack. */
 static uintptr_t locate(struct cfi_address address, const struct frame *frame, uintptr_t cfa,
@@ -111,14 +35,16 @@ static struct frame_layout layout_of(const struct frame *frame, const struct cfi
         registers = whole;
     /* A signal may have come before the frame was made, or after it was taken down. */
     if (address.base == CFI_NOT_SAVED || (!slot && frame->interrupted && address.base >= CFI_CFA))
-        return (struct frame_layout){.registers = registers};
+        return (struct frame_layout){.registers = registers,
+                                     .locals = {frame->sp, registers.begin}};
     /* In a realigned frame the stack pointer may have moved since the store. */
     if (slot && address.base == CFI_SP &&
         (canary_find(slot, cfa) != slot || canary_find(slot + WORD, cfa) != cfa))
         slot = 0;
     if (!slot)
         return (struct frame_layout){.unknown = whole};
-    return (struct frame_layout){.canaries = {slot, slot + WORD}, .registers = registers};
+    return (struct frame_layout){
+        .canaries = {slot, slot + WORD}, .registers = registers, .locals = {frame->sp, slot}};
 }
 
 bool frame_unwind(struct frame *frame, uintptr_t stack_end, struct frame_layout *layout)

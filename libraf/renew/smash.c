@@ -1,8 +1,5 @@
-/* Reports a failed stack-protector check, and learns from it if libraf missed the frame.
- *
- * A program may have its own __stack_chk_fail, so that ours never runs. runtimes.c finds one that
- * is exported. A hidden one is seen only when it calls abort.
- */
+/* Reports a failed stack-protector check, and learns from it if libraf missed the frame. runtimes.c
+ * deals with programs that have their own __stack_chk_fail. */
 #include "common/log/event.h"
 #include "common/preload/real.h"
 #include "libraf/arch/arch.h"
@@ -11,9 +8,6 @@
 #include "libraf/scan/matches.h"
 #include "libraf/scan/memory.h"
 #include "libraf/scan/pages.h"
-#include "libraf/stacks/stacks.h"
-
-#include <stdlib.h>
 
 #define LARGEST_FRAME (64UL << 10)
 
@@ -28,7 +22,6 @@
 
 WRAPPER __attribute__((noreturn)) void __stack_chk_fail(void);
 DECLARE_REAL(__stack_chk_fail);
-DECLARE_REAL(abort);
 
 /* Frames that waited in the heap come back with the old canary. The search ends at the first frame
  * that has the new one. */
@@ -43,16 +36,6 @@ static bool frame_has_old_canary(uintptr_t frame)
         if (renew_replaced((const uintptr_t *)at))
             return true;
     }
-    return false;
-}
-
-/* Dead frames leave old canaries in buffers, so here only a frame's own counts. */
-static bool a_caller_has_old_canary(struct frame frame, uintptr_t end)
-{
-    for (struct frame_layout layout; frame.sp < end && frame_unwind(&frame, end, &layout);)
-        if (span_size(layout.canaries) == WORD &&
-            renew_replaced((const uintptr_t *)layout.canaries.begin))
-            return true;
     return false;
 }
 
@@ -92,18 +75,5 @@ void __stack_chk_fail(void)
         reporting = false;
     }
     REAL(__stack_chk_fail)();
-    __builtin_unreachable();
-}
-
-WRAPPER void abort(void)
-{
-    struct frame frame;
-    frame_of_caller(&frame);
-    if (renew_was_partial() && !stacks_is_signal_stack(frame.sp)) {
-        uintptr_t end = memory_stack_at(frame.sp).end;
-        if (!end || a_caller_has_old_canary(frame, end))
-            learn_from_missed_frame();
-    }
-    REAL(abort)();
     __builtin_unreachable();
 }

@@ -4,6 +4,7 @@
  * 1. On a 64-bit processor, a lone match just below a return address is a frame's. That settles
  *    most forks.
  * 2. For any other match the stack is unwound, and only the frames' own canaries are rewritten.
+ *    That includes the frames of a coroutine whose stack is a local array.
  * 3. Where that tells nothing, a match is judged by the words around it. If one is in doubt,
  *    nothing is written and the old canary stays.
  *
@@ -11,12 +12,10 @@
  */
 #include "libraf/scan/matches.h"
 
-#include "libraf/renew/hints.h"
-
 #define SMALLEST_FRAME (4 * WORD)
 #define SAVED_REGISTERS 64 /* bytes, with padding */
 #define FAR_FROM_A_FRAME (64 * WORD)
-#define ROW_OF_DATA (4 * WORD)
+#define ROW_OF_DATA 4 /* matches */
 
 static uintptr_t first_match(struct span span)
 {
@@ -26,11 +25,6 @@ static uintptr_t first_match(struct span span)
 static uintptr_t next_match(uintptr_t match, struct span span)
 {
     return canary_find(match + WORD, span.end);
-}
-
-static bool is_match(uintptr_t at)
-{
-    return canary_find(at, at + WORD) == at;
 }
 
 static struct span around(uintptr_t at, uintptr_t below, uintptr_t above, struct span bounds)
@@ -55,31 +49,35 @@ static bool looks_like_a_frame(uintptr_t match, struct span stack, uintptr_t fre
     struct span near = around(match, SMALLEST_FRAME - WORD, SMALLEST_FRAME, stack);
     uintptr_t return_address = first_return_address(above);
     for (uintptr_t at = near.begin; at < near.end || at < return_address; at += WORD)
-        if (at != match && (is_match(at) || *(const uintptr_t *)at == fresh))
+        if (at != match && (is_canary_at(at) || *(const uintptr_t *)at == fresh))
             return false;
     return return_address < above.end;
 }
 
-/* Unwinding does not find a coroutine whose stack is a local array. A 32-bit program is searched
- * for such frames only once a child has died. */
 static bool needs_no_unwinding(uintptr_t match, struct span stack, uintptr_t fresh)
 {
-    return (MATCHES_ARE_COPIES || hints_missed_frames()) && looks_like_a_frame(match, stack, fresh);
+    return MATCHES_ARE_COPIES && looks_like_a_frame(match, stack, fresh);
 }
 
-static bool starts_a_row(uintptr_t match, uintptr_t end)
+/* Frames have return addresses between their canaries. Data may have anything. */
+static bool starts_a_row(uintptr_t match, struct span span)
 {
-    uintptr_t at = match + WORD;
-    while (at < end && at - match < ROW_OF_DATA && is_match(at))
-        at += WORD;
-    return at - match == ROW_OF_DATA;
+    unsigned count = 1;
+    uintptr_t end = around(match, 0, FAR_FROM_A_FRAME, span).end;
+    for (uintptr_t at = match + WORD; at < end && count < ROW_OF_DATA; at += WORD) {
+        if (is_canary_at(at))
+            count++;
+        else if (is_return_address(*(const uintptr_t *)at))
+            break;
+    }
+    return count == ROW_OF_DATA;
 }
 
 static bool is_in_doubt(uintptr_t match, struct span unknown, struct span stack, uintptr_t fresh)
 {
     struct span wide = around(match, FAR_FROM_A_FRAME, FAR_FROM_A_FRAME, stack);
     if (MATCHES_ARE_COPIES)
-        return starts_a_row(match, unknown.end) || first_return_address(wide) == wide.end;
+        return starts_a_row(match, unknown) || first_return_address(wide) == wide.end;
     return !looks_like_a_frame(match, stack, fresh);
 }
 
@@ -96,7 +94,7 @@ bool matches_replace_all(struct span span, uintptr_t fresh)
 {
     bool row = false;
     for (uintptr_t at = first_match(span); at < span.end; at = next_match(at, span)) {
-        row |= starts_a_row(at, span.end);
+        row = row || starts_a_row(at, span);
         *(volatile uintptr_t *)at = fresh;
     }
     return !row;
@@ -132,14 +130,14 @@ bool matches_replace_in_frames(const struct frame *first, uintptr_t end, uintptr
             return false;
 
     *committed = true;
-    for (struct frame frame = *first; frame.sp <= unwind_to;) {
+    struct frame frame = *first;
+    while (frame.sp <= unwind_to) {
         struct frame_layout layout = next_layout(&frame, end);
         matches_replace_all(layout.canaries, fresh);
         matches_replace_all(layout.registers, fresh);
         matches_replace_all(layout.unknown, fresh);
+        frames_replace_nested(layout.locals, fresh);
     }
-    for (uintptr_t at = first_match(stack); at < stack.end; at = next_match(at, stack))
-        if (needs_no_unwinding(at, stack, fresh))
-            *(volatile uintptr_t *)at = fresh;
+    matches_replace_all((struct span){frame.sp, end}, fresh);
     return true;
 }

@@ -4,6 +4,7 @@
 
 #include "common/sys/objects.h"
 #include "common/sys/symbol.h"
+#include "libraf/arch/arch.h"
 #include "libraf/renew/hints.h"
 
 #include <string.h>
@@ -51,6 +52,11 @@ void runtimes_start(void)
     loader_base = getauxval(AT_BASE);
 }
 
+static bool is_loader(const struct link_map *object)
+{
+    return loader_base && object->l_addr == loader_base;
+}
+
 /* The loader appends, so whatever was opened since we started comes after us. Its own name is
  * skipped because that lies on a page of the program's constants. */
 static uintptr_t fingerprint(void)
@@ -58,7 +64,7 @@ static uintptr_t fingerprint(void)
     uint64_t hash = 1;
     for (const struct link_map *object = our_object; object; object = object->l_next) {
         hash = (hash ^ (uintptr_t)object->l_ld) * FNV_PRIME;
-        for (const char *at = object->l_name; object->l_addr != loader_base && at && *at; at++)
+        for (const char *at = object->l_name; !is_loader(object) && at && *at; at++)
             hash = (hash ^ (unsigned char)*at) * FNV_PRIME;
     }
     return (uintptr_t)(hash ^ hash >> 32);
@@ -81,11 +87,15 @@ static bool any_object_imports(const struct link_map *object, const char *const 
     return false;
 }
 
-/* A child of such a program dies of a missed frame without telling us, so none may be missed. Julia
- * is one, and can keep its tasks' frames in the heap. Another copy of libraf does not count. */
-static bool handles_failed_checks(const struct symbols *symbols)
+/* An object with its own __stack_chk_fail, exported or hidden, would die of a missed frame without
+ * telling us, so none may be missed. Julia has one, and can keep its tasks' frames in the heap.
+ * Another copy of libraf does not count. */
+static bool handles_failed_checks(const struct link_map *object, const struct symbols *symbols)
 {
-    return symbol_find(symbols, "__stack_chk_fail") && !symbol_find(symbols, "raf_fork");
+    if (symbol_find(symbols, "__stack_chk_fail"))
+        return !symbol_find(symbols, "raf_fork");
+    return !is_loader(object) && !symbol_is_imported(symbols, "__stack_chk_fail") &&
+           object_uses_canary(object);
 }
 
 static bool needs_memory_scan(const struct link_map *object, const struct link_map *program)
@@ -93,7 +103,7 @@ static bool needs_memory_scan(const struct link_map *object, const struct link_m
     struct symbols symbols;
     if (object == our_object || object == libc_object || !symbols_of(object, &symbols))
         return false;
-    if (handles_failed_checks(&symbols))
+    if (handles_failed_checks(object, &symbols))
         return true;
     if (exports_any(&symbols, switchers))
         return !exports_any(&symbols, stack_mappers);
@@ -116,21 +126,10 @@ static bool has_static_boost(const struct link_map *program)
                                  BOOST_TYPE_NAME, strlen(BOOST_TYPE_NAME));
 }
 
-/* A fork may catch another thread's dlclose, which unmaps an object before it unlists it. */
-static bool objects_can_be_read(const struct link_map *program)
-{
-    for (const ElfW(Dyn) *entry = program->l_ld; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
-            return ((const struct r_debug *)entry->d_un.d_ptr)->r_state != RT_DELETE;
-    return true;
-}
-
 static bool search_objects(void)
 {
-    const struct link_map *program = our_object;
-    while (program->l_prev)
-        program = program->l_prev;
-    if (!objects_can_be_read(program))
+    const struct link_map *program = objects_if_mapped();
+    if (!program)
         return true;
     for (const struct link_map *object = program; object; object = object->l_next)
         if (needs_memory_scan(object, program))

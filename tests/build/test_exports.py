@@ -13,7 +13,7 @@ pytestmark = pytest.mark.parametrize("library", [RAF, RACEGUARD, DOCTORED], ids=
 ENDBR32 = bytes.fromhex("f30f1efb")
 # libraf's version script cannot name these, as they must have no version.
 RAF_WRAPPERS = """
-    _Fork __clone __longjmp_chk __register_atfork __stack_chk_fail _longjmp abort clone daemon
+    _Fork __clone __longjmp_chk __register_atfork __stack_chk_fail _longjmp clone daemon
     fork forkpty longjmp madvise makecontext mmap64 mmap mprotect munmap pkey_mprotect prctl
     sigaltstack siglongjmp syscall
 """

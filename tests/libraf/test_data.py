@@ -51,3 +51,13 @@ def test_a_match_in_doubt_keeps_the_canary(command, scan):
 
 def test_a_program_without_unwind_tables_is_renewed():
     assert outcome("data-without-tables large none") == ("intact renewed\n", [])
+
+
+def test_a_program_that_exports_nothing_needs_no_memory_scan():
+    """A scan would meet the buffer, and keep the canary."""
+    assert outcome("data-fixed-address large full") == ("intact renewed\n", [])
+
+
+@pytest.mark.parametrize("pattern", ["full", "alternate", "sparse"])
+def test_a_buffer_beside_a_pointer_survives(pattern):
+    assert outcome(f"data record {pattern}") == ("intact renewed\n", [])

@@ -91,20 +91,22 @@ def test_only_the_first_child_dies_of_unseen_frames(fibers, maker):
 
 
 @pytest.mark.parametrize("maker", ["malloc", "copied"])
-def test_a_host_that_exports_its_own_failure_handler_loses_no_child(fibers, maker):
-    assert fibers(f"{maker} 2 2", program="fibers-default-handler") == (["scanned renewed"] * 2, [])
+@pytest.mark.parametrize("visibility", ["default", "hidden"])
+def test_a_host_with_its_own_failure_handler_loses_no_child(fibers, visibility, maker):
+    outcome = fibers(f"{maker} 2 2", program=f"fibers-{visibility}-handler")
+    assert outcome == (["scanned renewed"] * 2, [])
 
 
-@pytest.mark.parametrize("arguments", ["malloc 2 3", "copied 2 3"])
-def test_a_death_in_a_hidden_failure_handler_is_learnt_from(fibers, arguments):
-    children, [event] = fibers(arguments, program="fibers-hidden-handler")
-    assert children == ["died", "scanned renewed", "scanned renewed"]
-    assert event["event"] == "unscanned-stack"
+@pytest.mark.parametrize("visibility", ["default", "hidden"])
+def test_a_library_with_its_own_failure_handler_brings_a_scan(fibers, visibility):
+    library = victim(f"raf/libraf-{visibility}-handler.so")
+    assert fibers("malloc 2 2", OPEN_LATER=library) == (["scanned renewed"] * 2, [])
 
 
-@pytest.mark.parametrize("where", ["beside", "inside", "thread"])
-def test_an_ordinary_abort_is_not_blamed_on_a_missed_frame(fibers, where):
-    assert fibers(f"guard 2 2 abort {where}") == (["died"] * 2, [])
+@pytest.mark.parametrize("option", ["", "stale"])
+@pytest.mark.parametrize("program", ["fibers", "fibers-unoptimized"])
+def test_stacks_in_a_local_array_cost_no_child(fibers, program, option):
+    assert fibers(f"frame 2 2 {option}", program=program) == (["renewed"] * 2, [])
 
 
 def test_a_death_in_a_thread_that_the_child_made_is_learnt_from(fibers):

@@ -20,7 +20,7 @@ PLATFORM_WAYS = [(I386, "sys-clone3"), *((p, way) for p in (I386, AARCH64) for w
 MORE_STACKS = """large-frame longjmp thread-own-stack thread-stack-in-frame between-threads
     handler""".split()
 OTHER_STACKS = "signal-stack signal-stack-in-frame coroutine-in-frame beside-coroutine".split()
-FRAMES = "small large unguarded alloca variadic signal thread".split()
+FRAMES = "small large unguarded alloca variadic signal thread record".split()
 PATTERNS = "full alternate middle last".split()
 
 both = pytest.mark.parametrize("platform", [I386, AARCH64], ids=str)
@@ -91,8 +91,17 @@ def test_i386_keeps_the_canary_beside_a_mapped_stack(sign):
     assert "32-bit" in reason_kept(launch(I386, f"fibers {sign} 2 1"))
 
 
-def test_i386_loses_only_one_child_to_stacks_in_a_local_array():
-    assert launch(I386, "fibers frame 2 3")[1] == "died\nrenewed\nrenewed\n"
+@pytest.mark.parametrize("option", ["", "stale"])
+@pytest.mark.parametrize("program", ["fibers", "fibers-unoptimized"])
+def test_i386_repairs_stacks_in_a_local_array(program, option):
+    assert launch(I386, f"{program} frame 2 2 {option}") == (0, "renewed\n" * 2, "")
+
+
+@pytest.mark.parametrize("visibility", ["default", "hidden"])
+def test_a_host_with_its_own_failure_handler_loses_no_child(visibility):
+    command = f"fibers-{visibility}-handler malloc 2 1"
+    assert "32-bit" in reason_kept(launch(I386, command))
+    assert launch(AARCH64, command, scannable=True) == (0, "scanned renewed\n", "")
 
 
 def test_i386_goes_on_renewing_after_a_death_on_an_unseen_stack():

@@ -6,7 +6,7 @@ test('raf/generator',
     dependencies: unit))
 
 test('raf/scan',
-  executable('test_scan', 'test_scan.c', raf_directory / 'scan/matches.c', raf_directory / 'renew/hints.c',
+  executable('test_scan', 'test_scan.c', raf_directory / 'scan/matches.c',
     raf_directory / 'scan/pages.c', raf_directory / 'scan/proc.c', raf_arch,
     c_args: '-fno-stack-protector',
     dependencies: unit))

@@ -19,6 +19,7 @@ static uintptr_t mark_at(size_t i, size_t count)
 {
     bool is_canary = strcmp(pattern, "full") == 0 || (strcmp(pattern, "alternate") == 0 && i % 2) ||
                      (strcmp(pattern, "middle") == 0 && i == count / 2) ||
+                     (strcmp(pattern, "sparse") == 0 && i % 7 == 0) ||
                      (strcmp(pattern, "last") == 0 && i == count - 1);
     return is_canary ? parent_mark : ~(uintptr_t)0;
 }
@@ -47,6 +48,16 @@ FRAME(small, , SMALL, 16)
 FRAME(large, , LARGE, 16)
 FRAME(aligned, , LARGE, 4096)
 FRAME(unguarded, UNGUARDED, LARGE, 16)
+
+__attribute__((noinline)) static void beside_pointer(void)
+{
+    struct {
+        uintptr_t buffer[16];
+        void *volatile pointer;
+        uintptr_t more[4];
+    } record = {.pointer = &record};
+    fill_and_fork(record.buffer, 16);
+}
 
 static volatile size_t unknown_count = LARGE;
 
@@ -96,9 +107,11 @@ static const struct {
     const char *name;
     void (*enter)(void);
 } frames[] = {
-    {"small", small},         {"large", large},      {"aligned", aligned},
-    {"unguarded", unguarded}, {"alloca", allocated}, {"variadic", variadic},
-    {"signal", interrupted},  {"heap", in_heap},     {NULL, NULL},
+    {"small", small},           {"large", large},
+    {"aligned", aligned},       {"unguarded", unguarded},
+    {"alloca", allocated},      {"variadic", variadic},
+    {"signal", interrupted},    {"heap", in_heap},
+    {"record", beside_pointer}, {NULL, NULL},
 };
 
 static void *work(void *name)

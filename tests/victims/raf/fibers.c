@@ -121,8 +121,6 @@ static void fork_here(void)
         pid_t child = fork();
         if (child == 0 && i == 0 && has("smash"))
             overwrite_canary(0);
-        if (child == 0 && has("abort"))
-            abort();
         if (child == 0 && has("parent-resumes"))
             _exit(0);
         if (child == 0)
@@ -136,13 +134,18 @@ static void fork_here(void)
 
 __attribute__((noinline)) static void park(void)
 {
+    /* A dead frame can leave a copy of the canary right beside a live one. */
+    volatile uintptr_t stale[4] = {0};
+    if (has("stale"))
+        stale[3] = ~canary_mark();
+    (void)stale;
     REQUIRE(swapcontext(&contexts[running], &scheduler) == 0);
     if (running == 0 && has("inside"))
         fork_here();
 }
 
-/* No call made this frame, so on i386 its return address would not pass for one. */
-UNGUARDED static void body(void)
+/* No call made this frame, so its return address follows none. */
+static void body(void)
 {
     park();
 }

@@ -15,12 +15,16 @@ foreach name, flags : {
 }
   executable(name, 'data.c', c_args: guarded + flags, dependencies: threads)
 endforeach
-if not meson.is_cross_build()
-  foreach visibility : ['default', 'hidden']
-    executable('fibers-' + visibility + '-handler', 'fibers.c', 'own_handler.c',
-      c_args: guarded + ['-DVISIBILITY="@0@"'.format(visibility)], dependencies: [threads, libdl])
-  endforeach
-endif
+executable('fibers-unoptimized', 'fibers.c', c_args: guarded + ['-O0'], dependencies: [threads, libdl])
+foreach visibility : ['default', 'hidden']
+  handler = guarded + ['-DVISIBILITY="@0@"'.format(visibility)]
+  executable('fibers-' + visibility + '-handler', 'fibers.c', 'own_handler.c',
+    c_args: handler, dependencies: [threads, libdl])
+  shared_library('raf-' + visibility + '-handler', 'module.c', 'own_handler.c', c_args: handler)
+endforeach
+# GNU ld leaves this program's symbol index empty.
+executable('data-fixed-address', 'data.c',
+  c_args: guarded + ['-fPIC'], link_args: '-no-pie', dependencies: threads)
 executable('linked', 'linked.c',
   c_args: guarded, dependencies: threads, include_directories: public_include, link_with: libraf)
 
