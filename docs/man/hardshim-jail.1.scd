@@ -193,6 +193,9 @@ The command's, or 128 plus the signal that ended it. *124* at the timeout, *125*
 jail could not be set up or kept safe, *126* if the command cannot be run, *127* if it
 is not found.
 
+Within *hardshim-txn*(1), processes that the command leaves running get two seconds to
+finish. If they must be killed, the status is *74*, which aborts the transaction.
+
 # REQUIREMENTS
 
 *bwrap*(1) 0.7 in PATH (0.5 with *--scratch-size unlimited*), user namespaces, and

@@ -29,6 +29,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 struct settings {
@@ -108,8 +109,7 @@ static void install_extra_filters(int abi)
 static void confine_and_exec(const struct settings *settings, char **command)
 {
     const struct start *start = &settings->start;
-    /* In a user namespace the kernel counts that namespace's processes, and this one is among them.
-     */
+    /* The kernel counts the processes of the jail's user namespace, which include jail-init. */
     struct rlimit processes;
     getrlimit(RLIMIT_NPROC, &processes);
     if (start->processes && (rlim_t)start->processes < processes.rlim_max)
@@ -145,35 +145,55 @@ static void serve_message(pid_t command)
         make_socket(message.values);
 }
 
-static int final_status;
+static int command_status = -1; /* until it has ended */
+static volatile sig_atomic_t grace_is_over;
 
-static void give_up(int signal)
+static void end_grace(int signal)
 {
     (void)signal;
-    _exit(final_status);
+    grace_is_over = true;
+    raise(SIGCHLD);
 }
 
-/* The program may have stopped the terminal, or filled a pipe. */
-static void finish(const struct settings *settings, int status)
+static void exit_now(int signal)
 {
-    final_status = exit_status(status);
-    signal(SIGALRM, give_up);
+    (void)signal;
+    _exit(command_status);
+}
+
+/* The alarm is for a program that has stopped the terminal or filled a pipe, so that we could never
+ * write our messages. */
+static void finish(const struct start *start, bool has_children)
+{
+    signal(SIGALRM, exit_now);
     alarm(GRACE_MS / 1000);
     kill(-1, SIGKILL);
-    report_discarded_files(&settings->start);
-    exit(final_status);
+    if (has_children && start->is_in_transaction && command_status == 0) {
+        command_status = EX_IOERR;
+        warnx("killed the processes that the command left running; make it wait for them");
+    }
+    report_discarded_files(start);
+    exit(command_status);
 }
 
-/* One child at a time, so that no stream of orphans keeps us from seeing that hardshim has gone. */
-static void reap(const struct settings *settings, int signals, pid_t command)
+/* One child at a time, so that no stream of orphans keeps us from seeing that hardshim has gone.
+ *
+ * A transaction must not commit what a killed process has half written, and cannot see into the
+ * jail. So in one we do as it does: wait a little for the command's children, and then fail. */
+static void reap(const struct start *start, int signals, pid_t command)
 {
-    struct signalfd_siginfo signal;
     int status;
-    if (read(signals, &signal, sizeof signal) < 0)
+    if (read(signals, &(struct signalfd_siginfo){0}, sizeof(struct signalfd_siginfo)) < 0)
         return;
-    pid_t child = waitpid(-1, &status, WNOHANG);
-    if (child == command)
-        finish(settings, status);
+    pid_t child = waitpid(-1, &status, WNOHANG | __WALL);
+    if (child == command && command_status < 0) {
+        command_status = exit_status(status);
+        grace_is_over = !start->is_in_transaction || command_status != 0;
+        signal(SIGALRM, end_grace);
+        alarm(GRACE_MS / 1000);
+    }
+    if (command_status >= 0 && (child < 0 || grace_is_over))
+        finish(start, child >= 0);
     if (child > 0)
         raise(SIGCHLD);
 }
@@ -207,7 +227,7 @@ int main(int argc, char **argv)
         if (poll(ready, 2, -1) < 0 && errno != EINTR)
             err(CANNOT_START, "cannot watch the jail");
         if (ready[0].revents)
-            reap(&settings, signals, command);
+            reap(&settings.start, signals, command);
         if (ready[1].revents)
             serve_message(command);
     }

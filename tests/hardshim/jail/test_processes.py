@@ -286,3 +286,18 @@ def test_nothing_outlives_the_jail(jail, options, survives, ending):
 )
 def test_exit_status(jail, command, status):
     assert jail.run([], command).returncode == status
+
+
+@pytest.mark.parametrize(
+    "rest, status, left",
+    [("exec sleep 600", 74, "old\n"), ("echo rest", 0, "half\nrest\n")],
+    ids=["killed", "finishes"],
+)
+def test_a_transaction_commits_no_half_written_file(jail, home, rest, status, left):
+    """The writer goes on once the command has ended, and so has closed the FIFO."""
+    jail.sh(None, "mkdir app; echo old >app/data")
+    script = f"""mkfifo /tmp/alive
+        (exec >{home}/app/data; echo half; cat /tmp/alive; {rest}) & exec 3>/tmp/alive"""
+    command = jail.argv(["--rw", "app"], ["sh", "-c", script])
+    done = jail.run(None, [jail.hardshim, "txn", "app", "--", *command])
+    assert (done.returncode, (home / "app/data").read_text()) == (status, left), done.stderr
