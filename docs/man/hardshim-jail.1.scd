@@ -139,9 +139,14 @@ A missing hooks directory or included file is first created, empty. The jail can
 but cannot change the config, or move or delete a repository. If the project is a linked
 work tree or a submodule, its repository is shared too.
 
-The jail can still leave code for you to run: in a Makefile, in a script that a hook
-calls, or in a repository that it makes. At the end, a warning names each new
-repository, and a new _.git/commondir_ is removed. Do not run git there before then.
+The jail may make new repositories, and a warning names each when it ends. Their hooks,
+and a config with more than the usual settings of a clone, are then moved into a directory
+_untrusted-XXXXXX_ beside them, for you to read and move back. So is the _.git_ of a new
+work tree that would lead git to other hooks. *Do not run git in the project until the jail
+has ended*, nor after *hardshim* was killed with SIGKILL. A new _.git/commondir_ is removed
+at once, and a jail that keeps making one is ended.
+
+The jail can still leave code for you to run, in a Makefile or in a script that a hook calls.
 
 # POLICY FILES
 
@@ -219,11 +224,11 @@ not list. It can reach a socket that is made there later, or one in a system dir
   is uncovered until it is mounted over, usually within a millisecond. A program that
   waits for that moment can open it. Keep secrets outside the shares where you can.
 - *What it leaves under --rw,* such as scripts and symlinks. Except in root's jail, it can
-  also rewrite a setuid file of yours that is already there.
+  also rewrite a setgid file that is not executable, and make it so with an ACL.
 - *Shared files as channels.* It can lock them, and open a FIFO even under *--ro*.
-- *The standard descriptors.* It can change the mode and times of a file behind one,
-  read from an output pipe, write to a memfd given as input, and send escape sequences to
-  your terminal.
+- *The standard descriptors.* It can change the mode and times of a file that it has
+  for writing, read from an output pipe, write to a memfd given as input, and send escape
+  sequences to your terminal.
 - *What allowed peers do for it.* A listed UNIX socket can hand it any descriptor, and a
   listed DNS server carries data anywhere. With SO_REUSEPORT it can join a server of yours
   on a *--listen* port.
@@ -231,13 +236,14 @@ not list. It can reach a socket that is made there later, or one in a system dir
 
 # WHAT WORKS DIFFERENTLY
 
-- Setting a setuid or setgid bit on a shared file fails with EPERM; directories can be
-  setgid. In root's jail, existing set-id files and files with capabilities are read-only.
+- *chmod* leaves the setuid and setgid bits off a shared file, with a warning at the end.
+  Creating a file with them fails with EPERM. Directories can be setgid. Existing set-id
+  programs and files with capabilities are read-only; writable shares are searched for
+  them at launch, so a large one slows the start.
 - Mounts, user namespaces, key rings, BPF, perf events, userfaultfd, TCP Fast Open, kernel
   TLS, source routes and unusual socket types are denied. *clone3*, *openat2*, *fchmodat2*,
   io_uring and calls newer than Linux 6.17 fail with ENOSYS. A 32-bit call gets SIGSYS.
-- Before Linux 6.12, O_ASYNC is denied on a terminal. Before 6.2, *truncate*(2) is denied
-  if standard input is a file.
+- Before Linux 6.12, O_ASYNC is denied on a terminal.
 - There is no _/sys_. Root's jail may keep seeing the old version of a system file that is
   replaced while it runs.
 - Once the program has read 1 MiB from an input pipe, up to 64 KiB more are taken for it.

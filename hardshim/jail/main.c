@@ -4,8 +4,11 @@
 #include "hardshim/jail/learn/propose.h"
 #include "hardshim/jail/learn/record.h"
 #include "hardshim/jail/mounts/root.h"
+#include "hardshim/jail/mounts/scan.h"
 #include "hardshim/jail/policy/command.h"
+#include "hardshim/jail/policy/new_repositories.h"
 #include "hardshim/jail/policy/project.h"
+#include "hardshim/jail/supervisor/handlers.h"
 #include "hardshim/jail/supervisor/log.h"
 #include "hardshim/jail/supervisor/supervisor.h"
 #include "hardshim/util/cli.h"
@@ -128,13 +131,16 @@ static int refuse_to_start(const char *command, const char *const *lacking)
 static int run(struct policy *policy, char **command)
 {
     struct enforcement enforcement = kernel_check(policy);
+    scan_shares(policy, enforcement.landlock_abi);
     log_start(policy->log);
     if (policy->log && *policy->log == '/')
         paths_add_with_links(&policy->protected, policy->log);
     if (geteuid() == 0)
         root_restrict(policy);
     supervisor_start(policy, launch_jail(policy, enforcement, command));
-    return launch_wait(policy);
+    int status = launch_wait(policy);
+    report_dropped_set_id_bits();
+    return status;
 }
 
 int jail_main(int argc, char **argv)
@@ -145,13 +151,12 @@ int jail_main(int argc, char **argv)
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, no child could be waited for */
     set_minimal_environment(&policy);
     char **command = parse(&policy, argc, argv);
-    if (policy.is_project)
-        project_share(&policy);
+    const char *project = policy.is_project ? project_share(&policy) : NULL;
     FILE *out = policy.learns ? take_output(&policy) : NULL;
     const char *const *lacking = command_prepare(&policy, command);
     int status = *lacking ? refuse_to_start(*command, lacking) : run(&policy, command);
-    if (policy.is_project)
-        project_check();
+    if (project)
+        check_new_repositories(project);
     if (out)
         learn_print_policy(&policy, out);
     return status;

@@ -18,10 +18,6 @@ extern const struct sock_fprog filters[2 * SUPERVISIONS];
  * that hands the same calls over for --learn. */
 extern const struct sock_fprog set_id_filter;
 
-/* Denies the ways to truncate a file that is not open for writing. It is for kernels whose Landlock
- * cannot, when standard input is a file. */
-extern const struct sock_fprog truncate_filter;
-
 /* Denies O_ASYNC, with which a terminal signals its foreground job on the program's behalf. It is
  * for kernels whose Landlock cannot scope signals. */
 extern const struct sock_fprog async_filter;

@@ -26,7 +26,6 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <sysexits.h>
@@ -97,10 +96,7 @@ static void install_filter(const struct sock_fprog *filter)
 
 static void install_extra_filters(int abi)
 {
-    struct stat input;
     install_filter(&set_id_filter);
-    if (abi < LANDLOCK_WITH_TRUNCATE && fstat(STDIN_FILENO, &input) == 0 && S_ISREG(input.st_mode))
-        install_filter(&truncate_filter);
     if (abi < LANDLOCK_WITH_SCOPES &&
         (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO) || isatty(STDERR_FILENO)))
         install_filter(&async_filter);

@@ -184,17 +184,6 @@ static void deny_new_set_id_files(enum supervision unused)
     }
 }
 
-static void deny_truncation_by_name(enum supervision unused)
-{
-    (void)unused;
-    add_calls(SCMP_ACT_ERRNO(EACCES), (int[]){SCMP_SYS(truncate)}, 1);
-    /* The access mode 3 asks for neither reading nor writing. */
-    for (unsigned mode = O_RDONLY; mode <= O_ACCMODE; mode += O_ACCMODE) {
-        DENY(EACCES, open, SCMP_A1(SCMP_CMP_MASKED_EQ, O_ACCMODE | O_TRUNC, mode | O_TRUNC));
-        DENY(EACCES, openat, SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE | O_TRUNC, mode | O_TRUNC));
-    }
-}
-
 static void deny_async(enum supervision unused)
 {
     (void)unused;
@@ -238,8 +227,6 @@ int main(int argc, char **argv)
     print_filter(deny_async, 0);
     puts(";\n\nconst struct sock_fprog set_id_filter =");
     print_filter(deny_new_set_id_files, 0);
-    puts(";\n\nconst struct sock_fprog truncate_filter =");
-    print_filter(deny_truncation_by_name, 0);
     puts(";");
     return fflush(stdout) != 0;
 }

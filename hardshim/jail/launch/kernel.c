@@ -6,9 +6,9 @@
 #include "hardshim/util/cli.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,31 +32,6 @@ static bool check_standard_descriptor(int fd)
         die("standard %s is a socket that could be aimed at any address; use a pipe",
             stream_names[fd]);
     return false;
-}
-
-static const struct policy *searched;
-
-static int refuse_socket(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)place;
-    bool unknown = type == FTW_DNR && eaccess(path, X_OK) == 0;
-    if (!unknown && (type != FTW_F || !S_ISSOCK(status->st_mode)))
-        return 0;
-    for (size_t i = 0; i < searched->share_count; i++)
-        if (searched->shares[i].sockets && path_is_under(path, searched->shares[i].source))
-            return 0;
-    die("%s is shared and %s, and keeping the jail from that needs Landlock "
-        "ABI 9 (Linux 7.1); share less, or allow it with --unix",
-        quoted(path), unknown ? "may hide a socket" : "is a socket");
-}
-
-static void refuse_shared_sockets(const struct policy *policy)
-{
-    searched = policy;
-    for (const struct share *share = policy->shares;
-         share && share < policy->shares + policy->share_count; share++)
-        if (!share->alias && !share->sockets && nftw(share->source, refuse_socket, 16, FTW_PHYS))
-            die("cannot look for sockets in %s: %m", quoted(share->source));
 }
 
 /* The supervisor needs what a debugger does. Only the highest setting of Yama denies it that. */
@@ -105,8 +80,6 @@ struct enforcement kernel_check(const struct policy *policy)
             abi);
     if (why)
         check_ptrace_access(why);
-    if (abi < LANDLOCK_WITH_UNIX)
-        refuse_shared_sockets(policy);
     return (struct enforcement){abi, why != NULL};
 }
 

@@ -6,6 +6,7 @@
 #include "hardshim/jail/init/filter.h"
 #include "hardshim/jail/launch/control.h"
 #include "hardshim/jail/launch/names.h"
+#include "hardshim/jail/launch/stdin.h"
 #include "hardshim/jail/launch/terminal.h"
 #include "hardshim/jail/mounts/mounts.h"
 #include "hardshim/jail/mounts/root.h"
@@ -70,13 +71,15 @@ static const char *const *arguments_for(const struct policy *policy, const int f
     return keep(list.at);
 }
 
-/* Ctrl-Z would stop us alone, and leave the program to read what is typed at the shell. */
+/* Ctrl-Z would stop us alone, and leave the program to read what is typed at the shell. SIGPIPE
+ * would end us before we had checked what the jail has left in the project. */
 static void await_signals(sigset_t *before)
 {
     sigemptyset(&awaited);
     for (size_t i = 0; i < sizeof passed_on / sizeof *passed_on; i++)
         sigaddset(&awaited, passed_on[i]);
     sigaddset(&awaited, SIGTSTP);
+    sigaddset(&awaited, SIGPIPE);
     sigaddset(&awaited, SIGCHLD);
     sigprocmask(SIG_BLOCK, &awaited, before);
 }
@@ -91,7 +94,7 @@ static void start_bubblewrap(const struct policy *policy, char **command)
     if (fds[0] < 0)
         die("cannot prepare %s: %m", quoted(init));
     const char *const *argv = arguments_for(policy, fds, command);
-    int input = input_open();
+    int input = stdin_open();
     sigset_t before;
     await_signals(&before);
     bubblewrap = fork();
@@ -159,7 +162,7 @@ int launch_jail(const struct policy *policy, struct enforcement enforcement, cha
     control_close();
     watcher_stop();
     waitpid(bubblewrap, NULL, 0);
-    input_finish();
+    stdin_finish();
     terminal_finish(CANNOT_START);
     kernel_explain_failure();
     die("the jail could not be set up, and nothing was run");
@@ -171,7 +174,7 @@ static void pass_on(const siginfo_t *signal)
 {
     int number = signal->si_signo;
     bool typed = signal->si_code == SI_KERNEL;
-    if (number == SIGCHLD || number == SIGTSTP ||
+    if (number == SIGCHLD || number == SIGTSTP || number == SIGPIPE ||
         (number == SIGWINCH && typed && terminal_resize()))
         return;
     if (number == SIGQUIT && typed)
@@ -208,10 +211,12 @@ int launch_wait(const struct policy *policy)
     }
     control_end_jail(); /* in case someone has killed bubblewrap alone */
     watcher_stop();
-    input_finish();
+    stdin_finish();
     terminal_finish(exit_status(status));
-    if (is_unguarded)
-        die("the jail was ended, since its hidden and read-only paths were no longer watched");
+    if (is_unguarded) {
+        say("the jail was ended, since its paths could no longer be protected");
+        return CANNOT_START;
+    }
     if (timed_out)
         say("the jail ran past its --timeout, and was ended");
     return timed_out ? TIMED_OUT : exit_status(status);

@@ -70,13 +70,13 @@ static void plan_share(const struct share *share)
         plan(option, share->source, share->target);
 }
 
-/* Also under each second name of a share. */
-static void watch(const struct policy *policy, const char *target, bool hides)
+/* Watches the path under each alias of its share too. */
+static void watch(const struct policy *policy, const char *target, enum restriction restriction)
 {
-    watcher_add(target, hides);
+    watcher_add(target, restriction);
     for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
         if (at->alias && !view_covers(policy, at->target) && path_is_under(target, at->source))
-            watcher_add(path_moved(target, at->source, at->target), hides);
+            watcher_add(path_moved(target, at->source, at->target), restriction);
 }
 
 static bool lies_in_writable_share(const struct policy *policy, const struct share *inner)
@@ -94,8 +94,9 @@ static void plan_cover(const char *target, bool is_directory)
 /* bubblewrap hides what exists, as a share may have to be mounted within it. The watcher does the
  * rest. `path` is the name outside. */
 static void restrict_path(const struct policy *policy, const char *path, const char *target,
-                          bool hides)
+                          enum restriction restriction)
 {
+    bool hides = restriction == KEEP_HIDDEN;
     struct stat status;
     const struct share *share = view_share_at(policy, target);
     if (strcmp(view_source_of(policy, target), path) != 0)
@@ -103,23 +104,24 @@ static void restrict_path(const struct policy *policy, const char *path, const c
     if (hides && strcmp(resolve_path(path), path) == 0 && stat(path, &status) == 0)
         plan_cover(target, S_ISDIR(status.st_mode));
     if (hides || (share && share->writable && !view_hides(policy, target)))
-        watch(policy, target, hides);
+        watch(policy, target, restriction);
 }
 
-/* Hides each path, or makes it read-only, wherever the jail would show it. */
-static void restrict_paths(const struct policy *policy, const struct paths *paths, bool hides)
+/* Restricts each path wherever the jail would show it. */
+static void restrict_paths(const struct policy *policy, const struct paths *paths,
+                           enum restriction restriction)
 {
     for (const char *path = NULL; (path = paths_next(paths, path));) {
         if (view_covers(policy, path) && !view_share_at(policy, path))
-            restrict_path(policy, path, path, hides);
+            restrict_path(policy, path, path, restriction);
         for (const struct share *at = policy->shares; at < policy->shares + policy->share_count;
              at++)
             if (!at->alias && path_is_under(path, at->source))
-                restrict_path(policy, path, path_moved(path, at->source, at->target), hides);
+                restrict_path(policy, path, path_moved(path, at->source, at->target), restriction);
     }
 }
 
-/* A share's second name shows the very mounts that its real name does. */
+/* A share's alias shows the same mounts as its real name. */
 static void plan_aliases(const struct policy *policy)
 {
     size_t count = mount_count;
@@ -198,10 +200,11 @@ void mounts_add(struct arguments *list, const struct policy *policy, int hosts, 
         if (!at->alias)
             plan_share(at);
         if (!at->alias && !at->writable && lies_in_writable_share(policy, at))
-            watch(policy, at->target, false);
+            watch(policy, at->target, KEEP_READ_ONLY);
     }
-    restrict_paths(policy, &policy->hidden, true);
-    restrict_paths(policy, &policy->protected, false);
+    restrict_paths(policy, &policy->hidden, KEEP_HIDDEN);
+    restrict_paths(policy, &policy->protected, KEEP_READ_ONLY);
+    restrict_paths(policy, &policy->forbidden, KEEP_ABSENT);
     plan_aliases(policy);
     if (hosts >= 0)
         plan("--ro-bind-data", format("%d", hosts), "/etc/hosts");

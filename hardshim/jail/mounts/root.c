@@ -9,7 +9,6 @@
 #include "hardshim/jail/policy/view.h"
 #include "hardshim/util/cli.h"
 
-#include <argz.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -24,7 +23,6 @@
 #include <sys/prctl.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #define NOBODY 65534
@@ -32,8 +30,7 @@
 #define MOUNT_POINTS SPARE_DIRECTORY "/mount-points" /* the lower layer of each overlay */
 
 static bool has_spare_directory;
-static char *overlaid; /* an argz vector */
-static size_t overlaid_size;
+static struct paths overlaid;
 
 static void enter_mount_namespace(void)
 {
@@ -41,15 +38,8 @@ static void enter_mount_namespace(void)
         die("cannot make a mount namespace for root's jail: %m; run it as another user");
 }
 
-static const char *make_path(const char *path, bool is_directory)
-{
-    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
-        mkdir(format("%.*s", (int)(slash - path), path), 0755);
-    is_directory ? mkdir(path, 0755) : mknod(path, S_IFREG | 0644, 0);
-    return path;
-}
-
-/* What nobody cannot reach needs no mount. A file that is a mount of its own takes no overlay. */
+/* What the user nobody cannot reach needs no mount. A file that is a mount of its own takes no
+ * overlay. */
 static bool mount_overlay(const char *path, const char *lower)
 {
     struct stat status;
@@ -70,13 +60,13 @@ static bool mount_overlay(const char *path, const char *lower)
 static bool mount_overlays_as_nobody(const struct policy *policy, const char *directory)
 {
     umask(022);
-    make_path(format(OVERLAYS "%s", directory), true);
-    const char *empty = make_path(SPARE_DIRECTORY "/empty", true);
-    const char *lower = make_path(format(MOUNT_POINTS "%s", directory), true);
+    create_path(format(OVERLAYS "%s", directory), true);
+    const char *empty = create_path(SPARE_DIRECTORY "/empty", true);
+    const char *lower = create_path(format(MOUNT_POINTS "%s", directory), true);
     for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
         if (path_is_under(at->target, directory) && access(at->target, F_OK) != 0)
-            make_path(format(MOUNT_POINTS "%s", at->target),
-                      access(format("%s/", at->source), F_OK) == 0);
+            create_path(format(MOUNT_POINTS "%s", at->target),
+                        access(format("%s/", at->source), F_OK) == 0);
     FILE *table = setmntent("/proc/self/mounts", "r");
     setfsgid(NOBODY);
     setfsuid(NOBODY);
@@ -91,10 +81,7 @@ static bool mount_overlays_as_nobody(const struct policy *policy, const char *di
 
 const char *root_source_of(const char *directory)
 {
-    for (const char *at = NULL; (at = argz_next(overlaid, overlaid_size, at));)
-        if (strcmp(at, directory) == 0)
-            return format(OVERLAYS "%s", directory);
-    return directory;
+    return paths_have(&overlaid, directory) ? format(OVERLAYS "%s", directory) : directory;
 }
 
 static FTS *open_tree_at(const char *path)
@@ -151,27 +138,12 @@ static void restrict_directory(struct policy *policy, const char *directory)
     if (child == 0)
         _exit(!mount_overlays_as_nobody(policy, directory));
     int result;
-    if (child > 0 && waitpid(child, &result, 0) == child && result == 0 &&
-        argz_add(&overlaid, &overlaid_size, directory) == 0)
+    if (child > 0 && waitpid(child, &result, 0) == child && result == 0) {
+        paths_add(&overlaid, directory);
         open_way_to_shares(policy, directory);
-    else
+    } else {
         hide_private_files(policy, directory);
-}
-
-/* A write clears a file's set-id bits and capabilities, but a write through mmap does not. */
-static void protect_privileged_files(struct policy *policy, const char *source)
-{
-    FTS *tree = open_tree_at(source);
-    for (FTSENT *entry; (entry = fts_read(tree));) {
-        const char *path = entry->fts_path;
-        mode_t mode = entry->fts_info == FTS_F ? entry->fts_statp->st_mode : 0;
-        if (strcmp(path, "/proc") == 0 || strcmp(path, "/sys") == 0)
-            fts_set(tree, entry, FTS_SKIP);
-        if ((mode & (S_ISUID | S_ISGID)) ||
-            ((mode & 0111) && lgetxattr(path, "security.capability", NULL, 0) > 0))
-            paths_add_with_links(&policy->protected, path);
     }
-    fts_close(tree);
 }
 
 void root_restrict(struct policy *policy)
@@ -180,9 +152,6 @@ void root_restrict(struct policy *policy)
     has_spare_directory = mount("tmpfs", SPARE_DIRECTORY, "tmpfs", 0, NULL) == 0;
     for (const char *const *directory = system_directories; *directory; directory++)
         restrict_directory(policy, *directory);
-    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
-        if (at->writable && !at->alias)
-            protect_privileged_files(policy, at->source);
 }
 
 /* What belongs to a process or to the network is different in the jail, and is the jail's own. */

@@ -4,8 +4,8 @@
 
 #include "hardshim/jail/policy/policy.h"
 
-/* Keeps root-only files of the system directories, and set-id files of the writable shares, from
- * the program. Call it before any thread starts. */
+/* Keeps root-only files of the system directories from the program. Call it before any thread
+ * starts. */
 void root_restrict(struct policy *policy);
 
 /* What to mount in the jail as this system directory. */

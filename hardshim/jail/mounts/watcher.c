@@ -33,6 +33,7 @@
 
 /* inotify misses what another machine does on a network file system. */
 #define RECHECK_MS 1000
+#define MAX_REMOVALS 10
 
 /* glibc has these from 2.36, and the calls have one number on every processor. */
 #ifndef SYS_open_tree
@@ -45,16 +46,16 @@
 
 static struct watched {
     const char *path;
-    bool hides;
+    enum restriction restriction;
 } * paths;
 static size_t path_count;
 static pid_t watcher;
 static int root, unseen_root, events;
 
-void watcher_add(const char *path, bool hides)
+void watcher_add(const char *path, enum restriction restriction)
 {
     paths = allocated(reallocarray(paths, path_count + 1, sizeof *paths));
-    paths[path_count++] = (struct watched){path, hides};
+    paths[path_count++] = (struct watched){path, restriction};
 }
 
 /* Not die(): the exit handlers are the parent's. */
@@ -107,17 +108,28 @@ static int bind_mount(int source, const char *name, int target, unsigned attribu
 static bool cover(const struct watched *watched)
 {
     struct stat status;
-    int fd =
-        open_below(root, watched->path, watched->hides ? 0 : O_NOFOLLOW, RESOLVE_NO_MAGICLINKS);
+    bool hides = watched->restriction == KEEP_HIDDEN;
+    int fd = open_below(root, watched->path, hides ? 0 : O_NOFOLLOW, RESOLVE_NO_MAGICLINKS);
     if (fd < 0)
         return false;
-    if (!watched->hides && !is_read_only(fd))
+    if (!hides && !is_read_only(fd))
         close(bind_mount(fd, "", fd, MOUNT_READ_ONLY));
-    if (watched->hides && !(is_read_only(fd) && is_mount_root(fd)) && fstat(fd, &status) == 0)
+    if (hides && !(is_read_only(fd) && is_mount_root(fd)) && fstat(fd, &status) == 0)
         close(bind_mount(root, S_ISDIR(status.st_mode) ? SPARE_DIRECTORY : "/dev/null", fd,
                          MOUNT_READ_ONLY | MOUNT_NO_DEVICES));
     close(fd);
     return true;
+}
+
+/* A program that makes the file again and again would keep it there for much of the time. */
+static void remove_forbidden(const char *path)
+{
+    static int removals;
+    if (unlink(path) != 0)
+        return;
+    say("warning: removed %s, which the jail may not make", quoted(path));
+    if (++removals == MAX_REMOVALS)
+        _exit(1);
 }
 
 /* A directory cannot be renamed while it is a mount point anywhere in the namespace. The mount goes
@@ -153,7 +165,9 @@ static void refresh(const char *name)
         if (!strstr(at->path, name))
             continue;
         for_each_parent(at->path, watch);
-        if (cover(at))
+        if (at->restriction == KEEP_ABSENT)
+            remove_forbidden(at->path);
+        else if (cover(at))
             for_each_parent(at->path, pin);
     }
 }
@@ -188,12 +202,13 @@ __attribute__((noreturn)) static void serve_events(void)
     }
 }
 
-/* Parents come first. At one path hiding does, since a read-only mount would pass for it. */
+/* Parents come first. A path is hidden before it is made read-only, since cover() would take the
+ * read-only mount for a cover. */
 static int by_path(const void *first, const void *second)
 {
     const struct watched *a = first, *b = second;
     int order = strcmp(a->path, b->path);
-    return order ? order : b->hides - a->hides;
+    return order ? order : (int)a->restriction - (int)b->restriction;
 }
 
 bool watcher_start(int namespace)

@@ -1,4 +1,4 @@
-/* A process that makes paths in the jail read-only or hidden, and keeps them so. */
+/* A process that keeps paths in the jail hidden, read-only or absent. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,8 +7,10 @@
  * in it. So mounts of our own there are in nobody's way. */
 #define SPARE_DIRECTORY "/proc/fs/nfsd"
 
+enum restriction { KEEP_HIDDEN, KEEP_READ_ONLY, KEEP_ABSENT };
+
 /* `path` is a path in the jail, and need not exist yet. */
-void watcher_add(const char *path, bool hides);
+void watcher_add(const char *path, enum restriction restriction);
 
 /* Takes a descriptor of the jail's mount namespace. Returns once every path is dealt with, or false
  * if that failed. With no paths there is no process. */

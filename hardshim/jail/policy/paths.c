@@ -6,6 +6,7 @@
 #include <argz.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define MAX_LINKS 40
@@ -15,7 +16,15 @@ const char *paths_next(const struct paths *list, const char *previous)
     return argz_next(list->names, list->size, previous);
 }
 
-static void add(struct paths *list, const char *path)
+bool paths_have(const struct paths *list, const char *path)
+{
+    const char *at = NULL;
+    while ((at = paths_next(list, at)) && strcmp(at, path) != 0)
+        continue;
+    return at != NULL;
+}
+
+void paths_add(struct paths *list, const char *path)
 {
     if (argz_add(&list->names, &list->size, path) != 0)
         die("out of memory");
@@ -37,7 +46,7 @@ static const char *resolve(const char *path, struct paths *list, bool with_rest)
         links++;
         const char *after = format("./%s/", with_rest && rest ? rest : "");
         if (list && !path_is_under(next, "/proc") && !strstr(after, "/../"))
-            add(list, path_from(next, after));
+            paths_add(list, path_from(next, after));
         resolved = *text == '/' ? "/" : resolved;
         rest = format("%s/%s", text, rest ? rest : "");
     }
@@ -46,12 +55,12 @@ static const char *resolve(const char *path, struct paths *list, bool with_rest)
 
 void paths_add_with_aliases(struct paths *list, const char *path)
 {
-    add(list, resolve(path, list, true));
+    paths_add(list, resolve(path, list, true));
 }
 
 void paths_add_with_links(struct paths *list, const char *path)
 {
-    add(list, resolve(path, list, false));
+    paths_add(list, resolve(path, list, false));
 }
 
 void paths_add_links_only(struct paths *list, const char *path)
@@ -62,4 +71,12 @@ void paths_add_links_only(struct paths *list, const char *path)
 const char *resolve_path(const char *path)
 {
     return resolve(path, NULL, false);
+}
+
+const char *create_path(const char *path, bool is_directory)
+{
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
+        mkdir(format("%.*s", (int)(slash - path), path), ACCESSPERMS);
+    is_directory ? mkdir(path, ACCESSPERMS) : mknod(path, S_IFREG | DEFFILEMODE, 0);
+    return path;
 }

@@ -2,6 +2,7 @@
  * are listed too. No path here need exist. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct paths {
@@ -11,6 +12,9 @@ struct paths {
 
 /* The path after `previous`, or the first if that is NULL. Returns NULL after the last. */
 const char *paths_next(const struct paths *list, const char *previous);
+
+bool paths_have(const struct paths *list, const char *path);
+void paths_add(struct paths *list, const char *path);
 
 /* Adds the real path, and each name that it has through a link: an editor may put a file in the
  * place of that link. */
@@ -22,3 +26,6 @@ void paths_add_links_only(struct paths *list, const char *path);
 
 /* Like realpath, but the end of the path need not exist. */
 const char *resolve_path(const char *path);
+
+/* Makes an empty file or directory, and its parents, as far as it can. Returns `path`. */
+const char *create_path(const char *path, bool is_directory);

@@ -20,6 +20,7 @@ struct policy {
     size_t share_count;
     struct paths hidden;
     struct paths protected; /* no share makes these writable */
+    struct paths forbidden; /* these are removed as soon as they appear */
     struct ranges connect, listen, accept;
     char *variables; /* NAME=VALUE strings, as an argz vector */
     size_t variables_size;

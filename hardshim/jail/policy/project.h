@@ -3,7 +3,5 @@
 
 #include "hardshim/jail/policy/policy.h"
 
-void project_share(struct policy *policy);
-
-/* Call once the jail has ended. */
-void project_check(void);
+/* Returns the directory. */
+const char *project_share(struct policy *policy);

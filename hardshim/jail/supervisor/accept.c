@@ -1,6 +1,6 @@
 /* Under --accept we take every connection from the kernel ourselves. One from outside goes on to
  * the program only if the policy lists its peer; any other is reset. */
-#include "hardshim/jail/supervisor/accept.h"
+#include "hardshim/jail/supervisor/handlers.h"
 
 #include "hardshim/jail/supervisor/log.h"
 #include "hardshim/jail/supervisor/sockets.h"

@@ -1,15 +1,18 @@
 /* A set-id file that the program left in a share would give its caller's rights to whoever runs it.
- * A setgid directory is harmless, and chmod(1), tar and git set or keep that bit as a matter of
- * course. So is any file that ends with the jail. The filter cannot tell these apart, so such a
- * call comes here. It is never left to the kernel: we open the file, and judge and change what we
- * hold. */
-#include "hardshim/jail/supervisor/chmod.h"
+ * So a chmod of such a file succeeds without those bits, and tar, cp -a and make install go on.
+ * Directories, and files that end with the jail, are harmless and get them.
+ *
+ * The filter cannot tell these apart, so every chmod with a set-id bit comes here. It is never left
+ * to the kernel: we open the file, and judge and change the one that we hold. */
+#include "hardshim/jail/supervisor/handlers.h"
 
 #include "hardshim/jail/policy/view.h"
 #include "hardshim/jail/supervisor/workers.h"
+#include "hardshim/util/cli.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +20,8 @@
 #include <unistd.h>
 
 #define OWN_DESCRIPTORS "/proc/self/fd/" /* through which libc changes a mode without following */
+
+static _Atomic bool has_dropped_bits;
 
 static int open_descriptor(const struct request *request, int number)
 {
@@ -31,7 +36,7 @@ static int open_named(const struct request *request, int directory, uint64_t nam
     char path[PATH_MAX];
     if (!request_read_path(request, directory, name, path))
         return -EPERM;
-    if (strncmp(path, OWN_DESCRIPTORS, strlen(OWN_DESCRIPTORS)) == 0)
+    if (fnmatch(OWN_DESCRIPTORS "+([0-9])", path, FNM_EXTMATCH) == 0)
         return open_descriptor(request, (int)strtol(path + strlen(OWN_DESCRIPTORS), NULL, 10));
     return request_open(request, path, true);
 }
@@ -54,14 +59,25 @@ static int change_mode(const struct policy *policy, const struct request *reques
 {
     char link[64];
     struct stat status;
-    if (fstat(fd, &status) != 0 || status.st_uid != geteuid() ||
-        !(S_ISDIR(status.st_mode) || ends_with_jail(policy, request, status.st_dev)) ||
-        !request_is_pending(request))
+    if (fstat(fd, &status) != 0 || status.st_uid != geteuid())
         return -EPERM;
+    bool is_harmless = S_ISDIR(status.st_mode) || ends_with_jail(policy, request, status.st_dev);
+    if (!is_harmless)
+        mode &= ~(mode_t)(S_ISUID | S_ISGID);
     if (status.st_gid != getegid() && !group_member(status.st_gid))
         mode &= ~(mode_t)S_ISGID;
     snprintf(link, sizeof link, OWN_DESCRIPTORS "%d", fd);
-    return error_of(chmod(link, mode));
+    int result = request_is_pending(request) ? error_of(chmod(link, mode)) : -EPERM;
+    if (result == 0 && !is_harmless)
+        has_dropped_bits = true;
+    return result;
+}
+
+void report_dropped_set_id_bits(void)
+{
+    if (has_dropped_bits)
+        say("warning: the jail asked for setuid or setgid bits on shared files, which were not "
+            "set");
 }
 
 bool on_chmod(const struct policy *policy, struct request *request, int *result)

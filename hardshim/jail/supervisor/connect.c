@@ -1,13 +1,11 @@
 /* A connection goes outside if the policy lists its address and port, or the jail itself listens
  * there. Any other to a loopback address stays inside, and the rest are denied. A range takes in
  * the machine's loopback addresses only if it holds nothing else. */
-#include "hardshim/jail/supervisor/connect.h"
+#include "hardshim/jail/supervisor/handlers.h"
 
 #include "hardshim/jail/learn/record.h"
-#include "hardshim/jail/supervisor/listen.h"
 #include "hardshim/jail/supervisor/log.h"
 #include "hardshim/jail/supervisor/sockets.h"
-#include "hardshim/jail/supervisor/udp.h"
 #include "hardshim/jail/supervisor/workers.h"
 
 #include <errno.h>

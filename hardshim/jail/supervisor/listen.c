@@ -4,7 +4,7 @@
  * Of the outside sockets, only those bound here may listen. The kernel would give any other a port
  * of its own choice, on every address, once the program had disconnected it.
  */
-#include "hardshim/jail/supervisor/listen.h"
+#include "hardshim/jail/supervisor/handlers.h"
 
 #include "hardshim/jail/supervisor/log.h"
 #include "hardshim/jail/supervisor/netlink.h"

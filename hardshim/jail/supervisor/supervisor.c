@@ -1,10 +1,7 @@
 #include "hardshim/jail/supervisor/supervisor.h"
 
 #include "hardshim/jail/learn/record.h"
-#include "hardshim/jail/supervisor/accept.h"
-#include "hardshim/jail/supervisor/chmod.h"
-#include "hardshim/jail/supervisor/connect.h"
-#include "hardshim/jail/supervisor/listen.h"
+#include "hardshim/jail/supervisor/handlers.h"
 #include "hardshim/jail/supervisor/workers.h"
 
 #include <sys/resource.h>

@@ -4,7 +4,7 @@
  *
  * We do not see the program close its socket, so the flow that has been idle longest makes room.
  */
-#include "hardshim/jail/supervisor/udp.h"
+#include "hardshim/jail/supervisor/handlers.h"
 
 #include "hardshim/jail/launch/control.h"
 #include "hardshim/jail/supervisor/netlink.h"

@@ -130,7 +130,7 @@ def test_closed_standard_descriptors_are_not_filled_with_ours(jail):
 
 def test_standard_files_open_again_only_with_the_access_that_they_have(jail, data):
     with open(data / "file") as file:
-        jail.stops("open('/dev/stdin', 'a')", "EACCES", stdin=file)
+        jail.stops("open('/dev/stdin', 'a')", "EROFS", stdin=file)
         assert jail.sh([], "cat /dev/stdin", stdin=file) == "shared"
     with open(data / "file", "a") as file:
         jail.stops("open('/dev/stderr')", "EACCES", stderr=file)

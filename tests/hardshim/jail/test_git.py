@@ -1,8 +1,11 @@
 """--project in repositories of every shape."""
 
+import os
+
 import pytest
 
 from support.jail import Jail
+from support.servers import wait_until
 
 GIT = "git -c user.name=a -c user.email=a@example.org -c protocol.file.allow=always"
 REPOSITORY = f'new() {{ git init -q "$1"; {GIT} -C "$1" commit -qm one --allow-empty; }}\n'
@@ -134,3 +137,77 @@ def test_a_new_repository_is_named(inside, home):
     project = inside("new top", "top")
     assert f"{home}/top/x/.git is new" in project.run(["--project"], ["git", "init", "x"]).stderr
     assert project.run(["--project"], ["true"]).stderr == ""
+
+
+SUBMODULE = f"git init -q x; {GIT} -C x commit -qm one --allow-empty; git add x 2>/dev/null; cd x\n"
+MONITOR = 'git config core.fsmonitor "touch $OLDPWD/ran; false"'
+PLANTS = {
+    "config": MONITOR,
+    "included": f"{MONITOR}; mv .git/config more; echo '[include] path=../more' >.git/config",
+    "commondir": f"{MONITOR}; cp -a .git c; rm c/HEAD .git/config; echo ../c >.git/commondir",
+    "unlistable": f"{MONITOR}; chmod 111 .git .",
+    "hook": "cd .git/hooks; echo touch $OLDPWD/../ran >post-commit; chmod +x *; chmod 111 .",
+}
+
+
+@pytest.mark.parametrize("guarded", [False, True])
+@pytest.mark.parametrize("plant", PLANTS)
+def test_git_runs_nothing_from_a_repository_that_the_jail_made(inside, home, plant, guarded):
+    project = inside("new top", "top")
+    project.sh(["--project"] if guarded else PLAIN, SUBMODULE + PLANTS[plant])
+    assert not (home / "top/ran").exists()
+    project.run(None, ["sh", "-c", f"git status; {GIT} -C x commit -qm two --allow-empty"])
+    assert (home / "top/ran").exists() != guarded
+    assert bool(list(home.glob("top/x/.git/untrusted-*/*"))) == guarded
+
+
+def test_an_ordinary_clone_is_left_as_it_is(inside, home):
+    project = inside("new top", "top")
+    script = """git clone -q . x; git -C x config user.name a; git clone -q --mirror . y
+        git init -q --shared z; git worktree add -q tree"""
+    project.sh(["--project"], script)
+    assert list(home.glob("top/**/untrusted-*")) == []
+    assert project.sh(None, "git -C x config user.name; git -C tree log --format=%s") == "a\none"
+
+
+def test_commondir_is_removed_while_the_jail_runs(inside, home):
+    project = inside("new top", "top")
+    script = "echo ../x >.git/commondir; echo made; cat"
+    for options in ["--project"], PLAIN:
+        with project.start(options, ["sh", "-c", script]) as process:
+            assert process.stdout.readline() == "made\n"
+            if options != PLAIN:
+                wait_until(lambda: not (home / "top/.git/commondir").exists(), "the removal")
+    assert (home / "top/.git/commondir").exists()
+
+
+def test_a_jail_that_keeps_making_commondir_is_ended(inside, home):
+    project = inside("new top", "top")
+    done = project.run(["--project"], ["sh", "-c", "while :; do echo x >.git/commondir; done"])
+    assert (done.returncode, (home / "top/.git/commondir").exists()) == (125, False)
+
+
+@pytest.mark.parametrize("guarded", [False, True])
+@pytest.mark.parametrize(
+    "plant",
+    [
+        "git worktree add -q x; mkdir x/h; cp hook x/h/post-commit",
+        "git init -q --separate-git-dir ../out/git x; cp hook ../out/git/hooks/post-commit",
+    ],
+    ids=["relative hooks", "in another share"],
+)
+def test_nor_from_a_work_tree_that_it_made(inside, home, plant, guarded):
+    before = f"new top; mkdir out; cd top; echo touch {home}/ran >hook; chmod +x hook"
+    project = inside(f"{before}; git config core.hooksPath h", "top")
+    project.sh([*(["--project"] if guarded else PLAIN), "--rw", "../out"], plant)
+    project.sh(None, f"{GIT} -C x commit -qm two --allow-empty")
+    assert (home / "ran").exists() != guarded
+
+
+def test_a_closed_error_pipe_does_not_stop_the_check(inside, home):
+    project = inside("new top", "top")
+    reader, writer = os.pipe()
+    os.close(reader)
+    project.run(["--project"], ["sh", "-ec", SUBMODULE + MONITOR], stderr=writer)
+    os.close(writer)
+    assert [path.name for path in home.glob("top/x/.git/untrusted-*/*")] == ["config"]

@@ -1,6 +1,7 @@
 """No jail leaves a setuid or setgid file behind."""
 
 import platform
+import shlex
 
 import pytest
 
@@ -78,4 +79,63 @@ def test_a_file_that_ends_with_the_jail_can_be_setuid(caller, home):
     jail, options = caller
     jail.sh(options, "install -m 4755 /bin/true /tmp/tool; test -u /tmp/tool; mv /tmp/tool . || :")
     assert not (home / "out/tool").stat().st_mode & 0o6000
-    assert jail.attempt(["--mount", "out:/tmp:rw"], "os.chmod('/tmp/tool', 0o4755)") == "EPERM"
+    jail.sh(["--mount", "out:/tmp:rw"], "chmod 4750 /tmp/tool")
+    assert (home / "out/tool").stat().st_mode & 0o7777 == 0o750
+
+
+@pytest.mark.parametrize("guarded", [False, True])
+def test_an_archive_with_set_id_files_unpacks_without_the_bits(caller, home, guarded):
+    jail, options = caller
+    jail.sh(None, "echo text >a; chmod 6754 a; tar cf out/tar a; rm a")
+    script = f"cd {home}/out; tar xpf tar; install -m 4711 a b"
+    done = jail.run(options if guarded else None, ["sh", "-ec", script])
+    assert (done.returncode, "were not set" in done.stderr) == (0, guarded), done.stderr
+    modes = [(home / "out" / name).stat().st_mode & 0o7777 for name in "ab"]
+    assert modes == ([0o754, 0o711] if guarded else [0o6754, 0o4711])
+
+
+def test_a_path_below_a_descriptor_is_not_taken_for_it(jail, home):
+    jail.sh(None, "mkdir -m 755 out out/sub")
+    code = f"os.chmod('/proc/self/fd/%d/sub' % os.open('{home}/out', 0), 0o2777)"
+    jail.attempt(["--rw", "out"], code)
+    assert (home / "out").stat().st_mode & 0o7777 == 0o755
+
+
+@pytest.mark.parametrize("guarded", [False, True])
+@pytest.mark.parametrize("mode", [0o4755, 0o2755])
+def test_a_users_set_id_file_cannot_be_rewritten(jail, home, mode, guarded):
+    """A write through mmap keeps the bits."""
+    jail.sh(None, f"printf old >file; chmod {mode:o} file")
+    code = f"import mmap; mmap.mmap(os.open('{home}/file', os.O_RDWR), 3)[:] = b'new'"
+    jail.attempt(["--rw", home] if guarded else None, code)
+    assert (home / "file").read_text() == ("old" if guarded else "new")
+    assert (home / "file").stat().st_mode & 0o7777 == mode
+
+
+def test_a_tree_that_was_made_setgid_throughout_can_be_edited(jail, home):
+    jail.sh(None, "mkdir out; echo old >out/file; chmod -R g+s out")
+    jail.sh(["--rw", "out", "--chdir", "out"], "echo more >>file; sed -i s/old/new/ file")
+    assert (home / "out/file").read_text() == "new\nmore\n"
+
+
+@pytest.mark.parametrize("guarded", [False, True])
+@pytest.mark.parametrize("is_moved", [False, True], ids=["named", "by another name"])
+def test_an_input_file_keeps_its_mode_and_times(caller, home, is_moved, guarded):
+    """A file whose name has gone cannot be opened again, and comes through a pipe."""
+    jail, options = caller
+    jail.sh(None, "printf 'one\\ntwo\\nthree\\n' >first; chmod 600 first; ln first file")
+    inner = "read -r line; echo $line >&2; chmod 666 /dev/stdin; touch -d @1 /dev/stdin; true"
+    command = shlex.join(map(str, jail.argv(options if guarded else None, ["sh", "-c", inner])))
+    script = f"{{ read -r _; {'rm first;' * is_moved} {command} >/dev/null; cat; }} <first"
+    done = jail.run(None, ["sh", "-c", script])
+    assert (done.stderr.split()[0], done.stdout) == ("two", "three\n")
+    status = (home / "file").stat()
+    assert (status.st_mode & 0o777, status.st_mtime > 1) == (0o600 if guarded else 0o666, guarded)
+
+
+def test_an_input_file_is_still_a_file_with_its_name(caller, home):
+    jail, options = caller
+    jail.sh(None, "echo text >out/file")
+    with open(home / "out/file") as file:
+        done = jail.run(options, ["sh", "-c", "realpath /dev/stdin >&2"], stdin=file)
+    assert done.stderr == f"{home}/out/file\n"

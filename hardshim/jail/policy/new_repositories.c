@@ -1,0 +1,160 @@
+/* The jail may make repositories, as builds do. But it can also list one as a submodule, and then a
+ * plain "git status" above it runs what its config names. So when the jail has ended, the hooks of
+ * a new repository, and a config with any setting that is not known to be harmless, are moved to
+ * where git does not look. Nothing of them is deleted. */
+#include "hardshim/jail/policy/new_repositories.h"
+
+#include "hardshim/jail/policy/git.h"
+#include "hardshim/jail/policy/paths.h"
+#include "hardshim/util/cli.h"
+#include "hardshim/util/path.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* What git init, clone and remote write, and what scripts commonly add. */
+#define HARMLESS_KEYS                                                                              \
+    "@(core.@(repositoryFormatVersion|fileMode|bare|logAllRefUpdates|ignoreCase|symlinks|"         \
+    "autocrlf|"                                                                                    \
+    "eol|sharedRepository|sparseCheckout?(Cone))|extensions.@(objectFormat|refStorage)|"           \
+    "remote.@(url|pushUrl|fetch|tagOpt|mirror)|branch.@(remote|merge|rebase)|user.@(name|email)|"  \
+    "submodule.@(url|active)|receive.denyNonFastForwards|commit.gpgSign|pull.rebase|gc.auto|"      \
+    "init.defaultBranch|lfs.repositoryFormatVersion|advice.*)"
+
+/* The git directories at launch. The jail cannot rename these, nor put others in their place. */
+static struct repository {
+    const char *path;
+    mode_t mode;
+    bool has_commondir;
+    struct repository *next;
+} * known;
+
+static struct paths known_work_trees, relative_hooks_paths;
+static const char *project;
+static bool has_other_key;
+
+void remember_repository(const char *git)
+{
+    struct stat status;
+    if (stat(git, &status) != 0)
+        return;
+    struct repository *entry = keep(malloc(sizeof *entry));
+    *entry = (struct repository){git, status.st_mode, git_has(git, "commondir"), known};
+    known = entry;
+}
+
+void remember_work_tree(const char *top)
+{
+    paths_add(&known_work_trees, top);
+}
+
+void remember_hooks_path(const char *path)
+{
+    if (*path != '/' && !paths_have(&relative_hooks_paths, path))
+        paths_add(&relative_hooks_paths, path);
+}
+
+static bool is_known(const char *git)
+{
+    for (const struct repository *at = known; at; at = at->next)
+        if (strcmp(at->path, git) == 0)
+            return true;
+    return false;
+}
+
+/* Whether this git directory was protected from the jail, or is checked now. */
+static bool is_covered(const char *git)
+{
+    return git && (is_known(git) || (path_is_under(git, project) && is_git_directory(git)));
+}
+
+static void note_key(const char *file, const char *key, const char *value)
+{
+    (void)file, (void)value;
+    has_other_key |= !git_key_is(key, HARMLESS_KEYS);
+}
+
+static bool may_name_commands(const char *config)
+{
+    has_other_key = false;
+    git_read_config(config, note_key);
+    return has_other_key;
+}
+
+static bool has_hooks(const char *path)
+{
+    DIR *directory = opendir(path);
+    if (!directory)
+        return errno != ENOENT;
+    const struct dirent *entry;
+    while ((entry = readdir(directory)) && strchr(entry->d_name, '.'))
+        continue; /* the samples have a dot in their names, and no hook does */
+    closedir(directory);
+    return entry != NULL;
+}
+
+/* The new name is one that the jail could not have taken. */
+static void set_aside(const char *directory, const char *name)
+{
+    struct stat status;
+    const char *old = git_path(directory, name);
+    char *new = format("%s/untrusted-XXXXXX", directory);
+    for (const char *const *path = (const char *[]){directory, old, NULL}; *path; path++)
+        if (lstat(*path, &status) == 0 && S_ISDIR(status.st_mode))
+            chmod(*path, (status.st_mode & ALLPERMS) | S_IWUSR);
+    if (mkdtemp(new) && rename(old, git_path(new, name)) == 0)
+        say("warning: %s could make git run a command, and was moved into %s; read it before you "
+            "move it back",
+            quoted(old), quoted(new));
+    else
+        say("warning: do not run git before you have read %s, which cannot be moved: %m",
+            quoted(old));
+}
+
+static void check_git_directory(const char *git)
+{
+    if (is_known(git))
+        return;
+    say("warning: the repository %s is new", quoted(git));
+    if (git_has(git, "commondir") && !is_covered(git_read_pointer(git, "commondir", "")))
+        set_aside(git, "commondir");
+    if (has_hooks(git_path(git, "hooks")))
+        set_aside(git, "hooks");
+    if (may_name_commands(git_path(git, "config")))
+        set_aside(git, "config");
+    if (may_name_commands(git_path(git, "config.worktree")))
+        set_aside(git, "config.worktree");
+}
+
+/* A relative core.hooksPath starts at whichever work tree git runs in, so it leads to the jail's
+ * own files in a new one. And a .git may point to a repository in another share. */
+static void check_work_tree(const char *top)
+{
+    if (paths_have(&known_work_trees, top))
+        return;
+    const char *git = git_read_pointer(top, ".git", "gitdir: ");
+    git = git ? git : resolve_path(git_path(top, ".git"));
+    bool is_unsafe = is_git_directory(git) && !is_covered(git);
+    for (const char *path = NULL; (path = paths_next(&relative_hooks_paths, path));)
+        is_unsafe |= git_has(top, path);
+    if (is_unsafe)
+        set_aside(top, ".git");
+}
+
+/* The watcher may have been stopped before it saw a last commondir. */
+void check_new_repositories(const char *directory)
+{
+    for (const struct repository *at = known; at; at = at->next) {
+        if (at->has_commondir)
+            continue;
+        chmod(at->path, at->mode & ALLPERMS);
+        if (git_has(at->path, "commondir"))
+            set_aside(at->path, "commondir");
+    }
+    project = directory;
+    git_find_repositories(project, check_git_directory, check_work_tree);
+}
