@@ -1,6 +1,7 @@
 #include "common/config/settings.h"
 
 #include "common/config/library.h"
+#include "common/config/modes.h"
 #include "common/fs/trust.h"
 #include "common/sys/glob.h"
 #include "common/sys/readable.h"
@@ -12,23 +13,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#define LIST_SIZE ((size_t)4 * CONFIG_SIZE_LIMIT)
-#define MAX_UIDS 8192
-
-/* Untouched pages cost nothing. */
-struct exemptions {
-    size_t uid_count, globs_length, links_length;
-    uid_t uids[MAX_UIDS];
-    char globs[LIST_SIZE]; /* one after another, ended by an empty one */
-    char links[LIST_SIZE]; /* the same, in pairs of link and target */
-};
-
 SEALED struct settings settings_current;
 SEALED bool settings_loaded;
 static SEALED_LARGE char log_file[PATH_MAX];
 
 /* What went wrong while loading. */
 static bool files_have_errors, exemptions_lost;
+
+static uint64_t config_hash;
 
 static bool is_shared(enum config_key key)
 {
@@ -42,41 +34,11 @@ static bool concerns_us(enum config_key key)
     return is_shared(key) || this_library == LIBRARY_RACEGUARD;
 }
 
-static void add_link_glob(struct exemptions *list, const char *glob, size_t length)
-{
-    length = config_glob_length(glob, length);
-    memcpy(list->links + list->links_length, glob, length);
-    list->links_length += length + 1;
-}
-
-/* Returns false if there is no room. */
-static bool add_exemption(struct exemptions *list, const struct config_value *value)
-{
-    size_t size = strlen(value->text) + 1;
-    if (value->key == KEY_TRUST) {
-        const char *accounts = value->text;
-        for (uint32_t uid; list->uid_count < MAX_UIDS && config_next_account(&accounts, &uid);)
-            list->uids[list->uid_count++] = uid;
-        return !*accounts;
-    }
-    if (value->key == KEY_LINK && list->links_length + size < LIST_SIZE) {
-        add_link_glob(list, value->text, value->number);
-        add_link_glob(list, value->target, strlen(value->target));
-        return true;
-    }
-    if (value->key == KEY_ALLOW && list->globs_length + size < LIST_SIZE) {
-        memcpy(list->globs + list->globs_length, value->text, size);
-        list->globs_length += size;
-        return true;
-    }
-    return false;
-}
-
 static void exempt(struct settings *draft, const struct config_value *value)
 {
     if (!draft->exemptions)
         draft->exemptions = sys_map(sizeof(struct exemptions), MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if (!draft->exemptions || !add_exemption(draft->exemptions, value))
+    if (!draft->exemptions || !exemptions_add(draft->exemptions, value))
         exemptions_lost = true;
 }
 
@@ -98,6 +60,12 @@ static void apply(const struct config_value *value, void *context)
     } else if (!settings_apply_mode(draft, value)) {
         exempt(draft, value);
     }
+}
+
+static void apply_line(const struct config_value *value, void *draft)
+{
+    config_hash = config_hash_add(config_hash, value);
+    apply(value, draft);
 }
 
 const char *settings_variable(const char *name)
@@ -130,7 +98,7 @@ static void apply_environment(struct settings *draft)
 static void load(void)
 {
     struct settings draft = {0};
-    files_have_errors = !config_files_read(NULL, apply, &draft);
+    files_have_errors = !config_files_read(NULL, apply_line, &draft);
     apply_environment(&draft);
     readable_asks_by_stat = draft.raceguard_syscalls == SYSCALLS_CLASSIC;
     inode_of(STDERR_FILENO, &draft.first_stderr);
@@ -156,6 +124,29 @@ void settings_load_early(void)
 {
     if (environ)
         settings_load();
+}
+
+void modes_from(const struct settings *settings, struct modes *modes)
+{
+    enum raceguard_mode strongest = RACEGUARD_OFF;
+    for (enum rule rule = 0; rule < RULE_COUNT; rule++)
+        if (settings_mode_in(settings, rule) < strongest)
+            strongest = settings_mode_in(settings, rule);
+    enum rule end = settings->raceguard_level == LEVEL_HARDENED ? RULE_COUNT : RULE_FOREIGN_READ;
+    for (enum rule rule = 0; rule < end; rule++)
+        modes->has_lax_rule |= settings_mode_in(settings, rule) >= RACEGUARD_AUDIT;
+    modes->raf_scan = (uint8_t)settings->raf_scan;
+    modes->raceguard_mode = (uint8_t)strongest;
+    modes->raceguard_level = (uint8_t)settings->raceguard_level;
+    modes->is_known = true;
+}
+
+void modes_of_this_process(struct modes *modes)
+{
+    const struct settings *current = settings();
+    modes->config_hash = config_hash;
+    modes->exemptions_lost = exemptions_lost;
+    modes_from(current, modes);
 }
 
 void settings_each_error(void (*visit)(const struct config_error *error))

@@ -28,7 +28,7 @@ void library_start(void)
     process_start();
     real_start();
     settings_load();
-    modes_from(settings(), &modes);
+    modes_of_this_process(&modes);
     settings_each_error(log_bad_setting);
     if (settings()->backtrace)
         start_backtraces();

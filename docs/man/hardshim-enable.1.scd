@@ -68,7 +68,7 @@ copied. *--audit* and *--hardened* become variables, which override the machine'
 
 PostgreSQL's and postfix's start scripts clear the environment. For them, the drop-in also
 mounts a private copy of _/etc/ld.so.preload_, with the guards added; run *enable* again after
-you change that file. This needs a running systemd, the right to mount, and no SELinux.
+you change that file. With *--only*, they lack the other guard even under *--system*. This needs a running systemd, the right to mount, and no SELinux.
 Otherwise *enable* says that only *--system* reaches the server.
 
 *enable* asks systemd about each unit, and names the line to add or remove if:
@@ -153,7 +153,8 @@ _/etc/systemd/system/UNIT.d/hardshim.conf_
 
 _/etc/systemd/system/UNIT.d/hardshim.preload_, _hardshim.mode_
 	What that service sees as _/etc/ld.so.preload_ and _/etc/hardshim.conf.d/zz-service.conf_.
-	*enable* creates those two as empty files if they are missing, and overwrites these.
+	*enable* creates those two as empty files if they are missing, and the last *disable*
+	removes them. After *disable --system*, restart the service.
 
 _/etc/systemd/system/UNIT.d/zz-hardshim.conf_
 	A link to the drop-in, made if a later one such as _override.conf_ sets *LD_PRELOAD*.

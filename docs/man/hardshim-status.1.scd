@@ -45,7 +45,7 @@ A name without a */* is a unit if systemd knows it, and otherwise a program on *
 The program wins over a unit that is stopped, if that is masked or the program is wrapped.
 
 A guard that is turned off always fails. So does a config file with a bad line, the wrong
-owner or mode, or more exceptions than a process has room for.
+owner or mode, or more exceptions than a process has room for, and a process that has dropped any.
 
 # OPTIONS
 
@@ -62,7 +62,7 @@ owner or mode, or more exceptions than a process has room for.
 	- *raceguard.allow* covers all of _/tmp_, _/var/tmp_, _/dev/shm_ or _/home_,
 	  *raceguard.link* lets any link there lead into the system, or *raceguard.trust*
 	  names every account;
-	- a process was started before the config or its unit's drop-in last changed;
+	- the race guard in a process has other settings than its next start would give it;
 	- an enabled unit lacks a guard or has a stale one. With *--all* this goes for every
 	  service, and the settings of every *[program]* section count.
 
@@ -132,9 +132,8 @@ are wrong.
 
 A guard is known by its file name, and a hostile process can fake everything shown here.
 
-A changed config is noticed by the files' times, so even a new comment asks for a restart.
-After deleting _/etc/hardshim.conf_ or the whole of _/etc/hardshim.conf.d_, restart
-without being asked.
+A restart is due when a setting that applies to the process was added, changed, moved or
+removed. Comments do not count.
 
 Reading modes and canaries needs the right to trace the process. On x86, a process that is
 not glibc's or has another word size, and the child of a raw *clone*(2), is stopped

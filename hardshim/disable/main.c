@@ -2,6 +2,7 @@
 #include "hardshim/host/preload.h"
 #include "hardshim/host/system_mode.h"
 #include "hardshim/host/systemd/drop_in.h"
+#include "hardshim/host/systemd/private_preload.h"
 #include "hardshim/host/systemd/service.h"
 #include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
@@ -20,8 +21,13 @@ static const char help[] = "usage: hardshim disable [OPTION...] UNIT...|--system
 /* The mode file goes last, or a program that starts in between would go from audit to refusals. */
 static bool disable_system(void)
 {
-    if (!preload_disable())
-        report("not enabled in /etc/ld.so.preload");
+    bool was_enabled = preload_disable();
+    if (!was_enabled)
+        report("not enabled in " PRELOAD_FILE);
+    /* Replacing the file has unmounted each service's own list. */
+    for (const char **unit = drop_in_units(); was_enabled && *unit; unit++)
+        if (drop_in_of(*unit).is_private)
+            advise_restart(*unit, "keep its new processes guarded");
     return system_mode_remove();
 }
 
@@ -42,6 +48,7 @@ static bool disable_all(void)
     }
     globfree(&found);
     report_about(NULL);
+    private_preload_clean_up();
     reload_systemd();
     return system_mode_remove() && complete;
 }
@@ -95,11 +102,12 @@ static bool disable_units(char *const *names)
         report_about(*name);
         if (template && drop_in_exists(template)) {
             say("%s stays enabled through its template; run 'hardshim disable %s'", *name,
-                template);
+                shell_word(template));
             complete = false;
         }
     }
     report_about(NULL);
+    private_preload_clean_up();
     return reload_systemd() && complete;
 }
 

@@ -39,7 +39,7 @@ bool is_killed_for_openat2(struct unit service)
 }
 
 /* Those of `calls` that get this verdict, each after a blank. i386's own are left out. */
-static const char *having(struct unit service, enum verdict verdict, const char *calls)
+static const char *calls_with_verdict(struct unit service, enum verdict verdict, const char *calls)
 {
     const char *found = "";
     char *rest = format("%s", calls);
@@ -55,21 +55,22 @@ void check_system_calls(struct unit service, unsigned guards, bool with_openat2)
 {
     if (strlen(unit_property(service, "SystemCallFilter")) <= strlen("~"))
         return;
-    const char *calls = TO_LOAD, *name = service.name;
+    const char *calls = TO_LOAD, *name = shell_word(service.name);
     if (guards & 1U << LIBRARY_RAF)
         calls = format("%s " TO_RENEW, calls);
     if (guards & 1U << LIBRARY_RACEGUARD) {
         calls = format("%s " TO_WALK, calls);
         /* A call that stands in for the program's own matters only if that one is allowed. */
         for (const struct substitute *call = substitutes; call->name; call++)
-            if (!call->number && *having(service, ALLOWED, call->replaces))
+            if (!call->number && *calls_with_verdict(service, ALLOWED, call->replaces))
                 calls = format("%s %s", calls, call->name);
         /* The guard does without openat2 if it only fails. */
         if (with_openat2 && is_killed_for_openat2(service))
             calls = format("%s openat2", calls);
     }
-    const char *fatal = having(service, KILLS, calls), *failing = having(service, FAILS, calls),
-               *fatal_in_events = having(service, KILLS, TO_LOG);
+    const char *fatal = calls_with_verdict(service, KILLS, calls),
+               *failing = calls_with_verdict(service, FAILS, calls),
+               *fatal_in_events = calls_with_verdict(service, KILLS, TO_LOG);
     /* An old systemd may not know that call by name. */
     const char *or_else = strcmp(fatal, " openat2") == 0
                               ? ", or put 'raceguard.syscalls = classic' in /etc/hardshim.conf"
@@ -103,7 +104,7 @@ static size_t longest_holding(struct unit service, const char *key, const char *
 
 static void check_library(struct unit service, const char *path)
 {
-    const char *name = service.name, *root = unit_property(service, "RootDirectory");
+    const char *name = shell_word(service.name), *root = unit_property(service, "RootDirectory");
     bool is_outside_root = *unit_property(service, "RootImage") ||
                            (*root && access(format("%s%s", root, path), F_OK) != 0);
     if (is_outside_root && !longest_holding(service, "BindReadOnlyPaths", path) &&

@@ -1,21 +1,10 @@
 #include "hardshim/enable/overrides.h"
 
-#include "common/config/file.h"
-#include "common/sys/scratch.h"
+#include "hardshim/host/config.h"
 #include "hardshim/host/system_mode.h"
 #include "hardshim/util/cli.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-struct findings {
-    struct mode asked;
-    bool for_system;
-    bool is_applied;           /* whether `asked` has had its turn among the files */
-    char *warnings[KEY_COUNT]; /* of the lines that no later one overrides; one on each line */
-};
 
 /* What a setting does against what was asked, or NULL. */
 static const char *effect_of(const struct config_value *value, struct mode asked)
@@ -38,98 +27,37 @@ static const char *effect_of(const struct config_value *value, struct mode asked
     return NULL;
 }
 
-static bool only_root_can_write(const char *path)
+static bool sets_key(struct mode mode, enum config_key key)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_uid == 0 &&
-           !(status.st_mode & (S_IWGRP | S_IWOTH));
+    return (mode.audit && (key == KEY_MODE || key == KEY_QUIET)) ||
+           (mode.hardened && key == KEY_LEVEL) || (mode.classic && key == KEY_SYSCALLS);
 }
 
-/* `section` is NULL at the top of a file. */
-static void note(struct findings *findings, const char *place, const char *section,
-                 const struct config_value *value)
+/* For the system, `asked` takes the place of MODE_FILE, which in a dry run has its old text. For a
+ * unit it overrides every file, and sections do not count, as the unit's programs are not known. */
+static bool takes_effect(const struct setting *line, struct mode asked, bool for_system)
 {
-    char **warnings = &findings->warnings[value->key];
-    const char *effect = effect_of(value, findings->asked);
-    if (!section)
-        *warnings = NULL;
-    if (effect)
-        *warnings = format("%sthe race guard %s%s, because of %s; remove that line\n",
-                           *warnings ? *warnings : "", effect, section ? section : "", place);
+    int order = for_system ? strcmp(line->path, MODE_FILE) : -1;
+    if (order == 0 || (order < 0 && sets_key(asked, line->value.key)))
+        return false;
+    for (const struct setting *later = line->next; later; later = later->next)
+        if (later->value.key == line->value.key && !later->section &&
+            !(for_system && strcmp(later->path, MODE_FILE) == 0))
+            return false;
+    return for_system || !line->section;
 }
 
-/* A file that the guards would ignore counts for nothing. So do sections for a unit, whose programs
- * are not known. */
-static void read_file(struct findings *findings, const char *path)
+bool warn_of_config(struct mode asked, bool for_system)
 {
-    int fd =
-        only_root_can_write(path) ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : -1;
-    if (fd < 0)
-        return;
-    struct config_reader reader = config_reader_on(fd, keep(malloc(SCRATCH_SIZE)), SCRATCH_SIZE);
-    struct findings before = *findings;
-    struct config_line line;
-    struct config_value value;
-    const char *section = NULL;
-    bool skipping = false;
-    while (config_read_setting(&reader, &line, &value)) {
-        if (line.kind == CONFIG_BAD_FILE) {
-            *findings = before;
-        } else if (line.kind == CONFIG_BAD_SECTION) {
-            skipping = true;
-        } else if (line.kind == CONFIG_SECTION) {
-            section = format(" for %s", quoted(line.name));
-            skipping = !findings->for_system;
-        } else if (line.kind == CONFIG_PAIR && !skipping) {
-            note(findings, format("%s:%u", quoted(path), line.number), section, &value);
-        }
+    bool differs = false;
+    for (const struct setting *line = config_settings(""); line; line = line->next) {
+        const char *effect = effect_of(&line->value, asked);
+        if (!effect || !takes_effect(line, asked, for_system))
+            continue;
+        say("warning: the race guard %s%s, because of %s:%u; remove that line", effect,
+            line->section ? format(" for %s", quoted(line->section)) : "", quoted(line->path),
+            line->line);
+        differs |= line->value.key == KEY_MODE || line->value.key == KEY_LEVEL;
     }
-    close(fd);
-}
-
-/* What we write ourselves overrides all that was read before it. */
-static void apply_asked(struct findings *findings)
-{
-    if (findings->is_applied)
-        return;
-    findings->is_applied = true;
-    if (findings->asked.audit)
-        findings->warnings[KEY_MODE] = findings->warnings[KEY_QUIET] = NULL;
-    if (findings->asked.hardened)
-        findings->warnings[KEY_LEVEL] = NULL;
-    if (findings->asked.classic)
-        findings->warnings[KEY_SYSCALLS] = NULL;
-}
-
-/* For the system, what was asked stands in for MODE_FILE, which in a dry run has its old text. For
- * a unit it comes last, as variables override every file. */
-static void visit(const char *path, void *context)
-{
-    struct findings *findings = context;
-    if (findings->for_system && strcmp(path, MODE_FILE) >= 0)
-        apply_asked(findings);
-    if (!findings->for_system || strcmp(path, MODE_FILE) != 0)
-        read_file(findings, path);
-}
-
-static bool warn(struct findings findings)
-{
-    read_file(&findings, CONFIG_PATH);
-    config_directory_each(visit, &findings);
-    apply_asked(&findings);
-    bool differs = findings.warnings[KEY_MODE] || findings.warnings[KEY_LEVEL];
-    for (enum config_key key = 0; key < KEY_COUNT; key++)
-        for (const char *line; (line = strsep(&findings.warnings[key], "\n")) && *line;)
-            say("warning: %s", line);
     return differs;
-}
-
-bool overrides_of_system(struct mode asked)
-{
-    return warn((struct findings){.asked = asked, .for_system = true});
-}
-
-bool overrides_of_units(struct mode asked)
-{
-    return warn((struct findings){.asked = asked});
 }

@@ -3,6 +3,5 @@
 
 #include "hardshim/host/mode.h"
 
-/* Both warn of each such line, and return whether one changes the mode or level. */
-bool overrides_of_system(struct mode asked);
-bool overrides_of_units(struct mode asked);
+/* Warns of each such line, and returns whether one changes the mode or level. */
+bool warn_of_config(struct mode asked, bool for_system);

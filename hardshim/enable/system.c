@@ -101,7 +101,7 @@ void enable_system(struct request request, const char *libraries)
 
     if (hazard)
         report("the race guard avoids the system call openat2, for which %s", hazard);
-    if (has_race_guard(request) && !overrides_of_system(mode))
+    if (has_race_guard(request) && !warn_of_config(mode, true))
         report_mode(mode);
     if (mode.hardened && !request.mode.hardened)
         report("the level stays hardened; --standard would lower it");

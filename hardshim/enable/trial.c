@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -32,21 +31,13 @@ static void require_public(const char *library)
  * touches a page past the end, which the trial may never do. */
 static void require_whole(const char *library)
 {
-    struct stat status;
-    int fd = open(library, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0 || fstat(fd, &status) != 0)
+    struct program file;
+    if (!program_resolve(library, &file))
         die("cannot read %s: %m", quoted(library));
-    GElf_Off size = (GElf_Off)status.st_size;
-    GElf_Phdr segment;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_filesz && segment.p_offset + segment.p_filesz > size)
-            die("%s is truncated: it is shorter than its ELF segments, so nothing was enabled; "
-                "check for a full disk, and reinstall hardshim",
-                quoted(library));
-    elf_end(elf);
-    close(fd);
+    if (file.is_truncated)
+        die("%s is truncated: it is shorter than its ELF segments, so nothing was enabled; check "
+            "for a full disk, and reinstall hardshim",
+            quoted(library));
 }
 
 /* Otherwise a power cut soon after installing could leave a preload list that names half a file.

@@ -27,7 +27,7 @@ static struct job job_for(const char *argument)
     if (unit_has(job.named, "LoadState", "not-found"))
         die("there is no unit %s; see 'systemctl list-unit-files --type=service'", name);
     if (unit_has(job.named, "LoadState", "masked"))
-        die("%s is masked; run 'systemctl unmask %s' first", name, quoted(name));
+        die("%s is masked; run 'systemctl unmask %s' first", name, shell_word(name));
     job.units = service_with_instances(service_parts(job.named));
     return job;
 }
@@ -112,7 +112,7 @@ static bool confirm(struct job job, unsigned guards)
                 continue;
             say("%s will not load %s, as another file overrides ours; find it with 'systemctl "
                 "cat %s'",
-                name, library_file_name(guard), quoted(name));
+                name, library_file_name(guard), shell_word(name));
             agrees = false;
         }
     }
@@ -137,8 +137,9 @@ bool enable_units(char *const *names, struct request request, const char *librar
         complete &= write_drop_ins(jobs[i], request, libraries);
     }
     report_about(NULL);
+    private_preload_clean_up();
     if (has_race_guard(request))
-        overrides_of_units(request.mode);
+        warn_of_config(request.mode, false);
     /* Even if nothing changed: an earlier run may have been killed just before this. */
     if (!reload_systemd())
         return false;

@@ -103,7 +103,7 @@ void warn_of_overriding_lines(struct unit service, unsigned guards, struct mode 
         if (strcmp(*word, "LD_PRELOAD") == 0)
             say("warning: UnsetEnvironment= unsets LD_PRELOAD, so %s will run unguarded; change "
                 "that with 'systemctl edit %s', or run 'hardshim enable --system'",
-                service.name, service.name);
+                service.name, shell_word(service.name));
     if (!(guards & 1U << LIBRARY_RACEGUARD))
         return;
     line = deciding_line(service, "RACEGUARD_MODE", mode.audit ? ours : NULL);

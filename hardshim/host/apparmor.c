@@ -72,7 +72,7 @@ static enum harm harm_under(struct profile profile, struct plan plan)
     return settings == RULING_DENY ? HARM_NO_SETTINGS : HARM_NONE;
 }
 
-static void tell(const char *profiles, const char *subject, enum harm harm, bool may_refuse)
+static void report_harm(const char *profiles, const char *subject, enum harm harm, bool may_refuse)
 {
     if (harm == HARM_NONE)
         return;
@@ -89,8 +89,8 @@ static void check_profile(struct profile profile, const char *subject, struct pl
                           bool may_refuse)
 {
     if (profile.name)
-        tell(format("profile %s", quoted(profile.name)), subject, harm_under(profile, plan),
-             may_refuse);
+        report_harm(format("profile %s", quoted(profile.name)), subject, harm_under(profile, plan),
+                    may_refuse);
     else
         say("warning: cannot tell which AppArmor profile confines %s", subject);
 }
@@ -132,7 +132,8 @@ void apparmor_check_program(const char *path, bool is_wrapped)
     const char *callers =
         is_wrapped ? NULL : profiles_doing(loaded_profiles(), HARM_NO_START, plan, path);
     if (callers)
-        tell(format("%s, which may execute it", callers), quoted(path), HARM_NO_START, false);
+        report_harm(format("%s, which may execute it", callers), quoted(path), HARM_NO_START,
+                    false);
 }
 
 void apparmor_check_unit(struct unit service, unsigned guards)
@@ -162,6 +163,6 @@ void apparmor_check_system(unsigned guards, bool adds_settings)
     for (enum harm harm = HARM_NO_START; harm != HARM_NONE; harm--) {
         const char *names = profiles_doing(profiles, harm, plan, NULL);
         if (names)
-            tell(names, "a program", harm, true);
+            report_harm(names, "a program", harm, true);
     }
 }

@@ -25,9 +25,7 @@ const char *i386_libc_directory(void)
     return real_directory_of(I386_LOADER);
 }
 
-/* What a loader makes of "/$LIB": its own directory, less any "/usr". NULL if there is no loader.
- */
-static const char *lib_of(const char *loader)
+const char *loader_lib_directory(const char *loader)
 {
     const char *directory = real_directory_of(loader);
     if (directory && strncmp(directory, "/usr/", strlen("/usr/")) == 0)
@@ -38,7 +36,7 @@ static const char *lib_of(const char *loader)
 /* The PREFIX for which "PREFIX/$LIB" is the directory of the 64-bit guard, or NULL. */
 static const char *find_prefix(enum library guard)
 {
-    const char *lib = lib_of(X86_64_LOADER);
+    const char *lib = loader_lib_directory(X86_64_LOADER);
     char *prefix = dirname(format("%s", library_path(guard)));
     if (!lib || strlen(prefix) <= strlen(lib))
         return NULL;
@@ -60,7 +58,7 @@ static const char *path_for(const char *prefix, const char *lib, enum library gu
 
 const char *i386_library_path(enum library guard)
 {
-    const char *lib = lib_of(I386_LOADER), *prefix = lib ? find_prefix(guard) : NULL;
+    const char *lib = loader_lib_directory(I386_LOADER), *prefix = lib ? find_prefix(guard) : NULL;
     if (!prefix)
         return NULL;
     const char *path = path_for(prefix, lib, guard);

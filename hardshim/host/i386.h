@@ -17,6 +17,9 @@ bool is_i386(const struct program *program);
 /* The directory that holds the 32-bit loader and libc, or NULL. */
 const char *i386_libc_directory(void);
 
+/* What a loader makes of "/$LIB": its own directory, less any "/usr". NULL if it is missing. */
+const char *loader_lib_directory(const char *loader);
+
 /* The path of the guard's 32-bit copy, or NULL if "$LIB" leads to none. */
 const char *i386_library_path(enum library guard);
 

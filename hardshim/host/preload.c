@@ -1,6 +1,6 @@
 #include "hardshim/host/preload.h"
 
-#include "hardshim/host/libraries.h"
+#include "hardshim/host/system_mode.h"
 #include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/files.h"
@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PRELOAD "/etc/ld.so.preload"
 #define SEPARATORS " \t\n:"
 
 /* What the file was like before our first entry, so that 'disable' can put it back exactly. This
@@ -21,14 +20,17 @@
 #define WAS_UNTERMINATED RECORD_HEAD "before=no-final-newline\n"
 #define WAS_PRESENT RECORD_HEAD "before=present\n"
 
+enum library guard_named_by(const char *entry)
+{
+    enum library guard = 0;
+    while (guard < GUARD_COUNT && strcmp(basename(entry), library_file_name(guard)) != 0)
+        guard++;
+    return guard;
+}
+
 bool names_a_guard(const char *entry)
 {
-    char *name = format("%s", basename(entry));
-    name[strcspn(name, "\r")] = '\0';
-    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-        if (strcmp(name, library_file_name(guard)) == 0)
-            return true;
-    return false;
+    return guard_named_by(format("%.*s", (int)strcspn(entry, "\r"), entry)) != GUARD_COUNT;
 }
 
 /* Of the entry or comment that starts at `at`. */
@@ -37,6 +39,16 @@ static size_t token_length(const char *at)
     if (*at == '#')
         return strcspn(at, "\n");
     return strcspn(at, SEPARATORS "#");
+}
+
+const char **preload_list_entries(const char *text)
+{
+    const char *at = text ? text : "";
+    const char **entries = (const char **)keep(calloc(strlen(at) + 1, sizeof *entries));
+    for (const char **next = entries; *(at += strspn(at, SEPARATORS)); at += token_length(at))
+        if (*at != '#')
+            *next++ = format("%.*s", (int)token_length(at), at);
+    return entries;
 }
 
 /* Cuts out an entry, with its line if it stands alone, or else with one separator. */
@@ -51,7 +63,7 @@ static char *cut(const char *text, char *start, char *end)
 }
 
 /* Takes `entry` off a list that has a space before and after each word. */
-static bool take(char *list, const char *entry)
+static bool take_off_list(char *list, const char *entry)
 {
     char *found = strstr(list, format(" %s ", entry));
     if (found)
@@ -69,7 +81,7 @@ static bool prune(char *text, char *wanted)
         const char *entry = format("%.*s", (int)length, at);
         bool ours = *at != '#' && names_a_guard(entry);
         had_ours |= ours;
-        if (ours && !take(wanted, entry))
+        if (ours && !take_off_list(wanted, entry))
             at = cut(text, at, at + length);
         else
             at += length;
@@ -85,49 +97,38 @@ static bool is_unterminated(const char *text)
 static void warn_if_private(void)
 {
     struct stat status;
-    if (stat(PRELOAD, &status) == 0 && !(status.st_mode & S_IROTH))
-        say("warning: " PRELOAD " has mode %04o, so programs of users who cannot read it stay "
-            "unguarded; run 'chmod 644 " PRELOAD "'",
+    if (stat(PRELOAD_FILE, &status) == 0 && !(status.st_mode & S_IROTH))
+        say("warning: " PRELOAD_FILE " has mode %04o, so programs of users who cannot read it stay "
+            "unguarded; run 'chmod 644 " PRELOAD_FILE "'",
             status.st_mode & ALLPERMS);
 }
 
 static const char *record_for(const char *old)
 {
-    if (!old)
+    bool is_our_mount_point = old && !*old && access(MODE_MOUNT_POINT, F_OK) == 0;
+    if (!old || is_our_mount_point)
         return WAS_ABSENT;
     return is_unterminated(old) ? WAS_UNTERMINATED : WAS_PRESENT;
-}
-
-static const char *shell_word(const char *text)
-{
-    const char *word = "";
-    for (const char *quote; (quote = strchr(text, '\'')); text = quote + 1)
-        word = format("%s%.*s'\\''", word, (int)(quote - text), text);
-    return format("'%s%s'", word, text);
 }
 
 /* A command of shell builtins alone that leaves only other people's entries in the file. */
 static const char *recovery_command(const char *text)
 {
     const char *others = "";
-    for (const char *at = text; *(at += strspn(at, SEPARATORS));) {
-        size_t length = token_length(at);
-        const char *entry = format("%.*s", (int)length, at);
-        if (*entry != '#' && !names_a_guard(entry))
-            others = format("%s %s", others, shell_word(entry));
-        at += length;
-    }
+    for (const char **entry = preload_list_entries(text); *entry; entry++)
+        if (!names_a_guard(*entry))
+            others = format("%s %s", others, shell_word(*entry));
     if (!*others)
-        return ": >|" PRELOAD;
-    return format("printf '%%s\\n'%s >|" PRELOAD, others);
+        return ": >|" PRELOAD_FILE;
+    return format("printf '%%s\\n'%s >|" PRELOAD_FILE, others);
 }
 
 void preload_advise_recovery(void)
 {
-    const char *text = file_read(PRELOAD);
+    const char *text = file_read(PRELOAD_FILE);
     report("if a guard's file is ever damaged, no dynamic program will start. To recover, type "
            "this in a root shell that is already open:");
-    report("    %s", recovery_command(text ? text : ""));
+    report("    %s", recovery_command(text));
     report("with no shell open, empty that file from a static busybox, rescue media or the "
            "initramfs (boot with break=bottom); see RECOVERY in hardshim-enable(1)");
 }
@@ -137,7 +138,7 @@ void preload_advise_recovery(void)
  */
 static void create_with_label(void)
 {
-    int fd = dry_run ? -1 : open(PRELOAD, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    int fd = dry_run ? -1 : open(PRELOAD_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (fd >= 0)
         close(fd);
 }
@@ -146,13 +147,14 @@ static void create_with_label(void)
 static void repair_label(void)
 {
     char *output;
-    const char *argv[] = {"restorecon", dry_run ? "-vn" : "-v", PRELOAD, NULL};
-    int status = access(PRELOAD, F_OK) == 0 ? run_tool(argv, NULL, &output) : -1;
+    const char *argv[] = {"restorecon", dry_run ? "-vn" : "-v", PRELOAD_FILE, NULL};
+    int status = access(PRELOAD_FILE, F_OK) == 0 ? run_tool(argv, NULL, &output) : -1;
     if (status == 0 && *output)
-        report_change("corrected the SELinux label of " PRELOAD);
+        report_change("corrected the SELinux label of " PRELOAD_FILE);
     if (status > 0)
-        say("warning: the SELinux label of " PRELOAD " may keep services from loading the guards; "
-            "run 'restorecon -v " PRELOAD "'");
+        say("warning: the SELinux label of " PRELOAD_FILE
+            " may keep services from loading the guards; "
+            "run 'restorecon -v " PRELOAD_FILE "'");
 }
 
 /* A record that is lost, or of another format, costs at most an empty file or a newline. */
@@ -161,17 +163,17 @@ static bool record_is(const char *text)
     return access(RECORD, R_OK) == 0 && strcmp(file_read(RECORD), text) == 0;
 }
 
-/* As after a kill, or after the recovery command. */
+/* Whether we created the file and nothing is left in it, as after the recovery command. */
 static bool is_ours_and_empty(const char *text)
 {
     struct stat status;
-    return text && !*text && record_is(WAS_ABSENT) && lstat(PRELOAD, &status) == 0 &&
+    return text && !*text && record_is(WAS_ABSENT) && lstat(PRELOAD_FILE, &status) == 0 &&
            S_ISREG(status.st_mode);
 }
 
 const char *preload_list_with(const char *libraries)
 {
-    const char *old = file_read(PRELOAD);
+    const char *old = file_read(PRELOAD_FILE);
     char *text = format("%s", old ? old : ""), *missing = format(" %s ", libraries);
     prune(text, missing);
     for (const char *path; (path = strsep(&missing, " "));)
@@ -182,17 +184,17 @@ const char *preload_list_with(const char *libraries)
 
 void preload_enable(const char *libraries)
 {
-    const char *old = file_read(PRELOAD), *text = preload_list_with(libraries);
+    const char *old = file_read(PRELOAD_FILE), *text = preload_list_with(libraries);
     bool had_ours = old && prune(format("%s", old), format(" "));
     warn_if_private();
     if (old && strcmp(old, text) == 0) {
-        report("already enabled in " PRELOAD);
+        report("already enabled in " PRELOAD_FILE);
     } else {
         if (!had_ours && !is_ours_and_empty(old))
             file_replace(RECORD, record_for(old));
         create_with_label();
-        file_replace(PRELOAD, text);
-        report_change("enabled in " PRELOAD ": %s", libraries);
+        file_replace(PRELOAD_FILE, text);
+        report_change("enabled in " PRELOAD_FILE ": %s", libraries);
     }
     repair_label();
     report("programs are guarded from their next start: restart services, or reboot");
@@ -200,19 +202,19 @@ void preload_enable(const char *libraries)
 
 bool preload_disable(void)
 {
-    char *text = file_read(PRELOAD);
+    char *text = file_read(PRELOAD_FILE);
     bool had_ours = text && prune(text, format(" "));
     if (had_ours && record_is(WAS_UNTERMINATED) && *text && !is_unterminated(text))
         text[strlen(text) - 1] = '\0';
     if (is_ours_and_empty(text))
-        file_remove(PRELOAD);
+        file_remove(PRELOAD_FILE);
     else if (had_ours)
-        file_replace(PRELOAD, text);
+        file_replace(PRELOAD_FILE, text);
     if (had_ours) {
-        report_change("disabled in " PRELOAD);
+        report_change("disabled in " PRELOAD_FILE);
         report("running programs keep the guards until they restart");
     }
-    file_remove(PRELOAD DRAFT_SUFFIX);
+    file_remove(PRELOAD_FILE DRAFT_SUFFIX);
     file_remove(RECORD);
     return had_ours;
 }

@@ -1,9 +1,17 @@
 /* Our entries in /etc/ld.so.preload. Every other byte of it belongs to someone else. */
 #pragma once
 
-#include <stdbool.h>
+#include "hardshim/host/libraries.h"
 
-/* Whether an entry of a preload list names one of the guards, under whatever prefix. */
+#define PRELOAD_FILE "/etc/ld.so.preload"
+
+/* The libraries that a text of that file names, and then NULL. `text` may be NULL. */
+const char **preload_list_entries(const char *text);
+
+/* The guard that an entry names, in whatever directory; or GUARD_COUNT. */
+enum library guard_named_by(const char *entry);
+
+/* Whether there is one. An entry that a CRLF line ending has spoilt counts too. */
 bool names_a_guard(const char *entry);
 
 /* The file's text, with `libraries` as our only entries. They are paths separated by spaces. */

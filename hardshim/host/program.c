@@ -154,7 +154,7 @@ static void read_elf(Elf *elf, const GElf_Ehdr *header, struct program *program)
                 "%s", path_in(read_part(elf, segment.p_offset, segment.p_filesz, ELF_T_BYTE), 0));
         if (segment.p_type == PT_DYNAMIC)
             last_dynamic = segment;
-        if (segment.p_type == PT_LOAD)
+        if (segment.p_filesz)
             program->is_truncated |=
                 segment.p_offset + segment.p_filesz > (GElf_Off)program->status.st_size;
     }
@@ -180,7 +180,8 @@ bool program_inspect(int fd, const char *path, struct program *program)
     *program = (struct program){.path = path};
     if (fstat(fd, &program->status) != 0)
         return false;
-    if (!S_ISREG(program->status.st_mode))
+    /* A script may name any file, and reading one such as /proc/kmsg, of size 0, has effects. */
+    if (!S_ISREG(program->status.st_mode) || !program->status.st_size)
         return true;
     if (pread(fd, start, SHEBANG_SIZE, 0) < 0)
         return false;
@@ -244,7 +245,7 @@ bool program_resolve(const char *path, struct program *program)
         if (!S_ISREG(program->status.st_mode))
             return true;
         program->has_capabilities = getxattr(path, "security.capability", NULL, 0) > 0;
-        int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
         if (fd < 0)
             return false;
         bool inspected = program_inspect(fd, path, program);

@@ -1,5 +1,6 @@
 #include "hardshim/host/system_mode.h"
 
+#include "hardshim/host/config.h"
 #include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/files.h"
@@ -59,12 +60,6 @@ static void require_obeyed(const char *path, mode_t usual)
             path, S_ISDIR(usual) ? "directory" : "file", usual & ALLPERMS);
 }
 
-static void skip(const char *path, void *context)
-{
-    (void)path;
-    (void)context;
-}
-
 void system_mode_write(struct mode mode)
 {
     const char *old = file_read(MODE_FILE), *text = text_for(mode);
@@ -78,7 +73,7 @@ void system_mode_write(struct mode mode)
         report_change("wrote " MODE_FILE);
     }
     /* Asked last, since our file's name counts towards the directory's limit. */
-    const char *refusal = config_directory_each(skip, NULL);
+    const char *refusal = config_refusal(CONFIG_DIRECTORY);
     if (refusal)
         die("the guards ignore " CONFIG_DIRECTORY ", as %s; repair that, and enable again",
             refusal);

@@ -1,6 +1,7 @@
 /* hardshim run: executes a command with the guards preloaded, or says why that would be in vain. */
 #include "common/config/keys.h"
 #include "hardshim/host/i386.h"
+#include "hardshim/host/systemd/systemctl.h"
 #include "hardshim/util/children.h"
 #include "hardshim/util/cli.h"
 
@@ -128,7 +129,7 @@ static bool systemd_takes_over(const char *path, char **command)
                                            "deb-systemd-invoke", NULL};
     static const char *const apache[] = {"apachectl", "apache2ctl", NULL};
     const char *name = basename(path);
-    if (access("/run/systemd/system", F_OK) != 0)
+    if (!systemd_is_running())
         return false;
     if (strcmp(name, "systemd-run") == 0)
         return !is_among("--scope", (const char *const *)command);

@@ -115,7 +115,7 @@ static void list_services(struct report *report, struct listing *listing)
     }
 }
 
-static bool is_beside_us(pid_t pid)
+static bool shares_our_root(pid_t pid)
 {
     return strcmp(proc_link(pid, "ns/mnt"), proc_link(getpid(), "ns/mnt")) == 0 &&
            strcmp(proc_link(pid, "root"), proc_link(getpid(), "root")) == 0;
@@ -131,7 +131,7 @@ static void list_daemons(struct report *report, struct listing *listing)
     for (pid_t pid = getpid(); pid > 0; pid = (pid_t)proc_status_number(pid, "PPid"))
         pids_add(&callers, pid);
     for (size_t i = 0; i < all.count; i++)
-        if (!pids_have(callers, all.items[i]) && is_beside_us(all.items[i]))
+        if (!pids_have(callers, all.items[i]) && shares_our_root(all.items[i]))
             pids_add(&others, all.items[i]);
     struct processes found = processes_inspect(others, false);
     for (struct process *process = found.items; process < found.items + found.count; process++) {
@@ -193,8 +193,7 @@ static void add_restart_command(struct report *report, const char *key, const ch
     if (!json_array_size(units))
         return;
     for (size_t i = 0; i < json_array_size(units); i++)
-        command =
-            format("%s %s", command, command_word(json_string_value(json_array_get(units, i))));
+        command = format("%s %s", command, shell_word(json_string_value(json_array_get(units, i))));
     report_line(report, heading);
     report_line(report, command);
 }

@@ -4,6 +4,7 @@
 #include "hardshim/host/proc.h"
 #include "hardshim/util/cli.h"
 
+#include <libgen.h>
 #include <string.h>
 
 #define DEFAULT_PATH "/$LIB:/usr/$LIB:/lib:/usr/lib"
@@ -28,12 +29,6 @@ static const char *resolved(const char *path)
     return real ? keep(real) : "";
 }
 
-static const char *real_directory_of(const char *path)
-{
-    const char *real = resolved(path);
-    return format("%.*s", (int)(basename(real) - real) - 1, real);
-}
-
 bool uses_system_loader(const struct program *program)
 {
     return strcmp(resolved(program->interpreter), resolved(system_loader(program))) == 0;
@@ -49,16 +44,14 @@ static const char *substitute(const char *path, const char *name, const char *va
     return format("%.*s%s%s", (int)(found - path), path, value, found + strlen(token));
 }
 
-/* $LIB is the loader's own directory, less any /usr. A set-id program may not use $ORIGIN. */
+/* A set-id program may not use $ORIGIN. */
 static const char *expand(const struct program *program, const char *path)
 {
-    const char *lib = real_directory_of(system_loader(program));
-    if (strncmp(lib, "/usr/", strlen("/usr/")) == 0)
-        lib += strlen("/usr");
-    path = substitute(path, "LIB", lib + strspn(lib, "/"));
+    const char *lib = loader_lib_directory(system_loader(program));
+    path = substitute(path, "LIB", lib ? lib + 1 : "");
     if (program_privilege(program))
         return path;
-    return substitute(path, "ORIGIN", real_directory_of(program->path));
+    return substitute(path, "ORIGIN", dirname(format("%s", resolved(program->path))));
 }
 
 /* A relative path depends on where the program is started, so it does not count. */
@@ -105,28 +98,16 @@ const char *loader_find(const struct program *program, const char *name)
     return found ? found : search_path(program, DEFAULT_PATH, name);
 }
 
-static enum library guard_named_by(const char *entry)
-{
-    enum library guard = 0;
-    while (guard < GUARD_COUNT && strcmp(basename(entry), library_file_name(guard)) != 0)
-        guard++;
-    return guard;
-}
-
 const char *const *preload_entries(void)
 {
     static const char **entries;
     if (entries)
         return entries;
-    char *text = read_whole_file(PRELOAD_FILE);
-    const char **next = entries =
-        (const char **)keep(calloc(text ? strlen(text) + 1 : 1, sizeof *entries));
-    for (char *line; (line = strsep(&text, "\n"));) {
-        line[strcspn(line, "#")] = '\0';
-        for (const char *entry; (entry = strsep(&line, " \t:"));)
-            if (guard_named_by(entry) != GUARD_COUNT)
-                *next++ = entry;
-    }
+    const char **next = entries = preload_list_entries(read_whole_file(PRELOAD_FILE));
+    for (const char **entry = entries; *entry; entry++)
+        if (names_a_guard(*entry))
+            *next++ = *entry;
+    *next = NULL;
     return entries;
 }
 

@@ -5,9 +5,8 @@
  */
 #pragma once
 
+#include "hardshim/host/preload.h"
 #include "hardshim/host/program.h"
-
-#define PRELOAD_FILE "/etc/ld.so.preload"
 
 /* The entries of PRELOAD_FILE that name a guard, ended by NULL. */
 const char *const *preload_entries(void);

@@ -32,7 +32,7 @@ static void require_public(struct report *report, const char *path)
         report_problem(report, VERDICT_FAIL,
                        format("other users cannot read %s, so their programs are unguarded; run: "
                               "chmod o+r %s",
-                              quoted(path), command_word(path)));
+                              quoted(path), shell_word(path)));
 }
 
 static size_t check_system_wide(struct report *report)
@@ -85,7 +85,7 @@ static void check_wrapped_program(struct report *report, const char *path)
     if (fault)
         report_problem(
             report, VERDICT_FAIL,
-            format("%s %s; run: hardshim %s %s", quoted(path), fault, verb, command_word(path)));
+            format("%s %s; run: hardshim %s %s", quoted(path), fault, verb, shell_word(path)));
     struct program_settings settings = settings_for(config_settings(""), path, (struct mode){0});
     judge_settings(report, &settings, needed);
 }
@@ -130,7 +130,8 @@ static void check_kernel(struct report *report)
 /* With --all --enforcing every section counts, since its program may run at any time. */
 static void check_config(struct report *report, bool is_enabled)
 {
-    const struct setting *all = config_check_installed(report);
+    config_check_installed(report);
+    const struct setting *all = config_settings("");
     struct program_settings settings = settings_for(all, ANY_PROGRAM, (struct mode){0});
     judge_settings(report, &settings, guards_system_wide());
     judge_sections(report, all, report->all && report->enforcing && is_enabled ? ALL_GUARDS : 0);

@@ -1,8 +1,10 @@
 #include "hardshim/status/process.h"
 
+#include "hardshim/host/config.h"
 #include "hardshim/status/canary.h"
 #include "hardshim/status/memory.h"
 #include "hardshim/util/cli.h"
+#include "hardshim/util/path.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -15,7 +17,7 @@
 #define LARGEST_SEARCH (256UL * 1024)
 #define SETTLE_MICROSECONDS 100000
 
-/* Fills in `modes` if these pages hold a guard's record of them. */
+/* Fills in `modes` if these pages hold a guard's record of them, of any version. */
 static void find_modes(pid_t thread, const struct proc_mapping *mapping, struct modes *modes)
 {
     size_t size = mapping->end - mapping->begin;
@@ -24,7 +26,7 @@ static void find_modes(pid_t thread, const struct proc_mapping *mapping, struct 
     char *pages = allocated(malloc(size));
     struct modes found = {0};
     if (read_memory(thread, mapping->begin, pages, size)) {
-        const char *mark = memmem(pages, size - sizeof found, MODES_MARK, sizeof found.mark);
+        const char *mark = memmem(pages, size - sizeof found, MODES_MARK, sizeof found.mark - 1);
         if (mark)
             memcpy(&found, mark, sizeof found);
     }
@@ -40,10 +42,9 @@ static const char *path_from_here(pid_t thread, const char *path)
     if (strcmp(proc_link(thread, "ns/mnt"), proc_link(getpid(), "ns/mnt")) == 0)
         return path;
     const char *root = proc_link(thread, "root");
-    size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
-    if (strncmp(path, root, length) != 0 || path[length] != '/')
+    if (!path_is_under(path, root))
         return NULL;
-    return format("/proc/%d/root%s", thread, path + length);
+    return format("/proc/%d/root/%s", thread, path + strlen(root));
 }
 
 /* On btrfs and overlayfs, stat and the maps disagree on the device and the inode's upper bits. */
@@ -133,7 +134,7 @@ static bool has_canary(const struct process *process)
     return !process->borrows_memory && !process->canary_error;
 }
 
-const struct process *process_twin(struct processes all, const struct process *process)
+const struct process *process_with_same_canary(struct processes all, const struct process *process)
 {
     for (size_t i = 0; has_canary(process) && i < all.count; i++) {
         const struct process *other = &all.items[i];
@@ -148,7 +149,7 @@ static bool may_be_starting(struct processes all, const struct process *process,
 {
     bool is_ready = process->modes[LIBRARY_RAF].is_known &&
                     process->modes[LIBRARY_RACEGUARD].is_known && !process->canary_error &&
-                    !(with_canary && process_twin(all, process));
+                    !(with_canary && process_with_same_canary(all, process));
     return !is_ready && !process->stat.is_asleep;
 }
 
@@ -162,6 +163,26 @@ struct processes processes_inspect(struct pids pids, bool with_canaries)
         }
     }
     return found;
+}
+
+/* Whether the name leads to the same file under `root` as here, or to none in both. */
+static bool is_same_under(const char *root, const char *path)
+{
+    struct stat ours = {0}, theirs = {0};
+    stat(path, &ours);
+    stat(format("%s%s", root, path), &theirs);
+    return ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+/* A process whose guard lies outside its root has read its config before it called chroot. */
+const char *process_config_root(const struct process *process)
+{
+    const char *guard = process->paths[LIBRARY_RACEGUARD];
+    const char *root = proc_link(process->thread, "root");
+    if (!*root || !path_is_under(guard ? guard : process->paths[LIBRARY_RAF], root))
+        return "";
+    root = format("/proc/%d/root", process->thread);
+    return is_same_under(root, CONFIG_PATH) && is_same_under(root, CONFIG_DIRECTORY) ? "" : root;
 }
 
 bool process_read_program(const struct process *process, struct program *program)

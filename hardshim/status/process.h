@@ -30,7 +30,11 @@ struct processes {
 struct processes processes_inspect(struct pids pids, bool with_canaries);
 
 /* The first other process with the same canary, or NULL. Canaries must have been read. */
-const struct process *process_twin(struct processes all, const struct process *process);
+const struct process *process_with_same_canary(struct processes all, const struct process *process);
+
+/* For a process with a guard: "/proc/PID/root" if it does not share our config files, as in a
+ * container; otherwise "". */
+const char *process_config_root(const struct process *process);
 
 /* Returns false if the process's executable cannot be read. */
 bool process_read_program(const struct process *process, struct program *program);

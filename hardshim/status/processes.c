@@ -9,13 +9,13 @@
 #include <string.h>
 
 static void judge_canary(struct report *report, const struct process *process,
-                         const struct process *twin)
+                         const struct process *sharer)
 {
-    if (twin && (process->guards & 1U << LIBRARY_RAF))
+    if (sharer && (process->guards & 1U << LIBRARY_RAF))
         report_problem(report, VERDICT_FAIL,
                        format("%s is under libraf but shares a canary with process %d; for the "
                               "cause, run: hardshim events",
-                              process_label(process), twin->pid));
+                              process_label(process), sharer->pid));
     if (process->canary_error && !process->maps_error)
         report_problem(report, VERDICT_UNKNOWN,
                        format("cannot read the canary of %s: %s; try as root, with ptrace allowed",
@@ -33,23 +33,23 @@ static const char *guard_state(const struct process *process, enum library guard
     return "absent";
 }
 
-static const char *canary_state(const struct process *process, const struct process *twin)
+static const char *canary_state(const struct process *process, const struct process *sharer)
 {
     if (process->borrows_memory)
         return "borrowed";
     if (process->canary_error)
         return "unknown";
-    return twin ? "shared" : "own";
+    return sharer ? "shared" : "own";
 }
 
 /* A group of processes that share a canary is named by the pid of its first. */
-static pid_t group_of(const struct process *process, const struct process *twin)
+static pid_t group_of(const struct process *process, const struct process *sharer)
 {
-    return twin < process ? twin->pid : process->pid;
+    return sharer < process ? sharer->pid : process->pid;
 }
 
 /* `program` is NULL if the executable cannot be read. */
-static json_t *as_json(const struct process *process, const struct process *twin,
+static json_t *as_json(const struct process *process, const struct process *sharer,
                        const struct program *program)
 {
     json_t *guards = json_object();
@@ -62,23 +62,23 @@ static json_t *as_json(const struct process *process, const struct process *twin
     json_t *protector = json_null(), *group = json_null();
     if (program)
         protector = json_boolean(program->has_stack_protector);
-    if (twin)
-        group = json_integer(group_of(process, twin));
+    if (sharer)
+        group = json_integer(group_of(process, sharer));
     return json_pack("{si si so so so ss so}", "pid", process->pid, "parent", process->stat.parent,
                      "name", json_text(process->stat.name), "guards", guards, "stack_protector",
-                     protector, "canary", canary_state(process, twin), "canary_group", group);
+                     protector, "canary", canary_state(process, sharer), "canary_group", group);
 }
 
 #define ROW "%-8s %-8s %-10s %-10s %-15s %-6s %-9s %s"
 
-static const char *as_row(const struct process *process, const struct process *twin,
+static const char *as_row(const struct process *process, const struct process *sharer,
                           const struct program *program)
 {
-    const char *protector = "unknown", *canary = canary_state(process, twin);
+    const char *protector = "unknown", *canary = canary_state(process, sharer);
     if (program)
         protector = program->has_stack_protector ? "yes" : "no";
-    if (twin)
-        canary = format("shared:%d", group_of(process, twin));
+    if (sharer)
+        canary = format("shared:%d", group_of(process, sharer));
     const struct modes *modes = &process->modes[LIBRARY_RACEGUARD];
     const char *mode = "-", *level = "-";
     if (modes->is_known) {
@@ -91,7 +91,7 @@ static const char *as_row(const struct process *process, const struct process *t
 }
 
 static void list_process(struct report *report, const struct process *process,
-                         const struct process *twin)
+                         const struct process *sharer)
 {
     struct program file;
     const struct program *program = process_read_program(process, &file) ? &file : NULL;
@@ -99,22 +99,22 @@ static void list_process(struct report *report, const struct process *process,
     if (!json_array_size(list))
         report_line(report, format(ROW, "PID", "RAF", "RACEGUARD", "PROTECTOR", "CANARY", "MODE",
                                    "LEVEL", "NAME"));
-    json_array_append_new(list, as_json(process, twin, program));
-    report_line(report, as_row(process, twin, program));
-    judge_canary(report, process, twin);
+    json_array_append_new(list, as_json(process, sharer, program));
+    report_line(report, as_row(process, sharer, program));
+    judge_canary(report, process, sharer);
 }
 
-/* If the first process is `outsider`, it only serves to compare canaries with. */
+/* If the first process is `parent`, it is not judged: it is there to compare canaries with. */
 static void list_processes(struct report *report, const struct unit *unit, struct pids pids,
-                           pid_t outsider)
+                           pid_t parent)
 {
     struct processes all = processes_inspect(pids, true);
     struct processes judged = all;
-    if (all.count && all.items[0].pid == outsider)
+    if (all.count && all.items[0].pid == parent)
         judged = (struct processes){all.items + 1, all.count - 1};
     judge_processes(report, unit, judged);
     for (size_t i = 0; i < judged.count; i++)
-        list_process(report, &judged.items[i], process_twin(all, &judged.items[i]));
+        list_process(report, &judged.items[i], process_with_same_canary(all, &judged.items[i]));
 }
 
 static void require_some(struct report *report, const char *message)
@@ -158,5 +158,5 @@ void status_of_unit(struct report *report, struct unit unit)
                        0);
     const char *first = workers.count ? workers.items[0].name : unit.name;
     require_some(report, format("%s runs no program; run: systemctl start %s", quoted(unit.name),
-                                command_word(first)));
+                                shell_word(first)));
 }

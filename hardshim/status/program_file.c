@@ -38,7 +38,7 @@ static unsigned describe_guards(struct report *report, const struct program *pro
         if (needed && !path)
             report_problem(report, VERDICT_FAIL,
                            format("%s cannot start without %s; run: hardshim wrap %s", name,
-                                  quoted(needed), command_word(program->path)));
+                                  quoted(needed), shell_word(program->path)));
     }
     return present;
 }
@@ -62,7 +62,7 @@ void status_of_program(struct report *report, const char *path)
         report_warning(report, "the guards do not see a Go program's own system calls");
 
     const char *missing = missing_guards(report->required, describe_guards(report, &program));
-    const char *remedy = format("run: hardshim wrap %s", command_word(program.path));
+    const char *remedy = format("run: hardshim wrap %s", shell_word(program.path));
     if (is_i386(&program))
         remedy = "it is a 32-bit program, so " I386_REMEDY ", then run: hardshim enable --system";
     if (!is_i386(&program) && program_obstacle(&program))

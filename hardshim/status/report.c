@@ -2,9 +2,7 @@
 
 #include "hardshim/host/libraries.h"
 
-#include <ctype.h>
 #include <stdio.h>
-#include <string.h>
 
 #define FORMAT_VERSION 1
 
@@ -97,20 +95,4 @@ const char *missing_guards(unsigned wanted, unsigned present)
     if (wanted & ~present)
         return format("lacks %s", guard_names(wanted & ~present));
     return present ? NULL : "has no guard";
-}
-
-/* The form $'...' can spell any byte without sending it to the terminal. */
-const char *command_word(const char *text)
-{
-    bool is_plain = true, needs_escapes = false;
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        is_plain &= isalnum(*c) || strchr("/._-@:+,", *c);
-        needs_escapes |= !isprint(*c) || *c == '\'';
-    }
-    if (!needs_escapes)
-        return is_plain ? text : format("'%s'", text);
-    char *word = keep(calloc(strlen(text) + 1, 4)), *end = word;
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
-        end += sprintf(end, isprint(*c) && !strchr("'\\", *c) ? "%c" : "\\%03o", *c);
-    return format("$'%s'", word);
 }

@@ -39,6 +39,3 @@ const char *guard_names(unsigned guards);
 
 /* Such as "lacks raf", or NULL if `present` will do. With nothing `wanted`, any one guard does. */
 const char *missing_guards(unsigned wanted, unsigned present);
-
-/* `text` as one word of a command that may be pasted into a shell. */
-const char *command_word(const char *text);

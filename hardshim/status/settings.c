@@ -8,19 +8,20 @@
 #include <pwd.h>
 #include <string.h>
 
-/* The room that a process has for each kind of exception, as in common/config/settings.c. */
-#define ROOM_FOR_GLOBS ((size_t)4 * CONFIG_SIZE_LIMIT)
-#define ROOM_FOR_UIDS 8192
-
 /* Where any user can plant a name, and what an attacker would aim it at. */
 static const char any_home[] = "/home/" ANY_NAME;
 static const char *const shared_places[] = {"/tmp", "/var/tmp", "/dev/shm", any_home, NULL};
 static const char *const system_places[] = {"/etc", "/usr", "/var", "/root", "/home", NULL};
 
+static bool applies_to(const struct setting *setting, const char *program)
+{
+    return !setting->error && (!setting->section || strcmp(setting->section, program) == 0 ||
+                               config_match_section(setting->section, program) == SECTION_OURS);
+}
+
 static const struct setting *next_for(const struct setting *setting, const char *program)
 {
-    while (setting && setting->section && strcmp(setting->section, program) != 0 &&
-           config_match_section(setting->section, program) != SECTION_OURS)
+    while (setting && !applies_to(setting, program))
         setting = setting->next;
     return setting;
 }
@@ -30,9 +31,11 @@ struct program_settings settings_for(const struct setting *all, const char *prog
 {
     struct program_settings result = {.all = all, .program = program};
     struct settings merged = {0};
-    for (const struct setting *at = all; (at = next_for(at, program)); at = at->next)
+    for (const struct setting *at = all; (at = next_for(at, program)); at = at->next) {
+        result.modes.config_hash = config_hash_add(result.modes.config_hash, &at->value);
         if (settings_apply_mode(&merged, &at->value))
             result.last[at->value.key] = at;
+    }
     if (drop_in.audit) {
         merged.raceguard_mode = RACEGUARD_AUDIT;
         result.last[KEY_MODE] = NULL;
@@ -58,16 +61,16 @@ const char *enforce_command(const char *target, unsigned guards, bool hardened)
 {
     return format("hardshim enable%s%s %s",
                   guards == 1U << LIBRARY_RACEGUARD ? " --only raceguard" : "",
-                  hardened ? " --hardened" : "", command_word(target));
+                  hardened ? " --hardened" : "", shell_word(target));
 }
 
 static const char *comment_out_command(const struct setting *setting)
 {
-    return format("sed -i '%us/^/#/' %s", setting->line, command_word(setting->path));
+    return format("sed -i '%us/^/#/' %s", setting->line, shell_word(setting->path));
 }
 
-static void blame(struct report *report, const struct setting *setting, const char *effect,
-                  const char *command)
+static void report_setting(struct report *report, const struct setting *setting, const char *effect,
+                           const char *command)
 {
     report_problem(report, VERDICT_FAIL,
                    format("%s:%u sets %s to %s%s, so %s; run: %s", quoted(setting->path),
@@ -91,10 +94,11 @@ void judge_modes(struct report *report, const struct program_settings *settings,
         modes_from(&alone, &modes);
         const char *effect = weakness_of(guard, &modes, true);
         if (effect && strcmp(setting->path, MODE_FILE) == 0)
-            blame(report, setting, effect,
-                  enforce_command("--system", guards_system_wide(), system_mode_read().hardened));
+            report_setting(
+                report, setting, effect,
+                enforce_command("--system", guards_system_wide(), system_mode_read().hardened));
         else if (effect)
-            blame(report, setting, effect, comment_out_command(setting));
+            report_setting(report, setting, effect, comment_out_command(setting));
     }
 }
 
@@ -114,52 +118,19 @@ static bool covers_one_of(const char *glob, size_t length, const char *const *pl
     return false;
 }
 
-static size_t link_length(const struct config_value *value)
-{
-    return config_glob_length(value->text, value->number);
-}
-
-static size_t target_length(const struct config_value *value)
-{
-    return config_glob_length(value->target, strlen(value->target));
-}
-
 static const char *effect_if_too_wide(const struct config_value *value)
 {
     if (value->key == KEY_ALLOW && covers_one_of(value->text, strlen(value->text), shared_places))
         return "no rule applies in places where any user can plant a link";
-    if (value->key == KEY_LINK && covers_one_of(value->text, link_length(value), shared_places) &&
-        covers_one_of(value->target, target_length(value), system_places))
+    if (value->key == KEY_LINK &&
+        covers_one_of(value->text, config_glob_length(value->text, value->number), shared_places) &&
+        covers_one_of(value->target, config_glob_length(value->target, strlen(value->target)),
+                      system_places))
         return "any user's link to the system's files is followed";
     return NULL;
 }
 
-struct exceptions {
-    size_t allow_bytes, link_bytes, uid_count;
-    uint32_t uids[ROOM_FOR_UIDS];
-};
-
-/* Returns false if there is no room. */
-static bool add_exception(struct exceptions *used, const struct config_value *value)
-{
-    size_t size = strlen(value->text) + 1;
-    if (value->key == KEY_TRUST) {
-        const char *accounts = value->text;
-        while (used->uid_count < ROOM_FOR_UIDS &&
-               config_next_account(&accounts, &used->uids[used->uid_count]))
-            used->uid_count++;
-        return !*accounts;
-    }
-    if (value->key == KEY_ALLOW)
-        return (used->allow_bytes += size) < ROOM_FOR_GLOBS;
-    if (value->key != KEY_LINK)
-        return true;
-    bool fits = used->link_bytes + size < ROOM_FOR_GLOBS;
-    used->link_bytes += link_length(value) + target_length(value) + 2;
-    return fits;
-}
-
-static bool trusts_every_account(const struct exceptions *used)
+static bool trusts_every_account(const struct exemptions *used)
 {
     bool trusted = true;
     setpwent();
@@ -172,33 +143,40 @@ static bool trusts_every_account(const struct exceptions *used)
     return trusted;
 }
 
-static void check_exceptions(struct report *report, const struct program_settings *settings,
+static bool check_exceptions(struct report *report, const struct program_settings *settings,
                              bool enforcing)
 {
-    struct exceptions used = {0};
+    static struct exemptions used;
+    used.uid_count = used.globs_length = used.links_length = 0;
     const struct setting *last_trust = NULL, *first_dropped = NULL;
     for (const struct setting *at = settings->all; (at = next_for(at, settings->program));
          at = at->next) {
-        if (!add_exception(&used, &at->value) && !first_dropped)
+        enum config_key key = at->value.key;
+        if (key != KEY_ALLOW && key != KEY_LINK && key != KEY_TRUST)
+            continue;
+        if (!exemptions_add(&used, &at->value) && !first_dropped)
             first_dropped = at;
-        if (at->value.key == KEY_TRUST)
+        if (key == KEY_TRUST)
             last_trust = at;
         const char *effect = enforcing ? effect_if_too_wide(&at->value) : NULL;
         if (effect)
-            blame(report, at, effect, comment_out_command(at));
+            report_setting(report, at, effect, comment_out_command(at));
     }
     if (first_dropped)
         config_report_error(report, first_dropped->path, first_dropped->line,
-                            "processes drop exceptions from here on, as they have room for only "
-                            "256 KiB of each kind and 8,192 uids; merge lines with globs",
-                            edit_command(first_dropped->path, first_dropped->line));
+                            format("processes drop exceptions from here on, as they have room for "
+                                   "only %zu KiB of each kind and %d uids; merge lines with globs",
+                                   LIST_SIZE / 1024, MAX_UIDS),
+                            NULL);
     if (enforcing && last_trust && trusts_every_account(&used))
-        blame(report, last_trust, "every account is trusted", comment_out_command(last_trust));
+        report_setting(report, last_trust, "every account is trusted",
+                       comment_out_command(last_trust));
+    return !first_dropped;
 }
 
-void judge_exceptions(struct report *report, const struct program_settings *settings)
+bool judge_exceptions(struct report *report, const struct program_settings *settings)
 {
-    check_exceptions(report, settings, report->enforcing);
+    return check_exceptions(report, settings, report->enforcing);
 }
 
 void judge_settings(struct report *report, const struct program_settings *settings, unsigned guards)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/config/modes.h"
+#include "common/config/settings.h"
 #include "hardshim/host/libraries.h"
 #include "hardshim/host/mode.h"
 #include "hardshim/status/config.h"
@@ -30,8 +31,8 @@ void judge_modes(struct report *report, const struct program_settings *settings,
                  enum library guard);
 
 /* Reports the race guard's exceptions that are dropped for want of room, and under --enforcing
- * those that are so wide that they turn a rule off. */
-void judge_exceptions(struct report *report, const struct program_settings *settings);
+ * those that are so wide that they turn a rule off. Returns whether they all fit. */
+bool judge_exceptions(struct report *report, const struct program_settings *settings);
 
 /* Both, for a set of guards. */
 void judge_settings(struct report *report, const struct program_settings *settings,

@@ -129,7 +129,7 @@ static void unwrap_recorded(const char *path)
         glob(format("%.*s/*", directory, path), GLOB_NOESCAPE, NULL, &neighbours) != 0)
         say("%s is missing, so its original is kept; mount its file system, or forget it with "
             "'hardshim unwrap %s'",
-            quoted(path), quoted(path));
+            quoted(path), shell_word(path));
     else
         unwrap(path);
     globfree(&neighbours);

@@ -15,7 +15,7 @@
 bool dry_run;
 
 /* With --json, reports go to this file, which the children of attempt() share. */
-static int journal = -1;
+static int json_log = -1;
 static pid_t main_process;
 static const char *subject;
 
@@ -23,8 +23,8 @@ static const char *subject;
 static void record(const char *key, json_t *value)
 {
     json_t *entry = allocated(json_pack("[oso]", json_text(subject), key, value));
-    if (journal >= 0)
-        json_dumpfd(entry, journal, 0);
+    if (json_log >= 0)
+        json_dumpfd(entry, json_log, 0);
     json_decref(entry);
 }
 
@@ -38,11 +38,11 @@ static void record_message(const char *text, bool is_fatal)
 static json_t *result_for(json_t *whole, json_t *name)
 {
     json_t *results = json_object_get(whole, "results"), *result;
-    size_t index;
     if (json_is_null(name))
         return whole;
-    json_array_foreach(results, index,
-                       result) if (json_equal(json_object_get(result, "name"), name)) return result;
+    for (size_t i = 0; (result = json_array_get(results, i)); i++)
+        if (json_equal(json_object_get(result, "name"), name))
+            return result;
     result = json_pack("{sO sb sn s[] s[]}", "name", name, "changed", false, "error", "messages",
                        "warnings");
     json_array_append_new(results, allocated(result));
@@ -57,8 +57,8 @@ static void print_json(int status, void *unused)
     json_t *whole =
         json_pack("{si sb sb sb sn s[] s[] s[]}", "version", 1, "changed", false, "failed",
                   status != 0, "dry_run", dry_run, "error", "messages", "warnings", "results");
-    lseek(journal, 0, SEEK_SET);
-    for (json_t *entry; (entry = json_loadfd(journal, JSON_DISABLE_EOF_CHECK, NULL));) {
+    lseek(json_log, 0, SEEK_SET);
+    for (json_t *entry; (entry = json_loadfd(json_log, JSON_DISABLE_EOF_CHECK, NULL));) {
         json_t *result = result_for(whole, json_array_get(entry, 0));
         json_t *value = json_array_get(entry, 2);
         const char *key = json_string_value(json_array_get(entry, 1));
@@ -76,8 +76,8 @@ static void print_json(int status, void *unused)
 static void start_json(void)
 {
     main_process = getpid();
-    journal = memfd_create("reports", MFD_CLOEXEC);
-    if (journal < 0 || on_exit(print_json, NULL) != 0)
+    json_log = memfd_create("reports", MFD_CLOEXEC);
+    if (json_log < 0 || on_exit(print_json, NULL) != 0)
         die("cannot collect the reports for --json: %m");
     on_message = record_message;
 }
@@ -90,7 +90,7 @@ int next_option(int argc, char **argv, const struct option *options, const char 
             exit(fputs(help, stdout) < 0);
         if (option == '?')
             die_of_usage(NULL);
-        if (option == 'j' && journal < 0)
+        if (option == 'j' && json_log < 0)
             start_json();
         dry_run |= option == 'n';
         if (option != 'j' && option != 'n')
@@ -109,7 +109,7 @@ __attribute__((format(printf, 1, 0))) static void report_list(const char *messag
 {
     const char *text = format_list(message, list);
     record("messages", json_text(text));
-    if (journal < 0)
+    if (json_log < 0)
         printf("%s%s\n", dry_run ? "dry run: " : "", text);
 }
 
@@ -132,7 +132,7 @@ void report_change(const char *message, ...)
 
 void report_file_text(const char *text)
 {
-    if (dry_run && journal < 0)
+    if (dry_run && json_log < 0)
         fputs(text, stdout);
 }
 

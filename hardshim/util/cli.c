@@ -3,6 +3,7 @@
 #include "common/sys/text.h"
 #include "hardshim/util/children.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -115,6 +116,28 @@ const char *quoted(const char *text)
     struct text out = text_in(keep(malloc(size)), size);
     text_add_value(&out, text, size);
     return out.data;
+}
+
+/* The form $'...' can spell any byte without sending it to the terminal, but dash lacks it. */
+const char *shell_word(const char *text)
+{
+    bool is_plain = *text, is_printable = true;
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        is_plain &= isalnum(*c) || strchr("/._-@:+,", *c);
+        is_printable &= isprint(*c) != 0;
+    }
+    if (is_plain)
+        return text;
+    char *word = keep(calloc(strlen(text) + 1, 4)), *end = word;
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        if (is_printable && *c == '\'')
+            end = stpcpy(end, "'\\''");
+        else if (is_printable || (isprint(*c) && !strchr("'\\", *c)))
+            *end++ = (char)*c;
+        else
+            end += sprintf(end, "\\%03o", *c);
+    }
+    return format("%s'%s'", is_printable ? "" : "$", word);
 }
 
 static const char *find_tool(const char *name)

@@ -51,6 +51,9 @@ __attribute__((format(printf, 1, 0), returns_nonnull)) char *format_list(const c
 /* A user's text as it may stand in a message: in quotes and escaped, unless it is a plain word. */
 __attribute__((returns_nonnull)) const char *quoted(const char *text);
 
+/* The same for a command that may be pasted into a shell, which would expand quoted()'s text. */
+__attribute__((returns_nonnull)) const char *shell_word(const char *text);
+
 /* Runs a program from the system's directories, with no input, in a clean environment plus
  * `variable` if that is not NULL. If `output` is not NULL, it gets what the program wrote to stdout
  * and stderr. Returns the exit status, 128 plus a signal's number, or -1 with errno if the program

@@ -24,7 +24,7 @@ static void report_links(const struct target *target)
     uintmax_t unnamed = status->st_nlink - 1;
     for (char **link = search_links(target, false); *link; link++, unnamed--)
         say("the hard link %s stays unprotected; run 'hardshim wrap %s', or delete it",
-            quoted(*link), quoted(*link));
+            quoted(*link), shell_word(*link));
     if (unnamed)
         say("hard links to %s in other directories stay unprotected (%ju); find them with 'find "
             "MOUNT-POINT -xdev -inum %ju'",

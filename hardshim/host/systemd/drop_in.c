@@ -169,6 +169,5 @@ bool drop_in_remove(const char *unit)
 void advise_restart(const char *unit, const char *purpose)
 {
     const char *pattern = unit_is_template(unit) ? unit_instance(unit, "*") : unit;
-    const char *quote = strpbrk(pattern, "*\\") ? "'" : "";
-    report("to %s, run: systemctl restart %s%s%s", purpose, quote, pattern, quote);
+    report("to %s, run: systemctl restart %s", purpose, shell_word(pattern));
 }

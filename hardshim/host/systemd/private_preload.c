@@ -10,12 +10,11 @@
 #include <fnmatch.h>
 #include <glob.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LIST ADMIN_UNITS "/%s.d/hardshim.preload"
 #define MODE ADMIN_UNITS "/%s.d/hardshim.mode"
-#define LIST_MOUNT_POINT "/etc/ld.so.preload"
-#define MODE_MOUNT_POINT CONFIG_DIRECTORY "/zz-service.conf"
 
 bool clears_environment(struct unit service)
 {
@@ -34,8 +33,7 @@ bool private_preload_is_possible(void)
 const char *private_preload_line(const char *unit)
 {
     const char *name = unit_is_template(unit) ? "%p@.service" : "%n";
-    return format("BindReadOnlyPaths=-" LIST ":" LIST_MOUNT_POINT " -" MODE ":" MODE_MOUNT_POINT
-                  "\n",
+    return format("BindReadOnlyPaths=-" LIST ":" PRELOAD_FILE " -" MODE ":" MODE_MOUNT_POINT "\n",
                   name, name);
 }
 
@@ -48,36 +46,43 @@ static bool update(const char *path, const char *text)
     return true;
 }
 
+static void create_mount_point(const char *path, const char *unit)
+{
+    if (file_read(path))
+        return;
+    file_replace(path, "");
+    report_change("created the empty file %s, over which %s mounts its own", path, unit);
+}
+
 bool private_preload_write(const char *unit, const char *libraries, struct mode mode)
 {
-    if (!file_read(MODE_MOUNT_POINT))
-        file_replace(MODE_MOUNT_POINT, "");
-    if (!file_read(LIST_MOUNT_POINT))
-        file_replace(LIST_MOUNT_POINT, "");
+    create_mount_point(MODE_MOUNT_POINT, unit);
+    create_mount_point(PRELOAD_FILE, unit);
     bool changed = update(format(MODE, unit), system_mode_text(mode));
     return update(format(LIST, unit), preload_list_with(libraries)) || changed;
 }
 
-static bool is_empty(const char *path)
-{
-    const char *text = file_read(path);
-    return !text || !*text;
-}
-
 void private_preload_remove(const char *unit)
 {
-    if (access(format(MODE, unit), F_OK) != 0)
-        return;
     file_remove(format(LIST, unit));
     file_remove(format(MODE, unit));
-    /* Removing a mount point also unmounts it for a running service. One that loses its mode but
-     * keeps its list would go from an audit to refusals. */
-    glob_t others = {0};
-    if (!dry_run && glob(format(LIST, "*"), 0, NULL, &others) != 0 && is_empty(LIST_MOUNT_POINT) &&
-        is_empty(MODE_MOUNT_POINT)) {
-        file_remove(LIST_MOUNT_POINT);
-        file_remove(MODE_MOUNT_POINT);
-        rmdir(CONFIG_DIRECTORY);
-    }
-    globfree(&others);
+}
+
+/* Removing or replacing a mount point also unmounts it for a running service. The list goes first:
+ * a service that lost its mode but kept its list would go from an audit to refusals. */
+void private_preload_clean_up(void)
+{
+    glob_t lists = {0};
+    struct stat status;
+    bool is_in_use = glob(format(LIST, "*"), 0, NULL, &lists) == 0;
+    globfree(&lists);
+    if (dry_run || is_in_use || lstat(MODE_MOUNT_POINT, &status) != 0 || status.st_size)
+        return;
+    const char *list = file_read(PRELOAD_FILE);
+    if (list && *list)
+        file_replace(PRELOAD_FILE, list);
+    else if (lstat(PRELOAD_FILE, &status) == 0 && S_ISREG(status.st_mode))
+        file_remove(PRELOAD_FILE);
+    file_remove(MODE_MOUNT_POINT);
+    rmdir(CONFIG_DIRECTORY);
 }

@@ -20,3 +20,6 @@ const char *private_preload_line(const char *unit);
 /* Returns whether anything changed. */
 bool private_preload_write(const char *unit, const char *libraries, struct mode mode);
 void private_preload_remove(const char *unit);
+
+/* Removes the empty mount points, if no service uses them any more. */
+void private_preload_clean_up(void);

@@ -114,6 +114,41 @@ def test_postgresql_audits_and_then_refuses(server):
     ]
 
 
+def test_mount_points_are_announced_and_go_with_their_last_user(server):
+    def left():
+        return server.sh("find /etc -name 'ld.so.preload*' -o -name 'hardshim.conf.d'").split()
+
+    for first, second in ("postgresql", "--system"), ("--system", "postgresql"):
+        assert "empty file /etc/ld.so.preload" in server.run("enable", "postgresql").stdout
+        server.run("enable", "--system")
+        said = server.run("disable", first).stdout
+        assert ("restart 'postgresql@*.service'" in said) == (first == "--system")
+        server.run("disable", second)
+        assert left() == []
+
+    server.write("/etc/ld.so.preload", "libm.so.6\n")
+    server.run("enable", "postgresql")
+    server.run("disable", "--all")
+    assert (left(), server.read("/etc/ld.so.preload")) == (["/etc/ld.so.preload"], "libm.so.6\n")
+
+
+def test_status_follows_postgresql_from_audit_to_enforcing(server):
+    server.sh("rm /etc/hardshim.conf")
+    server.run("enable", "--audit", "postgresql")
+    server.sh("systemctl restart postgresql")
+    server.run("status", "postgresql")
+    for change in (
+        f"{server.command} enable postgresql",
+        f"{server.command} enable --hardened postgresql",
+        f"{server.command} enable --standard postgresql",
+        "echo 'raceguard.allow = /srv/a/*' >/etc/hardshim.conf.d/a.conf",
+    ):
+        server.sh(change)
+        said = server.run("status", "--enforcing", "postgresql", status=1).stdout
+        server.sh(said.rpartition("run: ")[2].splitlines()[0])
+        server.run("status", "--enforcing", "postgresql")
+
+
 def test_postfix_means_its_master_and_its_helpers(server):
     server.sh("postconf inet_interfaces=127.0.0.1 inet_protocols=ipv4 myhostname=mail.test")
     server.sh("systemctl start postfix")

@@ -12,6 +12,7 @@ from support.systemd import booted
 
 pytestmark = [pytest.mark.root, pytest.mark.long]
 
+PACKAGES = ["systemd", "cron", "strace", "libdw1", "libjansson4"]
 HARDSHIM = "/usr/local/bin/hardshim"
 EXCEPTION = "echo 'raceguard.allow = /srv/a/*' >/etc/hardshim.conf.d/a.conf"
 UPGRADE = 'f=$(find /usr/local -name libraf.so); cp "$f" "$f.new"; mv "$f.new" "$f"'
@@ -26,7 +27,7 @@ INSTANCE = r"db@a\x2db.service"
 
 @pytest.fixture
 def system():
-    with Chroot(root_file_system(["systemd", "cron", "libdw1", "libjansson4"])) as system:
+    with Chroot(root_file_system(PACKAGES)) as system:
         install = ["meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", system.path("/")]
         subprocess.run(install, check=True)
         for name, text in UNITS.items():
@@ -107,6 +108,13 @@ def test_umbrella_answers_for_its_server(system):
         check(machine, "--enforcing", "db", status=0)
         check(machine, "--enforcing", status=0)
         check(machine, "--all", "--enforcing", status=1)
+
+
+def test_a_mount_that_is_left_out_is_never_touched(system):
+    """Even lstat of its mount point would wait for a server that does not answer."""
+    system.sh("mkdir -p /srv/faraway /srv/nearby; mount -t proc none /srv/faraway")
+    trace = system.sh(f"strace --trace=%file {HARDSHIM} status --all 2>&1")
+    assert ('"nearby"' in trace, 'faraway"' in trace) == (True, False)
 
 
 def test_daemons_are_judged_without_systemd(system):

@@ -178,6 +178,15 @@ def test_hard_links_are_reported(machine):
     assert f"-inum {(machine.bin / 'deeper/twin').stat().st_ino}" in said
 
 
+@pytest.mark.parametrize("name", ["$(echo x)", "it's `echo x`", "a\nb'c"])
+def test_a_links_name_stays_text_in_the_suggested_command(machine, name):
+    program = machine.install()
+    os.link(program, machine.bin / name)
+    said = machine.hardshim("wrap", program).stderr
+    word = said.partition("run 'hardshim wrap ")[2].partition("', or delete")[0]
+    assert run(["bash", "-c", f"printf %s {word}"]).stdout == str(machine.bin / name)
+
+
 @pytest.mark.parametrize("part", ["program", "directory", "library", "library directory"])
 @pytest.mark.parametrize(
     "flaw", ["belongs to uid", "writable by its group", "writable by everyone"]

@@ -12,27 +12,33 @@ pytestmark = [pytest.mark.long, pytest.mark.root]
 
 # The tests to run of each file. Emulation is slow, so none repeats a race.
 GUARDS = {
-    "raf/test_renewal.py": "awkward_processes a_new_canary_without_repair_aborts",
-    "raf/test_fibers.py": "a_kernel_that_cannot_populate_pages",
-    "raf/test_api.py": "linked_program",
-    "raceguard/test_entry_points.py": "each_open_is_refused each_open_still_writes_a_harmless_file",
-    "raceguard/test_foreign_link_entry_points.py": "a_link_to_roots_file_is_refused",
-    "foreign_link/test_bind.py": "socket_and_process_are_as_without_the_guard",
-    "foreign_link/test_limits.py": "where_the_limit_ends",
-    "swap/test_swaps.py": "every_way_to_open spellings_meet",
-    "hardened/test_squatter.py": "an_ordinary_user_is_covered",
+    "libraf/test_renewal.py": "awkward_processes a_new_canary_without_repair_aborts",
+    "libraf/test_fibers.py": "a_kernel_that_cannot_populate_pages",
+    "libraf/test_api.py": "linked_program",
+    "libraceguard-lite/calls/test_entry_points.py": (
+        "each_open_is_refused each_open_still_writes_a_harmless_file"
+    ),
+    "libraceguard-lite/calls/test_foreign_link_entry_points.py": "a_link_to_roots_file_is_refused",
+    "libraceguard-lite/foreign_link/test_bind.py": "socket_and_process_are_as_without_the_guard",
+    "libraceguard-lite/foreign_link/test_limits.py": "where_the_limit_ends",
+    "libraceguard-lite/swap/test_swaps.py": "every_way_to_open spellings_meet",
+    "libraceguard-lite/hardened/test_squatter.py": "an_ordinary_user_is_covered",
 }
 COMMAND = {
-    "command/test_run.py": "loads_the_guards options_reach_the_guard",
-    "command/test_status.py": "verdict i386_canaries blocked_call_survives_a_ptrace_stop",
-    "command/test_wrap.py": "a_setuid_program_loses_a_race_only_while_unwrapped",
-    "command/test_enable_system.py": "every_program_loads_the_guards_until_disabled",
-    "txn/test_commit.py": "nobody_outside_sees_a_change_until_the_commit undo",
-    "txn/test_conflicts.py": "an_open_writer_is_a_conflict a_write_in_the_last_instant",
+    "hardshim/test_run.py": "loads_the_guards options_reach_the_guard",
+    "hardshim/status/test_processes.py": (
+        "verdict i386_canaries blocked_call_survives_a_ptrace_stop"
+    ),
+    "hardshim/wrap/test_wrap.py": "a_setuid_program_loses_a_race_only_while_unwrapped",
+    "hardshim/enable/test_system.py": "every_program_loads_the_guards_until_disabled",
+    "hardshim/txn/test_commit.py": "nobody_outside_sees_a_change_until_the_commit undo",
+    "hardshim/txn/test_conflicts.py": "an_open_writer_is_a_conflict a_write_in_the_last_instant",
 }
 JAIL = {
-    "jail/test_files.py": "the_callers_files_are_not_there system_directories_are_read_only",
-    "jail/test_processes.py": "no_signal_reaches_outside setuid_gives_nothing",
+    "hardshim/jail/test_files.py": (
+        "the_callers_files_are_not_there system_directories_are_read_only"
+    ),
+    "hardshim/jail/test_processes.py": "no_signal_reaches_outside setuid_gives_nothing",
 }
 
 

@@ -31,13 +31,17 @@ SUITES = """tests/libraceguard-lite/calls/test_openat2.py tests/build/test_expor
 # They run the machine's own programs and libraries.
 LEFT_OUT = """tests/libraf/test_interpreters.py tests/libraf/test_runtimes.py
     tests/libraceguard-lite/appeared/test_workloads.py
+    tests/hardshim/race/test_baselines.py tests/hardshim/race/test_java.py
+    tests/hardshim/race/test_reports.py::test_a_script_is_blamed_by_line[ruby
+    tests/hardshim/race/test_reports.py::test_a_script_is_blamed_by_line[node
+    tests/hardshim/race/test_rules.py::test_safe_code_is_silent[ruby
     tests/system/hazards/test_start_up.py::test_fakeroot_and_eatmydata""".split()
 # It stops the command at each newfstatat, which lstat is only from glibc 2.33.
-LEFT_OUT += ["tests/hardshim/test_hostile_files.py::test_race_removes_only_its_link"]
+LEFT_OUT += ["tests/hardshim/race/test_replays.py::test_only_our_link_is_removed"]
 NOT_IN_A_SYSROOT = [
     "tests/hardshim/test_run.py::test_keeps_an_existing_preload",  # one of this machine's
     "tests/common/log/test_settings.py::test_environment_counts_only",  # uses its loader
-    "tests/hardshim/test_wrap.py::test_a_setuid_program_loses",  # the loader is group-writable
+    "tests/hardshim/wrap/test_wrap.py::test_a_setuid_program_loses",  # the loader is group-writable
     # See SINCE_GLIBC_2_29.
     "tests/libraceguard-lite/foreign_link/test_limits.py::test_posix_spawn_says",
     # They run a program of this build in a jail, which lacks the sysroot's loader.
@@ -54,10 +58,10 @@ NOT_ON_DEBIAN_11 = [
     "tests/hardshim/txn/test_fidelity.py::test_blocks_are_shared",
     "tests/hardshim/txn/test_crashes.py",
     "tests/hardshim/txn/test_real_work.py",
-    "tests/hardshim/test_enable",
-    "tests/hardshim/test_status.py::test_apache",
-    "tests/hardshim/test_status.py::test_guards_are_seen_without_the_right",
-    "tests/hardshim/test_status_machine.py::test_unit_is_its_control_groups",
+    "tests/hardshim/enable",
+    "tests/hardshim/status/test_processes.py::test_apache",
+    "tests/hardshim/status/test_processes.py::test_guards_are_seen_without_the_right",
+    "tests/hardshim/status/test_units.py",
     "tests/hardshim/test_help.py::test_each_option_is_in_the_man_page_and_completes[jail]",
     "tests/hardshim/test_run.py::test_root_passes_on_only_its_own_flags",
     "tests/hardshim/txn/test_conflicts.py::test_a_command_with_mounts_of_its_own",

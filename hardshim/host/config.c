@@ -1,0 +1,118 @@
+#include "hardshim/host/config.h"
+
+#include "common/sys/scratch.h"
+#include "hardshim/util/cli.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <jansson.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static json_t *refusals;
+
+static void note_refusal(const struct config_error *error)
+{
+    if (error->ignored == IGNORED_FILE)
+        json_object_set_new_nocheck(refusals, error->path, json_string(error->cause));
+}
+
+const char *config_refusal(const char *path)
+{
+    if (!refusals) {
+        refusals = allocated(json_object());
+        config_files_each_error(note_refusal);
+    }
+    return json_string_value(json_object_get(refusals, path));
+}
+
+const char **config_paths(const char *root)
+{
+    glob_t found = {0};
+    if (*root || !config_refusal(CONFIG_DIRECTORY))
+        glob(format("%s" CONFIG_DIRECTORY "/*.conf", root), 0, NULL, &found);
+    const char **paths = (const char **)keep(calloc(found.gl_pathc + 2, sizeof *paths));
+    paths[0] = format("%s" CONFIG_PATH, root);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        paths[i + 1] = format("%s", found.gl_pathv[i]);
+    globfree(&found);
+    return paths;
+}
+
+/* The line's strings lie in the reader's buffer, so they are copied. */
+static struct setting *new_setting(const struct config_line *line, struct config_value value)
+{
+    struct setting *setting = keep(calloc(1, sizeof *setting));
+    setting->line = line->number;
+    if (line->cause) {
+        setting->error =
+            line->name ? format("%s: %s", quoted(line->name), line->cause) : line->cause;
+        return setting;
+    }
+    setting->name = format("%s", line->name);
+    setting->value = value;
+    setting->value.text = format("%s", value.text);
+    if (value.target)
+        setting->value.target = setting->value.text + (value.target - value.text);
+    return setting;
+}
+
+/* After a bad header, no setting counts until the next good one. */
+bool config_read_file(const char *path, struct setting **lines)
+{
+    static char buffer[SCRATCH_SIZE];
+    *lines = NULL;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return false;
+    struct config_reader reader = config_reader_on(fd, buffer, sizeof buffer);
+    struct config_line line;
+    struct config_value value = {0};
+    const char *section = NULL;
+    for (bool skipping = false; config_read_setting(&reader, &line, &value);) {
+        if (line.kind == CONFIG_SECTION || line.kind == CONFIG_BAD_SECTION)
+            skipping = line.kind == CONFIG_BAD_SECTION;
+        if (line.kind == CONFIG_SECTION) {
+            section = format("%s", line.name);
+        } else if (line.cause || !skipping) {
+            *lines = new_setting(&line, value);
+            (*lines)->path = path;
+            (*lines)->section = section;
+            lines = &(*lines)->next;
+        }
+    }
+    close(fd);
+    return true;
+}
+
+/* The guards' own checks know no other root, and who is root there is not known here. */
+static bool is_obeyed(const char *root, const char *path)
+{
+    struct stat status;
+    if (!*root)
+        return !config_refusal(path);
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           !(status.st_mode & (S_IWGRP | S_IWOTH)) && status.st_size <= CONFIG_SIZE_LIMIT;
+}
+
+const struct setting *config_settings(const char *root)
+{
+    static struct setting *installed;
+    if (!*root && installed)
+        return installed;
+    struct setting *first = NULL, **end = &first;
+    for (const char **path = config_paths(root); *path; path++) {
+        if (is_obeyed(root, *path))
+            config_read_file(*path, end);
+        while (*end) {
+            if ((*end)->error)
+                *end = (*end)->next;
+            else
+                end = &(*end)->next;
+        }
+    }
+    if (!*root)
+        installed = first;
+    return first;
+}
