@@ -22,6 +22,7 @@
 #include "libmktemp-doctored/window.h"
 
 #define EXCLUSIVE (O_CREAT | O_EXCL | O_NOFOLLOW)
+#define OVERWRITE (O_WRONLY | O_CREAT | O_TRUNC)
 #define FOLLOWING(at_flags) ((at_flags)&AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0)
 
 static void before_with_mode(const char *function, enum use use, int dirfd, const char *path,
@@ -85,7 +86,7 @@ static int stream_flags(const char *mode)
     int flags = memchr(mode, 'x', length) ? O_EXCL : 0;
     if (mode[0] == 'r')
         return memchr(mode, '+', length) ? O_RDWR : O_RDONLY;
-    return flags | O_WRONLY | O_CREAT;
+    return flags | O_WRONLY | O_CREAT | (mode[0] == 'w' ? O_TRUNC : 0);
 }
 
 static void before_socket(const char *function, enum use use, const struct sockaddr_un *address,
@@ -131,8 +132,8 @@ USE(int, __utimensat64, USE_ALTER, at, FOLLOWING(flags),
     (int at, PATH, const void *times, int flags), (at, path, times, flags))
 #endif
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-USE(int, creat,      USE_OPEN, HERE, O_WRONLY | O_CREAT, (PATH, mode_t mode),      (path, mode))
-USE(int, creat64,    USE_OPEN, HERE, O_WRONLY | O_CREAT, (PATH, mode_t mode),      (path, mode))
+USE(int, creat,      USE_OPEN, HERE, OVERWRITE,          (PATH, mode_t mode),      (path, mode))
+USE(int, creat64,    USE_OPEN, HERE, OVERWRITE,          (PATH, mode_t mode),      (path, mode))
 USE(FILE *, fopen,   USE_OPEN, HERE, stream_flags(mode), (PATH, const char *mode), (path, mode))
 USE(FILE *, fopen64, USE_OPEN, HERE, stream_flags(mode), (PATH, const char *mode), (path, mode))
 USE(FILE *, freopen, USE_OPEN, HERE, stream_flags(mode),

@@ -29,7 +29,7 @@ static void map_missed(void)
     struct text text = text_in(name, sizeof name);
     text_add(&text, options()->watcher.sun_path);
     text_add(&text, MISSED_SUFFIX);
-    int fd = sys_open(AT_FDCWD, name, O_RDWR, 0);
+    int fd = sys_open(AT_FDCWD, name, O_RDWR | O_NOFOLLOW, 0);
     if (fd >= 0) {
         missed = sys_map(sizeof *missed, MAP_SHARED, fd);
         sys_close(fd);

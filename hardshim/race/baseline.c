@@ -1,7 +1,7 @@
 #include "hardshim/race/baseline.h"
 
 #include "hardshim/race/finding.h"
-#include "hardshim/race/pattern.h"
+#include "hardshim/race/name.h"
 #include "hardshim/race/sarif.h"
 #include "hardshim/race/table.h"
 #include "hardshim/util/cli.h"

@@ -2,7 +2,7 @@
 
 #include "hardshim/race/history.h"
 #include "hardshim/race/inputs.h"
-#include "hardshim/race/pattern.h"
+#include "hardshim/race/name.h"
 #include "hardshim/race/table.h"
 #include "hardshim/util/cli.h"
 
@@ -147,7 +147,7 @@ static bool name_varies(const struct file_call *call)
 {
     char directory[PATH_MAX];
     snprintf(directory, sizeof directory, "%s", call->name);
-    go_up(directory);
+    cut_last_component(directory);
     if (mentioned_by_user(call->name, true) || mentioned_by_user(call->path, false))
         return made_in_this_run(directory);
     return history_has_temp_maker(call->name) || strchr(pattern_of(call->name), '*') ||

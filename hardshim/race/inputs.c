@@ -1,7 +1,7 @@
 #include "hardshim/race/inputs.h"
 
+#include "hardshim/race/name.h"
 #include "hardshim/race/table.h"
-#include "hardshim/race/target.h"
 #include "hardshim/util/cli.h"
 
 #include <fcntl.h>
@@ -80,7 +80,7 @@ bool stands_for_shared_folder(const char *folder)
     char name[PATH_MAX];
     snprintf(name, sizeof name, "%s", folder);
     while (!table_get(&scratch_folders, name))
-        if (!go_up(name))
+        if (!cut_last_component(name))
             return table_get(&handed_folders, folder);
     return true;
 }

@@ -8,6 +8,7 @@
 
 #include "hardshim/race/history.h"
 #include "hardshim/race/inputs.h"
+#include "hardshim/race/name.h"
 #include "hardshim/race/table.h"
 #include "hardshim/util/cli.h"
 
@@ -40,7 +41,7 @@ static bool others_can_reach(const char *name)
     char above[PATH_MAX];
     struct stat status;
     snprintf(above, sizeof above, "%s", name);
-    while (go_up(above) && made_in_this_run(above))
+    while (cut_last_component(above) && made_in_this_run(above))
         if (stat(above, &status) != 0 || !(status.st_mode & S_IXOTH))
             return false;
     return true;

@@ -3,6 +3,7 @@
 #include "common/sys/hash.h"
 #include "hardshim/race/advice.h"
 #include "hardshim/race/describe.h"
+#include "hardshim/race/name.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/json.h"
 #include "hardshim/util/path.h"
@@ -34,7 +35,7 @@ static const char *source_root(void)
 {
     char *directory = format("%s", path_from(NULL, "."));
     while (access(format("%s/.git", directory), F_OK) != 0)
-        if (!go_up(directory))
+        if (!cut_last_component(directory))
             return path_from(NULL, ".");
     return directory;
 }

@@ -2,6 +2,7 @@
 
 #include "common/fs/walk.h"
 #include "hardshim/race/inputs.h"
+#include "hardshim/race/name.h"
 #include "hardshim/race/table.h"
 #include "hardshim/util/path.h"
 
@@ -23,15 +24,6 @@ static uid_t caller;
 static bool trusts(uid_t owner)
 {
     return owner == 0 || owner == caller;
-}
-
-bool go_up(char *name)
-{
-    char *slash = strrchr(name, '/');
-    if (!slash || !name[1])
-        return false;
-    slash[slash == name] = '\0';
-    return true;
 }
 
 static const char *in_words(const char *rule, const char *name, unsigned id)
@@ -94,7 +86,7 @@ static bool is_reachable(const char *directory)
     char name[PATH_MAX];
     struct stat status;
     snprintf(name, sizeof name, "%s", directory);
-    while (go_up(name))
+    while (cut_last_component(name))
         if (stat(name, &status) == 0 && trusts(status.st_uid) &&
             !(status.st_mode & (S_IXGRP | S_IXOTH)) &&
             (made_in_this_run(name) ||
@@ -121,7 +113,7 @@ static struct weakness weakness_of(const char *name, const struct inode *directo
 {
     char above[PATH_MAX];
     snprintf(above, sizeof above, "%s", name);
-    const char *who = go_up(above) ? who_can_write(above, directory) : NULL;
+    const char *who = cut_last_component(above) ? who_can_write(above, directory) : NULL;
     if (!who)
         return (struct weakness){0};
     bool sticky = (directory->mode & S_ISVTX) && trusts(directory->owner);
@@ -199,7 +191,7 @@ bool target_of(const struct file_call *call, struct target *target)
     if (!path[0]) /* a descriptor cannot be swapped */
         target->ancestor = target->last = (struct weakness){0};
     snprintf(target->directory, sizeof target->directory, "%s", resolved ? target->name : "");
-    go_up(target->directory);
+    cut_last_component(target->directory);
     return resolved && !path_is_under(target->name, "/proc");
 }
 
@@ -210,8 +202,8 @@ struct weakness own_folder_in_shared(const char *name, uid_t owner)
     caller = owner;
     snprintf(at, sizeof at, "%s", name);
     snprintf(above, sizeof above, "%s", name);
-    go_up(above);
-    while (go_up(at) && go_up(above)) {
+    cut_last_component(above);
+    while (cut_last_component(at) && cut_last_component(above)) {
         if (inode_at(AT_FDCWD, above, 0, &directory) || !(directory.mode & S_ISVTX) ||
             inode_at(AT_FDCWD, at, 0, &entry) || entry.owner != owner)
             continue;

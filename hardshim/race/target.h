@@ -35,6 +35,3 @@ struct weakness own_folder_in_shared(const char *name, uid_t owner);
 
 /* Whether the directory is the user's, and older than the run. A link may be planted there. */
 bool is_in_users_folder(const struct target *target);
-
-/* Takes the last component off. Returns false at the root. */
-bool go_up(char *name);

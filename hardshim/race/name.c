@@ -1,15 +1,23 @@
-#include "hardshim/race/pattern.h"
+#include "hardshim/race/name.h"
 
 #include "hardshim/race/table.h"
 
 #include <ctype.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define SHORTEST_PART 3 /* random letters seldom have this many small ones after each capital */
+
+bool cut_last_component(char *name)
+{
+    char *slash = strrchr(name, '/');
+    if (!slash || !name[1])
+        return false;
+    slash[slash == name] = '\0';
+    return true;
+}
 
 /* How much of a word reads as camel case, if only digits follow that; otherwise 0. */
 static size_t readable_length(const char *word, size_t length)
