@@ -33,7 +33,7 @@ static char *picked(char *path, const char *function)
 {
     if (path && path[0]) {
         window_after_temp_name(function, path);
-        watch_use(function, USE_PICK, AT_FDCWD, path, O_NOFOLLOW, 0);
+        watch_use(function, USE_TEMP_NAME, AT_FDCWD, path, O_NOFOLLOW, 0);
     }
     return path;
 }
@@ -46,8 +46,8 @@ static bool probed(int result, const char *function, int dirfd, const char *path
         window_after_miss(function, dirfd, path);
     if ((result != 0 && !missing) || !options()->watcher.sun_path[0] || !name_is_valid(path))
         return false;
-    return watch_use(function, missing ? USE_MISS : USE_LOOK, dirfd, path, follows ? 0 : O_NOFOLLOW,
-                     0) == ANSWER_PROBE_AGAIN;
+    return watch_use(function, missing ? USE_PROBE_MISSING : USE_PROBE_FOUND, dirfd, path,
+                     follows ? 0 : O_NOFOLLOW, 0) == ANSWER_PROBE_AGAIN;
 }
 
 #define TEMP_NAME(name, parameters, arguments)                                                     \

@@ -33,10 +33,11 @@ static const char *value_in(char *const env[], const char *prefix)
     return value;
 }
 
+/* Another socket that exists is that of a `hardshim race` inside ours, and is left alone. */
 static bool needs_repair(char *const env[])
 {
-    return watch_is_on() &&
-           (!strstr(value_in(env, PRELOAD), watch_library()) || !value_in(env, WATCH)[0]);
+    return watch_is_on() && (!strstr(value_in(env, PRELOAD), watch_library()) ||
+                             SYS(faccessat, AT_FDCWD, value_in(env, WATCH), F_OK) != 0);
 }
 
 static size_t count_entries(char *const env[])
@@ -105,18 +106,33 @@ static void launch_from_path(const char *function, const char *name)
         scratch_return(path);
 }
 
-static void before_exec(const char *function, const char *path, bool searches)
+/* Returns false if the path leads to no program from here. */
+static bool before_exec(const char *function, const char *path, bool searches)
 {
     if (!name_is_valid(path))
-        return;
+        return true;
     if (searches && !strchr(path, '/')) {
         if (watch_is_on())
             launch_from_path(function, path);
-        return;
+        return true;
     }
-    watch_launch(function, AT_FDCWD, path);
+    bool is_found = watch_launch(function, AT_FDCWD, path);
     window_before_use(function, AT_FDCWD, path);
     watch_use(function, USE_OPEN, AT_FDCWD, path, O_RDONLY, 0);
+    return is_found;
+}
+
+/* For a program that has no name from here: `prefix`, a number and `suffix` lead to it in /proc. */
+static void launch_by_number(const char *function, const char *prefix, int number,
+                             const char *suffix)
+{
+    char name[64];
+    struct text text = text_in(name, sizeof name);
+    text_add(&text, prefix);
+    text_add_number(&text, number, 10);
+    text_add(&text, suffix);
+    if (!watch_launch(function, AT_FDCWD, name))
+        watch_note_missed(name);
 }
 
 DECLARE_REAL(execve);
@@ -162,15 +178,21 @@ static int exec_list(const char *function, const char *path, bool searches, cons
         return result;                                                                             \
     }
 
+/* A file action may change the directory, so that only the child can find a relative path. */
 #define SPAWN(function, searches)                                                                  \
     DECLARE_REAL(function);                                                                        \
     WRAPPER int function(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,  \
                          const posix_spawnattr_t *attributes, char *const argv[],                  \
                          char *const env[])                                                        \
     {                                                                                              \
-        before_exec(#function, path, searches);                                                    \
+        bool is_found = before_exec(#function, path, searches);                                    \
         REPAIR(env);                                                                               \
-        return REAL(function)(pid, path, actions, attributes, argv, watched);                      \
+        pid_t child;                                                                               \
+        pid = pid ? pid : &child;                                                                  \
+        int error = REAL(function)(pid, path, actions, attributes, argv, watched);                 \
+        if (!error && !is_found)                                                                   \
+            launch_by_number(#function, "/proc/", *pid, "/exe");                                   \
+        return error;                                                                              \
     }
 
 /* These take no environment, so the process's own is swapped while they run, if it must be. */
@@ -204,7 +226,7 @@ SHELL(FILE *, popen, (const char *command, const char *mode), (command, mode))
 DECLARE_REAL(fexecve);
 WRAPPER int fexecve(int fd, char *const argv[], char *const env[])
 {
-    watch_launch("fexecve", fd, "");
+    launch_by_number("fexecve", "/proc/self/fd/", fd, "");
     REPAIR(env);
     return REAL(fexecve)(fd, argv, watched);
 }
@@ -217,7 +239,10 @@ DECLARE_REAL(execveat);
 int wrap_execveat(int dirfd, const char *path, char *const argv[], char *const env[], int flags)
 {
     __typeof__(&wrap_execveat) real = real_function(&real_execveat);
-    watch_launch("execveat", dirfd, path);
+    if (name_is_valid(path))
+        watch_launch("execveat", dirfd, path);
+    else
+        launch_by_number("execveat", "/proc/self/fd/", dirfd, "");
     REPAIR(env);
     return real(dirfd, path, argv, watched, flags);
 }

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -140,6 +141,10 @@ USE(FILE *, freopen, USE_OPEN, HERE, stream_flags(mode),
     (PATH, const char *mode, FILE *stream), (path, mode, stream))
 USE(FILE *, freopen64, USE_OPEN, HERE, stream_flags(mode),
     (PATH, const char *mode, FILE *stream), (path, mode, stream))
+WRAP(int, posix_spawn_file_actions_addopen,
+     (posix_spawn_file_actions_t *actions, int fd, PATH, int flags, mode_t mode),
+     (actions, fd, path, flags, mode),
+     before_with_mode("posix_spawn_file_actions_addopen", USE_OPEN, HERE, path, flags, mode))
 USE(DIR *, opendir, USE_OPEN, HERE, O_DIRECTORY, (PATH), (path))
 USE(int,   chdir,   USE_OPEN, HERE, O_DIRECTORY, (PATH), (path))
 

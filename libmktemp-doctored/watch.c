@@ -16,9 +16,9 @@
 
 #define MAX_FRAMES 24
 
-/* Calls are not told before this is set, or while this thread is telling of another. */
-static const struct link_map *ours;
-static __thread bool telling;
+/* No call is sent before this is set, or while this thread is sending another. */
+static const struct link_map *our_library;
+static __thread bool is_sending;
 
 static pid_t loaded_in;
 static struct missed *missed;
@@ -36,7 +36,7 @@ static void map_missed(void)
     }
 }
 
-static void note_missed(const char *program)
+void watch_note_missed(const char *program)
 {
     if (!missed)
         return;
@@ -61,19 +61,19 @@ void watch_start(void)
     backtrace(&frame, 1);
     map_missed();
     loaded_in = sys_getpid();
-    ours = libc_object_at(&ours);
+    our_library = libc_object_at(&our_library);
     watch_use("", USE_LOAD, AT_FDCWD, "", 0, 0);
     errno = saved;
 }
 
 bool watch_is_on(void)
 {
-    return ours;
+    return our_library;
 }
 
 const char *watch_library(void)
 {
-    return ours->l_name;
+    return our_library->l_name;
 }
 
 static bool trusts(uid_t owner)
@@ -81,8 +81,9 @@ static bool trusts(uid_t owner)
     return owner == 0 || owner == sys_geteuid();
 }
 
-/* A link of our own in a shared directory may be one that `hardshim race` has planted. */
-static bool is_fixed(const struct walk *walk)
+/* A link of our own in a sticky directory does not count as safe: `hardshim race` may have planted
+ * it, and must see what is done with it. */
+static bool cannot_be_swapped(const struct walk *walk)
 {
     const struct inode *directory = &walk->directory;
     bool is_sticky = (directory->mode & S_ISVTX) && directory->trusted;
@@ -90,15 +91,15 @@ static bool is_fixed(const struct walk *walk)
     return !directory_is_exposed(directory) || is_own || strcmp(walk->name, "..") == 0;
 }
 
-/* Most calls read or probe a public file where nobody can interfere. Those are not told. */
-static bool is_worth_telling(enum use use, int dirfd, const char *path, int flags)
+/* Most calls read or probe a public file where nobody can interfere. Those are not sent. */
+static bool is_worth_sending(enum use use, int dirfd, const char *path, int flags)
 {
     bool reads = use == USE_OPEN && (flags & O_ACCMODE) == O_RDONLY && !(flags & O_CREAT);
-    if (!reads && use != USE_LOOK)
+    if (!reads && use != USE_PROBE_FOUND)
         return true;
     struct walk walk = {
         .start = dirfd, .path = path, .trusts = trusts, .follows_last = !(flags & O_NOFOLLOW)};
-    int error = walk_to_end(&walk, is_fixed);
+    int error = walk_to_end(&walk, cannot_be_swapped);
     bool is_private = !error && S_ISREG(walk.inode.mode) && !(walk.inode.mode & S_IROTH);
     walk_end(&walk);
     return error == -EACCES || directory_is_exposed(&walk.directory) || (reads && is_private);
@@ -108,7 +109,7 @@ static void add_frames(struct text *out, void *const *frames, int count)
 {
     for (int i = 0; i < count; i++) {
         const struct link_map *object = libc_object_at(frames[i]);
-        if (!object || object == ours)
+        if (!object || object == our_library)
             continue;
         text_add_number(out, (uintptr_t)frames[i] - object->l_addr, 16);
         text_add(out, " ");
@@ -121,7 +122,7 @@ static bool is_called_by_jdk(void *const *frames, int count)
 {
     for (int i = 0; i < count; i++) {
         const struct link_map *object = libc_object_at(frames[i]);
-        if (object != ours)
+        if (object != our_library)
             return object &&
                    (strstr(object->l_name, "/libjava.so") || strstr(object->l_name, "/libnio.so"));
     }
@@ -135,7 +136,7 @@ static bool add_script_line(struct text *out, enum use use, bool by_jdk, bool *i
     if (bash_line(out) || python_line(out, in_temp_module) || perl_line(out, in_temp_module) ||
         ruby_line(out, in_temp_module))
         return true;
-    if (use == USE_MISS || use == USE_LOOK || sys_getpid() != loaded_in)
+    if (use == USE_PROBE_MISSING || use == USE_PROBE_FOUND || sys_getpid() != loaded_in)
         return false;
     return by_jdk ? java_line(out, in_temp_module) : node_line(out);
 }
@@ -145,7 +146,7 @@ static void end_text(struct text *out)
     text_add_bytes(out, "", 1);
 }
 
-/* Returns the size of the message, 0 if there is nothing to tell, or -1 if it does not fit. */
+/* Returns the size of the message, 0 if there is nothing to send, or -1 if it does not fit. */
 static long compose(struct message *message, const char *function, int dirfd, const char *path)
 {
     struct text out = text_in(message->texts, sizeof message->texts);
@@ -177,9 +178,9 @@ static long compose(struct message *message, const char *function, int dirfd, co
     return (long)(offsetof(struct message, texts) + out.length + 1);
 }
 
-/* Returns the answer, or a negative number if the call could not be told. */
-static long tell(const char *function, enum use use, int dirfd, const char *path, int flags,
-                 mode_t mode)
+/* Returns the answer, or a negative number if the call could not be sent. */
+static long send_call(const char *function, enum use use, int dirfd, const char *path, int flags,
+                      mode_t mode)
 {
     struct message *message = scratch_take();
     if (!message)
@@ -188,9 +189,9 @@ static long tell(const char *function, enum use use, int dirfd, const char *path
     message->use = use;
     message->flags = (uint32_t)flags;
     message->mode = mode;
-    telling = true;
+    is_sending = true;
     long result = compose(message, function, dirfd, path);
-    telling = false;
+    is_sending = false;
     if (result > 0)
         result = peer_handshake(&options()->watcher, message, (size_t)result);
     scratch_return(message);
@@ -201,12 +202,12 @@ static long tell(const char *function, enum use use, int dirfd, const char *path
 enum answer watch_use(const char *function, enum use use, int dirfd, const char *path, int flags,
                       mode_t mode)
 {
-    if (!ours || telling || !is_worth_telling(use, dirfd, path, flags))
+    if (!our_library || is_sending || !is_worth_sending(use, dirfd, path, flags))
         return ANSWER_GO_ON;
-    long answer = tell(function, use, dirfd, path, flags, mode);
+    long answer = send_call(function, use, dirfd, path, flags, mode);
     if (answer >= 0)
         return (enum answer)answer;
-    note_missed(program_invocation_name);
+    watch_note_missed(program_invocation_name);
     return ANSWER_GO_ON;
 }
 
@@ -214,14 +215,14 @@ enum answer watch_use(const char *function, enum use use, int dirfd, const char 
  * and effective ids differ. */
 bool watch_launch(const char *function, int dirfd, const char *path)
 {
-    if (!ours || telling)
+    if (!our_library || is_sending)
         return false;
     bool is_set_id = sys_getuid() != sys_geteuid() || SYS(getgid) != SYS(getegid);
-    long error = path[0] ? SYS(faccessat, dirfd, path, X_OK) : 0;
+    long error = SYS(faccessat, dirfd, path, X_OK);
     if (error == -ENOENT || error == -ENOTDIR || (error == -EACCES && !is_set_id))
         return false;
-    if (is_set_id || SYS(faccessat, AT_FDCWD, ours->l_name, R_OK) != 0 ||
-        tell(function, USE_EXEC, dirfd, path, 0, 0) < 0)
-        note_missed(path[0] ? path : program_invocation_name);
+    if (is_set_id || SYS(faccessat, AT_FDCWD, our_library->l_name, R_OK) != 0 ||
+        send_call(function, USE_EXEC, dirfd, path, 0, 0) < 0)
+        watch_note_missed(path);
     return true;
 }

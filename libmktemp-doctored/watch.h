@@ -20,5 +20,8 @@ const char *watch_library(void);
 enum answer watch_use(const char *function, enum use use, int dirfd, const char *path, int flags,
                       mode_t mode);
 
+/* Records that some calls of this program will not reach `hardshim race`. */
+void watch_note_missed(const char *program);
+
 /* Tells that a program is about to run. Returns false if there is no such program. */
 bool watch_launch(const char *function, int dirfd, const char *path);

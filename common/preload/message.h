@@ -8,10 +8,11 @@
 /* Its value is the name of the socket. */
 #define WATCH_VARIABLE "MKTEMP_DOCTORED_WATCH"
 
+/* What a call does with a name. The first three are sent after their call, the others before. */
 enum use {
-    USE_PICK,    /* after mktemp or its kin chose the name */
-    USE_MISS,    /* after a probe found it missing */
-    USE_LOOK,    /* after a probe found it. All the others come before their call. */
+    USE_TEMP_NAME,     /* mktemp or its kin chose the name */
+    USE_PROBE_MISSING, /* stat, access or the like found nothing there */
+    USE_PROBE_FOUND,
     USE_OPEN,    /* also opendir, chdir and exec */
     USE_MKDIR,   /* fails if the name exists */
     USE_MAKE,    /* the same for a link, socket or special file, and for mkstemp and its kin */
@@ -22,7 +23,7 @@ enum use {
     USE_CONNECT,
     USE_EXEC, /* the program at this name is about to run */
     USE_FORK, /* a script starts a process; there is no name */
-    USE_LOAD, /* the library has reached a program */
+    USE_LOAD, /* the library has been loaded into a program */
 };
 
 /* The strings of a message, in order. Each ends in NUL, and may be empty. */

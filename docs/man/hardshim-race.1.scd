@@ -14,7 +14,8 @@ Runs the command once, and watches each call that takes a file name, also in its
 children. Where another account could have changed what a call does, it reports
 an _exposed_ finding: the source line, who could interfere, and the fix in that
 language. Owners and modes decide, so no such account has to exist. Repeats of
-one line are one finding. The command's output goes to stderr.
+one line are one finding. The command keeps your input and terminal, and its
+output goes to stderr. If you stop it, you get the findings so far.
 
 One run cannot show what a program does when its *mkdir*, *mkfifo* or exclusive
 create in a shared folder fails. Such a call is _undecided_, and the exit status
@@ -51,7 +52,9 @@ example.
 	Neither count nor prove the findings of _file_, an earlier report of *--json*
 	or *--sarif*. They are recognised by rule, source file, program and the text
 	of the line. Where no line is known, the file name serves, without the words
-	that look like numbers or random letters.
+	that look like numbers or random letters. For Node, Ruby and Java, a SARIF
+	baseline whose fingerprints do not start with "2|" knows only the first file of
+	each process; make it again.
 
 *--json*, *--sarif*
 	Write the report as JSON or as SARIF 2.1.0, and nothing else, to stdout.
@@ -146,12 +149,17 @@ with its own data. If the command reads the decoy or moves the link in place of 
 own file, that is a finding too; at a read, the run is stopped.
 
 The link makes *mkdir* or an exclusive create fail, as the guard makes a write
-fail. *A script that ignores such an error can then lose its own data.* If an
-output is missing afterwards, one last run with nothing planted makes it again.
+fail, and a script that ignores the error may then destroy its own data. So before
+a further run empties, replaces, moves or removes an older file, that is copied to
+/tmp. The files are put back afterwards, unless the command simply wrote through
+the link and succeeded. Appends, edits in place and renames of folders are not
+undone. If a file cannot be copied, the run is stopped. If an output is still
+missing at the end, one last run with nothing planted makes it again.
 
 No entry is ever replaced. So a finding at a fixed name that the first run leaves
 behind gets no further run, unless *--reset* removes it. For an undecided call, what
-was left serves as the planted entry.
+was left serves as the planted entry. A name that has digits or capitals, and is
+spelled out neither by you nor in the source, is taken to vary and is tried.
 
 The decoy lies in a folder hardshim-race.\*, in /tmp or, on another mount, beside
 the link. Both are removed after each run, and when *hardshim* is interrupted. Only
@@ -167,7 +175,7 @@ SIGKILL to both its processes leaves them behind.
 	*--dry-run*) or *incomplete*; and what was missed, or null.
 
 *left_children*
-	Whether processes of the first run had to be killed.
+	Whether processes of the first run outlived the command.
 
 *findings*
 	Gravest first. Each has *status* (*written* or *exposed*), *rule*, *exposed*
@@ -195,9 +203,11 @@ SIGKILL to both its processes leaves them behind.
   careless *lstat* can hide a finding, and a careful *fstat* can be reported.
 - Raw system calls of a watched program are not seen, nor are the files that libc
   opens by itself, as for *dlopen*(3) and *shm_open*(3). A child that AppArmor or
-  SELinux keeps from loading the library is neither watched nor named.
-- Processes that outlive the command are killed after two seconds without a file
-  call, or after a minute.
+  SELinux keeps from loading the library is neither watched nor named, nor is a
+  static program that is started through *ld.so*(8).
+- Processes that outlive the command are watched until they make no file call for
+  two seconds, or for a minute. *--prove* then kills them. A single run leaves them
+  running, and leaves an empty folder /tmp/hardshim-race.\* to remove after they end.
 - The planted entry is always a link. A program that refuses a link but would
   adopt another account's real folder passes.
 - Names that vary are recognised by directory, punctuation, common words and

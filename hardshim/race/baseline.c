@@ -20,6 +20,9 @@ static struct table known;
  * many to list, "RULE|PROGRAM" gives how many calls there were. */
 static struct table names_of_version_1, counts_of_version_1;
 
+/* The keys "RULE|PROGRAM" that came from SARIF, which has only the first name and no count. */
+static struct table keys_without_names;
+
 static void add_count(struct table *table, const char *key, size_t count)
 {
     table_set(table, key, (void *)((uintptr_t)table_get(table, key) + count));
@@ -36,6 +39,8 @@ static void load_version_1(const char *fingerprint, const json_t *item)
     table_set(&names_of_version_1, format("%s|%s", key, fields[3]), "");
     for (size_t i = 0; (path = json_string_value(json_array_get(paths, i))); i++)
         table_set(&names_of_version_1, format("%s|%s", key, pattern_of(path)), "");
+    if (!paths)
+        table_set(&keys_without_names, key, "");
     if (json_array_size(paths) == NAMES_SHOWN)
         add_count(&counts_of_version_1, key,
                   (size_t)json_integer_value(json_object_get(item, "count")));
@@ -103,8 +108,13 @@ void baseline_apply(void)
         json_t *text = json_text(finding->fingerprint);
         finding->is_known =
             table_get(&known, json_string_value(text)) ||
-            (has_own_identity(finding->site.language) && is_in_version_1(finding, &counts));
+            (has_fingerprint_2(finding->site.language) && is_in_version_1(finding, &counts));
         finding->is_certain |= finding->is_known && finding->outcome == LISTED;
         json_decref(text);
+        if (!finding->is_known && has_fingerprint_2(finding->site.language) &&
+            table_get(&keys_without_names, key_of_version_1(finding)))
+            say("note: %s may not be new, for this older SARIF baseline names only the first file "
+                "of each process; review it, then make the baseline again",
+                quoted(finding->call->name));
     }
 }

@@ -1,43 +1,26 @@
 #include "hardshim/race/call.h"
 
 #include "common/sys/sys.h"
+#include "hardshim/host/proc.h"
+#include "hardshim/util/cli.h"
 
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-static const char *in_proc(pid_t pid, const char *file)
-{
-    static char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
-    return path;
-}
-
 pid_t parent_of(pid_t pid)
 {
-    char status[512];
-    const char *name_end = NULL;
-    if (sys_read_text(in_proc(pid, "stat"), status, sizeof status))
-        name_end = strrchr(status, ')');
-    return name_end ? (pid_t)strtol(name_end + strlen(") S "), NULL, 10) : 0;
-}
-
-const char *executable_of(pid_t pid)
-{
-    static char path[PATH_MAX];
-    ssize_t length = readlink(in_proc(pid, "exe"), path, sizeof path - 1);
-    path[length < 0 ? 0 : length] = '\0';
-    return path;
+    struct proc_stat stat;
+    return proc_stat(pid, &stat) ? stat.parent : 0;
 }
 
 const char *arguments_of(pid_t pid)
 {
     static char arguments[4 * PATH_MAX];
     memset(arguments, 0, sizeof arguments);
-    sys_read_text(in_proc(pid, "cmdline"), arguments, sizeof arguments - 1);
+    sys_read_text(format("/proc/%d/cmdline", pid), arguments, sizeof arguments - 1);
     return arguments;
 }
 
@@ -45,11 +28,13 @@ const char *arguments_of(pid_t pid)
  * processes has us among its ancestors. */
 static bool is_ours(const struct ucred *sender)
 {
-    pid_t pid = sender->pid;
-    if (sender->uid == geteuid())
+    static pid_t last_accepted;
+    if (sender->uid == geteuid() || (last_accepted && sender->pid == last_accepted))
         return true;
+    pid_t pid = sender->pid;
     while (pid > 0 && pid != getpid())
         pid = parent_of(pid);
+    last_accepted = pid > 0 ? sender->pid : 0;
     return pid > 0;
 }
 
@@ -70,7 +55,7 @@ bool call_receive(int peer, struct file_call *call)
             return false;
         at++;
     }
-    const char *executable = executable_of(sender.pid);
+    const char *executable = proc_link(sender.pid, "exe");
     *call = (struct file_call){
         .use = message.use,
         .flags = (int)message.flags,
@@ -78,8 +63,8 @@ bool call_receive(int peer, struct file_call *call)
         .uid = sender.uid,
         .gid = sender.gid,
         .mode = message.mode,
-        .by_temp_maker = message.in_temp_module || message.use == USE_PICK ||
-                         strcmp(basename(executable), "mktemp") == 0,
+        .by_temp_library = message.in_temp_module || message.use == USE_TEMP_NAME ||
+                           strcmp(basename(executable), "mktemp") == 0,
         .function = texts[TEXT_FUNCTION],
         .base = texts[TEXT_BASE],
         .path = texts[TEXT_PATH],
@@ -90,9 +75,16 @@ bool call_receive(int peer, struct file_call *call)
     return true;
 }
 
+void call_act_as(const struct file_call *call)
+{
+    setfsgid(call ? call->gid : getegid());
+    setfsuid(call ? call->uid : geteuid());
+}
+
 bool call_is_check(const struct file_call *call)
 {
-    return call->use == USE_PICK || call->use == USE_MISS || call->use == USE_LOOK;
+    return call->use == USE_TEMP_NAME || call->use == USE_PROBE_MISSING ||
+           call->use == USE_PROBE_FOUND;
 }
 
 bool call_is_exclusive(const struct file_call *call)

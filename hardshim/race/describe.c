@@ -36,7 +36,7 @@ static const char *describe_call(const struct file_call *call)
 {
     static const char *const access[] = {"O_RDONLY", "O_WRONLY", "O_RDWR", "O_RDWR"};
     const char *function = quoted(call->function);
-    if (call->misses && call->use != USE_PICK)
+    if (call->misses && call->use != USE_TEMP_NAME)
         return format("%s (missing)", function);
     if (call->use != USE_OPEN)
         return function;

@@ -1,5 +1,6 @@
 #include "hardshim/race/finding.h"
 
+#include "hardshim/host/proc.h"
 #include "hardshim/race/history.h"
 #include "hardshim/race/inputs.h"
 #include "hardshim/race/name.h"
@@ -9,8 +10,10 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
-#define UNDECIDED_TRIED 3 /* names, of calls that would be one finding */
+/* Undecided calls with no known line may come from different code, so this many names are tried. */
+#define UNDECIDED_TRIED 3
 
 const char *const rule_ids[RULES] = {
     [RULE_SHARED_WRITE] = "shared-write",
@@ -29,18 +32,18 @@ struct finding *findings;
 static struct finding **end = &findings;
 static struct table by_key, by_fingerprint;
 
-const char *finding_name_pattern(const struct finding *finding, bool is_fine)
+const char *finding_name_pattern(const struct finding *finding, bool keeps_camel_case)
 {
     const char *name =
         finding->rule == RULE_ADOPTED_FOLDER ? finding->weakness.name : finding->call->name;
-    if (history_has_temp_maker(name))
+    if (history_has_temp_library(name))
         return "*";
-    return is_fine ? fine_pattern_of(name) : pattern_of(name);
+    return keeps_camel_case ? camel_case_pattern_of(name) : pattern_of(name);
 }
 
 static const char *name_pattern(const struct finding *finding)
 {
-    return finding_name_pattern(finding, has_own_identity(finding->site.language));
+    return finding_name_pattern(finding, has_fingerprint_2(finding->site.language));
 }
 
 /* Without an exact line, only names and flags tell a script's statements apart. */
@@ -67,7 +70,8 @@ static const char *loop_key_of(const struct finding *finding)
     if (finding->site.is_exact || is_shell(call->executable) || is_interpreter(call->executable))
         return key_of(finding);
     pid_t parent = parent_of(call->pid);
-    bool is_for_each = fnmatch("@(find|xargs)", basename(executable_of(parent)), FNM_EXTMATCH) == 0;
+    bool is_for_each =
+        fnmatch("@(find|xargs)", basename(proc_link(parent, "exe")), FNM_EXTMATCH) == 0;
     snprintf(key, sizeof key, "%d %d %.*s", finding->rule, is_for_each ? parent : call->pid,
              (int)strcspn(call->frames, " "), call->frames);
     return key;
@@ -86,7 +90,7 @@ static const char *fingerprint_of(const struct finding *finding)
     if (!what || !site->is_exact || finding->rule == RULE_ADOPTED_FOLDER)
         what = name_pattern(finding);
     const char *base =
-        format("%s%s|%s|%s|%s", has_own_identity(site->language) ? FINGERPRINT_2 : "",
+        format("%s%s|%s|%s|%s", has_fingerprint_2(site->language) ? FINGERPRINT_2 : "",
                rule_ids[finding->rule], file[0] == '/' ? pattern_of(file) : file, program, what);
     const char *fingerprint = base;
     for (int count = 2; table_get(&by_fingerprint, fingerprint); count++)
@@ -130,28 +134,40 @@ struct finding *finding_add(enum rule rule, const struct file_call *call, struct
         if (same->is_certain || new.site.is_exact || !is_another || same->names[UNDECIDED_TRIED] ||
             rule == RULE_READABLE_DATA)
             return same;
-        new.covered_by = same;
+        new.superseded_by = same;
         new.fingerprint = same->fingerprint;
         return append(&new);
     }
     new.fingerprint = same ? same->fingerprint : fingerprint_of(&new);
     struct finding *kept = append(&new);
     if (same)
-        same->covered_by = kept;
+        same->superseded_by = kept;
     table_set(&by_key, key_of(kept), kept);
     table_set(&by_key, loop_key_of(kept), kept);
     return kept;
 }
 
-static bool name_varies(const struct file_call *call)
+static bool source_contains(const struct site *site, const char *word)
 {
-    char directory[PATH_MAX];
-    snprintf(directory, sizeof directory, "%s", call->name);
+    struct stat status;
+    bool is_file = site->file && stat(site->file, &status) == 0 && S_ISREG(status.st_mode);
+    const char *source = is_file ? read_whole_file(site->file) : NULL;
+    return source && strstr(source, word);
+}
+
+/* A name that is spelled out, by the user or in the source, is the same in every run. */
+static bool name_varies(const struct finding *finding)
+{
+    const struct file_call *call = finding->call;
+    char *directory = format("%s", call->name);
     cut_last_component(directory);
+    if (made_in_this_run(directory))
+        return true;
     if (mentioned_by_user(call->name, true) || mentioned_by_user(call->path, false))
-        return made_in_this_run(directory);
-    return history_has_temp_maker(call->name) || strchr(pattern_of(call->name), '*') ||
-           made_in_this_run(directory);
+        return false;
+    return history_has_temp_library(call->name) ||
+           (strchr(pattern_of(call->name), '*') &&
+            !source_contains(&finding->site, strrchr(call->name, '/')));
 }
 
 struct finding *finding_add_candidate(enum rule rule, const struct file_call *call,
@@ -160,7 +176,7 @@ struct finding *finding_add_candidate(enum rule rule, const struct file_call *ca
     struct finding *finding = finding_add(rule, call, weakness, is_certain);
     if (finding->call == call) {
         finding->outcome = LISTED;
-        finding->name_varies = name_varies(call);
+        finding->name_varies = name_varies(finding);
     }
     return finding;
 }
@@ -170,14 +186,14 @@ bool finding_tests_its_folder(const struct finding *finding)
     return !finding->is_certain && finding->used_after_test && !finding->used_untested;
 }
 
-bool finding_is_covered(const struct finding *finding)
+bool finding_is_superseded(const struct finding *finding)
 {
-    return finding->covered_by && finding->covered_by->is_certain;
+    return finding->superseded_by && finding->superseded_by->is_certain;
 }
 
 bool finding_is_shown(const struct finding *finding)
 {
     if (finding->rule == RULE_HARD_LINK)
         return false;
-    return finding->outcome == WRITTEN || (finding->is_certain && !finding_is_covered(finding));
+    return finding->outcome == WRITTEN || (finding->is_certain && !finding_is_superseded(finding));
 }

@@ -6,7 +6,7 @@
 
 #define NAMES_SHOWN 5
 
-/* It starts the fingerprints of the languages for which has_own_identity() holds. */
+/* It starts the fingerprints of the languages for which has_fingerprint_2() holds. */
 #define FINGERPRINT_2 "2|"
 
 enum rule {
@@ -25,10 +25,10 @@ enum rule {
 /* They are in reports and baselines, so they never change. */
 extern const char *const rule_ids[RULES];
 
-/* Of a replay. */
+/* What a replay with a planted link showed. */
 enum outcome {
-    NO_REPLAY, /* no decoy could prove it */
-    LISTED,
+    NO_REPLAY, /* a planted link could not prove it */
+    LISTED,    /* a replay could test it, but none has */
     WRITTEN,
     READ,
     SAFE,
@@ -51,10 +51,10 @@ struct finding {
     /* One run cannot tell what a program does when its mkdir or exclusive create fails. Such a
      * call is undecided, and no finding, until a replay shows it. */
     bool is_certain;
-    bool used_after_test, used_untested; /* its folder; see history_has_lstat() */
+    bool used_after_test, used_untested; /* its folder was used after, or without, an lstat */
     bool name_varies;                    /* it may be another in the next run */
     bool is_known;                       /* to the baseline */
-    const struct finding *covered_by;    /* it is left out if that one is certain */
+    const struct finding *superseded_by; /* if that one is certain, this one is not reported */
     enum outcome outcome;
     const char *planted; /* the name in the replay, or NULL */
     struct finding *next;
@@ -62,20 +62,20 @@ struct finding {
 
 extern struct finding *findings;
 
-/* `call` is a kept one, whose process is still waiting. Returns the finding that it now belongs to.
- */
+/* `call` comes from history_keep(), and its process must still be waiting. Returns a new finding,
+ * or the earlier one that the call repeats. */
 struct finding *finding_add(enum rule rule, const struct file_call *call, struct weakness weakness,
                             bool is_certain);
 
-/* The same, and a replay can test it. */
+/* The same, for a finding that a replay can test. */
 struct finding *finding_add_candidate(enum rule rule, const struct file_call *call,
                                       struct weakness weakness, bool is_certain);
 
-/* The name that the finding is about, without what varies. */
-const char *finding_name_pattern(const struct finding *finding, bool is_fine);
+/* The name that the finding is about, without what varies; see name.h. */
+const char *finding_name_pattern(const struct finding *finding, bool keeps_camel_case);
 
 /* Whether the program tests the folder that it has made, so that it is safe if mkdir fails. */
 bool finding_tests_its_folder(const struct finding *finding);
 
-bool finding_is_covered(const struct finding *finding);
+bool finding_is_superseded(const struct finding *finding);
 bool finding_is_shown(const struct finding *finding);

@@ -72,10 +72,10 @@ bool history_has_create(const char *name)
     return made_in_this_run(name);
 }
 
-bool history_has_temp_maker(const char *name)
+bool history_has_temp_library(const char *name)
 {
     for (const struct file_call *call = history_of(name); call; call = call->earlier)
-        if (call->by_temp_maker)
+        if (call->by_temp_library)
             return true;
     return false;
 }
@@ -83,7 +83,7 @@ bool history_has_temp_maker(const char *name)
 bool history_has_lstat(const char *name, pid_t pid)
 {
     for (const struct file_call *call = history_of(name); call; call = call->earlier)
-        if ((call->use == USE_LOOK || (call->use == USE_OPEN && !call_changes(call))) &&
+        if ((call->use == USE_PROBE_FOUND || (call->use == USE_OPEN && !call_changes(call))) &&
             call->existed && !call_follows(call) && (!pid || call->pid == pid))
             return true;
     return false;

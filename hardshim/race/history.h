@@ -16,7 +16,7 @@ const struct file_call *history_first(void);
 bool history_has_create(const char *name);
 
 /* Whether code that makes temporary files chose the name. */
-bool history_has_temp_maker(const char *name);
+bool history_has_temp_library(const char *name);
 
 /* Whether the process, or any if `pid` is 0, has looked at the entry without following a link. */
 bool history_has_lstat(const char *name, pid_t pid);

@@ -75,7 +75,7 @@ void inputs_add_scratch(const char *folder)
     add_path(&by_arguments, name);
 }
 
-bool stands_for_shared_folder(const char *folder)
+bool is_stand_in_for_tmp(const char *folder)
 {
     char name[PATH_MAX];
     snprintf(name, sizeof name, "%s", folder);

@@ -18,7 +18,7 @@ bool mentioned_by_user(const char *name, bool in_any_variable);
 
 /* Whether the user handed this very folder to the command, by an argument or TMPDIR, or it lies in
  * a --scratch folder. In real use, such a folder may well be /tmp. */
-bool stands_for_shared_folder(const char *folder);
+bool is_stand_in_for_tmp(const char *folder);
 
 /* Call before each run. */
 void inputs_begin_run(void);

@@ -77,7 +77,7 @@ static void parse(int argc, char **argv)
             inputs_add_scratch(optarg);
         if (option == 'r')
             run.reset = optarg;
-        run.repeats |= option == 'p' || option == 'g' || option == 'r';
+        run.is_proving |= option == 'p' || option == 'g' || option == 'r';
         report.has_baseline |= option == 'b';
         report.sarif |= option == 's';
         rules_exposed_only |= option == 'e';
@@ -90,12 +90,12 @@ static void parse(int argc, char **argv)
     if (optind == argc)
         die_of_usage("no command was given");
     run.command = argv + optind;
-    run.repeats &= !report.dry_run;
-    if (run.repeats && !run.timeout)
+    run.is_proving &= !report.dry_run;
+    if (run.is_proving && !run.timeout)
         run.timeout = REPLAY_TIMEOUT;
 }
 
-static const char *find_reachable(const char *command)
+static const char *find_watchable(const char *command)
 {
     struct program program;
     const char *path = program_find(command);
@@ -128,18 +128,18 @@ static void set_environment(const char *log)
 int race_main(int argc, char **argv)
 {
     parse(argc, argv);
-    run.program = find_reachable(run.command[0]);
+    run.program = find_watchable(run.command[0]);
     inputs_start(run.command);
     set_environment(runner_start());
-    if (run.repeats)
+    if (run.is_proving)
         say("%s may run several times, with all its effects", quoted(run.program));
     report.first_run = runner_run(&run, rules_apply);
-    if (!run.was_reached)
+    if (!run.library_loaded)
         die("libmktemp-doctored.so never loaded, so nothing was tested; check that the command "
             "starts, and is a dynamic glibc program");
     readable_check_leftovers();
     baseline_apply();
-    if (run.repeats)
+    if (run.is_proving)
         replay_findings(&run, report.guard, max_runs);
     for (struct finding *finding = findings; finding; finding = finding->next)
         if (finding->outcome == LISTED && finding_tests_its_folder(finding))

@@ -32,7 +32,7 @@ static size_t readable_length(const char *word, size_t length)
     return end > SHORTEST_PART && end + strspn(word + end, "0123456789") == length ? end : 0;
 }
 
-static const char *pattern(const char *name, bool is_fine)
+static const char *pattern(const char *name, bool keeps_camel_case)
 {
     char last[NAME_MAX + 1], result[sizeof last] = "", *out = result;
     snprintf(last, sizeof last, "%s", basename(name));
@@ -45,7 +45,7 @@ static const char *pattern(const char *name, bool is_fine)
         if (length > 3 && strncmp(at, "tmp", 3) == 0)
             kept = 0;
         else if (isalnum((unsigned char)*at) && strspn(at, LOWER) < length)
-            kept = is_fine ? readable_length(at, length) : 0;
+            kept = keeps_camel_case ? readable_length(at, length) : 0;
         out = stpcpy(mempcpy(out, at, kept), kept < length ? "*" : "");
         at += length;
     }
@@ -57,7 +57,7 @@ const char *pattern_of(const char *name)
     return pattern(name, false);
 }
 
-const char *fine_pattern_of(const char *name)
+const char *camel_case_pattern_of(const char *name)
 {
     return pattern(name, true);
 }

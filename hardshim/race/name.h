@@ -11,4 +11,4 @@ bool cut_last_component(char *name);
 const char *pattern_of(const char *name);
 
 /* The same, but it keeps words such as "apiKeys", and the letters of "report7". */
-const char *fine_pattern_of(const char *name);
+const char *camel_case_pattern_of(const char *name);

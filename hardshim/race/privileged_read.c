@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Such a program passes on nothing of what it reads. */
-static bool only_gives_verdict(const struct file_call *call)
+static bool discards_content(const struct file_call *call)
 {
     const char *program = basename(call->executable);
     if (strcmp(program, "grep") != 0)
@@ -29,6 +29,6 @@ void privileged_read_note(const struct file_call *call, struct weakness weakness
     struct finding *first = table_get(&by_name, call->name);
     if (first)
         first->repeats++;
-    else if (!only_gives_verdict(call))
+    else if (!discards_content(call))
         table_set(&by_name, call->name, finding_add(RULE_PRIVILEGED_READ, call, weakness, true));
 }

@@ -35,7 +35,8 @@ void readable_note_read(const struct file_call *call, const struct target *targe
     }
 }
 
-/* Older folders that are closed are the test's scratch folders, and hide nothing. */
+/* Only folders that this run made count. An older private one is taken for a test's scratch folder,
+ * which would not be there in real use. */
 static bool others_can_reach(const char *name)
 {
     char above[PATH_MAX];
@@ -48,14 +49,14 @@ static bool others_can_reach(const char *name)
 }
 
 void readable_note_create(const struct file_call *call, struct weakness own,
-                          const struct finding *maker)
+                          const struct finding *create_finding)
 {
-    if (!own.by_all || !(call->mode & S_IROTH) || !others_can_reach(call->name) ||
+    if (!own.world_writable || !(call->mode & S_IROTH) || !others_can_reach(call->name) ||
         mentioned_by_user(own.name, true))
         return;
     struct new_file *file = keep(malloc(sizeof *file));
     *file = (struct new_file){call, own, finding_add(RULE_READABLE_DATA, call, own, false), files};
-    file->finding->covered_by = maker;
+    file->finding->superseded_by = create_finding;
     table_set(&files_by_name, call->name, files = file);
 }
 

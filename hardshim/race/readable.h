@@ -7,9 +7,9 @@
 void readable_note_read(const struct file_call *call, const struct target *target);
 
 /* For a new file. `own` is the file itself if it lies directly in a shared folder, and otherwise
- * the command's folder there. `maker` is the finding about making `own`, or NULL. */
+ * the command's folder there. `create_finding` is the finding about making `own`, or NULL. */
 void readable_note_create(const struct file_call *call, struct weakness own,
-                          const struct finding *maker);
+                          const struct finding *create_finding);
 
 /* For each change. A removal, a rename or a chmod is the last chance to see the file as it was. */
 void readable_note_change(const struct file_call *call);

@@ -1,10 +1,12 @@
 #include "hardshim/race/replay.h"
 
+#include "hardshim/race/backup.h"
 #include "hardshim/race/decoy.h"
 #include "hardshim/race/finding.h"
 #include "hardshim/race/history.h"
 #include "hardshim/race/inputs.h"
 #include "hardshim/race/table.h"
+#include "hardshim/util/children.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/path.h"
 
@@ -22,7 +24,7 @@ static struct trial {
     bool cannot_plant, is_written, is_read;
 
     /* What an earlier run left at the name is never replaced. It serves as the plant itself. */
-    bool has_leftover, leftover_met, leftover_inspected, leftover_used;
+    bool has_leftover, leftover_seen, leftover_inspected, leftover_used;
 } trial;
 
 static void plant(const struct target *target)
@@ -35,7 +37,8 @@ static void plant(const struct target *target)
     trial.cannot_plant = true;
 }
 
-/* An lstat, for owner and mode, makes it safe to go on with an entry that is private. */
+/* Notes whether the command uses what the first run left. That is safe only if the entry is
+ * private, and the command has first checked it with lstat. */
 static void watch_leftover(const struct file_call *call, const struct target *target)
 {
     const char *name = trial.finding->call->name;
@@ -43,12 +46,12 @@ static void watch_leftover(const struct file_call *call, const struct target *ta
     if (!path_is_under(target->name, name) || lstat(name, &status) != 0 || made_in_this_run(name))
         return;
     bool is_below = target->name[strlen(name)];
-    bool is_look = call_is_check(call) || call->use == USE_REMOVE ||
-                   (call->use == USE_OPEN && target->exists && S_ISDIR(target->inode.mode));
+    bool is_harmless = call_is_check(call) || call->use == USE_REMOVE ||
+                       (call->use == USE_OPEN && target->exists && S_ISDIR(target->inode.mode));
     bool is_used = is_below || (call_changes(call) && call_follows(call));
-    trial.leftover_met = true;
-    trial.leftover_inspected |= !is_below && call->use == USE_LOOK && !call_follows(call);
-    if (is_used && !is_look)
+    trial.leftover_seen = true;
+    trial.leftover_inspected |= !is_below && call->use == USE_PROBE_FOUND && !call_follows(call);
+    if (is_used && !is_harmless)
         trial.leftover_used |= !trial.leftover_inspected || (status.st_mode & (S_IRWXG | S_IRWXO));
 }
 
@@ -58,7 +61,8 @@ static void unplant(void)
     decoy_unplant();
 }
 
-/* Otherwise a move of the link only puts it out of the way. */
+/* Whether the first run renamed the file after it had made it. If not, a rename in a replay only
+ * moves our link out of the way. */
 static bool was_moved_later(const struct file_call *create)
 {
     for (const struct file_call *call = history_of(create->name); call != create;
@@ -68,15 +72,9 @@ static bool was_moved_later(const struct file_call *create)
     return false;
 }
 
-/* The link goes as soon as it has proved something, and before it can be renamed. From then on the
- * command runs as usual, and can put neither the link nor half of its work in a file's place. */
-static enum answer on_call(const struct file_call *call)
+static enum answer decide(const struct file_call *call)
 {
     static struct target target;
-    if (decoy_changed()) {
-        unplant();
-        return ANSWER_PROBE_AGAIN;
-    }
     if (!target_of(call, &target))
         return ANSWER_GO_ON;
     /* The command would take the empty decoy for its data, so it must not go on. Under the guard
@@ -91,6 +89,11 @@ static enum answer on_call(const struct file_call *call)
         trial.is_read |= was_moved_later(trial.finding->call);
         unplant();
     }
+    if (!backup_before(call, &target)) {
+        say("warning: a replay was stopped, as %s cannot be saved first: %m", quoted(target.name));
+        trial.cannot_plant = true;
+        return ANSWER_STOP;
+    }
     if (trial.planted)
         return ANSWER_GO_ON;
     if (trial.has_leftover)
@@ -102,18 +105,37 @@ static enum answer on_call(const struct file_call *call)
     return ANSWER_PROBE_AGAIN;
 }
 
-/* For a name at which the last run left something. */
+/* The link goes as soon as it has proved something, and before it can be renamed. From then on the
+ * command runs as usual, and can put neither the link nor half of its work in a file's place. */
+static enum answer on_call(const struct file_call *call)
+{
+    if (!decoy_changed())
+        return decide(call);
+    unplant();
+    return decide(call) == ANSWER_STOP ? ANSWER_STOP : ANSWER_PROBE_AGAIN;
+}
+
+/* Also at exit, for a replay that is interrupted. */
+static void undo_replay(void)
+{
+    kill_descendants();
+    unplant();
+    backup_restore();
+}
+
+/* Whether a replay could plant a link although the last run left something at the name: the
+ * command removes that first, or will choose another name. */
 static bool is_free_in_next_run(const struct finding *finding)
 {
     for (const struct file_call *call = finding->call->earlier; call; call = call->earlier)
         if (call->use == USE_REMOVE || call->use == USE_MOVE ||
-            (call->use == USE_MISS && strcmp(basename(call->executable), "rm") == 0))
+            (call->use == USE_PROBE_MISSING && strcmp(basename(call->executable), "rm") == 0))
             return true;
     return finding->name_varies;
 }
 
-/* Outside world-writable directories the guard may excuse a link of the directory's owner. An
- * attacker's link is never that, but ours is unless root gives it away; strict mode has no excuses.
+/* Outside world-writable directories, the guard follows a link that the directory's owner made.
+ * Only root can give our link another owner, so for other users the guard's strict mode stands in.
  */
 static enum outcome try_at(struct run *run, struct finding *finding, const struct file_call *point)
 {
@@ -122,12 +144,19 @@ static enum outcome try_at(struct run *run, struct finding *finding, const struc
     bool has_leftover = lstat(finding->call->name, &status) == 0;
     if (has_leftover && finding->is_certain && !is_free_in_next_run(finding))
         return NOT_REACHED;
-    bool strict = under_guard && geteuid() != 0 && !finding->weakness.by_all;
+    bool strict = under_guard && geteuid() != 0 && !finding->weakness.world_writable;
     setenv("RACEGUARD_STRICT", strict ? "1" : "0", true);
     trial = (struct trial){finding, point, .has_leftover = has_leftover};
     history_begin_replay();
-    struct ending ending = runner_run(run, on_call);
+    struct run_result ending = runner_run(run, on_call);
     unplant();
+    /* A command that simply wrote through the link has done its usual work. Any other met a failing
+     * call or the first run's results, and may have gone on to destroy good data. */
+    if (trial.is_written && !trial.is_read && !trial.cannot_plant && !ending.timed_out &&
+        !ending.status && !call_is_exclusive(finding->call))
+        backup_discard();
+    else
+        backup_restore();
     if (trial.planted && trial.planted != finding->call->name)
         decoy_discard();
     if (trial.planted)
@@ -141,7 +170,7 @@ static enum outcome try_at(struct run *run, struct finding *finding, const struc
         return TIMED_OUT;
     if (trial.cannot_plant)
         return NOT_PLANTED;
-    return trial.planted || (trial.leftover_met && !finding->is_certain) ? SAFE : NOT_REACHED;
+    return trial.planted || (trial.leftover_seen && !finding->is_certain) ? SAFE : NOT_REACHED;
 }
 
 /* A program that creates exclusively may still use what its check finds there, as cp does. So the
@@ -154,7 +183,7 @@ static void try_finding(struct run *run, struct finding *finding)
     bool was_certain = finding->is_certain;
     bool by_cp = strcmp(basename(finding->call->executable), "cp") == 0;
     for (size_t i = 0; i < 2 && (!was_certain || by_cp); i++) {
-        if (!checks[i] || checks[i]->by_temp_maker || (i && checks[i] == last))
+        if (!checks[i] || checks[i]->by_temp_library || (i && checks[i] == last))
             continue;
         finding->outcome = try_at(run, finding, checks[i]);
         if (finding->is_certain != was_certain || finding->outcome == WRITTEN ||
@@ -185,10 +214,11 @@ void replay_findings(struct run *run, bool guard, unsigned limit)
 {
     size_t outputs = count_outputs();
     under_guard = guard;
+    atexit(undo_replay);
     for (struct finding *finding = findings; finding; finding = finding->next) {
         if (finding->outcome != LISTED)
             continue;
-        if (finding->is_known || finding_is_covered(finding) ||
+        if (finding->is_known || finding_is_superseded(finding) ||
             (finding_tests_its_folder(finding) && access(finding->call->name, F_OK) == 0) ||
             (guard && !guard_can_be_tried(finding))) {
             finding->outcome = NO_REPLAY;

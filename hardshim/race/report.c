@@ -34,7 +34,7 @@ static struct {
 
 static bool is_undecided(const struct finding *finding)
 {
-    return finding->outcome == LISTED && !finding->is_certain && !finding_is_covered(finding);
+    return finding->outcome == LISTED && !finding->is_certain && !finding_is_superseded(finding);
 }
 
 static void count_findings(const struct report *report)
@@ -59,7 +59,7 @@ static const char *join(const char *first, const char *second)
 }
 
 /* Why finding no race would prove nothing, or NULL. */
-static const char *doubt(const struct report *report)
+static const char *why_incomplete(const struct report *report)
 {
     const char *why = NULL;
     if (report->first_run.timed_out)
@@ -68,7 +68,8 @@ static const char *doubt(const struct report *report)
         why = format("the first run failed with status %d; make the command succeed",
                      report->first_run.status);
     if (report->first_run.left_children)
-        why = join(why, "processes outlived the command and were killed; have it wait for them");
+        why = join(why, "processes outlived the command, and were not watched to their end; "
+                        "have it wait for them");
     why = join(why, unwatched_programs());
     if (count.undecided && !report->dry_run)
         why = join(why, format("one run cannot decide %zu of the calls; add --prove, which runs "
@@ -127,9 +128,10 @@ static void print_json(const struct report *report, const char *result)
         if (finding->rule == RULE_HARD_LINK)
             json_array_append_new(notes, finding_as_json(finding));
     json_print(json_pack("{si ss so sb si sb so so so}", "version", 1, "result", result,
-                         "incomplete", json_text(doubt(report)), "guard", report->guard, "runs",
-                         (int)report->runs, "left_children", report->first_run.left_children,
-                         "candidates", candidates, "findings", shown, "notes", notes));
+                         "incomplete", json_text(why_incomplete(report)), "guard", report->guard,
+                         "runs", (int)report->runs, "left_children",
+                         report->first_run.left_children, "candidates", candidates, "findings",
+                         shown, "notes", notes));
 }
 
 /* A line of source stays as it is, unless it could act on a terminal. */
@@ -218,7 +220,7 @@ static const char *result_of(const struct report *report)
         return "race";
     if (count.exposed && !report->guard)
         return "exposed";
-    if (doubt(report))
+    if (why_incomplete(report))
         return "incomplete";
     return report->dry_run ? "listed" : "no-race";
 }
@@ -226,7 +228,7 @@ static const char *result_of(const struct report *report)
 int report_print(const struct report *report)
 {
     count_findings(report);
-    const char *incomplete = doubt(report);
+    const char *incomplete = why_incomplete(report);
     if (report->sarif)
         sarif_print(report->has_baseline, incomplete);
     else if (report->json)

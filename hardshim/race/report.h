@@ -5,7 +5,7 @@
 
 struct report {
     unsigned runs;
-    struct ending first_run;
+    struct run_result first_run;
     bool guard, dry_run, json, sarif, has_baseline;
 };
 

@@ -27,7 +27,7 @@ bool rules_exposed_only;
 static struct table handles;
 
 /* Name -> the finding about its mkdir or exclusive create. */
-static struct table makers;
+static struct table create_findings;
 
 /* Pid -> its last call that created something. */
 static struct table last_creates;
@@ -45,7 +45,7 @@ static void report(enum rule rule, const struct file_call *call, const struct ta
 static void judge_read(const struct file_call *call, const struct target *target,
                        struct weakness weakness)
 {
-    if (weakness.by_all && !named_by_user(weakness.name))
+    if (weakness.world_writable && !named_by_user(weakness.name))
         report(RULE_SHARED_READ, call, target, weakness);
     else if (call->uid == 0 && !weakness.is_own && target->exists)
         privileged_read_note(call, weakness);
@@ -65,7 +65,8 @@ static struct weakness swappable_ancestor(const struct file_call *call, const st
     return target->ancestor.who || !handle ? target->ancestor : *handle;
 }
 
-/* Looking into a directory harms nobody. What is then done through the handle is judged. */
+/* Opening or entering a directory is no finding. But if another account could have redirected
+ * that, later calls that start from the descriptor or working directory inherit the weakness. */
 static void note_handle(const struct file_call *call, const struct target *target)
 {
     struct weakness weakness = swappable_ancestor(call, target);
@@ -92,23 +93,23 @@ static void judge_ancestor(const struct file_call *call, const struct target *ta
 
 static enum rule rule_for_change(const struct file_call *call, struct weakness last)
 {
-    bool is_shared = last.sticky || (last.by_all && call->use == USE_OPEN);
+    bool is_shared = last.sticky || (last.world_writable && call->use == USE_OPEN);
     return is_shared ? RULE_SHARED_WRITE : RULE_SWAPPABLE_CHANGE;
 }
 
 static void judge_exclusive(const struct file_call *call, const struct target *target)
 {
     struct weakness last = target->last;
-    struct finding *maker = NULL;
-    if (call->by_temp_maker)
+    struct finding *create_finding = NULL;
+    if (call->by_temp_library)
         return;
     if ((call->use == USE_OPEN || strstr(call->function, "mkfifo")) && !target->exists)
-        maker =
+        create_finding =
             finding_add_candidate(rule_for_change(call, last), call, last, call_is_plain_cp(call));
     if (call->use == USE_MKDIR && last.sticky)
-        maker = folders_note_mkdir(call, target);
-    if (maker)
-        table_set(&makers, last.name, maker);
+        create_finding = folders_note_mkdir(call, target);
+    if (create_finding)
+        table_set(&create_findings, last.name, create_finding);
 }
 
 /* The first stat or access, of those just before `create`, that would have accepted a link. */
@@ -116,14 +117,14 @@ static const struct file_call *existence_check(const struct file_call *create)
 {
     const struct file_call *check = NULL;
     for (const struct file_call *call = create->earlier; call && call->misses; call = call->earlier)
-        if (call->use == USE_MISS && call_follows(call) && !call->by_temp_maker)
+        if (call->use == USE_PROBE_MISSING && call_follows(call) && !call->by_temp_library)
             check = call;
     return check;
 }
 
 /* "If it is missing, make it" trusts what is there, however safely it is made. mv also checks its
  * destination, but only when the new file is ready. */
-static void judge_cache(const struct file_call *call, struct weakness last)
+static void judge_adopted_file(const struct file_call *call, struct weakness last)
 {
     const struct file_call *create = call, *work = table_get(&last_creates, pid_key(call->pid));
     bool is_atomic = call->use == USE_REPLACE || strstr(call->function, "link") == call->function;
@@ -131,16 +132,18 @@ static void judge_cache(const struct file_call *call, struct weakness last)
     while (is_read && create && !create->creates)
         create = create->earlier;
     const struct file_call *check = create ? existence_check(create) : NULL;
-    if (!check || !last.by_all || mentioned_by_user(last.name, true))
+    if (!check || !last.world_writable || mentioned_by_user(last.name, true))
         return;
-    struct finding *maker = table_get(&makers, last.name);
+    struct finding *create_finding = table_get(&create_findings, last.name);
     if (is_atomic && (check->pid != call->pid || (work && work->number > check->number)))
         finding_add(RULE_ADOPTED_FILE, call, last, true);
-    else if (is_read && maker && !maker->is_certain && !strpbrk(basename(last.name), DIGITS))
-        maker->covered_by = finding_add(RULE_ADOPTED_FILE, call, last, true);
+    else if (is_read && create_finding && !create_finding->is_certain &&
+             !strpbrk(basename(last.name), DIGITS))
+        create_finding->superseded_by = finding_add(RULE_ADOPTED_FILE, call, last, true);
 }
 
-/* An old file that the command would have created is safe only if it is private, as mktemp's. */
+/* Whether the user chose this existing entry. A file that the command would otherwise have created
+ * counts only if it is private, as one from mktemp(1) is. */
 static bool is_users_choice(const struct file_call *call, const struct target *target)
 {
     if (S_ISDIR(target->inode.mode))
@@ -152,24 +155,25 @@ static bool is_users_choice(const struct file_call *call, const struct target *t
            (is_input || !(target->inode.mode & (S_IRWXG | S_IRWXO)));
 }
 
-/* A client connects to a fixed name also when the server that we saw bind it is not running. */
+/* A socket at a fixed name is unsafe even if this run has bound it: on another day the client may
+ * connect while the server is down. */
 static bool is_short_lived_name(const char *name)
 {
-    return history_has_temp_maker(name) || named_by_user(name) || strpbrk(basename(name), DIGITS);
+    return history_has_temp_library(name) || named_by_user(name) || strpbrk(basename(name), DIGITS);
 }
 
 static void judge_last(const struct file_call *call, const struct target *target)
 {
     struct weakness last = target->last;
-    judge_cache(call, last);
+    judge_adopted_file(call, last);
     if (call_is_exclusive(call)) {
         judge_exclusive(call, target);
         return;
     }
     /* O_NOFOLLOW keeps out a link, but not another account's file or FIFO. */
     bool is_careful_read = !call_changes(call) && (call->flags & (O_NONBLOCK | O_PATH));
-    bool takes_their_file = call->use == USE_OPEN && last.by_all && !is_careful_read;
-    if (!call_follows(call) && !takes_their_file)
+    bool accepts_foreign_file = call->use == USE_OPEN && last.world_writable && !is_careful_read;
+    if (!call_follows(call) && !accepts_foreign_file)
         return;
     if (last.is_own && (call->use != USE_CONNECT || is_short_lived_name(last.name)) &&
         (history_has_create(last.name) || is_users_choice(call, target) ||
@@ -188,12 +192,12 @@ static void judge_own_entry(const struct file_call *call, const struct target *t
     struct weakness own = is_below ? own_folder_in_shared(target->name, call->uid) : target->last;
     if (!own.who || named_by_user(own.name))
         return;
-    struct finding *maker = table_get(&makers, own.name);
+    struct finding *create_finding = table_get(&create_findings, own.name);
     if (is_below)
-        folders_note_use(call, own, maker);
+        folders_note_use(call, own, create_finding);
     if (call->use == USE_OPEN && call->creates &&
-        (is_below ? maker || made_in_this_run(own.name) : call_is_exclusive(call)))
-        readable_note_create(call, own, maker);
+        (is_below ? create_finding || made_in_this_run(own.name) : call_is_exclusive(call)))
+        readable_note_create(call, own, create_finding);
 }
 
 /* No care about symlinks helps where the file itself may be a hard link to one of root's. */
@@ -208,15 +212,15 @@ static void judge_hard_link(const struct file_call *call, const struct target *t
 
 static bool private_check_applies(const struct target *target)
 {
-    return !rules_exposed_only && target->parent_exists &&
-           stands_for_shared_folder(target->directory) && is_in_users_folder(target);
+    return !rules_exposed_only && target->parent_exists && is_stand_in_for_tmp(target->directory) &&
+           is_in_users_folder(target);
 }
 
 static bool is_worth_keeping(const struct file_call *call, const struct target *target)
 {
     if (target->last.who || swappable_ancestor(call, target).who || history_of(target->name))
         return true;
-    if (call->use == USE_MISS || call->use == USE_PICK)
+    if (call->use == USE_PROBE_MISSING || call->use == USE_TEMP_NAME)
         return private_check_applies(target);
     return call_changes(call);
 }

@@ -1,6 +1,5 @@
 #include "hardshim/race/runner.h"
 
-#include "hardshim/race/decoy.h"
 #include "hardshim/race/inputs.h"
 #include "hardshim/race/site.h"
 #include "hardshim/race/unwatched.h"
@@ -25,7 +24,7 @@
 #include <unistd.h>
 
 /* How long processes that outlive the command may go on, if they keep making calls. */
-#define STRAGGLERS_MS 60000
+#define BACKGROUND_MS 60000
 
 static char directory[] = "/tmp/hardshim-race.XXXXXX";
 static const char *socket_name = "", *missed_name = "";
@@ -33,40 +32,55 @@ static char **original_environment;
 static int listener, signals, missed_file;
 static sigset_t original_mask;
 
+static bool leaves_children;
+
+/* Processes that we leave running still have the socket's name. Its directory then stays, so that
+ * no other account can put a socket there. */
 static void clean_up(void)
 {
-    kill_descendants();
-    decoy_unplant();
+    if (!leaves_children)
+        kill_descendants();
     unlink(socket_name);
     unlink(missed_name);
     unlink(format("%s/log", directory));
-    if (rmdir(directory) != 0)
+    if (!leaves_children && rmdir(directory) != 0)
         say("warning: cannot remove %s: %m", directory);
 }
 
-__attribute__((noreturn)) static void supervise(pid_t worker, const sigset_t *handled)
+/* The terminal sends these to the whole process group, so they need not be passed on. */
+static bool is_from_keyboard(int number, int code)
+{
+    return code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
+}
+
+__attribute__((noreturn)) static void wait_for_worker(pid_t worker, const sigset_t *handled)
 {
     int status;
+    siginfo_t received;
     while (waitpid(worker, &status, WNOHANG) != worker) {
-        int number = sigwaitinfo(handled, NULL);
-        if (number > 0 && number != SIGCHLD)
+        int number = sigwaitinfo(handled, &received);
+        if (number > 0 && number != SIGCHLD && !is_from_keyboard(number, received.si_code))
             kill(worker, number);
     }
     exit(WIFEXITED(status) ? WEXITSTATUS(status) : failure_status);
 }
 
+/* The work is done in a child, which can still clean up if its parent gets SIGKILL. */
 static void become_worker(void)
 {
     static const int numbers[] = {SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
     sigset_t handled;
     sigemptyset(&handled);
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-        sigaddset(&handled, numbers[i]);
     signal(SIGCHLD, SIG_DFL);
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        struct sigaction action; /* nohup ignores SIGHUP, for example */
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&handled, numbers[i]);
+    }
     sigprocmask(SIG_BLOCK, &handled, &original_mask);
     pid_t parent = getpid(), worker = fork();
     if (worker > 0)
-        supervise(worker, &handled);
+        wait_for_worker(worker, &handled);
     if (worker < 0 || prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != parent ||
         prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
         (signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
@@ -114,12 +128,13 @@ static pid_t spawn(const struct run *run, char **environment)
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&actions);
-    if (run->repeats)
+    if (run->is_proving)
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &original_mask);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSIGMASK | (run->is_proving ? POSIX_SPAWN_SETSID : 0));
     pid_t pid;
     int error = posix_spawn(&pid, run->program, &actions, &attributes, run->command, environment);
     posix_spawn_file_actions_destroy(&actions);
@@ -137,7 +152,7 @@ static void serve_call(struct run *run, enum answer (*on_call)(const struct file
     if (peer < 0)
         return;
     if (call_receive(peer, &call)) {
-        run->was_reached = true;
+        run->library_loaded = true;
         if (call.use == USE_EXEC || call.use == USE_LOAD)
             unwatched_note_start(&call);
         if (call.use == USE_EXEC || call.use == USE_FORK)
@@ -154,64 +169,74 @@ static void serve_call(struct run *run, enum answer (*on_call)(const struct file
     close(peer);
 }
 
-/* Of those that become_worker handles. */
-static const char *signal_name(unsigned number)
-{
-    static const char *const names[] = {[SIGHUP] = "HUP",
-                                        [SIGINT] = "INT",
-                                        [SIGPIPE] = "PIPE",
-                                        [SIGQUIT] = "QUIT",
-                                        [SIGTERM] = "TERM"};
-    return names[number];
-}
-
-static void die_if_interrupted(void)
+/* Returns a signal that asks us to stop, or 0. In a single run, the command alone decides what
+ * Ctrl-C does, as under system(3). */
+static int stop_signal(const struct run *run)
 {
     struct signalfd_siginfo received;
-    while (read(signals, &received, sizeof received) > 0)
-        if (received.ssi_signo != SIGCHLD)
-            die("stopped by SIG%s before the test was complete", signal_name(received.ssi_signo));
+    int found = 0;
+    while (read(signals, &received, sizeof received) > 0) {
+        int number = (int)received.ssi_signo;
+        if (number != SIGCHLD && (run->is_proving || !is_from_keyboard(number, received.ssi_code)))
+            found = number;
+    }
+    return found;
 }
 
-static struct ending supervise_run(struct run *run, char **environment,
-                                   enum answer (*on_call)(const struct file_call *call))
+static struct run_result supervise_run(struct run *run, char **environment,
+                                       enum answer (*on_call)(const struct file_call *call))
 {
-    struct ending ending = {.timed_out = true};
-    pid_t command = spawn(run, environment);
+    struct run_result ending = {0};
+    pid_t command = spawn(run, environment); /* 0 once it has ended */
+    pid_t ended = 0;                         /* -1 once no process is left */
+    int stopped_by = 0, status;
     int64_t limit = run->timeout ? now_ms() + (int64_t)run->timeout * 1000 : INT64_MAX;
-    for (int64_t deadline = limit, left; (left = MIN(deadline, limit) - now_ms()) > 0;) {
+    for (int64_t idle_limit = limit, left;
+         ended >= 0 && (left = MIN(idle_limit, limit) - now_ms()) > 0;) {
         struct pollfd ready[] = {{listener, POLLIN, 0}, {signals, POLLIN, 0}};
         poll(ready, sizeof ready / sizeof *ready, (int)MIN(left, INT_MAX));
         if (ready[0].revents)
             serve_call(run, on_call);
-        if (ready[0].revents && !ending.timed_out)
-            deadline = now_ms() + GRACE_MS;
+        if (ready[0].revents && !command)
+            idle_limit = now_ms() + GRACE_MS;
         if (!ready[1].revents)
             continue;
-        die_if_interrupted();
-        int status;
-        pid_t ended;
+        int number = stop_signal(run);
+        if (number && command)
+            kill(command, number);
+        if (number && !stopped_by) {
+            stopped_by = number;
+            limit = now_ms() + GRACE_MS;
+        }
         while ((ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
             if (ended == command) {
-                ending = (struct ending){.status = exit_status(status)};
-                deadline = now_ms() + GRACE_MS;
-                limit = now_ms() + STRAGGLERS_MS;
+                command = 0;
+                ending.status = exit_status(status);
+                idle_limit = now_ms() + GRACE_MS;
+                limit = stopped_by ? limit : now_ms() + BACKGROUND_MS;
             }
         }
-        if (ended < 0)
-            return (struct ending){.status = ending.status};
     }
-    ending.left_children = !ending.timed_out;
-    kill_descendants();
+    if (stopped_by && run->is_proving)
+        die("stopped by a signal (%s) before the test was complete", strsignal(stopped_by));
+    if (stopped_by) {
+        kill_descendants();
+        return (struct run_result){.status = 128 + stopped_by};
+    }
+    ending.timed_out = command && ended >= 0;
+    ending.left_children = !command && ended >= 0;
+    leaves_children = ending.left_children && !run->is_proving;
+    if (!leaves_children)
+        kill_descendants();
     return ending;
 }
 
-struct ending runner_run(struct run *run, enum answer (*on_call)(const struct file_call *call))
+struct run_result runner_run(struct run *run, enum answer (*on_call)(const struct file_call *call))
 {
     struct missed missed;
     run->count++;
     inputs_begin_run();
-    struct ending ending = supervise_run(run, environ, on_call);
+    struct run_result ending = supervise_run(run, environ, on_call);
     for (int stale; (stale = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
         close(stale);
     if (pread(missed_file, &missed, sizeof missed, 0) == sizeof missed)
@@ -224,8 +249,8 @@ void runner_reset(const struct run *run)
     if (!run->reset)
         return;
     char *words[] = {format("sh"), format("-c"), format("%s", run->reset), NULL};
-    struct run reset = {_PATH_BSHELL, words, .repeats = true, .timeout = run->timeout};
-    struct ending ending = supervise_run(&reset, original_environment, NULL);
+    struct run reset = {_PATH_BSHELL, words, .is_proving = true, .timeout = run->timeout};
+    struct run_result ending = supervise_run(&reset, original_environment, NULL);
     if (ending.timed_out)
         die("the --reset command timed out; raise --timeout");
     if (ending.status)

@@ -1,4 +1,4 @@
-/* Running the command under the doctored library, and leaving nothing behind. */
+/* Running the command under the doctored library, and serving its calls. */
 #pragma once
 
 #include "hardshim/race/call.h"
@@ -6,14 +6,14 @@
 struct run {
     const char *program;
     char **command;
-    const char *reset; /* a shell command, or NULL */
-    bool repeats;      /* otherwise the command gets our stdin */
-    unsigned timeout;  /* in seconds, or 0 for none */
-    unsigned count;    /* of the runs so far */
-    bool was_reached;  /* by the library, in any of them */
+    const char *reset;   /* a shell command, or NULL */
+    bool is_proving;     /* otherwise the command keeps our stdin, terminal and process group */
+    unsigned timeout;    /* in seconds, or 0 for none */
+    unsigned count;      /* of the runs so far */
+    bool library_loaded; /* in any of them */
 };
 
-struct ending {
+struct run_result {
     int status; /* the exit status, or 128 plus a signal's number */
     bool timed_out, left_children;
 };
@@ -23,8 +23,8 @@ struct ending {
 const char *runner_start(void);
 
 /* Each call waits until `on_call`, if that is not NULL, has answered. When this returns, the
- * command and all its descendants are gone. */
-struct ending runner_run(struct run *run, enum answer (*on_call)(const struct file_call *call));
+ * command is gone. So are its descendants, under --prove or after a timeout. */
+struct run_result runner_run(struct run *run, enum answer (*on_call)(const struct file_call *call));
 
 /* Runs the reset command, if there is one, unwatched. Dies if it fails. */
 void runner_reset(const struct run *run);

@@ -1,5 +1,7 @@
 #include "hardshim/race/site.h"
 
+#include "hardshim/host/proc.h"
+#include "hardshim/race/name.h"
 #include "hardshim/race/source.h"
 #include "hardshim/race/table.h"
 #include "hardshim/util/cli.h"
@@ -99,7 +101,7 @@ static struct site in_script(const char *script, pid_t pid, bool is_exact)
     file += *file != '\0';
     site.file = site.language == LANGUAGE_JAVA ? java_file_name(file, pid) : file_name(file, pid);
     /* Without the line's text, a baseline needs the names to tell findings apart. */
-    site.is_exact &= !has_own_identity(site.language) || access(site.file, R_OK) == 0;
+    site.is_exact &= !has_fingerprint_2(site.language) || access(site.file, R_OK) == 0;
     return site;
 }
 
@@ -121,11 +123,7 @@ static bool find_in_debug_information(const struct file_call *call, struct site 
 
 bool is_shell(const char *executable)
 {
-    static const char *const shells[] = {"sh", "dash", "ash", "bash", "ksh", "mksh", "zsh"};
-    for (size_t i = 0; i < sizeof shells / sizeof *shells; i++)
-        if (strcmp(basename(executable), shells[i]) == 0)
-            return true;
-    return false;
+    return fnmatch("?(a|da|ba|k|mk|z)sh", basename(executable), FNM_EXTMATCH) == 0;
 }
 
 /* LANGUAGE_C for any other program. */
@@ -183,7 +181,7 @@ struct site site_of(const struct file_call *call)
         return site;
     for (pid_t pid = call->pid; pid > 0 && pid != getpid(); pid = parent_of(pid)) {
         const char *launch = table_get(&launches, pid_key(pid));
-        if (is_shell(executable_of(pid)) && !(launch && pid != call->pid && launch[0] == 's')) {
+        if (is_shell(proc_link(pid, "exe")) && !(launch && pid != call->pid && launch[0] == 's')) {
             site = (struct site){LANGUAGE_SHELL, script_of_shell(pid), 0, false};
             if (site.file)
                 break;
@@ -196,13 +194,11 @@ struct site site_of(const struct file_call *call)
 
 static bool is_open_to_all(const char *file)
 {
-    char name[PATH_MAX], *slash;
+    char name[PATH_MAX];
     struct stat status;
     bool is_open = realpath(file, name) && stat(name, &status) == 0 && (status.st_mode & S_IROTH);
-    while (is_open && (slash = strrchr(name, '/')) > name) {
-        *slash = '\0';
+    while (is_open && cut_last_component(name))
         is_open = stat(name, &status) == 0 && (status.st_mode & S_IXOTH);
-    }
     return is_open;
 }
 

@@ -38,8 +38,8 @@ bool is_shell(const char *executable);
 /* Whether its own call stack says nothing about the script that it runs. */
 bool is_interpreter(const char *executable);
 
-/* Version 1 of the fingerprints took these languages for C; see baseline.c. */
-static inline bool has_own_identity(enum language language)
+/* Version 1 of the fingerprints blamed the interpreter's own C code for these; see baseline.c. */
+static inline bool has_fingerprint_2(enum language language)
 {
     return language >= LANGUAGE_RUBY;
 }

@@ -1,18 +1,12 @@
 #include "hardshim/race/source.h"
 
+#include "hardshim/race/table.h"
 #include "hardshim/util/cli.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <string.h>
 #include <unistd.h>
-
-struct object {
-    struct object *next;
-    const char *path;
-    Dwfl *session;
-    Dwfl_Module *module; /* NULL if the file cannot be read */
-};
 
 /* libdw asks the servers in DEBUGINFOD_URLS for what it lacks. Commands that we run keep theirs. */
 static int find_local_debug_file(Dwfl_Module *module, void **data, const char *name,
@@ -26,21 +20,18 @@ static int find_local_debug_file(Dwfl_Module *module, void **data, const char *n
     return fd;
 }
 
+/* NULL if the file cannot be read. */
 static Dwfl_Module *module_of(const char *path)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_local_debug_file};
-    static struct object *objects;
-    for (struct object *object = objects; object; object = object->next)
-        if (strcmp(object->path, path) == 0)
-            return object->module;
-
-    Dwfl *session = allocated(dwfl_begin(&callbacks));
-    Dwfl_Module *module = dwfl_report_elf(session, path, path, -1, 0, true);
-    dwfl_report_end(session, NULL, NULL);
-    struct object *object = allocated(malloc(sizeof *object));
-    *object = (struct object){objects, format("%s", path), session, module};
-    objects = object;
-    return module;
+    static struct table sessions, modules;
+    if (!table_get(&sessions, path)) {
+        Dwfl *session = allocated(dwfl_begin(&callbacks));
+        table_set(&sessions, path, session);
+        table_set(&modules, path, dwfl_report_elf(session, path, path, -1, 0, true));
+        dwfl_report_end(session, NULL, NULL);
+    }
+    return table_get(&modules, path);
 }
 
 /* dwfl_module_addrdie needs .debug_aranges, which clang does not write. */

@@ -1,9 +1,11 @@
 #include "hardshim/race/target.h"
 
 #include "common/fs/walk.h"
+#include "hardshim/host/proc.h"
 #include "hardshim/race/inputs.h"
 #include "hardshim/race/name.h"
 #include "hardshim/race/table.h"
+#include "hardshim/util/cli.h"
 #include "hardshim/util/path.h"
 
 #include <errno.h>
@@ -19,27 +21,17 @@
 
 #define ACL_ENTRIES 512
 
-static uid_t caller;
+static uid_t caller; /* of the call that is being resolved */
 
 static bool trusts(uid_t owner)
 {
     return owner == 0 || owner == caller;
 }
 
-static const char *in_words(const char *rule, const char *name, unsigned id)
-{
-    char words[128];
-    if (name)
-        snprintf(words, sizeof words, "%s %s", rule, name);
-    else
-        snprintf(words, sizeof words, "%s %u", rule, id);
-    return interned(words);
-}
-
 static const char *account(uid_t uid)
 {
     const struct passwd *entry = getpwuid(uid);
-    return in_words("the account", entry ? entry->pw_name : NULL, uid);
+    return format("the account %s", entry ? entry->pw_name : format("%u", uid));
 }
 
 /* NULL for a group that stands for its directory's owner alone, as under umask 002. */
@@ -54,7 +46,7 @@ static const char *group_of(uid_t uid, gid_t gid)
         is_owners &= owner && strcmp(*member, owner->pw_name) == 0;
     if (is_owners || gid == 0)
         return NULL;
-    return in_words("the group", group ? group->gr_name : NULL, gid);
+    return format("the group %s", group ? group->gr_name : format("%u", gid));
 }
 
 /* With an ACL, the group's mode bits are only a mask for its entries. */
@@ -79,8 +71,8 @@ static const char *group_or_acl_of(const char *name, const struct inode *directo
     return who;
 }
 
-/* A closed scratch directory that the user named hides nothing: what a test sets up in it
- * stands for the real /tmp or home. */
+/* Whether other accounts can get to the directory. A private one above it does not count if the
+ * user named it: a test sets up a stand-in for /tmp or a home in such a scratch directory. */
 static bool is_reachable(const char *directory)
 {
     char name[PATH_MAX];
@@ -90,7 +82,7 @@ static bool is_reachable(const char *directory)
         if (stat(name, &status) == 0 && trusts(status.st_uid) &&
             !(status.st_mode & (S_IXGRP | S_IXOTH)) &&
             (made_in_this_run(name) ||
-             (!mentioned_by_user(name, false) && !stands_for_shared_folder(name))))
+             (!mentioned_by_user(name, false) && !is_stand_in_for_tmp(name))))
             return false;
     return true;
 }
@@ -161,13 +153,10 @@ static bool walk_noting(struct target *target, struct walk *walk)
 static const char *descriptor_behind(const struct file_call *call)
 {
     static const char prefix[] = "/proc/self/fd/";
-    static char name[PATH_MAX];
-    char link[64];
     if (call->use != USE_ALTER || strncmp(call->path, prefix, strlen(prefix)) != 0)
         return NULL;
-    snprintf(link, sizeof link, "/proc/%d/fd/%.16s", call->pid, call->path + strlen(prefix));
-    memset(name, 0, sizeof name);
-    return readlink(link, name, sizeof name - 1) > 0 && name[0] == '/' ? name : NULL;
+    const char *name = proc_link(call->pid, format("fd/%s", call->path + strlen(prefix)));
+    return name[0] == '/' ? name : NULL;
 }
 
 bool target_of(const struct file_call *call, struct target *target)

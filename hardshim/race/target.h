@@ -10,10 +10,10 @@
 /* An entry in a directory that someone else can write. */
 struct weakness {
     const char *name;
-    const char *who; /* in words; NULL if there is no weakness */
-    bool by_all;     /* the directory is world-writable */
-    bool sticky;     /* only an entry's owner can replace it there */
-    bool is_own;     /* sticky, and the entry is the caller's or root's, so nobody can replace it */
+    const char *who;     /* in words; NULL if there is no weakness */
+    bool world_writable; /* the directory is world-writable */
+    bool sticky;         /* only an entry's owner can replace it there */
+    bool is_own; /* sticky, and the entry is the caller's or root's, so nobody can replace it */
 };
 
 struct target {

@@ -2,6 +2,7 @@
 
 #include "hardshim/race/table.h"
 #include "hardshim/util/cli.h"
+#include "hardshim/util/path.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -47,30 +48,31 @@ const char *unwatched_reason(const struct program *program, uid_t uid, gid_t gid
 
 static void note_exec(const struct file_call *call)
 {
-    char name[2 * PATH_MAX], real[PATH_MAX];
+    char real[PATH_MAX];
     struct program program;
-    snprintf(name, sizeof name, "%s%s%s", call->base, call->base[0] && call->path[0] ? "/" : "",
-             call->path);
+    const char *name = call->base[0] ? format("%s/%s", call->base, call->path) : call->path;
+    if (path_is_under(name, "/proc/self"))
+        name = path_moved(name, "/proc/self", format("/proc/%d", call->pid));
     bool is_read = program_resolve(name, &program);
     /* A shell runs a file with no #! line, and the loader itself obeys LD_PRELOAD. */
     if (is_read && (program.kind == PROGRAM_OTHER || program.kind == PROGRAM_LIBRARY))
         return;
     const char *reason = is_read ? unwatched_reason(&program, call->uid, call->gid)
                                  : "is not readable, and did not load the library";
-    if (reason && realpath(program.path, real))
-        add(program.is_go ? format("%s ", real) : real, reason)->path = interned(real);
+    if (!reason)
+        return;
+    const char *path = interned(realpath(program.path, real) ? real : program.path);
+    /* It does not help that a Go program loads the library, so no USE_LOAD may find its entry. */
+    add(program.is_go ? format("go:%s", path) : path, reason)->path = path;
 }
 
 static bool has_our_root(pid_t pid)
 {
-    char name[64];
     struct stat ours, theirs;
-    snprintf(name, sizeof name, "/proc/%d/root", pid);
-    return stat(name, &theirs) != 0 || stat("/", &ours) != 0 ||
+    return stat(format("/proc/%d/root", pid), &theirs) != 0 || stat("/", &ours) != 0 ||
            (ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino);
 }
 
-/* Go programs are kept under another key, as it does not help that they load the library. */
 void unwatched_note_start(const struct file_call *call)
 {
     struct unwatched *entry = table_get(&by_path, call->executable);

@@ -55,3 +55,11 @@ def test_a_new_baseline(scratch, name):
     shutil.copy(RELEASED / name, scratch)
     (scratch / "baseline").write_text(race(scratch, name)[1])
     check_only_the_new_bug_counts(scratch, name, "baseline")
+
+
+def test_a_released_sarif_baseline_says_what_it_cannot_know(scratch):
+    (scratch / "tmp").mkdir()
+    (scratch / "tmp").chmod(0o1777)
+    command = ["node", RELEASED / "many.js"]
+    done = run([HARDSHIM, "race", f"--baseline={RELEASED}/job.js.sarif", *command], cwd=scratch)
+    assert (done.returncode, "may not be new" in done.stderr) == (1, True)

@@ -2,12 +2,16 @@
 
 import json
 import os
+import pty
 import shutil
+import signal
+from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
-from support.build import HARDSHIM
-from support.process import PYTHON, STRANGER, run
+from support.build import DOCTORED, HARDSHIM
+from support.process import PYTHON, STRANGER, run, start
 
 RACY = "echo > tmp/job.$$"
 START = f"""import ctypes, os, subprocess
@@ -40,6 +44,8 @@ def race(scratch):
         "libc.execlp(b'sh', *argv, None)",
         "libc.execle(b'/bin/sh', *argv, None, None)",
         "libc.system(script)",
+        f"subprocess.run(argv, env=dict(LD_PRELOAD='{DOCTORED}', MKTEMP_DOCTORED_WATCH='/gone'))",
+        "os.posix_spawn('/bin/true', argv, {}, file_actions=[(0, 1, 'tmp/x', os.O_CREAT, 0o600)])",
         "libc.pclose(ctypes.c_void_p(libc.popen(script, b'r')))",
     ],
 )
@@ -60,6 +66,32 @@ def test_a_static_child_is_named(race, script):
     status, report = race("sh", "-c", script)
     assert status == 2
     assert "ldconfig was not watched: it is statically linked" in report["incomplete"]
+
+
+IN_MEMORY = """import os, sys
+fd = os.memfd_create("x"); os.write(fd, open(sys.argv[1], "rb").read())
+os.execve(fd, ["x", "--version"], {})"""
+ELSEWHERE = """import ctypes, os, sys
+libc, actions = ctypes.CDLL(None), ctypes.create_string_buffer(256)
+folder, name = os.path.split(sys.argv[1].encode())
+libc.posix_spawn_file_actions_addchdir_np(actions, folder)
+argv = (ctypes.c_char_p * 3)(b"x", b"--version")
+assert libc.posix_spawn(None, b"./" + name, actions, None, argv, None) == 0
+os.wait()"""
+
+
+@pytest.mark.parametrize(
+    "code, program, status",
+    [
+        (IN_MEMORY, "/sbin/ldconfig", 2),
+        (IN_MEMORY, "/bin/true", 0),
+        (ELSEWHERE, "/sbin/ldconfig", 2),
+    ],
+    ids=["memfd", "memfd-dynamic", "chdir-action"],
+)
+def test_a_static_child_that_has_no_name_from_here(race, code, program, status):
+    found, report = race(PYTHON, "-c", code, program)
+    assert (found, "was not watched" in str(report["incomplete"])) == (status, bool(status))
 
 
 @pytest.mark.root
@@ -103,3 +135,52 @@ def test_a_command_that_fails_is_no_pass(race, scratch, flags):
 def test_the_one_run_gets_our_input(race, scratch):
     assert race("tee", "copy", input="precious")[0] == 0
     assert (scratch / "copy").read_text() == "precious"
+
+
+def test_the_one_run_leaves_a_background_process_running(race, scratch):
+    os.mkfifo(scratch / "go")
+    daemon = 'read _ < go; echo "$MKTEMP_DOCTORED_WATCH" > go'
+    status, report = race("sh", "-c", f"({daemon}) > /dev/null 2>&1 &")
+    assert (status, report["left_children"]) == (2, True)
+    answer = run(["sh", "-c", "echo > go; cat go"], cwd=scratch).stdout
+    # Nobody else can take the name of its socket, and only that empty folder is left.
+    Path(answer).parent.rmdir()
+
+
+def waits_for(name, output):
+    code = f"""from signal import *
+pthread_sigmask(SIG_BLOCK, [{name}])
+print("ready", file=open("{output}", "w"), flush=True)
+print("handled" if sigtimedwait([{name}], 30) else "")"""
+    return [PYTHON, "-c", code]
+
+
+def test_the_one_run_keeps_the_terminal_and_its_ctrl_c():
+    terminal, inside = pty.openpty()
+    argv = ["setsid", "--ctty", HARDSHIM, "race", *waits_for("SIGINT", "/dev/tty")]
+    with start(argv, stdin=inside) as process:
+        os.close(inside)
+        assert b"ready" in os.read(terminal, 100)
+        os.write(terminal, b"\x03")
+        assert process.stderr.read() == "handled\n"
+    os.close(terminal)
+    assert process.returncode == 0
+
+
+def test_when_we_are_stopped_the_command_cleans_up_and_we_report():
+    with start([HARDSHIM, "race", *waits_for("SIGTERM", "/dev/stderr")]) as process:
+        assert process.stderr.readline() == "ready\n"
+        process.send_signal(signal.SIGTERM)
+        assert process.stderr.readline() == "handled\n"
+        assert process.communicate()[0].startswith("incomplete:")
+    assert process.returncode == 2
+
+
+def test_a_hangup_under_nohup_stops_nothing():
+    with start(
+        ["nohup", HARDSHIM, "race", "sh", "-c", "echo ready; read _"], stdin=PIPE
+    ) as process:
+        assert process.stderr.readline() == "ready\n"
+        process.send_signal(signal.SIGHUP)
+        process.communicate("\n")
+    assert process.returncode == 0

@@ -231,7 +231,7 @@ def test_a_signal_leaves_nothing_behind(work, number):
     assert not Path("/proc", pid).exists()
 
 
-def test_children_left_behind_are_killed(work):
+def test_children_left_behind_are_killed_under_prove(work):
     work.chmod(0o700)
     status, report = race(["sh", "-c", 'setsid sleep 100 & echo $! > "$0/pid"'], work)
     assert (status, report["left_children"]) == (2, True)
