@@ -116,12 +116,12 @@ static FILE *take_output(struct policy *policy)
     return out;
 }
 
-static int refuse_to_start(const char *command, const char *const *lacking)
+static int refuse_to_start(const char *command, const char *const *unshared)
 {
     const char *flags = "";
-    for (; *lacking; lacking++) {
-        flags = format("%s --ro %s", flags, quoted(*lacking));
-        learn_record(NEED_READ, *lacking);
+    for (; *unshared; unshared++) {
+        flags = format("%s --ro %s", flags, quoted(*unshared));
+        learn_record(NEED_READ, *unshared);
     }
     say("cannot run %s as your shell would, since the jail lacks its files; add%s", quoted(command),
         flags);
@@ -153,8 +153,8 @@ int jail_main(int argc, char **argv)
     char **command = parse(&policy, argc, argv);
     const char *project = policy.is_project ? project_share(&policy) : NULL;
     FILE *out = policy.learns ? take_output(&policy) : NULL;
-    const char *const *lacking = command_prepare(&policy, command);
-    int status = *lacking ? refuse_to_start(*command, lacking) : run(&policy, command);
+    const char *const *unshared = command_prepare(&policy, command);
+    int status = *unshared ? refuse_to_start(*command, unshared) : run(&policy, command);
     if (project)
         check_new_repositories(project);
     if (out)

@@ -24,13 +24,13 @@
 #define EXACT_BYTES (1 << 20)
 #define READ_AHEAD (64 << 10)
 
-static int inner[2] = {-1, -1}, sink;
+static int child_pipe[2] = {-1, -1}, dev_null;
 static mode_t type;
-static ssize_t lent;
-static int64_t passed;
-static pthread_mutex_t lending = PTHREAD_MUTEX_INITIALIZER;
+static ssize_t in_pipe;
+static int64_t consumed;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static int open_inner(bool only_for_a_pipe)
+static int open_child_pipe(bool only_for_a_pipe)
 {
     struct stat status;
     if (fstat(STDIN_FILENO, &status) != 0)
@@ -38,54 +38,54 @@ static int open_inner(bool only_for_a_pipe)
     type = status.st_mode;
     if (only_for_a_pipe ? !S_ISFIFO(type) : S_ISCHR(type))
         return STDIN_FILENO;
-    if (pipe2(inner, O_CLOEXEC) != 0 || fcntl(inner[1], F_SETPIPE_SZ, ONE_BUFFER) < 0 ||
-        (sink = open("/dev/null", O_WRONLY | O_CLOEXEC)) < 0)
+    if (pipe2(child_pipe, O_CLOEXEC) != 0 || fcntl(child_pipe[1], F_SETPIPE_SZ, ONE_BUFFER) < 0 ||
+        (dev_null = open("/dev/null", O_WRONLY | O_CLOEXEC)) < 0)
         die("cannot make a pipe for standard input: %m");
-    return inner[0];
+    return child_pipe[0];
 }
 
 int input_open(void)
 {
-    return open_inner(true);
+    return open_child_pipe(true);
 }
 
 int input_open_any(void)
 {
-    return open_inner(false);
+    return open_child_pipe(false);
 }
 
 void input_adopt(void)
 {
-    if (inner[0] < 0)
+    if (child_pipe[0] < 0)
         return;
-    dup2(inner[0], STDIN_FILENO);
-    close(inner[1]);
+    dup2(child_pipe[0], STDIN_FILENO);
+    close(child_pipe[1]);
 }
 
 /* Returns as write does, or 0 at the end of the input. It never waits for the child. */
-static ssize_t lend(void)
+static ssize_t peek_into_pipe(void)
 {
     char buffer[ONE_BUFFER];
     ssize_t count;
-    fcntl(inner[1], F_SETFL, O_NONBLOCK | O_ASYNC);
+    fcntl(child_pipe[1], F_SETFL, O_NONBLOCK | O_ASYNC);
     if (S_ISFIFO(type))
-        return tee(STDIN_FILENO, inner[1], INT32_MAX, SPLICE_F_NONBLOCK);
+        return tee(STDIN_FILENO, child_pipe[1], INT32_MAX, SPLICE_F_NONBLOCK);
     if (S_ISSOCK(type))
         count = recv(STDIN_FILENO, buffer, sizeof buffer, MSG_PEEK | MSG_DONTWAIT);
     else
         count = pread(STDIN_FILENO, buffer, sizeof buffer, lseek(STDIN_FILENO, 0, SEEK_CUR));
-    return count > 0 ? write(inner[1], buffer, (size_t)count) : count;
+    return count > 0 ? write(child_pipe[1], buffer, (size_t)count) : count;
 }
 
 static void consume(ssize_t count)
 {
     char buffer[ONE_BUFFER];
-    lent = 0;
+    in_pipe = 0;
     if (count <= 0)
         return;
-    passed += count;
+    consumed += count;
     if (S_ISFIFO(type))
-        splice(STDIN_FILENO, NULL, sink, NULL, (size_t)count, SPLICE_F_NONBLOCK);
+        splice(STDIN_FILENO, NULL, dev_null, NULL, (size_t)count, SPLICE_F_NONBLOCK);
     else if (S_ISSOCK(type))
         recv(STDIN_FILENO, buffer, (size_t)count, MSG_DONTWAIT);
     else
@@ -97,25 +97,25 @@ static void *relay(void *unused)
     bool ended = false;
     for (bool exact = true; !ended && exact;) {
         poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
-        pthread_mutex_lock(&lending);
-        lent = lend();
-        ended = lent == 0 || (lent < 0 && errno != EAGAIN);
-        pthread_mutex_unlock(&lending);
-        poll(&(struct pollfd){.fd = inner[1], .events = POLLOUT}, 1, ended ? 0 : -1);
-        pthread_mutex_lock(&lending);
-        consume(lent);
-        exact = passed < EXACT_BYTES || !S_ISFIFO(type);
-        pthread_mutex_unlock(&lending);
+        pthread_mutex_lock(&lock);
+        in_pipe = peek_into_pipe();
+        ended = in_pipe == 0 || (in_pipe < 0 && errno != EAGAIN);
+        pthread_mutex_unlock(&lock);
+        poll(&(struct pollfd){.fd = child_pipe[1], .events = POLLOUT}, 1, ended ? 0 : -1);
+        pthread_mutex_lock(&lock);
+        consume(in_pipe);
+        exact = consumed < EXACT_BYTES || !S_ISFIFO(type);
+        pthread_mutex_unlock(&lock);
     }
-    fcntl(inner[1], F_SETFL, 0);
-    fcntl(inner[1], F_SETPIPE_SZ, READ_AHEAD);
+    fcntl(child_pipe[1], F_SETFL, 0);
+    fcntl(child_pipe[1], F_SETPIPE_SZ, READ_AHEAD);
     while (!ended) {
         poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
-        poll(&(struct pollfd){.fd = inner[1], .events = POLLOUT}, 1, -1);
-        ssize_t moved = splice(STDIN_FILENO, NULL, inner[1], NULL, READ_AHEAD, 0);
+        poll(&(struct pollfd){.fd = child_pipe[1], .events = POLLOUT}, 1, -1);
+        ssize_t moved = splice(STDIN_FILENO, NULL, child_pipe[1], NULL, READ_AHEAD, 0);
         ended = moved == 0 || (moved < 0 && errno != EAGAIN);
     }
-    close(inner[1]);
+    close(child_pipe[1]);
     return unused;
 }
 
@@ -123,30 +123,31 @@ void input_start(void)
 {
     pthread_t thread;
     sigset_t set;
-    if (inner[0] < 0)
+    if (child_pipe[0] < 0)
         return;
     sigemptyset(&set);
     sigaddset(&set, SIGIO);
     pthread_sigmask(SIG_BLOCK, &set, NULL);
-    fcntl(inner[1], F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, (pid_t)syscall(SYS_gettid)});
+    fcntl(child_pipe[1], F_SETOWN_EX,
+          &(struct f_owner_ex){F_OWNER_TID, (pid_t)syscall(SYS_gettid)});
     int error = pthread_create(&thread, NULL, relay, NULL);
     if (error)
         die("cannot pass standard input on: %s", strerror(error));
     pthread_detach(thread);
 }
 
-/* The lock is never given back, so nothing more is lent. A hidden read still costs our input a
- * byte, so that whoever has lent it to us learns of it too. */
+/* The lock is never given back, so the relay stops. If the child has read and then refilled the
+ * pipe, we consume one byte, so that an outer hardshim also sees that its input was read. */
 bool input_finish(void)
 {
     int unread = 0;
     sigset_t pending;
-    if (inner[0] < 0)
+    if (child_pipe[0] < 0)
         return false;
-    pthread_mutex_lock(&lending);
-    ioctl(inner[0], FIONREAD, &unread);
+    pthread_mutex_lock(&lock);
+    ioctl(child_pipe[0], FIONREAD, &unread);
     sigpending(&pending);
-    bool hidden = !passed && lent > 0 && unread >= lent && sigismember(&pending, SIGIO);
-    consume(hidden ? 1 : lent - unread);
-    return passed > 0;
+    bool hidden = !consumed && in_pipe > 0 && unread >= in_pipe && sigismember(&pending, SIGIO);
+    consume(hidden ? 1 : in_pipe - unread);
+    return consumed > 0;
 }

@@ -1,10 +1,10 @@
-/* Lending standard input to a child, through a pipe of its own. Given our pipe, a child could open
+/* Passing standard input to a child, through a pipe of its own. Given our pipe, a child could open
  * it for writing through /proc, and so feed whoever reads it next. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Each returns what the child is to have as standard input. The first lends only a pipe, and the
+/* Each returns what the child is to have as standard input. The first replaces only a pipe, and the
  * second also a file or socket. */
 int input_open(void);
 int input_open_any(void);

@@ -3,7 +3,7 @@
 
 #include <linux/filter.h>
 
-/* Which calls go to the supervisor. Each takes in those before it. */
+/* Which calls go to the supervisor. Each level includes those before it. */
 enum supervision {
     SUPERVISE_CONNECTING,
     SUPERVISE_BINDING, /* and listen: the program may hold a TCP socket from outside */

@@ -43,7 +43,8 @@ static void allow_path(int ruleset, const char *path, uint64_t access)
     close(fd);
 }
 
-/* Lets /dev/stdout and its like be opened. Pipes and sockets take no rule; see input.h. */
+/* Lets /dev/stdout and its like be opened. Landlock has no rules for pipes and sockets; see
+ * stdin.c. */
 static void allow_reopening(int ruleset, int fd, uint64_t handled)
 {
     int flags = fcntl(fd, F_GETFL), mode = flags & O_ACCMODE;

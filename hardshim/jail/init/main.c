@@ -116,12 +116,13 @@ static void confine_and_exec(const struct settings *settings, char **command)
     landlock_enter(start->abi, start->supervision >= SUPERVISE_BINDING, settings->sockets,
                    settings->sockets_size);
     install_extra_filters(start->abi);
-    int calls = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
-                             &filters[start->supervision + start->learns * SUPERVISIONS]);
-    if (calls < 0)
+    int notify_fd =
+        (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+                     &filters[start->supervision + start->learns * SUPERVISIONS]);
+    if (notify_fd < 0)
         err(CANNOT_START, "cannot install a seccomp filter with user notification%s",
             errno == EBUSY ? ", as an outer sandbox has one" : "");
-    if (!channel_send(CHANNEL_FD, (struct message){.kind = ANSWER}, NULL, 0, calls))
+    if (!channel_send(CHANNEL_FD, (struct message){.kind = ANSWER}, NULL, 0, notify_fd))
         _exit(CANNOT_START);
     closefrom(STDERR_FILENO + 1);
     execvp(command[0], command);

@@ -61,13 +61,13 @@ int control_receive_descriptor(void)
 
 int control_make_socket(int family, int type, int protocol)
 {
-    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     struct message message = {MAKE_SOCKET, {family, type, protocol}};
     int fd = -1;
-    pthread_mutex_lock(&turn);
+    pthread_mutex_lock(&lock);
     bool answered = channel_send(channel, message, NULL, 0, -1) &&
                     channel_receive(channel, &message, NULL, 0, &fd) >= 0;
-    pthread_mutex_unlock(&turn);
+    pthread_mutex_unlock(&lock);
     if (fd >= 0)
         return fd;
     if (answered && message.values[0])

@@ -154,9 +154,9 @@ int launch_jail(const struct policy *policy, struct enforcement enforcement, cha
     if (namespace >= 0 && watcher_start(namespace)) {
         close(namespace);
         send_settings(policy, enforcement);
-        int calls = control_receive_descriptor();
-        if (calls >= 0)
-            return calls;
+        int notify_fd = control_receive_descriptor();
+        if (notify_fd >= 0)
+            return notify_fd;
     }
     terminal_handed_over();
     control_close();
@@ -186,19 +186,19 @@ static void pass_on(const siginfo_t *signal)
 int launch_wait(const struct policy *policy)
 {
     int status;
-    bool timed_out = false, is_unguarded = false;
+    bool timed_out = false, watcher_failed = false;
     int64_t timeout = (int64_t)policy->resources.milliseconds;
     int64_t deadline = timeout ? now_ms() + timeout : 0;
     while (waitpid(bubblewrap, &status, WNOHANG) != bubblewrap) {
         siginfo_t signal;
         if (watcher_has_failed()) {
-            is_unguarded = true;
+            watcher_failed = true;
             control_end_jail();
         }
         int64_t left = deadline - now_ms();
-        struct timespec patience = {left / 1000, left % 1000 * 1000000};
+        struct timespec wait_time = {left / 1000, left % 1000 * 1000000};
         if (!deadline || left > 0) {
-            if (sigtimedwait(&awaited, &signal, deadline ? &patience : NULL) > 0)
+            if (sigtimedwait(&awaited, &signal, deadline ? &wait_time : NULL) > 0)
                 pass_on(&signal);
         } else if (timed_out) {
             control_end_jail();
@@ -213,7 +213,7 @@ int launch_wait(const struct policy *policy)
     watcher_stop();
     stdin_finish();
     terminal_finish(exit_status(status));
-    if (is_unguarded) {
+    if (watcher_failed) {
         say("the jail was ended, since its paths could no longer be protected");
         return CANNOT_START;
     }

@@ -25,7 +25,7 @@ static bool has_route(const struct in6_addr *address)
 }
 
 /* In the jail libc cannot tell which addresses have a route, and would try IPv6 first. */
-static bool is_worth_giving(const struct ranges *list, const struct range *range)
+static bool belongs_in_hosts(const struct ranges *list, const struct range *range)
 {
     if (has_route(&range->address))
         return true;
@@ -39,7 +39,7 @@ static const char *lines_for(const struct ranges *list)
 {
     const char *lines = "";
     for (size_t i = 0; i < list->count; i++)
-        if (list->at[i].name && is_worth_giving(list, &list->at[i]))
+        if (list->at[i].name && belongs_in_hosts(list, &list->at[i]))
             lines = format("%s%s %s\n", lines, address_text(&list->at[i].address).text,
                            list->at[i].name);
     return lines;

@@ -33,7 +33,7 @@ void terminal_write(int fd, const char *data, long size)
 bool shared_terminal_prepare(const struct shared_terminal *terminal)
 {
     if (tcgetattr(terminal->slave, &first_modes) != 0 ||
-        tcgetattr(terminal->screen, &callers_modes) != 0)
+        tcgetattr(terminal->tty, &callers_modes) != 0)
         return false;
     first_modes.c_lflag |= EXTPROC;
     first_modes.c_iflag |= callers_modes.c_iflag & IUTF8;
@@ -60,7 +60,7 @@ static struct termios jails_modes(const struct shared_terminal *terminal)
 
 static bool is_in_foreground(const struct shared_terminal *terminal)
 {
-    pid_t group = tcgetpgrp(terminal->screen);
+    pid_t group = tcgetpgrp(terminal->tty);
     return group < 0 || group == getpgrp();
 }
 
@@ -71,7 +71,7 @@ static void apply(const struct shared_terminal *terminal, const struct termios *
         !is_in_foreground(terminal))
         return;
     if (!is_applied)
-        tcgetattr(terminal->screen, &callers_modes);
+        tcgetattr(terminal->tty, &callers_modes);
     struct termios next = callers_modes;
     applied_modes = *modes;
     is_applied = !have_same_flags(modes, &first_modes);
@@ -81,11 +81,12 @@ static void apply(const struct shared_terminal *terminal, const struct termios *
         next.c_lflag = modes->c_lflag & ~(tcflag_t)EXTPROC;
         memcpy(next.c_cc, modes->c_cc, sizeof next.c_cc);
     }
-    tcsetattr(terminal->screen, TCSANOW, &next);
+    tcsetattr(terminal->tty, TCSANOW, &next);
 }
 
-/* Readers of a terminal take turns, so even an empty read would have to wait behind another. */
-static bool has_waiting_reader(int nonblocking_slave)
+/* The kernel lets one reader of a terminal in at a time. So an empty read fails with EAGAIN just
+ * when another process is blocked in read. */
+static bool has_blocked_reader(int nonblocking_slave)
 {
     return read(nonblocking_slave, &(char){0}, 0) < 0 && errno == EAGAIN;
 }
@@ -117,12 +118,11 @@ static bool show_output(const struct shared_terminal *terminal)
 {
     char packet[4096];
     ssize_t size = read(terminal->master, packet, sizeof packet), kept = 0;
-    bool both_add =
-        adds_carriage_returns(terminal->master) && adds_carriage_returns(terminal->screen);
+    bool both_add = adds_carriage_returns(terminal->master) && adds_carriage_returns(terminal->tty);
     for (ssize_t i = 1; i < size; i++)
         if (!both_add || packet[i] != '\r' || i + 1 == size || packet[i + 1] != '\n')
             packet[kept++] = packet[i];
-    terminal_write(terminal->screen, packet, kept);
+    terminal_write(terminal->tty, packet, kept);
     return size > 0;
 }
 
@@ -133,8 +133,8 @@ void *shared_terminal_relay(void *argument)
     int keyboard = open("/dev/tty", flags), probe = ioctl(terminal->master, TIOCGPTPEER, flags);
     for (int unclaimed = 0; !is_readable(terminal->jail_has_ended);) {
         struct termios modes = jails_modes(terminal);
-        bool asks = !have_same_flags(&modes, &first_modes) || has_waiting_reader(probe);
-        if (asks && !is_in_foreground(terminal)) {
+        bool wants_keys = !have_same_flags(&modes, &first_modes) || has_blocked_reader(probe);
+        if (wants_keys && !is_in_foreground(terminal)) {
             if (terminal->may_stop)
                 kill(0, SIGTTIN);
             is_applied = false; /* the shell has set its own modes */
@@ -145,11 +145,11 @@ void *shared_terminal_relay(void *argument)
         /* A program that waits in poll shows no sign. It gets what nobody else has taken. */
         bool is_typed = is_in_foreground(terminal) && is_readable(keyboard);
         unclaimed = is_typed && terminal->is_stdin ? unclaimed : 0;
-        if (is_typed && (asks || unclaimed >= UNCLAIMED_TICKS))
+        if (is_typed && (wants_keys || unclaimed >= UNCLAIMED_TICKS))
             pass_keys(terminal, keyboard, &modes);
         struct pollfd ready[] = {{.fd = terminal->master, .events = POLLIN},
                                  {.fd = terminal->jail_has_ended, .events = POLLIN},
-                                 {.fd = asks && !is_typed ? keyboard : -1, .events = POLLIN}};
+                                 {.fd = wants_keys && !is_typed ? keyboard : -1, .events = POLLIN}};
         unclaimed += poll(ready, 3, TICK_MS) == 0;
         if (ready[0].revents)
             show_output(terminal);

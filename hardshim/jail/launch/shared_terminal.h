@@ -5,7 +5,7 @@
 
 struct shared_terminal {
     int master, slave;  /* of the jail's pseudo-terminal */
-    int screen;         /* the caller's terminal */
+    int tty;            /* the caller's terminal */
     bool is_stdin;      /* the jail has the terminal as standard input */
     bool may_stop;      /* hardshim may be stopped until it is in the foreground */
     int jail_has_ended; /* an eventfd */

@@ -16,7 +16,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-static int master = -1, slave = -1, screen;
+static int master = -1, slave = -1, tty;
 static struct shared_terminal shared;
 static bool is_shared;
 static struct termios callers_modes;
@@ -42,8 +42,8 @@ static bool is_interactive(void)
 
 void terminal_open(bool may_stop)
 {
-    screen = open("/dev/tty", O_RDWR | O_CLOEXEC);
-    if (screen < 0)
+    tty = open("/dev/tty", O_RDWR | O_CLOEXEC);
+    if (tty < 0)
         return;
     is_shared = !is_interactive();
     if ((master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 || unlockpt(master) != 0 ||
@@ -52,7 +52,7 @@ void terminal_open(bool may_stop)
     if (is_shared)
         shared = (struct shared_terminal){.master = master,
                                           .slave = fcntl(slave, F_DUPFD_CLOEXEC, 0),
-                                          .screen = screen,
+                                          .tty = tty,
                                           .is_stdin = is_callers_terminal(STDIN_FILENO),
                                           .may_stop = may_stop,
                                           .jail_has_ended = eventfd(0, EFD_CLOEXEC)};
@@ -83,7 +83,7 @@ void terminal_enter(void)
 bool terminal_resize(void)
 {
     struct winsize size;
-    if (master >= 0 && ioctl(screen, TIOCGWINSZ, &size) == 0)
+    if (master >= 0 && ioctl(tty, TIOCGWINSZ, &size) == 0)
         ioctl(master, TIOCSWINSZ, &size);
     return master >= 0;
 }
@@ -93,7 +93,7 @@ static void *show_output(void *unused)
 {
     char data[4096];
     for (ssize_t size; (size = read(master, data, sizeof data)) > 0;)
-        terminal_write(screen, data, size);
+        terminal_write(tty, data, size);
     return unused;
 }
 
@@ -101,7 +101,7 @@ static void *show_output(void *unused)
 static void *pass_keys(void *unused)
 {
     char keys[4096];
-    for (ssize_t size; (size = read(screen, keys, sizeof keys)) > 0;) {
+    for (ssize_t size; (size = read(tty, keys, sizeof keys)) > 0;) {
         struct termios modes;
         bool has_signals = tcgetattr(master, &modes) == 0 && (modes.c_lflag & ISIG);
         last_key_interrupts = has_signals && (cc_t)keys[size - 1] == modes.c_cc[VINTR];
@@ -132,18 +132,19 @@ void terminal_relay_output(void)
 static void restore_modes(void)
 {
     if (is_raw)
-        tcsetattr(screen, TCSADRAIN, &callers_modes);
+        tcsetattr(tty, TCSADRAIN, &callers_modes);
     is_raw = false;
 }
 
-/* A raw terminal would turn a Ctrl-D among them into a zero byte. */
+/* These are read before the terminal is made raw, which would turn a Ctrl-D among them into a zero
+ * byte. */
 static void pass_lines_typed_ahead(void)
 {
     char line[4096];
-    struct pollfd typed = {.fd = screen, .events = POLLIN};
+    struct pollfd typed = {.fd = tty, .events = POLLIN};
     for (ssize_t size, total = 0;
          total < (ssize_t)sizeof line / 2 && poll(&typed, 1, 0) == 1 && typed.revents == POLLIN &&
-         (size = read(screen, line, sizeof line - 1)) >= 0;
+         (size = read(tty, line, sizeof line - 1)) >= 0;
          total += size) {
         if ((callers_modes.c_lflag & ICANON) && (size == 0 || line[size - 1] != '\n'))
             line[size++] = (char)callers_modes.c_cc[VEOF];
@@ -159,14 +160,14 @@ void terminal_relay_keys(void)
     pass_lines_typed_ahead();
     cfmakeraw(&raw);
     atexit(restore_modes);
-    is_raw = tcsetattr(screen, TCSADRAIN, &raw) == 0;
+    is_raw = tcsetattr(tty, TCSADRAIN, &raw) == 0;
     pthread_detach(start(pass_keys));
 }
 
 void terminal_end_line(void)
 {
     if (is_raw)
-        terminal_write(screen, "\r", 1);
+        terminal_write(tty, "\r", 1);
 }
 
 void terminal_finish(int status)

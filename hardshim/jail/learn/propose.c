@@ -16,14 +16,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define KERNELS "/@(proc|sys|dev)?(/*)"
+#define KERNEL_DIRECTORIES "/@(proc|sys|dev)?(/*)"
 /* A policy can have 512 shares, two for a path with a link in it, and 64 KiB. */
 #define MAX_SHARES 128
 #define TOO_MANY_SECRETS "this holds too many secrets to hide one by one"
 #define MAX_BYTES (24 << 10)
 
 static struct lines lines;
-static bool wants_project, is_whole;
+static bool wants_project, is_complete;
 static long printed_bytes;
 
 static bool matches(const char *pattern, const char *text)
@@ -32,7 +32,7 @@ static bool matches(const char *pattern, const char *text)
 }
 
 /* The jail's home stands in for the caller's. */
-static struct line outside(const struct policy *policy, const char *path)
+static struct line line_for(const struct policy *policy, const char *path)
 {
     const struct share *share = view_share_at(policy, path);
     if (share && !share->alias)
@@ -54,13 +54,14 @@ static bool is_worth_sharing(const struct line *line)
 {
     char real[PATH_MAX];
     struct stat status;
-    return !matches("@(/|" SCRATCH "|?(/var)/tmp|?(/var)/run|" KERNELS ")", line->target) &&
-           realpath(line->source, real) && !matches(KERNELS, real) && stat(real, &status) == 0 &&
-           (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+    return !matches("@(/|" SCRATCH "|?(/var)/tmp|?(/var)/run|" KERNEL_DIRECTORIES ")",
+                    line->target) &&
+           realpath(line->source, real) && !matches(KERNEL_DIRECTORIES, real) &&
+           stat(real, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 
 /* A program that makes or fills a directory of its home does well with its own, as with a cache. */
-static bool was_made_anew(const char *path)
+static bool was_written_in_home(const char *path)
 {
     return path_is_under(path, SCRATCH) && learn_has(WROTE_BELOW, path);
 }
@@ -92,12 +93,12 @@ static bool add_settings(struct line directory)
 static void add_to_read(const struct policy *policy, const char *path)
 {
     char real[PATH_MAX];
-    struct line line = outside(policy, path);
+    struct line line = line_for(policy, path);
     if (is_in_project(policy, path)) {
         wants_project = true;
         return;
     }
-    if (!is_worth_sharing(&line) || view_hides(policy, path) || was_made_anew(path) ||
+    if (!is_worth_sharing(&line) || view_hides(policy, path) || was_written_in_home(path) ||
         !realpath(line.source, real))
         return;
     if (view_shows(policy, path)) { /* by a link, whose target may be missing */
@@ -106,15 +107,16 @@ static void add_to_read(const struct policy *policy, const char *path)
         line.source = line.target = format("%s", real);
     }
     if (line.source == line.target && access(format("%s/", real), F_OK) != 0) /* a file */
-        line.source = line.target = command_home(line.source);
+        line.source = line.target = command_prefix(line.source);
     if (!add_settings(line))
         lines_add(&lines, line);
 }
 
-/* A write that went into the jail's scratch space counts only below what it has missed. */
-static bool is_below_missed(const char *path, size_t missed_count)
+/* A write into the jail's own home needs no line, unless a proposed read-only share would stop it.
+ */
+static bool is_below_proposed(const char *path, size_t proposed_count)
 {
-    for (size_t i = 0; i < missed_count && i < MAX_SHARES; i++)
+    for (size_t i = 0; i < proposed_count && i < MAX_SHARES; i++)
         if (path_is_under(path, lines.at[i].target) && !lines.at[i].risk)
             return true;
     return false;
@@ -124,10 +126,10 @@ static void add_to_write(const struct policy *policy, const char *path)
 {
     if (view_hides(policy, path))
         return;
-    if (!is_in_project(policy, path) && access(outside(policy, path).source, F_OK) != 0)
+    if (!is_in_project(policy, path) && access(line_for(policy, path).source, F_OK) != 0)
         path = path_from(path, "..");
     char real[PATH_MAX];
-    struct line line = outside(policy, path);
+    struct line line = line_for(policy, path);
     /* A link in a share may be the program's, so the line names what it leads to. */
     if (view_shows(policy, path) && realpath(line.source, real) && strcmp(real, line.source) != 0)
         line.source = line.target = path = format("%s", real);
@@ -163,7 +165,7 @@ static void print(FILE *out, const char *risk, const char *key, const char *valu
 
 static bool has_room(void)
 {
-    is_whole &= printed_bytes < MAX_BYTES;
+    is_complete &= printed_bytes < MAX_BYTES;
     return printed_bytes < MAX_BYTES;
 }
 
@@ -188,7 +190,7 @@ static size_t hide_secrets(const char *directory, FILE *out)
     return size;
 }
 
-/* A project gets its .env sooner or later. */
+/* .env is hidden even if it is missing, since a project often gets one later. */
 static void print_project(FILE *out)
 {
     const char *here = path_from(NULL, ".");
@@ -244,10 +246,11 @@ static void collect_lines(const struct policy *policy, const struct attempt *att
         if (at->kind == NEED_READ)
             add_to_read(policy, path_from("/", at->name));
     lines_shorten(&lines);
-    size_t missed_count = lines.count;
+    size_t proposed_count = lines.count;
     for (const struct attempt *at = attempts; at; at = at->next) {
         const char *path = path_from("/", at->name);
-        if (at->kind == NEED_WRITE || (at->kind == WROTE && is_below_missed(path, missed_count)))
+        if (at->kind == NEED_WRITE ||
+            (at->kind == WROTE && is_below_proposed(path, proposed_count)))
             add_to_write(policy, path);
         if (at->kind == NEED_WRITE)
             add_virtualenv_scripts(policy, at->name);
@@ -257,11 +260,11 @@ static void collect_lines(const struct policy *policy, const struct attempt *att
 
 void learn_print_policy(const struct policy *policy, FILE *out)
 {
-    const struct attempt *attempts = learn_attempts(&is_whole);
+    const struct attempt *attempts = learn_attempts(&is_complete);
     collect_lines(policy, attempts);
     if (wants_project)
         print_project(out);
-    is_whole &= lines.count <= MAX_SHARES;
+    is_complete &= lines.count <= MAX_SHARES;
     for (size_t i = 0; i < lines.count && i < MAX_SHARES && has_room(); i++)
         print_share(policy, &lines.at[i], out);
     printed_bytes /= 2; /* so that paths leave room for addresses */
@@ -271,7 +274,7 @@ void learn_print_policy(const struct policy *policy, FILE *out)
         if (at->kind == NEED_ADDRESS && has_room())
             print(out, risk_of_address(at->name), "connect", at->name);
     }
-    if (!is_whole)
+    if (!is_complete)
         fputs("# It was denied more than this list holds.\n", out);
     if (fflush(out) != 0)
         die("cannot print the policy lines: %m");

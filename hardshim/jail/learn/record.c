@@ -16,7 +16,7 @@
 
 #define MAX_MEMORY (32 << 20)
 
-enum use { LOOKS, LOOKS_AT_ENTRY, OPENS, ALTERS, ADDS, REMOVES, REPLACES };
+enum use { READS, READS_NOFOLLOW, OPENS, ALTERS, ADDS, REMOVES, REPLACES };
 
 static const struct path_call {
     int number;
@@ -74,11 +74,11 @@ bool learn_has(enum attempt_kind kind, const char *name)
     return found;
 }
 
-const struct attempt *learn_attempts(bool *is_whole)
+const struct attempt *learn_attempts(bool *is_complete)
 {
     pthread_mutex_lock(&lock);
     const struct attempt *all = attempts;
-    *is_whole = memory < MAX_MEMORY;
+    *is_complete = memory < MAX_MEMORY;
     pthread_mutex_unlock(&lock);
     return all;
 }
@@ -102,7 +102,8 @@ static void note_write(const char *path, enum state state)
         learn_record(state == WRITABLE ? WROTE : NEED_WRITE, path);
 }
 
-/* A new entry may be there outside, and is then all that the program needs. */
+/* Notes a change to the directory of `path`. A file that the program could not create is noted by
+ * its own name, since it may exist outside, and sharing it is then enough. */
 static void note_write_in_parent(const struct request *request, char *path, enum use use,
                                  bool creates)
 {
@@ -126,7 +127,7 @@ static void note_write_in_parent(const struct request *request, char *path, enum
 static void note_use(const struct request *request, enum use use, int flags, char *path)
 {
     bool opens = use == OPENS;
-    bool follows = use == LOOKS || use == ALTERS ? !(flags & AT_SYMLINK_NOFOLLOW)
+    bool follows = use == READS || use == ALTERS ? !(flags & AT_SYMLINK_NOFOLLOW)
                                                  : opens && !(flags & O_NOFOLLOW);
     bool writes = use == ALTERS || (opens && (flags & (O_ACCMODE | O_TRUNC)));
     bool creates = use == ADDS || use == ALTERS || (opens && (flags & O_CREAT));

@@ -1,4 +1,4 @@
-/* For --learn: notes what the program asks for in vain. It decides nothing, so a jailed program
+/* For --learn: records what the program is denied. It decides nothing, so a jailed program
  * that swaps an argument behind its back gains nothing. Any thread may call these. */
 #pragma once
 
@@ -29,4 +29,4 @@ bool learn_from_path(const struct request *request);
 void learn_from_connect(const struct request *request);
 
 /* The distinct attempts so far. `*is_whole` is false if there were too many to keep. */
-const struct attempt *learn_attempts(bool *is_whole);
+const struct attempt *learn_attempts(bool *is_complete);

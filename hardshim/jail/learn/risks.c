@@ -39,6 +39,11 @@ static const char *const secret_words[] = {
     "credential", "token",   "secret",      "password", "passwd", "passphrase", "api_key",
     "apikey",     "api-key", "private key", "auth.",    "_auth",  "\"auth",     NULL};
 
+/* Settings files of the home that have no secret until their user logs in to a registry. */
+#define SETTINGS_WITH_LOGINS                                                                       \
+    "/.@(yarnrc?(.yml)|bunfig.toml|gradle/gradle.properties|bundle/config|terraformrc|"            \
+    "config/rclone/rclone.conf)"
+
 static bool matches(const char *pattern, const char *text)
 {
     return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
@@ -87,7 +92,7 @@ static bool is_settings_with_secret(const char *path)
     for (const char *const *word = secret_words; *word; word++)
         if (strcasestr(basename(path), *word) || (has_text && strcasestr(text, *word)))
             return true;
-    return matches("*.@(key|pem|p12|jks|keystore)", name);
+    return matches("*.@(key|pem|p12|jks|keystore)", name) || matches(SETTINGS_WITH_LOGINS, name);
 }
 
 /* The home's dot files, git's own, and the directories of PATH; but to install is what a

@@ -75,7 +75,8 @@ static void watch(const struct policy *policy, const char *target, enum restrict
 {
     watcher_add(target, restriction);
     for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
-        if (at->alias && !view_covers(policy, at->target) && path_is_under(target, at->source))
+        if (at->alias && !view_has_mount_over(policy, at->target) &&
+            path_is_under(target, at->source))
             watcher_add(path_moved(target, at->source, at->target), restriction);
 }
 
@@ -112,7 +113,7 @@ static void restrict_paths(const struct policy *policy, const struct paths *path
                            enum restriction restriction)
 {
     for (const char *path = NULL; (path = paths_next(paths, path));) {
-        if (view_covers(policy, path) && !view_share_at(policy, path))
+        if (view_has_mount_over(policy, path) && !view_share_at(policy, path))
             restrict_path(policy, path, path, restriction);
         for (const struct share *at = policy->shares; at < policy->shares + policy->share_count;
              at++)
@@ -126,7 +127,7 @@ static void plan_aliases(const struct policy *policy)
 {
     size_t count = mount_count;
     for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
-        for (size_t i = 0; at->alias && !view_covers(policy, at->target) && i < count; i++)
+        for (size_t i = 0; at->alias && !view_has_mount_over(policy, at->target) && i < count; i++)
             if (path_is_under(mounts[i].target, at->source))
                 plan(mounts[i].option, mounts[i].source,
                      path_moved(mounts[i].target, at->source, at->target));
@@ -155,7 +156,7 @@ static void plan_defaults(const struct policy *policy)
 
     /* systemd-resolved keeps this file in /run. */
     char *resolver = has_udp(policy) ? realpath("/etc/resolv.conf", NULL) : NULL;
-    if (resolver && !view_covers(policy, keep(resolver)))
+    if (resolver && !view_has_mount_over(policy, keep(resolver)))
         plan("--ro-bind", resolver, resolver);
 }
 

@@ -38,8 +38,8 @@ static void enter_mount_namespace(void)
         die("cannot make a mount namespace for root's jail: %m; run it as another user");
 }
 
-/* What the user nobody cannot reach needs no mount. A file that is a mount of its own takes no
- * overlay. */
+/* What the user nobody cannot reach needs no mount. A single file cannot be overlaid, so it is
+ * bound if anyone may read it, and covered if not. */
 static bool mount_overlay(const char *path, const char *lower)
 {
     struct stat status;
@@ -84,7 +84,7 @@ const char *root_source_of(const char *directory)
     return paths_have(&overlaid, directory) ? format(OVERLAYS "%s", directory) : directory;
 }
 
-static FTS *open_tree_at(const char *path)
+static FTS *start_walk(const char *path)
 {
     return allocated(fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
 }
@@ -100,7 +100,7 @@ static bool is_private(const FTSENT *entry)
 
 static void hide_private_files(struct policy *policy, const char *directory)
 {
-    FTS *tree = open_tree_at(directory);
+    FTS *tree = start_walk(directory);
     for (FTSENT *entry; (entry = fts_read(tree));) {
         bool is_shared = view_has_share_over(policy, entry->fts_path);
         if (is_shared || is_private(entry))
@@ -111,8 +111,9 @@ static void hide_private_files(struct policy *policy, const char *directory)
     fts_close(tree);
 }
 
-/* A share below a root-only directory must be reachable. Hiding puts an open one in its place. */
-static void open_way_to_shares(struct policy *policy, const char *directory)
+/* The overlay would deny the way to a share below a root-only directory. Hiding that directory puts
+ * an empty one, which anyone may search, in its place. */
+static void hide_private_parents_of_shares(struct policy *policy, const char *directory)
 {
     for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
         for (const char *slash = at->target;
@@ -140,7 +141,7 @@ static void restrict_directory(struct policy *policy, const char *directory)
     int result;
     if (child > 0 && waitpid(child, &result, 0) == child && result == 0) {
         paths_add(&overlaid, directory);
-        open_way_to_shares(policy, directory);
+        hide_private_parents_of_shares(policy, directory);
     } else {
         hide_private_files(policy, directory);
     }
@@ -157,7 +158,7 @@ void root_restrict(struct policy *policy)
 /* What belongs to a process or to the network is different in the jail, and is the jail's own. */
 void root_find_private_proc_files(void (*found)(const char *path, bool is_directory))
 {
-    FTS *tree = open_tree_at("/proc");
+    FTS *tree = start_walk("/proc");
     for (FTSENT *entry; (entry = fts_read(tree));) {
         bool is_own =
             fnmatch("@(/proc/[0-9]*|/proc/sys/net|/proc/sys/fs/binfmt_misc|" SPARE_DIRECTORY ")",

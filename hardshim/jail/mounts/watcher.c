@@ -50,7 +50,7 @@ static struct watched {
 } * paths;
 static size_t path_count;
 static pid_t watcher;
-static int root, unseen_root, events;
+static int root, private_root, events;
 
 void watcher_add(const char *path, enum restriction restriction)
 {
@@ -103,8 +103,8 @@ static int bind_mount(int source, const char *name, int target, unsigned attribu
     return copy;
 }
 
-/* A link is followed to what it hides, but is itself made read-only. Returns whether the path
- * exists. */
+/* To hide a symlink is to hide its target; to make one read-only is to keep it from being replaced.
+ * Returns whether the path exists. */
 static bool cover(const struct watched *watched)
 {
     struct stat status;
@@ -137,7 +137,7 @@ static void remove_forbidden(const char *path)
  * mount that it can see. */
 static void pin(const char *directory)
 {
-    int fd = open_below(unseen_root, directory, 0, RESOLVE_NO_SYMLINKS);
+    int fd = open_below(private_root, directory, 0, RESOLVE_NO_SYMLINKS);
     if (fd >= 0 && !is_read_only(fd) && !is_mount_root(fd))
         close(bind_mount(fd, "", fd, 0));
     close(fd);
@@ -180,7 +180,7 @@ static void enter(int namespace)
     events = inotify_init1(0);
     require(events >= 0, "inotify (see fs.inotify.max_user_instances)");
     root = open("/", O_PATH);
-    unseen_root = bind_mount(root, "", open(SPARE_DIRECTORY, O_PATH), 0);
+    private_root = bind_mount(root, "", open(SPARE_DIRECTORY, O_PATH), 0);
     require(mount("tmpfs", SPARE_DIRECTORY, "tmpfs", MS_RDONLY, "mode=755") == 0, SPARE_DIRECTORY);
 }
 

@@ -74,11 +74,11 @@ static const char *add_host(struct ranges *ranges, char *host, struct range rang
     drop_brackets(host);
     char *prefix = host;
     strsep(&prefix, "/");
-    struct in_addr four;
-    bool is_four = inet_pton(AF_INET, host, &four) == 1;
+    struct in_addr ipv4;
+    bool is_ipv4 = inet_pton(AF_INET, host, &ipv4) == 1;
     range.bits = ALL_BITS;
-    if (is_four) {
-        range.address = mapped(four);
+    if (is_ipv4) {
+        range.address = mapped(ipv4);
     } else if (inet_pton(AF_INET6, host, &range.address) != 1) {
         if (prefix)
             return "expected an IP address before the /";
@@ -86,7 +86,7 @@ static const char *add_host(struct ranges *ranges, char *host, struct range rang
         return add_name(ranges, range, resolve);
     }
     if (prefix) {
-        int skipped = is_four ? MAPPING_BITS : 0;
+        int skipped = is_ipv4 ? MAPPING_BITS : 0;
         long bits = number(prefix, ALL_BITS - skipped);
         if (bits < 0)
             return format("expected a prefix length from 0 to %d", ALL_BITS - skipped);

@@ -12,7 +12,7 @@
 
 #define MAX_STEPS 16 /* links and interpreters */
 
-static const char *lacking[MAX_STEPS + 1];
+static const char *unshared[MAX_STEPS + 1];
 
 static bool is_file(const char *path)
 {
@@ -31,7 +31,7 @@ static const char *parent_of(const char *path)
     return dirname(format("%s", path));
 }
 
-static bool lists(const char *list, const char *directory)
+static bool path_list_has(const char *list, const char *directory)
 {
     return strstr(format(":%s:", list), format(":%s:", directory));
 }
@@ -60,7 +60,7 @@ const char *command_locate(const char *command)
     return found ? found : format("/%s", command);
 }
 
-const char *command_home(const char *program)
+const char *command_prefix(const char *program)
 {
     const char *directory = parent_of(program), *prefix = parent_of(directory);
     bool is_prefix = strcmp(strrchr(directory, '/'), "/bin") == 0 &&
@@ -68,35 +68,35 @@ const char *command_home(const char *program)
     return is_prefix ? prefix : program;
 }
 
-static void need(const struct policy *policy, const char *path, const char *share)
+static void require_shared(const struct policy *policy, const char *path, const char *share)
 {
     size_t i = 0;
-    while (lacking[i] && !path_is_under(path, lacking[i]))
+    while (unshared[i] && !path_is_under(path, unshared[i]))
         i++;
-    if (i < MAX_STEPS && !lacking[i] && (!view_shows(policy, path) || view_hides(policy, path)))
-        lacking[i] = share;
+    if (i < MAX_STEPS && !unshared[i] && (!view_shows(policy, path) || view_hides(policy, path)))
+        unshared[i] = share;
 }
 
 /* Without this file, a virtualenv's python is the system's. */
-static void need_virtualenv(const struct policy *policy, const char *program)
+static void require_virtualenv(const struct policy *policy, const char *program)
 {
     const char *prefix = parent_of(parent_of(program)), *file = format("%s/pyvenv.cfg", prefix);
     if (strncmp(strrchr(program, '/'), "/py", 3) == 0 && is_file(file))
-        need(policy, file, prefix);
+        require_shared(policy, file, prefix);
 }
 
 /* A share at a link's own name shows the file behind it. */
-static void need_each_link(const struct policy *policy, const char *path)
+static void require_each_link(const struct policy *policy, const char *path)
 {
-    need_virtualenv(policy, path);
-    for (int step = 0; step < MAX_STEPS && !is_the_jails_own(path) && !view_replaces(policy, path);
-         step++) {
+    require_virtualenv(policy, path);
+    for (int step = 0;
+         step < MAX_STEPS && !is_the_jails_own(path) && !view_is_relocated(policy, path); step++) {
         char text[PATH_MAX] = "", directory[PATH_MAX];
-        need(policy, path, command_home(path));
+        require_shared(policy, path, command_prefix(path));
         if (!realpath(parent_of(path), directory))
             return;
         path = path_from(directory, strrchr(path, '/') + 1);
-        need(policy, path, command_home(path));
+        require_shared(policy, path, command_prefix(path));
         if (readlink(path, text, sizeof text - 1) < 0)
             return;
         path = path_from(directory, text);
@@ -104,7 +104,7 @@ static void need_each_link(const struct policy *policy, const char *path)
 }
 
 /* Returns NULL if the policy leaves the choice to the jail, with a PATH or a mount of its own. */
-static const char *as_shell_would(struct policy *policy, const char *name)
+static const char *find_as_shell_would(struct policy *policy, const char *name)
 {
     const char *given = policy_variable(policy, "PATH"), *found = find_in(callers_path(), name);
     if (!found || (policy->has_own_path && strcmp(given, callers_path()) != 0))
@@ -112,7 +112,7 @@ static const char *as_shell_would(struct policy *policy, const char *name)
     char *rest = format("%s", JAIL_PATH);
     for (const char *directory; (directory = strsep(&rest, ":"));) {
         const char *inside = path_from(directory, name);
-        if (view_replaces(policy, inside) && is_file(view_source_of(policy, inside)))
+        if (view_is_relocated(policy, inside) && is_file(view_source_of(policy, inside)))
             return NULL;
     }
     return found;
@@ -131,7 +131,7 @@ static void set_path(struct policy *policy, const char *name)
         bool is_there = view_shows(policy, directory) && access(directory, F_OK) == 0;
         if (!strchr(directory, ':') && (has_command || is_there)) {
             list = format("%s%s:", list, directory);
-            differs |= !lists(JAIL_PATH, directory);
+            differs |= !path_list_has(JAIL_PATH, directory);
         }
     }
     if (differs && !policy->has_own_path)
@@ -147,7 +147,7 @@ static const char *interpreter_of(struct policy *policy, const char *path, const
     close(fd);
     const char *sought = is_known ? program_sought_by_env(&program) : NULL;
     if (sought && !strchr(sought, '/'))
-        return as_shell_would(policy, *name = sought);
+        return find_as_shell_would(policy, *name = sought);
     path = sought ? sought : program.interpreter;
     return is_known && path && *path == '/' && is_file(path) ? path : NULL;
 }
@@ -172,10 +172,11 @@ static const char *share_command(struct policy *policy, char **command)
     if (policy->directory && **command != '/')
         return path_from(policy->directory, *command);
     if (!is_file(*command) ||
-        (**command != '/' && view_covers(policy, path_from(SCRATCH, *command))))
+        (**command != '/' && view_has_mount_over(policy, path_from(SCRATCH, *command))))
         return NULL;
     *command = (char *)path_from(NULL, *command);
-    bool is_shown = view_covers(policy, *command) && !is_withheld_from_root(policy, *command);
+    bool is_shown =
+        view_has_mount_over(policy, *command) && !is_withheld_from_root(policy, *command);
     const char *cause = is_shown ? NULL : policy_set(policy, "ro", *command, NULL);
     if (cause)
         die("cannot share %s with the jail: %s", quoted(*command), cause);
@@ -185,14 +186,14 @@ static const char *share_command(struct policy *policy, char **command)
 const char *const *command_prepare(struct policy *policy, char **command)
 {
     const char *name = strchr(*command, '/') ? "" : *command;
-    const char *path = *name ? as_shell_would(policy, name) : share_command(policy, command);
+    const char *path = *name ? find_as_shell_would(policy, name) : share_command(policy, command);
     if (!path)
         name = "";
     for (int step = 0; path && !is_the_jails_own(path) && is_file(path) && step < MAX_STEPS;
          step++) {
-        need_each_link(policy, path);
+        require_each_link(policy, path);
         path = interpreter_of(policy, path, &name);
     }
     set_path(policy, name);
-    return lacking;
+    return unshared;
 }

@@ -1,4 +1,4 @@
-/* Seeing to it that the jail runs the program that the caller's shell would. */
+/* Making sure that the jail runs the program that the caller's shell would. */
 #pragma once
 
 #include "hardshim/jail/policy/policy.h"
@@ -13,4 +13,4 @@ const char *command_locate(const char *command);
 const char *const *command_prepare(struct policy *policy, char **command);
 
 /* The virtualenv or prefix that a program belongs to, or else the program. */
-const char *command_home(const char *program);
+const char *command_prefix(const char *program);

@@ -23,7 +23,7 @@ bool view_has_share_over(const struct policy *policy, const char *path)
     return false;
 }
 
-bool view_covers(const struct policy *policy, const char *path)
+bool view_has_mount_over(const struct policy *policy, const char *path)
 {
     for (const char *const *directory = system_directories; *directory; directory++)
         if (path_is_under(path, *directory))
@@ -44,14 +44,14 @@ const struct share *view_share_at(const struct policy *policy, const char *path)
 
 bool view_shows(const struct policy *policy, const char *path)
 {
-    return view_covers(policy, path) || view_share_at(policy, path);
+    return view_has_mount_over(policy, path) || view_share_at(policy, path);
 }
 
-bool view_replaces(const struct policy *policy, const char *path)
+bool view_is_relocated(const struct policy *policy, const char *path)
 {
     const struct share *share = view_share_at(policy, path);
     return share && strcmp(share->source, share->target) != 0 &&
-           (!share->alias || !view_covers(policy, share->target));
+           (!share->alias || !view_has_mount_over(policy, share->target));
 }
 
 const char *view_source_of(const struct policy *policy, const char *path)

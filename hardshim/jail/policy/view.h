@@ -13,7 +13,7 @@ extern const char *const private_directories[];
 bool view_has_share_over(const struct policy *policy, const char *path);
 
 /* Whether something from outside is mounted at this path of the jail, or above it. */
-bool view_covers(const struct policy *policy, const char *path);
+bool view_has_mount_over(const struct policy *policy, const char *path);
 
 /* The innermost share at or above this path of the jail, or NULL. */
 const struct share *view_share_at(const struct policy *policy, const char *path);
@@ -22,7 +22,7 @@ const struct share *view_share_at(const struct policy *policy, const char *path)
 bool view_shows(const struct policy *policy, const char *path);
 
 /* Whether a share shows a file there that lies at another path outside. */
-bool view_replaces(const struct policy *policy, const char *path);
+bool view_is_relocated(const struct policy *policy, const char *path);
 
 /* Whether --hide covers this path of the jail. */
 bool view_hides(const struct policy *policy, const char *path);

@@ -15,7 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MAX_KEPT 64
+#define MAX_UNDELIVERED 64
 
 struct connection {
     uint64_t listener;
@@ -24,29 +24,30 @@ struct connection {
 };
 
 /* Held from a poll to its accept, which therefore never blocks. */
-static pthread_mutex_t taking = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t accept_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Connections that we took for a call which a signal then interrupted. */
-static struct connection kept[MAX_KEPT];
-static size_t kept_count;
+static struct connection undelivered[MAX_UNDELIVERED];
+static size_t undelivered_count;
 
 static void keep_for_next_call(const struct connection *connection)
 {
-    pthread_mutex_lock(&taking);
-    if (kept_count == MAX_KEPT) {
-        close(kept[0].fd);
-        memmove(kept, kept + 1, --kept_count * sizeof *kept);
+    pthread_mutex_lock(&accept_lock);
+    if (undelivered_count == MAX_UNDELIVERED) {
+        close(undelivered[0].fd);
+        memmove(undelivered, undelivered + 1, --undelivered_count * sizeof *undelivered);
     }
-    kept[kept_count++] = *connection;
-    pthread_mutex_unlock(&taking);
+    undelivered[undelivered_count++] = *connection;
+    pthread_mutex_unlock(&accept_lock);
 }
 
 static int take_unlocked(int listener, struct connection *connection)
 {
-    for (size_t i = 0; i < kept_count; i++) {
-        if (kept[i].listener == connection->listener) {
-            *connection = kept[i];
-            memmove(kept + i, kept + i + 1, (--kept_count - i) * sizeof *kept);
+    for (size_t i = 0; i < undelivered_count; i++) {
+        if (undelivered[i].listener == connection->listener) {
+            *connection = undelivered[i];
+            memmove(undelivered + i, undelivered + i + 1,
+                    (--undelivered_count - i) * sizeof *undelivered);
             return 0;
         }
     }
@@ -62,9 +63,9 @@ static int take_unlocked(int listener, struct connection *connection)
 static int take(int listener, struct connection *connection)
 {
     connection->listener = socket_cookie(listener);
-    pthread_mutex_lock(&taking);
+    pthread_mutex_lock(&accept_lock);
     int result = take_unlocked(listener, connection);
-    pthread_mutex_unlock(&taking);
+    pthread_mutex_unlock(&accept_lock);
     return result;
 }
 
@@ -84,7 +85,7 @@ static bool admit(const struct policy *policy, const struct request *request,
     return false;
 }
 
-static int tell_peer(const struct request *request, const struct socket_address *peer)
+static int write_peer_address(const struct request *request, const struct socket_address *peer)
 {
     uint64_t address = request->notification.data.args[1],
              length = request->notification.data.args[2];
@@ -103,7 +104,7 @@ static int tell_peer(const struct request *request, const struct socket_address 
 static int hand_over(const struct request *request, const struct connection *connection, int flags)
 {
     fcntl(connection->fd, F_SETFL, flags & SOCK_NONBLOCK);
-    int result = tell_peer(request, &connection->peer);
+    int result = write_peer_address(request, &connection->peer);
     if (result == 0)
         result = request_return_descriptor(request, connection->fd, flags & SOCK_CLOEXEC);
     if (result == -ENOENT || result == -ESRCH)

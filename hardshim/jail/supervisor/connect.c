@@ -1,6 +1,6 @@
 /* A connection goes outside if the policy lists its address and port, or the jail itself listens
- * there. Any other to a loopback address stays inside, and the rest are denied. A range takes in
- * the machine's loopback addresses only if it holds nothing else. */
+ * there. Any other to a loopback address stays inside, and the rest are denied. A range reaches the
+ * machine's loopback addresses only if it lies within them, so 0.0.0.0/0 does not. */
 #include "hardshim/jail/supervisor/handlers.h"
 
 #include "hardshim/jail/learn/record.h"
@@ -68,8 +68,8 @@ static int attempt(int fd, const struct socket_address *address)
 }
 
 /* Makes the call on the socket that the program holds. */
-static int connect_held(struct request *request, const struct socket_address *address,
-                        const struct endpoint *to)
+static int connect_same_socket(struct request *request, const struct socket_address *address,
+                               const struct endpoint *to)
 {
     int64_t deadline = 0;
     int state = socket_state(request->socket);
@@ -90,8 +90,8 @@ static int connect_held(struct request *request, const struct socket_address *ad
     return endpoints_are_equal(&peer, to) ? 0 : -EISCONN;
 }
 
-static int connect_twin(struct request *request, const struct socket_address *address,
-                        const struct endpoint *to)
+static int connect_new_outside_socket(struct request *request, const struct socket_address *address,
+                                      const struct endpoint *to)
 {
     int copy = socket_copy_outside(request->socket);
     if (copy < 0)
@@ -105,7 +105,7 @@ static int connect_twin(struct request *request, const struct socket_address *ad
     if (error)
         return error;
     if (socket_blocks(copy))
-        return connect_held(request, address, to);
+        return connect_same_socket(request, address, to);
     return result;
 }
 
@@ -121,7 +121,7 @@ static int connect_inside(const struct policy *policy, struct request *request,
                           const struct socket_address *address, const struct endpoint *to)
 {
     bool fresh = socket_state(request->socket) == TCP_CLOSE;
-    int result = connect_held(request, address, to);
+    int result = connect_same_socket(request, address, to);
     if (fresh && was_refused(request->socket, result))
         note_denial(policy, request, "tcp", to,
                     NOT_LISTED ", and nothing in the jail listens there");
@@ -132,11 +132,11 @@ static int connect_tcp(const struct policy *policy, struct request *request,
                        const struct socket_address *address, const struct endpoint *to)
 {
     bool inside = socket_is_inside(request->socket);
-    bool goes_outside = is_listed(policy, to, false) || is_published(to);
+    bool goes_outside = is_listed(policy, to, false) || jail_listens_at(to);
     if (goes_outside && inside && socket_state(request->socket) == TCP_CLOSE)
-        return connect_twin(request, address, to);
+        return connect_new_outside_socket(request, address, to);
     if (goes_outside)
-        return connect_held(request, address, to);
+        return connect_same_socket(request, address, to);
     if (inside && address_is_loopback(&to->address))
         return connect_inside(policy, request, address, to);
     return deny(policy, request, "tcp", to);

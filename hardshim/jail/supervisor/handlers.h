@@ -20,4 +20,4 @@ int udp_connect(struct request *request, const struct endpoint *to,
                 const struct socket_address *given);
 
 /* Whether an outside socket of the jail's own now takes connections to this endpoint. */
-bool is_published(const struct endpoint *endpoint);
+bool jail_listens_at(const struct endpoint *endpoint);

@@ -14,38 +14,38 @@
 #include <netinet/tcp.h>
 #include <unistd.h>
 
-#define REMEMBERED 1024
+#define MAX_BOUND_SOCKETS 1024
 
-/* The cookies of the latest sockets bound here. Used only by the thread whose turn it is. */
-static uint64_t published[REMEMBERED];
-static size_t published_count;
+/* The cookies of the latest sockets bound here. The workers' receive lock guards them. */
+static uint64_t bound_cookies[MAX_BOUND_SOCKETS];
+static size_t bound_count;
 
-static bool is_four(const struct in6_addr *address)
+static bool is_ipv4(const struct in6_addr *address)
 {
     return IN6_IS_ADDR_V4MAPPED(address);
 }
 
 static bool was_bound_here(uint64_t cookie)
 {
-    for (size_t i = 0; cookie && i < published_count && i < REMEMBERED; i++)
-        if (published[i] == cookie)
+    for (size_t i = 0; cookie && i < bound_count && i < MAX_BOUND_SOCKETS; i++)
+        if (bound_cookies[i] == cookie)
             return true;
     return false;
 }
 
-bool is_published(const struct endpoint *endpoint)
+bool jail_listens_at(const struct endpoint *endpoint)
 {
-    return published_count && was_bound_here(listener_at(endpoint));
+    return bound_count && was_bound_here(listener_at(endpoint));
 }
 
 /* Finds what the policy allows of a bind to `asked`, among the addresses of one family. */
-static bool find_listed(const struct policy *policy, const struct endpoint *asked, bool four,
+static bool find_listed(const struct policy *policy, const struct endpoint *asked, bool ipv4,
                         struct endpoint *found)
 {
     bool any = false;
     for (size_t i = 0; i < policy->listen.count; i++) {
         const struct range *rule = &policy->listen.at[i];
-        if (is_four(&rule->address) != four || !range_has_port(rule, asked->port))
+        if (is_ipv4(&rule->address) != ipv4 || !range_has_port(rule, asked->port))
             continue;
         if (address_is_wildcard(&asked->address)) {
             if (!any || address_is_wildcard(&rule->address))
@@ -67,37 +67,37 @@ static int bind_to(int fd, const struct socket_address *address)
 
 static bool is_dual_stack(int fd, const struct endpoint *asked)
 {
-    int only_six = 1;
+    int ipv6_only = 1;
     if (IN6_IS_ADDR_UNSPECIFIED(&asked->address))
-        getsockopt(fd, SOL_IPV6, IPV6_V6ONLY, &only_six, &(socklen_t){sizeof only_six});
-    return !only_six;
+        getsockopt(fd, SOL_IPV6, IPV6_V6ONLY, &ipv6_only, &(socklen_t){sizeof ipv6_only});
+    return !ipv6_only;
 }
 
 /* One socket has one address. It takes both families only if the policy lists both wildcards. */
 static int bind_listed(const struct policy *policy, struct request *request,
                        const struct endpoint *asked)
 {
-    struct endpoint four, six;
-    bool has_four = (is_four(&asked->address) || is_dual_stack(request->socket, asked)) &&
-                    find_listed(policy, asked, true, &four);
-    bool has_six = !is_four(&asked->address) && find_listed(policy, asked, false, &six);
-    if (!has_four && !has_six)
+    struct endpoint ipv4, ipv6;
+    bool has_ipv4 = (is_ipv4(&asked->address) || is_dual_stack(request->socket, asked)) &&
+                    find_listed(policy, asked, true, &ipv4);
+    bool has_ipv6 = !is_ipv4(&asked->address) && find_listed(policy, asked, false, &ipv6);
+    if (!has_ipv4 && !has_ipv6)
         return CONTINUE_IN_KERNEL;
-    bool both = has_four && has_six && address_is_wildcard(&four.address) &&
-                address_is_wildcard(&six.address);
-    struct endpoint chosen = has_four && !both ? four : six;
+    bool both = has_ipv4 && has_ipv6 && address_is_wildcard(&ipv4.address) &&
+                address_is_wildcard(&ipv6.address);
+    struct endpoint chosen = has_ipv4 && !both ? ipv4 : ipv6;
 
-    int copy = socket_copy_outside(request->socket), only_six = !has_four;
+    int copy = socket_copy_outside(request->socket), ipv6_only = !has_ipv4;
     if (copy < 0)
         return copy;
-    setsockopt(copy, SOL_IPV6, IPV6_V6ONLY, &only_six, sizeof only_six);
+    setsockopt(copy, SOL_IPV6, IPV6_V6ONLY, &ipv6_only, sizeof ipv6_only);
     struct socket_address address = endpoint_as(&chosen, socket_option(copy, SO_DOMAIN));
     int error = bind_to(copy, &address);
     if (error) {
         close(copy);
         return error;
     }
-    published[published_count++ % REMEMBERED] = socket_cookie(copy);
+    bound_cookies[bound_count++ % MAX_BOUND_SOCKETS] = socket_cookie(copy);
     return request_swap_socket(request, copy);
 }
 

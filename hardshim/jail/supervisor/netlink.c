@@ -22,7 +22,7 @@ struct answer {
 
 /* Closes `fd`. With an explicit destination, the kernel asks only about the sender's rights, and
  * not those of the socket's maker. */
-static int ask(int fd, const struct nlmsghdr *request, struct answer *answer)
+static int netlink_request(int fd, const struct nlmsghdr *request, struct answer *answer)
 {
     struct sockaddr_nl kernel = {.nl_family = AF_NETLINK};
     bool answered =
@@ -38,7 +38,7 @@ static int ask(int fd, const struct nlmsghdr *request, struct answer *answer)
 }
 
 /* Copies an address in its own family's form, and returns its size. */
-static unsigned short unmap(const struct in6_addr *address, void *out)
+static unsigned short copy_unmapped(const struct in6_addr *address, void *out)
 {
     unsigned short size = IN6_IS_ADDR_V4MAPPED(address) ? sizeof(struct in_addr) : sizeof *address;
     memcpy(out, address->s6_addr + sizeof *address - size, size);
@@ -71,14 +71,15 @@ static int apply(struct change *change, unsigned short type)
     int fd = control_make_socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
     if (fd < 0)
         return fd;
-    return ask(fd, &change->header, &(struct answer){0});
+    return netlink_request(fd, &change->header, &(struct answer){0});
 }
 
 /* The kernel adds an IPv6 address's own route a moment later, which would lose a first datagram. */
 int add_to_loopback(const struct in6_addr *address)
 {
     struct in6_addr bytes;
-    uint8_t family = address_family(address), size = unmap(address, &bytes), bits = 8 * size;
+    uint8_t family = address_family(address), size = copy_unmapped(address, &bytes),
+            bits = 8 * size;
     struct change interface = {.header.nlmsg_len = NLMSG_HDRLEN}, route = interface;
     append(&interface, &(struct ifaddrmsg){family, bits, IFA_F_NODAD, 0, LOOPBACK_INDEX},
            sizeof(struct ifaddrmsg));
@@ -107,13 +108,13 @@ uint64_t listener_at(const struct endpoint *endpoint)
                          .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}}};
     struct answer answer = {0};
     const uint32_t *bound = answer.socket.id.idiag_src, *cookie = answer.socket.id.idiag_cookie;
-    unmap(&endpoint->address, request.wanted.id.idiag_src);
+    copy_unmapped(&endpoint->address, request.wanted.id.idiag_src);
     int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-    if (fd < 0 || ask(fd, &request.header, &answer) != 0)
+    if (fd < 0 || netlink_request(fd, &request.header, &answer) != 0)
         return 0;
-    struct in6_addr six;
-    memcpy(&six, bound, sizeof six);
-    if (address_is_wildcard(&six) && !address_is_loopback(&endpoint->address))
+    struct in6_addr ipv6;
+    memcpy(&ipv6, bound, sizeof ipv6);
+    if (address_is_wildcard(&ipv6) && !address_is_loopback(&endpoint->address))
         return 0;
     return (uint64_t)cookie[1] << 32 | cookie[0];
 }

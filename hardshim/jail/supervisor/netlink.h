@@ -1,4 +1,4 @@
-/* Two requests to the kernel that have no simpler form. */
+/* The two things that only netlink can do. */
 #pragma once
 
 #include "hardshim/jail/policy/address.h"

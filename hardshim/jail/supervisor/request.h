@@ -14,17 +14,14 @@
 
 struct request {
     struct seccomp_notif notification;
-    int source; /* the descriptor that it came from */
-    int socket; /* our copy of its first argument, or -errno */
-    bool
-        is_exclusive; /* no other call is served until this one ends or it says that it may block */
+    int source;              /* the descriptor that it came from */
+    int socket;              /* our copy of its first argument, or -errno */
+    bool holds_receive_lock; /* no other call is served meanwhile; see workers_may_block() */
 };
 
 /* Beside 0 and -errno, what a handler may return. */
-#define CONTINUE_IN_KERNEL                                                                         \
-    1              /* the program makes the call itself, with whatever is there by then            \
-                    */
-#define ANSWERED 2 /* the handler has ended the call itself */
+#define CONTINUE_IN_KERNEL 1 /* the kernel makes the call, and reads its arguments anew */
+#define ANSWERED 2           /* the handler has ended the call itself */
 
 /* Turns the result of a libc function that has just returned into 0 or -errno. */
 int error_of(int result);

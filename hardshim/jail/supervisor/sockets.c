@@ -60,7 +60,7 @@ bool socket_is_udp(int fd)
     return has_protocol(fd, SOCK_DGRAM, IPPROTO_UDP);
 }
 
-static uint64_t wide_option(int fd, int name)
+static uint64_t option_64(int fd, int name)
 {
     uint64_t value = 0;
     getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
@@ -69,7 +69,7 @@ static uint64_t wide_option(int fd, int name)
 
 uint64_t socket_cookie(int fd)
 {
-    return wide_option(fd, SO_COOKIE);
+    return option_64(fd, SO_COOKIE);
 }
 
 static struct value value_of(int fd, size_t option)
@@ -83,12 +83,12 @@ static struct value value_of(int fd, size_t option)
 
 static void inspect_jail_network(void)
 {
-    for (int six = 0; six < 2; six++) {
-        int fresh = control_make_socket(six ? AF_INET6 : AF_INET, SOCK_STREAM, 0);
+    for (int ipv6 = 0; ipv6 < 2; ipv6++) {
+        int fresh = control_make_socket(ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM, 0);
         for (size_t i = 0; i < OPTION_COUNT; i++)
-            defaults[six][i] = value_of(fresh, i);
-        if (!six)
-            inside_network = wide_option(fresh, SO_NETNS_COOKIE);
+            defaults[ipv6][i] = value_of(fresh, i);
+        if (!ipv6)
+            inside_network = option_64(fresh, SO_NETNS_COOKIE);
         close(fresh);
     }
 }
@@ -98,7 +98,7 @@ bool socket_is_inside(int fd)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, inspect_jail_network);
-    return inside_network && wide_option(fd, SO_NETNS_COOKIE) == inside_network;
+    return inside_network && option_64(fd, SO_NETNS_COOKIE) == inside_network;
 }
 
 bool socket_blocks(int fd)
@@ -113,7 +113,7 @@ int socket_state(int fd)
     return state;
 }
 
-static struct endpoint end_of(int fd, __typeof__(getsockname) *ask)
+static struct endpoint socket_name(int fd, __typeof__(getsockname) *ask)
 {
     struct socket_address address = {.length = sizeof address.room};
     struct endpoint endpoint = {0};
@@ -124,12 +124,12 @@ static struct endpoint end_of(int fd, __typeof__(getsockname) *ask)
 
 struct endpoint socket_local(int fd)
 {
-    return end_of(fd, getsockname);
+    return socket_name(fd, getsockname);
 }
 
 struct endpoint socket_peer(int fd)
 {
-    return end_of(fd, getpeername);
+    return socket_name(fd, getpeername);
 }
 
 /* Only what differs from a new socket is set: a buffer that has been given a size stops growing. */

@@ -1,4 +1,4 @@
-/* Questions about a socket, and making its like in the machine's own network. */
+/* Properties of a socket. "Inside" is the jail's network namespace, and "outside" the machine's. */
 #pragma once
 
 #include "hardshim/jail/policy/address.h"

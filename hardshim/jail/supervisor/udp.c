@@ -24,13 +24,13 @@ static struct flow {
 } flows[MAX_FLOWS];
 static pthread_mutex_t flows_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t uses;
-static int watcher = -1;
+static int epoll = -1;
 
 static void *relay(void *unused)
 {
     static char datagram[UINT16_MAX];
     for (struct epoll_event event;;) {
-        if (epoll_wait(watcher, &event, 1, -1) != 1)
+        if (epoll_wait(epoll, &event, 1, -1) != 1)
             continue;
         struct flow *flow = &flows[event.data.u32 / 2];
         unsigned side = event.data.u32 % 2;
@@ -48,13 +48,13 @@ static void *relay(void *unused)
 static int start_relay(void)
 {
     pthread_t thread;
-    watcher = epoll_create1(EPOLL_CLOEXEC);
-    if (watcher < 0)
+    epoll = epoll_create1(EPOLL_CLOEXEC);
+    if (epoll < 0)
         return -errno;
     int error = pthread_create(&thread, NULL, relay, NULL);
     if (error) {
-        close(watcher);
-        watcher = -1;
+        close(epoll);
+        epoll = -1;
     }
     return -error;
 }
@@ -84,7 +84,7 @@ static int install(struct flow flow)
     flows[place] = flow;
     int error = 0;
     for (unsigned side = 0; side < 2 && !error; side++)
-        if (epoll_ctl(watcher, EPOLL_CTL_ADD, flow.ends[side],
+        if (epoll_ctl(epoll, EPOLL_CTL_ADD, flow.ends[side],
                       &(struct epoll_event){EPOLLIN, {.u32 = 2 * place + side}}) != 0)
             error = -errno;
     pthread_mutex_unlock(&flows_lock);
@@ -122,7 +122,7 @@ int udp_connect(struct request *request, const struct endpoint *to,
 {
     struct flow flow = {.ends = {-1, -1}, .to = *to};
     int error = 0;
-    if (watcher < 0)
+    if (epoll < 0)
         error = start_relay();
     if (!error)
         error = open_ends(&flow, request->socket, given);

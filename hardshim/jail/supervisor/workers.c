@@ -20,25 +20,25 @@
 #define NOTIFY_SYNC_WAKE_UP 1UL
 
 static request_handler *handle;
-static int calls;
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+static int notify_fd;
+static pthread_mutex_t receive_lock = PTHREAD_MUTEX_INITIALIZER;
 static int threads, idle_threads;
 
 static bool jail_is_empty(void)
 {
-    struct pollfd source = {.fd = calls};
+    struct pollfd source = {.fd = notify_fd};
     return poll(&source, 1, 0) > 0;
 }
 
 static void *serve(void *unused)
 {
-    for (bool is_exclusive = false;;) {
-        if (!is_exclusive) {
-            pthread_mutex_lock(&turn);
+    for (bool holds_receive_lock = false;;) {
+        if (!holds_receive_lock) {
+            pthread_mutex_lock(&receive_lock);
             __atomic_sub_fetch(&idle_threads, 1, __ATOMIC_SEQ_CST);
         }
-        struct request request = {.source = calls, .socket = -1, .is_exclusive = true};
-        if (ioctl(calls, SECCOMP_IOCTL_NOTIF_RECV, &request.notification) == 0) {
+        struct request request = {.source = notify_fd, .socket = -1, .holds_receive_lock = true};
+        if (ioctl(notify_fd, SECCOMP_IOCTL_NOTIF_RECV, &request.notification) == 0) {
             int result = handle(&request);
             /* Our copy is closed before the answer, or it would keep the socket open after the
              * program has closed it. */
@@ -48,8 +48,8 @@ static void *serve(void *unused)
         } else if (jail_is_empty()) {
             return unused;
         }
-        is_exclusive = request.is_exclusive;
-        if (!is_exclusive)
+        holds_receive_lock = request.holds_receive_lock;
+        if (!holds_receive_lock)
             __atomic_add_fetch(&idle_threads, 1, __ATOMIC_SEQ_CST);
     }
 }
@@ -73,13 +73,13 @@ static int add_thread(void)
 
 void workers_may_block(struct request *request)
 {
-    if (!request->is_exclusive)
+    if (!request->holds_receive_lock)
         return;
-    request->is_exclusive = false;
+    request->holds_receive_lock = false;
     if (!__atomic_load_n(&idle_threads, __ATOMIC_SEQ_CST) &&
         __atomic_load_n(&threads, __ATOMIC_SEQ_CST) < MAX_THREADS)
         add_thread();
-    pthread_mutex_unlock(&turn);
+    pthread_mutex_unlock(&receive_lock);
 }
 
 static int64_t deadline_from(int socket, int timeout_option)
@@ -111,8 +111,8 @@ int workers_await(struct request *request, short events, int timeout, int64_t *d
 void workers_start(int source, request_handler *handler)
 {
     handle = handler;
-    calls = source;
-    ioctl(calls, NOTIFY_SET_FLAGS, NOTIFY_SYNC_WAKE_UP);
+    notify_fd = source;
+    ioctl(notify_fd, NOTIFY_SET_FLAGS, NOTIFY_SYNC_WAKE_UP);
     int error = add_thread();
     if (error)
         die("cannot start the jail's supervisor: %s", strerror(error));

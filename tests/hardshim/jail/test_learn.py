@@ -159,6 +159,15 @@ def test_settings_with_a_secret_are_not_offered(learn, home):
     assert learn("ls ~/.tool") == [f"mount = {home}/.tool/config:/scratch/.tool/config:ro"]
 
 
+@pytest.mark.parametrize(
+    "name, is_offered", [(".yarnrc.yml", False), (".bundle/config", False), (".inputrc", True)]
+)
+def test_nor_are_those_that_a_login_writes_to(learn, home, name, is_offered):
+    put(home / name, "")
+    (line,) = learn(f"cat ~/{name}")
+    assert line.startswith("mount" if is_offered else "# mount")
+
+
 def test_a_projects_later_env_file_is_hidden(learn, home):
     work = put(home / "work/Makefile").parent
     assert learn("cat Makefile", cwd=work) == ["project = yes", f"hide-try = {work}/.env"]

@@ -6,7 +6,8 @@ from support.build import SOURCE
 from support.process import run
 
 
-@pytest.mark.parametrize("with_seccomp", [False, pytest.param(True, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("with_seccomp", [False, True])
 def test_install(scratch, with_seccomp):
     packages = scratch / "pkgconfig"
     packages.mkdir()
