@@ -108,10 +108,11 @@ const char *git_read_pointer(const char *directory, const char *name, const char
     char text[PATH_MAX];
     struct stat status;
     const char *file = git_path(directory, name);
-    if (stat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
+    if (stat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size >= PATH_MAX ||
         !sys_read_text(file, text, sizeof text) || strncmp(text, prefix, strlen(prefix)) != 0)
         return NULL;
-    text[strcspn(text, "\r\n")] = '\0';
+    for (char *end = strchr(text, '\0'); end > text && strchr("\r\n", end[-1]);)
+        *--end = '\0';
     return resolve_path(git_path(directory, text + strlen(prefix)));
 }
 

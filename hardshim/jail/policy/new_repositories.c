@@ -4,6 +4,7 @@
  * where git does not look. Nothing of them is deleted. */
 #include "hardshim/jail/policy/new_repositories.h"
 
+#include "common/sys/sys.h"
 #include "hardshim/jail/policy/git.h"
 #include "hardshim/jail/policy/paths.h"
 #include "hardshim/util/cli.h"
@@ -69,7 +70,7 @@ static bool is_known(const char *git)
 /* Whether this git directory was protected from the jail, or is checked now. */
 static bool is_covered(const char *git)
 {
-    return git && (is_known(git) || (path_is_under(git, project) && is_git_directory(git)));
+    return is_known(git) || (path_is_under(git, project) && is_git_directory(git));
 }
 
 static void note_key(const char *file, const char *key, const char *value)
@@ -78,23 +79,39 @@ static void note_key(const char *file, const char *key, const char *value)
     has_other_key |= !git_key_is(key, HARMLESS_KEYS);
 }
 
+/* A link may lead git elsewhere than it leads us, as one through /proc/self does. */
 static bool may_name_commands(const char *config)
 {
-    has_other_key = false;
+    struct stat status;
+    if (lstat(config, &status) != 0)
+        return errno != ENOENT;
+    has_other_key = !S_ISREG(status.st_mode) || access(config, R_OK) != 0;
     git_read_config(config, note_key);
     return has_other_key;
 }
 
 static bool has_hooks(const char *path)
 {
-    DIR *directory = opendir(path);
-    if (!directory)
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
         return errno != ENOENT;
+    DIR *directory = allocated(fdopendir(fd));
     const struct dirent *entry;
     while ((entry = readdir(directory)) && strchr(entry->d_name, '.'))
         continue; /* the samples have a dot in their names, and no hook does */
     closedir(directory);
     return entry != NULL;
+}
+
+/* Only the one that "git worktree add" writes. */
+static bool has_usual_commondir(const char *git)
+{
+    char text[16];
+    struct stat status;
+    const char *file = git_path(git, "commondir");
+    return lstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
+           sys_read_text(file, text, sizeof text) && strcmp(text, "../..\n") == 0 &&
+           is_covered(path_from(git, "../.."));
 }
 
 /* The new name is one that the jail could not have taken. */
@@ -120,7 +137,7 @@ static void check_git_directory(const char *git)
     if (is_known(git))
         return;
     say("warning: the repository %s is new", quoted(git));
-    if (git_has(git, "commondir") && !is_covered(git_read_pointer(git, "commondir", "")))
+    if (git_has(git, "commondir") && !has_usual_commondir(git))
         set_aside(git, "commondir");
     if (has_hooks(git_path(git, "hooks")))
         set_aside(git, "hooks");
@@ -134,11 +151,13 @@ static void check_git_directory(const char *git)
  * own files in a new one. And a .git may point to a repository in another share. */
 static void check_work_tree(const char *top)
 {
-    if (paths_have(&known_work_trees, top))
+    struct stat status;
+    const char *entry = git_path(top, ".git");
+    if (paths_have(&known_work_trees, top) || lstat(entry, &status) != 0)
         return;
     const char *git = git_read_pointer(top, ".git", "gitdir: ");
-    git = git ? git : resolve_path(git_path(top, ".git"));
-    bool is_unsafe = is_git_directory(git) && !is_covered(git);
+    bool is_pointer = !S_ISDIR(status.st_mode) && status.st_size > 0;
+    bool is_unsafe = is_pointer && !is_covered(git ? git : resolve_path(entry));
     for (const char *path = NULL; (path = paths_next(&relative_hooks_paths, path));)
         is_unsafe |= git_has(top, path);
     if (is_unsafe)

@@ -145,6 +145,7 @@ PLANTS = {
     "config": MONITOR,
     "included": f"{MONITOR}; mv .git/config more; echo '[include] path=../more' >.git/config",
     "commondir": f"{MONITOR}; cp -a .git c; rm c/HEAD .git/config; echo ../c >.git/commondir",
+    "linked config": f"{MONITOR}; mv .git/config c; ln -s /proc/self/cwd/c .git/config",
     "unlistable": f"{MONITOR}; chmod 111 .git .",
     "hook": "cd .git/hooks; echo touch $OLDPWD/../ran >post-commit; chmod +x *; chmod 111 .",
 }
