@@ -202,7 +202,8 @@ SIGKILL to both its processes leaves them behind.
 - What a program does with the result of *lstat*(2) or *fstat*(2) is not seen. A
   careless *lstat* can hide a finding, and a careful *fstat* can be reported.
 - Raw system calls of a watched program are not seen, nor are the files that libc
-  opens by itself, as for *dlopen*(3) and *shm_open*(3). A child that AppArmor or
+  opens by itself, as for *dlopen*(3) and *shm_open*(3), nor names that lead
+  through /proc. A child that AppArmor or
   SELinux keeps from loading the library is neither watched nor named, nor is a
   static program that is started through *ld.so*(8).
 - Processes that outlive the command are watched until they make no file call for

@@ -48,15 +48,18 @@ static int open_parent(const char *name)
     return -1;
 }
 
-/* Closes both. */
+static void close_if_open(int fd)
+{
+    if (fd >= 0)
+        close(fd);
+}
+
 static bool copy_data(int from, int to)
 {
-    ssize_t count = from < 0 || to < 0 ? -1 : 1;
+    ssize_t count = 1;
     while (count > 0)
         count = sendfile(to, from, NULL, INT_MAX);
-    if (from >= 0)
-        close(from);
-    return to >= 0 && close(to) == 0 && count == 0;
+    return count == 0;
 }
 
 static bool destroys(const struct file_call *call, mode_t type)
@@ -83,10 +86,13 @@ static bool save(struct backup *backup, int parent)
         return false;
     call_act_as(NULL);
     backup->copy = format("/tmp/hardshim-race.XXXXXX");
-    if (copy_data(from, mkostemp(backup->copy, O_CLOEXEC)))
-        return true;
-    unlink(backup->copy);
-    return false;
+    int to = mkostemp(backup->copy, O_CLOEXEC);
+    bool is_saved = to >= 0 && fstat(from, &backup->status) == 0 && copy_data(from, to);
+    if (!is_saved && to >= 0)
+        unlink(backup->copy);
+    close_if_open(to);
+    close(from);
+    return is_saved;
 }
 
 bool backup_before(const struct file_call *call, const struct target *target)
@@ -102,22 +108,24 @@ bool backup_before(const struct file_call *call, const struct target *target)
         !table_get(&by_inode, inode_key(&backup->status));
     bool is_saved = is_needed && save(backup, parent);
     call_act_as(NULL);
-    if (parent >= 0)
-        close(parent);
+    close_if_open(parent);
     if (is_saved)
         table_set(&by_inode, inode_key(&backup->status), backups = backup);
     return is_saved || !is_needed;
 }
 
-static bool restore_attributes(const struct stat *old, int parent, const char *base)
+/* `fd` is the entry at the backup's name, and `copy` is -1 for a directory. Closes `fd`. */
+static bool refill(const struct backup *backup, int fd, int copy)
 {
-    int fd = openat(parent, base, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool has_owner = fchown(fd, old->st_uid, old->st_gid) == 0;
-    fchmod(fd, old->st_mode & (has_owner ? ALLPERMS : ACCESSPERMS));
-    futimens(fd, (struct timespec[]){old->st_atim, old->st_mtim});
-    return close(fd) == 0;
+    const struct stat *old = &backup->status;
+    bool is_done = fd >= 0 && (copy < 0 || (ftruncate(fd, 0) == 0 && copy_data(copy, fd)));
+    if (is_done) {
+        bool has_owner = fchown(fd, old->st_uid, old->st_gid) == 0;
+        fchmod(fd, old->st_mode & (has_owner ? ALLPERMS : ACCESSPERMS));
+        futimens(fd, (struct timespec[]){old->st_atim, old->st_mtim});
+    }
+    close_if_open(fd);
+    return is_done;
 }
 
 static bool restore(const struct backup *backup, int parent, int copy)
@@ -127,8 +135,8 @@ static bool restore(const struct backup *backup, int parent, int copy)
     struct stat now;
     bool exists = fstatat(parent, base, &now, AT_SYMLINK_NOFOLLOW) == 0;
     if (S_ISDIR(old->st_mode))
-        return exists ||
-               (mkdirat(parent, base, S_IRWXU) == 0 && restore_attributes(old, parent, base));
+        return exists || (mkdirat(parent, base, S_IRWXU) == 0 &&
+                          refill(backup, openat(parent, base, O_DIRECTORY | O_NOFOLLOW), -1));
     const struct backup *there = exists ? table_get(&by_inode, inode_key(&now)) : NULL;
     bool is_new = exists && made_in_this_run(backup->name);
     bool is_same_file = there == backup && !is_new;
@@ -140,9 +148,17 @@ static bool restore(const struct backup *backup, int parent, int copy)
         return false;
     if (S_ISLNK(old->st_mode))
         return symlinkat(backup->copy, parent, base) == 0;
-    int flags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | (is_same_file ? O_TRUNC : O_CREAT | O_EXCL);
-    return copy >= 0 && copy_data(dup(copy), openat(parent, base, flags, S_IRUSR | S_IWUSR)) &&
-           restore_attributes(old, parent, base);
+    if (copy < 0)
+        return false;
+    if (!is_same_file)
+        return refill(backup, openat(parent, base, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR), copy);
+    /* In place, for the sake of hard links and ACLs. The name may have been swapped since the stat.
+     */
+    int fd = openat(parent, base, O_WRONLY | O_NOFOLLOW | O_NONBLOCK);
+    if (fd >= 0 && fstat(fd, &now) == 0 && now.st_ino == old->st_ino)
+        return refill(backup, fd, copy);
+    close_if_open(fd);
+    return false;
 }
 
 void backup_restore(void)
@@ -157,10 +173,8 @@ void backup_restore(void)
             backup->copy = NULL;
         }
         call_act_as(NULL);
-        if (parent >= 0)
-            close(parent);
-        if (copy >= 0)
-            close(copy);
+        close_if_open(parent);
+        close_if_open(copy);
     }
     backup_discard();
 }

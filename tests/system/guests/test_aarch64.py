@@ -37,14 +37,17 @@ c_link_args = ['--sysroot={tree}']
 # Files under tests/, and which of their tests to run. The guest has no compiler, x86's system-call
 # numbers mean other calls there, and emulation is too slow for the tests that repeat.
 SUITES = {
-    "run": ("command/test_run.py", "not (root_passes or cannot_reach or about_go)"),
-    "wrap": ("command/test_wrap.py", "not (real_programs or could_replace or runs_none)"),
-    "race": ("command/test_race.py", "guard_closes_it or call_stack"),
-    "set-id": ("swap/test_swaps.py", "every_way or (swapped_name and fopen)"),
-    "seccomp": ("raf/test_sandbox.py", "libseccomp or allows_logging"),
-    "openat2": ("raceguard/test_entry_points.py", "each_open"),
-    "txn": ("txn/test_commit.py", "nobody_outside or other_ending or undo"),
-    "jail": ("jail/test_processes.py", "not (otherwise_make or unusual_sockets or 32_bit)"),
+    "run": ("hardshim/test_run.py", "not (root_passes or cannot_reach or about_go)"),
+    "wrap": ("hardshim/wrap/test_wrap.py", "not (real_programs or could_replace or runs_none)"),
+    "race": ("hardshim/race/test_replays.py", "guard_closes_it or call_stack"),
+    "set-id": ("libraceguard-lite/swap/test_swaps.py", "every_way or (swapped_name and fopen)"),
+    "seccomp": ("libraf/test_sandbox.py", "libseccomp or allows_logging"),
+    "openat2": ("libraceguard-lite/calls/test_entry_points.py", "each_open"),
+    "txn": ("hardshim/txn/test_commit.py", "nobody_outside or other_ending or undo"),
+    "jail": (
+        "hardshim/jail/test_processes.py",
+        "not (otherwise_make or unusual_sockets or 32_bit)",
+    ),
 }
 
 
