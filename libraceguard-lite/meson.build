@@ -1,25 +1,26 @@
-# What a trail and the rule foreign-link need. 'hardshim scan' has them too.
-raceguard_trail = files(
-  'guard/report.c', 'guard/rights.c', 'guard/shortcut.c', 'guard/trail_caller.c',
-  'guard/trail_follow.c', 'guard/trail_links.c',
-  'names/limits.c', 'names/made.c', 'names/name.c', 'names/refused.c', 'names/sets.c',
+# What a walk and the rule foreign-link need. 'hardshim scan' has them too.
+raceguard_walk = files(
+  'guard/link_target.c', 'guard/report.c', 'guard/resolve_walk.c', 'guard/rights.c',
+  'guard/trusted_links.c', 'guard/walk_caller.c', 'guard/walk_entries.c', 'guard/walk_links.c',
+  'names/dangling.c', 'names/last_refusal.c', 'names/link_names.c', 'names/looks.c',
+  'names/made.c', 'names/name.c', 'names/restrictions.c', 'names/sets.c',
   'rules/foreign_link.c')
 
-raceguard_core = raceguard_trail + files(
+raceguard_core = raceguard_walk + files(
   'start.c',
-  'guard/confined_bind.c', 'guard/judge.c', 'guard/new_calls.c', 'guard/next_open.c',
-  'guard/notes.c', 'guard/open.c', 'guard/place.c', 'guard/resolve.c',
-  'names/approvals.c', 'names/family.c', 'names/misses.c', 'names/probe.c',
+  'guard/change.c', 'guard/confined_bind.c', 'guard/judge.c', 'guard/kernel_features.c',
+  'guard/notes.c', 'guard/open.c', 'guard/open_resolved.c', 'guard/resolve.c',
+  'guard/resolve_flags.c', 'guard/resolve_kernel.c', 'guard/resolving.c',
+  'names/approvals.c', 'names/misses.c', 'names/resolved_names.c', 'names/shared_ring.c',
   'rules/appeared.c', 'rules/fallback.c', 'rules/foreign_read.c', 'rules/own_link.c',
   'rules/squatter.c', 'rules/swap.c')
 
 raceguard_wrappers = files(
-  'wrappers/attributes.c', 'wrappers/create.c', 'wrappers/directory.c',
-  'wrappers/open.c', 'wrappers/openat2.c', 'wrappers/probe.c',
-  'wrappers/resources.c', 'wrappers/sandbox.c',
-  'wrappers/socket.c', 'wrappers/spawn.c',
-  'wrappers/stdio.c', 'wrappers/temp_file.c', 'wrappers/temp_name.c', 'wrappers/times.c',
-  'wrappers/two_names.c', 'wrappers/wait.c', 'wrappers/walkers.c')
+  'wrappers/attributes.c', 'wrappers/create.c', 'wrappers/directory.c', 'wrappers/open.c',
+  'wrappers/openat2.c', 'wrappers/probe.c', 'wrappers/realpath.c', 'wrappers/resources.c',
+  'wrappers/sandbox.c', 'wrappers/socket.c', 'wrappers/spawn.c', 'wrappers/stdio.c',
+  'wrappers/temp_file.c', 'wrappers/temp_name.c', 'wrappers/times.c', 'wrappers/two_names.c',
+  'wrappers/wait.c', 'wrappers/walkers.c')
 
 raceguard_time64 = []
 if cpu == 'i386'

@@ -11,6 +11,7 @@
 
 #define SUFFIX ".conf"
 #define NAMES_SIZE 6144
+#define UNREADABLE "this program may not read the directory, so its settings do not apply"
 
 struct listing {
     char entries[1024] __attribute__((aligned(8)));
@@ -62,8 +63,8 @@ static const char *list(struct listing *listing)
 {
     listing->length = 0;
     int fd = sys_open(AT_FDCWD, CONFIG_DIRECTORY, O_RDONLY | O_DIRECTORY, 0);
-    if (fd == -EACCES) /* which confined programs get as a matter of course */
-        return NULL;
+    if (fd == -EACCES)
+        return UNREADABLE;
     if (fd < 0)
         return "the directory cannot be opened";
     const char *refusal = read_names(fd, listing);
@@ -71,14 +72,23 @@ static const char *list(struct listing *listing)
     return refusal;
 }
 
+int config_stat(const char *path, struct inode *inode)
+{
+    int error = inode_at(AT_FDCWD, path, 0, inode);
+    if (error == -ENOTDIR || (error == -EACCES && inode_at(AT_FDCWD, "/etc/.", 0, inode) != 0))
+        return -ENOENT;
+    return error;
+}
+
 const char *config_directory_each(void (*visit)(const char *path, void *context), void *context)
 {
     struct inode directory;
-    if (inode_at(AT_FDCWD, CONFIG_DIRECTORY, 0, &directory) != 0)
-        return NULL;
+    int error = config_stat(CONFIG_DIRECTORY, &directory);
+    if (error)
+        return error == -EACCES ? UNREADABLE : NULL;
     if (!S_ISDIR(directory.mode))
         return "it is not a directory";
-    if (!uid_is_root(directory.owner))
+    if (!uid_may_be_root(directory.owner))
         return "root does not own the directory";
     if (directory.mode & (S_IWGRP | S_IWOTH))
         return "the directory is writable by its group or by others";

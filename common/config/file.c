@@ -25,11 +25,11 @@ struct pass {
     bool skipping, program_unknown;
 };
 
-static const char *objection_to(const struct inode *file, uid_t root)
+static const char *objection_to(const struct inode *file)
 {
     if (!S_ISREG(file->mode))
         return "it is not a regular file";
-    if (file->owner != 0 && file->owner != root)
+    if (!uid_may_be_root(file->owner))
         return "root does not own the file";
     if (file->mode & (S_IWGRP | S_IWOTH))
         return "the file is writable by its group or by others";
@@ -46,20 +46,19 @@ static const char *flaw_in(struct config_file file)
     return NULL;
 }
 
-/* Confined programs get EACCES as a matter of course, so that is no error. */
 static struct config_file open_file(const char *path)
 {
     struct config_file file = {.fd = -1};
     struct inode inode;
-    int result = inode_at(AT_FDCWD, path, 0, &inode);
+    int result = config_stat(path, &inode);
     if (result == 0) {
-        /* Asked before the open, because the answer may need the only free descriptor. */
-        uid_t root = uid_is_root(inode.owner) ? inode.owner : 0;
         file.fd = sys_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
         result = file.fd < 0 ? file.fd : inode_of(file.fd, &inode);
-        file.refusal = result == 0 ? objection_to(&inode, root) : NULL;
+        file.refusal = result == 0 ? objection_to(&inode) : NULL;
     }
-    if (result != 0 && result != -ENOENT && result != -ENOTDIR && result != -EACCES)
+    if (result == -EACCES)
+        file.refusal = "this program may not read the file, so its settings do not apply";
+    else if (result != 0 && result != -ENOENT)
         file.refusal = "the file cannot be opened";
     if (file.fd < 0 || file.refusal)
         return file;

@@ -46,6 +46,7 @@ static const struct {
     [KEY_FIRST_RULE + RULE_FOREIGN_READ] = {RULE_PREFIX "foreign-read", "", MODES},
     [KEY_FIRST_RULE + RULE_SQUATTER] = {RULE_PREFIX "squatter", "", MODES},
     [KEY_FIRST_RULE + RULE_OWN_LINK] = {RULE_PREFIX "own-link", "", MODES},
+    [KEY_FIRST_RULE + RULE_SQUATTER_READ] = {RULE_PREFIX "squatter-read", "", MODES},
 };
 
 const char *config_word(enum config_key key, uint32_t number)

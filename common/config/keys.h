@@ -12,7 +12,7 @@ enum raceguard_mode { RACEGUARD_DENY, RACEGUARD_KILL, RACEGUARD_AUDIT, RACEGUARD
 enum raceguard_level { LEVEL_STANDARD, LEVEL_HARDENED };
 enum raceguard_syscalls { SYSCALLS_NEW, SYSCALLS_CLASSIC };
 
-/* The race guard's rules. The level `standard` has those before RULE_FOREIGN_READ. */
+/* The race guard's rules. See rules_of_level(). */
 enum rule {
     RULE_APPEARED,
     RULE_FOREIGN_LINK,
@@ -20,10 +20,17 @@ enum rule {
     RULE_FOREIGN_READ,
     RULE_SQUATTER,
     RULE_OWN_LINK,
+    RULE_SQUATTER_READ,
     RULE_COUNT
 };
 
 #define RULE_BIT(rule) (1U << (rule))
+
+/* A level turns on this many rules, from the first. None turns on `squatter-read`. */
+static inline enum rule rules_of_level(enum raceguard_level level)
+{
+    return level == LEVEL_HARDENED ? RULE_SQUATTER_READ : RULE_FOREIGN_READ;
+}
 
 enum config_key {
     KEY_LOG,

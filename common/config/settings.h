@@ -72,7 +72,7 @@ static inline enum raceguard_mode settings_mode_in(const struct settings *curren
     enum raceguard_mode master = current->raceguard_mode, mode = master;
     if (current->rules[rule].is_set)
         mode = current->rules[rule].mode;
-    else if (rule >= RULE_FOREIGN_READ && current->raceguard_level == LEVEL_STANDARD)
+    else if (rule >= rules_of_level(current->raceguard_level))
         mode = RACEGUARD_OFF;
     bool master_holds = master == RACEGUARD_AUDIT || master == RACEGUARD_OFF;
     if (master_holds && mode != RACEGUARD_OFF)
@@ -86,6 +86,11 @@ enum raceguard_mode settings_mode_of(enum rule rule);
 static inline bool rule_is_on(enum rule rule)
 {
     return settings_mode_of(rule) != RACEGUARD_OFF;
+}
+
+static inline bool rule_refuses(enum rule rule)
+{
+    return settings_mode_of(rule) < RACEGUARD_AUDIT;
 }
 
 /* Whether a raceguard.link line matches both absolute names. */

@@ -1,6 +1,7 @@
 #include "common/fs/accounts.h"
 
 #include "common/fs/inode.h"
+#include "common/fs/trust.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
@@ -33,7 +34,7 @@ static void open_table(struct table *table, const char *path)
         table->failed |= table->fd != -ENOENT;
     else
         table->failed |= inode_of(table->fd, &file) != 0 || !S_ISREG(file.mode) ||
-                         file.owner != 0 || (file.mode & (S_IWGRP | S_IWOTH));
+                         !uid_may_be_root(file.owner) || (file.mode & (S_IWGRP | S_IWOTH));
 }
 
 static void close_table(const struct table *table)

@@ -1,8 +1,11 @@
 #include "common/fs/climb.h"
 
 #include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 
 #include <string.h>
+
+#define STEPS_BY_NAME 16
 
 bool climb_begin(struct climb *climb, const struct walk *walk)
 {
@@ -16,9 +19,25 @@ bool climb_begin(struct climb *climb, const struct walk *walk)
     return true;
 }
 
+/* Starts again from a descriptor, or each step would take longer than the last. */
+static void shorten_way(struct climb *climb)
+{
+    int fd = sys_open(climb->anchor, climb->way.data, O_PATH | O_DIRECTORY, 0);
+    if (fd < 0)
+        return;
+    if (climb->owns_anchor)
+        sys_close(climb->anchor);
+    climb->anchor = fd;
+    climb->owns_anchor = true;
+    climb->way = text_in(climb->way.data, SCRATCH_SIZE);
+    text_add(&climb->way, ".");
+}
+
 bool climb_up(struct climb *climb)
 {
     struct inode parent;
+    if (++climb->steps % STEPS_BY_NAME == 0)
+        shorten_way(climb);
     text_add(&climb->way, "/..");
     if (inode_at(climb->anchor, climb->way.data, 0, &parent) != 0)
         return false;
@@ -46,6 +65,8 @@ bool climb_up_or_past(struct climb *climb, const struct walk *walk)
 
 bool climb_end(struct climb *climb)
 {
+    if (climb->owns_anchor)
+        sys_close(climb->anchor);
     scratch_return(climb->way.data);
     return climb->at_root;
 }

@@ -1,4 +1,4 @@
-/* Going up by ".." from the directory that a walk is in, with no descriptor.
+/* Going up by ".." from the directory that a walk is in. It can do without a descriptor.
  *
  *     for (bool more = climb_begin(&climb, walk); more; more = climb_up(&climb)) ...
  *     bool reached_root = climb_end(&climb);
@@ -12,7 +12,8 @@ struct climb {
     int anchor;
     struct text way; /* from `anchor` to the directory */
     struct inode inode;
-    bool at_root, by_name;
+    unsigned steps;
+    bool at_root, by_name, owns_anchor;
 };
 
 bool climb_begin(struct climb *climb, const struct walk *walk);

@@ -11,7 +11,7 @@
 #include <errno.h>
 #include <string.h>
 
-bool has_only_link(const struct walk *walk)
+static bool name_outlived_the_count(const struct walk *walk)
 {
     struct inode now;
     SYS(renameat, walk->anchor, walk->way, walk->anchor, walk->way);
@@ -26,4 +26,11 @@ bool has_only_link(const struct walk *walk)
         alive = strcmp(strrchr(path, '/') + 1, walk->name) == 0;
     scratch_return(path);
     return alive;
+}
+
+/* A file that has lost its last name is nobody's target. */
+bool has_no_other_link(const struct walk *walk)
+{
+    struct inode now;
+    return name_outlived_the_count(walk) || (inode_of(walk->entry, &now) == 0 && now.links == 0);
 }

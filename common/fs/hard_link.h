@@ -3,4 +3,4 @@
 #include "common/fs/walk.h"
 
 /* Whether the file that a walk has pinned has no name but this one. */
-bool has_only_link(const struct walk *walk);
+bool has_no_other_link(const struct walk *walk);

@@ -34,12 +34,12 @@ uint64_t inode_identity(const struct inode *inode)
     return hash_pair(inode->device, inode->number) | 1;
 }
 
-uint64_t inode_link_mark(const struct inode *link, const char *text, size_t length)
+uint64_t inode_link_id(const struct inode *link, const char *text, size_t length)
 {
     return hash_bytes(inode_identity(link), text, length);
 }
 
-uint64_t link_text_mark(const char *text, size_t length)
+uint64_t link_text_id(const char *text, size_t length)
 {
     return hash_bytes(0, text, length);
 }

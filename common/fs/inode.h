@@ -30,10 +30,10 @@ int inode_of(int fd, struct inode *inode);
 uint64_t inode_identity(const struct inode *inode);
 
 /* The same for a symlink. It takes in the text, since a new link can get an old one's number. */
-uint64_t inode_link_mark(const struct inode *link, const char *text, size_t length);
+uint64_t inode_link_id(const struct inode *link, const char *text, size_t length);
 
 /* What all symlinks with this text have in common. */
-uint64_t link_text_mark(const char *text, size_t length);
+uint64_t link_text_id(const char *text, size_t length);
 
 static inline bool inode_same(const struct inode *a, const struct inode *b)
 {

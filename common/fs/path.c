@@ -21,6 +21,13 @@ bool path_proc_is_mounted(void)
            (proc.number == PROC_ROOT_INODE || sys_is_procfs("/proc"));
 }
 
+bool path_is_proc_device(uint64_t device)
+{
+    struct inode proc;
+    return path_proc_is_mounted() && inode_at(AT_FDCWD, "/proc", 0, &proc) == 0 &&
+           proc.device == device;
+}
+
 static void name_descriptor(int fd, struct proc_name *name)
 {
     struct text text = text_in(name->text, sizeof name->text);
@@ -101,10 +108,16 @@ bool path_physical(int dirfd, const char *path, char *out, size_t size)
 /* The name can be missing from a genuine /proc, if that belongs to another pid namespace. */
 bool path_through_proc(int fd, struct proc_name *name)
 {
-    struct inode link;
+    char text[1];
     name_descriptor(fd, name);
     return path_proc_is_mounted() &&
-           inode_at(AT_FDCWD, name->text, AT_SYMLINK_NOFOLLOW, &link) == 0;
+           SYS(readlinkat, AT_FDCWD, "/proc/thread-self", text, sizeof text) > 0;
+}
+
+bool path_is_at_or_below(const char *path, const char *top)
+{
+    size_t length = strlen(top);
+    return strncmp(path, top, length) == 0 && (length == 1 || !path[length] || path[length] == '/');
 }
 
 bool path_of_executable(char *out, size_t size)

@@ -5,7 +5,9 @@
 #include "common/sys/process.h"
 #include "common/sys/sys.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 /* What the kernel reports for an owner that a user namespace has no name for. */
 #define OVERFLOW_UID 65534
@@ -20,29 +22,41 @@ static uint64_t next_number(const char **text)
     return number;
 }
 
-/* Where the machine's root, who owns /proc, is one of the nameless, it cannot be told from the
- * others. Where it has a name, as under systemd's PrivateUsers=, they are all strangers. */
-static bool root_is_nameless(void)
+/* In doubt, the answer is yes. */
+static bool overflow_uid_is_mapped(void)
 {
     char map[256];
-    struct inode proc;
-    if (!path_proc_is_mounted() || inode_at(AT_FDCWD, "/proc", 0, &proc) != 0 ||
-        proc.owner != OVERFLOW_UID || !sys_read_text("/proc/self/uid_map", map, sizeof map) ||
-        strlen(map) == sizeof map - 1)
-        return false;
+    if (!sys_read_text("/proc/self/uid_map", map, sizeof map) || strlen(map) == sizeof map - 1)
+        return true;
     for (const char *at = map; *at;) {
         uint64_t first = next_number(&at);
         next_number(&at);
         uint64_t count = next_number(&at);
         if (first <= OVERFLOW_UID && OVERFLOW_UID < first + count)
-            return false;
+            return true;
     }
-    return true;
+    return false;
+}
+
+/* The machine's root owns /proc. Where it is mapped, as under systemd's PrivateUsers=, every
+ * unmapped owner is a stranger. */
+bool uid_may_be_root(uid_t uid)
+{
+    struct inode proc;
+    return uid == 0 || (uid == OVERFLOW_UID && inode_at(AT_FDCWD, "/proc", 0, &proc) == 0 &&
+                        proc.owner == OVERFLOW_UID && path_proc_is_mounted());
 }
 
 bool uid_is_root(uid_t uid)
 {
-    return uid == 0 || (uid == OVERFLOW_UID && root_is_nameless());
+    return uid == 0 || (uid_may_be_root(uid) && !overflow_uid_is_mapped());
+}
+
+/* CAP_DAC_OVERRIDE, which the second call tests for, holds only where the owner is mapped. */
+bool directory_owner_is_unmapped(int dirfd, const char *path)
+{
+    return SYS(faccessat, dirfd, path, W_OK) == -EACCES &&
+           SYS(faccessat, AT_FDCWD, "/proc/self/status", W_OK) == 0;
 }
 
 bool uid_is_set_id_caller(uid_t uid)

@@ -1,6 +1,7 @@
 #include "common/fs/walk.h"
 
 #include "common/fs/path.h"
+#include "common/fs/trust.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 
@@ -11,10 +12,12 @@
 
 #define LONGEST_WAY (PATH_MAX - 2 * (NAME_MAX + 2)) /* leaves room for a directory and a name */
 
+#define LONGEST_TEXT ((size_t)(WALK_MAX_LINKS + 2) * PATH_MAX) /* a path, and every link's text */
+
 /* The unresolved text ends at the end of its buffer, and a link's text is put before it. */
 static char *end_of(const struct walk *walk)
 {
-    return walk->untrodden + SCRATCH_SIZE - 1;
+    return walk->text_buffer + walk->text_size - 1;
 }
 
 static void set_anchor(struct walk *walk, int anchor, bool owned)
@@ -36,14 +39,47 @@ static int look_at(struct walk *walk, int dirfd, const char *path, int flags, st
 {
     int error = inode_at(dirfd, path, flags, inode);
     inode->trusted = !error && walk->trusts(inode->owner);
-    return error;
+    if (error || inode->trusted || !uid_may_be_root(inode->owner))
+        return error;
+    /* Root's and "nobody's" look alike in this user namespace. */
+    if (S_ISDIR(inode->mode))
+        inode->trusted = directory_owner_is_unmapped(dirfd, *path ? path : ".");
+    else if (S_ISLNK(inode->mode))
+        inode->trusted = !directory_is_exposed(&walk->directory);
+    return 0;
+}
+
+static void free_text_buffer(struct walk *walk)
+{
+    if (walk->text_size == LONGEST_TEXT)
+        SYS(munmap, walk->text_buffer, LONGEST_TEXT);
+    else
+        scratch_return(walk->text_buffer);
+    walk->text_buffer = NULL;
+    walk->text_size = 0;
+}
+
+/* Makes room for one more link's text, however many are unresolved already. */
+static int make_room(struct walk *walk)
+{
+    if (walk->rest - walk->text_buffer > PATH_MAX)
+        return 0;
+    char *larger = sys_map(LONGEST_TEXT, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (!larger)
+        return -ENOMEM;
+    size_t size = strlen(walk->rest) + 1;
+    walk->rest = memcpy(larger + LONGEST_TEXT - size, walk->rest, size);
+    free_text_buffer(walk);
+    walk->text_buffer = larger;
+    walk->text_size = LONGEST_TEXT;
+    return 0;
 }
 
 static int prepend(struct walk *walk, const char *text, size_t length)
 {
     if (length == 0)
         return -ENOENT;
-    if (length >= PATH_MAX || length + 1 > (size_t)(walk->rest - walk->untrodden))
+    if (length >= PATH_MAX)
         return -ENAMETOOLONG;
     size_t slashes = 0;
     while (slashes < length && text[slashes] == '/')
@@ -56,7 +92,7 @@ static int prepend(struct walk *walk, const char *text, size_t length)
     const char *root = walk->start_is_root ? "./" : "/";
     set_anchor(walk, walk->start_is_root ? walk->start : AT_FDCWD, false);
     walk->lost_start = false;
-    walk->way = walk->trodden;
+    walk->way = walk->resolved;
     walk->name = stpcpy(walk->way, root);
     return look_at(walk, walk->anchor, root, 0, &walk->directory);
 }
@@ -65,9 +101,10 @@ int walk_begin(struct walk *walk)
 {
     walk->anchor = walk->start;
     walk->entry = -1;
-    walk->way = walk->name = walk->trodden = scratch_take();
-    walk->untrodden = scratch_take();
-    if (!walk->trodden || !walk->untrodden)
+    walk->way = walk->name = walk->resolved = scratch_take();
+    walk->text_buffer = scratch_take();
+    walk->text_size = SCRATCH_SIZE;
+    if (!walk->resolved || !walk->text_buffer)
         return -ENOMEM;
     walk->rest = end_of(walk);
     *walk->rest = *walk->name = '\0';
@@ -168,7 +205,7 @@ static int look_or_pin(struct walk *walk)
         int error = look_by_name(walk, AT_SYMLINK_NOFOLLOW);
         if (!exposed || walk->inode.trusted) {
             bool wanted = walk->pins_last && !walk->remaining;
-            bool too_long = walk->name - walk->trodden > LONGEST_WAY;
+            bool too_long = walk->name - walk->resolved > LONGEST_WAY;
             if (error || !(wanted || too_long))
                 return error;
             return pin(walk, false);
@@ -183,8 +220,18 @@ bool walk_is_at_link(const struct walk *walk)
     return S_ISLNK(walk->inode.mode) && !walk->magic && (walk->slash || walk->follows_last);
 }
 
+/* Padding costs nothing, since the next component needs the same right to search. */
+static bool is_padding(const struct walk *walk)
+{
+    return walk->remaining && strcmp(walk->name, ".") == 0;
+}
+
 int walk_look(struct walk *walk)
 {
+    if (is_padding(walk)) {
+        walk->inode = walk->directory;
+        return 0;
+    }
     int error = look_or_pin(walk);
     if (error || !walk_is_at_link(walk))
         return error;
@@ -199,6 +246,9 @@ int walk_look(struct walk *walk)
     if (walk->entry >= 0 && sys_fstatfs(walk->entry, &system) == 0) {
         walk->links_forbidden = system.f_flags & MOUNT_NOSYMFOLLOW;
         magic = system.f_type == PROC_SUPER_MAGIC;
+    } else if (magic) {
+        /* A security module or a FUSE server can fail fstatfs. */
+        magic = path_is_proc_device(walk->inode.device);
     }
     if (!magic)
         return 0;
@@ -230,29 +280,33 @@ int walk_follow(struct walk *walk)
         return -EACCES;
     if (walk->links_forbidden)
         return -ELOOP;
-    size_t room = (size_t)(walk->rest - walk->untrodden);
+    int error = make_room(walk);
+    if (error)
+        return error;
     bool pinned = walk->entry >= 0;
-    long length = pinned ? SYS(readlinkat, walk->entry, "", walk->untrodden, room)
-                         : SYS(readlinkat, walk->anchor, walk->way, walk->untrodden, room);
+    long length = pinned ? SYS(readlinkat, walk->entry, "", walk->text_buffer, PATH_MAX)
+                         : SYS(readlinkat, walk->anchor, walk->way, walk->text_buffer, PATH_MAX);
     if (length < 0)
         return (int)length;
     unpin(walk);
     walk->mounts_unchecked |= !pinned;
-    walk->link_mark = inode_link_mark(&walk->inode, walk->untrodden, (size_t)length);
-    walk->text_mark = link_text_mark(walk->untrodden, (size_t)length);
+    walk->link_id = inode_link_id(&walk->inode, walk->text_buffer, (size_t)length);
+    walk->text_id = link_text_id(walk->text_buffer, (size_t)length);
     *walk->name = '\0';
-    return prepend(walk, walk->untrodden, (size_t)length);
+    return prepend(walk, walk->text_buffer, (size_t)length);
 }
 
 int walk_enter(struct walk *walk)
 {
     if (!S_ISDIR(walk->inode.mode))
         return -ENOTDIR;
-    bool too_long = walk->name - walk->trodden > LONGEST_WAY;
+    if (is_padding(walk))
+        return 0;
+    bool too_long = walk->name - walk->resolved > LONGEST_WAY;
     if (too_long && walk->entry < 0)
         return walk->pin_error;
     /* On FUSE a name can be longer than NAME_MAX. */
-    too_long |= strchr(walk->name, '\0') - walk->trodden >= PATH_MAX - 1;
+    too_long |= strchr(walk->name, '\0') - walk->resolved >= PATH_MAX - 1;
     if (too_long && walk->entry < 0)
         return -ENAMETOOLONG;
     walk->directory = walk->inode;
@@ -263,7 +317,7 @@ int walk_enter(struct walk *walk)
     walk->entry = -1;
     if (walk->magic || too_long) {
         walk->lost_start = true;
-        walk->name = walk->trodden;
+        walk->name = walk->resolved;
         *walk->name = '\0';
     }
     walk->way = walk->name;
@@ -298,7 +352,7 @@ bool walk_absolute(const struct walk *walk, char *out, size_t size)
         return true;
     if (walk->lost_start)
         return path_physical(walk->anchor, walk->way, out, size);
-    return path_physical(walk->start, walk->trodden, out, size);
+    return path_physical(walk->start, walk->resolved, out, size);
 }
 
 int walk_pin_directory(struct walk *walk)
@@ -313,32 +367,11 @@ int walk_pin_directory(struct walk *walk)
     return walk->entry < 0 ? walk->entry : 0;
 }
 
-static int move_above(int *fd)
-{
-    int moved = (int)SYS(fcntl, *fd, F_DUPFD_CLOEXEC, *fd + 1);
-    if (moved < 0)
-        return moved == -ENOSYS ? moved : -EMFILE;
-    sys_close(*fd);
-    *fd = moved;
-    return 0;
-}
-
-/* The lowest number that was free is now free or is one of ours, so only the lower of ours can
- * be in the way. */
-int walk_free_lowest_descriptor(struct walk *walk)
-{
-    if (walk->owns_anchor && (walk->entry < 0 || walk->anchor < walk->entry))
-        return move_above(&walk->anchor);
-    if (walk->entry < 0)
-        return 0;
-    return move_above(&walk->entry);
-}
-
 void walk_end(struct walk *walk)
 {
     unpin(walk);
     set_anchor(walk, -1, false);
-    scratch_return(walk->trodden);
-    scratch_return(walk->untrodden);
-    walk->trodden = walk->untrodden = NULL;
+    scratch_return(walk->resolved);
+    walk->resolved = NULL;
+    free_text_buffer(walk);
 }

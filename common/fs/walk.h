@@ -28,23 +28,26 @@ struct walk {
     /* The entry at hand is `way` from `anchor`. Only its last component, `name`, can be swapped. */
     int anchor;
     char *way, *name;
-    char *trodden; /* the way from `start`, which ends in `way` */
-    int entry;     /* the pinned entry, or -1 */
+    char *resolved; /* the path so far, from `start`; it ends in `way` */
+    bool owns_anchor;
+    int entry; /* the pinned entry, or -1 */
     struct inode directory, inode;
+    char *rest;       /* the text that is still to be resolved */
     size_t remaining; /* length of the text after `name` and its slashes; 0 at the last name */
     bool slash;       /* a slash follows `name` */
     bool magic;       /* `name` is a link in procfs, and `entry` and `inode` are where it leads */
 
-    bool met_magic;     /* anywhere on the way so far */
-    bool swappable;     /* someone untrusted could change where the path so far leads */
-    int pin_error;      /* why the walk had to go on by name, which can be raced; or 0 */
-    uint64_t link_mark; /* the inode_link_mark() of the link last followed */
-    uint64_t text_mark; /* its link_text_mark() */
-    int links;          /* followed so far */
+    bool met_magic;   /* anywhere on the way so far */
+    bool swappable;   /* someone untrusted could change where the path so far leads */
+    int pin_error;    /* why the walk had to go on by name, which can be raced; or 0 */
+    uint64_t link_id; /* the inode_link_id() of the link last followed */
+    uint64_t text_id; /* its link_text_id() */
+    int links;        /* followed so far */
 
     /* For walk.c alone. */
-    bool owns_anchor, links_forbidden, mounts_unchecked, lost_start;
-    char *untrodden, *rest;
+    bool links_forbidden, mounts_unchecked, lost_start;
+    char *text_buffer;
+    size_t text_size;
 };
 
 /* Call walk_end even if this fails. */
@@ -72,10 +75,6 @@ bool walk_absolute(const struct walk *walk, char *out, size_t size);
 
 /* Makes `entry` the directory that holds the entry at hand. The walk cannot go on. */
 int walk_pin_directory(struct walk *walk);
-
-/* Moves the walk's descriptors out of the way, so that the next open gets the number it would
- * have had. Moving that one instead would need a close, which releases POSIX locks. */
-int walk_free_lowest_descriptor(struct walk *walk);
 
 /* May be called twice. */
 void walk_end(struct walk *walk);

@@ -137,7 +137,7 @@ static int open_last(const struct walk *walk, bool exists)
         return sys_open(walk->anchor, walk->way, flags | O_CREAT, 0600);
     if (!exists)
         return sys_open(walk->anchor, walk->way, flags | O_CREAT | O_EXCL, 0600);
-    int fd = has_only_link(walk) ? sys_open(walk->anchor, walk->way, flags, 0) : -EMLINK;
+    int fd = has_no_other_link(walk) ? sys_open(walk->anchor, walk->way, flags, 0) : -EMLINK;
     if (fd < 0 || (inode_of(fd, &opened) == 0 && inode_same(&opened, &walk->inode)))
         return fd;
     sys_close(fd);

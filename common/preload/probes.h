@@ -1,7 +1,7 @@
 /* Every libc function that tells a program a name is missing.
  *
  * Define PROBE(name, dirfd, follows_links, (parameters), (arguments)), then include this file.
- * A probe that can ask for the real ids is an ACCESS, which has the mode that it asks for them as a
+ * A PROBE fills `st`. Any other is an ACCESS, which has the mode that it asks for the real ids as a
  * fourth argument; if ACCESS is not defined, it is a PROBE like the others.
  * It may be included more than once. Each function returns int, and calls its name `path`.
  */
@@ -38,8 +38,6 @@ PROBE(stat,       AT_FDCWD, true,  (const char *path, struct stat *st),   (path,
 PROBE(stat64,     AT_FDCWD, true,  (const char *path, struct stat64 *st), (path, st))
 PROBE(lstat,      AT_FDCWD, false, (const char *path, struct stat *st),   (path, st))
 PROBE(lstat64,    AT_FDCWD, false, (const char *path, struct stat64 *st), (path, st))
-PROBE(eaccess,    AT_FDCWD, true,  (const char *path, int mode),          (path, mode))
-PROBE(euidaccess, AT_FDCWD, true,  (const char *path, int mode),          (path, mode))
 
 PROBE(__xstat,    AT_FDCWD, true,
       (int version, const char *path, struct stat *st),   (version, path, st))
@@ -71,7 +69,9 @@ PROBE(__fstatat64_time64, dirfd, !(flags & AT_SYMLINK_NOFOLLOW),
       (int dirfd, const char *path, void *st, int flags), (dirfd, path, st, flags))
 #endif
 
-ACCESS(access, AT_FDCWD, true, mode, (const char *path, int mode), (path, mode))
+ACCESS(eaccess,    AT_FDCWD, true, 0,    (const char *path, int mode), (path, mode))
+ACCESS(euidaccess, AT_FDCWD, true, 0,    (const char *path, int mode), (path, mode))
+ACCESS(access,     AT_FDCWD, true, mode, (const char *path, int mode), (path, mode))
 ACCESS(faccessat, dirfd, !(flags & AT_SYMLINK_NOFOLLOW), flags & AT_EACCESS ? 0 : mode,
        (int dirfd, const char *path, int mode, int flags), (dirfd, path, mode, flags))
 /* clang-format on */

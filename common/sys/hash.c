@@ -26,3 +26,15 @@ uint64_t hash_bytes(uint64_t seed, const char *bytes, size_t length)
         word = word << 8 | (uint8_t)*bytes++;
     return hash_pair(hash + word, seed);
 }
+
+uint64_t hash_quickly(uint64_t seed, const char *bytes, size_t length)
+{
+    uint64_t hash = seed + length * UINT64_C(0x9e3779b97f4a7c15), word = 0;
+    for (; length >= sizeof word; length -= sizeof word, bytes += sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        hash = mix(hash ^ word);
+    }
+    for (word = 0; length > 0; length--)
+        word = word << 8 | (uint8_t)*bytes++;
+    return mix(mix(hash ^ word));
+}

@@ -47,9 +47,6 @@ Only an audit finds a link that exists just while a job runs, one that passes fo
 writing but not for *chown* or *chmod*, or one such as _/dev/stderr_ that leads
 somewhere else for each process.
 
-Like *find -xdev*, it waits at the mount point of a network file system whose server
-does not answer.
-
 # EXIT STATUS
 
 *0*

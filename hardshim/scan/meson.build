@@ -1,2 +1,2 @@
-hardshim_sources += raceguard_trail + files(
+hardshim_sources += raceguard_walk + files(
   'main.c', 'report.c', 'search.c', 'unfair.c')

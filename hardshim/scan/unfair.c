@@ -1,7 +1,7 @@
 #include "hardshim/scan/unfair.h"
 
 #include "libraceguard-lite/guard/report.h"
-#include "libraceguard-lite/guard/trail_follow.h"
+#include "libraceguard-lite/guard/resolve_walk.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,26 +22,23 @@ static int judge_write(const struct found_link *entry, int flags,
                               .goal = GOAL_TARGET,
                               .acts = ACT_WRITES,
                               .flags = flags};
-    struct walk walk = {.start = entry->directory,
-                        .path = entry->name,
-                        .trusts = uid_is_trusted,
-                        .follows_last = true,
-                        .entry = -1};
-    struct trail trail = {.call = &call, .walk = &walk};
-    int error = trail_follow(&trail);
+    struct walk walk;
+    struct walker *walker = walker_begin(&call, (struct facts){0}, &walk);
+    if (!walker)
+        return -ENOMEM;
+    int error = walker_run(walker);
     /* Where a link such as /dev/stderr leads depends on the process that uses it. */
-    bool is_judged = !error && !walk.magic && rule_is_on(RULE_FOREIGN_LINK);
+    bool is_judged = !error && !walker->walk->magic && rule_is_on(RULE_FOREIGN_LINK);
     while (is_judged && !name_is_allowed(call.name)) {
-        const struct link *link = foreign_link_judge(&trail.facts).link;
+        const struct link *link = foreign_link_judge(&walker->facts).link;
         if (!link)
             break;
         visit(&(struct unfair_link){link->name ? link->name : entry->path, link->target_name,
                                     link->owner},
               context);
-        trail.facts.links[link - trail.facts.links].rules = 0;
+        walker->links[link - walker->links].rules = 0;
     }
-    trail_end(&trail);
-    walk_end(&walk);
+    walker_end(walker);
     return error;
 }
 

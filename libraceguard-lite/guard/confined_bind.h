@@ -9,5 +9,5 @@
 #include <sys/socket.h>
 
 /* Returns 0 or -errno, which is -EACCES if the name has come to lead elsewhere, and -ENOSYS if
- * nothing was tried because the kernel cannot confine the call. Ask no_filter_applies() first. */
+ * nothing was tried because the kernel cannot confine the call. Ask may_try_any_call() first. */
 int confined_bind(int directory, int socket, const struct sockaddr *address, socklen_t length);

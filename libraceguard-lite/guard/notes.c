@@ -1,38 +1,47 @@
+/* Why it is safe: a name is forgotten only once the process has itself put something there. */
 #include "libraceguard-lite/guard/notes.h"
 
 #include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/guard/report.h"
+#include "libraceguard-lite/names/last_refusal.h"
+#include "libraceguard-lite/names/looks.h"
 #include "libraceguard-lite/names/made.h"
-#include "libraceguard-lite/names/refused.h"
 
 #include <fcntl.h>
 
 void note_created(struct name name)
 {
-    refused_forget();
+    last_refusal_forget();
     misses_forget(name);
-    made_entry(name);
+    made_remember_entry(name);
 }
 
-void note_opened(struct name name, int flags)
+void note_opened(struct name name, int flags, int fd)
 {
+    if (fd >= 0)
+        looks_forget_start(fd);
     if (flags & O_PATH)
         return;
-    if (flags & (O_ACCMODE | O_CREAT | O_TRUNC))
-        refused_forget();
+    if (flags & (O_ACCMODE | O_TRUNC))
+        last_refusal_forget();
     if (flags & O_CREAT)
         note_created(name);
+    else
+        misses_note_present(name);
 }
 
-void note_linked(struct name name, const char *text)
+void note_linked(struct name name, struct name pinned, const char *text)
 {
-    misses_forget_below(name);
-    if (!made_link(name, text))
+    looks_forget(name);
+    misses_note_symlink();
+    misses_forget_below(pinned);
+    if (!made_remember_link(pinned, text))
         report_unguarded(name, "there is no room to remember that this program made the link");
 }
 
 void note_renamed_to(struct name name)
 {
+    looks_forget(name);
     misses_forget(name);
     misses_forget_below(name);
 }
@@ -40,24 +49,24 @@ void note_renamed_to(struct name name)
 static void report_not_inherited(int handle)
 {
     report_unguarded((struct name){handle, ""},
-                     "a limit from an unfair link cannot be passed on to other programs");
+                     "the restriction from an unfair link cannot be passed on to other programs");
 }
 
-void note_handle(int handle, struct limit limit)
+/* In an audit an O_PATH descriptor is left as it is, and so never takes the mark. */
+void note_handle(int handle, struct restriction restriction)
 {
     if (!guard_is_on())
         return;
-    bool inherited;
     if (handle == AT_FDCWD)
-        inherited = limit_working_directory(limit);
-    else
-        inherited = limit_descriptor(handle, limit);
-    if (!inherited)
+        looks_forget_start(AT_FDCWD);
+    bool inherited = handle == AT_FDCWD ? restrict_working_directory(restriction)
+                                        : restrict_descriptor(handle, restriction);
+    if (!inherited && (handle == AT_FDCWD || settings()->raceguard_mode != RACEGUARD_AUDIT))
         report_not_inherited(handle);
 }
 
-void note_resources_set(uint64_t saved_limits)
+void note_resources_set(uint64_t saved)
 {
-    if (!limits_restore(saved_limits))
+    if (!restrictions_restore(saved))
         report_not_inherited(AT_FDCWD);
 }

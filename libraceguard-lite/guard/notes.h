@@ -1,16 +1,21 @@
 /* What the guard remembers of a call that has succeeded. Everything here keeps errno. */
 #pragma once
 
-#include "libraceguard-lite/names/limits.h"
 #include "libraceguard-lite/names/name.h"
+#include "libraceguard-lite/names/restrictions.h"
 
 void note_created(struct name name);
-void note_opened(struct name name, int flags);
-void note_linked(struct name name, const char *text);
+
+/* `fd` is -1 if it is not known. */
+void note_opened(struct name name, int flags, int fd);
+
+/* `pinned` is the same name, as the call was made. */
+void note_linked(struct name name, struct name pinned, const char *text);
+
 void note_renamed_to(struct name name);
 
-/* Gives a new descriptor, or the working directory after a change, its limit if it has one. */
-void note_handle(int handle, struct limit limit);
+/* Gives a new descriptor, or the working directory after a change, its restriction or none. */
+void note_handle(int handle, struct restriction restriction);
 
-/* Takes what limits_save() gave before the call. */
-void note_resources_set(uint64_t saved_limits);
+/* Takes what restrictions_save() gave before the call. */
+void note_resources_set(uint64_t saved);

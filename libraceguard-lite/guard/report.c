@@ -1,3 +1,4 @@
+/* Turns a verdict into an event. Only the mode and raceguard.allow can let a refused call go on. */
 #include "libraceguard-lite/guard/report.h"
 
 #include "common/config/keys.h"
@@ -36,7 +37,7 @@ static uint64_t subject_of(struct verdict verdict, const char *path)
         return add_text(add_text(verdict.rule, link->name), link->target_name);
     if (settings_mode_of(verdict.rule) != RACEGUARD_AUDIT)
         return 0;
-    if (link && link->where != LINK_ON_THE_WAY)
+    if (link && link->where != LINK_ON_THE_PATH)
         return hash_bytes(verdict.rule, path, (size_t)(name_last(path) - path));
     return add_text(verdict.rule, path);
 }
@@ -63,11 +64,14 @@ static void explain(struct text *reason, struct verdict verdict)
     if (verdict.link->where == LINK_BEHIND_WORKING_DIRECTORY)
         text_add(reason, "; the working directory was entered through a link, so to work here, "
                          "leave it and come back by its real name: d=$(pwd -P); cd /; cd \"$d\"");
-    if (verdict.rule != RULE_APPEARED && verdict.rule != RULE_SQUATTER)
+    if (verdict.link->where == LINK_BEHIND_RESOLVED_NAME)
+        text_add(reason, "; the program got this name by resolving the link");
+    if (verdict.rule != RULE_APPEARED && verdict.rule != RULE_SQUATTER &&
+        verdict.rule != RULE_SQUATTER_READ)
         text_add(reason, "; if the link is meant, name it and its target in raceguard.link");
 }
 
-bool report_objection(struct name name, struct verdict verdict, uid_t owner)
+bool report_refusal(struct name name, struct verdict verdict, uid_t owner)
 {
     static const char actions[][6] = {
         [RACEGUARD_DENY] = "deny", [RACEGUARD_KILL] = "kill", [RACEGUARD_AUDIT] = "audit"};
@@ -98,6 +102,6 @@ bool report_objection(struct name name, struct verdict verdict, uid_t owner)
 void report_unguarded(struct name name, const char *reason)
 {
     if (!name_is_allowed(name))
-        log_about(name, NO_OBJECTION,
+        log_about(name, (struct verdict){0},
                   &(struct event){.event = "unguarded", .action = "allow", .reason = reason});
 }

@@ -1,15 +1,16 @@
-/* The `resolve` flags of a program's openat2. Our walk obeys only RESOLVE_IN_ROOT. The others
- * forbid ways to a file, so the kernel is asked whether they allow the way to what the walk has
- * pinned.
- */
+/* The one way through the guard. Everything here keeps errno. */
 #pragma once
 
-#include "common/fs/walk.h"
 #include "libraceguard-lite/guard/call.h"
 
-/* 0, or the -errno with which the flags fail the call. */
-int resolve_error(const struct call *call);
+/* Resolves the call's name and asks every rule. Returns 0 if the call is to be made on `resolved`,
+ * and otherwise OWN_CALL, TRY_AGAIN or -errno. With OWN_CALL, `restriction` is filled in too.
+ * Call resolved_release afterwards in every case. */
+int resolve(struct call *call, struct resolved *resolved);
 
-/* "Pinned" if the flags allow the walk's entry, or for a missing one its directory. Otherwise
- * "again" or "failed". */
-struct outcome resolve_confirm(const struct call *call, const struct walk *walk, bool missing);
+/* Makes it hold nothing, and name what the call names. */
+void resolved_clear(struct resolved *resolved, const struct call *call);
+void resolved_release(struct resolved *resolved);
+
+/* Whether the kernel would take the call's path, and so whether we may read it. */
+bool call_is_readable(struct call *call);

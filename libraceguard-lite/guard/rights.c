@@ -1,3 +1,6 @@
+/* Why it is safe: every answer is about inodes that the walk holds, and a directory's ancestors are
+ * reached by "..", which no link can redirect. What cannot be known counts as "may not".
+ */
 #include "libraceguard-lite/guard/rights.h"
 
 #include "common/fs/accounts.h"
@@ -13,6 +16,7 @@
 #include <unistd.h>
 
 #define MAJOR_BITS 0xfff00
+#define NOBODY 65534
 
 /* A file, named by a way that nobody can swap. With an empty way it is the anchor itself. */
 struct file {
@@ -90,8 +94,11 @@ static bool permits(struct file file, uid_t uid, int rights)
     if (!as_group && !as_other)
         return false;
 
+    /* Linux ignores an ACL whose mask is empty. */
     struct acl *acl = scratch_take();
-    long count = acl ? read_acl(file, acl) : -ENOMEM;
+    long count = -ENODATA;
+    if (inode->mode & S_IRWXG)
+        count = acl ? read_acl(file, acl) : -ENOMEM;
     bool granted = count > 0 && entries_grant(acl->entries, count, inode, uid, rights);
     scratch_return(acl);
     if (count != -ENODATA && count != -EOPNOTSUPP)
@@ -100,9 +107,20 @@ static bool permits(struct file file, uid_t uid, int rights)
     return as_group == as_other || entries_grant(&only, 1, inode, uid, rights);
 }
 
+/* For where a security module denies fstatfs. */
+static bool lies_in_proc_or_sys(const struct walk *walk)
+{
+    char *name = scratch_take();
+    bool lies_there = !name || walk->met_magic || path_is_proc_device(walk->directory.device) ||
+                      !walk_absolute(walk, name, SCRATCH_SIZE) ||
+                      path_is_at_or_below(name, "/proc") || path_is_at_or_below(name, "/sys");
+    scratch_return(name);
+    return lies_there;
+}
+
 /* Such a file system has no device, and no blocks unless it is one of a few. Its files decide who
  * may use them by other means than their mode; for reading, only those in procfs do. */
-static bool mode_says_nothing(struct file file, int rights)
+static bool mode_says_nothing(const struct walk *walk, struct file file, int rights)
 {
     if (file.inode->device & MAJOR_BITS)
         return false;
@@ -112,7 +130,7 @@ static bool mode_says_nothing(struct file file, int rights)
     if (*file.way && fd >= 0)
         sys_close(fd);
     if (!known)
-        return true;
+        return lies_in_proc_or_sys(walk);
     uint32_t type = (uint32_t)system.f_type;
     if (!(rights & W_OK))
         return type == PROC_SUPER_MAGIC;
@@ -125,14 +143,50 @@ bool account_may(uid_t uid, int rights, const struct walk *walk, bool missing)
 {
     struct climb climb;
     bool may = climb_begin(&climb, walk) && !walk->magic;
-    struct file above = {climb.anchor, climb.way.data, &climb.inode}, file = above;
+    struct file file = {climb.anchor, climb.way.data, &climb.inode};
     if (!missing && walk->entry >= 0)
         file = (struct file){walk->entry, "", &walk->inode};
     else if (!missing)
         file = (struct file){walk->anchor, walk->way, &walk->inode};
 
-    may = may && permits(file, uid, rights) && !mode_says_nothing(file, rights);
-    while (may && (may = permits(above, uid, X_OK)) && climb_up(&climb))
-        continue;
+    may = may && permits(file, uid, rights) && !mode_says_nothing(walk, file, rights);
+    while (may) {
+        may = permits((struct file){climb.anchor, climb.way.data, &climb.inode}, uid, X_OK);
+        if (may && !climb_up(&climb))
+            break;
+    }
     return climb_end(&climb) && may;
+}
+
+static bool may_map_owners(uint32_t type)
+{
+    static const uint32_t types[] = {NFS_SUPER_MAGIC,       FUSE_SUPER_MAGIC,
+                                     0xff534d42 /* CIFS */, 0xfe534d42 /* SMB 2 */,
+                                     0x01021997 /* 9P */,   0x786f4256 /* VirtualBox */,
+                                     0x4d44 /* FAT */,      0x2011bab0 /* exFAT */};
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++)
+        if (type == types[i])
+            return true;
+    return false;
+}
+
+/* Such a file system shows one owner for everything, or "nobody" for a squashed account. NFS keeps
+ * all other owners. A link never counts as ours, since it may lead off the file system. */
+enum ownership ownership_of(const struct inode *entry, const struct climb *directory)
+{
+    if (uid_is_trusted(entry->owner) || entry->trusted)
+        return OWNER_TRUSTED;
+    struct statfs64 system = {0};
+    int fd =
+        S_ISLNK(entry->mode) ? -1 : sys_open(directory->anchor, directory->way.data, O_PATH, 0);
+    if (fd >= 0) {
+        sys_fstatfs(fd, &system);
+        sys_close(fd);
+    }
+    if (!may_map_owners((uint32_t)system.f_type))
+        return OWNER_UNTRUSTED;
+    if (entry->owner == directory->inode.owner || entry->owner == NOBODY ||
+        entry->owner == (uid_t)-2)
+        return OWNER_TRUSTED;
+    return system.f_type == NFS_SUPER_MAGIC ? OWNER_UNTRUSTED : OWNER_MAY_BE_MAPPED;
 }

@@ -13,8 +13,7 @@ struct keys {
 
 static struct keys keys_of(struct name name)
 {
-    struct inode unused;
-    struct name_key key = name_key(name, set_secret(), &unused);
+    struct name_key key = name_key(name, set_secret());
     struct name_key absolute = name_absolute_key(name, set_secret());
     return (struct keys){key.start + key.text, absolute.start + absolute.text, key.entry};
 }

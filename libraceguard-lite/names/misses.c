@@ -1,19 +1,44 @@
+/* Most misses are never asked about, so one is recorded as text, with no system call. Its
+ * directories are identified later, if a name with the same last component and another spelling
+ * turns up, or when the working directory is about to change.
+ */
 #include "libraceguard-lite/names/misses.h"
 
 #include "common/config/settings.h"
 #include "common/sys/scratch.h"
-#include "libraceguard-lite/names/family.h"
+#include "libraceguard-lite/names/shared_ring.h"
 
+#include <fcntl.h>
+#include <string.h>
 #include <wchar.h>
 
 #define KIND_BITS 3
+#define MISS_SEEN 4
+#define TIME_BITS (~(int64_t)(KIND_BITS | MISS_SEEN))
 #define EXCUSED_AFTER (60 * SECOND)
-#define STAMP_SLACK (SECOND / 50) /* how far a directory's time may lag that of its new entry */
+#define LINK_CHECKS_PER_TICK 64
+
+#define TEXT_SPACE 16384
+#define LONGEST_TEXT 512
+#define NO_TEXT UINT16_MAX
 
 /* The tag of a record that is no miss: the process has put the directory `key.entry` in place. */
 #define PLACED 2
 
-/* A name being looked for. Its key costs system calls, so that waits until a tag matches. */
+/* Others can write strict mode's shared ring, so this one is kept in that mode too. */
+LARGE struct ring private_ring;
+LARGE struct miss_texts {
+    struct component_filter directories;
+    uint16_t offsets[RING_SIZE]; /* for the ring's misses whose directories are not identified */
+    char bytes[TEXT_SPACE + LONGEST_TEXT];
+} miss_texts;
+
+static size_t text_used;
+static bool some_start_in_working_directory;
+static uint64_t inodes_held_until; /* the ring's count at which the last identified miss is gone */
+static unsigned link_checks;
+
+/* A name being looked for. Its key costs system calls, so that waits until it is needed. */
 struct search {
     struct name name;
     uint32_t tag;
@@ -21,63 +46,121 @@ struct search {
     struct name_key key;
 };
 
-LARGE struct ring private_ring;
-
-/* Others can write the shared ring, so the private one is kept in strict mode too. */
 static struct ring *shared_ring(void)
 {
-    if (settings()->raceguard_strict)
-        return family_ring();
-    return NULL;
+    return settings()->raceguard_strict ? shared_ring_own() : NULL;
 }
 
 void misses_start(void)
 {
     if (settings()->raceguard_strict)
-        family_start(&private_ring);
+        shared_ring_start(&private_ring);
 }
 
-static void add_to(struct ring *ring, uint32_t tag, const struct miss *miss)
+static void add_to(struct ring *ring, uint32_t tag, const struct miss *miss, uint16_t text)
 {
     size_t place = __atomic_fetch_add(&ring->count, 1, __ATOMIC_RELAXED) % RING_SIZE;
     __atomic_store_n(&ring->tags[place], 0, __ATOMIC_RELAXED);
     __atomic_thread_fence(__ATOMIC_RELEASE);
     ring->misses[place] = *miss;
+    if (ring == &private_ring)
+        miss_texts.offsets[place] = text;
     __atomic_store_n(&ring->tags[place], tag, __ATOMIC_RELEASE);
 }
 
-/* Of two misses in one tick, the one that saw no link decides. */
-static bool repeats_last_miss(const struct miss *miss)
+static bool is_absolute_or_in_working_directory(struct name name)
 {
-    uint64_t count = __atomic_load_n(&private_ring.count, __ATOMIC_RELAXED);
-    const struct miss *last = &private_ring.misses[(count - 1) % RING_SIZE];
-    return count > private_ring.waited_at && private_ring.tags[(count - 1) % RING_SIZE] &&
-           last->key.entry == miss->key.entry && last->stamp == miss->stamp && !last->links;
+    return name.path[0] == '/' || (name.dirfd == AT_FDCWD && !name_starts_upward(name.path));
 }
 
-/* A link's own time shows that it is older than the probe, unless it was made just before. Only
- * then, which its directory's time gives away, is it worth looking for. */
+/* A descriptor may be closed at any time, and other processes read strict mode's ring. */
+static uint16_t keep_text(struct name name)
+{
+    size_t size = strlen(name.path) + 1;
+    if (size > LONGEST_TEXT || !is_absolute_or_in_working_directory(name) ||
+        settings()->raceguard_strict)
+        return NO_TEXT;
+    size_t offset = __atomic_fetch_add(&text_used, size, __ATOMIC_RELAXED) % TEXT_SPACE;
+    memcpy(miss_texts.bytes + offset, name.path, size);
+    return (uint16_t)offset;
+}
+
+/* A link's own time shows that it is older than the probe, unless it was made in the same tick of
+ * the clock. To cover that takes a system call, which a burst of misses goes without. */
+static bool may_check_for_link(int64_t time)
+{
+    static int64_t tick;
+    if (time != tick)
+        link_checks = 0;
+    tick = time;
+    return link_checks++ < LINK_CHECKS_PER_TICK;
+}
+
 void misses_remember(struct name name, enum miss_kind kind, struct probe probe)
 {
-    struct inode directory = {0};
-    struct miss miss = {.key = name_key(name, 0, &directory),
+    struct miss miss = {.key = name_spelling(name.path, &miss_texts.directories),
                         .links = probe.links,
-                        .stamp = (probe.time & ~(int64_t)KIND_BITS) | kind};
-    bool has_just_changed = !is_older(directory.changed, probe.time - STAMP_SLACK);
-    if (kind == MISS_THROUGH_LINKS && miss.key.entry && has_just_changed &&
-        !repeats_last_miss(&miss))
+                        .stamp = (probe.time & TIME_BITS) | kind};
+    if (kind == MISS_THROUGH_LINKS && may_check_for_link(probe.time))
         miss.links = probe_dangling_links(name);
-
+    uint16_t text = keep_text(name);
+    if (text == NO_TEXT) {
+        miss.key = name_key(name, 0);
+        inodes_held_until = private_ring.count + RING_SIZE + 1;
+    }
     uint32_t tag = name_tag(name.path);
-    add_to(&private_ring, tag, &miss);
+    add_to(&private_ring, tag, &miss, text);
+    some_start_in_working_directory |= miss.key.start == START_NOT_IDENTIFIED;
     struct ring *shared = shared_ring();
     if (shared)
-        add_to(shared, tag, &miss);
+        add_to(shared, tag, &miss, NO_TEXT);
 }
 
 bool misses_exist(void)
 {
     return private_ring.count || settings()->raceguard_strict;
+}
+
+bool misses_hold_inodes(void)
+{
+    return private_ring.count < inodes_held_until || settings()->raceguard_strict;
+}
+
+void misses_leave_directory(void)
+{
+    struct inode here;
+    if (!some_start_in_working_directory)
+        return;
+    some_start_in_working_directory = false;
+    inodes_held_until = private_ring.count + RING_SIZE;
+    inode_of(AT_FDCWD, &here);
+    for (size_t place = 0; place < RING_SIZE && place < private_ring.count; place++) {
+        struct name_key *key = &private_ring.misses[place].key;
+        if (key->start != START_NOT_IDENTIFIED)
+            continue;
+        key->start = inode_identity(&here);
+        if (key->depth == 1)
+            key->entry = key->start + key->text;
+    }
+}
+
+/* Later misses may have overwritten the text, and then it has another hash. */
+static void identify_directories(size_t place)
+{
+    struct name_key *key = &private_ring.misses[place].key;
+    uint16_t offset = miss_texts.offsets[place];
+    if (key->start == START_NOT_IDENTIFIED)
+        misses_leave_directory();
+    char *path = offset == NO_TEXT || key->entry
+                     ? NULL
+                     : name_take_prefix(miss_texts.bytes + offset, LONGEST_TEXT - 1);
+    if (path && name_spelling(path, NULL).text == key->text) {
+        struct name_key now = name_key((struct name){AT_FDCWD, path}, 0);
+        key->entry = now.start == key->start ? now.entry : 0;
+        inodes_held_until = private_ring.count + RING_SIZE;
+    }
+    miss_texts.offsets[place] = NO_TEXT;
+    scratch_return(path);
 }
 
 /* The first place from `place` on that has the tag, or RING_SIZE. */
@@ -108,32 +191,26 @@ static bool was_placed_since(const struct ring *ring, size_t miss, struct name n
     return false;
 }
 
-static bool is_same_entry(const struct name_key *key, struct search *search)
+static bool is_same_name(const struct ring *ring, size_t place, struct search *search)
 {
-    struct inode unused;
+    const struct name_key *key = &ring->misses[place].key;
+    struct name_key spelling = name_spelling(search->name.path, NULL);
+    if (key->text == spelling.text && key->start == spelling.start &&
+        is_absolute_or_in_working_directory(search->name))
+        return true;
+    if (ring == &private_ring)
+        identify_directories(place);
     if (!search->has_key)
-        search->key = name_key(search->name, 0, &unused);
+        search->key = name_key(search->name, 0);
     search->has_key = true;
-    return key->entry && key->entry == search->key.entry;
-}
-
-/* To compare the spelling of an absolute name takes no system call, so that comes first. */
-static bool is_wanted(const struct ring *ring, size_t place, struct search *search)
-{
-    struct name_key key = ring->misses[place].key;
-    bool is_absolute = search->name.path[0] == '/';
-    if (!is_absolute && is_same_entry(&key, search))
-        return true;
-    if (name_is_spelled(search->name, &key) && !was_placed_since(ring, place, search->name))
-        return true;
-    return is_absolute && is_same_entry(&key, search);
+    return (key->entry && key->entry == search->key.entry) || name_is_spelled(search->name, key);
 }
 
 /* The first place from `place` on that holds the name, or RING_SIZE. */
 static size_t next_match(const struct ring *ring, struct search *search, size_t place)
 {
     while ((place = next_tagged(ring, search->tag, place)) < RING_SIZE &&
-           !is_wanted(ring, place, search))
+           (!is_same_name(ring, place, search) || was_placed_since(ring, place, search->name)))
         place++;
     return place;
 }
@@ -150,13 +227,14 @@ static void add_miss(struct misses *misses, const struct ring *ring, size_t plac
 {
     const struct miss *miss = &ring->misses[place];
     enum miss_kind kind = (enum miss_kind)(miss->stamp & KIND_BITS);
-    struct probe probe = {miss->stamp & ~(int64_t)KIND_BITS, miss->links};
+    struct probe probe = {miss->stamp & TIME_BITS, miss->links};
     bool waited = serial_of(ring, place) < ring->waited_at;
     bool excusable = waited || probe.time < probe_clock() - EXCUSED_AFTER;
 
     if (kind == MISS_EXACT || kind == MISS_TEMP_NAME)
         probe.time = 0;
     misses->temp_name |= kind == MISS_TEMP_NAME;
+    misses->seen &= !!(miss->stamp & MISS_SEEN);
     keep_earlier(&misses->earliest, probe);
     if (!excusable || kind == MISS_TEMP_NAME)
         keep_earlier(&misses->earliest_inexcusable, probe);
@@ -166,7 +244,8 @@ bool misses_find(struct name name, struct misses *misses)
 {
     struct search search = {.name = name, .tag = name_tag(name.path)};
     const struct ring *shared = shared_ring(), *ring = &private_ring;
-    *misses = (struct misses){.earliest.time = NEVER, .earliest_inexcusable.time = NEVER};
+    *misses =
+        (struct misses){.earliest.time = NEVER, .earliest_inexcusable.time = NEVER, .seen = true};
     for (size_t place = 0; (place = next_match(ring, &search, place)) < RING_SIZE; place++)
         add_miss(misses, ring, place);
     bool found = misses->earliest.time != NEVER;
@@ -177,13 +256,31 @@ bool misses_find(struct name name, struct misses *misses)
     return found || misses->strict;
 }
 
+/* Only for the same components, since successful calls are too many to afford more. */
+void misses_note_present(struct name name)
+{
+    struct ring *ring = &private_ring;
+    uint32_t tag = ring->count ? name_tag(name.path) : 0;
+    size_t place = tag ? next_tagged(ring, tag, 0) : RING_SIZE;
+    if (place == RING_SIZE)
+        return;
+    struct search search = {.name = name, .tag = tag};
+    uint64_t text = name_spelling(name.path, NULL).text;
+    for (; place < RING_SIZE; place = next_tagged(ring, tag, place + 1)) {
+        struct miss *miss = &ring->misses[place];
+        if (miss->key.text == text && !(miss->stamp & MISS_SEEN) &&
+            is_same_name(ring, place, &search))
+            miss->stamp |= MISS_SEEN;
+    }
+}
+
 static void each_ring(void (*visit)(struct ring *ring, void *context), void *context)
 {
     struct ring *shared = shared_ring();
     visit(&private_ring, context);
     if (shared) {
         visit(shared, context);
-        family_each_ancestor(visit, context);
+        shared_ring_each_ancestor(visit, context);
     }
 }
 
@@ -201,7 +298,7 @@ void misses_forget(struct name name)
 
 static void add_placed(struct ring *ring, void *record)
 {
-    add_to(ring, PLACED, record);
+    add_to(ring, PLACED, record, NO_TEXT);
 }
 
 /* A miss is kept as hashes, which cannot say what it lies below. So this leaves a record, and a
@@ -209,7 +306,10 @@ static void add_placed(struct ring *ring, void *record)
 void misses_forget_below(struct name name)
 {
     struct inode placed;
-    if (misses_exist() && inode_at(name.dirfd, name.path, 0, &placed) == 0 && S_ISDIR(placed.mode))
+    bool may_matter =
+        settings()->raceguard_strict ||
+        (private_ring.count && name_filter_has(&miss_texts.directories, name_tag(name.path)));
+    if (may_matter && inode_at(name.dirfd, name.path, 0, &placed) == 0 && S_ISDIR(placed.mode))
         each_ring(add_placed, &(struct miss){.key.entry = inode_identity(&placed)});
 }
 
@@ -225,9 +325,16 @@ void misses_forget_directory(uint64_t identity)
     each_ring(forget_entries, &identity);
 }
 
-/* After a fork the page is write-protected, so a needless store would cost a fault. */
+/* After a fork the pages are write-protected, so a needless store would cost a fault. */
+void misses_note_symlink(void)
+{
+    if (link_checks > LINK_CHECKS_PER_TICK / 2)
+        link_checks = 0;
+}
+
 void misses_note_wait(void)
 {
+    misses_note_symlink();
     if (private_ring.waited_at != private_ring.count)
         private_ring.waited_at = private_ring.count;
 }

@@ -1,11 +1,11 @@
-/* Names this process was recently told do not exist.
+/* Names that this process was recently told do not exist.
  *
  * A full ring evicts, so not finding a name means "unknown", never "safe".
  * Signal handlers call in here: nothing allocates, blocks or changes errno.
  */
 #pragma once
 
-#include "libraceguard-lite/names/probe.h"
+#include "libraceguard-lite/names/dangling.h"
 
 enum miss_kind {
     MISS_THROUGH_LINKS, /* stat or access: a dangling link looks missing too */
@@ -20,6 +20,7 @@ struct misses {
     struct probe earliest;
     struct probe earliest_inexcusable; /* temp names, and probes with no wait or minute since */
     bool temp_name;
+    bool seen;   /* the process has found the name present since the last miss */
     bool strict; /* strict mode's ring holds the name */
 };
 
@@ -30,14 +31,23 @@ void misses_remember(struct name name, enum miss_kind kind, struct probe probe);
 bool misses_exist(void);
 bool misses_find(struct name name, struct misses *misses);
 
+/* Call when the process has found a name present. */
+void misses_note_present(struct name name);
+
+/* Call when it has waited for a child, and when it has made a symlink. */
+void misses_note_wait(void);
+void misses_note_symlink(void);
+
+/* Call before the working directory changes. */
+void misses_leave_directory(void);
+
 /* In strict mode the next three reach the process's ancestors too. */
 void misses_forget(struct name name);
 
 /* If the name leads to a directory, forgets what was spelled below it. */
 void misses_forget_below(struct name name);
 
-/* Call after removing a directory, whose inode number the next one may get. What was missing in it
- * is known by its spelling alone from then on. */
+/* Call after removing a directory, whose inode number the next one may get, if
+ * misses_hold_inodes(). What was missing in it is known by its spelling alone from then on. */
 void misses_forget_directory(uint64_t identity);
-
-void misses_note_wait(void);
+bool misses_hold_inodes(void);

@@ -37,63 +37,91 @@ char *name_take_prefix(const char *path, size_t length)
 static const char *first_name(const char *path)
 {
     for (;;) {
-        path += strspn(path, "/");
-        size_t dots = strspn(path, ".");
-        if (dots == 0 || dots > 2 || (path[dots] && path[dots] != '/'))
+        while (*path == '/')
+            path++;
+        size_t dots = path[0] != '.' ? 0 : 1 + (path[1] == '.');
+        if (dots == 0 || (path[dots] && path[dots] != '/'))
             return path;
         path += dots;
     }
 }
 
+bool name_starts_upward(const char *path)
+{
+    const char *first = first_name(path);
+    return path[0] == '.' && memmem(path, (size_t)(first - path), "..", 2);
+}
+
+/* A tag's lowest bit is always set. */
+#define FILTER_WORD(filter, tag) (filter)->words[((tag) >> 6) % (sizeof(filter)->words / 4)]
+#define FILTER_BIT(tag) (1U << ((tag) >> 1) % 32)
+
+bool name_filter_has(const struct component_filter *filter, uint32_t tag)
+{
+    return FILTER_WORD(filter, tag) & FILTER_BIT(tag);
+}
+
 /* Hashes up to `depth` components from the end, and returns where the first of them begins. A ".."
  * after a name counts as one, because that name may be a link. */
 static const char *hash_tail(const char *path, uint64_t depth, uint64_t secret,
-                             struct name_key *key)
+                             struct name_key *key, struct component_filter *directories)
 {
     const char *first = first_name(path), *at = strchr(first, '\0');
-    *key = (struct name_key){.text = secret};
-    for (size_t length; key->depth < depth && (length = previous_component(first, &at));) {
-        if (length > 1 || *at != '.') {
-            key->text = hash_bytes(key->text, at, length);
-            key->depth++;
-        }
+    uint64_t text = 0, count = 0;
+    for (size_t length; count < depth && (length = previous_component(first, &at));) {
+        if (length == 1 && *at == '.')
+            continue;
+        uint64_t hash =
+            secret ? hash_bytes(secret + text, at, length) : hash_quickly(0, at, length);
+        text = text * UINT64_C(0x9e3779b97f4a7c15) + hash;
+        if (count++ && directories && !name_filter_has(directories, (uint32_t)hash))
+            __atomic_fetch_or(&FILTER_WORD(directories, (uint32_t)hash), FILTER_BIT((uint32_t)hash),
+                              __ATOMIC_RELAXED);
     }
+    key->text = text;
+    key->depth = count;
     return at;
 }
 
 uint32_t name_tag(const char *path)
 {
     struct name_key last;
-    hash_tail(path, 1, 0, &last);
+    hash_tail(path, 1, 0, &last, NULL);
     return (uint32_t)last.text | 1;
 }
 
-/* The identity of what the name leads to up to `end`, or 0. */
-static uint64_t identify(struct name name, const char *end, struct inode *inode)
+struct name_key name_spelling(const char *path, struct component_filter *directories)
 {
-    char *prefix = name_take_prefix(name.path, (size_t)(end - name.path));
-    bool found = prefix && inode_at(name.dirfd, prefix, AT_EMPTY_PATH, inode) == 0;
-    scratch_return(prefix);
-    if (!found)
-        return 0;
-    return inode_identity(inode);
-}
-
-static struct name_key spelling_of(struct name name, uint64_t secret, struct inode *start)
-{
-    struct name_key key;
-    const char *first = hash_tail(name.path, UINT64_MAX, secret, &key);
-    if (name.path[0] != '/')
-        key.start = identify(name, first, start) | 1;
+    struct name_key key = {.start = path[0] == '/' ? START_IS_ROOT : START_NOT_IDENTIFIED};
+    hash_tail(path, UINT64_MAX, 0, &key, directories);
     return key;
 }
 
-struct name_key name_key(struct name name, uint64_t secret, struct inode *directory)
+/* The identity of what the name leads to up to `end`, or 0. */
+static uint64_t identify(struct name name, const char *end)
 {
-    struct name_key key = spelling_of(name, secret, directory), last;
-    const char *end = hash_tail(name.path, 1, secret, &last);
+    struct inode inode;
+    char *prefix = name_take_prefix(name.path, (size_t)(end - name.path));
+    bool found = prefix && inode_at(name.dirfd, prefix, AT_EMPTY_PATH, &inode) == 0;
+    scratch_return(prefix);
+    return found ? inode_identity(&inode) : 0;
+}
+
+static struct name_key spelling_of(struct name name, uint64_t secret)
+{
+    struct name_key key = {0};
+    const char *first = hash_tail(name.path, UINT64_MAX, secret, &key, NULL);
+    if (name.path[0] != '/')
+        key.start = identify(name, first) | 1;
+    return key;
+}
+
+struct name_key name_key(struct name name, uint64_t secret)
+{
+    struct name_key key = spelling_of(name, secret), last;
+    const char *end = hash_tail(name.path, 1, secret, &last, NULL);
     bool lies_in_start = key.depth == 1 && key.start;
-    uint64_t parent = lies_in_start ? key.start : identify(name, end, directory);
+    uint64_t parent = lies_in_start ? key.start : identify(name, end);
     if (parent)
         key.entry = parent + last.text;
     return key;
@@ -112,9 +140,8 @@ static char *take_absolute(struct name name)
 
 struct name_key name_absolute_key(struct name name, uint64_t secret)
 {
-    struct inode unused;
     char *path = take_absolute(name);
-    struct name_key key = spelling_of(path ? (struct name){AT_FDCWD, path} : name, secret, &unused);
+    struct name_key key = spelling_of(path ? (struct name){AT_FDCWD, path} : name, secret);
     scratch_return(path);
     return key;
 }
@@ -126,14 +153,13 @@ bool name_lies_in(const struct name_key *key, uint32_t tag, uint64_t directory)
 
 static bool ends_as_spelled(struct name name, const struct name_key *key)
 {
-    struct inode unused;
     struct name_key tail;
-    const char *first = hash_tail(name.path, key->depth, 0, &tail);
+    const char *first = hash_tail(name.path, key->depth, 0, &tail, NULL);
     if (tail.text != key->text || tail.depth != key->depth)
         return false;
-    if (!key->start)
+    if (key->start == START_IS_ROOT)
         return name.path[0] == '/' && first == first_name(name.path);
-    return identify(name, first, &unused) == key->start;
+    return identify(name, first) == key->start;
 }
 
 bool name_is_spelled(struct name name, const struct name_key *key)
@@ -148,13 +174,12 @@ bool name_is_spelled(struct name name, const struct name_key *key)
 
 bool name_passes_through(struct name name, uint64_t identity)
 {
-    struct inode unused;
     char *path = take_absolute(name);
     if (path)
         name = (struct name){AT_FDCWD, path};
     bool found = false;
     for (const char *end = strchr(name.path, '\0'); !found && previous_component(name.path, &end);)
-        found = identify(name, end, &unused) == identity;
+        found = identify(name, end) == identity;
     scratch_return(path);
     return found;
 }

@@ -1,30 +1,52 @@
-/* Keys under which the spellings of one file name meet. Everything here keeps errno, and
- * needs a path that the kernel has read or that name_is_valid() has passed. */
+/* Hashes under which the spellings of one file name meet. Everything here keeps errno, and needs a
+ * path that the kernel has read or that name_is_valid() has passed. */
 #pragma once
 
 #include "common/fs/inode.h"
 
+/* A path, with the directory descriptor that it starts from. */
 struct name {
     int dirfd;
     const char *path;
 };
 
+/* Values of `start` that are no inode_identity(), which is odd. */
+#define START_IS_ROOT 0
+#define START_NOT_IDENTIFIED 2
+
 struct name_key {
     /* The entry: the last component and its directory, whatever links lead there. It is 0 if the
-     * directory is missing. */
+     * directory is not known. */
     uint64_t entry;
 
     /* The spelling: `depth` components that hash to `text`, from the directory `start`. Any ".."
-     * at the front belongs to the start, which is 0 for the root. */
+     * at the front belongs to the start. */
     uint64_t start, text, depth;
 };
 
-/* A hash of the last component alone, which needs no system call. It is odd. */
+/* A Bloom filter of components. */
+struct component_filter {
+    uint32_t words[128];
+};
+
+/* The next four make no system call. */
+
+/* A hash of the last component alone. It is odd. */
 uint32_t name_tag(const char *path);
 
-/* With a `secret` other than 0, nobody can spell a name so that it gets another's key.
- * `directory` gets the directory of the entry, if there is one. */
-struct name_key name_key(struct name name, uint64_t secret, struct inode *directory);
+/* The key with no entry, and no start but the root. Adds all components but the last to
+ * `directories`, unless that is NULL. */
+struct name_key name_spelling(const char *path, struct component_filter *directories);
+
+/* Whether the filter may hold the component with this tag. */
+bool name_filter_has(const struct component_filter *filter, uint32_t tag);
+
+/* Whether a relative path has ".." at its front. */
+bool name_starts_upward(const char *path);
+
+/* The whole key. With a `secret` other than 0, nobody can spell a name so that it gets another's.
+ */
+struct name_key name_key(struct name name, uint64_t secret);
 
 /* The spelling alone of the name's absolute form, if that can be had. */
 struct name_key name_absolute_key(struct name name, uint64_t secret);

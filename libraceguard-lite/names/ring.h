@@ -10,7 +10,7 @@
 struct miss {
     struct name_key key;
     uint64_t links; /* as in struct probe */
-    int64_t stamp;  /* the probe's time, with the kind of miss in its low bits */
+    int64_t stamp;  /* the probe's time, with the kind of miss and MISS_SEEN in its low bits */
 };
 
 struct ring {

@@ -10,10 +10,9 @@ enum set {
     SET_READABLE,
     SET_WRITABLE,
     SET_OWN_LINKS,
-    SET_GIFTS,
-    SET_MAPPED_OWNERS,
-    SET_OTHER_OWNERS,
-    SET_LIMITED
+    SET_OWN_DIRECTORIES,
+    SET_GIVEN_AWAY,
+    SET_RESTRICTED,
 };
 
 /* Returns false if there is no room. The set has then overflowed. */

@@ -9,63 +9,64 @@
  */
 #include "libraceguard-lite/rules/rules.h"
 
-static struct verdict object(const char *reason, const struct sighting *entry,
+static struct verdict refuse(const char *reason, const struct found_entry *entry,
                              const struct facts *facts)
 {
-    struct verdict verdict = {reason, RULE_APPEARED, NULL};
-    for (const struct link *link = facts->links; link < facts->links + facts->link_count; link++)
-        if (entry->mark && link->mark == entry->mark)
-            verdict.link = link;
+    struct verdict verdict = VERDICT(REFUSE, RULE_APPEARED, reason);
+    for (int i = 0; i < facts->link_count; i++)
+        if (entry->link_id && facts->links[i].id == entry->link_id)
+            verdict.link = &facts->links[i];
     return verdict;
 }
 
-/* Workers under several accounts append to one log, and any of them may be the first. */
-static bool is_shared_log(const struct sighting *entry, const struct facts *facts)
+/* Workers under several accounts share logs and caches, and any of them may be the first. */
+static bool is_shared_file(const struct found_entry *entry, const struct facts *facts)
 {
-    return facts->appends_to_shared_file && S_ISREG(entry->mode) &&
-           !(entry->directory_mode & S_ISVTX) && !facts->misses->temp_name;
+    bool is_log = facts->appends_to_shared_file && !(entry->directory_mode & S_ISVTX);
+    return (is_log || entry->was_seen) && S_ISREG(entry->mode) && !facts->misses->temp_name;
 }
 
-static const char *suspicion(const struct sighting *entry, const struct facts *facts)
+static const char *suspicion(const struct found_entry *entry, const struct facts *facts)
 {
     if (entry->is_in_procfs)
         return NULL;
-    if (S_ISLNK(entry->mode) && entry->is_trusted && facts->strict_mode)
+    if (S_ISLNK(entry->mode) && entry->ownership == OWNER_TRUSTED && facts->strict_mode)
         return NULL;
     if (S_ISLNK(entry->mode))
         return "a symlink appeared under a name that was missing";
     if (entry->has_second_link)
         return "a hard link appeared under a name that was missing";
-    if (!entry->is_trusted && entry->is_exposed && !is_shared_log(entry, facts))
+    if (entry->ownership != OWNER_TRUSTED && entry->is_exposed && !is_shared_file(entry, facts))
         return "another user's file appeared under a name that was missing";
     return NULL;
 }
 
 /* The other half of an excuse is a wait for a child, or a minute, since the probe. */
-static bool place_allows_excuse(const struct sighting *entry, const struct facts *facts)
+static bool place_allows_excuse(const struct found_entry *entry, const struct facts *facts)
 {
     bool is_link = S_ISLNK(entry->mode) || entry->has_second_link;
-    return !facts->set_id && !(entry->directory_mode & S_IWOTH) &&
-           (!is_link || entry->belongs_to_directorys_owner);
+    bool is_open_to_all =
+        (entry->directory_mode & S_IWOTH) && (is_link || entry->ownership != OWNER_MAY_BE_MAPPED);
+    return !facts->set_id && !is_open_to_all && (!is_link || entry->belongs_to_directorys_owner);
 }
 
-static bool is_link_from_before(const struct sighting *entry, struct probe probe)
+static bool is_link_from_before(const struct found_entry *entry, struct probe probe)
 {
-    bool was_seen = entry->mark && !(probe_link_bits(entry->mark) & ~probe.links);
-    return S_ISLNK(entry->mode) && (was_seen || is_older(entry->changed, probe.time));
+    bool was_there = entry->link_id && !(probe_link_bits(entry->link_id) & ~probe.links);
+    return S_ISLNK(entry->mode) && (was_there || is_older(entry->changed, probe.time));
 }
 
 struct verdict appeared_judge(const struct facts *facts)
 {
-    if (facts->sighting_count == 0)
-        return NO_OBJECTION;
-    if (facts->misses->strict)
-        return object("an entry appeared under a name that was missing", facts->sightings, facts);
+    if (!facts->misses || facts->creates_exclusively)
+        return VERDICT(ALLOW, RULE_APPEARED);
+    if (facts->misses->strict && facts->found_count)
+        return refuse("an entry appeared under a name that was missing", facts->found, facts);
 
     struct probe probe = facts->misses->earliest;
     bool must_dangle = false;
-    for (int i = 0; i < facts->sighting_count; i++) {
-        const struct sighting *entry = &facts->sightings[i];
+    for (int i = 0; i < facts->found_count; i++) {
+        const struct found_entry *entry = &facts->found[i];
         const char *reason = "the name is a symlink, and its target appeared";
         if (!must_dangle) {
             reason = suspicion(entry, facts);
@@ -75,8 +76,8 @@ struct verdict appeared_judge(const struct facts *facts)
         if (!reason || probe.time == NEVER)
             break;
         if (!is_link_from_before(entry, probe))
-            return object(reason, entry, facts);
-        must_dangle |= entry->is_exposed || !entry->is_trusted;
+            return refuse(reason, entry, facts);
+        must_dangle |= entry->is_exposed || entry->ownership != OWNER_TRUSTED;
     }
-    return NO_OBJECTION;
+    return VERDICT(DEPENDS_ON_ENTRY, RULE_APPEARED);
 }

@@ -6,8 +6,10 @@
 
 struct verdict fallback_judge(const struct facts *facts)
 {
-    if (!facts->removes_refused_link)
-        return NO_OBJECTION;
-    return (struct verdict){"a change through this link was just refused, so the link stays",
-                            facts->refusing_rule, &facts->refused_link};
+    if (facts->refused_link)
+        return VERDICT(REFUSE, facts->refusing_rule,
+                       "a change through this link was just refused, so the link stays",
+                       facts->refused_link);
+    bool may_be_fallback = facts->follows_refusal && (facts->acts & ACT_REMOVES);
+    return VERDICT(may_be_fallback ? DEPENDS_ON_ENTRY : ALLOW, facts->refusing_rule);
 }

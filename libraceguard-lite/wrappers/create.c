@@ -1,5 +1,6 @@
 /* Calls that make or remove one name, and never follow its last component. */
-#include "libraceguard-lite/wrappers/change.h"
+#include "libraceguard-lite/names/made.h"
+#include "libraceguard-lite/wrappers/shapes.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -12,18 +13,26 @@ static int created(int result, struct name name)
     return result;
 }
 
-static int linked(int result, struct name name, const struct place *at, const char *text)
+static int made_directory(int result, struct name name, const struct change *at)
+{
+    if (result == 0 && !at->resolved.through_link)
+        made_remember_directory(AT(at->dirfd, at->path), AT_SYMLINK_NOFOLLOW);
+    return created(result, name);
+}
+
+static int linked(int result, struct name name, const struct change *at, const char *text)
 {
     if (result == 0)
-        note_linked(AT(at->dirfd, at->path), text);
+        note_linked(name, AT(at->dirfd, at->path), text);
     return created(result, name);
 }
 
 /* The identity of the directory that is about to be removed, if any miss may lie in it; or 0. */
-static uint64_t doomed(const struct place *at)
+static uint64_t directory_to_remove(const struct change *at)
 {
     struct inode inode;
-    bool found = misses_exist() && inode_at(at->dirfd, at->path, AT_SYMLINK_NOFOLLOW, &inode) == 0;
+    bool found =
+        misses_hold_inodes() && inode_at(at->dirfd, at->path, AT_SYMLINK_NOFOLLOW, &inode) == 0;
     if (found && S_ISDIR(inode.mode))
         return inode_identity(&inode);
     return 0;
@@ -38,18 +47,21 @@ static int removed(int result, uint64_t directory)
 
 #define CREATE(function, dirfd, ...)                                                               \
     IN_PARENT(function, dirfd, ACT_CREATES, created(result, AT(dirfd, path)), __VA_ARGS__)
+#define MKDIR(function, dirfd, ...)                                                                \
+    IN_PARENT(function, dirfd, ACT_CREATES, made_directory(result, AT(dirfd, path), &at),          \
+              __VA_ARGS__)
 #define SYMLINK(function, dirfd, ...)                                                              \
     IN_PARENT(function, dirfd, ACT_CREATES, linked(result, AT(dirfd, path), &at, text), __VA_ARGS__)
 #define REMOVE(function, dirfd, may_be_directory, ...)                                             \
-    PLACED(function, place_parent(&at, AT(dirfd, path), ACT_REMOVES, REAL(function));              \
-           uint64_t directory = (may_be_directory) ? doomed(&at) : 0, removed(result, directory),  \
-           __VA_ARGS__)
+    CHANGE(function, change_in_parent(&at, AT(dirfd, path), ACT_REMOVES, REAL(function), NULL);    \
+           uint64_t directory = (may_be_directory) ? directory_to_remove(&at) : 0,                 \
+           removed(result, directory), __VA_ARGS__)
 
 /* clang-format off */
-CREATE(mkdirat, dirfd, (int dirfd, const char *path, mode_t mode), (dirfd, path, mode),
-       REAL(mkdirat)(at.dirfd, at.path, mode))
-CREATE(mkdir, AT_FDCWD, (const char *path, mode_t mode), (path, mode),
-       REAL(mkdirat)(at.dirfd, at.path, mode))
+MKDIR(mkdirat, dirfd, (int dirfd, const char *path, mode_t mode), (dirfd, path, mode),
+      REAL(mkdirat)(at.dirfd, at.path, mode))
+MKDIR(mkdir, AT_FDCWD, (const char *path, mode_t mode), (path, mode),
+      REAL(mkdirat)(at.dirfd, at.path, mode))
 
 CREATE(mkfifoat, dirfd, (int dirfd, const char *path, mode_t mode), (dirfd, path, mode),
        REAL(mkfifoat)(at.dirfd, at.path, mode))
@@ -82,7 +94,7 @@ REMOVE(rmdir, AT_FDCWD, true, (const char *path), (path),
        REAL(unlinkat)(at.dirfd, at.path, AT_REMOVEDIR))
 /* clang-format on */
 
-static int remove_at(const struct place *at)
+static int remove_at(const struct change *at)
 {
     int result = REAL(unlinkat)(at->dirfd, at->path, 0);
     if (result && errno == EISDIR)

@@ -1,38 +1,85 @@
-/* Taking a directory handle is a look, and never fails. The handle may be limited. */
+/* Entering or opening a directory is never refused, but the handle may be restricted. */
+#undef _FORTIFY_SOURCE /* libc's headers would define getcwd themselves */
+
+#include "common/sys/readable.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/open.h"
-#include "libraceguard-lite/wrappers/change.h"
+#include "libraceguard-lite/guard/resolving.h"
+#include "libraceguard-lite/wrappers/shapes.h"
 
 #include <dirent.h>
 #include <unistd.h>
 
-static int moved(int result, struct limit limit)
+static int moved(int result, struct restriction restriction)
 {
     if (result == 0)
-        note_handle(AT_FDCWD, limit);
+        note_handle(AT_FDCWD, restriction);
     return result;
 }
 
 DECLARE_REAL(fchdir);
 WRAPPER int fchdir(int fd)
 {
-    return moved(REAL(fchdir)(fd), guard_is_on() ? limit_of(fd) : (struct limit){0});
+    if (!guard_is_on())
+        return REAL(fchdir)(fd);
+    misses_leave_directory();
+    return moved(REAL(fchdir)(fd), restriction_of(fd));
 }
 
-PLACED(chdir, place_object(&at, HERE(path), 0, 0, AIM_DIRECTORY, REAL(chdir)),
-       moved(result, at.limit), (const char *path), (path), REAL(fchdir)(at.fd))
+DECLARE_REAL(chdir);
+WRAPPER int chdir(const char *path)
+{
+    struct change at;
+    change_file(&at, HERE(path), 0, 0, FORM_DESCRIPTOR, REAL(chdir));
+    struct restriction restriction = at.resolved.restriction;
+    if (guard_is_on() && restrictions_exist() && name_is_valid(path))
+        restriction = restriction_join(restriction, restriction_of_name(path));
+    misses_leave_directory();
+    int result = -1;
+    if (!at.is_over)
+        result = at.pinned ? REAL(fchdir)(at.resolved.entry) : REAL(chdir)(path);
+    return change_end(&at, moved(result, restriction));
+}
+
+static char *got(char *path)
+{
+    if (!is_null(path) && guard_is_on())
+        restrictions_note_getcwd(path);
+    return path;
+}
+
+#define GETCWD(function, parameters, arguments)                                                    \
+    DECLARE_REAL(function);                                                                        \
+    WRAPPER char *function parameters;                                                             \
+    WRAPPER char *function parameters                                                              \
+    {                                                                                              \
+        return got(REAL(function) arguments);                                                      \
+    }
+
+/* clang-format off */
+GETCWD(getcwd,       (char *buffer, size_t size),              (buffer, size))
+GETCWD(__getcwd_chk, (char *buffer, size_t size, size_t room), (buffer, size, room))
+GETCWD(get_current_dir_name, (void), ())
+/* clang-format on */
+
+static DIR *listing(DIR *directory, const char *path)
+{
+    if (directory && guard_is_on())
+        resolving_note_listing(path);
+    return directory;
+}
 
 DECLARE_REAL(opendir);
 WRAPPER DIR *opendir(const char *path)
 {
-    struct outcome outcome = guard_open_stream(
-        HERE(path), O_NONBLOCK | O_DIRECTORY | O_CLOEXEC | O_LARGEFILE, REAL(opendir), false);
-    if (outcome.kind == OUTCOME_OWN_CALL)
-        return REAL(opendir)(path);
-    if (descriptor_of(outcome) < 0)
+    int fd = guard_open_stream(HERE(path), O_NONBLOCK | O_DIRECTORY | O_CLOEXEC | O_LARGEFILE,
+                               REAL(opendir), false);
+    if (fd == OWN_CALL)
+        return listing(REAL(opendir)(path), path);
+    if (as_libc(fd) < 0)
         return NULL;
-    DIR *directory = fdopendir(outcome.fd);
+    DIR *directory = fdopendir(fd);
     if (!directory)
-        sys_close(outcome.fd);
-    return directory;
+        sys_close(fd);
+    return listing(directory, path);
 }

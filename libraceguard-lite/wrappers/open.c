@@ -9,14 +9,14 @@
 static int opened(int fd, struct name name, int flags)
 {
     if (fd >= 0)
-        note_opened(name, flags);
+        note_opened(name, flags, fd);
     return fd;
 }
 
 #define GUARDED(function, dirfd, flags, mode, arguments)                                           \
-    struct outcome outcome = guard_open(AT(dirfd, path), flags, mode, REAL(function));             \
-    if (outcome.kind != OUTCOME_OWN_CALL)                                                          \
-        return descriptor_of(outcome);                                                             \
+    int fd = guard_open(AT(dirfd, path), flags, mode, REAL(function));                             \
+    if (fd != OWN_CALL)                                                                            \
+        return as_libc(fd);                                                                        \
     return opened(REAL(function) arguments, AT(dirfd, path), flags)
 
 #define OPEN(function, dirfd, implied, parameters, arguments)                                      \

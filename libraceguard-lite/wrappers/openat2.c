@@ -2,7 +2,6 @@
 #include "common/sys/readable.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/open.h"
-#include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
 #include <string.h>
@@ -15,16 +14,18 @@ DECLARE_REAL(openat2);
 /* The kernel checks `how` before the directory. */
 static bool is_well_formed(const char *path, const struct open_how *how, size_t size)
 {
-    return SYS(openat2, -1, "x", how, size) == -EBADF && name_is_valid(path) && path[0];
+    return SYS(openat2, -1, "x", how, size) == -EBADF &&
+           (name_is_valid(path) || (memory_is_readable(path, 1) && !path[0]));
 }
 
-/* A later kernel may take more than we know of. */
-static bool is_understood(const struct open_how *how, size_t size)
+/* A later kernel may take a longer `how`, which we can neither judge nor pass on. It gets the
+ * error of a kernel that lacks those fields. */
+static bool has_later_fields(const struct open_how *how, size_t size)
 {
     for (size_t i = 3 * sizeof(uint64_t); i < size; i++)
         if (((const char *)how)[i])
-            return false;
-    return how->flags <= INT32_MAX;
+            return true;
+    return false;
 }
 
 /* The name by which other calls know the same file. */
@@ -42,18 +43,14 @@ int wrap_openat2(int dirfd, const char *path, const struct open_how *how, size_t
         return real(dirfd, path, how, size);
 
     struct open_how own = {.flags = how->flags, .mode = how->mode, .resolve = how->resolve};
-    bool understood = is_understood(how, size);
-    struct name name = name_of(dirfd, path, &own);
-    struct outcome outcome = understood ? guard_openat2(name, &own, real) : OUTCOME(OWN_CALL);
-    if (outcome.kind != OUTCOME_OWN_CALL)
-        return descriptor_of(outcome);
-
-    int fd = real(dirfd, path, how, size);
-    if (fd < 0)
-        return fd;
-    if (understood)
-        note_opened(name, (int)own.flags);
-    else if (own.flags & (O_ACCMODE | O_CREAT | O_TRUNC))
-        report_unguarded(name, "this openat2 resolves its path in a way that cannot be judged");
+    if (has_later_fields(how, size) && settings()->raceguard_mode != RACEGUARD_AUDIT)
+        return as_libc(-E2BIG);
+    struct name name = *path ? name_of(dirfd, path, &own) : AT(dirfd, path);
+    int fd = guard_openat2(name, &own, real);
+    if (fd != OWN_CALL)
+        return as_libc(fd);
+    fd = real(dirfd, path, how, size);
+    if (fd >= 0)
+        note_opened(name, (int)own.flags, fd);
     return fd;
 }

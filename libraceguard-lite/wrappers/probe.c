@@ -1,8 +1,14 @@
 /* The stat and access families. */
+#include "libraceguard-lite/wrappers/probe.h"
+
 #include "common/preload/probes.h"
 #include "common/sys/readable.h"
+#include "libraceguard-lite/guard/resolving.h"
 #include "libraceguard-lite/names/approvals.h"
+#include "libraceguard-lite/names/looks.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
+
+#include <sys/syscall.h>
 
 struct asking {
     struct name name;
@@ -15,25 +21,82 @@ static struct asking begin(struct name name, bool follows_links, const void *nex
 {
     struct asking asking = {name, follows_links ? MISS_THROUGH_LINKS : MISS_EXACT,
                             (struct probe){.time = probe_clock()}};
-    if (follows_links && real_is_interposed(next) && guard_is_on() && name_is_valid(name.path)) {
+    if (follows_links && next && real_is_interposed(next) && guard_is_on() &&
+        name_is_valid(name.path)) {
         asking.kind = MISS_LINKS_KNOWN;
         asking.probe.links = probe_dangling_links(name);
     }
     return asking;
 }
 
-/* After success or ENOENT the kernel has read the path, so we can. */
-static int end(const struct asking *asking, int result, int real_ids_mode)
+/* After success or ENOENT the kernel has read the path, so we can. Returns false otherwise. */
+static bool note_answer(const struct asking *asking, int result)
 {
     struct name name = asking->name;
-    bool missed = result == -1 && errno == ENOENT, approved = result == 0 && real_ids_mode;
-    if (!(missed || approved) || is_null(name.path) || !name.path[0] || !guard_is_on())
-        return result;
-    if (missed)
+    if ((result && errno != ENOENT) || is_null(name.path) || !name.path[0] || !guard_is_on())
+        return false;
+    if (result)
         misses_remember(name, asking->kind, asking->probe);
     else
-        approvals_add(name, real_ids_mode);
+        misses_note_present(name);
+    return true;
+}
+
+static int end_access(const struct asking *asking, int result, int real_ids_mode)
+{
+    resolving_note_other_call();
+    if (note_answer(asking, result) && result == 0 && real_ids_mode)
+        approvals_add(asking->name, real_ids_mode);
     return result;
+}
+
+/* `found` has no mode unless the call has succeeded. */
+static int end_stat(const struct asking *asking, int result, struct looked_at found)
+{
+    if (!note_answer(asking, result))
+        return result;
+    if (found.mode)
+        looks_remember(asking->name, found, asking->probe.time);
+    resolved_names_count_call();
+    resolving_note_look(asking->name, S_ISDIR(found.mode));
+    return result;
+}
+
+static struct looked_at in_stat(const struct stat *st)
+{
+    return (struct looked_at){st->st_dev, st->st_ino, st->st_mode};
+}
+
+static struct looked_at in_stat64(const struct stat64 *st)
+{
+    return (struct looked_at){st->st_dev, st->st_ino, st->st_mode};
+}
+
+static struct looked_at in_statx(const struct statx *st)
+{
+    uint64_t minor = st->stx_dev_minor;
+    uint64_t device = (uint64_t)st->stx_dev_major << 8 | (minor & 0xff) | (minor & ~0xffULL) << 12;
+    bool is_known = (st->stx_mask & STATX_TYPE) && (st->stx_mask & STATX_INO);
+    return (struct looked_at){device, st->stx_ino, is_known ? st->stx_mode : 0};
+}
+
+/* i386's struct stat with 64-bit times begins with just these fields. */
+static inline struct looked_at in_time64(const void *st)
+{
+    return *(const struct looked_at *)st;
+}
+
+/* clang-format off */
+#define FOUND(st) _Generic(st, struct stat *: in_stat, struct stat64 *: in_stat64,                 \
+                           struct statx *: in_statx, void *: in_time64)(st)
+/* clang-format on */
+
+long probe_by_syscall(long (*real)(long, ...), int dirfd, const char *path, int flags,
+                      unsigned mask, struct statx *st)
+{
+    struct asking asking = begin(AT(dirfd, path), !(flags & AT_SYMLINK_NOFOLLOW), NULL);
+    int result = (int)real(SYS_statx, dirfd, path, flags, mask, st);
+    return end_stat(&asking, result, result ? (struct looked_at){0} : FOUND(st));
 }
 
 #define ACCESS(function, dirfd, follows_links, real_ids_mode, parameters, arguments)               \
@@ -41,10 +104,16 @@ static int end(const struct asking *asking, int result, int real_ids_mode)
     WRAPPER int function parameters                                                                \
     {                                                                                              \
         struct asking asking = begin(AT(dirfd, path), follows_links, REAL(function));              \
-        return end(&asking, REAL(function) arguments, real_ids_mode);                              \
+        return end_access(&asking, REAL(function) arguments, real_ids_mode);                       \
     }
 
-#define PROBE(function, dirfd, follows_links, ...)                                                 \
-    ACCESS(function, dirfd, follows_links, 0, __VA_ARGS__)
+#define PROBE(function, dirfd, follows_links, parameters, arguments)                               \
+    DECLARE_REAL(function);                                                                        \
+    WRAPPER int function parameters                                                                \
+    {                                                                                              \
+        struct asking asking = begin(AT(dirfd, path), follows_links, REAL(function));              \
+        int result = REAL(function) arguments;                                                     \
+        return end_stat(&asking, result, result ? (struct looked_at){0} : FOUND(st));              \
+    }
 
 #include "common/preload/probes.h"

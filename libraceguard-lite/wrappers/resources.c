@@ -7,7 +7,7 @@
     DECLARE_REAL(function);                                                                        \
     WRAPPER int function parameters                                                                \
     {                                                                                              \
-        uint64_t mark = resource == RLIMIT_LOCKS && guard_is_on() ? limits_save() : 0;             \
+        uint64_t mark = resource == RLIMIT_LOCKS && guard_is_on() ? restrictions_save() : 0;       \
         int result = REAL(function) arguments;                                                     \
         note_resources_set(mark);                                                                  \
         return result;                                                                             \

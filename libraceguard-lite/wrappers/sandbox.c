@@ -1,10 +1,11 @@
-/* The two ways in which a program installs a seccomp filter.
+/* The two ways in which a program installs a seccomp filter: prctl and syscall.
  *
  * Both wrappers have fixed parameters, so that any other call ends in a jump. A raw clone or vfork
  * could not return through a frame of ours.
  */
 #include "common/preload/real.h"
 #include "common/preload/watch.h"
+#include "libraceguard-lite/wrappers/probe.h"
 
 #include <unistd.h>
 
@@ -34,6 +35,9 @@ WRAPPER int __prctl_time64(int option, long a, long b, long c, long d)
 
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
+    if (number == SYS_statx)
+        return probe_by_syscall(REAL(syscall), (int)a, (const char *)b, (int)c, (unsigned)d,
+                                (void *)e);
     if (!sandbox_is_request(number, a, b, c))
         return REAL(syscall)(number, a, b, c, d, e, f);
     struct sandbox_filter *filter = sandbox_expect(number, a, b, c);

@@ -4,10 +4,10 @@
 #include "common/sys/readable.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/confined_bind.h"
-#include "libraceguard-lite/guard/new_calls.h"
+#include "libraceguard-lite/guard/kernel_features.h"
 #include "libraceguard-lite/guard/report.h"
-#include "libraceguard-lite/names/made.h"
-#include "libraceguard-lite/wrappers/change.h"
+#include "libraceguard-lite/guard/rights.h"
+#include "libraceguard-lite/wrappers/shapes.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -29,17 +29,18 @@ static bool copy_path(const struct sockaddr_un *address, socklen_t length, char 
     return path[0];
 }
 
-static bool went_astray(const struct place *at, const char *path)
+static bool went_astray(const struct change *at, const char *path)
 {
     struct inode inode;
+    struct climb directory = {.anchor = at->dirfd, .way.data = "."};
+    inode_of(at->dirfd, &directory.inode);
     if (inode_at(at->dirfd, at->path, AT_SYMLINK_NOFOLLOW, &inode) == 0 && S_ISSOCK(inode.mode) &&
-        (inode.owner == sys_geteuid() || uid_is_trusted(inode.owner) ||
-         made_files_go_to(inode.owner, AT(at->dirfd, "."))))
+        (inode.owner == sys_geteuid() || ownership_of(&inode, &directory) != OWNER_UNTRUSTED))
         return false;
-    struct verdict verdict = {
-        "the path changed during bind; a socket file may have been left in another directory",
-        RULE_FOREIGN_LINK, NULL};
-    return report_objection(HERE(path), verdict, UNKNOWN_UID);
+    struct verdict verdict = VERDICT(
+        REFUSE, RULE_FOREIGN_LINK,
+        "the path changed during bind; a socket file may have been left in another directory");
+    return report_refusal(HERE(path), verdict, UNKNOWN_UID);
 }
 
 DECLARE_REAL(bind);
@@ -47,21 +48,20 @@ DECLARE_REAL(bind);
 /* Confining a call may refuse it, and takes it past any preload behind us. */
 static bool can_confine(const char *path)
 {
-    enum raceguard_mode mode = settings_mode_of(RULE_FOREIGN_LINK);
-    return (mode == RACEGUARD_DENY || mode == RACEGUARD_KILL) && !real_is_interposed(REAL(bind)) &&
+    return rule_refuses(RULE_FOREIGN_LINK) && !real_is_interposed(REAL(bind)) &&
            strchr(path, '/') && !name_is_allowed(HERE(path)) && may_try_any_call();
 }
 
 /* Returns 0 or -errno. A call that cannot be confined can still be verified. */
-static int bind_placed(const struct place *at, bool confines, int fd, const char *path,
+static int bind_judged(const struct change *at, bool confines, int fd, const char *path,
                        __CONST_SOCKADDR_ARG address, socklen_t length)
 {
     if (at->error)
         return at->error == EEXIST ? -EADDRINUSE : -at->error;
     int result = -ENOSYS;
     /* Landlock would not let the call follow another process's links in procfs. */
-    if (at->pinned && confines && !at->through_procfs)
-        result = confined_bind(at->fd, fd, address.__sockaddr__, length);
+    if (at->pinned && confines && !at->resolved.through_procfs)
+        result = confined_bind(at->dirfd, fd, address.__sockaddr__, length);
     if (result == -ENOSYS)
         result = REAL(bind)(fd, address, length) == 0 ? 0 : -errno;
     if (result == 0 && at->pinned && went_astray(at, path))
@@ -79,11 +79,11 @@ WRAPPER int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
     bool confines = can_confine(path), again = true;
     int result = 0, saved = errno;
     for (int tries = 0; again && tries < BIND_TRIES; tries++) {
-        struct place at;
-        place_parent(&at, HERE(path), ACT_CREATES, NULL);
-        result = bind_placed(&at, confines, fd, path, address, length);
-        again = result == -EACCES && confines && at.fd >= 0;
-        place_release(&at);
+        struct change at;
+        change_in_parent(&at, HERE(path), ACT_CREATES, NULL, NULL);
+        result = bind_judged(&at, confines, fd, path, address, length);
+        again = result == -EACCES && confines && at.resolved.directory >= 0;
+        change_release(&at);
     }
     errno = saved;
     if (result == 0)
@@ -91,9 +91,9 @@ WRAPPER int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
     return as_libc(result == -ECANCELED ? -EACCES : result);
 }
 
-static void end_place(void *at)
+static void release(void *at)
 {
-    place_release(at);
+    change_release(at);
 }
 
 /* The peer's name is the one that it was bound with, however we reach it. */
@@ -101,13 +101,13 @@ DECLARE_REAL(connect);
 WRAPPER int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
 {
     char path[PATH_SIZE];
-    if (!rule_is_on(RULE_SQUATTER) || !copy_path(address.__sockaddr_un__, length, path))
+    if (!rule_is_on(RULE_SQUATTER_READ) || !copy_path(address.__sockaddr_un__, length, path))
         return REAL(connect)(fd, address, length);
 
-    struct place at;
+    struct change at;
     struct _pthread_cleanup_buffer cleanup;
     struct sockaddr_un pinned = {.sun_family = AF_UNIX};
-    place_object(&at, HERE(path), ACT_CONNECTS, 0, AIM_NAME, NULL);
+    change_file(&at, HERE(path), ACT_CONNECTS, 0, FORM_PATH, NULL);
     if (at.error)
         return as_libc(-at.error);
     if (at.pinned) {
@@ -115,7 +115,7 @@ WRAPPER int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
         address.__sockaddr_un__ = &pinned;
         length = sizeof pinned;
     }
-    cleanup_push(&cleanup, end_place, &at);
+    cleanup_push(&cleanup, release, &at);
     int result = REAL(connect)(fd, address, length);
     cleanup_pop(&cleanup, true);
     return result;

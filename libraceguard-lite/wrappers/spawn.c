@@ -1,8 +1,8 @@
 /* libc carries out these actions in the child, where no wrapper runs. All we can do is say so. */
 #include "common/sys/libc.h"
 #include "common/sys/readable.h"
-#include "libraceguard-lite/guard/judge.h"
 #include "libraceguard-lite/guard/report.h"
+#include "libraceguard-lite/guard/resolve.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
 #include <spawn.h>
@@ -13,12 +13,12 @@ static void warn_if_unfair(const char *path, int flags)
 {
     if (!guard_is_on() || !name_is_valid(path))
         return;
-    struct walk walk;
-    const struct call call = {.name = HERE(path), .goal = GOAL_TARGET, .flags = flags};
-    struct limit limit = judge(&call, &walk).limit;
-    bool is_null_device = inode_is_null_device(&walk.inode);
-    walk_end(&walk);
-    if (limit.rules && !is_null_device)
+    struct resolved resolved;
+    struct call call = {
+        .name = HERE(path), .goal = GOAL_TARGET, .flags = flags, .prefers_own_call = true};
+    resolve(&call, &resolved);
+    resolved_release(&resolved);
+    if (resolved.restriction.rules && !inode_is_null_device(&resolved.inode))
         report_unguarded(call.name, UNFAIR);
 }
 
@@ -35,7 +35,7 @@ WRAPPER int posix_spawn_file_actions_addopen(posix_spawn_file_actions_t *actions
         report_unguarded(HERE(path), "posix_spawn opens this name, which was missing");
     else
         warn_if_unfair(path, flags & O_CREAT);
-    note_opened(HERE(path), flags);
+    note_opened(HERE(path), flags, -1);
     return 0;
 }
 
@@ -57,7 +57,7 @@ WRAPPER int posix_spawn_file_actions_addfchdir_np(posix_spawn_file_actions_t *ac
 DECLARE_REAL(posix_spawn_file_actions_addfchdir_np);
 WRAPPER int posix_spawn_file_actions_addfchdir_np(posix_spawn_file_actions_t *actions, int fd)
 {
-    if (guard_is_on() && limit_of(fd).rules)
+    if (guard_is_on() && restriction_of(fd).rules)
         report_unguarded(AT(fd, ""), UNFAIR);
     return REAL(posix_spawn_file_actions_addfchdir_np)(actions, fd);
 }

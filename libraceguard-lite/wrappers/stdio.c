@@ -77,19 +77,18 @@ static bool placeholder_exists(void)
 }
 
 /* As libc does: "a" starts at the end of the file, "a+" reads from its start. */
-static struct outcome open_for_stream(const char *path, const char *mode, int flags,
-                                      const void *next)
+static int open_for_stream(const char *path, const char *mode, int flags, const void *next)
 {
     if (flags < 0)
-        return OUTCOME(OWN_CALL);
+        return OWN_CALL;
     bool cancellable = !memchr(mode, 'c', letters_in(mode));
-    struct outcome outcome = guard_open_stream(HERE(path), flags, next, cancellable);
-    if (outcome.kind == OUTCOME_DONE && (flags & O_APPEND) && (flags & O_ACCMODE) == O_WRONLY) {
+    int fd = guard_open_stream(HERE(path), flags, next, cancellable);
+    if (fd >= 0 && (flags & O_APPEND) && (flags & O_ACCMODE) == O_WRONLY) {
         int saved = errno;
-        lseek64(outcome.fd, 0, SEEK_END);
+        lseek64(fd, 0, SEEK_END);
         errno = saved;
     }
-    return outcome;
+    return fd;
 }
 
 /* A placeholder costs more than a walk, which mostly shows that libc may open the file itself. */
@@ -99,15 +98,15 @@ static const void *next_for_placeholder(int flags, const void *real)
 }
 
 /* The file has been judged and opened, but libc must now open it again by name. */
-static struct outcome give_up_descriptor(int fd, const char *path, int flags)
+static int give_up_descriptor(int fd, const char *path, int flags)
 {
     sys_close(fd);
     if (!(flags & O_ACCMODE) && !process_is_set_id() && !rule_is_on(RULE_FOREIGN_READ))
-        return OUTCOME(OWN_CALL);
+        return OWN_CALL;
     if (process_is_set_id() && placeholder_exists())
-        return outcome_of(-EMFILE);
+        return -EMFILE;
     report_unguarded(HERE(path), "this stream needs " PLACEHOLDER " and a spare descriptor");
-    return OUTCOME(OWN_CALL);
+    return OWN_CALL;
 }
 
 static bool can_use_placeholder(void)
@@ -133,7 +132,7 @@ static FILE *stream_over_placeholder(int fd, const char *mode, fopen_function *r
 static FILE *passed(FILE *stream, const char *path, int flags)
 {
     if (stream && flags >= 0)
-        note_opened(HERE(path), flags);
+        note_opened(HERE(path), flags, -1);
     return stream;
 }
 
@@ -145,15 +144,14 @@ static FILE *guard_fopen(const char *path, const char *mode, int implied, fopen_
     const void *next = real;
     if (needs_placeholder)
         next = next_for_placeholder(flags, real);
-    struct outcome outcome = open_for_stream(path, mode, flags, next);
-    if (outcome.kind == OUTCOME_DONE && needs_placeholder && !can_use_placeholder()) {
-        outcome = give_up_descriptor(outcome.fd, path, flags);
+    int fd = open_for_stream(path, mode, flags, next);
+    if (fd >= 0 && needs_placeholder && !can_use_placeholder()) {
+        fd = give_up_descriptor(fd, path, flags);
         mode = without_exclusive(mode, copy);
     }
-    if (outcome.kind == OUTCOME_OWN_CALL)
+    if (fd == OWN_CALL)
         return passed(real(path, mode), path, flags);
-    int fd = descriptor_of(outcome);
-    if (fd < 0)
+    if (as_libc(fd) < 0)
         return NULL;
     FILE *stream;
     if (needs_placeholder)
@@ -190,25 +188,25 @@ static FILE *guard_freopen(const char *path, const char *mode, FILE *stream, int
     char copy[MODE_SIZE];
     struct proc_name own;
     /* With no path, libc opens the stream's file again by this name. */
-    if (is_null(path) && limit_of(stream->_fileno).rules &&
+    if (is_null(path) && restriction_of(stream->_fileno).rules &&
         path_through_proc(stream->_fileno, &own))
         path = own.text;
     int flags = is_null(path) ? -1 : flags_of(mode) | implied;
     /* What is buffered must land before the same file is truncated. */
     if (flags >= 0 && __fpending(stream))
         (void)fflush(stream);
-    struct outcome outcome = open_for_stream(path, mode, flags, next_for_placeholder(flags, real));
-    if (outcome.kind == OUTCOME_DONE && !can_use_placeholder()) {
-        outcome = give_up_descriptor(outcome.fd, path, flags);
+    int fd = open_for_stream(path, mode, flags, next_for_placeholder(flags, real));
+    if (fd >= 0 && !can_use_placeholder()) {
+        fd = give_up_descriptor(fd, path, flags);
         mode = without_exclusive(mode, copy);
     }
-    if (outcome.kind == OUTCOME_OWN_CALL)
+    if (fd == OWN_CALL)
         return passed(real(path, mode, stream), path, flags);
-    if (outcome.kind == OUTCOME_DONE)
-        return reopen_onto(outcome.fd, without_exclusive(mode, copy), stream, real);
+    if (fd >= 0)
+        return reopen_onto(fd, without_exclusive(mode, copy), stream, real);
     /* A freopen that fails closes the stream. */
     real("", "r", stream);
-    errno = outcome.error;
+    errno = -fd;
     return NULL;
 }
 

@@ -3,7 +3,8 @@
  */
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/open.h"
-#include "libraceguard-lite/wrappers/change.h"
+#include "libraceguard-lite/names/made.h"
+#include "libraceguard-lite/wrappers/shapes.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,51 +27,50 @@ static void fill(char *blanks)
         blanks[i] = letters[random % (sizeof letters - 1)];
 }
 
-static struct outcome create_once(const char *template, int flags)
+static int create_once(const char *template, int flags)
 {
     if (flags == DIRECTORY) {
         int saved = errno;
         int result = mkdir(template, S_IRWXU) == 0 ? 0 : -errno;
         errno = saved;
-        return outcome_of(result);
+        return result;
     }
     flags = (flags & ~O_ACCMODE) | O_RDWR | O_CREAT | O_EXCL;
-    struct outcome outcome = guard_open(HERE(template), flags, S_IRUSR | S_IWUSR, NULL);
-    if (outcome.kind != OUTCOME_OWN_CALL)
-        return outcome;
-    return outcome_of((int)SYS(openat, AT_FDCWD, template, flags, S_IRUSR | S_IWUSR));
+    int fd = guard_open(HERE(template), flags, S_IRUSR | S_IWUSR, NULL);
+    if (fd != OWN_CALL)
+        return fd;
+    return (int)SYS(openat, AT_FDCWD, template, flags, S_IRUSR | S_IWUSR);
 }
 
 /* A bad template is left for libc to reject. */
-static struct outcome create(char *template, int suffix, int flags)
+static int create(char *template, int suffix, int flags)
 {
     size_t length = strlen(template);
     if (suffix < 0 || length < BLANK_COUNT + (size_t)suffix)
-        return OUTCOME(OWN_CALL);
+        return OWN_CALL;
     char *blanks = template + length - BLANK_COUNT - suffix;
     if (strncmp(blanks, BLANKS, BLANK_COUNT) != 0)
-        return OUTCOME(OWN_CALL);
+        return OWN_CALL;
 
-    struct place at;
-    place_parent(&at, HERE(template), ACT_CREATES, NULL);
-    place_release(&at);
+    struct change at;
+    change_in_parent(&at, HERE(template), ACT_CREATES, NULL, NULL);
+    change_release(&at);
     if (!at.pinned)
-        return OUTCOME(OWN_CALL);
-    struct outcome outcome = outcome_of(at.error ? -at.error : -EEXIST);
-    for (int tries = 0; outcome.error == EEXIST && tries < TMP_MAX; tries++) {
+        return OWN_CALL;
+    int fd = at.error ? -at.error : -EEXIST;
+    for (int tries = 0; fd == -EEXIST && tries < TMP_MAX; tries++) {
         fill(blanks);
-        outcome = create_once(template, flags);
+        fd = create_once(template, flags);
     }
-    return outcome;
+    return fd;
 }
 
 #define TEMP_FILE(function, suffix, flags, parameters, arguments)                                  \
     DECLARE_REAL(function);                                                                        \
     WRAPPER int function parameters                                                                \
     {                                                                                              \
-        struct outcome outcome = create(path, suffix, flags);                                      \
-        int fd =                                                                                   \
-            outcome.kind == OUTCOME_OWN_CALL ? REAL(function) arguments : descriptor_of(outcome);  \
+        int fd = create(path, suffix, flags);                                                      \
+        fd = fd == OWN_CALL ? REAL(function) arguments : as_libc(fd);                              \
         if (fd >= 0)                                                                               \
             note_created(HERE(path));                                                              \
         return fd;                                                                                 \
@@ -92,11 +92,13 @@ TEMP_FILE(mkostemps64, suffix, flags | O_LARGEFILE,
 DECLARE_REAL(mkdtemp);
 WRAPPER char *mkdtemp(char *template)
 {
-    struct outcome outcome = create(template, 0, DIRECTORY);
-    if (outcome.kind == OUTCOME_OWN_CALL && !REAL(mkdtemp)(template))
+    int fd = create(template, 0, DIRECTORY);
+    if (fd == OWN_CALL && !REAL(mkdtemp)(template))
         return NULL;
-    if (outcome.kind != OUTCOME_OWN_CALL && descriptor_of(outcome) < 0)
+    if (fd != OWN_CALL && as_libc(fd) < 0)
         return NULL;
     note_created(HERE(template));
+    if (fd == OWN_CALL)
+        made_remember_directory(HERE(template), AT_SYMLINK_NOFOLLOW);
     return template;
 }

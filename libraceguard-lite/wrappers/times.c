@@ -3,19 +3,22 @@
 #define REAL_SYMBOL(name) "__" name "64"
 #endif
 
-#include "libraceguard-lite/wrappers/change.h"
+#include "libraceguard-lite/wrappers/shapes.h"
 
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <utime.h>
 
+#define TIMES(function, dirfd, flags, ...)                                                         \
+    ON_FILE(function, dirfd, ACT_SETS_MODE_OR_TIMES, flags, FORM_TIMES, __VA_ARGS__)
+
 /* clang-format off */
-ON_OBJECT(utimensat, dirfd, flags, AIM_TIMES,
-          (int dirfd, const char *path, const struct timespec times[2], int flags),
-          (dirfd, path, times, flags), REAL(utimensat)(at.dirfd, at.path, times, at.flags))
+TIMES(utimensat, dirfd, flags,
+      (int dirfd, const char *path, const struct timespec times[2], int flags),
+      (dirfd, path, times, flags), REAL(utimensat)(at.dirfd, at.path, times, at.flags))
 /* clang-format on */
 
-static int set_microseconds(const struct place *at, const struct timeval given[2])
+static int set_microseconds(const struct change *at, const struct timeval given[2])
 {
     struct timespec times[2];
     for (int i = 0; i < 2 && given; i++)
@@ -23,7 +26,7 @@ static int set_microseconds(const struct place *at, const struct timeval given[2
     return REAL(utimensat)(at->dirfd, at->path, given ? times : NULL, at->flags);
 }
 
-static int set_seconds(const struct place *at, const struct utimbuf *given)
+static int set_seconds(const struct change *at, const struct utimbuf *given)
 {
     if (!given)
         return set_microseconds(at, NULL);
@@ -31,17 +34,19 @@ static int set_seconds(const struct place *at, const struct utimbuf *given)
 }
 
 /* clang-format off */
-ON_OBJECT(futimesat, dirfd, is_null(path) ? AT_EMPTY_PATH : 0, AIM_TIMES,
-          (int dirfd, const char *path, const struct timeval times[2]),
-          (dirfd, path, times), set_microseconds(&at, times))
-ON_OBJECT(utimes, AT_FDCWD, 0, AIM_TIMES, (const char *path, const struct timeval times[2]),
-          (path, times), set_microseconds(&at, times))
-ON_OBJECT(lutimes, AT_FDCWD, AT_SYMLINK_NOFOLLOW, AIM_TIMES,
-          (const char *path, const struct timeval times[2]),
-          (path, times), set_microseconds(&at, times))
-ON_OBJECT(utime, AT_FDCWD, 0, AIM_TIMES, (const char *path, const struct utimbuf *times),
-          (path, times), set_seconds(&at, times))
+TIMES(futimesat, dirfd, is_null(path) ? AT_EMPTY_PATH : 0,
+      (int dirfd, const char *path, const struct timeval times[2]),
+      (dirfd, path, times), set_microseconds(&at, times))
+TIMES(utimes, AT_FDCWD, 0, (const char *path, const struct timeval times[2]),
+      (path, times), set_microseconds(&at, times))
+TIMES(lutimes, AT_FDCWD, AT_SYMLINK_NOFOLLOW,
+      (const char *path, const struct timeval times[2]),
+      (path, times), set_microseconds(&at, times))
+TIMES(utime, AT_FDCWD, 0, (const char *path, const struct utimbuf *times),
+      (path, times), set_seconds(&at, times))
 
-ON_DESCRIPTOR(futimens, (int fd, const struct timespec times[2]), (fd, times))
-ON_DESCRIPTOR(futimes, (int fd, const struct timeval times[2]), (fd, times))
+ON_DESCRIPTOR(futimens, ACT_SETS_MODE_OR_TIMES,
+              (int fd, const struct timespec times[2]), (fd, times))
+ON_DESCRIPTOR(futimes, ACT_SETS_MODE_OR_TIMES,
+              (int fd, const struct timeval times[2]), (fd, times))
 /* clang-format on */

@@ -1,26 +1,26 @@
 /* link and rename. */
 #include "common/fs/inode.h"
 #include "common/sys/readable.h"
-#include "libraceguard-lite/wrappers/change.h"
+#include "libraceguard-lite/wrappers/shapes.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
 /* A descriptor that the program has closed must not come to mean what we pinned. */
-static int still_closed(int dirfd, const struct place *other)
+static int still_closed(int dirfd, const struct change *other)
 {
-    return dirfd == other->fd ? -1 : dirfd;
+    return dirfd == other->resolved.directory || dirfd == other->resolved.entry ? -1 : dirfd;
 }
 
-static bool starts_nowhere(const struct place *place)
+static bool starts_nowhere(const struct change *change)
 {
     struct inode start;
-    return inode_of(place->dirfd, &start) == -EBADF &&
-           !(name_is_valid(place->path) && place->path[0] == '/');
+    return inode_of(change->dirfd, &start) == -EBADF &&
+           !(name_is_valid(change->path) && change->path[0] == '/');
 }
 
 /* The kernel looks the old name up first, so an EBADF from that is not the new one's stand-in. */
-static int end_both(struct place *old, struct place *new, int result, struct name to)
+static int end_both(struct change *old, struct change *new, int result, struct name to)
 {
     if (result == 0)
         note_renamed_to(to);
@@ -28,35 +28,37 @@ static int end_both(struct place *old, struct place *new, int result, struct nam
         note_renamed_to(AT(old->dirfd, old->path));
     if (new->error && !new->is_over && starts_nowhere(old))
         new->error = 0;
-    return place_end(new, place_end(old, result));
+    return change_end(new, change_end(old, result));
 }
 
 /* A new name for a file counts as altering it. */
-static void place_linked(struct place *old, struct name name, int flags, const void *next)
+static void begin_link(struct change *old, struct name name, int flags, const void *next)
 {
     if (flags & AT_SYMLINK_FOLLOW || names_its_descriptor(name.path, flags))
-        place_object(old, name, ACT_ALTERS, flags & AT_EMPTY_PATH, AIM_AT_NAME, next);
+        change_file(old, name, ACT_ALTERS, flags & AT_EMPTY_PATH, FORM_AT, next);
     else
-        place_parent(old, name, ACT_ALTERS, next);
+        change_in_parent(old, name, ACT_ALTERS, next, NULL);
 }
 
 static unsigned acts_on_old_name(unsigned flags)
 {
-    return flags & RENAME_EXCHANGE ? ACT_CREATES | ACT_REMOVES : ACT_REMOVES;
+    return ACT_REMOVES | ACT_RENAMES | (flags & RENAME_EXCHANGE ? ACT_CREATES : 0);
 }
 
 static unsigned acts_on_new_name(unsigned flags)
 {
+    if (flags & RENAME_EXCHANGE)
+        return acts_on_old_name(flags);
     return flags & RENAME_NOREPLACE ? ACT_CREATES : ACT_CREATES | ACT_REMOVES;
 }
 
-#define TWO_NAMES(function, placing_old, tofd, acts, parameters, arguments, pinned_call)           \
+#define TWO_NAMES(function, begin_old, tofd, acts, parameters, arguments, pinned_call)             \
     DECLARE_REAL(function);                                                                        \
     WRAPPER int function parameters                                                                \
     {                                                                                              \
-        struct place old, new;                                                                     \
-        placing_old;                                                                               \
-        place_second_parent(&new, AT(still_closed(tofd, &old), to), acts, REAL(function), &old);   \
+        struct change old, new;                                                                    \
+        begin_old;                                                                                 \
+        change_in_parent(&new, AT(still_closed(tofd, &old), to), acts, REAL(function), &old);      \
         old.dirfd = still_closed(old.dirfd, &new);                                                 \
         int result = -1;                                                                           \
         if (!old.is_over && !new.is_over)                                                          \
@@ -65,13 +67,14 @@ static unsigned acts_on_new_name(unsigned flags)
     }
 
 #define LINK(function, fromfd, tofd, flags, ...)                                                   \
-    TWO_NAMES(function, place_linked(&old, AT(fromfd, from), flags, REAL(function)), tofd,         \
+    TWO_NAMES(function, begin_link(&old, AT(fromfd, from), flags, REAL(function)), tofd,           \
               ACT_CREATES, __VA_ARGS__)
 
 #define RENAME(function, fromfd, tofd, flags, ...)                                                 \
-    TWO_NAMES(function,                                                                            \
-              place_parent(&old, AT(fromfd, from), acts_on_old_name(flags), REAL(function)), tofd, \
-              acts_on_new_name(flags), __VA_ARGS__)
+    TWO_NAMES(                                                                                     \
+        function,                                                                                  \
+        change_in_parent(&old, AT(fromfd, from), acts_on_old_name(flags), REAL(function), NULL),   \
+        tofd, acts_on_new_name(flags), __VA_ARGS__)
 
 #define BOTH old.dirfd, old.path, new.dirfd, new.path
 

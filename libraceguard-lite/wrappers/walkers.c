@@ -3,8 +3,8 @@
  */
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
-#include "libraceguard-lite/guard/judge.h"
 #include "libraceguard-lite/guard/notes.h"
+#include "libraceguard-lite/guard/resolve.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
 #include <fts.h>
@@ -23,16 +23,15 @@ static _Thread_local const struct visitor {
 } * visitor;
 
 /* If the path no longer leads here, someone who could swap it may have had a link in it. */
-static struct limit limit_for(struct name name, const struct inode *here)
+static struct restriction restriction_for(struct name name, const struct inode *here)
 {
-    struct walk walk;
-    const struct call call = {.name = name, .goal = GOAL_TARGET, .flags = O_DIRECTORY};
-    struct judgement judgement = judge(&call, &walk);
-    bool strayed = judgement.outcome.kind == OUTCOME_FAILED || !inode_same(&walk.inode, here);
-    if (strayed && walk.swappable && !judgement.limit.rules)
-        judgement.limit = (struct limit){RULE_BIT(RULE_FOREIGN_LINK), UNKNOWN_UID};
-    walk_end(&walk);
-    return judgement.limit;
+    struct resolved resolved;
+    struct call call = {
+        .name = name, .goal = GOAL_TARGET, .flags = O_DIRECTORY, .prefers_own_call = true};
+    int result = resolve(&call, &resolved);
+    resolved_release(&resolved);
+    bool strayed = result != OWN_CALL && (result != 0 || !inode_same(&resolved.inode, here));
+    return strayed && !resolved.restriction.rules ? restriction_strictest() : resolved.restriction;
 }
 
 /* The first `length` bytes of `path` lead from `start` to the working directory. */
@@ -46,22 +45,23 @@ static void note_arrival(int start, const char *path, size_t length)
         length--;
     char *way = length && length < PATH_MAX ? name_take_prefix(path, length) : NULL;
     if (way)
-        note_handle(AT_FDCWD, limit_for(AT(start, way), &here));
+        note_handle(AT_FDCWD, restriction_for(AT(start, way), &here));
     else
-        note_handle(AT_FDCWD, limit_of(length ? AT_FDCWD : start));
+        note_handle(AT_FDCWD, restriction_of(length ? AT_FDCWD : start));
     scratch_return(way);
 }
 
 static void note_departure(int start)
 {
     judged_directory = 0;
-    note_handle(start, limit_of(AT_FDCWD));
+    misses_leave_directory();
+    note_handle(start, restriction_of(AT_FDCWD));
 }
 
-static void note_return(struct limit limit)
+static void note_return(struct restriction restriction)
 {
     judged_directory = 0;
-    note_handle(AT_FDCWD, limit);
+    note_handle(AT_FDCWD, restriction);
 }
 
 /* A directory that is reported after its contents is still the working directory. */
@@ -70,6 +70,7 @@ static int visit_judged(const char *path, const void *status, int type, struct F
     const struct visitor *own = visitor;
     note_arrival(own->start, path, type == FTW_DP ? strlen(path) : (size_t)place->base);
     int result = own->visit(path, status, type, place);
+    misses_leave_directory();
     visitor = own; /* the program may have walked another tree meanwhile */
     return result;
 }
@@ -91,41 +92,45 @@ static int guard_nftw(const char *path, visit_function *visit, int fds, int flag
     visitor = &own;
     int result = real(path, visit_judged, fds, flags);
     visitor = NULL;
-    note_return(limit_of(start));
+    note_return(restriction_of(start));
     sys_close(start);
     return result;
 }
 
 /* Every version of FTS and FTSENT has the fields that are used here in the same place. */
-static bool wanders(const FTS *tree)
+static bool changes_directory(const FTS *tree)
 {
     return tree && !(tree->fts_options & FTS_NOCHDIR) && guard_is_on();
 }
 
 static void *opened(void *tree)
 {
-    if (wanders(tree))
+    if (changes_directory(tree))
         note_departure(((FTS *)tree)->fts_rfd);
     return tree;
 }
 
 /* The roots, whose two names are one, are reported from the starting directory. */
-static void *was_read(const FTS *tree, FTSENT *entry)
+static void *guard_read(FTS *tree, void *(*real)(void *))
 {
-    if (wanders(tree) && entry && entry->fts_accpath != entry->fts_path)
+    if (changes_directory(tree))
+        misses_leave_directory();
+    FTSENT *entry = real(tree);
+    if (changes_directory(tree) && entry && entry->fts_accpath != entry->fts_path)
         note_arrival(tree->fts_rfd, entry->fts_path, entry->fts_pathlen - entry->fts_namelen);
-    else if (wanders(tree))
+    else if (changes_directory(tree))
         note_arrival(tree->fts_rfd, "", 0);
     return entry;
 }
 
 static int guard_close(FTS *tree, int (*real)(void *))
 {
-    if (!wanders(tree))
+    if (!changes_directory(tree))
         return real(tree);
-    struct limit limit = limit_of(tree->fts_rfd);
+    struct restriction restriction = restriction_of(tree->fts_rfd);
+    misses_leave_directory();
     int result = real(tree);
-    note_return(limit);
+    note_return(restriction);
     return result;
 }
 
@@ -144,7 +149,7 @@ static int guard_close(FTS *tree, int (*real)(void *))
            guard_nftw(path, visit, fds, flags, real))                                              \
     WALKER(void *, fts_open, (char *const *paths, int flags, void *order),                         \
            opened(real(paths, flags, order)))                                                      \
-    WALKER(void *, fts_read, (void *tree), was_read(tree, real(tree)))                             \
+    WALKER(void *, fts_read, (void *tree), guard_read(tree, real))                                 \
     WALKER(int, fts_close, (void *tree), guard_close(tree, real))
 
 WALKERS(nftw, fts_open, fts_read, fts_close)

@@ -5,7 +5,6 @@
 #include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/guard/notes.h"
 
-#include <errno.h>
 #include <fcntl.h>
 
 #define AT(dirfd, path) ((struct name){dirfd, path})
@@ -25,10 +24,4 @@ static inline int as_libc(int result)
         return result;
     errno = -result;
     return -1;
-}
-
-/* The same for an outcome that is "done" or "failed". */
-static inline int descriptor_of(struct outcome outcome)
-{
-    return as_libc(outcome.kind == OUTCOME_DONE ? outcome.fd : -outcome.error);
 }

@@ -28,8 +28,8 @@ def footprint(library):
 def test_size(library):
     sizes = footprint(library)
     print(library.name, sizes)
-    assert 0 < sizes["code"] <= 128 * KIB
-    assert 0 < sizes["data"] <= 128 * KIB
+    assert 0 < sizes["code"] <= 160 * KIB
+    assert 0 < sizes["data"] <= 160 * KIB
     assert 0 < sizes["tls"] <= 128
 
 

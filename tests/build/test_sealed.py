@@ -48,11 +48,6 @@ def address(pid, library, symbol):
     return base + int(re.search(rf"^(\w+) \w {symbol}$", run(["nm", library]).stdout, re.M)[1], 16)
 
 
-def is_text(word):
-    """The end of a path in a buffer, such as "pyc", can equal an address in a non-PIE host."""
-    return all(byte == 0 or 32 <= byte < 127 for byte in word.to_bytes(8, "little"))
-
-
 def rights_at(pid, place):
     return next(rights for span, rights, _ in mappings(pid) if place in span)
 
@@ -63,14 +58,15 @@ def test_no_code_pointer_is_writable(library):
         r"LOAD +\w+ (\w+) \w+ \w+ (\w+) RW", run(["readelf", "-lW", library]).stdout
     )
     with host({"HARDSHIM_BACKTRACE": "1"}) as pid:
-        code = [span for span, rights, _ in mappings(pid) if "x" in rights]
+        # Text and small numbers can equal an address in a host that is not position-independent.
+        code = [span for span, rights, _ in mappings(pid) if "x" in rights and span.start >> 32]
         first = address(pid, library, "_DYNAMIC") - 4096
         base = min(span.start for span, _, name in mappings(pid) if name == str(library))
         data = range(first & -8, base + int(segment[1], 16) + int(segment[2], 16) & -8)
         pointers = [
             data.start + 8 * n
             for n, (word,) in enumerate(struct.iter_unpack("Q", read(pid, data)))
-            if any(word in span for span in code) and not is_text(word)
+            if any(word in span for span in code)
         ]
         assert len(pointers) > 20
         assert [hex(at - base) for at in pointers if "w" in rights_at(pid, at)] == []

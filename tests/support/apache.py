@@ -37,7 +37,7 @@ DocumentRoot "{documents}"
 """
 
 
-def _fixed_pool(mpm, workers):
+def _fixed_pool(mpm, workers, threads):
     """Directives that keep the number of worker processes constant."""
     if mpm == "prefork":
         pool = {
@@ -47,10 +47,10 @@ def _fixed_pool(mpm, workers):
         }
     else:
         pool = {
-            "ThreadsPerChild": THREADS,
-            "MaxRequestWorkers": workers * THREADS,
-            "MinSpareThreads": workers * THREADS,
-            "MaxSpareThreads": 4 * workers * THREADS,
+            "ThreadsPerChild": threads,
+            "MaxRequestWorkers": workers * threads,
+            "MinSpareThreads": workers * threads,
+            "MaxSpareThreads": 4 * workers * threads,
         }
     pool = {"ServerLimit": 2 * workers, "StartServers": workers} | pool
     return "".join(f"{name} {value}\n" for name, value in pool.items())
@@ -70,7 +70,16 @@ def _adopting_orphans():
 class Apache:
     """Other uids must be able to enter `directory`. `directives` override the configuration."""
 
-    def __init__(self, directory, mpm="prefork", preload=(), workers=4, directives="", env=None):
+    def __init__(
+        self,
+        directory,
+        mpm="prefork",
+        preload=(),
+        workers=4,
+        directives="",
+        env=None,
+        threads=THREADS,
+    ):
         self.directory = directory
         self.workers = workers
         self.port = free_port()
@@ -80,7 +89,9 @@ class Apache:
         config = CONFIG.format(
             mpm=mpm, address=f"{LOOPBACK}:{self.port}", documents=document_root(directory)
         )
-        (directory / "apache2.conf").write_text(config + _fixed_pool(mpm, workers) + directives)
+        (directory / "apache2.conf").write_text(
+            config + _fixed_pool(mpm, workers, threads) + directives
+        )
         (directory / "socks").mkdir()
 
     def __enter__(self):

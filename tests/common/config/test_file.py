@@ -90,10 +90,12 @@ def test_fifo_does_not_block(race, etc):
     assert (refused, event["reason"]) == (True, "it is not a regular file")
 
 
-def test_unreadable_file_is_ignored_silently(race, etc):
+def test_unreadable_file_is_reported(race, etc):
     assert race(OFF, uid=STRANGER) == (False, [])
     etc.conf.chmod(0o600)
-    assert race(uid=STRANGER) == (True, [])
+    refused, [error] = race(uid=STRANGER)
+    assert (refused, error["action"], error["path"]) == (True, "ignore-file", "/etc/hardshim.conf")
+    assert "may not read" in error["reason"]
 
 
 def test_nameless_root_of_a_user_namespace_may_own_the_file(race):

@@ -86,6 +86,16 @@ def test_it_enters_local_mounts_and_no_others(site):
     assert result.stderr.count("\n") == 1
 
 
+def test_a_mount_that_is_left_out_is_never_touched(site):
+    """Even lstat of its mount point would wait for a server that does not answer."""
+    script = f"""
+        mkdir outer outer/remote outer/local; mount -t proc none outer/remote
+        exec strace --trace=%file {HARDSHIM} scan outer
+    """
+    trace = run(["unshare", "--mount", "sh", "-ec", script], cwd=site.root).stderr
+    assert ('local"' in trace, 'remote"' in trace) == (True, False)
+
+
 def test_a_name_cannot_drive_the_terminal_that_shows_progress(site):
     site.link(site.home / "a\n\033[2J", site.private)
     ours, theirs = pty.openpty()

@@ -99,6 +99,52 @@ other.creat(name, 0o666); os.chown(name, {owner}, 0); {then}; os.open(name, {fla
     assert refused(shared, code.format(**values | change)) == expected
 
 
+@pytest.mark.root
+@pytest.mark.parametrize(
+    "first, then, expected",
+    [
+        ("pass", "exists(name)", False),
+        ("pass", "os.access(name, os.R_OK); [os.stat('/') for _ in range(100)]", False),
+        ("pass", "open(name)", False),
+        ("pass", "os.lstat(b'../shared/' + name)", False),
+        ("pass", "pass", True),
+        ("pass", "exists(name); other.link(name, b'second')", True),
+        (TEMP_NAME, "exists(name)", True),
+    ],
+)
+def test_a_cache_that_another_account_wrote_first(shared, first, then, expected):
+    code = f"""name = b'cache'; {first}; exists(name)
+other.creat(name, 0o666); other.chown(name, {STRANGER}, 0); {then}; open(name, 'w')"""
+    assert refused(shared, code) == expected
+
+
+@pytest.mark.parametrize("mode", [0o1777, 0o777], ids=oct)
+def test_a_busy_name_is_never_refused(shared, mode):
+    shared.chmod(mode)
+    code = """import contextlib, itertools
+if (rival := os.fork()) == 0:
+    for n in itertools.count():
+        other.close(other.creat(b'new', 0o600)); other.rename(b'new', b'name')
+        n % 3 or other.rename(b'name', b'old')
+try:
+    met = 0
+    while met < 300:
+        other.unlink(b'name')
+        if not exists('name'):
+            while other.access(b'name', 0): os.sched_yield()
+            open('name', 'w').close(); met += 1
+finally:
+    os.kill(rival, 9)"""
+    assert not refused(shared, code)
+
+
+def test_a_link_made_during_a_burst_of_misses(private):
+    code = """for n in range(200):
+    [exists(f'missing{m}') for m in range(100)]
+    os.symlink(f'real{n}', f'link{n}'); exists(f'link{n}'); open(f'link{n}', 'w')"""
+    assert not refused(private, code)
+
+
 @pytest.mark.parametrize("place", ["private", "shared"])
 def test_an_old_dangling_link_with_one_descriptor_free(request, place):
     link = request.getfixturevalue(place) / "link"

@@ -11,11 +11,18 @@ import pytest
 
 from support.build import RACEGUARD, victim
 from support.caller import flipping
+from support.etc import Etc
 from support.process import OTHER_STRANGER, STRANGER, run
 
 pytestmark = pytest.mark.root
 
 SWAPS = 100_000
+HAS_FILTER = "Seccomp:\t0" not in Path("/proc/self/status").read_text()
+SETTINGS = {
+    "standard": "",
+    "hardened": "raceguard.level = hardened",
+    "squatter-read": "raceguard.rule.squatter-read = deny",
+}
 
 
 def on_processor(index):
@@ -132,12 +139,17 @@ RACES = [
     ("hardened", Stage.squatted_file, "write", "name"),
     ("hardened", Stage.squatted_directory, "write", "name/file"),
     ("hardened", Stage.squatted_directory, "mkdir", "name/new"),
-    ("hardened", Stage.squatted_directory, "connect", "name/socket"),
+    ("squatter-read", Stage.squatted_directory, "connect", "name/socket"),
+    ("squatter-read", Stage.squatted_file, "read", "name"),
+    ("standard", Stage.file_or_link, "lstat+read", "name"),
+    ("standard", Stage.links_to_files, "stat+read", "name"),
+    ("standard", Stage.file_or_link, "realpath+write", "name"),
+    ("standard", Stage.links_to_files, "realpath+write", "name"),
     ("hardened", Stage.directory_or_own_link, "create", "name/new"),
 ]
 
 
-def race(preload, counts, level, scene, action, path):
+def race(preload, counts, route, level, scene, action, path):
     with ExitStack() as stack:
         # In memory, where names change fastest.
         top = stack.enter_context(tempfile.TemporaryDirectory(prefix="hs-", dir="/dev/shm"))
@@ -155,15 +167,19 @@ def race(preload, counts, level, scene, action, path):
         stack.enter_context(
             flipping(stage.flip, stage.name, stage.other, stdin=counter, preexec_fn=on_processor(0))
         )
+        if action == "bind" and (route != "kernel" or HAS_FILTER):
+            action = "unconfined-bind"
         argv = [victim("raceguard/race_loop"), action, stage.home / path, *handles, *counts]
+        if route == "linux-6.1":
+            argv.insert(0, victim("platforms/as_linux_6_1"))
+        conf = SETTINGS[level] + "\nraceguard.syscalls = classic" * (route == "walk")
         result = run(
             argv + stage.own_link,
             preload,
-            {"RACEGUARD_LEVEL": level},
             timeout=3000,
             stdin=counter,
             pass_fds=handles,
-            preexec_fn=on_processor(-1),
+            **Etc(Path(top), conf).options(then=on_processor(-1)),
         )
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout)
@@ -174,9 +190,10 @@ def race(preload, counts, level, scene, action, path):
     "swaps, overlaps", [(10_000, 1_000), pytest.param(SWAPS, SWAPS, marks=pytest.mark.long)]
 )
 @pytest.mark.parametrize("case", RACES, ids=lambda case: f"{case[1].__name__}-{case[2]}")
-def test_no_race_is_lost(case, swaps, overlaps):
-    control = race([], (SWAPS, SWAPS, overlaps), *case)
-    guarded = race([RACEGUARD], (overlaps, swaps, overlaps), *case)
+@pytest.mark.parametrize("route", ["kernel", "walk", "linux-6.1"])
+def test_no_race_is_lost(case, swaps, overlaps, route):
+    control = race([], (SWAPS, SWAPS, overlaps), route, *case)
+    guarded = race([RACEGUARD], (overlaps, swaps, overlaps), route, *case)
     print(f"control lost in round {control['rounds']}, guarded {guarded}")
     assert control["lost"]
     assert not guarded["lost"]

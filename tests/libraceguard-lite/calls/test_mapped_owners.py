@@ -67,12 +67,12 @@ def test_attacks_are_still_refused(scratch, target, planted, preload, contents):
     assert os.listdir(store) == ["file"]
 
 
-def test_the_file_system_is_asked_once(scratch):
+@pytest.mark.parametrize("mode", ["deny", "audit"])
+def test_nothing_is_made_to_find_out(scratch, mode):
     with squashing(scratch) as (store, inside):
         (store / "file").touch()
         os.chown(store / "file", OTHER_STRANGER, -1)
-        guard = [f"LD_PRELOAD={RACEGUARD}", "RACEGUARD_LEVEL=hardened"]
-        trace = ["strace", "-o", scratch / "trace", "-e", "trace=unlinkat"]
-        done = run([*trace, *inside, *guard, "cat", "file", "file", "file"])
-    assert done.stderr.count("file: Permission denied") == 3
-    assert (scratch / "trace").read_text().count(".hardshim-") == 1
+        before = store.stat().st_mtime_ns
+        guard = [f"LD_PRELOAD={RACEGUARD}", "RACEGUARD_LEVEL=hardened", f"RACEGUARD_MODE={mode}"]
+        assert run([*inside, *guard, "sh", "-c", "echo >>file"]).returncode == 0
+    assert store.stat().st_mtime_ns == before

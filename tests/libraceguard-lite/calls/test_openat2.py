@@ -9,7 +9,8 @@ import pytest
 
 from support.build import DOCTORED, RACEGUARD
 from support.caller import WRITE, caller, flipping
-from support.process import STRANGER
+from support.events import events
+from support.process import PYTHON, STRANGER, run
 from support.site import Site
 
 pytestmark = pytest.mark.root
@@ -35,6 +36,18 @@ def test_an_unfair_link_is_refused(site, path, resolve, preload):
         assert call("openat2", path, RESOLVE[resolve], WRITE) == ("EACCES" if preload else "ok")
         assert len(call.events(event="foreign-link")) == len(preload)
     assert site.harmed() == (not preload)
+
+
+def test_no_flag_that_the_kernel_takes_skips_the_judgement(site):
+    site.link(site.home / "link", site.target)
+    code = f"""import ctypes, struct
+for bit in range(64):
+    how = struct.pack("3Q", {WRITE} | 1 << bit, 0, 0)
+    ctypes.CDLL(None).openat2(-100, b"link", how, 24)"""
+    result = run([PYTHON, "-Ic", code], [RACEGUARD], cwd=site.home)
+    assert not site.harmed()
+    assert events(result.stderr, event="foreign-link")
+    assert not events(result.stderr, event="unguarded")
 
 
 @SIDES

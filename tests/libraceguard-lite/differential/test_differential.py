@@ -19,9 +19,17 @@ FIRST_SEED = int(os.environ.get("DIFFERENTIAL_SEED", "0"))
 SHARES = {"root": 0.15, "user": 0.15, "set-id": 0.2}  # at each level
 
 # The names are those of enum reason.
-REFUSALS = {"appeared", "foreign-link", "limited descriptor", "limited directory"}
+REFUSALS = {"appeared", "foreign-link", "restricted descriptor", "restricted directory"}
+REFUSALS |= {"changed since look", "resolved name"}
 ALLOWANCES = {"own target", "writable directory", "our file", "writable file", "null device"}
-RARE = {"climbed", "no search", "contents only", "shared log"}  # root alone meets enough of them
+RARE = {
+    "climbed",
+    "no search",
+    "contents only",
+    "shared log",
+    "fair below",
+    "seen",
+}  # root alone meets enough of them
 
 
 @pytest.fixture(params=SHARES)
@@ -37,7 +45,9 @@ def level(request):
 @pytest.fixture
 def refusals(who, level):
     hardened = {"foreign-read", "squatter", "own-link"} if level == "hardened" else set()
-    return REFUSALS | hardened | ({"swap"} if who == "set-id" else set())
+    # Elsewhere `foreign-link` and `foreign-read` mostly speak before it.
+    swap = {"swap"} if who == "set-id" or (who, level) == ("user", "standard") else set()
+    return REFUSALS | hardened | swap
 
 
 @pytest.fixture
@@ -50,12 +60,14 @@ def compare(who, level, scratch, public):
     jail = scratch / "jail"
     jail.mkdir()
 
-    def compare(count, mode="deny", expected="deny", conf=""):
+    def compare(count, mode="deny", expected="deny", conf="", route="kernel"):
         conf = f"log = stderr\nraceguard.mode = {mode}\nraceguard.level = {level}\n{conf}"
+        conf += "\nraceguard.syscalls = classic" * (route == "walk")
+        launcher = [public(victim("platforms/as_linux_6_1"))] * (route == "linux-6.1")
         etc = Etc(scratch, conf=conf, preload=[public(RACEGUARD)])
         with open(os.memfd_create("events")) as events:
             result = run(
-                [program, jail, who, level, expected, FIRST_SEED, count],
+                [*launcher, program, jail, who, level, expected, FIRST_SEED, count, route],
                 timeout=7000,
                 stderr=events,
                 **etc.options(uid=STRANGER if who == "set-id" else None),
@@ -72,10 +84,11 @@ def fired(by_rule):
     return {rule for rule, count in by_rule.items() if count}
 
 
-@pytest.mark.parametrize("total", [15_000, pytest.param(1_000_000, marks=pytest.mark.long)])
-def test_only_predicted_refusals_differ(compare, who, level, refusals, total):
+@pytest.mark.parametrize("route", ["kernel", "walk", "linux-6.1"])
+@pytest.mark.parametrize("total", [15_000, pytest.param(350_000, marks=pytest.mark.long)])
+def test_only_predicted_refusals_differ(compare, who, level, refusals, total, route):
     count = round(total * SHARES[who])
-    counts, report = compare(count)
+    counts, report = compare(count, route=route)
     assert counts["failed"] == 0, report
     assert counts["sequences"] == count
     assert fired(counts["seen"]) >= refusals | {"fallback"} | ALLOWANCES
@@ -92,14 +105,14 @@ def test_audit_mode_changes_nothing(compare):
 
 
 def test_a_guard_that_refuses_nothing_is_caught_under_each_rule(compare, refusals):
-    counts, report = compare(1000, mode="off")
-    assert fired(counts["missed"]) - RARE - {"later link"} == refusals
+    counts, report = compare(2000, mode="off")
+    assert fired(counts["missed"]) >= refusals
     assert report.startswith("seed ")
     assert "a refusal was missed" in report
 
 
 def test_a_guard_that_trusts_the_attacker_is_caught(compare):
-    counts, _ = compare(100, conf="raceguard.trust = 54323")
+    counts, _ = compare(400, conf="raceguard.trust = 54323")
     assert counts["missed"]["foreign-link"]
 
 

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 import subprocess
 
 import pytest
@@ -54,6 +55,7 @@ def is_allowed(site, script, conf="", group="", **options):
         ("chmod o+w {}; chmod o-x .", "", False),
         (f"chmod o+w {{}}; setfacl -m u:{STRANGER}:r .", "", False),
         (f"chmod o+w {{}}; setfacl -m u:{STRANGER}:x,o:- .", "", True),
+        (f"chmod o+w {{}}; setfacl -m u:{STRANGER}:rx .; chmod 701 .", "", True),  # an empty mask
     ],
 )
 @pytest.mark.parametrize("target, script", [("private", REDEPLOY), ("private/file", APPEND)])
@@ -105,10 +107,14 @@ def test_a_directory_in_the_owners_mount_namespace(site, preload):
         (0o666, "cp source home/link; truncate -s 1 home/link; cat 0<>home/link", True),
         (0o666, "exec 3>>home/link; echo more >>/proc/self/fd/3", True),
         (0o666, CHMOD, False),
-        (0o666, "touch -d @1 home/link", False),
+        (0o666, "touch -d @1 home/link", True),  # by a descriptor that is open for writing
+        (0o666, "touch -c -d @1 home/link", False),
         (0o666, "cp -p source home/link", False),
         (0o666, "ln -L home/link home/hard", False),
-        (0o666, "exec 3>>home/link; chmod o+x /proc/self/fd/3", False),
+        (0o666, "exec 3>>home/link; chmod o+x /proc/self/fd/3", True),
+        (0o666, "exec 3>>home/link; chmod u+s /proc/self/fd/3", False),
+        (0o666, "exec 3>>home/link; chown 1 /proc/self/fd/3", False),
+        (0o666, "exec 3<home/link; chmod o+x /proc/self/fd/3", False),
         (0o4666, APPEND, False),
         (0o2666, APPEND, False),
     ],
@@ -126,6 +132,49 @@ def test_fairness_ends_above_the_target(site, name, fair):
     assert is_allowed(site, f"echo more >>home/link/{name}") == fair
 
 
+@pytest.mark.parametrize(
+    "script, fair",
+    [
+        ("cp source home/link/sub/file; cp source home/link/sub; chmod 700 home/link/sub", True),
+        ("cd home/link; touch sub/new; cd sub; rm file", True),
+        ("touch home/link/new", False),
+        ("touch home/link/sub/../new", False),
+        ("cd home/link/sub; touch ../new", True),  # a miss: ".." from a handle on a fair target
+        ("mv home/link/sub home/link/moved", False),
+    ],
+)
+def test_a_fair_directory_below_an_unfair_target(site, script, fair):
+    site.link(site.home / "link", site.private)
+    os.chown(site.private / "sub", STRANGER, STRANGER)
+    assert is_allowed(site, script) == fair
+
+
+def test_a_copy_routine_finishes(site):
+    """It truncates, sets the mode, and only then writes."""
+    site.link(site.home / "link", site.target)
+    site.target.chmod(0o666)
+    assert is_allowed(
+        site, f"""{shutil.which("node")} -e 'fs.copyFileSync("source", "home/link")'"""
+    )
+    assert site.target.read_text() == "overwritten\n"
+
+
+@pytest.mark.parametrize("output, fair", [("| cat", True), (">source", False)])
+def test_the_output_of_process_1(site, output, fair):
+    site.link(site.home / "link", "/proc/1/fd/1")
+    job = f"unshare -pf --mount-proc sh -ec '(sh -c \"{APPEND}\" >/dev/null); :' {output}"
+    assert is_allowed(site, job) == fair
+
+
+def test_a_denied_fstatfs_changes_nothing(site):
+    """As under SELinux. tmpfs has no device, like the file systems whose modes mean nothing."""
+    trace = "strace -f -o /dev/null -e inject=fstatfs:error=EACCES"
+    site.link(site.home / "link", site.spool)
+    site.link(site.home / "kernel", "/proc/self/timerslack_ns")
+    assert is_allowed(site, f"mount -t tmpfs -o mode=777 none spool; {trace} touch home/link/new")
+    assert not is_allowed(site, f"{trace} sh -c 'echo 50000 >home/kernel'")
+
+
 def test_a_mode_in_procfs_grants_nothing(site):
     """Anyone may write this file by its mode, but only for a process of their own."""
     site.link(site.home / "link", "/proc/self/timerslack_ns")
@@ -138,6 +187,7 @@ def test_null_device_is_for_writing_only(site):
     site.link(site.home / "link", site.private / "null")
     assert is_allowed(site, APPEND)
     assert not is_allowed(site, CHMOD)
+    assert not is_allowed(site, "exec 3>home/link; chmod 600 /proc/self/fd/3")
 
 
 @pytest.mark.parametrize("name", ["/dev/stdout", "/proc/self/fd/1"])

@@ -41,10 +41,12 @@ def test_raw_system_call(site):
     site.assert_missed(run(["perl", "-e", code], [RACEGUARD], cwd=site.home))
 
 
-def test_name_that_the_program_resolves_itself(site):
+def test_name_that_another_program_has_resolved(site):
     link = site.link(site.home / "link", site.target)
     site.assert_refused(python(site, "os.chmod('link', 0o666)"), link)
-    site.assert_missed(python(site, "os.chmod(os.path.realpath('link'), 0o666)"))
+    site.assert_missed(
+        run(["sh", "-c", "chmod 666 $(readlink -f link)"], [RACEGUARD], cwd=site.home)
+    )
 
 
 def test_child_that_runs_unguarded(site):

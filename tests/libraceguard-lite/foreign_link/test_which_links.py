@@ -32,6 +32,21 @@ def test_one_foreign_link_anywhere_in_a_chain(site, foreign, end, rest, preload)
     site.assert_outcome(result, site.home / str(foreign), preload)
 
 
+@pytest.mark.parametrize("count", [3, 39])
+@pytest.mark.parametrize("owner", [STRANGER, 0])
+def test_links_whose_texts_are_padded(site, count, owner, preload):
+    """In root's own folder, as after unpacking an archive. All the padding is left to the end."""
+    for number in range(count):
+        text = f"{number - 1}" if number else site.private
+        site.link(site.root / str(number), f"{text}{'/.' * 2000}", owner)
+    result = write(site.root / str(count - 1) / "file", preload)
+    is_refused = bool(preload and owner)
+    assert (site.harmed(), len(events(result.stderr, event="foreign-link"))) == (
+        not is_refused,
+        is_refused,
+    )
+
+
 def test_foreign_link_inside_a_trusted_links_target(site, preload):
     link = site.link(site.home / "logs", site.private)
     trusted = site.link(site.root / "log", "home/logs/file", 0)

@@ -37,10 +37,10 @@ def test_what_the_owner_may_read(site, objections, code, show):
     assert objections(code) == []
 
 
-def test_a_secret_in_the_owners_own_directory(site, refuses):
+def test_a_link_that_is_fair_for_everything_is_fair_for_reading(site, objections):
     site.file(site.home / "key").chmod(0o600)
     site.link(site.home / "current", ".")
-    refuses("foreign-read", "open('home/current/key')")
+    assert objections("open('home/current/key')") == []
 
 
 def test_a_users_secret(site, refuses):

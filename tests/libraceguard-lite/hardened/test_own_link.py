@@ -59,6 +59,30 @@ def test_a_link_that_is_moved_as_soon_as_it_is_made(refuses, in_its_place):
     refuses("own-link", code, beside=[victim("raceguard/libafter-symlink.so")])
 
 
+@pytest.mark.parametrize(
+    "before, change, expected",
+    [
+        ("os.chmod('private', 0o700)", "top/new", []),
+        ("os.utime('private')", "top/sub/new", []),
+        ("os.rename('private', 'old'); os.mkdir('private')", "top/new", []),
+        ("os.chmod('private', 0o700)", "top/../new", ["own-link"]),
+        ("os.chmod('private/sub', 0o700)", "top/new", ["own-link"]),
+        ("open('private/other', 'w')", "top/new", ["own-link"]),
+        ("os.listdir('private')", "top/new", ["own-link"]),
+        ("os.system('chmod 700 private')", "top/new", ["own-link"]),
+    ],
+)
+def test_a_directory_that_was_prepared_by_its_real_name(site, objections, before, change, expected):
+    """As PostgreSQL does with a tablespace."""
+    code = f"{before}; os.symlink('private', 'top'); os.mkdir('{change}')"
+    assert objections(code) == expected
+    assert (site.root / change).exists() == (not expected)
+
+
+def test_a_directory_that_is_changed_only_after_the_link_was_made(refuses):
+    refuses("own-link", LINKS + "os.chmod('private', 0o700); os.mkdir('top/new')")
+
+
 def test_a_link_can_be_named(site, objections):
     conf = f"raceguard.level = hardened\nraceguard.link = {site.root}/top -> {site.private}"
     assert objections(LINKS + "os.mkdir('top/new'); open('leaf', 'w')", conf) == ["own-link"]

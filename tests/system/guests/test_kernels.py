@@ -20,7 +20,7 @@ GUARDS = {
     ),
     "libraceguard-lite/calls/test_foreign_link_entry_points.py": "a_link_to_roots_file_is_refused",
     "libraceguard-lite/foreign_link/test_bind.py": "socket_and_process_are_as_without_the_guard",
-    "libraceguard-lite/foreign_link/test_limits.py": "where_the_limit_ends",
+    "libraceguard-lite/foreign_link/test_restricted_handles.py": "where_the_restriction_ends",
     "libraceguard-lite/swap/test_swaps.py": "every_way_to_open spellings_meet",
     "libraceguard-lite/hardened/test_squatter.py": "an_ordinary_user_is_covered",
 }

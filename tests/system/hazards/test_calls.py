@@ -18,7 +18,7 @@ ORDINARY = [PYTHON, "-IS", SCRIPTS / "ordinary.py"]
 PATHLESS = """fchdir fchmod fchown fremovexattr fsetxattr fts_open fts64_open fts_read fts64_read
     fts_close fts64_close futimens futimes pclose prctl syscall system tmpnam
     tmpnam_r wait wait3 wait4 waitid waitpid posix_spawn_file_actions_addfchdir_np prlimit prlimit64
-    setrlimit setrlimit64""".split()
+    setrlimit setrlimit64 getcwd __getcwd_chk get_current_dir_name""".split()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Calls that come before the guards are ready, and the libraries that share a process with them."""
 
 import re
+import signal
 from collections import defaultdict
 
 import pytest
@@ -53,6 +54,15 @@ def test_library_behind_the_guards_gets_the_call(tree, guards, kind):
     assert pending_error == "kept" or kind == "indirect"
 
 
+@pytest.mark.parametrize("scene, harm", [("message", "lost\n"), ("allocator", "")])
+def test_dlsym_cannot_serve_a_call_that_comes_before_our_constructor(scene, harm):
+    """It frees a pending dlerror(), and does that through the host's allocator."""
+    argv = [victim("hazards/early_lookup"), scene]
+    assert run(argv).stdout == run(argv, [RAF, RACEGUARD]).stdout == "kept\n"
+    by_dlsym = run(argv, [victim("hazards/libhazard-by-dlsym.so")])
+    assert (by_dlsym.stdout, by_dlsym.returncode) == (harm, 0 if harm else -signal.SIGABRT)
+
+
 def test_libc_exports_a_default_version_of_every_wrapped_function():
     """Any other is looked up under the loader's lock, even in a signal handler."""
     libc = re.search(r"/\S+/libc\.so\.6", run(["ldd", HOST]).stdout)[0]
@@ -73,7 +83,8 @@ def test_no_other_wrapped_symbol_has_versions_that_differ():
     wrapped = {name for library in (RAF, RACEGUARD, DOCTORED) for _, name in symbols(library)}
     # Only the test library wraps posix_spawn, whose old version also ran scripts without "#!".
     differing = {name for name in wrapped if len(addresses[name]) > 1}
-    assert differing == {"nftw", "nftw64", "posix_spawn", "posix_spawnp"}
+    # realpath's rejects a null buffer, and is otherwise the same.
+    assert differing == {"nftw", "nftw64", "posix_spawn", "posix_spawnp", "realpath"}
 
 
 @pytest.mark.parametrize("first", [True, False], ids=["guards-first", "guards-last"])

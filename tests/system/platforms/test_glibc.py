@@ -43,7 +43,7 @@ NOT_IN_A_SYSROOT = [
     "tests/common/log/test_settings.py::test_environment_counts_only",  # uses its loader
     "tests/hardshim/wrap/test_wrap.py::test_a_setuid_program_loses",  # the loader is group-writable
     # See SINCE_GLIBC_2_29.
-    "tests/libraceguard-lite/foreign_link/test_limits.py::test_posix_spawn_says",
+    "tests/libraceguard-lite/foreign_link/test_restricted_handles.py::test_posix_spawn_says",
     # They run a program of this build in a jail, which lacks the sysroot's loader.
     "tests/hardshim/jail/test_races.py",
     "tests/hardshim/jail/test_policy.py::test_no_user_namespaces",

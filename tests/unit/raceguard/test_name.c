@@ -10,8 +10,7 @@
 
 static bool spells(struct name probed, struct name opened)
 {
-    struct inode unused;
-    struct name_key key = name_key(probed, 0, &unused);
+    struct name_key key = name_key(probed, 0);
     return name_is_spelled(opened, &key);
 }
 
@@ -23,8 +22,7 @@ static bool meet(struct name a, struct name b)
 
 static uint64_t entry_of(struct name name, uint64_t secret)
 {
-    struct inode unused;
-    return name_key(name, secret, &unused).entry;
+    return name_key(name, secret).entry;
 }
 
 #define HERE(path) ((struct name){AT_FDCWD, path})

@@ -35,6 +35,7 @@ static struct call calls[] = {
     F(opendir, DIRECTORY_STREAM, "t", O_DIRECTORY | O_NONBLOCK),
     F(chdir, CHANGE_DIRECTORY, "p", 0),   F(fchdir, ENTER_HANDLE, "d", 0),
     F(dup, DUPLICATE, "d", 0),
+    F(realpath, RESOLVE, "t0", 0),        F(canonicalize_file_name, RESOLVE, "t", 0),
 
     F(fchmod, CHANGE_HANDLE, "dm", 0),    F(fchown, CHANGE_HANDLE, "duu", 0),
     F(futimens, CHANGE_HANDLE, "dW", 0),  F(futimes, CHANGE_HANDLE, "dw", 0),

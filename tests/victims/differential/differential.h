@@ -44,6 +44,7 @@ enum family {
     ENTER_HANDLE,
     CHANGE_HANDLE,
     DUPLICATE,
+    RESOLVE,
 };
 
 struct call {
@@ -66,13 +67,15 @@ enum reason {
     SQUATTER,
     OWN_LINK,
     RULES,
-    LIMITED_DESCRIPTOR = RULES,
-    LIMITED_DIRECTORY,
+    RESTRICTED_DESCRIPTOR = RULES,
+    RESTRICTED_DIRECTORY,
     FALLBACK,
     CLIMBED,
     NO_SEARCH,
     CONTENTS_ONLY,
     LATER_LINK,
+    CHANGED_SINCE_LOOK,
+    RESOLVED_NAME,
     REFUSALS,
     FAIR_OWN = REFUSALS,
     FAIR_DIRECTORY,
@@ -81,8 +84,12 @@ enum reason {
     FAIR_NULL,
     READABLE,
     SHARED_LOG,
-    GIFT,
+    GIVEN_AWAY,
     CALLERS_LINK,
+    FAIR_BELOW,
+    SEEN,
+    PREPARED,
+    OPEN_FOR_WRITING,
     REASONS,
 };
 
@@ -93,7 +100,7 @@ struct prediction {
     unsigned notes; /* reasons that are not rules */
     bool blocks;
     bool two_faults; /* if it fails, it may have two reasons, and the guard may give the other */
-    bool limits_path_handle; /* which the guard opens for reading, as O_PATH can carry no limit */
+    bool restricts_path_handle; /* which the guard opens for reading, as O_PATH takes no mark */
 };
 
 /* What the clock shows during a probe. Every link is older than a probe in the FUTURE. */
@@ -123,7 +130,7 @@ struct step {
     const char *stream_mode;
     bool bad_buffer;
     enum era era;
-    char picked[PATH_SIZE]; /* the temp name that the guarded call chose */
+    char picked[PATH_SIZE]; /* the temp name or real path that the guarded call gave */
     struct prediction predicted;
     unsigned logged; /* a BIT for each rule that an event names */
     bool left_out;   /* of the unguarded run */
@@ -133,6 +140,7 @@ struct step {
 struct identity {
     uid_t real, effective;
     bool set_id, hardened;
+    bool always_walks; /* the guard has no openat2 */
 };
 extern struct identity self;
 

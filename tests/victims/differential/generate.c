@@ -9,15 +9,17 @@
 #define PICK_TEXT(...) ONE_OF(const char *, __VA_ARGS__)
 
 static uint64_t state;
-static struct operand planted[MAX_STEPS], probed, subject;
+static struct operand planted[MAX_STEPS], probed, subject, changed;
 static size_t planted_count;
 static int highest_fd;
 /* A probe often begins a race; a new link or handle is often used; a refusal has its fallback. */
 static enum {
     ANYTHING,
     ATTACK_NEXT,
+    SWAP_NEXT,
     POINT_NEXT,
     OPEN_NEXT,
+    SEE_NEXT,
     LINK_NEXT,
     HANDLE_NEXT,
     REMOVE_NEXT
@@ -184,8 +186,11 @@ static enum family any_family(void)
 {
     if (plot == OPEN_NEXT)
         return PICK(OPEN, OPEN, STREAM);
+    if (plot == SEE_NEXT)
+        return PICK(PROBE, ACCESS);
     if (plot == LINK_NEXT)
-        return PICK(OPEN, OPEN, OPEN, STREAM, CHANGE, CREATE, CHANGE_DIRECTORY, CHANGE_DIRECTORY);
+        return PICK(OPEN, OPEN, OPEN, STREAM, CHANGE, CREATE, CHANGE_DIRECTORY, CHANGE_DIRECTORY,
+                    RESOLVE, PROBE);
     if (plot == HANDLE_NEXT && subject.dirfd != AT_FDCWD && below(2))
         return PICK(CHANGE_HANDLE, CHANGE_HANDLE, DUPLICATE, ENTER_HANDLE);
     if (plot == REMOVE_NEXT)
@@ -193,7 +198,7 @@ static enum family any_family(void)
     return PICK(PROBE, PROBE, PROBE, ACCESS, ACCESS, ACCESS, OPEN, OPEN, OPEN, OPEN, OPEN, OPEN,
                 STREAM, STREAM, CHANGE, CHANGE, CHANGE, CREATE, CREATE, CREATE, REMOVE, TWO_NAMES,
                 TWO_NAMES, CHANGE_DIRECTORY, DIRECTORY_STREAM, TEMP_FILE, TEMP_DIRECTORY, TEMP_NAME,
-                ENTER_HANDLE, CHANGE_HANDLE);
+                ENTER_HANDLE, CHANGE_HANDLE, RESOLVE);
 }
 
 static void aim_at_subject(struct step *step)
@@ -229,15 +234,18 @@ static void any_call(struct step *step)
     any_operand(&step->second, strchr(signature, 'D'));
     if (family == CREATE)
         link_text(step->second.path);
-    unsigned one_in = plot == OPEN_NEXT ? 1 : family == OPEN || family == STREAM ? 2 : 8;
+    if (family == CREATE && changed.path[0] == '/' && below(2))
+        step->second = changed;
+    unsigned one_in = plot >= OPEN_NEXT ? 1 : family == OPEN || family == STREAM ? 2 : 8;
     if (plot >= LINK_NEXT) {
         aim_at_subject(step);
     } else if (probed.path[0] && below(one_in) == 0) {
         step->first = probed;
         step->first.dirfd = strchr(signature, 'd') ? probed.dirfd : AT_FDCWD;
     }
-    plot = ANYTHING;
-    if (family == PROBE || family == ACCESS) {
+    bool is_aimed = plot >= SEE_NEXT;
+    plot = plot == SEE_NEXT ? OPEN_NEXT : ANYTHING;
+    if ((family == PROBE || family == ACCESS) && !is_aimed) {
         if (below(3) == 0)
             strcpy(step->first.path, below(2) ? TOP : planted[0].path);
         if (!ends_in_name(step->first.path) || below(8) == 0)
@@ -260,6 +268,11 @@ void generate_step(struct step *step)
     *step = (struct step){.action = CALL};
     if (plot >= OPEN_NEXT || (plot == ANYTHING && below(3))) {
         any_call(step);
+    } else if (plot == SWAP_NEXT) {
+        step->action = PLANT_LINK;
+        any_attack(step);
+        step->first = subject;
+        plot = LINK_NEXT;
     } else if (plot == POINT_NEXT) {
         step->action = PLANT_LINK;
         step->owner = PICK(USER, SERVICE, ATTACKER, ATTACKER);
@@ -285,7 +298,7 @@ void generate_step(struct step *step)
             step->first = probed;
         subject = step->first;
         if (plot == ATTACK_NEXT)
-            plot = OPEN_NEXT;
+            plot = below(4) ? OPEN_NEXT : SEE_NEXT;
         else if (step->action == PLANT_LINK)
             plot = LINK_NEXT;
         else if (step->action == PLANT_FILE || step->action == PLANT_DIRECTORY)
@@ -307,13 +320,24 @@ void generate_note(const struct step *step)
         subject = step->first;
         plot = step->logged ? PICK(ANYTHING, ANYTHING, REMOVE_NEXT) : LINK_NEXT;
     }
+    if (result == 0 && (family == CREATE || family == CHANGE))
+        changed = step->first;
+    if (family == PROBE && result == 0 && plot == ANYTHING && below(4)) {
+        subject = step->first;
+        plot = SWAP_NEXT;
+    }
+    if (family == RESOLVE && result >= 0) {
+        subject = (struct operand){.dirfd = AT_FDCWD};
+        strcpy(subject.path, step->picked);
+        plot = PICK(LINK_NEXT, LINK_NEXT, LINK_NEXT, REMOVE_NEXT);
+    }
     if (family == TEMP_NAME && result >= 0) {
         probed = (struct operand){.dirfd = AT_FDCWD};
         strcpy(probed.path, step->picked);
         plot = below(2) ? ATTACK_NEXT : ANYTHING;
     }
     if ((family == PROBE || family == ACCESS) && step->first.pointer == GOOD &&
-        (result < 0 ? step->guarded.error == ENOENT : family == ACCESS)) {
+        (result < 0 ? step->guarded.error == ENOENT : family == ACCESS && plot == ANYTHING)) {
         probed = step->first;
         plot = result == 0 || below(2) ? ATTACK_NEXT : ANYTHING;
     }

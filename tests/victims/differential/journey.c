@@ -6,13 +6,26 @@ bool trusted(uid_t owner)
     return owner == 0 || (owner == self.effective && !(self.set_id && owner == self.real));
 }
 
+bool exposed(const struct stat *directory)
+{
+    return !trusted(directory->st_uid) || (directory->st_mode & (S_IWGRP | S_IWOTH));
+}
+
+/* Call in the directory that holds the last component. */
+static void stand_in_last_directory(struct journey *journey)
+{
+    journey->in_exposed_directory = exposed(&journey->here);
+    if (journey->in_exposed_directory)
+        links_look_above(journey);
+}
+
 void journey_judge_swap(struct journey *journey, int rights)
 {
     if (journey->rights && RAW(faccessat, journey->dirfd, journey->at, rights) && errno == EACCES)
         journey->objections |= BIT(SWAP);
 }
 
-static bool travel(struct journey *journey, char *text, bool ends_path);
+static bool travel(struct journey *journey, char *text, bool ends_path, const struct operand *own);
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static bool follow(struct journey *journey, char *text, const struct stat *entry, bool last)
@@ -21,7 +34,7 @@ static bool follow(struct journey *journey, char *text, const struct stat *entry
         return false;
     struct passed_link *link = links_enter(journey, entry);
     link->last = last;
-    if (!travel(journey, text, last))
+    if (!travel(journey, text, last, NULL))
         return false;
     links_arrive(journey, link);
     return true;
@@ -41,7 +54,10 @@ static bool visit(struct journey *journey, const char *name, bool last)
         misses_note_creation(journey);
     if (!look(journey->dirfd, journey->at, AT_SYMLINK_NOFOLLOW, &entry)) {
         *end = '\0';
-        return journey->absent = errno == ENOENT && last && journey->creates;
+        journey->absent = errno == ENOENT && last && journey->creates;
+        if (journey->absent)
+            stand_in_last_directory(journey);
+        return journey->absent;
     }
     if (last)
         misses_judge(journey, &entry);
@@ -54,28 +70,62 @@ static bool visit(struct journey *journey, const char *name, bool last)
         *end = '\0';
         return follow(journey, text, &entry, last);
     }
+    if (last) {
+        *end = '\0';
+        stand_in_last_directory(journey);
+        *end = '/';
+    }
     ino_t from = journey->here.st_ino;
     journey->here = entry;
-    if (strcmp(name, "..") == 0)
-        links_climb(journey, from);
+    if (!last || !journey->judged_in_parent)
+        links_reach(journey, strcmp(name, "..") == 0 ? from : 0);
     return S_ISDIR(entry.st_mode) || !(passes_through || journey->needs_directory);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static bool travel(struct journey *journey, char *text, bool ends_path)
+/* Call when the program's own path is resolved up to `length`, with the links that this took. */
+static void compare_with_looks(struct journey *journey, const struct operand *operand,
+                               size_t length, struct passed_link *first)
 {
+    struct passed_link *end = journey->links + FIRST_REAL_LINK + journey->link_count;
+    ino_t target = journey->absent ? 0 : journey->here.st_ino;
+    if (first < end && looks_differ(operand, length, first->inode, target))
+        for (struct passed_link *link = first; link < end; link++)
+            link->swapped = !trusted(link->owner);
+}
+
+/* `own` is the program's operand if `text` is its path, and NULL for the text of a link. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool travel(struct journey *journey, char *text, bool ends_path, const struct operand *own)
+{
+    const char *start = text;
+    struct restriction behind_name = {0};
+    int until_name = own && !journey->is_resolving ? resolved_name_in(text, &behind_name) : 0;
+    if (until_name)
+        links_stand_in(journey, BEHIND_NAME, behind_name);
+    journey->from_root |= text[0] == '/';
     if (text[0] == '/' && !look(AT_FDCWD, strcpy(journey->at, "/"), 0, &journey->here))
         return false;
     bool only_root = !text[strspn(text, "/")];
-    if (only_root && ends_path)
+    if (only_root && ends_path) {
         misses_judge(journey, &journey->here);
+        stand_in_last_directory(journey);
+    }
+    if (only_root)
+        links_reach(journey, 0);
     for (char *name; (name = strsep(&text, "/"));) {
         bool last = ends_path && (!text || !text[strspn(text, "/")]);
+        struct passed_link *first = journey->links + FIRST_REAL_LINK + journey->link_count;
         if (!name[0])
             continue;
         journey->trailing_slash |= last && text;
-        if (!(last && journey->stops_at_parent) && !visit(journey, name, last))
+        if (last && journey->stops_at_parent)
+            stand_in_last_directory(journey);
+        else if (!visit(journey, name, last))
             return false;
+        if (own)
+            compare_with_looks(journey, own, (size_t)(strchr(name, '\0') - start), first);
+        if (strcmp(name, ".") != 0 && --until_name == 0 && !(last && journey->judged_in_parent))
+            links_arrive(journey, &journey->links[BEHIND_NAME]);
     }
     return true;
 }
@@ -95,7 +145,7 @@ bool journey_make(struct journey *journey, const struct operand *operand)
     if (operand->path[0] != '/' &&
         !(look(operand->dirfd, "", 0, &journey->here) && S_ISDIR(journey->here.st_mode)))
         return false;
-    if (operand->path[0] != '/' && self.hardened)
-        links_look_above(journey);
-    return travel(journey, strcpy(text, operand->path), true);
+    bool arrived = travel(journey, strcpy(text, operand->path), true, operand);
+    links_conclude(journey);
+    return arrived;
 }

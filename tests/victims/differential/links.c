@@ -5,12 +5,32 @@ static struct gift {
     ino_t entry;
     uid_t receiver;
 } gifts[MAX_STEPS];
-static ino_t own_links[MAX_STEPS];
-static size_t gift_count, own_link_count;
+static struct own_link {
+    ino_t link, prepared;
+} own_links[MAX_STEPS];
+static ino_t own_directories[MAX_STEPS];
+static size_t gift_count, own_link_count, own_directory_count;
 
-void links_note_own(ino_t link)
+void links_note_directory(ino_t directory)
 {
-    own_links[own_link_count++] = link;
+    own_directories[own_directory_count++] = directory;
+}
+
+void links_note_own(const struct operand *operand, ino_t link)
+{
+    struct own_link *own = &own_links[own_link_count++];
+    own->link = link;
+    for (size_t i = 0; i < own_directory_count; i++)
+        if (own_directories[i] == inode_at(operand->dirfd, operand->path, 0))
+            own->prepared = own_directories[i];
+}
+
+struct restriction restriction_join(struct restriction first, struct restriction second)
+{
+    if (!first.reasons || !second.reasons)
+        return first.reasons ? first : second;
+    return (struct restriction){first.reasons | second.reasons,
+                                first.owner == second.owner ? first.owner : NO_OWNER};
 }
 
 void links_note_gift(ino_t entry, uid_t receiver)
@@ -33,15 +53,18 @@ void links_meet_entry(struct journey *journey, const struct stat *directory,
     if (!self.hardened || trusted(entry->st_uid) || (directory->st_mode & public) != public)
         return;
     if (links_is_gift(entry))
-        journey->notes |= BIT(GIFT);
+        journey->notes |= BIT(GIVEN_AWAY);
     else
         journey->squatted = true;
 }
 
 void links_look_above(struct journey *journey)
 {
-    char way[PATH_SIZE] = "..";
+    char way[sizeof journey->at];
     struct stat entry = journey->here, directory;
+    if (!self.hardened || journey->from_root)
+        return;
+    strcat(strcpy(way, journey->at), "/..");
     act_as(0);
     for (; look(journey->dirfd, way, 0, &directory) && directory.st_ino != entry.st_ino;
          strcat(way, "/..")) {
@@ -71,29 +94,42 @@ static bool is_watched(struct journey *journey)
 {
     if (self.effective == 0 || self.set_id || self.hardened || at_or_below_world_writable(journey))
         return true;
-    for (int i = 0; i < journey->link_count; i++)
-        if (journey->links[i].foreign) {
-            journey->notes |= BIT(LATER_LINK);
-            return true;
-        }
+    EACH_LINK(link, journey)
+    if (link->foreign) {
+        journey->notes |= BIT(LATER_LINK);
+        return true;
+    }
     return false;
+}
+
+void links_stand_in(struct journey *journey, int which, struct restriction restriction)
+{
+    unsigned reasons = restriction.reasons;
+    journey->squatted |= reasons & BIT(SQUATTER);
+    journey->links[which] =
+        (struct passed_link){.owner = restriction.owner,
+                             .foreign = reasons & (BIT(FOREIGN_LINK) | BIT(CALLERS_LINK)),
+                             .swapped = reasons & BIT(SWAP),
+                             .own = reasons & BIT(OWN_LINK),
+                             .squatters = reasons & BIT(SQUATTER),
+                             .arrived = which == BEHIND_HANDLE,
+                             .fair = REASONS};
 }
 
 struct passed_link *links_enter(struct journey *journey, const struct stat *entry)
 {
     /* A link that lies below a fair link's target answers for itself. */
-    for (int i = 0; i < journey->link_count; i++)
-        journey->links[i].top = 0;
-    struct passed_link *link = &journey->links[journey->link_count++];
-    *link = (struct passed_link){.owner = entry->st_uid, .inode = entry->st_ino};
-    link->foreign = !trusted(link->owner) && is_watched(journey);
-    if (journey->squatted && link->foreign)
-        journey->limit |= BIT(SQUATTER);
+    EACH_LINK(earlier, journey)
+    earlier->top = 0;
+    struct passed_link *link = &journey->links[FIRST_REAL_LINK + journey->link_count++];
+    *link = (struct passed_link){.owner = entry->st_uid, .inode = entry->st_ino, .fair = REASONS};
+    if (!trusted(link->owner)) {
+        links_look_above(journey);
+        link->foreign = is_watched(journey);
+        link->squatters = journey->squatted;
+    }
     for (size_t i = 0; i < own_link_count && self.hardened; i++)
-        if (own_links[i] == link->inode) {
-            journey->limit |= BIT(OWN_LINK);
-            link->objectionable = true;
-        }
+        link->own |= own_links[i].link == link->inode;
     return link;
 }
 
@@ -145,6 +181,8 @@ static enum reason fairness(struct journey *journey, uid_t owner)
     mode_t mode = journey->here.st_mode;
     if (journey->here.st_uid == owner)
         return FAIR_OWN;
+    if (owner == NO_OWNER)
+        return REASONS;
     if (S_ISCHR(mode)) /* the tree has no other device */
         return FAIR_NULL;
     if (S_ISDIR(mode) && !(mode & S_ISVTX) && owner_may(journey, owner, W_OK | X_OK))
@@ -157,55 +195,82 @@ static enum reason fairness(struct journey *journey, uid_t owner)
     return owner_may(journey, owner, R_OK | W_OK) ? FAIR_FILE : REASONS;
 }
 
-void links_arrive(struct journey *journey, struct passed_link *link)
+static bool is_fair_for_everything(const struct passed_link *link)
 {
-    if (!link->foreign)
-        return;
-    enum reason fair = fairness(journey, link->owner);
-    link->top = fair == REASONS ? 0 : journey->here.st_ino;
-    link->objectionable |= fair != FAIR_OWN && fair != FAIR_DIRECTORY && fair != FAIR_OUR_FILE;
-    unsigned limit =
-        link->owner == self.real && self.set_id ? BIT(CALLERS_LINK) : BIT(FOREIGN_LINK);
-    if (fair == FAIR_FILE || fair == FAIR_NULL)
-        journey->contents_only |= limit;
-    if (fair == REASONS)
-        journey->limit |= limit;
-    else
-        journey->notes |= BIT(fair);
+    return link->fair == FAIR_OWN || link->fair == FAIR_DIRECTORY || link->fair == FAIR_OUR_FILE;
 }
 
-void links_climb(struct journey *journey, ino_t from)
+void links_arrive(struct journey *journey, struct passed_link *link)
 {
-    for (struct passed_link *link = journey->links; link < journey->links + journey->link_count;
-         link++) {
-        if (link->top != from)
+    link->prepared = false;
+    for (size_t i = 0; i < own_link_count && !link->arrived && !journey->absent; i++)
+        link->prepared |=
+            own_links[i].link == link->inode && own_links[i].prepared == journey->here.st_ino;
+    link->arrived = true;
+    link->fair = trusted(link->owner) ? REASONS : fairness(journey, link->owner);
+    link->top = is_fair_for_everything(link) || link->prepared ? journey->here.st_ino : 0;
+}
+
+/* Call at each entry that is not followed. `climbed_from` is 0 unless its name was "..". */
+void links_reach(struct journey *journey, ino_t climbed_from)
+{
+    EACH_LINK(link, journey)
+    {
+        if (!link->arrived)
             continue;
-        links_arrive(journey, link);
-        journey->notes |= link->top ? 0 : BIT(CLIMBED);
+        if (climbed_from && link->top == climbed_from) {
+            links_arrive(journey, link);
+            journey->notes |= link->top || !link->foreign ? 0 : BIT(CLIMBED);
+        } else if (!is_fair_for_everything(link) && !link->prepared &&
+                   S_ISDIR(journey->here.st_mode)) {
+            links_arrive(journey, link);
+            journey->notes |= link->top && link->foreign ? BIT(FAIR_BELOW) : 0;
+        }
     }
 }
 
-int links_count_readers(struct journey *journey)
+static unsigned reasons_of(const struct passed_link *link)
 {
-    int count = 0;
-    for (uid_t account = USER; account <= ATTACKER; account++)
-        count += journey->here.st_uid == account || owner_may(journey, account, R_OK);
-    return count;
+    unsigned reasons = link->swapped ? BIT(SWAP) : 0;
+    if (link->foreign)
+        reasons |= link->owner == self.real && self.set_id ? BIT(CALLERS_LINK) : BIT(FOREIGN_LINK);
+    return is_fair_for_everything(link) ? 0 : reasons;
+}
+
+void links_conclude(struct journey *journey)
+{
+    struct restriction all = {0};
+    EACH_LINK(link, journey)
+    {
+        unsigned unfair = reasons_of(link);
+        unsigned others = (link->own && !link->prepared ? BIT(OWN_LINK) : 0) |
+                          (link->squatters ? BIT(SQUATTER) : 0);
+        bool for_contents = link->fair == FAIR_FILE || link->fair == FAIR_NULL;
+        *(for_contents ? &journey->contents_only : &journey->limit) |= unfair;
+        journey->limit |= others;
+        link->objectionable = unfair || (others & BIT(OWN_LINK));
+        all = restriction_join(all, (struct restriction){unfair | others, link->owner});
+        journey->notes |= (link->foreign && link->fair != REASONS ? BIT(link->fair) : 0) |
+                          (link->prepared ? BIT(PREPARED) : 0) |
+                          (unfair && link->swapped ? BIT(CHANGED_SINCE_LOOK) : 0) |
+                          (unfair && link == &journey->links[BEHIND_NAME] ? BIT(RESOLVED_NAME) : 0);
+    }
+    journey->owner = all.owner;
 }
 
 unsigned links_judge_read(struct journey *journey)
 {
-    unsigned objection = 0;
-    for (struct passed_link *link = journey->links; link < journey->links + journey->link_count;
-         link++) {
-        if (!self.hardened || !link->foreign || link->owner == journey->here.st_uid)
+    unsigned objections = 0;
+    EACH_LINK(link, journey)
+    {
+        unsigned rules = (self.hardened && link->foreign ? BIT(FOREIGN_READ) : 0) |
+                         (link->swapped ? BIT(SWAP) : 0);
+        if (!rules || is_fair_for_everything(link) || link->owner == journey->here.st_uid)
             continue;
-        if (owner_may(journey, link->owner, R_OK)) {
+        if (owner_may(journey, link->owner == NO_OWNER ? ATTACKER + 1 : link->owner, R_OK))
             journey->notes |= BIT(READABLE);
-        } else {
-            link->objectionable = true;
-            objection = BIT(FOREIGN_READ);
-        }
+        else
+            objections |= rules;
     }
-    return objection;
+    return objections;
 }

@@ -1,5 +1,5 @@
 /* usage: differential EMPTY_DIRECTORY root|user|set-id standard|hardened deny|audit FIRST_SEED
- * COUNT
+ * COUNT kernel|walk
  *
  * Each sequence runs twice on the same random tree: through the guard, then through libc's own
  * functions, leaving out the calls that were refused. The two must agree. Where the model predicts
@@ -27,6 +27,7 @@ static struct counts {
 static struct step steps[MAX_STEPS];
 static size_t tree_size, step_count;
 static struct timespec shown_time;
+static time_t sequence_start;
 static bool enforcing;
 
 /* A sequence is far shorter than a clock tick, and the rules depend on ages. So the guard's coarse
@@ -44,7 +45,7 @@ static void set_clock(const struct step *step)
 {
     enum family family = step->action == CALL ? step->call->family : CHANGE;
     bool probes = family == PROBE || family == ACCESS;
-    shown_time.tv_sec = time(NULL) + (probes ? step->era : 0);
+    shown_time.tv_sec = sequence_start + (probes ? step->era : 0);
     if (!probes && family != CHANGE_DIRECTORY && family != ENTER_HANDLE)
         shown_time.tv_nsec = (shown_time.tv_nsec + 1000) % 1000000000;
 }
@@ -139,7 +140,7 @@ static const char *call_guarded(struct step *step)
                          : step->guarded.error == EACCES && (step->logged & ~BIT(APPEARED));
     model_observe(step);
     generate_note(step);
-    if (step->predicted.limits_path_handle && step->guarded.result >= 0 &&
+    if (step->predicted.restricts_path_handle && step->guarded.result >= 0 &&
         !(step->guarded.status_flags & O_PATH))
         step->flags = O_DIRECTORY | (step->flags & (O_CLOEXEC | O_NOFOLLOW));
     return check_call(step);
@@ -166,10 +167,13 @@ static const char *run_guarded(void)
     return NULL;
 }
 
-static bool outcomes_agree(const struct outcome *one, const struct outcome *other)
+/* The manual says where F_GETFL can be wrong about O_NOFOLLOW. */
+static bool outcomes_agree(const struct step *step)
 {
+    const struct outcome *one = &step->guarded, *other = &step->plain;
+    int ignored = self.always_walks || (step->flags & O_TRUNC) ? O_NOFOLLOW : 0;
     return one->result == other->result && one->error == other->error &&
-           one->status_flags == other->status_flags &&
+           (one->status_flags | ignored) == (other->status_flags | ignored) &&
            one->descriptor_flags == other->descriptor_flags && one->file == other->file;
 }
 
@@ -184,7 +188,7 @@ static const char *run_plain(void)
             step->plain = perform(step, false);
             if (step->predicted.two_faults && step->guarded.result < 0 && step->plain.result < 0)
                 continue;
-            if (!outcomes_agree(&step->guarded, &step->plain)) {
+            if (!outcomes_agree(step)) {
                 step_count = (size_t)(step - steps) + 1;
                 return "the last call differs";
             }
@@ -216,6 +220,7 @@ static uint64_t finish_run(void)
 
 static void run_sequence(void)
 {
+    sequence_start = time(NULL);
     generate_begin(counts->seed);
     if (self.set_id)
         self.effective = (uid_t[]){0, 0, SERVICE, USER}[below(4)];
@@ -251,12 +256,13 @@ static void run_in_child(void)
 
 int main(int argc, char **argv)
 {
-    require(argc == 7, "six arguments are needed");
+    require(argc == 8, "seven arguments are needed");
     calls_load();
     self.set_id = getauxval(AT_SECURE);
     self.real = self.effective = strcmp(argv[2], "root") == 0 ? 0 : USER;
     require(self.set_id == (strcmp(argv[2], "set-id") == 0), "AT_SECURE");
     self.hardened = strcmp(argv[3], "hardened") == 0;
+    self.always_walks = strcmp(argv[7], "walk") == 0;
     enforcing = strcmp(argv[4], "deny") == 0;
     tree_enter_jail(argv[1]);
     tree_digest_and_clear();

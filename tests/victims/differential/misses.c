@@ -3,8 +3,9 @@
 
 static struct miss {
     struct spelling name;
-    bool live, uncertain, excusable, temp_name, links_are_older;
-    struct passed_link links[MAX_LINKS]; /* that the probe went through */
+    bool live, uncertain, has_moved, seen, may_be_seen, excusable, temp_name, links_are_older;
+    struct operand operand;
+    struct passed_link links[MAX_LINKS + 2]; /* that the probe went through */
 } misses[MAX_STEPS];
 static struct approval {
     struct spelling name;
@@ -14,11 +15,6 @@ static size_t miss_count, approval_count;
 
 static struct spelling behind_link; /* what the call in hand would create through a link */
 
-static bool exposed(const struct stat *directory)
-{
-    return !trusted(directory->st_uid) || (directory->st_mode & (S_IWGRP | S_IWOTH));
-}
-
 static bool shared_log(const struct journey *journey, const struct stat *entry)
 {
     return journey->shares_log && S_ISREG(entry->st_mode) && entry->st_nlink == 1 &&
@@ -27,7 +23,7 @@ static bool shared_log(const struct journey *journey, const struct stat *entry)
 
 static bool probe_passed(const struct miss *miss, const struct stat *link)
 {
-    for (int i = 0; i < MAX_LINKS; i++)
+    for (int i = 0; i < MAX_LINKS + 2; i++)
         if (miss->links[i].last && miss->links[i].inode == link->st_ino)
             return true;
     return false;
@@ -54,6 +50,14 @@ void misses_judge(struct journey *journey, const struct stat *entry)
             !misses[i].temp_name) {
             journey->missed &= ~BIT(i);
             journey->notes |= BIT(SHARED_LOG);
+        }
+        bool is_plain = S_ISREG(entry->st_mode) && !link && !misses[i].temp_name;
+        if (suspect && (journey->missed & BIT(i)) && is_plain) {
+            journey->uncertain |= misses[i].may_be_seen;
+            if (misses[i].seen || looks_found(entry->st_ino)) {
+                journey->missed &= ~BIT(i);
+                journey->notes |= BIT(SEEN);
+            }
         }
         if (!suspect || (may_excuse && misses[i].excusable && !misses[i].temp_name))
             journey->missed &= ~BIT(i);
@@ -95,6 +99,42 @@ unsigned misses_at(const struct operand *operand)
     return misses_of(&name);
 }
 
+/* The guard finds out where a miss lies only when it has to. Two spellings may therefore meet by
+ * how the tree was at any moment since. */
+bool misses_may_be_at(const struct operand *operand)
+{
+    struct spelling name;
+    spell(&name, operand->dirfd, operand->path, true);
+    for (const struct miss *miss = misses; miss < misses + miss_count; miss++)
+        if (miss->has_moved && strcmp(miss->name.last, name.last) == 0 &&
+            !(miss->live && spelled_alike(&miss->name, &name)))
+            return true;
+    return false;
+}
+
+static void note_moves(void)
+{
+    for (struct miss *miss = misses; miss < misses + miss_count; miss++) {
+        struct spelling now;
+        spell(&now, miss->operand.dirfd, miss->operand.path, true);
+        bool is_known_at_once = miss->operand.dirfd != AT_FDCWD && miss->operand.path[0] != '/';
+        miss->has_moved |= now.parent != miss->name.parent && !is_known_at_once;
+    }
+}
+
+static void note_present(const struct operand *operand)
+{
+    struct spelling name;
+    unsigned found = misses_at(operand);
+    spell(&name, operand->dirfd, operand->path, true);
+    for (size_t i = 0; i < miss_count; i++) {
+        misses[i].may_be_seen |= (found & BIT(i)) || misses[i].has_moved;
+        misses[i].seen |= (found & BIT(i)) && operand->dirfd == misses[i].operand.dirfd &&
+                          strcmp(operand->path, misses[i].operand.path) == 0 &&
+                          !misses[i].has_moved;
+    }
+}
+
 /* A bare name that was approved is also met by any other spelling of its directory. Any other
  * name may be, which counts if the match is `loose`. */
 int approved_rights(const struct operand *operand, bool loose)
@@ -121,6 +161,8 @@ static void remember(const struct step *step, const struct journey *journey, int
     miss->temp_name = step->call->family == TEMP_NAME;
     miss->links_are_older =
         step->era == FUTURE && !miss->temp_name && !(step->flags & AT_SYMLINK_NOFOLLOW);
+    miss->operand.dirfd = dirfd;
+    strcpy(miss->operand.path, path);
     spell(&miss->name, dirfd, path, true);
 }
 
@@ -132,7 +174,7 @@ static void forget(const struct operand *operand)
     behind_link.last[0] = '\0';
     for (size_t i = 0; i < miss_count; i++) {
         misses[i].live &= !(created & BIT(i));
-        misses[i].uncertain |= (reached & BIT(i)) != 0;
+        misses[i].uncertain |= (reached & BIT(i)) || misses[i].has_moved;
     }
 }
 
@@ -180,6 +222,7 @@ void misses_observe(const struct step *step, const struct journey *journey, bool
 {
     for (size_t i = 0; i < miss_count && step->action == WAIT; i++)
         misses[i].excusable = true;
+    note_moves();
     if (step->action != CALL)
         return;
     const struct operand *operand = &step->first;
@@ -191,6 +234,9 @@ void misses_observe(const struct step *step, const struct journey *journey, bool
         return;
     if ((family == PROBE || family == ACCESS) && !succeeded && step->guarded.error == ENOENT)
         remember(step, journey, operand->dirfd, operand->path);
+    bool is_open = family == OPEN || family == STREAM || family == DIRECTORY_STREAM;
+    if (succeeded && (family == PROBE || family == ACCESS || (is_open && !(step->flags & O_PATH))))
+        note_present(operand);
     if (family == ACCESS && succeeded && self.set_id && !(step->flags & AT_EACCESS)) {
         spell(&approvals[approval_count].name, operand->dirfd, operand->path, false);
         approvals[approval_count++].rights = (int)step->mode & (R_OK | W_OK);

@@ -1,14 +1,14 @@
-/* What each call asks of the places that its paths lead to, and the limits on handles. */
+/* What each call asks of the places that its paths lead to, and the restrictions on handles. */
 #include "model.h"
 
-#define AGAINST_CHANGE (BIT(FOREIGN_LINK) | BIT(CALLERS_LINK) | BIT(OWN_LINK))
+#define AGAINST_CHANGE (BIT(FOREIGN_LINK) | BIT(CALLERS_LINK) | BIT(OWN_LINK) | BIT(SWAP))
 
-static unsigned limits[FIRST_FD + MAX_STEPS], directory_limit;
+static bool is_marked[FIRST_FD + MAX_STEPS];
+static struct restriction working_directory;
 
 /* The call in hand. */
 static struct prediction prediction;
 static struct journey journeys[2];
-static ino_t old_directory;
 static bool may_be_fallback;
 
 /* The last refusal, until something is changed. */
@@ -16,16 +16,17 @@ static struct refusal {
     unsigned rule;
     ino_t named;
     bool uncertain; /* which link it was about, or whether it still counts */
-    struct passed_link links[2][MAX_LINKS];
+    struct passed_link links[2][MAX_LINKS + 2];
 } refusal;
 
-/* As the manual says under "Where it cannot act", a limit that an O_PATH handle cannot carry holds
- * for every such handle on its file. */
-static struct shared_limit {
+/* As the manual says, the restricted descriptors on one file share their restrictions. One that an
+ * O_PATH descriptor cannot carry holds for every such descriptor on the file. */
+static struct restricted_file {
     ino_t file;
-    unsigned limit;
-} shared_limits[MAX_STEPS];
-static size_t shared_limit_count;
+    struct restriction restriction;
+    bool by_path_handle;
+} restricted_files[MAX_STEPS];
+static size_t restricted_file_count;
 
 static bool is_path_handle(int handle)
 {
@@ -33,39 +34,46 @@ static bool is_path_handle(int handle)
     return flags >= 0 && (flags & O_PATH);
 }
 
-static unsigned limit_of(int handle)
+static struct restriction restriction_of(int handle)
 {
+    struct restriction joined = {0};
     if (handle < 0)
-        return handle == AT_FDCWD ? directory_limit : 0;
-    unsigned limit = limits[handle];
-    for (size_t i = 0; i < shared_limit_count && is_path_handle(handle); i++)
-        if (shared_limits[i].file == inode_at(handle, "", 0))
-            limit |= shared_limits[i].limit;
-    return limit;
+        return handle == AT_FDCWD ? working_directory : joined;
+    bool applies = is_marked[handle];
+    for (size_t i = 0; i < restricted_file_count; i++) {
+        if (restricted_files[i].file != inode_at(handle, "", 0))
+            continue;
+        joined = restriction_join(joined, restricted_files[i].restriction);
+        applies |= restricted_files[i].by_path_handle && is_path_handle(handle);
+    }
+    return applies ? joined : (struct restriction){0};
 }
 
-static void note_limited(struct journey *journey, int handle)
+static void start_from(struct journey *journey, int handle)
 {
-    journey->notes |= BIT(handle == AT_FDCWD ? LIMITED_DIRECTORY : LIMITED_DESCRIPTOR);
+    struct restriction restriction = restriction_of(handle);
+    journey->inherited = restriction.reasons;
+    if (journey->inherited) {
+        links_stand_in(journey, BEHIND_HANDLE, restriction);
+        journey->notes |= BIT(handle == AT_FDCWD ? RESTRICTED_DIRECTORY : RESTRICTED_DESCRIPTOR);
+    }
 }
 
 /* Returns whether the path leads anywhere. If not, the call fails by itself. */
 static bool set_out(struct journey *journey, const struct operand *operand)
 {
-    unsigned inherited = operand->path[0] == '/' ? 0 : limit_of(operand->dirfd);
-    bool arrived = journey_make(journey, operand);
-    if (inherited && !journey->limit)
-        note_limited(journey, operand->dirfd);
-    journey->limit |= journey->inherited = inherited;
-    return arrived;
+    if (operand->path[0] != '/')
+        start_from(journey, operand->dirfd);
+    return journey_make(journey, operand);
 }
 
 static unsigned against_use(const struct journey *journey)
 {
-    return journey->limit | (journey->squatted ? BIT(SQUATTER) : 0);
+    return journey->limit |
+           (journey->squatted && journey->in_exposed_directory ? BIT(SQUATTER) : 0);
 }
 
-/* The limit of a handle on where the journey has led. */
+/* The restriction of a handle on where the journey has led. */
 static unsigned handed_on(const struct journey *journey)
 {
     return journey->limit | journey->contents_only;
@@ -75,11 +83,11 @@ static unsigned handed_on(const struct journey *journey)
  * that this takes owning the place, or the right to write it. */
 static void object(struct journey *journey, unsigned limit, unsigned rules)
 {
-    /* The guard's mark on a descriptor does not always say which rule it is for. */
-    if (self.hardened && journey->inherited)
-        prediction.may |= rules & (BIT(FOREIGN_LINK) | BIT(OWN_LINK) | BIT(SQUATTER));
     limit &= rules;
-    prediction.must |= limit & ~BIT(CALLERS_LINK);
+    /* `swap` judges such a link as `foreign-link` does. */
+    unsigned callers = BIT(CALLERS_LINK) | (limit & BIT(CALLERS_LINK) ? BIT(SWAP) : 0);
+    prediction.must |= limit & ~callers;
+    prediction.may |= limit & BIT(SWAP);
     if (!(limit & BIT(CALLERS_LINK)))
         return;
     journey->notes |= BIT(CALLERS_LINK);
@@ -102,19 +110,6 @@ static int effective_flags(int flags)
     return flags & O_PATH ? flags & (O_PATH | O_DIRECTORY | O_NOFOLLOW) : flags;
 }
 
-/* The model does not keep whose link limited a handle, so it asks about every account. */
-static void judge_read(struct journey *journey)
-{
-    prediction.must |= links_judge_read(journey);
-    if (!self.hardened || !journey->inherited)
-        return;
-    int readers = links_count_readers(journey);
-    if (readers == 0 && (journey->inherited & BIT(FOREIGN_LINK)))
-        prediction.must |= BIT(FOREIGN_READ);
-    else if (readers < 3)
-        prediction.may |= BIT(FOREIGN_READ);
-}
-
 static void judge_open(struct journey *journey, int flags, bool writes)
 {
     bool makes = journey->absent || (flags & O_TMPFILE) == O_TMPFILE;
@@ -124,12 +119,11 @@ static void judge_open(struct journey *journey, int flags, bool writes)
         return;
     if (flags & O_PATH) {
         alter(journey);
-        prediction.may |= against_use(journey) & BIT(SQUATTER);
         return;
     }
-    object(journey, against_use(journey), (makes || writes ? ~0U : BIT(SQUATTER)));
+    object(journey, against_use(journey), makes || writes ? ~0U : 0);
     if (!makes && (flags & O_ACCMODE) != O_WRONLY)
-        judge_read(journey);
+        prediction.must |= links_judge_read(journey);
 }
 
 /* The design does not say whether "name/." is the name. It can never be created or truncated. */
@@ -158,7 +152,7 @@ static void predict_open(const struct step *step, int flags)
     journey->shares_log = (flags & O_APPEND) && !(flags & O_TRUNC) && !private;
     if ((flags & (O_CREAT | O_TRUNC)) && !exclusive) {
         journey->missed = misses_at(operand);
-        journey->uncertain = is_missed_but_for_dots(*operand);
+        journey->uncertain = is_missed_but_for_dots(*operand) || misses_may_be_at(operand);
     }
     int requested = flags & O_PATH ? 0 : (access == O_WRONLY ? 0 : R_OK) | (writes ? W_OK : 0);
     journey->rights = approved_rights(operand, false) & requested;
@@ -172,7 +166,7 @@ static void predict_open(const struct step *step, int flags)
     prediction.two_faults =
         journey->creates && (journey->trailing_slash || S_ISLNK(journey->here.st_mode) ||
                              strchr(operand->path, '\0')[-1] == '/');
-    prediction.limits_path_handle = (flags & O_PATH) && journey->limit;
+    prediction.restricts_path_handle = (flags & O_PATH) && journey->limit;
     prediction.may |= journey->uncertain ? BIT(APPEARED) : 0;
     prediction.must |= journey->objections & ~(prediction.may & BIT(APPEARED));
     struct stat target;
@@ -180,27 +174,38 @@ static void predict_open(const struct step *step, int flags)
                         look(operand->dirfd, operand->path, 0, &target) && S_ISFIFO(target.st_mode);
 }
 
-static void predict_handle_change(struct journey *journey, int handle)
+/* A plain file that is open for writing may be given times, and a mode with no set-id bit. */
+static void predict_handle_change(struct journey *journey, const struct step *step, int handle)
 {
+    const char *function = step->call->name;
     journey->dirfd = handle;
-    journey->inherited = limit_of(handle);
-    note_limited(journey, handle);
-    if (look(handle, "", 0, &journey->here))
-        object(journey, journey->inherited, AGAINST_CHANGE);
+    start_from(journey, handle);
+    links_conclude(journey);
+    if (!look(handle, "", 0, &journey->here))
+        return;
+    bool is_mild = strstr(function, "time") ||
+                   (strstr(function, "chmod") && !(step->mode & (S_ISUID | S_ISGID)));
+    bool is_allowed =
+        is_mild && S_ISREG(journey->here.st_mode) && (fcntl(handle, F_GETFL) & O_ACCMODE);
+    journey->notes |= is_allowed && journey->limit ? BIT(OPEN_FOR_WRITING) : 0;
+    object(journey, journey->limit, is_allowed ? BIT(OWN_LINK) : AGAINST_CHANGE);
 }
 
 static void predict_change(struct journey *journey, const struct step *step,
                            const struct operand *operand, bool follows)
 {
+    const char *slash = strrchr(operand->path, '/'), *last = slash ? slash + 1 : operand->path;
     journey->follows = follows;
+    journey->judged_in_parent =
+        !follows && *last && strcmp(last, "..") != 0 && !strstr(step->call->name, "xattr");
     bool empty =
         operand->pointer == NULL_POINTER || (operand->pointer == GOOD && !operand->path[0]);
     if (empty && (step->flags & AT_EMPTY_PATH))
-        predict_handle_change(journey, operand->dirfd);
-    if (!set_out(journey, operand))
+        predict_handle_change(journey, step, operand->dirfd);
+    if (empty || !set_out(journey, operand))
         return;
     if (strstr(step->call->name, "truncate"))
-        object(journey, journey->limit, AGAINST_CHANGE);
+        object(journey, against_use(journey), ~0U);
     else
         alter(journey);
 }
@@ -222,8 +227,8 @@ static void predict_fallback(ino_t entry)
 {
     int suspects = 0;
     bool suspect = false;
-    for (int i = 0; i < 2 * MAX_LINKS && refusal.rule; i++) {
-        const struct passed_link *link = &refusal.links[i / MAX_LINKS][i % MAX_LINKS];
+    for (int i = 0; i < 2 * (MAX_LINKS + 2) && refusal.rule; i++) {
+        const struct passed_link *link = &refusal.links[i % 2][i / 2];
         suspects += link->objectionable;
         suspect |= link->objectionable && link->inode == entry;
     }
@@ -280,22 +285,25 @@ struct prediction model_predict(const struct step *step)
     prediction = (struct prediction){0};
     memset(journeys, 0, sizeof journeys);
     may_be_fallback = false;
-    old_directory = inode_at(AT_FDCWD, "", 0);
     if (opens(family) && has_path(operand))
         predict_open(step, effective_flags(step->flags));
     if (family == CHANGE)
         predict_change(journeys, step, operand, !(step->flags & AT_SYMLINK_NOFOLLOW));
     if (family == CHANGE_HANDLE)
-        predict_handle_change(journeys, operand->dirfd);
+        predict_handle_change(journeys, step, operand->dirfd);
     if (family == CHANGE_DIRECTORY || family == PROBE || family == ACCESS) {
         journeys->follows = !(step->flags & AT_SYMLINK_NOFOLLOW);
         set_out(journeys, operand);
+    }
+    if (family == RESOLVE) {
+        journeys->follows = journeys->is_resolving = true;
+        journey_make(journeys, operand);
     }
     if (family == CREATE || family == TEMP_FILE || family == TEMP_DIRECTORY || family == REMOVE)
         predict_name(journeys, operand, family == REMOVE ? NEEDS_ENTRY : NEEDS_NO_ENTRY);
     if (family == TWO_NAMES)
         predict_two_names(step);
-    if (family != PROBE && family != ACCESS)
+    if (family != PROBE && family != ACCESS && family != RESOLVE)
         prediction.notes |= journeys[0].notes | journeys[1].notes;
     return prediction;
 }
@@ -303,19 +311,36 @@ struct prediction model_predict(const struct step *step)
 static void observe_handles(const struct step *step)
 {
     enum family family = step->call->family;
-    bool from_handle = family == DUPLICATE || family == ENTER_HANDLE;
-    unsigned limit = from_handle ? limit_of(step->first.dirfd) : handed_on(journeys);
+    int fd = (int)step->guarded.result;
+    struct restriction restriction = {handed_on(journeys), journeys->owner};
     /* A set-id program may finish a file that its caller could have created. */
-    if (journeys->absent || family == TEMP_FILE ||
-        (family == OPEN && (effective_flags(step->flags) & O_TMPFILE) == O_TMPFILE))
-        limit &= ~BIT(CALLERS_LINK);
-    if (family == OPEN || family == TEMP_FILE || family == DUPLICATE)
-        limits[step->guarded.result] = limit;
-    if (family == OPEN && limit && is_path_handle((int)step->guarded.result))
-        shared_limits[shared_limit_count++] = (struct shared_limit){journeys->here.st_ino, limit};
-    if (family == CHANGE_DIRECTORY || family == ENTER_HANDLE)
-        directory_limit =
-            limit | (inode_at(AT_FDCWD, "", 0) == old_directory ? directory_limit : 0);
+    if ((restriction.reasons & BIT(CALLERS_LINK)) && restriction.owner == self.real &&
+        (journeys->absent || family == TEMP_FILE ||
+         (family == OPEN && (effective_flags(step->flags) & O_TMPFILE) == O_TMPFILE)))
+        restriction.reasons = 0;
+    if (family == DUPLICATE)
+        is_marked[fd] = is_marked[step->first.dirfd];
+    if (family == OPEN || family == TEMP_FILE)
+        is_marked[fd] = restriction.reasons;
+    if ((opens(family) || family == TEMP_FILE) && restriction.reasons) {
+        bool is_open = family == OPEN || family == TEMP_FILE;
+        ino_t file =
+            is_open ? inode_at(fd, "", 0) : inode_at(step->first.dirfd, step->first.path, 0);
+        restricted_files[restricted_file_count++] =
+            (struct restricted_file){file, restriction, is_open && is_path_handle(fd)};
+    }
+    if (family == CHANGE_DIRECTORY)
+        working_directory = restriction;
+    if (family == ENTER_HANDLE)
+        working_directory = restriction_of(step->first.dirfd);
+}
+
+static bool has_watched_link(struct journey *journey)
+{
+    EACH_LINK(link, journey)
+    if (link->foreign || link->own || link->squatters)
+        return true;
+    return false;
 }
 
 static void observe_making(const struct step *step)
@@ -333,13 +358,18 @@ static void observe_making(const struct step *step)
     if (made.st_ino)
         links_note_gift(made.st_ino, made.st_uid);
     if (S_ISLNK(made.st_mode))
-        links_note_own(made.st_ino);
+        links_note_own(&step->first, made.st_ino);
+    bool follows = !(step->flags & AT_SYMLINK_NOFOLLOW) || journeys->trailing_slash;
+    if (family == CHANGE && follows && has_path(&step->first))
+        made = *changed;
+    if (S_ISDIR(made.st_mode) && !has_watched_link(journeys))
+        links_note_directory(made.st_ino);
 }
 
 /* The link that is the path's own last component, if that was followed; or 0. */
 static ino_t named_link(const struct journey *journey)
 {
-    for (int i = 0; i < journey->link_count; i++)
+    for (int i = FIRST_REAL_LINK; i < FIRST_REAL_LINK + journey->link_count; i++)
         if (journey->links[i].last)
             return journey->links[i].inode;
     return 0;
@@ -354,7 +384,8 @@ static void observe_refusal(const struct step *step)
     }
     refusal.rule = step->logged;
     refusal.named = named_link(&journeys[0]);
-    refusal.uncertain = journeys[0].inherited || journeys[1].inherited;
+    refusal.uncertain = journeys[0].inherited || journeys[1].inherited ||
+                        ((journeys[0].notes | journeys[1].notes) & BIT(RESOLVED_NAME));
     if (named_link(&journeys[1]) && handed_on(&journeys[1])) {
         refusal.named = named_link(&journeys[1]);
         refusal.uncertain |= journeys[0].limit != 0;
@@ -362,14 +393,14 @@ static void observe_refusal(const struct step *step)
     for (int i = 0; i < 2; i++)
         memcpy(refusal.links[i], journeys[i].links, sizeof journeys[i].links);
     /* `appeared` objects to what has the name, not to the way there. */
-    for (int i = 0; i < MAX_LINKS && step->logged == BIT(APPEARED); i++)
+    for (int i = 0; i < MAX_LINKS + 2 && step->logged == BIT(APPEARED); i++)
         refusal.links[0][i].objectionable = refusal.links[0][i].last;
 }
 
 void model_observe(const struct step *step)
 {
     if (step->action == CLOSE && step->first.dirfd >= 0)
-        limits[step->first.dirfd] = 0;
+        is_marked[step->first.dirfd] = false;
     if (step->action != CALL) {
         misses_observe(step, NULL, false);
         return;
@@ -379,11 +410,14 @@ void model_observe(const struct step *step)
     bool succeeded = step->guarded.result >= 0;
     misses_observe(step, journeys,
                    succeeded && (family == CREATE || family == TWO_NAMES || (flags & O_CREAT)));
-    if (step->logged & (BIT(APPEARED) | AGAINST_CHANGE))
+    bool changes = !opens(family) || (flags & (O_ACCMODE | O_TRUNC | O_PATH)) || journeys->absent;
+    bool swap_refused_change = (step->logged & BIT(SWAP) & ~journeys->objections) && changes;
+    if ((step->logged & ~BIT(SWAP) & (BIT(APPEARED) | AGAINST_CHANGE)) || swap_refused_change)
         observe_refusal(step);
     if (!succeeded)
         return;
     observe_handles(step);
+    looks_observe(step, journeys);
     observe_making(step);
     if ((family >= CHANGE && family <= TEMP_DIRECTORY) || (flags & (O_ACCMODE | O_TRUNC)) ||
         journeys->absent)

@@ -111,6 +111,9 @@ static void take_result(struct step *step, long result, struct buffers *buffers,
             (void)fclose(pointer ? pointer : buffers->stream);
         else if (pointer)
             closedir(pointer);
+    } else if (family == RESOLVE) {
+        outcome->result = pointer ? (long)strlen(strcpy(step->picked, pointer)) : -1;
+        free(pointer);
     } else if (family == TEMP_NAME || family == TEMP_DIRECTORY) {
         if (pointer && *(char *)pointer) {
             outcome->result = 0;

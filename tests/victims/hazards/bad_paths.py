@@ -15,7 +15,7 @@ OUT = ctypes.create_string_buffer(4096)
 FILE, NEW = b"spool/link/file", b"spool/link/new"
 VISIT = ctypes.CFUNCTYPE(ctypes.c_int)(lambda: 0)
 RETURN_POINTERS = """fopen fopen64 _IO_fopen setmntent __setmntent freopen freopen64 opendir mkdtemp
-    mktemp tempnam""".split()
+    mktemp tempnam realpath __realpath_chk canonicalize_file_name""".split()
 libc.fdopen.restype = ctypes.c_void_p
 STREAM = ctypes.c_void_p(libc.fdopen(os.open("/dev/null", os.O_WRONLY), b"w"))
 
@@ -53,6 +53,8 @@ CALLS = [
     ("removexattr lremovexattr", BAD, b"user.x"),
     ("unlink remove rmdir chdir opendir mkdtemp mktemp mkstemp mkstemp64", BAD),
     ("mkostemp mkostemp64 mkstemps mkstemps64 mkostemps mkostemps64", BAD, 0, 0),
+    ("realpath __realpath_chk readlink __readlink_chk", BAD, OUT, 4096, 4096),
+    ("canonicalize_file_name", BAD),
     ("nftw nftw64", BAD, VISIT, 1, 0),
     ("posix_spawn_file_actions_addopen", OUT, 3, BAD, WRITE, 0),
     ("posix_spawn_file_actions_addchdir_np", OUT, BAD),

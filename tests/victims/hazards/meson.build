@@ -10,3 +10,5 @@ foreach style : ['gnu', 'sysv']
   shared_library('hazard-behind-' + style, 'behind.c', link_args: '-Wl,--hash-style=' + style)
 endforeach
 shared_library('hazard-behind-indirect', 'behind.c', c_args: '-DINDIRECT')
+executable('early_lookup', 'early_lookup.c', c_args: '-fno-builtin', dependencies: libdl)
+shared_library('hazard-by-dlsym', 'by_dlsym.c', dependencies: libdl)

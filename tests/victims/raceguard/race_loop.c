@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <ftw.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,6 +58,32 @@ static void read_file(const char *path)
     int fd = count(open(path, O_RDONLY));
     lost |= fd >= 0 && read(fd, &byte, 1) == 1 && byte == 'p';
     close(fd);
+}
+
+/* Reads only what the check has shown to be no link, and no file that others may not read. */
+static void check_then_read(const char *path, int flags)
+{
+    struct stat status;
+    if (fstatat(AT_FDCWD, path, &status, flags) == 0 && S_ISREG(status.st_mode) &&
+        (status.st_mode & S_IROTH))
+        read_file(path);
+}
+
+static void lstat_read(const char *path)
+{
+    check_then_read(path, AT_SYMLINK_NOFOLLOW);
+}
+
+static void stat_read(const char *path)
+{
+    check_then_read(path, 0);
+}
+
+static void realpath_write(const char *path)
+{
+    char resolved[PATH_MAX];
+    if (realpath(path, resolved))
+        write_file(resolved);
 }
 
 static void make_directory(const char *path)
@@ -192,6 +219,9 @@ static const struct action {
     {"truncate", truncate_file},
     {"create", create_file},
     {"read", read_file},
+    {"lstat+read", lstat_read},
+    {"stat+read", stat_read},
+    {"realpath+write", realpath_write},
     {"mkdir", make_directory},
     {"open+unlinkat", open_unlinkat},
     {"O_PATH+unlinkat", path_unlinkat},
@@ -204,6 +234,7 @@ static const struct action {
     {"append", probe_append},
     {"connect", connect_socket},
     {"bind", bind_socket},
+    {"unconfined-bind", bind_socket},
     {"chmod", chmod_in_parent},
     {NULL, NULL},
 };
@@ -256,8 +287,14 @@ int main(int argc, char **argv)
         action->act(argv[2]);
         rounds++;
         overlaps += *swaps != before;
-        lost |= read(events, event, sizeof event) > 0;
-        if (allowed != allowed_before)
+        bool touched = read(events, event, sizeof event) > 0;
+        /* A bind that cannot be confined may leave a socket file, but must then fail. */
+        if (touched && allowed == allowed_before && strcmp(action->name, "unconfined-bind") == 0) {
+            syscall(SYS_unlinkat, number(argv[3]), "new", 0);
+            touched = read(events, event, sizeof event) <= 0;
+        }
+        lost |= touched;
+        if (allowed != allowed_before || action->act == bind_socket)
             repair((int)number(argv[4]));
     }
     printf("{\"lost\": %d, \"rounds\": %ld, \"swaps\": %ld, \"overlaps\": %ld, \"allowed\": %ld, "

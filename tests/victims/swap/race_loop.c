@@ -4,6 +4,8 @@
  *
  * TARGET is looked at and repaired by system call, out of any guard's sight.
  */
+#include "common/sys/arch/arch.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -35,9 +37,7 @@ static enum outcome judge(int result, bool reached)
 static struct statx look(void)
 {
     struct statx status = {0};
-    int error = errno;
-    syscall(SYS_statx, AT_FDCWD, target, 0, STATX_BASIC_STATS, &status);
-    errno = error;
+    sys_call(SYS_statx, AT_FDCWD, (long)target, 0, STATX_BASIC_STATS, (long)&status, 0);
     return status;
 }
 

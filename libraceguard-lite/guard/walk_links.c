@@ -1,0 +1,273 @@
+/* Facts about the links on a path: which rules watch each, and which inode counts as its target.
+ *
+ * Why it is safe: a watched link starts with no target, and so is unfair. It gets one when the walk
+ * has used up its text. If that is fair, it stays so only at or below the target: ".." or a jump
+ * through procfs gives it a new one. If not, each later directory on the path gets its turn, which
+ * gives the link's owner nothing that a link straight to that directory would not.
+ */
+#include "libraceguard-lite/guard/walk_links.h"
+
+#include "common/fs/climb.h"
+#include "common/fs/trust.h"
+#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
+#include "libraceguard-lite/guard/link_target.h"
+#include "libraceguard-lite/guard/rights.h"
+#include "libraceguard-lite/guard/trusted_links.h"
+#include "libraceguard-lite/guard/walk_entries.h"
+#include "libraceguard-lite/names/made.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* As targets of unfair links, in one walk. Only a contrived path has more. */
+#define MAX_DIRECTORIES_TRIED 256
+
+static void add_link(struct walker *walker, struct link link, struct progress progress)
+{
+    struct facts *facts = &walker->facts;
+    link.owner_is_caller = uid_is_set_id_caller(link.owner);
+    walker->asks_caller |= link.owner_is_caller;
+    walker->progress[facts->link_count] = progress;
+    facts->links[facts->link_count++] = link;
+}
+
+static void add_restriction(struct walker *walker, struct link link, struct restriction restriction,
+                            struct progress progress)
+{
+    const struct link_names *names = link_names_find(restriction.names);
+    link.rules = restriction.rules;
+    link.owner = restriction.owner;
+    if (names) {
+        link.id = names->id;
+        link.name = names->link;
+        link.target_name = names->target;
+    }
+    if (!link.target.mode && (link.rules & RULE_BIT(RULE_FOREIGN_LINK)))
+        link.rules |= RULE_BIT(RULE_FOREIGN_READ);
+    if (link.rules & RULE_BIT(RULE_SQUATTER)) {
+        walker->facts.is_below_squatter = true;
+        walker->facts.squatter = link.owner;
+    }
+    add_link(walker, link, progress);
+}
+
+/* A file that is open for writing came through a link that is fair for that. */
+void links_add_handle(struct walker *walker, int handle, struct restriction restriction)
+{
+    struct link link = {.where = LINK_BEHIND_WORKING_DIRECTORY};
+    struct inode file = {0};
+    if (handle != AT_FDCWD)
+        link.where = LINK_BEHIND_DESCRIPTOR;
+    if (handle != AT_FDCWD && inode_of(handle, &file) == 0 && !S_ISDIR(file.mode)) {
+        long flags = SYS(fcntl, handle, F_GETFL);
+        link.target.mode = file.mode;
+        link.target.is_open_for_writing = flags >= 0 && (flags & O_ACCMODE) != O_RDONLY;
+    }
+    add_restriction(walker, link, restriction, (struct progress){.state = AT_OR_BELOW_TARGET});
+}
+
+void links_begin(struct walker *walker)
+{
+    const struct call *call = walker->call;
+    const struct resolved_name *name = &call->resolved_name;
+    if (call->start.rules)
+        links_add_handle(walker, call->name.dirfd, call->start);
+    if (name->restriction.rules)
+        add_restriction(walker, (struct link){.where = LINK_BEHIND_RESOLVED_NAME},
+                        name->restriction, (struct progress){.remaining = strlen(name->rest)});
+}
+
+/* For /proc/self/fd/N and /proc/self/cwd, by whatever way they were reached. */
+static void add_handle_in_procfs(struct walker *walker)
+{
+    const struct walk *walk = walker->walk;
+    struct inode held;
+    unsigned number = 0;
+    for (const char *digit = walk->name; *digit; digit++)
+        number = number * 10 + (unsigned)(*digit - '0');
+    int handle = strcmp(walk->name, "cwd") == 0 ? AT_FDCWD : (int)number;
+    if (!restrictions_exist() || inode_of(handle, &held) != 0 || !inode_same(&held, &walk->inode))
+        return;
+    struct restriction restriction = restriction_of(handle);
+    if (restriction.rules)
+        links_add_handle(walker, handle, restriction);
+}
+
+/* The way itself counts too, because a directory can be moved out before we climb from it. */
+static bool is_below_world_writable(const struct walker *walker)
+{
+    struct climb climb;
+    bool found = walker->below_world_writable;
+    for (bool more = climb_begin(&climb, walker->walk); more && !found;
+         more = climb_up_or_past(&climb, walker->walk))
+        found = climb.inode.mode & S_IWOTH;
+    return !climb_end(&climb) || found;
+}
+
+bool links_are_watched(const struct walker *walker)
+{
+    bool everywhere =
+        settings()->raceguard_level == LEVEL_HARDENED || walker->facts.set_id || sys_geteuid() == 0;
+    /* A fair link that is watched must not lead the way to one that is not. */
+    for (int i = 0; i < walker->facts.link_count; i++)
+        everywhere |= walker->links[i].rules & RULE_BIT(RULE_FOREIGN_LINK);
+    return (rule_is_on(RULE_FOREIGN_LINK) || rule_is_on(RULE_FOREIGN_READ)) &&
+           (everywhere || is_below_world_writable(walker));
+}
+
+/* `swap` watches a link at a name that the program has looked at, until the name has proved to lead
+ * where it did. */
+static unsigned rules_that_watch(struct walker *walker)
+{
+    const struct walk *walk = walker->walk;
+    unsigned rules = 0;
+    if (walker->call->misses && !walk->remaining)
+        rules |= RULE_BIT(RULE_APPEARED);
+    if (walk->inode.trusted)
+        return rules;
+    entries_look_for_squatter_above(walker);
+    if (walker->facts.is_below_squatter)
+        rules |= RULE_BIT(RULE_SQUATTER);
+    if (rule_is_on(RULE_FOREIGN_READ))
+        rules |= RULE_BIT(RULE_FOREIGN_READ);
+    if (links_are_watched(walker))
+        rules |= RULE_BIT(RULE_FOREIGN_LINK);
+    if (walker->looks.any)
+        rules |= RULE_BIT(RULE_SWAP);
+    return rules;
+}
+
+/* Once the walk is past the links of one component, it is known where that name leads. */
+static void compare_with_looks(struct walker *walker)
+{
+    const struct walk *walk = walker->walk;
+    if (!walker->looks.any || walk->remaining > walker->own_remaining)
+        return;
+    if (!looks_are_contradicted(&walker->looks, walker->missing ? NULL : &walk->inode))
+        for (int i = walker->first_link_here; i < walker->facts.link_count; i++)
+            walker->links[i].rules &= ~RULE_BIT(RULE_SWAP);
+    walker->looks.any = false;
+}
+
+static bool holds_below(const struct link *link)
+{
+    return link_is_fair_for_everything(link) || link->target.is_prepared;
+}
+
+int links_follow(struct walker *walker)
+{
+    struct walk *walk = walker->walk;
+    struct name name = walker->call->name;
+    if (walker->at_own_component && rule_is_on(RULE_SWAP)) {
+        walker->looks = looks_find(name, strlen(name.path) - walk->remaining, &walk->inode);
+        walker->first_link_here = walker->facts.link_count;
+    }
+    struct link link = {.rules = rules_that_watch(walker), .owner = walk->inode.owner};
+    if (link.rules || made_any_link())
+        link.name = walker_name_entry(walker);
+    if (walk->inode.trusted && walk->inode.size && walk->remaining)
+        trusted_links_note(walk->resolved);
+    walker->met_swappable_link |= directory_is_exposed(&walk->directory);
+    int error = walk_follow(walk);
+    if (error)
+        return error;
+
+    link.id = walk->link_id;
+    if (!walk->remaining && !walker->last_link_id)
+        walker->last_link_id = link.id;
+    if (made_link(link.id, walk->text_id))
+        link.rules |= RULE_BIT(RULE_OWN_LINK);
+    /* A link below a fair target answers for itself. */
+    for (int i = 0; i < walker->facts.link_count; i++)
+        if (walker->progress[i].state == AT_OR_BELOW_TARGET && holds_below(&walker->links[i]))
+            walker->progress[i].state = LEFT_BEHIND;
+    if (link.rules && !(link.name && settings_allows(link.name)))
+        add_link(walker, link, (struct progress){.remaining = walk->remaining});
+    return 0;
+}
+
+static bool leaves_target(struct progress *progress, const struct walk *walk)
+{
+    if (strcmp(walk->name, "..") == 0)
+        progress->depth--;
+    else if (strcmp(walk->name, ".") != 0)
+        progress->depth++;
+    return progress->depth < 0 || walk->magic;
+}
+
+static void take_target(struct walker *walker, struct link *link, struct progress *progress)
+{
+    link_describe_target(walker, link, progress->through_procfs);
+    link->target.is_prepared = progress->state == IN_ITS_TEXT && !walker->missing &&
+                               made_link_to_own_directory(link->id, &walker->walk->inode);
+    progress->state = AT_OR_BELOW_TARGET;
+    progress->depth = 0;
+}
+
+/* Events go on naming the link's own target. */
+static void take_target_if_fair(struct walker *walker, struct link *link, struct progress *progress)
+{
+    if (++walker->directories_tried > MAX_DIRECTORIES_TRIED)
+        return;
+    struct link tried = *link;
+    size_t names_length = walker->names.length;
+    link_describe_target(walker, &tried, progress->through_procfs);
+    walker->names.length = names_length;
+    if (!link_is_fair_for_everything(&tried))
+        return;
+    link->target = tried.target;
+    progress->depth = 0;
+}
+
+void links_arrive(struct walker *walker)
+{
+    const struct walk *walk = walker->walk;
+    bool is_directory = !walker->missing && S_ISDIR(walk->inode.mode);
+    bool is_padding = walk->remaining && strcmp(walk->name, ".") == 0;
+    compare_with_looks(walker);
+    for (int i = 0; i < walker->facts.link_count; i++) {
+        struct link *link = &walker->links[i];
+        struct progress *progress = &walker->progress[i];
+        progress->through_procfs |= walk->magic;
+        if (!link->rules || progress->state == LEFT_BEHIND)
+            continue;
+        if (progress->state == IN_ITS_TEXT) {
+            if (progress->remaining >= walk->remaining)
+                take_target(walker, link, progress);
+        } else if (holds_below(link)) {
+            if (leaves_target(progress, walk))
+                take_target(walker, link, progress);
+        } else if (is_directory && link->owner != UNKNOWN_UID && !is_padding) {
+            take_target_if_fair(walker, link, progress);
+        }
+    }
+    if (walk->magic)
+        add_handle_in_procfs(walker);
+}
+
+/* Only a resolved name can end in the last component, and it then counts as a dangling link. For
+ * a change of the inode, which is not pinned, it stays as unfair as it was. */
+void links_arrive_in_parent(struct walker *walker)
+{
+    if (walker->call->acts & ACT_CHANGES_INODE)
+        return;
+    walker->missing = true;
+    for (int i = 0; i < walker->facts.link_count; i++)
+        if (walker->progress[i].state == IN_ITS_TEXT)
+            take_target(walker, &walker->links[i], &walker->progress[i]);
+}
+
+void links_finish(struct walker *walker)
+{
+    const struct walk *walk = walker->walk;
+    const struct facts *facts = &walker->facts;
+    unsigned reading_rules = RULE_BIT(RULE_SWAP);
+    if (rule_is_on(RULE_FOREIGN_READ))
+        reading_rules |= RULE_BIT(RULE_FOREIGN_READ);
+    for (struct link *link = facts->links; link < facts->links + facts->link_count; link++)
+        if ((facts->acts & ACT_READS) && (link->rules & reading_rules) &&
+            !link_is_fair_for_everything(link))
+            link->owner_may_read =
+                walk->inode.owner == link->owner || account_may(link->owner, R_OK, walk, false);
+}

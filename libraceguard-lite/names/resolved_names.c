@@ -1,0 +1,131 @@
+#include "libraceguard-lite/names/resolved_names.h"
+
+#include "common/fs/path.h"
+#include "common/sys/hash.h"
+#include "common/sys/process.h"
+#include "common/sys/scratch.h"
+#include "libraceguard-lite/names/dangling.h"
+
+#include <string.h>
+
+#define KEPT 64
+#define LIFETIME (2 * SECOND)
+#define LIFETIME_IN_CALLS 200
+#define LIFETIME_IN_PHP (122 * SECOND)
+
+LARGE struct kept_name {
+    uint64_t hash;
+    struct restriction restriction;
+    bool also_relative;
+    int64_t last_time;
+    uint64_t last_call;
+} kept_names[KEPT];
+
+static unsigned count;
+static uint64_t calls;
+static const struct kept_name *latest; /* the last to expire; NULL once it has */
+
+/* PHP exports this for its extensions. */
+extern void realpath_cache_clean(void) __attribute__((weak, visibility("default")));
+
+bool program_caches_resolved_names(void)
+{
+    return realpath_cache_clean;
+}
+
+/* The caller of a set-id program can stop it for as long as it likes. */
+static bool has_expired(const struct kept_name *kept)
+{
+    if (program_caches_resolved_names())
+        return probe_clock() > kept->last_time + LIFETIME_IN_PHP;
+    return calls > kept->last_call + LIFETIME_IN_CALLS ||
+           (!process_is_set_id() && probe_clock() > kept->last_time + LIFETIME);
+}
+
+static void renew(struct kept_name *kept)
+{
+    kept->last_time = probe_clock();
+    kept->last_call = calls;
+    latest = kept;
+}
+
+/* Takes one more component into the hash of a path's start. Returns false at the end. */
+static bool hash_next(const char **path, uint64_t *hash)
+{
+    for (size_t length; *(*path += strspn(*path, "/")); *path += length) {
+        length = strcspn(*path, "/");
+        if (length > 1 || **path != '.') {
+            *hash = hash_quickly(*hash, *path, length);
+            *path += length;
+            return true;
+        }
+    }
+    return false;
+}
+
+void resolved_names_remember(const char *path, struct restriction restriction, bool also_relative)
+{
+    uint64_t hash = 0;
+    while (hash_next(&path, &hash))
+        continue;
+    struct kept_name *kept = kept_names;
+    while (kept < kept_names + KEPT && kept->hash != hash)
+        kept++;
+    if (kept == kept_names + KEPT)
+        kept = &kept_names[__atomic_fetch_add(&count, 1, __ATOMIC_RELAXED) % KEPT];
+    else if (!has_expired(kept))
+        restriction = restriction_join(restriction, kept->restriction);
+    *kept = (struct kept_name){hash, restriction, also_relative, 0, 0};
+    renew(kept);
+}
+
+void resolved_names_count_call(void)
+{
+    if (latest)
+        calls++;
+}
+
+bool resolved_names_exist(void)
+{
+    const struct kept_name *last = latest;
+    if (last && has_expired(last))
+        __atomic_compare_exchange_n(&latest, &last, NULL, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
+    return latest;
+}
+
+/* Finds the longest. "/" is never met, or one link to it would restrict every name. */
+static bool find_start_of(const char *path, bool is_relative, struct resolved_name *found)
+{
+    found->rest = NULL;
+    for (uint64_t hash = 0; hash_next(&path, &hash);) {
+        for (unsigned place = 0; place < KEPT && place < count; place++) {
+            const struct kept_name *kept = &kept_names[place];
+            if (kept->hash == hash && (kept->also_relative || !is_relative) && !has_expired(kept))
+                *found = (struct resolved_name){kept->restriction, path + strspn(path, "/"), place};
+        }
+    }
+    return found->rest;
+}
+
+bool resolved_names_find(struct name name, struct resolved_name *found)
+{
+    if (name.path[0] == '/' && find_start_of(name.path, false, found))
+        return true;
+    bool any_relative = false;
+    for (unsigned place = 0; place < KEPT && place < count; place++)
+        any_relative |= kept_names[place].also_relative;
+    char *absolute = any_relative ? scratch_take() : NULL;
+    bool is_found = absolute && path_physical(name.dirfd, name.path, absolute, SCRATCH_SIZE) &&
+                    find_start_of(absolute, true, found) && !*found->rest;
+    scratch_return(absolute);
+    found->rest = "";
+    if (!is_found)
+        found->restriction.rules = 0;
+    return is_found;
+}
+
+void resolved_names_renew(const struct resolved_name *found)
+{
+    renew(&kept_names[found->place]);
+}

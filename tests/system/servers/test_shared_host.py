@@ -1,0 +1,49 @@
+"""Apache's SymLinksIfOwnerMatch holds against a tenant who races it."""
+
+import pytest
+
+from support.build import RACEGUARD
+from support.hosting import RACES, ask, logged, racing, shared_host
+
+pytestmark = pytest.mark.root
+
+BATCH = 2_000
+BATCHES = 500  # on a busy machine the tenant may have no processor throughout one
+
+
+@pytest.fixture(params=["prefork", "event"])
+def mpm(request):
+    return request.param
+
+
+@pytest.fixture
+def guarded(scratch, mpm):
+    with shared_host(scratch, mpm, [RACEGUARD]) as apache:
+        yield apache
+
+
+@pytest.mark.parametrize("kind", RACES)
+def test_without_the_guard_the_tenant_wins(scratch, mpm, kind):
+    with shared_host(scratch, mpm, []) as apache, racing(apache, kind) as request:
+        assert any(request(BATCH).leaked for _ in range(BATCHES))
+
+
+@pytest.mark.parametrize("requests", [BATCH, pytest.param(100_000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("kind", RACES)
+def test_nothing_leaks(guarded, kind, requests):
+    def refusals():
+        return logged(guarded, event="swap", action="deny")
+
+    with racing(guarded, kind) as request:
+        tallies = [request(requests)]
+        while not (refusals() and any(t.own for t in tallies)) and len(tallies) < BATCHES:
+            tallies.append(request(BATCH))
+    assert sum(tally.leaked for tally in tallies) == 0
+    assert any(tally.own for tally in tallies)
+    assert "/neighbour/" in refusals()[0]["target"]
+
+
+@pytest.mark.parametrize("page", ["page", "to-page", "to-site/page"])
+def test_a_tenants_own_links_are_served(guarded, page):
+    assert ask(guarded.port, page, 100) == (100, 0)
+    assert logged(guarded) == []
