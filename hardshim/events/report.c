@@ -3,7 +3,7 @@
 #include "hardshim/events/stamp.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/json.h"
-#include "hardshim/util/suggest.h"
+#include "hardshim/util/suggest_risk.h"
 
 #include <inttypes.h>
 #include <stdio.h>

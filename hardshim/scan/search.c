@@ -1,19 +1,19 @@
 #include "hardshim/scan/search.h"
 
-#include "hardshim/host/mounts.h"
+#include "hardshim/host/tree.h"
 #include "hardshim/util/cli.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <fts.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-/* fts ends the whole search at a path of 65,535 bytes, which any user can make. */
-#define PATH_LIMIT 30000
 #define PROGRESS_MS 200
+
+struct progress {
+    const struct search *search;
+    bool is_shown, is_complete;
+};
 
 static bool is_excluded(const struct search *search, const char *path)
 {
@@ -22,18 +22,6 @@ static bool is_excluded(const struct search *search, const char *path)
             fnmatch(search->excluded[i], path, FNM_LEADING_DIR) == 0)
             return true;
     return false;
-}
-
-/* fts has made the link's directory our working directory. Returns 0 or an errno value. */
-static int visit_link(const struct search *search, const FTSENT *entry)
-{
-    int directory = open(".", O_PATH | O_CLOEXEC);
-    if (directory < 0)
-        return errno;
-    search->visit(&(struct found_link){directory, entry->fts_accpath, entry->fts_path},
-                  search->context);
-    close(directory);
-    return 0;
 }
 
 static void show_progress(void)
@@ -47,38 +35,29 @@ static void show_progress(void)
     }
 }
 
+static bool visit(const struct tree_entry *entry, void *context)
+{
+    struct progress *progress = context;
+    const struct search *search = progress->search;
+    if (is_excluded(search, entry->path))
+        return false;
+    if (entry->error) {
+        say("cannot read %s: %s", quoted(entry->path), strerror(entry->error));
+        progress->is_complete = false;
+    } else if (entry->type == DT_LNK) {
+        search->visit(&(struct found_link){entry->directory, entry->name, entry->path},
+                      search->context);
+    } else if (entry->type == DT_DIR && progress->is_shown) {
+        show_progress();
+    }
+    return true;
+}
+
 bool search_tree(const struct search *search, const char *top)
 {
-    json_t *skipped = mounts_to_skip();
-    bool complete = true, shows_progress = isatty(STDERR_FILENO);
-    FTS *tree = allocated(fts_open((char *[]){(char *)top, NULL}, FTS_PHYSICAL, NULL));
-    for (FTSENT *entry; (errno = 0, entry = fts_read(tree));) {
-        int error = entry->fts_errno;
-        if ((entry->fts_level > 0 && json_object_get(skipped, entry->fts_path)) ||
-            is_excluded(search, entry->fts_path)) {
-            fts_set(tree, entry, FTS_SKIP);
-            continue;
-        }
-        if (entry->fts_info == FTS_SL) {
-            error = visit_link(search, entry);
-        } else if (entry->fts_info == FTS_D && entry->fts_pathlen > PATH_LIMIT) {
-            fts_set(tree, entry, FTS_SKIP);
-            error = ENAMETOOLONG;
-        } else if (entry->fts_info == FTS_D && shows_progress) {
-            show_progress();
-        }
-        if (error && error != ENOENT) {
-            say("cannot read %s: %s", quoted(entry->fts_path), strerror(error));
-            complete = false;
-        }
-    }
-    if (errno) {
-        say("the search of %s ended early, as a directory moved: %m; try again", quoted(top));
-        complete = false;
-    }
-    if (shows_progress)
+    struct progress progress = {search, .is_shown = isatty(STDERR_FILENO), .is_complete = true};
+    tree_walk(top, visit, &progress);
+    if (progress.is_shown)
         fputs("\033[K", stderr);
-    fts_close(tree);
-    json_decref(skipped);
-    return complete;
+    return progress.is_complete;
 }

@@ -28,9 +28,3 @@ void suggest_nothing(struct suggestions *list, const char *origin, const char *n
 /* Prints each line once, and empties the list. If not all fit in a config file, active ones go
  * first, then those that were added first. */
 void suggestions_print(struct suggestions *list);
-
-/* Whether the text is UTF-8 in which a reviewer would see every character. */
-bool suggest_is_plain_text(const char *text);
-
-/* The account's name, or its uid as text. */
-const char *account_name(int64_t uid);

@@ -1,7 +1,6 @@
 #include "hardshim/util/suggest_glob.h"
 
 #include "hardshim/util/cli.h"
-#include "hardshim/util/suggest.h"
 
 #include <fnmatch.h>
 #include <glob.h>

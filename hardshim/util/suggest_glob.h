@@ -14,3 +14,6 @@ const char *glob_for_any_release(const char *name, enum side side, bool *is_pinn
 
 /* Whether the wildcard in the last component of `prefix` is safe, going by what it matches now. */
 bool wildcard_is_safe(const char *prefix, enum side side);
+
+/* Whether the text is UTF-8 in which a reviewer would see every character. */
+bool suggest_is_plain_text(const char *text);

@@ -2,7 +2,6 @@
 
 #include "hardshim/util/cli.h"
 #include "hardshim/util/path.h"
-#include "hardshim/util/suggest.h"
 
 #include <grp.h>
 #include <pwd.h>

@@ -9,3 +9,6 @@ const char *doubt_about_path(const char *path);
 
 /* A sentence on the target's owner and mode, for an exception that is advised. */
 const char *warning_about_target(const char *target, int64_t owner);
+
+/* The account's name, or its uid as text. */
+const char *account_name(int64_t uid);

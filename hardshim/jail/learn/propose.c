@@ -6,7 +6,7 @@
 #include "hardshim/jail/policy/command.h"
 #include "hardshim/jail/policy/view.h"
 #include "hardshim/util/cli.h"
-#include "hardshim/util/suggest.h"
+#include "hardshim/util/suggest_glob.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
