@@ -15,7 +15,8 @@ from support.build import BUILD, SOURCE
 SUITES: dict[str, Callable[[bool], object]] = {
     "work": work.measure,
     "targets": calls.targets,
-    "others": calls.others,
+    "calls": calls.single_calls,
+    "strict": calls.strict,
     "stack": calls.stack,
     "scan": calls.scan,
     "untouched": calls.untouched,

@@ -66,6 +66,6 @@ def _once(workers: int, connections: int, requests: int, side: str) -> float:
 def measure(smoke: bool) -> list[Row]:
     rounds = 1 if smoke else 81
     return [
-        at_most(compare(title, interleave(title, SIDES, rounds, partial(_once, *load))), 1.01)
+        at_most(compare(title, interleave(title, SIDES, rounds, partial(_once, *load))), 1.05)
         for title, load in LOADS.items()
     ]

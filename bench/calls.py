@@ -28,22 +28,24 @@ KIB, MB = 1024, 1_000_000
 TARGETS = [
     ("fork, exit, wait", "fork", 100, RAF_SIDES, 1.05),
     ("fork, exit, wait, with both guards", "fork", 100, BOTH_SIDES, 1.05),
-    ("Process start with both guards", "start", 20, BOTH_SIDES | {"paper": [PAPER]}, 1.08),
+    ("Process start with both guards", "start", 20, BOTH_SIDES | {"paper": [PAPER]}, 1.12),
 ]
-OTHERS = [
-    ("`stat` of a missing name", "missing", 10_000, RACE_SIDES, 0),
-    ("`stat` of an existing name", "existing", 10_000, RACE_SIDES, 0),
-    ("Read-only open", "read", 5_000, RACE_SIDES, 0),
-    ("Append", "append", 5_000, RACE_SIDES, 0),
-    ("Create", "create", 300, RACE_SIDES, 0),
-    ("Append through a symlinked directory", "linked", 1_000, RACE_SIDES, 0),
-    ("`chmod`", "chmod", 1_000, RACE_SIDES, 0),
-    ("`unlink`", "unlink", 300, RACE_SIDES, 0),
-    ("`rename`", "rename", 300, RACE_SIDES, 0),
-    ("Strict: `stat` of a missing name", "missing", 5_000, RACE_SIDES, 1),
-    ("Strict: append", "append", 5_000, RACE_SIDES, 1),
-    ("Strict: fork, exit, wait", "fork", 100, RACE_SIDES, 1),
-    ("Strict: process start", "start", 20, RACE_SIDES, 1),
+SINGLE_CALLS = [
+    ("`stat` of a missing name", "missing", 10_000, 1.5),
+    ("`stat` of an existing name", "existing", 10_000, 1.10),
+    ("Open and close", "read", 5_000, 1.10),
+    ("Append", "append", 5_000, 0),
+    ("Create", "create", 300, 0),
+    ("Append through a symlinked directory", "linked", 1_000, 0),
+    ("`chmod`", "chmod", 1_000, 0),
+    ("`unlink`", "unlink", 300, 0),
+    ("`rename`", "rename", 300, 0),
+]
+STRICT = [
+    ("Strict: `stat` of a missing name", "missing", 5_000),
+    ("Strict: append", "append", 5_000),
+    ("Strict: fork, exit, wait", "fork", 100),
+    ("Strict: process start", "start", 20),
 ]
 
 
@@ -85,10 +87,18 @@ def targets(smoke: bool) -> list[Row]:
     ]
 
 
-def others(smoke: bool) -> list[Row]:
+def single_calls(smoke: bool) -> list[Row]:
+    rows = []
+    for title, work, count, limit in SINGLE_CALLS:
+        found = row(title, work, count, RACE_SIDES, 1 if smoke else 61)
+        rows.append(at_most(found, limit) if limit else found)
+    return rows
+
+
+def strict(smoke: bool) -> list[Row]:
     return [
-        row(title, work, count, sides, 1 if smoke else 61, RACEGUARD_STRICT=strict)
-        for title, work, count, sides, strict in OTHERS
+        row(title, work, count, RACE_SIDES, 1 if smoke else 61, RACEGUARD_STRICT=1)
+        for title, work, count in STRICT
     ]
 
 

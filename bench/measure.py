@@ -62,12 +62,17 @@ def compare(work: str, samples: dict[str, list[float]]) -> Row:
     return {"work": work, "rounds": len(samples["floor"]), "median": medians, "ratio": ratios}
 
 
-def at_most(row: Row, limit: float) -> Row:
+def _result(interval: list[float], limit: float) -> str:
     """A target that lies inside the interval is neither met nor missed."""
-    _, low, high = row["ratio"]["ours"]
-    result = "not resolved"
+    _, low, high = interval
     if high <= limit:
-        result = "met"
-    elif low > limit:
-        result = "missed"
-    return row | {"target": f"≤ {limit:.2f}", "result": result}
+        return "met"
+    return "missed" if low > limit else "not resolved"
+
+
+def at_most(row: Row, limit: float, hardened: float = 0) -> Row:
+    limits = {"ours": limit} | ({"hardened": hardened} if hardened else {})
+    return row | {
+        "target": "; ".join(f"≤ {value:.2f}" for value in limits.values()),
+        "result": "; ".join(_result(row["ratio"][side], value) for side, value in limits.items()),
+    }

@@ -85,6 +85,7 @@ static void *map_stack(void)
     }
 
 WORK(missing, stat(missing[i % MISSING_NAMES], &status) < 0)
+WORK(missing_lstat, lstat(missing[i % MISSING_NAMES], &status) < 0)
 WORK(geteuid, geteuid() != (uid_t)-1)
 WORK(getcwd, getcwd((char[256]){0}, 256))
 WORK(existing, stat(file, &status) == 0)
@@ -130,6 +131,7 @@ static const struct work {
     {"untouched", do_fork, UNTOUCHED},
     {"start", do_start, NOTHING},
     {"missing", do_missing, FILE_NAMES},
+    {"missing-lstat", do_missing_lstat, FILE_NAMES},
     {"existing", do_existing, FILE_NAMES},
     {"read", do_read, FILE_NAMES},
     {"append", do_append, FILE_NAMES},

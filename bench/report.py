@@ -22,7 +22,8 @@ SECTIONS = {
     "targets": ("Processes", "µs", 1e3),
     "apache": ("Apache", "µs", 1e3),
     "kernel": ("A real build", "s", 1),
-    "others": ("Single calls, and strict mode", "µs", 1e3),
+    "calls": ("Single calls", "µs", 1e3),
+    "strict": ("Strict mode", "µs", 1e3),
     "stack": ("Stack depth", "µs", 1e3),
     "scan": ("The memory scan", "ms", 1e6),
     "untouched": ("The memory scan of untouched pages", "µs", 1e3),
@@ -50,7 +51,7 @@ def _ratio(row: Row, side: str) -> str:
 
 
 def _result(row: Row) -> str:
-    return "**missed**" if row["result"] == "missed" else str(row["result"])
+    return str(row["result"]).replace("missed", "**missed**")
 
 
 def _table(rows: list[Row], unit: str, divisor: float) -> str:
@@ -112,7 +113,6 @@ def publish(results: dict[str, Any], manual: Path) -> None:
     text = manual.read_text()
     for row in (row for name in SECTIONS for row in results.get(name, [])):
         cells = [row["work"], _ratio(row, "ours"), _ratio(row, "hardened")]
-        cells += [row["target"], _result(row)] if "result" in row else ["", ""]
         if old := re.search(rf"^\| {re.escape(row['work'])} \|.*", text, re.M):
             text = f"{text[: old.start()]}| {' | '.join(cells)} |{text[old.end() :]}"
     manual.write_text(text)

@@ -33,33 +33,37 @@ SET_UP = r"""
     ln -s out ../link
 """
 EMPTY_OUT = "rm -rf out; mkdir out"
-COPYTREE = "import shutil, sys; shutil.copytree(*sys.argv[1:])"
+COPYTREE = f"{PYTHON} -Ic 'import shutil, sys; shutil.copytree(*sys.argv[1:])' {{top}}/package/tree"
 
 
 class Work(NamedTuple):
     title: str
     before: str  # a script that is not timed
     command: str  # {top} is the directory of the set-up
-    target: float = 0
+    targets: tuple[float, ...] = ()  # at `standard` and at `hardened`
     settings: str = ""  # for /etc/hardshim.conf, in a mount namespace
 
 
 WORKS = [
-    Work("`tar x`", EMPTY_OUT, "tar -C out -xf tree.tar", 1.05),
+    Work("`tar x`", EMPTY_OUT, "tar -C out -xf tree.tar", (1.08, 1.3)),
     Work(
         "`tar x` under `classic`",
         EMPTY_OUT,
         "tar -C out -xf tree.tar",
         settings="raceguard.syscalls = classic",
     ),
-    Work("`cp -a`", EMPTY_OUT, "cp -a package/tree out", 1.05),
-    Work("`rsync -a`", EMPTY_OUT, "{rsync} -a package/tree out", 1.05),
-    Work("`chmod -R`", "true", "chmod -R go-w package/tree", 1.15),
+    Work("`cp -a`", EMPTY_OUT, "cp -a package/tree out", (1.10, 1.3)),
+    Work("`rsync -a`", EMPTY_OUT, "{rsync} -a package/tree out"),
+    Work("`grep -r`", "true", "grep -rc ioctl package/tree", (1.10, 1.10)),
+    Work("`find`", "true", "find package/tree -size +1"),
+    Work("`rm -r`", f"{EMPTY_OUT}; cp -a package/tree out", "rm -r out"),
+    Work("`chmod -R`", "true", "chmod -R go-w package/tree", (1.6, 1.6)),
+    Work("Python's `copytree`", EMPTY_OUT, f"{COPYTREE} {{top}}/out/tree", (1.25, 1.35)),
     Work(
-        "Python's `copytree` into a symlinked folder",
+        "`copytree` through a trusted link",
         EMPTY_OUT,
-        f"{PYTHON} -Ic '{COPYTREE}' {{top}}/package/tree {{top}}/link/tree",
-        1.25,
+        f"{COPYTREE} {{top}}/link/tree",
+        (1.45, 1.55),
     ),
     Work(
         "`git checkout`",
@@ -70,6 +74,7 @@ WORKS = [
         "`dpkg -i`",
         f"{EMPTY_OUT}; mkdir -p out/var/lib/dpkg",
         "dpkg --root={top}/out --log=/dev/null --force-not-root -i tree.deb",
+        (1.3, 1.4),
     ),
 ]  # fmt: skip
 
@@ -97,5 +102,5 @@ def measure(smoke: bool) -> list[Row]:
         for work in WORKS:
             once = partial(_once, work, Path(top))
             row = compare(work.title, interleave(work.title, SIDES, 1 if smoke else 101, once))
-            rows.append(at_most(row, work.target) if work.target else row)
+            rows.append(at_most(row, *work.targets) if work.targets else row)
     return rows

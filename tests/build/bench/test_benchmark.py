@@ -1,19 +1,15 @@
 """The benchmark runs, and the guards make no more system calls than planned. Nothing is timed."""
 
 import json
-import os
 import re
-from pathlib import Path
 
 import pytest
 
-from support.build import BUILD, RACEGUARD, RAF, SOURCE
+from support.build import BUILD, RACEGUARD, RAF, SOURCE, victim
 from support.process import run
 
 MICRO = BUILD / "bench/micro"
 COUNT = 100
-UNFILTERED = "Seccomp:\t0" in Path("/proc/self/status").read_text()
-NEW_CALLS = UNFILTERED and int(os.uname().release.split(".")[0]) >= 7
 
 
 def smoke(scratch, *suites):
@@ -55,7 +51,19 @@ def calls_for_each(work, preload, scratch):
     """Rounded down, which leaves out what the guard does only once."""
     setting = f"LD_PRELOAD={' '.join(map(str, preload))}"
     run(
-        ["strace", "-f", "-o", "trace", "-E", setting, MICRO, work, COUNT, 0],
+        [
+            victim("platforms/as_linux_6_1"),
+            "strace",
+            "-f",
+            "-o",
+            "trace",
+            "-E",
+            setting,
+            MICRO,
+            work,
+            COUNT,
+            0,
+        ],
         cwd=scratch,
         check=True,
     )
@@ -69,16 +77,16 @@ def calls_for_each(work, preload, scratch):
         ("fork", 0),
         ("mmap", 0),
         ("mmap-stack", 0),
-        ("missing", 1),
+        ("missing-lstat", 0),
         ("existing", 0),
         ("read", 0),
         ("append", 1),
         ("create", 1),
-        ("linked", 7),
+        ("linked", 6),
         ("unlink", 3),
-        ("rename", 5),
-        ("chmod", 3 if NEW_CALLS else 4),
-        ("chmod-bare", 1 if NEW_CALLS else 4),
+        ("rename", 4),
+        ("chmod", 5),
+        ("chmod-bare", 3),
         ("start", 11),
     ],
 )
