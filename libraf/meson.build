@@ -2,7 +2,7 @@ raf_includes = [root_include, public_include]
 raf_arch = files('arch' / cpu + '.c')
 if cpu != 'aarch64'
   raf_arch += files('arch/x86_canary.c', 'arch/x86_cfi.c', 'arch/x86_code.c', 'arch/x86_frames.c',
-                    'arch/x86_nested.c')
+                    'arch/x86_missed.c')
 endif
 
 # Vector code fetches constants from a page that each child would have to fault in.

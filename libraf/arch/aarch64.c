@@ -113,9 +113,9 @@ bool frame_unwind(struct frame *frame, uintptr_t stack_end, struct frame_layout 
     return false;
 }
 
-void frames_replace_nested(struct span locals, uintptr_t fresh)
+void frames_replace_missed(struct span span, uintptr_t fresh)
 {
-    (void)locals, (void)fresh;
+    (void)span, (void)fresh;
 }
 
 /* The loader defines the variable without using it. A program may have a copy of it. */

@@ -33,12 +33,13 @@ uintptr_t stack_pointer(void);
 /* A function's registers while it waits for a call to return, or for a signal handler. */
 struct frame {
     uintptr_t pc, sp, fp;
-    bool interrupted, above_signal_frame;
+    bool interrupted;       /* by a signal, so `pc` is not a return address */
+    bool past_signal_frame; /* this frame, or one that it called, was interrupted */
 };
 
 /* The parts of a frame in which a word that equals the canary may need to be rewritten. */
 struct frame_layout {
-    struct span canaries;  /* every match here does */
+    struct span canaries;  /* every match here is rewritten */
     struct span registers; /* the caller's, one of which could hold its canary */
     struct span locals;    /* data, unless an array here is a coroutine's stack */
     struct span unknown;   /* the whole frame, if its canary could not be located */
@@ -60,9 +61,8 @@ void frame_of_caller(struct frame *frame);
  * frame is the outermost or cannot be unwound. */
 bool frame_unwind(struct frame *frame, uintptr_t stack_end, struct frame_layout *layout);
 
-/* Rewrites the canaries of frames that lie among another frame's local variables. No unwinding
- * leads to them. */
-void frames_replace_nested(struct span locals, uintptr_t fresh);
+/* Rewrites the canaries of frames that lie among another frame's local variables. */
+void frames_replace_missed(struct span span, uintptr_t fresh);
 
 /* Whether the object was built with the stack protector. */
 bool object_uses_canary(const struct link_map *object);

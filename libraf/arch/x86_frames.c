@@ -25,8 +25,8 @@ static struct frame_layout layout_of(const struct frame *frame, const struct cfi
     struct span whole = {frame->sp, cfa};
     if (cfi->is_signal_frame && span_size(whole) >= SIGNAL_REGISTERS)
         return (struct frame_layout){.canaries = {frame->sp, frame->sp + SIGNAL_REGISTERS}};
-    /* A repair that a signal interrupted holds the canary in its variables. */
-    if (frame->above_signal_frame && span_holds(code_at(frame->pc).segment, (uintptr_t)layout_of))
+    /* libraf's own frames: an interrupted repair may hold the canary in any of its variables. */
+    if (frame->past_signal_frame && span_holds(code_at(frame->pc).segment, (uintptr_t)layout_of))
         return (struct frame_layout){.canaries = whole};
     struct cfi_address address = canary_address(cfi->function);
     uintptr_t slot = locate(address, frame, cfa, whole);
@@ -37,7 +37,8 @@ static struct frame_layout layout_of(const struct frame *frame, const struct cfi
     if (address.base == CFI_NOT_SAVED || (!slot && frame->interrupted && address.base >= CFI_CFA))
         return (struct frame_layout){.registers = registers,
                                      .locals = {frame->sp, registers.begin}};
-    /* In a realigned frame the stack pointer may have moved since the store. */
+    /* In a realigned frame the stack pointer may have moved since the store. So the slot is
+     * believed only if it holds the highest match in the frame. */
     if (slot && address.base == CFI_SP &&
         (canary_find(slot, cfa) != slot || canary_find(slot + WORD, cfa) != cfa))
         slot = 0;
@@ -70,7 +71,7 @@ bool frame_unwind(struct frame *frame, uintptr_t stack_end, struct frame_layout 
                             .sp = sp,
                             .fp = saved_fp ? *(const uintptr_t *)saved_fp : frame->fp,
                             .interrupted = cfi.is_signal_frame,
-                            .above_signal_frame = frame->above_signal_frame || cfi.is_signal_frame};
+                            .past_signal_frame = frame->past_signal_frame || cfi.is_signal_frame};
     return true;
 }
 

@@ -35,7 +35,7 @@ static struct process *process = &in_data;
 static __thread volatile struct {
     struct nonce nonce;
     unsigned depth; /* forks under way */
-    int forker;     /* who began the outermost one */
+    int forker;     /* the thread that began the outermost one; a child is another thread */
 } thread;
 
 void renew_start(void)
@@ -145,7 +145,7 @@ bool renew_was_partial(void)
     return process->partial;
 }
 
-bool renew_replaced(const uintptr_t *word)
+bool renew_is_old_canary(const uintptr_t *word)
 {
     return process->renewed &&
            generator_digest(&process->generator, word) == process->old_canary_digest;

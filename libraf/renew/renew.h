@@ -25,7 +25,7 @@ bool renew_was_partial(void);
 
 /* Whether the word seems to be the canary that this process had before. It explains a failed check,
  * and must never excuse one. */
-bool renew_replaced(const uintptr_t *word);
+bool renew_is_old_canary(const uintptr_t *word);
 
 /* Logs that a child keeps its parent's canary. */
 void renew_report_kept(const char *reason);

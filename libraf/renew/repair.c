@@ -28,11 +28,12 @@
 static __thread volatile struct {
     uintptr_t fresh;
     const struct frame *clone_caller;
-    uintptr_t origin, new_top;
+    uintptr_t origin;  /* the stack pointer of the caller of clone */
+    uintptr_t new_top; /* the top of the stack that it gave the child, until the repair is done */
     bool under_way;
     bool committed; /* some frames may have the new canary, so the repair must be completed */
     bool changed_data;
-    bool partial;
+    bool partial; /* only stacks were searched, and not all memory */
 } repair;
 
 void repair_note_new_stack(const struct frame *origin, uintptr_t top)
@@ -128,7 +129,7 @@ static const char *scan_or_undo(enum scope scope)
 
 static const char *scan_without_signals(enum scope scope)
 {
-    if (!MATCHES_ARE_COPIES)
+    if (!CANARY_IS_UNIQUE)
         return "a memory scan is needed, but in a 32-bit program it would corrupt data";
     if (sandbox_forbids_scan(scope))
         return SANDBOX_ERROR;

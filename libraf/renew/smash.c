@@ -13,10 +13,10 @@
 
 #define HINT                                                                                       \
     "this stack was not scanned at fork; if the program uses coroutines, set RAF_SCAN=memory"
-#define LEARNT                                                                                     \
+#define WILL_SCAN                                                                                  \
     "a child died of a frame that was not repaired, so later forks scan all memory where they "    \
     "can; to spare the first child too, add the config line under this executable's section"
-#define CANNOT_LEARN                                                                               \
+#define CANNOT_SCAN                                                                                \
     "a child died of a frame that was not repaired, and a 32-bit program cannot be scanned; the "  \
     "config line, under this executable's section, makes children keep their canary"
 
@@ -33,7 +33,7 @@ static bool frame_has_old_canary(uintptr_t frame)
             return false;
         if (*(const uintptr_t *)at == *canary_slot())
             return false;
-        if (renew_replaced((const uintptr_t *)at))
+        if (renew_is_old_canary((const uintptr_t *)at))
             return true;
     }
     return false;
@@ -43,8 +43,8 @@ static void learn_from_missed_frame(void)
 {
     if (hints_set_missed_frames())
         event_log(&(struct event){.event = "unscanned-stack",
-                                  .action = MATCHES_ARE_COPIES ? "scan" : "none",
-                                  .reason = MATCHES_ARE_COPIES ? LEARNT : CANNOT_LEARN,
+                                  .action = CANARY_IS_UNIQUE ? "scan" : "none",
+                                  .reason = CANARY_IS_UNIQUE ? WILL_SCAN : CANNOT_SCAN,
                                   .extra = {{"config", "raf.scan = memory"}},
                                   .unlimited = true,
                                   .no_backtrace = true});

@@ -42,7 +42,8 @@ static uintptr_t first_return_address(struct span span)
     return at;
 }
 
-/* A lone match just below a return address. A neighbour that is rewritten already still counts. */
+/* Whether a return address lies just above the match, with no other match nearby. A word that has
+ * the new canary counts as a match, since an interrupted repair may have rewritten it. */
 static bool looks_like_a_frame(uintptr_t match, struct span stack, uintptr_t fresh)
 {
     struct span above = around(match, 0, SAVED_REGISTERS, stack);
@@ -52,11 +53,6 @@ static bool looks_like_a_frame(uintptr_t match, struct span stack, uintptr_t fre
         if (at != match && (is_canary_at(at) || *(const uintptr_t *)at == fresh))
             return false;
     return return_address < above.end;
-}
-
-static bool needs_no_unwinding(uintptr_t match, struct span stack, uintptr_t fresh)
-{
-    return MATCHES_ARE_COPIES && looks_like_a_frame(match, stack, fresh);
 }
 
 /* Frames have return addresses between their canaries. Data may have anything. */
@@ -76,18 +72,19 @@ static bool starts_a_row(uintptr_t match, struct span span)
 static bool is_in_doubt(uintptr_t match, struct span unknown, struct span stack, uintptr_t fresh)
 {
     struct span wide = around(match, FAR_FROM_A_FRAME, FAR_FROM_A_FRAME, stack);
-    if (MATCHES_ARE_COPIES)
+    if (CANARY_IS_UNIQUE)
         return starts_a_row(match, unknown) || first_return_address(wide) == wide.end;
     return !looks_like_a_frame(match, stack, fresh);
 }
 
+/* On i386 a match in a saved register may be the caller's canary, or its data. */
 static bool holds_a_doubt(struct frame_layout layout, struct span stack, uintptr_t fresh)
 {
     struct span unknown = layout.unknown;
     for (uintptr_t at = first_match(unknown); at < unknown.end; at = next_match(at, unknown))
         if (is_in_doubt(at, unknown, stack, fresh))
             return true;
-    return !MATCHES_ARE_COPIES && first_match(layout.registers) < layout.registers.end;
+    return !CANARY_IS_UNIQUE && first_match(layout.registers) < layout.registers.end;
 }
 
 bool matches_replace_all(struct span span, uintptr_t fresh)
@@ -100,22 +97,45 @@ bool matches_replace_all(struct span span, uintptr_t fresh)
     return !row;
 }
 
-/* What cannot be unwound is one last frame, of which nothing is known. */
-static struct frame_layout next_layout(struct frame *frame, uintptr_t end)
+/* Hand-written code may have wrong unwind tables. Unwinding then fails further up, or finds a frame
+ * whose canary is not in its place. If so, it is trusted only to the last frame whose canary was.
+ */
+static uintptr_t end_of_trust(struct frame frame, uintptr_t unwind_to, uintptr_t end,
+                              uintptr_t fresh)
+{
+    uintptr_t confirmed = frame.sp;
+    for (struct frame_layout layout; frame.sp <= unwind_to;) {
+        bool interrupted = frame.interrupted;
+        if (!frame_unwind(&frame, end, &layout))
+            return confirmed;
+        if (span_size(layout.canaries) != WORD)
+            continue;
+        if (is_canary_at(layout.canaries.begin) ||
+            *(const uintptr_t *)layout.canaries.begin == fresh)
+            confirmed = frame.sp;
+        else if (!interrupted)
+            return confirmed;
+    }
+    return end;
+}
+
+/* What lies past the trusted frames is one last frame, of which nothing is known. */
+static struct frame_layout next_layout(struct frame *frame, uintptr_t trusted, uintptr_t end)
 {
     struct frame_layout layout;
-    if (!frame_unwind(frame, end, &layout)) {
+    if (frame->sp >= trusted || !frame_unwind(frame, end, &layout)) {
         layout = (struct frame_layout){.unknown = {frame->sp, end}};
         frame->sp = end;
     }
     return layout;
 }
 
+/* The highest match that step 1 does not settle, or zero. Unwinding need go no further. */
 static uintptr_t last_unclear_match(struct span stack, uintptr_t fresh)
 {
     uintptr_t last = 0;
     for (uintptr_t at = first_match(stack); at < stack.end; at = next_match(at, stack))
-        if (!needs_no_unwinding(at, stack, fresh))
+        if (!CANARY_IS_UNIQUE || !looks_like_a_frame(at, stack, fresh))
             last = at;
     return last;
 }
@@ -125,18 +145,19 @@ bool matches_replace_in_frames(const struct frame *first, uintptr_t end, uintptr
 {
     struct span stack = {first->sp, end};
     uintptr_t unwind_to = last_unclear_match(stack, fresh);
+    uintptr_t trusted = end_of_trust(*first, unwind_to, end, fresh);
     for (struct frame frame = *first; !*committed && frame.sp <= unwind_to;)
-        if (holds_a_doubt(next_layout(&frame, end), stack, fresh))
+        if (holds_a_doubt(next_layout(&frame, trusted, end), stack, fresh))
             return false;
 
     *committed = true;
     struct frame frame = *first;
     while (frame.sp <= unwind_to) {
-        struct frame_layout layout = next_layout(&frame, end);
+        struct frame_layout layout = next_layout(&frame, trusted, end);
         matches_replace_all(layout.canaries, fresh);
         matches_replace_all(layout.registers, fresh);
         matches_replace_all(layout.unknown, fresh);
-        frames_replace_nested(layout.locals, fresh);
+        frames_replace_missed(layout.locals, fresh);
     }
     matches_replace_all((struct span){frame.sp, end}, fresh);
     return true;

@@ -4,7 +4,7 @@
 #include "libraf/arch/arch.h"
 
 /* A 64-bit canary never occurs by chance, so each match is a copy of it. A 32-bit one does. */
-#define MATCHES_ARE_COPIES (WORD == 8)
+#define CANARY_IS_UNIQUE (WORD == 8)
 
 /* Replaces the canaries on a stack, from the live frame `first` up to `end`. Returns false, having
  * written nothing, if a match is in doubt. `*committed` is set before the first write; a repair

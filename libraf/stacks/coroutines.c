@@ -45,7 +45,7 @@ static enum scope scope_from_calls(void)
 enum scope coroutines_scope(void)
 {
     enum scope scope = scope_from_calls();
-    if (scope != SCOPE_ALL_MEMORY && runtimes_present())
+    if (scope != SCOPE_ALL_MEMORY && runtimes_need_memory_scan())
         return SCOPE_ALL_MEMORY;
     return scope;
 }

@@ -1,4 +1,6 @@
-/* Reading the objects' symbols costs a child page faults. So one that finds nothing leaves a
+/* Finds loaded objects that keep frames where only a memory scan would find them.
+ *
+ * Reading the objects' symbols costs a child page faults. So one that finds nothing leaves a
  * fingerprint of the objects in the shared hints, and later children only compare that. */
 #include "libraf/stacks/runtimes.h"
 
@@ -137,7 +139,7 @@ static bool search_objects(void)
     return __gxx_personality_v0 && has_static_boost(program);
 }
 
-bool runtimes_present(void)
+bool runtimes_need_memory_scan(void)
 {
     uintptr_t objects = fingerprint();
     if (!our_object || objects == hints_checked_objects())

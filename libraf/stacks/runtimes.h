@@ -6,4 +6,4 @@
 void runtimes_start(void);
 
 /* Takes no lock, so no other thread may be running. */
-bool runtimes_present(void);
+bool runtimes_need_memory_scan(void);

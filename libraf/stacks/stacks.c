@@ -16,7 +16,7 @@
 #define FIRST_WORD 96
 #define LAST_WORD 255
 /* How far the end of a stack block can be from the descriptor, the modules' TLS aside. */
-#define DESCRIPTOR_REACH 16384
+#define MAX_PAST_DESCRIPTOR 16384
 
 static struct span main_stack;
 static size_t tls_above;
@@ -47,7 +47,7 @@ static bool describes_stack_block(uintptr_t descriptor, size_t word)
     const uintptr_t *pair = (const uintptr_t *)descriptor + word;
     uintptr_t begin = pair[0], size = pair[1], past = begin + size - descriptor;
     return begin && begin < descriptor && size >= SMALLEST_THREAD_STACK && size < descriptor &&
-           past > LAST_WORD * sizeof *pair && past <= DESCRIPTOR_REACH + tls_above;
+           past > LAST_WORD * sizeof *pair && past <= MAX_PAST_DESCRIPTOR + tls_above;
 }
 
 /* glibc puts a thread's descriptor near the top of its stack block, a caller-supplied one too, and

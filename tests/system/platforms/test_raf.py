@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support.build import victim
+from support.build import BUILD, victim
 from support.events import events
 from support.platforms import AARCH64, I386
 from support.process import run
@@ -268,3 +268,8 @@ def test_status_finds_the_aarch64_canary(program, owner):
 @pytest.mark.parametrize("how", ["running", "stopped"])
 def test_status_reads_an_i386_canary(how, guarded):
     assert launch(I386, f"read_canary {how}", guarded) == (0, verdict(guarded), "")
+
+
+def test_wrong_unwind_tables_cost_no_child():
+    assert launch(I386, "wrong_tables")[:2] == (0, "0\n")
+    assert run([victim("raf/wrong_tables")], [BUILD / RAF]).stdout == "0\n"

@@ -45,6 +45,7 @@ if cpu == 'aarch64'
       c_args: guarded + linking[0], link_args: linking[1], include_directories: root_include)
   endforeach
 else
+  executable('wrong_tables', 'wrong_tables.c', c_args: guarded)
   executable('interrupt', 'interrupt.c', c_args: guarded)
   executable('read_canary', 'read_canary.c',
     reader / 'canary.c', reader / 'memory.c', reader / 'arch/control_block.c',

@@ -1,5 +1,6 @@
-/* A coroutine's stack may be a local array, in which its frames lie like data. We know them by
- * their return addresses. Each belongs to a function, whose code says where the canary above it is.
+/* Finds frames that unwinding misses: those of a coroutine whose stack is a local array, and those
+ * that wrong call frame information skips. We know them by their return addresses. Each belongs to
+ * a function, whose code says where the canary above it is.
  */
 #include "libraf/arch/arch.h"
 #include "libraf/arch/x86_canary.h"
@@ -10,10 +11,10 @@ typedef uint32_t distances;
 #define ANY_DISTANCE 0xfffeU
 
 /* Counts the matches among the next four words in one direction, as far as a return address. */
-static unsigned matches_beside(uintptr_t at, uintptr_t step, struct span locals, uintptr_t fresh)
+static unsigned matches_beside(uintptr_t at, uintptr_t step, struct span span, uintptr_t fresh)
 {
     unsigned count = 0;
-    for (int i = 0; i < 4 && span_holds(locals, at += step); i++) {
+    for (int i = 0; i < 4 && span_holds(span, at += step); i++) {
         if (is_canary_at(at) || *(const uintptr_t *)at == fresh)
             count++;
         else if (code_at(*(const uintptr_t *)at).segment.end)
@@ -23,11 +24,9 @@ static unsigned matches_beside(uintptr_t at, uintptr_t step, struct span locals,
 }
 
 /* Data comes in rows. A frame's canary may have one stale copy beside it. */
-static bool stands_apart(uintptr_t match, struct span locals, uintptr_t fresh)
+static bool stands_apart(uintptr_t match, struct span span, uintptr_t fresh)
 {
-    return matches_beside(match, -WORD, locals, fresh) +
-               matches_beside(match, WORD, locals, fresh) <
-           2;
+    return matches_beside(match, -WORD, span, fresh) + matches_beside(match, WORD, span, fresh) < 2;
 }
 
 /* A coroutine's first frame returns to an address that follows no call. */
@@ -52,10 +51,10 @@ static uintptr_t canary_above(uintptr_t at, uintptr_t end, distances *possible)
     if (cfi_at(pc - 1, &cfi))
         address = canary_address(cfi.function);
     if (address.base == CFI_CFA && cfi.row.cfa.base == CFI_SP) {
-        uintptr_t cfa = at + WORD + (uintptr_t)cfi.row.cfa.offset;
-        uintptr_t slot = cfa + (uintptr_t)address.offset;
-        return cfa <= end && span_holds((struct span){at, cfa}, slot) && slot % WORD == 0 ? slot
-                                                                                          : 0;
+        struct span frame = {at + WORD, at + WORD + (uintptr_t)cfi.row.cfa.offset};
+        uintptr_t slot = frame.end + (uintptr_t)address.offset;
+        bool fits = frame.end <= end + WORD && slot < end && span_holds(frame, slot);
+        return fits && slot % WORD == 0 ? slot : 0;
     }
     uintptr_t distance = (WORD - (uintptr_t)address.offset) / WORD;
     if (address.base != CFI_NOT_SAVED)
@@ -63,18 +62,19 @@ static uintptr_t canary_above(uintptr_t at, uintptr_t end, distances *possible)
     return 0;
 }
 
-void frames_replace_nested(struct span locals, uintptr_t fresh)
+/* The last frame that was skipped has its return address just past the span. */
+void frames_replace_missed(struct span span, uintptr_t fresh)
 {
     distances possible = 0;
-    uintptr_t match = canary_find(locals.begin, locals.end);
-    for (uintptr_t at = locals.begin; match < locals.end; at += WORD) {
-        uintptr_t slot = canary_above(at, locals.end, &possible);
-        if (slot && is_canary_at(slot) && stands_apart(slot, locals, fresh))
+    uintptr_t match = canary_find(span.begin, span.end);
+    for (uintptr_t at = span.begin; at && match < span.end; at += WORD) {
+        uintptr_t slot = canary_above(at, span.end, &possible);
+        if (slot && is_canary_at(slot) && stands_apart(slot, span, fresh))
             *(volatile uintptr_t *)slot = fresh;
-        if (at != match)
+        if (at < match)
             continue;
-        if (stands_apart(match, locals, fresh) && is_below_code(match, possible, locals.end))
-            *(volatile uintptr_t *)match = fresh;
-        match = canary_find(match + WORD, locals.end);
+        if (stands_apart(at, span, fresh) && is_below_code(at, possible, span.end + WORD))
+            *(volatile uintptr_t *)at = fresh;
+        match = canary_find(match + WORD, span.end);
     }
 }
