@@ -1,6 +1,8 @@
 raf_includes = [root_include, public_include]
 raf_arch = files('arch' / cpu + '.c')
-if cpu != 'aarch64'
+if cpu == 'aarch64'
+  raf_arch += files('arch/aarch64_canary.c')
+else
   raf_arch += files('arch/x86_canary.c', 'arch/x86_cfi.c', 'arch/x86_code.c', 'arch/x86_frames.c',
                     'arch/x86_missed.c')
 endif

@@ -2,7 +2,6 @@
  * that is read-only after start-up. A program that is not position-independent has a copy, which
  * every library then uses, on a page that may be either read-only or shared with its variables.
  */
-#include "common/sys/symbol.h"
 #include "common/sys/sys.h"
 #include "libraf/arch/arch.h"
 
@@ -116,15 +115,6 @@ bool frame_unwind(struct frame *frame, uintptr_t stack_end, struct frame_layout 
 void frames_replace_missed(struct span span, uintptr_t fresh)
 {
     (void)span, (void)fresh;
-}
-
-/* The loader defines the variable without using it. A program may have a copy of it. */
-bool object_uses_canary(const struct link_map *object)
-{
-    struct symbols symbols;
-    return symbols_of(object, &symbols) &&
-           (symbol_is_imported(&symbols, "__stack_chk_guard") ||
-            (!object->l_prev && symbol_find(&symbols, "__stack_chk_guard")));
 }
 
 uintptr_t thread_descriptor(void)
