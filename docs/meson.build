@@ -1,5 +1,7 @@
-install_subdir('.', install_dir: get_option('datadir') / 'doc/hardshim', strip_directory: true,
+docdir = get_option('datadir') / 'doc/hardshim'
+install_subdir('.', install_dir: docdir, strip_directory: true,
   exclude_directories: 'man', exclude_files: 'meson.build')
+install_data('../CHANGELOG.md', install_dir: docdir)
 
 scdoc = find_program('scdoc', native: true, required: false)
 

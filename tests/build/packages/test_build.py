@@ -31,6 +31,7 @@ def test_each_file_is_in_its_package(packages):
         "LIB/libraceguard-lite.so",
         "/usr/share/bash-completion/completions/hardshim",
         "/usr/share/doc/hardshim/apparmor-abstraction",
+        "/usr/share/doc/hardshim/CHANGELOG.md.gz",
         "/usr/share/man/man1/hardshim.1.gz",
         "/usr/share/man/man5/hardshim.conf.5.gz",
         "/usr/share/man/man7/libraf.7.gz",
