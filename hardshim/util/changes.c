@@ -19,12 +19,19 @@ static int json_log = -1;
 static pid_t main_process;
 static const char *subject;
 
+/* jansson's own functions for descriptors are newer than the oldest system's. */
+static int write_to_log(const char *text, size_t size, void *unused)
+{
+    (void)unused;
+    return write(json_log, text, size) == (ssize_t)size ? 0 : -1;
+}
+
 /* `key` is a member of the subject's result. */
 static void record(const char *key, json_t *value)
 {
     json_t *entry = allocated(json_pack("[oso]", json_text(subject), key, value));
     if (json_log >= 0)
-        json_dumpfd(entry, json_log, 0);
+        json_dump_callback(entry, write_to_log, NULL, 0);
     json_decref(entry);
 }
 
@@ -58,7 +65,8 @@ static void print_json(int status, void *unused)
         json_pack("{si sb sb sb sn s[] s[] s[]}", "version", 1, "changed", false, "failed",
                   status != 0, "dry_run", dry_run, "error", "messages", "warnings", "results");
     lseek(json_log, 0, SEEK_SET);
-    for (json_t *entry; (entry = json_loadfd(json_log, JSON_DISABLE_EOF_CHECK, NULL));) {
+    FILE *stream = allocated(fdopen(json_log, "r"));
+    for (json_t *entry; (entry = json_loadf(stream, JSON_DISABLE_EOF_CHECK, NULL));) {
         json_t *result = result_for(whole, json_array_get(entry, 0));
         json_t *value = json_array_get(entry, 2);
         const char *key = json_string_value(json_array_get(entry, 1));
