@@ -3,7 +3,7 @@
 #include "libraf/arch/arch.h"
 
 /* The loader defines the variable without using it. A program may have a copy of it. */
-bool object_uses_canary(const struct link_map *object)
+bool object_checks_canaries(const struct link_map *object)
 {
     struct symbols symbols;
     return symbols_of(object, &symbols) &&

@@ -64,8 +64,8 @@ bool frame_unwind(struct frame *frame, uintptr_t stack_end, struct frame_layout 
 /* Rewrites the canaries of frames that lie among another frame's local variables. */
 void frames_replace_missed(struct span span, uintptr_t fresh);
 
-/* Whether the object was built with the stack protector. */
-bool object_uses_canary(const struct link_map *object);
+/* Whether the object has the stack protector's checks. */
+bool object_checks_canaries(const struct link_map *object);
 
 /* The processor's file also defines makecontext, whose arguments C cannot pass on. It calls this,
  * then jumps to the function returned. */

@@ -14,6 +14,7 @@
 #define CODE_SAMPLE (1U << 20)
 
 enum { OPCODE_STORE = 0x89, OPCODE_LOAD_EAX = 0xa1, REX_W = 0x48, REX_R = 4 };
+enum { OPCODE_SUB = 0x2b, OPCODE_XOR = 0x33, OPCODE_COMPARE = 0x3b };
 enum { BASE_SP = 4, BASE_FP = 5, INDEX_BYTE_SP = 0x24 };
 
 typedef int32_t unaligned_int32 __attribute__((aligned(1), may_alias));
@@ -85,13 +86,27 @@ static struct cfi_address next_canary_store(struct span *code)
     return address.base == CFI_NOT_SAVED ? none : address;
 }
 
-/* The stack protector leaves its mark all over an object's code, so the start is enough. */
-bool object_uses_canary(const struct link_map *object)
+/* gcc checks a canary with the instruction that reads it, and clang with the next one. */
+static bool is_check(const uint8_t *read)
+{
+    unsigned loaded;
+    size_t rex = WORD == 8;
+    const uint8_t *next = after_canary_read(read, &loaded);
+    uint8_t opcode = read[1 + rex];
+    return next && (opcode == OPCODE_SUB || opcode == OPCODE_XOR || next[rex] == OPCODE_COMPARE);
+}
+
+/* The stack protector leaves its mark all over an object's code, so the start is enough. A function
+ * that never returns stores a canary, but has no check and needs no handler. */
+bool object_checks_canaries(const struct link_map *object)
 {
     struct span code = code_of(object);
     if (span_size(code) > CODE_SAMPLE)
         code.end = code.begin + CODE_SAMPLE;
-    return next_canary_store(&code).base >= CFI_CFA;
+    for (; next_canary_read(&code).base != CFI_NOT_SAVED; code.begin++)
+        if (is_check((const uint8_t *)code.begin))
+            return true;
+    return false;
 }
 
 struct cfi_address canary_address(struct span function)

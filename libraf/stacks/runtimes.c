@@ -97,7 +97,7 @@ static bool handles_failed_checks(const struct link_map *object, const struct sy
     if (symbol_find(symbols, "__stack_chk_fail"))
         return !symbol_find(symbols, "raf_fork");
     return !is_loader(object) && !symbol_is_imported(symbols, "__stack_chk_fail") &&
-           object_uses_canary(object);
+           object_checks_canaries(object);
 }
 
 static bool needs_memory_scan(const struct link_map *object, const struct link_map *program)

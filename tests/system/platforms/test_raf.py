@@ -273,3 +273,9 @@ def test_status_reads_an_i386_canary(how, guarded):
 def test_wrong_unwind_tables_cost_no_child():
     assert launch(I386, "wrong_tables")[:2] == (0, "0\n")
     assert run([victim("raf/wrong_tables")], [BUILD / RAF]).stdout == "0\n"
+
+
+def test_a_program_without_checks_is_not_taken_to_have_its_own_handler():
+    program = built(I386, f"{VICTIMS}/never_returns")
+    assert b"__stack_chk_fail" not in program.read_bytes()
+    assert launch(I386, "never_returns") == (0, "renewed\n", "")

@@ -46,6 +46,7 @@ if cpu == 'aarch64'
   endforeach
 else
   executable('wrong_tables', 'wrong_tables.c', c_args: guarded)
+  executable('never_returns', 'never_returns.c', c_args: '-fstack-protector-strong')
   executable('interrupt', 'interrupt.c', c_args: guarded)
   executable('read_canary', 'read_canary.c',
     reader / 'canary.c', reader / 'memory.c', reader / 'arch/control_block.c',
