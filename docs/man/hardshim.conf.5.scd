@@ -9,7 +9,7 @@ hardshim.conf - settings for hardshim's guards
 Each guarded process reads _/etc/hardshim.conf_ once, as it starts, and then
 _/etc/hardshim.conf.d/\*.conf_ in name order. A later line overrides an earlier one.
 A file counts only if root owns it, nobody else can write it, and it is at most 64 KiB. Keep it
-at mode 0644: a program that cannot read it uses the defaults.
+at mode 0644: a program that cannot read it logs that, and uses the defaults.
 
 Lines are _key_ *=* _value_; *#* or *;* starts a comment. A *[*_/path/to/executable_*]*
 section, in which globs are allowed, overrides the top of the file for that
@@ -43,14 +43,18 @@ and *no*, also *1* and *0*, *on* and *off*, *true* and *false* will do.
 
 *raceguard.rule.*_name_ = *deny* | *kill* | *audit* | *off*
 	Overrides the level and mode for one rule. Under the modes *audit* and *off*
-	it still refuses nothing.
+	it still refuses nothing. No level turns on *squatter-read*; this does.
 
 *raceguard.strict* = *no* | *yes* (*RACEGUARD_STRICT*)
 	Refuses any entry that appears under a name found missing.
 
+*raceguard.syscalls* = *new* | *classic*
+	*classic* makes only system calls that old audit rules, proot and valgrind know.
+	It is slower, and checks a *bind*(2) only afterwards.
+
 *raceguard.link* = _link_ *->* _target_
-	A link to follow though it is not fair: a glob for its absolute name, and one
-	for the resolved name of what it leads to. May repeat.
+	Another user's link that is meant to be followed: a glob for its absolute name,
+	and one for the resolved name of what it leads to. May repeat.
 
 *raceguard.allow* = _glob_
 	Absolute paths to leave alone. May repeat.

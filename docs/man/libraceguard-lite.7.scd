@@ -20,11 +20,14 @@ logged as an event with the rule's name.
 *foreign-link*
 	A change through another user's symlink fails with *EACCES* unless that user
 	could have made it. So does one through a descriptor or working directory that
-	was reached that way. If the link is meant, name it in *raceguard.link*.
+	was reached that way, and one by a name that the program has just got by
+	resolving the link. If the link is meant, name it in *raceguard.link*.
 
 *swap*
-	In a set-id program, opening a name that *access*(2) approved fails with
-	*EACCES* unless the caller has those rights on the file that is opened.
+	If a name has changed since the program's *stat*(2), reading or writing through
+	another user's symlink there fails with *EACCES* unless that user could have
+	done it. In a set-id program, so does opening a name that *access*(2) approved,
+	unless the caller has those rights on the file that is opened.
 
 The level *hardened* adds three more, which also refuse some honest habits:
 
@@ -32,11 +35,16 @@ The level *hardened* adds three more, which also refuse some honest habits:
 	A file is read through another user's symlink only if that user may read it.
 
 *squatter*
-	Nothing is opened, created or connected to at or below another user's entry in
-	a sticky world-writable directory.
+	Nothing is written or created at or below another user's entry in a sticky
+	world-writable directory, such as _/tmp_.
 
 *own-link*
 	Nothing is changed through a symlink that the process made itself.
+
+One more is on only with *raceguard.rule.squatter-read = deny*:
+
+*squatter-read*
+	As *squatter*, for reading, connecting and renaming.
 
 # LIMITS
 
@@ -45,8 +53,8 @@ Static programs, Go programs and raw system calls bypass it. Keep the kernel's
 
 # SEE ALSO
 
-*hardshim*(1), *hardshim.conf*(5), and _libraceguard-lite.md_, _hardened.md_ and
-_threat-model.md_ in hardshim's documentation directory
+*hardshim*(1), *hardshim.conf*(5), and _libraceguard-lite.md_, _hardened.md_,
+_shared-hosting.md_ and _threat-model.md_ in hardshim's documentation directory
 
 Crispin Cowan, Steve Beattie, Chris Wright and Greg Kroah-Hartman, "RaceGuard:
 Kernel Protection From Temporary File Race Vulnerabilities"
