@@ -93,7 +93,7 @@ def upload(system):
     system.sh(f"curl -fsST /bin/dash {url}; curl -fsS {url} | cmp - /bin/dash")
 
 
-@habit("foreign-read nginx", exceptions=SITE_LINKS)
+@habit()
 def current_link(system):
     first_release(system)
     with daemon(system, SITE, 8080):
@@ -189,7 +189,7 @@ def ansible_from_root_becoming_an_account(system):
     ansible(system, "root", "deploy")
 
 
-@habit("squatter python3", "squatter tar", exceptions="raceguard.allow = /var/tmp/ansible-tmp-*")
+@habit()
 def ansible_between_two_accounts(system):
     ansible(system, "user", "deploy")
 
