@@ -16,6 +16,11 @@ def mpm(request):
     return request.param
 
 
+@pytest.fixture(params=[BATCH, pytest.param(100_000, marks=pytest.mark.long)])
+def requests(request):
+    return request.param
+
+
 @pytest.fixture
 def guarded(scratch, mpm):
     with shared_host(scratch, mpm, [RACEGUARD]) as apache:
@@ -23,12 +28,13 @@ def guarded(scratch, mpm):
 
 
 @pytest.mark.parametrize("kind", RACES)
-def test_without_the_guard_the_tenant_wins(scratch, mpm, kind):
+def test_without_the_guard_the_tenant_wins(scratch, mpm, kind, requests):
     with shared_host(scratch, mpm, []) as apache, racing(apache, kind) as request:
-        assert any(request(BATCH).leaked for _ in range(BATCHES))
+        tally = request(requests)
+        print(f"{requests} requests: {tally.own} served, {tally.leaked} leaked")
+        assert tally.leaked or any(request(BATCH).leaked for _ in range(BATCHES))
 
 
-@pytest.mark.parametrize("requests", [BATCH, pytest.param(100_000, marks=pytest.mark.long)])
 @pytest.mark.parametrize("kind", RACES)
 def test_nothing_leaks(guarded, kind, requests):
     def refusals():
@@ -38,8 +44,9 @@ def test_nothing_leaks(guarded, kind, requests):
         tallies = [request(requests)]
         while not (refusals() and any(t.own for t in tallies)) and len(tallies) < BATCHES:
             tallies.append(request(BATCH))
-    assert sum(tally.leaked for tally in tallies) == 0
-    assert any(tally.own for tally in tallies)
+    own, leaked = map(sum, zip(*tallies))
+    print(f"{requests + BATCH * (len(tallies) - 1)} requests: {own} served, {leaked} leaked")
+    assert leaked == 0 and own
     assert "/neighbour/" in refusals()[0]["target"]
 
 
