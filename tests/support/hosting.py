@@ -98,10 +98,10 @@ def ask(port, page, requests):
 
 
 @contextmanager
-def racing(apache, kind):
+def racing(apache, kind, flip=None):
     """Yields a function that makes a number of requests while the tenant swaps."""
     name, target, page = RACES[kind]
     root = apache.directory / "htdocs"
     link = _link(root / "tenant/other", root / "neighbour" / target)
-    with flipping("exchange", root / "tenant" / name, link):
+    with flipping("exchange", root / "tenant" / name, link, flip):
         yield lambda requests: ask(apache.port, page, requests)

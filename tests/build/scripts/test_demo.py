@@ -16,10 +16,17 @@ GUARDED = {
     "refusals logged": ("0", "100"),
 }
 
+# For each column, whether it happened at all: the counts depend on the scheduler.
+RACED = {"neighbour's file served": (True, False), "tenant's own page served": (True, True)}
+EXPECTED = GUARDED | (RACED if os.geteuid() == 0 else {})
+
 
 def table(output):
     rows = re.findall(r"^  (\S.*?)  +(\d.*?)  +(\d.*)$", output, re.MULTILINE)
-    return {label: tuple(cells) for label, *cells in rows}
+    return {
+        label: tuple(not cell.startswith("0 ") if label in RACED else cell for cell in cells)
+        for label, *cells in rows
+    }
 
 
 def copy_of_checkout(destination):
@@ -35,7 +42,7 @@ def copy_of_checkout(destination):
 
 def test_both_guards_hold():
     result = run([PYTHON, SOURCE / "tests/demo.py"], env={"HARDSHIM_BUILD": BUILD})
-    assert (result.returncode, table(result.stdout)) == (0, GUARDED), result.stderr
+    assert (result.returncode, table(result.stdout)) == (0, EXPECTED), result.stderr
 
 
 @pytest.mark.long
@@ -50,6 +57,7 @@ def test_an_ordinary_user_builds_and_runs_it(scratch):
 
     assert result.returncode == 0, result.stderr
     assert table(result.stdout) == GUARDED
+    assert "Left out: only root" in result.stdout
     assert "Installing" not in result.stderr
 
 
@@ -64,4 +72,4 @@ def test_guards_that_do_nothing_are_shown_up(scratch):
     result = run([PYTHON, SOURCE / "tests/demo.py"], env={"HARDSHIM_BUILD": scratch})
 
     assert result.returncode == 1
-    assert table(result.stdout) == {label: (cells[0],) * 2 for label, cells in GUARDED.items()}
+    assert table(result.stdout) == {label: (cells[0],) * 2 for label, cells in EXPECTED.items()}
