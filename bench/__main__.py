@@ -24,6 +24,7 @@ SUITES: dict[str, Callable[[bool], object]] = {
     "no-scan": coroutines.no_scan,
     "threads": calls.threads,
     "apache": apache.measure,
+    "shared-host": apache.shared_hosting,
     "guessing": guessing.measure,
     "kernel": kernel.build,
     "race": race.measure,

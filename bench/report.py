@@ -21,6 +21,7 @@ SECTIONS = {
     "work": ("Real work", "ms", 1e6),
     "targets": ("Processes", "µs", 1e3),
     "apache": ("Apache", "µs", 1e3),
+    "shared-host": ("A shared host", "µs", 1e3),
     "kernel": ("A real build", "s", 1),
     "calls": ("Single calls", "µs", 1e3),
     "strict": ("Strict mode", "µs", 1e3),
