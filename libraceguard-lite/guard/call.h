@@ -59,8 +59,8 @@ struct resolved {
 
     bool walked;
     struct name spelled;                 /* without a walk: the name as the program gave it */
-    struct inode inode;                  /* with one: the entry... */
-    bool in_sticky_directory, has_slash; /* ...and what else is known of it */
+    struct inode inode;                  /* the entry, if it was looked at */
+    bool in_sticky_directory, has_slash; /* these are known only after a walk */
     bool is_in_procfs, through_procfs;
 };
 

@@ -170,7 +170,8 @@ void change_release(struct change *change)
 
 int change_end(struct change *change, int result)
 {
-    if (result == 0 && change->by_real_name && (change->acts & ACT_CHANGES_INODE))
+    if (result == 0 && change->by_real_name && (change->acts & ACT_CHANGES_INODE) &&
+        !S_ISREG(change->resolved.inode.mode))
         made_remember_directory((struct name){change->dirfd, change->path}, change->flags);
     change_release(change);
     if (result < 0 && change->error && (change->is_over || errno == change->stand_in))

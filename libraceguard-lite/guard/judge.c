@@ -30,6 +30,19 @@ bool rules_allow(const struct facts *facts)
     return true;
 }
 
+/* The rules have no state, and the settings do not change once they are loaded. */
+bool rules_allow_acts(unsigned acts)
+{
+    static bool allowed[ACT_CONNECTS * 2];
+    if (allowed[acts])
+        return true;
+    bool is_final = __atomic_load_n(&settings_loaded, __ATOMIC_ACQUIRE);
+    bool allows = rules_allow(&(struct facts){.acts = acts});
+    if (allows && is_final)
+        allowed[acts] = true;
+    return allows;
+}
+
 /* For the rule in rules/fallback.c. */
 static void remember_refusal(const struct walker *walker, struct verdict verdict, uid_t owner)
 {

@@ -6,6 +6,9 @@
 /* Whether every rule that is on allows the call outright. It logs nothing. */
 bool rules_allow(const struct facts *facts);
 
+/* The same where nothing is known but what the call does. Most calls end here. */
+bool rules_allow_acts(unsigned acts);
+
 /* After a walk: logs each objection, and returns 0 or the -errno with which to refuse the call. */
 int judge(struct walker *walker, bool *only_this_entry);
 

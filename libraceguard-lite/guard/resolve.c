@@ -92,7 +92,8 @@ static int try_kernel(struct call *call, struct resolved *resolved)
     facts.creates_exclusively =
         call->misses && (call->flags & O_CREAT) && rule_refuses(RULE_APPEARED);
     resolved->only_this_entry = resolved->missing = facts.creates_exclusively;
-    bool needs_directory = !rules_allow(&facts);
+    bool is_remembered = facts.misses || facts.approved || facts.follows_refusal;
+    bool needs_directory = is_remembered ? !rules_allow(&facts) : !rules_allow_acts(facts.acts);
     if ((needs_directory || !call->is_open) && !call_is_readable(call))
         return OWN_CALL;
     int result = resolve_by_kernel(call, needs_directory ? &facts : NULL, resolved);

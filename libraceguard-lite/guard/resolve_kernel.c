@@ -80,11 +80,10 @@ static bool is_closed(int directory)
 }
 
 /* In a closed directory, what is no link now will be none when the call is made. */
-static bool is_safe_by_name(struct name at)
+static bool is_safe_by_name(struct name at, struct inode *inode)
 {
-    struct inode inode;
     return !strchr(at.path, '/') && strcmp(at.path, "..") != 0 && is_closed(at.dirfd) &&
-           inode_at(at.dirfd, at.path, AT_SYMLINK_NOFOLLOW, &inode) == 0 && !S_ISLNK(inode.mode);
+           inode_at(at.dirfd, at.path, AT_SYMLINK_NOFOLLOW, inode) == 0 && !S_ISLNK(inode->mode);
 }
 
 /* A second try comes after ELOOP, and is worth it only with the trusted links out of the way. */
@@ -108,7 +107,7 @@ static int resolve_change(const struct call *call, struct resolved *resolved, bo
     if (call->goal == GOAL_PARENT || call->prefers_name || needs_directory) {
         int result = pin_directory(call, resolved);
         if (result || call->goal == GOAL_PARENT ||
-            (call->prefers_name && is_safe_by_name(resolved->at)))
+            (call->prefers_name && is_safe_by_name(resolved->at, &resolved->inode)))
             return result;
     } else if (call->goal == GOAL_ENTRY && !strchr(call->name.path, '/')) {
         return OWN_CALL;

@@ -85,6 +85,9 @@ static const char *hash_tail(const char *path, uint64_t depth, uint64_t secret,
 
 uint32_t name_tag(const char *path)
 {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    if (*name && *name != '.')
+        return (uint32_t)hash_quickly(0, name, strlen(name)) | 1;
     struct name_key last;
     hash_tail(path, 1, 0, &last, NULL);
     return (uint32_t)last.text | 1;

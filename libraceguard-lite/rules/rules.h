@@ -17,8 +17,8 @@ enum act {
     ACT_ALTERS = 1 << 3,             /* any other change of the inode, or a new hard link to it */
     ACT_CREATES = 1 << 4,
     ACT_REMOVES = 1 << 5,
-    ACT_RENAMES = 1 << 6, /* comes with ACT_REMOVES, for the old name */
-    ACT_CONNECTS = 1 << 7,
+    ACT_RENAMES = 1 << 6,  /* comes with ACT_REMOVES, for the old name */
+    ACT_CONNECTS = 1 << 7, /* the highest */
     ACT_CHANGES_INODE = ACT_SETS_MODE_OR_TIMES | ACT_ALTERS,
     ACT_CHANGES = ACT_WRITES | ACT_CHANGES_INODE | ACT_CREATES | ACT_REMOVES,
 };
