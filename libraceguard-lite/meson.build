@@ -33,12 +33,13 @@ if cpu == 'i386'
 endif
 
 # Each call passes through many small files, and after a system call every return is mispredicted.
-raceguard_inlining = cc.get_id() == 'gcc' ? ['-O2', '-flto', '-flto-partition=one'] : ['-O2']
+raceguard_inlining = cc.get_id() == 'gcc' ? ['-O2', '-flto'] : ['-O2']
 
 raceguard_map = glibc == '2.28' ? 'exports-2.28.map' : exports_map
 raceguard = shared_library('raceguard-lite', raceguard_core, raceguard_wrappers,
   c_args: [preload_args, raceguard_inlining],
   link_args: [preload_link_args, raceguard_inlining,
+              cc.get_id() == 'gcc' ? '-flto-partition=one' : [],
               '-Wl,--version-script=' + meson.current_source_dir() / raceguard_map],
   link_depends: raceguard_map,
   link_whole: raceguard_time64,

@@ -1,3 +1,4 @@
+/* confined_bind.h says what this does, and why it is safe. */
 #include "libraceguard-lite/guard/confined_bind.h"
 
 #include "common/preload/real.h"

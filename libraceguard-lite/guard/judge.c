@@ -95,6 +95,8 @@ static bool is_refused(struct walker *walker, struct verdict verdict)
     if (!report_refusal(walker->call->name, verdict, owner))
         return false;
     remember_refusal(walker, verdict, owner);
+    if (verdict.rule == RULE_SWAP)
+        looks_note_refusal();
     if (verdict.link && verdict.link->where == LINK_BEHIND_RESOLVED_NAME)
         resolved_names_renew(&walker->call->resolved_name);
     return true;

@@ -1,3 +1,4 @@
+/* kernel_features.h says what this does, and why it is safe. */
 #include "libraceguard-lite/guard/kernel_features.h"
 
 #include "common/config/settings.h"

@@ -1,4 +1,8 @@
-/* Why it is safe: a name is forgotten only once the process has itself put something there. */
+/* Keeps the process's memory of names up to date after a call has succeeded.
+ *
+ * Why it is safe: a miss or a look is forgotten only once the process has itself put something at
+ * the name, or has moved to another directory. A restriction that cannot be recorded is logged.
+ */
 #include "libraceguard-lite/guard/notes.h"
 
 #include "libraceguard-lite/guard/call.h"

@@ -2,12 +2,12 @@
  * other.
  *
  * Why it is safe:
- * 1. The kernel's result is used only if every rule allows the call on what little is known. Any
+ * 1. The kernel's result is used only if every rule allows the call without a walk. Any
  *    other answer, and any link that a rule watches, sends the call to the walk.
  * 2. After a walk, only the rules say whether the call is refused.
  * 3. The program's own call is made only where no untrusted account can change where its path
  *    leads, where nothing is ever refused (`audit`), or with an `unguarded` event.
- * 4. An error after a watched link was met is the call's error.
+ * 4. If the walk fails after a link that a rule watches, so does the call, except in `audit`.
  */
 #include "libraceguard-lite/guard/resolve.h"
 

@@ -1,3 +1,4 @@
+/* resolve_flags.h says what this does, and why it is safe. */
 #include "libraceguard-lite/guard/resolve_flags.h"
 
 #include "common/sys/scratch.h"

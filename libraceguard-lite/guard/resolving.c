@@ -1,17 +1,20 @@
 /* Finds the names that a program gets by resolving an unfair link, for names/resolved_names.c.
  *
  * realpath says so itself. Python, Node.js and sed resolve by hand: they call readlink, and at once
- * look along the link's text up to its target. An archiver calls readlink too, and its next file
- * may be the target, but it has the link from a listing and makes no more than that one look.
+ * call lstat on each name in the link's text, up to its target. An archiver calls readlink too, and
+ * its next file may be the target. So one call on the target is not enough if the link came from a
+ * listing of its directory, or if the call is a stat, which no resolver makes.
  *
- * Why it is safe: this refuses nothing, and can only add to what is judged. It follows no link that
- * the program is not following, so a link to a dead mount cannot hang a backup.
+ * Why it is safe: this only adds to what the rules are asked about, so a mistake here is a missed
+ * or a false refusal, and opens no other way round them. It follows no link that the program is not
+ * following, so a link to a dead mount cannot hang a backup.
  */
 #include "libraceguard-lite/guard/resolving.h"
 
 #include "common/fs/path.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
+#include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/guard/resolve_walk.h"
 #include "libraceguard-lite/guard/walk_links.h"
 
@@ -21,12 +24,16 @@
 struct read_link {
     uid_t owner;
     bool was_listed;
-    int directories_seen; /* by looks along its text */
-    char *name;           /* in a scratch buffer */
+    bool is_being_followed; /* a look along its text has shown that */
+    char *name;             /* in a scratch buffer */
     char text[PATH_MAX + 1];
 };
 
-static _Thread_local struct read_link *last_read;
+/* Each thread's is in a slot, where a later thread finds and frees it if this one ends. */
+#define SLOTS 256
+LARGE struct read_link *read_links[SLOTS];
+static _Thread_local struct read_link **own_slot;
+
 static uint32_t listed_directories[64]; /* a Bloom filter of their spellings */
 
 #define LISTED_WORD(hash) listed_directories[((hash) >> 32) % 64]
@@ -74,12 +81,19 @@ static bool name_result(const struct walker *walker, char *physical)
            strncat(physical, walker->walk->rest, PATH_MAX - 1);
 }
 
+static void remember(const char *name, struct restriction restriction, bool also_relative)
+{
+    if (!resolved_names_remember(name, restriction, also_relative))
+        report_unguarded((struct name){AT_FDCWD, name},
+                         "the program has resolved too many unfair links to remember them all");
+}
+
 static void remember_if_unfair(const struct walker *walker, const char *name, bool also_relative)
 {
     struct restriction restriction = walker_restriction(walker);
     restriction.rules &= RULE_BIT(RULE_FOREIGN_LINK);
     if (restriction.rules)
-        resolved_names_remember(name, restriction, also_relative);
+        remember(name, restriction, also_relative);
 }
 
 /* `path` leads to the link's target. Returns false if no walk can follow it. */
@@ -131,7 +145,7 @@ void resolving_note_realpath(const char *path, const char *result)
         walker_end(walker);
     scratch_return(ours);
     if (changed.rules && !judge_target(changed, result, false))
-        resolved_names_remember(result, changed, false);
+        remember(result, changed, false);
 }
 
 /* A link that cannot be found again counts as watched. */
@@ -199,20 +213,28 @@ static bool is_target(const struct read_link *link, const char *path)
     return same;
 }
 
-static bool is_along_text(const struct read_link *link, struct name name)
+/* A text such as "/" or ".." ends in no name to look at. The next name is in the target. */
+static bool is_in_unnamed_target(const struct read_link *link, const char *path)
 {
-    const char *last = name_last(name.path);
-    return (name.dirfd == AT_FDCWD || name.path[0] == '/') &&
-           memmem(link->text, strlen(link->text), last, strcspn(last, "/"));
+    const char *end = name_last(link->text);
+    if (end[strspn(end, "./")])
+        return false;
+    char *directory = name_take_prefix(path, (size_t)(name_last(path) - path));
+    bool is_in = directory && is_target(link, *directory ? directory : ".");
+    scratch_return(directory);
+    return is_in;
+}
+
+static bool is_along_text(const struct read_link *link, const char *path)
+{
+    const char *last = name_last(path);
+    return memmem(link->text, strlen(link->text), last, strcspn(last, "/"));
 }
 
 /* Whoever takes it owns it, so a signal handler cannot free it under them. */
 static struct read_link *take_last_read(void)
 {
-    struct read_link *link = last_read;
-    if (link)
-        last_read = NULL;
-    return link;
+    return own_slot && *own_slot ? __atomic_exchange_n(own_slot, NULL, __ATOMIC_ACQ_REL) : NULL;
 }
 
 static void drop(struct read_link *link)
@@ -223,24 +245,40 @@ static void drop(struct read_link *link)
     }
 }
 
+static void keep_as_last_read(struct read_link *link)
+{
+    static unsigned threads;
+    if (!own_slot)
+        own_slot = &read_links[__atomic_fetch_add(&threads, 1, __ATOMIC_RELAXED) % SLOTS];
+    drop(__atomic_exchange_n(own_slot, link, __ATOMIC_ACQ_REL));
+}
+
 void resolving_note_other_call(void)
 {
     drop(take_last_read());
 }
 
-void resolving_note_look(struct name name, bool found_directory)
+/* A text may pass its target many times, so the link is kept while the looks stay along it. */
+void resolving_note_look(struct name name, bool follows_links, bool found_directory)
 {
     struct read_link *link = take_last_read();
-    if (link && is_along_text(link, name)) {
-        if (!is_target(link, name.path)) {
-            link->directories_seen += found_directory;
-            last_read = link;
-            return;
-        }
-        if (!link->was_listed || link->directories_seen)
-            remember_target(link, name.path, false);
+    if (!link || (name.dirfd != AT_FDCWD && name.path[0] != '/')) {
+        drop(link);
+        return;
     }
-    drop(link);
+    bool is_along = is_along_text(link, name.path);
+    if ((is_along && is_target(link, name.path)) || is_in_unnamed_target(link, name.path)) {
+        link->is_being_followed |= !link->was_listed && !follows_links;
+        if (link->is_being_followed)
+            remember_target(link, name.path, false);
+        is_along &= link->is_being_followed;
+    } else {
+        link->is_being_followed |= found_directory;
+    }
+    if (is_along)
+        keep_as_last_read(link);
+    else
+        drop(link);
 }
 
 /* The owner is asked for after the text was read. If the link has gone by then, it is not known. */
@@ -262,7 +300,6 @@ static struct read_link *take_untrusted(const char *path, const char *text, size
     link->owner = is_there ? inode.owner : UNKNOWN_UID;
     link->name = name;
     link->was_listed = was_listed(name);
-    link->directories_seen = 0;
     *(char *)mempcpy(link->text, text, length) = '\0';
     return link;
 }
@@ -273,15 +310,17 @@ static struct read_link *take_untrusted(const char *path, const char *text, size
 void resolving_note_readlink(const char *path, const char *text, long length, size_t size)
 {
     struct read_link *link = take_last_read();
-    if (link && is_along_text(link, (struct name){AT_FDCWD, path})) {
+    bool is_inner = false;
+    if (link && is_along_text(link, path)) {
         bool at_target = is_target(link, path);
         if (length < 0 && !at_target) {
-            link->directories_seen++;
-            last_read = link;
+            link->is_being_followed = true;
+            keep_as_last_read(link);
             return;
         }
-        if (length < 0 || !link->was_listed || link->directories_seen)
+        if (length < 0 || !link->was_listed || link->is_being_followed)
             remember_target_of_text(link, at_target);
+        is_inner = !at_target;
     }
     drop(link);
     link = length > 0 && length < PATH_MAX ? take_untrusted(path, text, (size_t)length) : NULL;
@@ -289,7 +328,8 @@ void resolving_note_readlink(const char *path, const char *text, long length, si
         if (size == PATH_MAX)
             remember_target_of_text(link, false);
         drop(link);
-    } else {
-        last_read = link;
+    } else if (link) {
+        link->is_being_followed = is_inner;
+        keep_as_last_read(link);
     }
 }

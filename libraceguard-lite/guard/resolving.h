@@ -11,7 +11,7 @@ void resolving_note_realpath(const char *path, const char *result);
 void resolving_note_readlink(const char *path, const char *text, long length, size_t size);
 
 /* Call after a stat that found a file or found none, and after any other call that takes a path. */
-void resolving_note_look(struct name name, bool found_directory);
+void resolving_note_look(struct name name, bool follows_links, bool found_directory);
 void resolving_note_other_call(void);
 
 /* Call when the program lists a directory. */

@@ -1,7 +1,8 @@
 /* Facts about who owns the entries on a path, for the rules `appeared` and `squatter`.
  *
- * Why it is safe: each is read from an inode that the walk holds, or from its ancestors by "..". A
- * count of hard links is believed only if our name for the file has outlived it.
+ * Why it is safe: each is read from an inode that the walk holds, or from its ancestors by "..". An
+ * attacker could remove a hard link just while the links are counted, so the count is believed only
+ * if the name still leads to the file afterwards.
  */
 #include "libraceguard-lite/guard/walk_entries.h"
 

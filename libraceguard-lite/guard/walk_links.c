@@ -1,9 +1,15 @@
 /* Facts about the links on a path: which rules watch each, and which inode counts as its target.
  *
- * Why it is safe: a watched link starts with no target, and so is unfair. It gets one when the walk
- * has used up its text. If that is fair, it stays so only at or below the target: ".." or a jump
- * through procfs gives it a new one. If not, each later directory on the path gets its turn, which
- * gives the link's owner nothing that a link straight to that directory would not.
+ * A rule "watches" a link that it may object to. The link is "fair" if its owner could do to its
+ * target what the call does.
+ *
+ * Why it is safe:
+ * 1. A watched link counts as unfair until the walk has reached the end of its text. What is there
+ *    is its target.
+ * 2. A fair target covers only what lies below it. If the path leaves it, by ".." or through
+ *    procfs, the place where it arrives is the new target.
+ * 3. Below an unfair target, a directory that would be a fair one takes its place. The link's owner
+ *    could have linked straight to that directory.
  */
 #include "libraceguard-lite/guard/walk_links.h"
 
@@ -144,7 +150,8 @@ static void compare_with_looks(struct walker *walker)
     const struct walk *walk = walker->walk;
     if (!walker->looks.any || walk->remaining > walker->own_remaining)
         return;
-    if (!looks_are_contradicted(&walker->looks, walker->missing ? NULL : &walk->inode))
+    if (!walker->looks.contradicted &&
+        !looks_deny_target(&walker->looks, walker->missing ? NULL : &walk->inode))
         for (int i = walker->first_link_here; i < walker->facts.link_count; i++)
             walker->links[i].rules &= ~RULE_BIT(RULE_SWAP);
     walker->looks.any = false;
@@ -155,14 +162,32 @@ static bool holds_below(const struct link *link)
     return link_is_fair_for_everything(link) || link->target.is_prepared;
 }
 
+/* A link in another's text has no spelling of the program's, so its absolute name is tried. */
+static void recall_looks(struct walker *walker)
+{
+    const struct walk *walk = walker->walk;
+    struct name name = walker->call->name;
+    bool is_in_doubt = false;
+    if (walker->at_own_component) {
+        size_t length = strlen(name.path) - walk->remaining;
+        walker->looks = looks_find(name, length, &walk->inode);
+        walker->first_link_here = walker->facts.link_count;
+        is_in_doubt = !walker->looks.any && looks_may_be_lost(name, length);
+    } else if (walker->looks.any && !walk->inode.trusted) {
+        size_t names_length = walker->names.length;
+        name = (struct name){AT_FDCWD, walker_name_entry(walker)};
+        is_in_doubt = name.path && looks_find(name, strlen(name.path), &walk->inode).contradicted;
+        walker->names.length = names_length;
+    }
+    if (is_in_doubt)
+        walker->looks.any = walker->looks.contradicted = true;
+}
+
 int links_follow(struct walker *walker)
 {
     struct walk *walk = walker->walk;
-    struct name name = walker->call->name;
-    if (walker->at_own_component && rule_is_on(RULE_SWAP)) {
-        walker->looks = looks_find(name, strlen(name.path) - walk->remaining, &walk->inode);
-        walker->first_link_here = walker->facts.link_count;
-    }
+    if (rule_is_on(RULE_SWAP))
+        recall_looks(walker);
     struct link link = {.rules = rules_that_watch(walker), .owner = walk->inode.owner};
     if (link.rules || made_any_link())
         link.name = walker_name_entry(walker);
@@ -173,6 +198,8 @@ int links_follow(struct walker *walker)
     if (error)
         return error;
 
+    if (walker->at_own_component)
+        walker->looks.contradicted |= looks_deny_text(&walker->looks, walk->text_id);
     link.id = walk->link_id;
     if (!walk->remaining && !walker->last_link_id)
         walker->last_link_id = link.id;

@@ -12,15 +12,18 @@
 #include <string.h>
 
 #define LOOKS 64
+#define LOOKS_PER_COMPONENT 3
 #define RINGS 256                /* further threads share them */
 #define IDLE_AFTER (10 * SECOND) /* another thread's looks are then no longer recent */
-#define IS_LINK 1
+
+/* The low bits of what a look found. */
+enum kind { STAT_OF_FILE, LSTAT_OF_FILE, LSTAT_OF_LINK, TEXT_OF_LINK, KINDS };
 
 struct look_ring {
-    unsigned count;
-    int64_t last_used;
+    unsigned count, count_at_refusal;
     struct look {
-        uint64_t name, file;
+        uint64_t name, found;
+        int64_t time;
     } looks[LOOKS];
 };
 
@@ -43,13 +46,18 @@ static struct look_ring *take_ring(void)
     return number && further_rings ? &further_rings[number] : &first_ring;
 }
 
+static const struct look *look_at_age(const struct look_ring *ring, unsigned age)
+{
+    return &ring->looks[(ring->count - age) % LOOKS];
+}
+
 /* Goes through the rings that hold recent looks. `*number` starts at 0. */
 static const struct look_ring *next_ring(unsigned *number)
 {
     while (*number < thread_count && *number < RINGS && (!*number || further_rings)) {
         const struct look_ring *ring = *number ? &further_rings[*number] : &first_ring;
         ++*number;
-        if (ring == own_ring || ring->last_used > probe_clock() - IDLE_AFTER)
+        if (ring == own_ring || look_at_age(ring, 1)->time > probe_clock() - IDLE_AFTER)
             return ring;
     }
     return NULL;
@@ -71,36 +79,60 @@ static uint64_t name_hash(struct name name, size_t length)
     return hash_quickly(start, path, length) | 1;
 }
 
-/* A link may get the inode number of the file that it replaces. */
-static uint64_t file_hash(uint64_t device, uint64_t number, mode_t mode)
+static uint64_t finding(uint64_t one, uint64_t other, enum kind kind)
 {
-    return (number + device * UINT64_C(0x9e3779b97f4a7c15)) << 2 | 2 |
-           (S_ISLNK(mode) ? IS_LINK : 0);
+    return ((one + other * UINT64_C(0x9e3779b97f4a7c15)) * 2 + 1) * KINDS + kind;
 }
 
-static uint64_t inode_hash(const struct inode *inode)
-{
-    return file_hash(inode->device, inode->number, inode->mode);
-}
-
-void looks_remember(struct name name, struct looked_at file, int64_t time)
+static void remember(struct name name, uint64_t found, int64_t time)
 {
     struct look_ring *ring = own_ring ? own_ring : (own_ring = take_ring());
-    struct look *look = &ring->looks[ring->count++ % LOOKS];
-    look->name = name_hash(name, strlen(name.path));
-    look->file = file_hash(file.device, file.number, file.mode);
-    ring->last_used = time;
+    ring->looks[ring->count++ % LOOKS] =
+        (struct look){name_hash(name, strlen(name.path)), found, time};
 }
 
-static void add_look(struct looks *looks, const struct look *look, const struct inode *link)
+/* A link is known by its owner and its text, or the length of that. Its inode number would differ
+ * in each release of a tree, and be the same for a link that has replaced it. */
+void looks_remember(struct name name, struct looked_at file, bool follows_links, int64_t time)
 {
+    bool has_slash = strchr(name.path, '\0')[-1] == '/';
+    enum kind kind = follows_links || has_slash ? STAT_OF_FILE : LSTAT_OF_FILE;
+    if (S_ISLNK(file.mode))
+        remember(name, finding(file.size, file.owner, LSTAT_OF_LINK), time);
+    else
+        remember(name, finding(file.number, file.device, kind), time);
+}
+
+void looks_remember_text(struct name name, const char *text, size_t length)
+{
+    remember(name, finding(link_text_id(text, length), 0, TEXT_OF_LINK), probe_clock());
+}
+
+static void add_look(struct looks *looks, uint64_t found, const struct inode *link)
+{
+    enum kind kind = found % KINDS;
     looks->any = true;
-    if (look->file & IS_LINK) {
-        looks->found_other_link |= look->file != inode_hash(link);
-        return;
+    if (kind == STAT_OF_FILE || kind == TEXT_OF_LINK) {
+        uint64_t *known = kind == STAT_OF_FILE ? &looks->target : &looks->text;
+        looks->contradicted |= *known && *known != found;
+        *known = found;
+    } else {
+        looks->contradicted |= found != finding(link->size, link->owner, LSTAT_OF_LINK);
     }
-    looks->several_targets |= looks->target && looks->target != look->file;
-    looks->target = look->file;
+}
+
+/* A program that looks again a second later, or after a refusal, has begun a new check. */
+static bool is_outdated(const struct look_ring *ring, unsigned age, unsigned newer_age)
+{
+    unsigned since_refusal = ring->count - ring->count_at_refusal;
+    return look_at_age(ring, age)->time < look_at_age(ring, newer_age)->time - SECOND ||
+           (newer_age <= since_refusal && since_refusal < age);
+}
+
+void looks_note_refusal(void)
+{
+    if (own_ring)
+        own_ring->count_at_refusal = own_ring->count;
 }
 
 /* A duplicate can bring a descriptor's number to another directory unseen, so from a descriptor
@@ -112,26 +144,46 @@ struct looks looks_find(struct name name, size_t length, const struct inode *lin
     bool latest_only = name.path[0] != '/' && name.dirfd != AT_FDCWD;
     unsigned number = 0;
     for (const struct look_ring *ring; (ring = next_ring(&number));) {
-        bool found = false;
+        unsigned latest[2] = {0}; /* ages of a look that did not follow links, and one that did */
         for (unsigned age = 1; age <= LOOKS; age++) {
-            const struct look *look = &ring->looks[(ring->count - age) % LOOKS];
-            bool matches = look->name == wanted;
-            if (matches)
-                add_look(&looks, look, link);
-            else if (found && latest_only)
+            const struct look *look = look_at_age(ring, age);
+            if (look->name != wanted && latest_only && (latest[0] || latest[1]))
                 break;
-            found |= matches;
+            if (look->name != wanted)
+                continue;
+            unsigned *newest = &latest[look->found % KINDS == STAT_OF_FILE];
+            if (!*newest)
+                *newest = age;
+            if (!is_outdated(ring, age, *newest))
+                add_look(&looks, look->found, link);
         }
     }
     return looks;
 }
 
-/* Each release of a tree has links of its own, which may all lead to one place. */
-bool looks_are_contradicted(const struct looks *looks, const struct inode *target)
+bool looks_deny_text(const struct looks *looks, uint64_t text_id)
 {
-    if (!looks->target)
-        return looks->found_other_link;
-    return looks->several_targets || !target || inode_hash(target) != looks->target;
+    return looks->text && looks->text != finding(text_id, 0, TEXT_OF_LINK);
+}
+
+bool looks_deny_target(const struct looks *looks, const struct inode *target)
+{
+    return looks->target &&
+           (!target || finding(target->number, target->device, STAT_OF_FILE) != looks->target);
+}
+
+bool looks_include(struct name name, size_t length)
+{
+    return looks_find(name, length, &(struct inode){0}).any;
+}
+
+bool looks_may_be_lost(struct name name, size_t length)
+{
+    size_t below = 0;
+    for (const char *at = name.path + length; *at; at++)
+        below += *at == '/';
+    return below >= LOOKS / LOOKS_PER_COMPONENT &&
+           looks_include(name, (size_t)(name_last(name.path) - name.path));
 }
 
 bool looks_have_found(const struct inode *file)
@@ -139,7 +191,8 @@ bool looks_have_found(const struct inode *file)
     unsigned number = 0;
     for (const struct look_ring *ring; (ring = next_ring(&number));)
         for (const struct look *look = ring->looks; look < ring->looks + LOOKS; look++)
-            if (look->file == inode_hash(file))
+            if (look->found == finding(file->number, file->device, STAT_OF_FILE) ||
+                look->found == finding(file->number, file->device, LSTAT_OF_FILE))
                 return true;
     return false;
 }

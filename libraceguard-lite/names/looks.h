@@ -1,4 +1,4 @@
-/* What each thread's last 64 looks found. A look is a successful call of the stat family.
+/* What each thread's last 64 looks found. A look is a successful stat, lstat or readlink.
  *
  * A look is recorded under its path as the program spelled it, with no system call. Nothing here
  * locks or changes errno.
@@ -9,29 +9,44 @@
 
 /* What a stat says of a file. */
 struct looked_at {
-    uint64_t device, number;
+    uint64_t device, number, size;
     mode_t mode;
+    uid_t owner;
 };
 
 /* What the recent looks at one name found, where there is now a symlink. */
 struct looks {
     bool any;
-    bool found_other_link; /* an lstat did */
-    uint64_t target;       /* where they say that the name leads, or 0 */
-    bool several_targets;
+    bool contradicted; /* whatever the link leads to */
+    uint64_t target;   /* where a stat says that the name leads, or 0 */
+    uint64_t text;     /* the link_text_id() of what readlink found, or 0 */
 };
 
 /* `time` is by probe_clock(). */
-void looks_remember(struct name name, struct looked_at file, int64_t time);
+void looks_remember(struct name name, struct looked_at file, bool follows_links, int64_t time);
+void looks_remember_text(struct name name, const char *text, size_t length);
 
 /* For the first `length` bytes of the name, where `link` now is. */
 struct looks looks_find(struct name name, size_t length, const struct inode *link);
 
+/* Whether the link has another text than a look found. */
+bool looks_deny_text(const struct looks *looks, uint64_t text_id);
+
 /* Whether the name now leads somewhere else than a look found. `target` is NULL for nowhere. */
-bool looks_are_contradicted(const struct looks *looks, const struct inode *target);
+bool looks_deny_target(const struct looks *looks, const struct inode *target);
+
+/* Whether the first `length` bytes of the name were looked at. */
+bool looks_include(struct name name, size_t length);
+
+/* Whether a program that looks at each component of the name would by now have pushed out its
+ * look at the first `length` bytes. */
+bool looks_may_be_lost(struct name name, size_t length);
 
 /* Whether a recent look found this file, under any name. */
 bool looks_have_found(const struct inode *file);
+
+/* Call when looks have caused a refusal. */
+void looks_note_refusal(void);
 
 /* Call when the process itself has put something under the name. */
 void looks_forget(struct name name);

@@ -5,10 +5,13 @@
 #include "common/sys/process.h"
 #include "common/sys/scratch.h"
 #include "libraceguard-lite/names/dangling.h"
+#include "libraceguard-lite/names/link_names.h"
+#include "libraceguard-lite/names/looks.h"
 
+#include <fcntl.h>
 #include <string.h>
 
-#define KEPT 64
+#define KEPT 256
 #define LIFETIME (2 * SECOND)
 #define LIFETIME_IN_CALLS 200
 #define LIFETIME_IN_PHP (122 * SECOND)
@@ -63,20 +66,24 @@ static bool hash_next(const char **path, uint64_t *hash)
     return false;
 }
 
-void resolved_names_remember(const char *path, struct restriction restriction, bool also_relative)
+bool resolved_names_remember(const char *path, struct restriction restriction, bool also_relative)
 {
     uint64_t hash = 0;
     while (hash_next(&path, &hash))
         continue;
     struct kept_name *kept = kept_names;
-    while (kept < kept_names + KEPT && kept->hash != hash)
+    const struct kept_name *end = kept_names + (count < KEPT ? count : KEPT);
+    while (kept < end && kept->hash != hash)
         kept++;
-    if (kept == kept_names + KEPT)
+    if (kept == end)
         kept = &kept_names[__atomic_fetch_add(&count, 1, __ATOMIC_RELAXED) % KEPT];
-    else if (!has_expired(kept))
+    bool is_live = kept->restriction.rules && !has_expired(kept);
+    bool pushes_out = is_live && kept->hash != hash;
+    if (is_live && !pushes_out)
         restriction = restriction_join(restriction, kept->restriction);
     *kept = (struct kept_name){hash, restriction, also_relative, 0, 0};
     renew(kept);
+    return !pushes_out;
 }
 
 void resolved_names_count_call(void)
@@ -94,10 +101,32 @@ bool resolved_names_exist(void)
     return latest;
 }
 
-/* Finds the longest. "/" is never met, or one link to it would restrict every name. */
+/* One link to "/" must not restrict every name. PHP has looked at those that it got from it, or at
+ * a directory above them, by way of the link. */
+static bool came_through_link_to_root(const struct kept_name *kept, const char *path)
+{
+    const struct link_names *names = link_names_find(kept->restriction.names);
+    char *through = names && !has_expired(kept) ? scratch_take() : NULL;
+    if (!through)
+        return false;
+    size_t start = strnlen(names->link, LINK_NAME_SIZE), length = strlen(path);
+    memcpy(mempcpy(through, names->link, start), path, length + 1);
+    bool found = false;
+    for (size_t end = 2; !found && end <= length; end++)
+        found = (!path[end] || path[end] == '/') &&
+                looks_include((struct name){AT_FDCWD, through}, start + end);
+    scratch_return(through);
+    return found;
+}
+
+/* Finds the longest. */
 static bool find_start_of(const char *path, bool is_relative, struct resolved_name *found)
 {
     found->rest = NULL;
+    for (unsigned place = 0; !is_relative && place < KEPT && place < count; place++)
+        if (!kept_names[place].hash && came_through_link_to_root(&kept_names[place], path))
+            *found = (struct resolved_name){kept_names[place].restriction, path + strspn(path, "/"),
+                                            place};
     for (uint64_t hash = 0; hash_next(&path, &hash);) {
         for (unsigned place = 0; place < KEPT && place < count; place++) {
             const struct kept_name *kept = &kept_names[place];

@@ -18,8 +18,9 @@ struct resolved_name {
 /* Whether the program is PHP. */
 bool program_caches_resolved_names(void);
 
-/* `path` is absolute. Unless `also_relative`, only an absolute spelling with no ".." meets it. */
-void resolved_names_remember(const char *path, struct restriction restriction, bool also_relative);
+/* `path` is absolute. Unless `also_relative`, only an absolute spelling with no ".." meets it.
+ * Returns false if another name had to be forgotten before its time. */
+bool resolved_names_remember(const char *path, struct restriction restriction, bool also_relative);
 
 /* Call once for each call that takes a path. */
 void resolved_names_count_call(void);

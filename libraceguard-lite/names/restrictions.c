@@ -192,8 +192,6 @@ bool restrict_working_directory(struct restriction restriction)
     unsigned rules = restriction.rules;
     if (!rules && !restrictions_exist())
         return true;
-    if (!rules)
-        name_from_getcwd = 0;
     working_directory_names = restriction.names;
     union mark mark = {.directory = working_directory_hash(),
                        .owner = restriction.owner,

@@ -55,21 +55,22 @@ static int end_stat(const struct asking *asking, int result, struct looked_at fo
 {
     if (!note_answer(asking, result))
         return result;
+    bool follows_links = asking->kind != MISS_EXACT;
     if (found.mode)
-        looks_remember(asking->name, found, asking->probe.time);
+        looks_remember(asking->name, found, follows_links, asking->probe.time);
     resolved_names_count_call();
-    resolving_note_look(asking->name, S_ISDIR(found.mode));
+    resolving_note_look(asking->name, follows_links, S_ISDIR(found.mode));
     return result;
 }
 
 static struct looked_at in_stat(const struct stat *st)
 {
-    return (struct looked_at){st->st_dev, st->st_ino, st->st_mode};
+    return (struct looked_at){st->st_dev, st->st_ino, st->st_size, st->st_mode, st->st_uid};
 }
 
 static struct looked_at in_stat64(const struct stat64 *st)
 {
-    return (struct looked_at){st->st_dev, st->st_ino, st->st_mode};
+    return (struct looked_at){st->st_dev, st->st_ino, st->st_size, st->st_mode, st->st_uid};
 }
 
 static struct looked_at in_statx(const struct statx *st)
@@ -77,13 +78,19 @@ static struct looked_at in_statx(const struct statx *st)
     uint64_t minor = st->stx_dev_minor;
     uint64_t device = (uint64_t)st->stx_dev_major << 8 | (minor & 0xff) | (minor & ~0xffULL) << 12;
     bool is_known = (st->stx_mask & STATX_TYPE) && (st->stx_mask & STATX_INO);
-    return (struct looked_at){device, st->stx_ino, is_known ? st->stx_mode : 0};
+    return (struct looked_at){device, st->stx_ino, st->stx_size, is_known ? st->stx_mode : 0,
+                              st->stx_uid};
 }
 
-/* i386's struct stat with 64-bit times begins with just these fields. */
-static inline struct looked_at in_time64(const void *st)
+/* i386's struct stat with 64-bit times begins with these fields. */
+static inline struct looked_at in_time64(const void *buffer)
 {
-    return *(const struct looked_at *)st;
+    const struct {
+        uint64_t device, number;
+        uint32_t mode, links, owner, group;
+        uint64_t special, size;
+    } *st = buffer;
+    return (struct looked_at){st->device, st->number, st->size, st->mode, st->owner};
 }
 
 /* clang-format off */

@@ -2,6 +2,7 @@
 #undef _FORTIFY_SOURCE /* libc's headers would define these functions themselves */
 
 #include "libraceguard-lite/guard/resolving.h"
+#include "libraceguard-lite/names/looks.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
 #include <stdlib.h>
@@ -26,8 +27,12 @@ static ssize_t was_read(ssize_t length, const char *path, const char *text, size
 {
     /* With no room for the text, the kernel gives EINVAL before it reads the path. */
     bool read_path = length >= 0 || errno == ENOENT || (errno == EINVAL && (int)size > 0);
-    if (read_path && guard_is_on() && path[0])
-        resolving_note_readlink(path, text, length, size);
+    bool overwrote_path = length > 0 && (uintptr_t)path - (uintptr_t)text < size;
+    if (!read_path || overwrote_path || !guard_is_on() || !path[0])
+        return length;
+    if (length > 0 && (size_t)length < size)
+        looks_remember_text(HERE(path), text, (size_t)length);
+    resolving_note_readlink(path, text, length, size);
     return length;
 }
 

@@ -63,14 +63,16 @@ def compare(who, level, scratch, public):
     def compare(count, mode="deny", expected="deny", conf="", route="kernel"):
         conf = f"log = stderr\nraceguard.mode = {mode}\nraceguard.level = {level}\n{conf}"
         conf += "\nraceguard.syscalls = classic" * (route == "walk")
-        launcher = [public(victim("platforms/as_linux_6_1"))] * (route == "linux-6.1")
+        launcher = [victim("platforms/as_linux_6_1")] * (route == "linux-6.1")
+        if who == "set-id":  # only root can install a filter and leave set-id bits working
+            launcher += ["setpriv", f"--reuid={STRANGER}", f"--regid={STRANGER}", "--clear-groups"]
         etc = Etc(scratch, conf=conf, preload=[public(RACEGUARD)])
         with open(os.memfd_create("events")) as events:
             result = run(
                 [*launcher, program, jail, who, level, expected, FIRST_SEED, count, route],
                 timeout=7000,
                 stderr=events,
-                **etc.options(uid=STRANGER if who == "set-id" else None),
+                **etc.options(),
             )
         assert result.returncode in (0, 1), result.stdout
         report, _, last = result.stdout.rstrip().rpartition("\n")

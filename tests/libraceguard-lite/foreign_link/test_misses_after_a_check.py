@@ -108,11 +108,12 @@ os.unlink('file')"""
 
 
 @pytest.mark.parametrize("text", ["..", "/"])
-def test_link_to_an_ancestor_resolved_by_hand(site, text):
+def test_link_to_an_ancestor_resolved_after_a_listing(site, text):
     name = "link/private/file" if text == ".." else f"link{site.target}"
     link = site.link(site.home / "link", text)
-    site.assert_refused(python(site, f"os.unlink('{name}')"), link)
-    site.assert_missed(python(site, f"os.unlink(os.path.realpath('{name}'))"))
+    code = f"os.unlink(os.path.realpath('{name}'))"
+    site.assert_refused(python(site, code), link)
+    site.assert_missed(python(site, f"os.listdir('.'); {code}"))
 
 
 def test_link_resolved_with_readlinkat(site):
@@ -120,14 +121,6 @@ def test_link_resolved_with_readlinkat(site):
     code = "real = os.readlink('link', dir_fd={}); os.lstat(real); os.unlink(real)"
     site.assert_refused(python(site, code.format("None")), link)
     site.assert_missed(python(site, code.format("os.open('.', 0)")))
-
-
-def test_chain_resolved_after_a_listing(site):
-    site.link(site.home / "inner", "../private")
-    link = site.link(site.home / "link", "inner/file")
-    code = "os.unlink(os.path.realpath('link'))"
-    site.assert_refused(python(site, code), link)
-    site.assert_missed(python(site, f"os.listdir('.'); {code}"))
 
 
 def test_resolved_name_that_is_used_late(site):

@@ -94,6 +94,54 @@ def test_a_text_that_the_kernel_could_not_follow(site, resolver, text, preload):
     site.assert_outcome(overwrite(site, resolver, link, preload), link, preload)
 
 
+@pytest.mark.parametrize(
+    "resolver, text, rest",
+    [
+        *((resolver, "/", "{}/private/file") for resolver in ["python", "perl", "php"]),
+        *((resolver, "..", "/private/file") for resolver in ["python", "perl", "node", "php"]),
+        ("python", "../private" + "/../private" * 300, "/file"),
+        ("perl", "../private" + "/../private" * 300, "/file"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_text_that_hides_its_target(site, resolver, text, rest, preload):
+    link = site.link(site.home / "link", text)
+    result = overwrite(site, resolver, f"{link}{rest.format(site.root)}", preload)
+    site.assert_outcome(result, link, preload)
+
+
+def test_a_chain_of_links_after_a_listing(site, preload):
+    inner = site.link(site.home / "inner", "../private")
+    link = site.link(site.home / "link", "inner/file")
+    site.assert_outcome(overwrite(site, "python, after a listing", link, preload), inner, preload)
+
+
+def test_php_that_has_read_many_links(site, preload):
+    site.link(site.home / "link", site.target)
+    for number in range(200):
+        site.link(site.home / f"other{number}", site.private / str(number))
+    code = """foreach (glob("$argv[1]/*") as $name) @file_get_contents($name);
+        exit(!file_put_contents("$argv[1]/link", "2") + 0);"""
+    result = run([unpacked("usr/bin/php8.2"), "-n", "-r", code, site.home], preload)
+    assert site.harmed() == (not preload)
+    assert [event["path"] for event in events(result.stderr)] == [str(site.target)] * len(preload)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "os.readlink('link'); os.makedirs(private + '/new', exist_ok=True)",
+        "os.path.realpath('root'); os.mkdir(private + '/new')",
+    ],
+)
+def test_reading_a_link_is_not_resolving_it(site, code):
+    site.link(site.home / "link", site.private)
+    site.link(site.home / "root", "/")
+    result = python(site, f"private = '{site.private}'; {code}")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert (site.private / "new").is_dir()
+
+
 @pytest.mark.parametrize("name", ["link", "{}/link"])
 def test_sed_following_symlinks(site, name, preload):
     link = site.link(site.home / "link", "../private/file")

@@ -24,6 +24,9 @@ def swap(name, text):
 def in_thread(function, *arguments):
     thread = threading.Thread(target=function, args=arguments)
     thread.start(), thread.join()
+def put_back(name):
+    other.unlink(name.encode())
+    other.rename(name.encode() + b".was", name.encode())
 def look_around(): [os.stat("..") for _ in range(1000)]
 """
 SWAP_FILE, SWAP_FOLDER = "swap('log', '../private/file')", "swap('folder', '../private')"
@@ -64,6 +67,21 @@ def python(site, code, preload=(RACEGUARD,)):
         (f"os.lstat('folder'); {SWAP_FOLDER}; os.chdir('folder')", "'file'"),
         (f"in_thread(os.lstat, 'log'); {SWAP_FILE}", "'log'"),
         (f"os.lstat('log'); in_thread(look_around); {SWAP_FILE}", "'log'"),
+        (f"name = os.path.abspath('link'); os.path.realpath(name); {SWAP_FILE}", "name"),
+        (
+            "swap('link', '././././././log'); os.readlink('link');swap('link', '../private/file')",
+            "'link'",
+        ),
+        (
+            "swap('folder/file', '../../private/file'); os.lstat('folder');"
+            f"{SWAP_FOLDER}; os.lstat('folder/file'); put_back('folder')",
+            "'folder/file'",
+        ),
+        (
+            f"os.lstat('folder'); {SWAP_FOLDER}; deep = 'folder' + '/sub/..' * 40;"
+            "[os.lstat(deep[:end]) for end in range(7, len(deep) + 1) if deep[end:][:1] in '/']",
+            "deep + '/file'",
+        ),
     ],
 )
 def test_a_secret_is_not_read(place, before, read, preload):
@@ -85,6 +103,27 @@ def test_a_secret_is_not_read(place, before, read, preload):
 )
 def test_left_alone(place, before):
     assert python(place, f"{before}; print(open('log').read(), end='')") == ("precious\n", [])
+
+
+def test_a_new_look_after_a_refusal_starts_afresh(place):
+    """As when root replaces a config file that a daemon polls through a user's link."""
+    place.link(place.home / "config", place.target)
+    code = """os.stat('config'); open('../private/new', 'w').write('new')
+os.chmod('../private/new', 0o600); os.rename('../private/new', '../private/file')
+for _ in range(2):
+    os.stat('config')
+    try: print(open('config').read())
+    except PermissionError: pass"""
+    assert python(place, code) == ("new\n", ["swap"])
+
+
+def test_each_release_has_its_own_link_to_shared_storage(place):
+    for release in "1", "2":
+        place.link(place.directory(place.home / release, STRANGER) / "storage", place.private)
+    place.link(place.home / "current", "1")
+    code = "os.lstat('current/storage'); os.readlink('current/storage'); swap('current', '2')"
+    outcome = python(place, f"{code}; print(open('current/storage/file').read(), end='')")
+    assert outcome == ("precious\n", [])
 
 
 def test_one_name_in_two_folders_under_one_descriptor(place):

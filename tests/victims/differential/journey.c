@@ -28,12 +28,14 @@ void journey_judge_swap(struct journey *journey, int rights)
 static bool travel(struct journey *journey, char *text, bool ends_path, const struct operand *own);
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static bool follow(struct journey *journey, char *text, const struct stat *entry, bool last)
+static bool follow(struct journey *journey, const char *name, char *text, const struct stat *entry,
+                   bool last)
 {
     if (journey->link_count == MAX_LINKS)
         return false;
     struct passed_link *link = links_enter(journey, entry);
     link->last = last;
+    link->was_other_file = looks_recall_inner(journey, name, link) == CHANGED;
     if (!travel(journey, text, last, NULL))
         return false;
     links_arrive(journey, link);
@@ -68,7 +70,7 @@ static bool visit(struct journey *journey, const char *name, bool last)
         char text[PATH_SIZE] = "";
         require(readlinkat(journey->dirfd, journey->at, text, sizeof text - 1) > 0, "readlink");
         *end = '\0';
-        return follow(journey, text, &entry, last);
+        return follow(journey, name, text, &entry, last);
     }
     if (last) {
         *end = '\0';
@@ -88,7 +90,11 @@ static void compare_with_looks(struct journey *journey, const struct operand *op
 {
     struct passed_link *end = journey->links + FIRST_REAL_LINK + journey->link_count;
     ino_t target = journey->absent ? 0 : journey->here.st_ino;
-    if (first < end && looks_differ(operand, length, first->inode, target))
+    enum recall recall = first < end ? looks_recall(operand, length, first, target) : NOT_LOOKED_AT;
+    for (struct passed_link *inner = first + 1; inner < end && recall != NOT_LOOKED_AT; inner++)
+        if (inner->was_other_file && !trusted(inner->owner))
+            recall = CHANGED;
+    if (recall == CHANGED)
         for (struct passed_link *link = first; link < end; link++)
             link->swapped = !trusted(link->owner);
 }

@@ -122,7 +122,8 @@ struct passed_link *links_enter(struct journey *journey, const struct stat *entr
     EACH_LINK(earlier, journey)
     earlier->top = 0;
     struct passed_link *link = &journey->links[FIRST_REAL_LINK + journey->link_count++];
-    *link = (struct passed_link){.owner = entry->st_uid, .inode = entry->st_ino, .fair = REASONS};
+    *link = (struct passed_link){
+        .owner = entry->st_uid, .inode = entry->st_ino, .size = entry->st_size, .fair = REASONS};
     if (!trusted(link->owner)) {
         links_look_above(journey);
         link->foreign = is_watched(journey);

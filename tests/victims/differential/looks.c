@@ -3,15 +3,17 @@
 
 static struct look {
     int dirfd; /* 0 for an absolute name, and -1 once the look no longer counts */
-    bool is_link;
+    bool is_link, followed;
     ino_t file;
+    uid_t owner;
+    off_t size;
     char path[PATH_SIZE];
 } looks[MAX_STEPS];
 static struct resolved {
     char path[PATH_SIZE];
     struct restriction restriction;
 } resolved[MAX_STEPS];
-static size_t look_count, resolved_count;
+static size_t look_count, count_at_refusal, resolved_count;
 
 static struct look look_at(const struct operand *operand, size_t length)
 {
@@ -33,15 +35,21 @@ static bool is_same_name(const struct look *one, const struct look *other)
 bool looks_found(ino_t file)
 {
     for (size_t i = 0; i < look_count; i++)
-        if (looks[i].file == file)
+        if (looks[i].file == file && !looks[i].is_link)
             return true;
     return false;
 }
 
-bool looks_differ(const struct operand *operand, size_t length, ino_t link, ino_t target)
+void looks_note_refusal(void)
+{
+    count_at_refusal = look_count;
+}
+
+enum recall looks_recall(const struct operand *operand, size_t length,
+                         const struct passed_link *link, ino_t target)
 {
     struct look name = look_at(operand, length);
-    bool found = false, saw_target = false, other_target = false, other_link = false;
+    bool found = false, changed = false, looked_again[2] = {false, false};
     for (const struct look *one = looks + look_count; one-- > looks;) {
         if (!is_same_name(one, &name)) {
             if (found && name.dirfd > 0)
@@ -49,11 +57,18 @@ bool looks_differ(const struct operand *operand, size_t length, ino_t link, ino_
             continue;
         }
         found = true;
-        saw_target |= !one->is_link;
-        other_target |= !one->is_link && one->file != target;
-        other_link |= one->is_link && one->file != link;
+        if (one >= looks + count_at_refusal)
+            looked_again[one->followed] = true;
+        else if (looked_again[one->followed])
+            continue;
+        if (one->followed && target == (ino_t)-1)
+            target = one->file;
+        if (one->followed)
+            changed |= one->file != target;
+        else
+            changed |= !one->is_link || one->owner != link->owner || one->size != link->size;
     }
-    return saw_target ? other_target : other_link;
+    return changed ? CHANGED : found ? AS_FOUND : NOT_LOOKED_AT;
 }
 
 /* With `climb`, takes ".." out too. Returns the number of components. */
@@ -71,6 +86,20 @@ static int tidy(char *out, const char *path, bool climb)
         }
     }
     return count;
+}
+
+enum recall looks_recall_inner(const struct journey *journey, const char *name,
+                               const struct passed_link *link)
+{
+    struct spelling directory;
+    char path[2 * PATH_SIZE];
+    spell(&directory, journey->dirfd, journey->at[0] ? journey->at : "/", false);
+    tidy(path, directory.absolute, true);
+    struct operand operand = {.dirfd = AT_FDCWD};
+    if (strlen(path) + strlen(name) + 1 >= PATH_SIZE)
+        return NOT_LOOKED_AT;
+    strcpy(operand.path, strcat(strcat(path, "/"), name));
+    return looks_recall(&operand, strlen(path), link, (ino_t)-1);
 }
 
 int resolved_name_in(const char *path, struct restriction *restriction)
@@ -117,6 +146,10 @@ void looks_observe(const struct step *step, const struct journey *journey)
     if (family == PROBE && has_path(&step->first) && strstr(function, "stat")) {
         name.file = journey->here.st_ino;
         name.is_link = S_ISLNK(journey->here.st_mode);
+        name.followed = !name.is_link && (journey->follows || journey->trailing_slash ||
+                                          strcmp(step->first.path, "/") == 0);
+        name.owner = journey->here.st_uid;
+        name.size = journey->here.st_size;
         looks[look_count++] = name;
     }
     bool moved = family == CHANGE_DIRECTORY || family == ENTER_HANDLE;

@@ -414,6 +414,8 @@ void model_observe(const struct step *step)
     bool swap_refused_change = (step->logged & BIT(SWAP) & ~journeys->objections) && changes;
     if ((step->logged & ~BIT(SWAP) & (BIT(APPEARED) | AGAINST_CHANGE)) || swap_refused_change)
         observe_refusal(step);
+    if (step->logged & BIT(SWAP))
+        looks_note_refusal();
     if (!succeeded)
         return;
     observe_handles(step);

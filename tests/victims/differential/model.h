@@ -19,6 +19,8 @@ struct restriction {
 struct passed_link {
     uid_t owner;
     ino_t inode;
+    off_t size;
+    bool was_other_file;                   /* to a look at its absolute name */
     bool foreign, swapped, own, squatters; /* which rules watch it */
     bool arrived, prepared;
     enum reason fair; /* or REASONS */
@@ -83,7 +85,13 @@ struct restriction restriction_join(struct restriction first, struct restriction
 void looks_observe(const struct step *step, const struct journey *journey);
 bool looks_found(ino_t file);
 /* For the path's first `length` bytes, where `link` is and which lead to `target`, or 0. */
-bool looks_differ(const struct operand *operand, size_t length, ino_t link, ino_t target);
+void looks_note_refusal(void);
+enum recall { NOT_LOOKED_AT, AS_FOUND, CHANGED };
+/* With a `target` of -1, where the link leads does not count. */
+enum recall looks_recall(const struct operand *operand, size_t length,
+                         const struct passed_link *link, ino_t target);
+enum recall looks_recall_inner(const struct journey *journey, const char *name,
+                               const struct passed_link *link);
 /* Returns how many components of the path are a resolved name. */
 int resolved_name_in(const char *path, struct restriction *restriction);
 

@@ -77,7 +77,12 @@ static int open_resolving(void)
                            .resolve = strtoul(text, NULL, 10)};
     if (libc_openat2)
         return libc_openat2(at, path, &how, sizeof how);
-    return (int)syscall(SYS_openat2, at, path, &how, sizeof how);
+    /* Any rename or mount on the machine makes a confined ".." ask for another try. */
+    for (int tries = 0;; tries++) {
+        int fd = (int)syscall(SYS_openat2, at, path, &how, sizeof how);
+        if (fd >= 0 || errno != EAGAIN || tries == 1000)
+            return fd;
+    }
 }
 
 static FILE *spare_stream(void)
