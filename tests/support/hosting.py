@@ -15,11 +15,17 @@ from support.servers import LOOPBACK, PATIENCE
 TENANT, NEIGHBOUR = STRANGER, OTHER_STRANGER
 WEB_USER = WEB_GROUP = 65534
 OWN, SECRET = b"the tenant's page\n", b"a neighbour's key\n"
+# As docs/shared-hosting.md advises.
 DIRECTIVES = """
 MaxKeepAliveRequests 0
 LogLevel emerg
+LoadModule rewrite_module /usr/lib/apache2/modules/mod_rewrite.so
+<Directory />
+    AllowOverride None
+</Directory>
 <Directory "{}">
     Options SymLinksIfOwnerMatch
+    AllowOverride AuthConfig FileInfo Indexes Limit Options=Indexes,SymLinksIfOwnerMatch
 </Directory>
 """
 # What the tenant keeps swapping with a link of theirs, that link's target, and the page asked for.

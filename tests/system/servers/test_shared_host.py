@@ -54,3 +54,12 @@ def test_nothing_leaks(guarded, kind, requests):
 def test_a_tenants_own_links_are_served(guarded, page):
     assert ask(guarded.port, page, 100) == (100, 0)
     assert logged(guarded) == []
+
+
+def test_a_tenant_cannot_switch_the_check_off(guarded):
+    tenant = guarded.directory / "htdocs/tenant"
+    (tenant / ".htaccess").touch()
+    (tenant / ".htaccess").chmod(0o644)
+    assert ask(guarded.port, "page", 1) == (1, 0)
+    (tenant / ".htaccess").write_text("Options FollowSymLinks\n")
+    assert ask(guarded.port, "page", 1) == (0, 0)
