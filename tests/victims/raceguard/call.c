@@ -75,11 +75,10 @@ static int open_resolving(void)
     struct open_how how = {.flags = (unsigned)number,
                            .mode = number & O_CREAT ? 0644 : 0,
                            .resolve = strtoul(text, NULL, 10)};
-    if (libc_openat2)
-        return libc_openat2(at, path, &how, sizeof how);
     /* Any rename or mount on the machine makes a confined ".." ask for another try. */
     for (int tries = 0;; tries++) {
-        int fd = (int)syscall(SYS_openat2, at, path, &how, sizeof how);
+        int fd = libc_openat2 ? libc_openat2(at, path, &how, sizeof how)
+                              : (int)syscall(SYS_openat2, at, path, &how, sizeof how);
         if (fd >= 0 || errno != EAGAIN || tries == 1000)
             return fd;
     }
