@@ -116,6 +116,26 @@ def test_link_to_an_ancestor_resolved_after_a_listing(site, text):
     site.assert_missed(python(site, f"os.listdir('.'); {code}"))
 
 
+@pytest.mark.parametrize("text", ["/", "{}"])
+def test_link_to_an_ancestor_in_node(site, text):
+    def unlink_through(link, directory):
+        name = link / site.target.relative_to(directory)
+        code = "fs.unlinkSync(fs.realpathSync(process.argv[1]))"
+        return run([shutil.which("node"), "-e", code, name], [RACEGUARD])
+
+    link = site.link(site.home / "link", site.private)
+    site.assert_refused(unlink_through(link, site.private), link)
+    ancestor = text.format(site.root)
+    site.assert_missed(unlink_through(site.link(link, ancestor), ancestor))
+
+
+def test_name_beside_a_resolved_file(site):
+    link = site.link(site.home / "link", site.target)
+    code = "open(os.path.realpath('link') + '{}', 'w')"
+    site.assert_refused(python(site, code.format("")), link)
+    site.assert_missed(python(site, code.format(".new")))
+
+
 def test_link_resolved_with_readlinkat(site):
     link = site.link(site.home / "link", site.target)
     code = "real = os.readlink('link', dir_fd={}); os.lstat(real); os.unlink(real)"
