@@ -4,8 +4,8 @@
  *     WRAPPER char *mktemp(char *template) { return REAL(mktemp)(template); }
  *
  * The constructor looks every function up, and the pointers are then sealed. A wrapper that runs
- * before that looks its own up at each call. Both read the loaded objects' tables, because dlsym is
- * slow, takes the loader's lock and resets dlerror(). REAL is never NULL: see libc_stand_in().
+ * before that looks its own up at each call. Both read the loaded objects' tables, because dlsym
+ * takes the loader's lock, resets dlerror() and calls free. REAL is never NULL: see libc_stand_in().
  */
 #pragma once
 

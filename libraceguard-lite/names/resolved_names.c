@@ -156,5 +156,6 @@ bool resolved_names_find(struct name name, struct resolved_name *found)
 
 void resolved_names_renew(const struct resolved_name *found)
 {
-    renew(&kept_names[found->place]);
+    if (!program_caches_resolved_names())
+        renew(&kept_names[found->place]);
 }

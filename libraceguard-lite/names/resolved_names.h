@@ -1,7 +1,7 @@
 /* Names that this process got by resolving an unfair link, as realpath does.
  *
  * One is kept for 2 seconds or 200 calls, whichever is less, and each refusal starts that again.
- * PHP answers from a cache of its own for 120 seconds, so there a name is kept that long.
+ * PHP answers from a cache of its own for 120 seconds, so there a name is kept just that long.
  * Everything here keeps errno.
  */
 #pragma once

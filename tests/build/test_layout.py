@@ -10,13 +10,16 @@ from support.build import SOURCE
 
 COMMON = ["common/sys", "common/fs", "common/config", "common/log", "common/preload"]
 GUARD = [f"libraceguard-lite/{folder}" for folder in ("names", "rules", "guard", "wrappers")]
+SHARED = ["hardshim/util", "hardshim/host"]
+SUBCOMMANDS = [f"hardshim/{main.parent.name}" for main in SOURCE.glob("hardshim/*/main.c")]
 # A folder may use itself and those that come before it on one of these lines.
 STACKS = [
     [*COMMON, *GUARD, "libraceguard-lite"],
     [*COMMON, "libraf"],
     [*COMMON, "libmktemp-doctored"],
-    [*COMMON, "libtxn", "hardshim"],
-    [*COMMON, *GUARD[:-1], "hardshim"],
+    [*COMMON, "libtxn", "hardshim/txn"],
+    [*COMMON, *GUARD[:-1], "hardshim/scan"],
+    *([*COMMON, *SHARED, subcommand, "hardshim"] for subcommand in SUBCOMMANDS),
 ]
 FOLDERS = sorted({folder for stack in STACKS for folder in stack}, key=len, reverse=True)
 
@@ -128,6 +131,8 @@ def write(top, files):
         ({"common/fs/a.c": '"common/log/b.h"'}, upward),
         ({"common/fs/a.c": '"../log/b.h"'}, upward),
         ({"libraf/a.c": '"libtxn/b.h"'}, upward),
+        ({"hardshim/jail/a.c": '"hardshim/race/b.h"'}, upward),
+        ({"hardshim/util/a.c": '"hardshim/host/b.h"'}, upward),
         ({"common/a.c": '"common/sys/b.h"'}, upward),
         ({"libraf/a.c": '"libraf/b.h"', "libraf/b.c": '"libraf/a.h"'}, circle),
         ({"libraf/a.c": '"b.h"', "libraf/b.c": '"a.h"'}, circle),
@@ -136,6 +141,7 @@ def write(top, files):
 )
 def test_a_fault_would_be_noticed(tmp_path, lines, check):
     headers = ["common/log/b.h", "common/sys/b.h", "libtxn/b.h", "libraf/a.h", "libraf/b.h"]
+    headers += ["hardshim/race/b.h", "hardshim/host/b.h"]
     write(tmp_path, dict.fromkeys(headers, ""))
     write(tmp_path, {name: f"#include {header}\n" for name, header in lines.items()})
     assert check(includes(tmp_path))
