@@ -5,7 +5,8 @@
  *
  * The constructor looks every function up, and the pointers are then sealed. A wrapper that runs
  * before that looks its own up at each call. Both read the loaded objects' tables, because dlsym
- * takes the loader's lock, resets dlerror() and calls free. REAL is never NULL: see libc_stand_in().
+ * takes the loader's lock, resets dlerror() and calls free. REAL is never NULL: see
+ * libc_stand_in().
  */
 #pragma once
 

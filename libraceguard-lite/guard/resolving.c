@@ -213,11 +213,12 @@ static bool is_target(const struct read_link *link, const char *path)
     return same;
 }
 
-/* A text such as "/" or ".." ends in no name to look at. The next name is in the target. */
+/* A text such as "/" or ".." ends in no name to look at, and Node.js does not look again at the
+ * link's own ancestors. The next name is then in the target. */
 static bool is_in_unnamed_target(const struct read_link *link, const char *path)
 {
     const char *end = name_last(link->text);
-    if (end[strspn(end, "./")])
+    if (end[strspn(end, "./")] && !path_is_at_or_below(link->name, link->text))
         return false;
     char *directory = name_take_prefix(path, (size_t)(name_last(path) - path));
     bool is_in = directory && is_target(link, *directory ? directory : ".");
@@ -307,7 +308,8 @@ static struct read_link *take_untrusted(const char *path, const char *text, size
 /* Only a resolver calls readlink on what is no link, or on a link in the middle of the last text.
  * PHP's asks for PATH_MAX bytes, and may then take the target from its cache with no look at all.
  */
-void resolving_note_readlink(const char *path, const char *text, long length, size_t size)
+void resolving_note_readlink(const char *path, const char *text, long length, size_t size,
+                             const void *caller)
 {
     struct read_link *link = take_last_read();
     bool is_inner = false;
@@ -324,7 +326,7 @@ void resolving_note_readlink(const char *path, const char *text, long length, si
     }
     drop(link);
     link = length > 0 && length < PATH_MAX ? take_untrusted(path, text, (size_t)length) : NULL;
-    if (link && program_caches_resolved_names()) {
+    if (link && caller_caches_resolved_names(caller)) {
         if (size == PATH_MAX)
             remember_target_of_text(link, false);
         drop(link);

@@ -2,6 +2,8 @@
 
 #include "common/fs/path.h"
 #include "common/sys/hash.h"
+#include "common/sys/libc.h"
+#include "common/sys/objects.h"
 #include "common/sys/process.h"
 #include "common/sys/scratch.h"
 #include "libraceguard-lite/names/dangling.h"
@@ -28,18 +30,27 @@ static unsigned count;
 static uint64_t calls;
 static const struct kept_name *latest; /* the last to expire; NULL once it has */
 
-/* PHP exports this for its extensions. */
-extern void realpath_cache_clean(void) __attribute__((weak, visibility("default")));
+static bool is_php;
 
-bool program_caches_resolved_names(void)
+/* The first is PHP's, and the second Apache's. */
+extern void realpath_cache_clean(void) __attribute__((weak, visibility("default")));
+extern void ap_run_handler(void) __attribute__((weak, visibility("default")));
+
+/* Apache loads PHP after the weak symbols are bound. No other program's caller is looked up, since
+ * that takes the loader's lock before glibc 2.35. */
+bool caller_caches_resolved_names(const void *caller)
 {
-    return realpath_cache_clean;
+    bool found = realpath_cache_clean ||
+                 (ap_run_handler && object_symbol(libc_object_at(caller), "realpath_cache_clean"));
+    if (found)
+        is_php = true;
+    return found;
 }
 
 /* The caller of a set-id program can stop it for as long as it likes. */
 static bool has_expired(const struct kept_name *kept)
 {
-    if (program_caches_resolved_names())
+    if (is_php)
         return probe_clock() > kept->last_time + LIFETIME_IN_PHP;
     return calls > kept->last_call + LIFETIME_IN_CALLS ||
            (!process_is_set_id() && probe_clock() > kept->last_time + LIFETIME);
@@ -156,6 +167,6 @@ bool resolved_names_find(struct name name, struct resolved_name *found)
 
 void resolved_names_renew(const struct resolved_name *found)
 {
-    if (!program_caches_resolved_names())
+    if (!is_php)
         renew(&kept_names[found->place]);
 }

@@ -15,8 +15,8 @@ struct resolved_name {
     unsigned place;
 };
 
-/* Whether the program is PHP. */
-bool program_caches_resolved_names(void);
+/* Whether the code at this address is PHP's. If so, names are kept for longer from now on. */
+bool caller_caches_resolved_names(const void *caller);
 
 /* `path` is absolute. Unless `also_relative`, only an absolute spelling with no ".." meets it.
  * Returns false if another name had to be forgotten before its time. */

@@ -23,7 +23,8 @@ static char *was_resolved(char *result, const char *path)
         return was_resolved(REAL(function) arguments, path);                                       \
     }
 
-static ssize_t was_read(ssize_t length, const char *path, const char *text, size_t size)
+static ssize_t was_read(ssize_t length, const char *path, const char *text, size_t size,
+                        const void *caller)
 {
     /* With no room for the text, the kernel gives EINVAL before it reads the path. */
     bool read_path = length >= 0 || errno == ENOENT || (errno == EINVAL && (int)size > 0);
@@ -32,7 +33,7 @@ static ssize_t was_read(ssize_t length, const char *path, const char *text, size
         return length;
     if (length > 0 && (size_t)length < size)
         looks_remember_text(HERE(path), text, (size_t)length);
-    resolving_note_readlink(path, text, length, size);
+    resolving_note_readlink(path, text, length, size, caller);
     return length;
 }
 
@@ -41,7 +42,7 @@ static ssize_t was_read(ssize_t length, const char *path, const char *text, size
     WRAPPER ssize_t function parameters;                                                           \
     WRAPPER ssize_t function parameters                                                            \
     {                                                                                              \
-        return was_read(REAL(function) arguments, path, text, size);                               \
+        return was_read(REAL(function) arguments, path, text, size, __builtin_return_address(0));  \
     }
 
 /* clang-format off */

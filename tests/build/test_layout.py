@@ -17,9 +17,8 @@ STACKS = [
     [*COMMON, *GUARD, "libraceguard-lite"],
     [*COMMON, "libraf"],
     [*COMMON, "libmktemp-doctored"],
-    [*COMMON, "libtxn", "hardshim/txn"],
     [*COMMON, *GUARD[:-1], "hardshim/scan"],
-    *([*COMMON, *SHARED, subcommand, "hardshim"] for subcommand in SUBCOMMANDS),
+    *([*COMMON, "libtxn", *SHARED, subcommand, "hardshim"] for subcommand in SUBCOMMANDS),
 ]
 FOLDERS = sorted({folder for stack in STACKS for folder in stack}, key=len, reverse=True)
 

@@ -116,17 +116,17 @@ def test_link_to_an_ancestor_resolved_after_a_listing(site, text):
     site.assert_missed(python(site, f"os.listdir('.'); {code}"))
 
 
-@pytest.mark.parametrize("text", ["/", "{}"])
-def test_link_to_an_ancestor_in_node(site, text):
+def test_link_to_the_root_in_node(site):
+    """Node.js does not look again at /tmp, which is above both the link and the file."""
+
     def unlink_through(link, directory):
         name = link / site.target.relative_to(directory)
         code = "fs.unlinkSync(fs.realpathSync(process.argv[1]))"
         return run([shutil.which("node"), "-e", code, name], [RACEGUARD])
 
-    link = site.link(site.home / "link", site.private)
-    site.assert_refused(unlink_through(link, site.private), link)
-    ancestor = text.format(site.root)
-    site.assert_missed(unlink_through(site.link(link, ancestor), ancestor))
+    link = site.link(site.home / "link", site.root)
+    site.assert_refused(unlink_through(link, site.root), link)
+    site.assert_missed(unlink_through(site.link(link, "/"), "/"))
 
 
 def test_name_beside_a_resolved_file(site):

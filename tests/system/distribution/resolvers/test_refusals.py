@@ -83,14 +83,15 @@ def test_php(system, plant, name, change):
 
 
 def test_a_php_server(system, plant, name, server, serving):
-    """The first request only fills PHP's cache of resolved names, which the others answer from."""
+    """Each page answers from PHP's cache of resolved names, long after that was filled."""
     check = plant("root" if "root" in server else "www-data")
     pages = system.path("/srv/app/current/public")
-    for page, code in ({"look": "realpath($name);"} | PHP).items():
-        (pages / f"{page}.php").write_text(f'<?php $name = "{name}"; {code}')
+    for page, code in PHP.items():
+        fill = "realpath($name); for ($n = 0; $n < 300; $n++) { clearstatcache(); is_dir('/'); }"
+        (pages / f"{page}.php").write_text(f'<?php $name = "{name}"; {fill} {code}')
         (pages / f"{page}.php").chmod(0o644)
     with serving():
-        for page in "look", "write", "append", "chmod", "write":
+        for page in "write", "append", "chmod", "write":
             system.sh(f"curl -sS 127.0.0.1:8080/{page}.php")
     check()
 
