@@ -2,8 +2,8 @@
 raceguard_walk = files(
   'guard/link_target.c', 'guard/report.c', 'guard/resolve_walk.c', 'guard/rights.c',
   'guard/trusted_links.c', 'guard/walk_caller.c', 'guard/walk_entries.c', 'guard/walk_links.c',
-  'names/dangling.c', 'names/last_refusal.c', 'names/link_names.c', 'names/looks.c',
-  'names/made.c', 'names/name.c', 'names/restrictions.c', 'names/sets.c',
+  'names/apache_checks.c', 'names/dangling.c', 'names/last_refusal.c', 'names/link_names.c',
+  'names/looks.c', 'names/made.c', 'names/name.c', 'names/restrictions.c', 'names/sets.c',
   'rules/foreign_link.c')
 
 raceguard_core = raceguard_walk + files(

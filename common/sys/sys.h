@@ -77,6 +77,19 @@ static inline void *sys_map(size_t size, int flags, int fd)
     return sys_failed(address) ? NULL : (void *)address;
 }
 
+/* The zeroed memory at `*place`, which whichever thread comes first maps; or NULL. */
+static inline void *sys_map_once(void **place, size_t size)
+{
+    void *known = __atomic_load_n(place, __ATOMIC_ACQUIRE);
+    void *made = known ? NULL : sys_map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (!made)
+        return known;
+    if (__atomic_compare_exchange_n(place, &known, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        return made;
+    SYS(munmap, made, size);
+    return known;
+}
+
 /* A 32-bit processor takes the offset in two halves; the others ignore the second. */
 static inline long sys_pread(int fd, void *out, size_t size, uint64_t offset)
 {

@@ -21,6 +21,7 @@
 #include "libraceguard-lite/guard/rights.h"
 #include "libraceguard-lite/guard/trusted_links.h"
 #include "libraceguard-lite/guard/walk_entries.h"
+#include "libraceguard-lite/names/apache_checks.h"
 #include "libraceguard-lite/names/made.h"
 
 #include <string.h>
@@ -172,7 +173,7 @@ static void recall_looks(struct walker *walker)
         size_t length = strlen(name.path) - walk->remaining;
         walker->looks = looks_find(name, length, &walk->inode);
         walker->first_link_here = walker->facts.link_count;
-        is_in_doubt = !walker->looks.any && looks_may_be_lost(name, length);
+        is_in_doubt = apache_has_checked(name.path, length);
     } else if (walker->looks.any && !walk->inode.trusted) {
         size_t names_length = walker->names.length;
         name = (struct name){AT_FDCWD, walker_name_entry(walker)};

@@ -12,7 +12,6 @@
 #include <string.h>
 
 #define LOOKS 64
-#define LOOKS_PER_COMPONENT 3
 #define RINGS 256                /* further threads share them */
 #define IDLE_AFTER (10 * SECOND) /* another thread's looks are then no longer recent */
 
@@ -28,7 +27,7 @@ struct look_ring {
 };
 
 static struct look_ring first_ring;
-static struct look_ring *further_rings;
+static void *further_rings;
 static unsigned thread_count;
 static _Thread_local struct look_ring *own_ring;
 static uint16_t generations[32]; /* of what a descriptor's number means */
@@ -36,14 +35,8 @@ static uint16_t generations[32]; /* of what a descriptor's number means */
 static struct look_ring *take_ring(void)
 {
     unsigned number = __atomic_fetch_add(&thread_count, 1, __ATOMIC_RELAXED) % RINGS;
-    if (number && !__atomic_load_n(&further_rings, __ATOMIC_ACQUIRE)) {
-        size_t size = RINGS * sizeof *further_rings;
-        struct look_ring *none = NULL, *made = sys_map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-        if (made && !__atomic_compare_exchange_n(&further_rings, &none, made, false,
-                                                 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-            SYS(munmap, made, size);
-    }
-    return number && further_rings ? &further_rings[number] : &first_ring;
+    struct look_ring *rings = number ? sys_map_once(&further_rings, RINGS * sizeof *rings) : NULL;
+    return rings ? &rings[number] : &first_ring;
 }
 
 static const struct look *look_at_age(const struct look_ring *ring, unsigned age)
@@ -54,8 +47,9 @@ static const struct look *look_at_age(const struct look_ring *ring, unsigned age
 /* Goes through the rings that hold recent looks. `*number` starts at 0. */
 static const struct look_ring *next_ring(unsigned *number)
 {
-    while (*number < thread_count && *number < RINGS && (!*number || further_rings)) {
-        const struct look_ring *ring = *number ? &further_rings[*number] : &first_ring;
+    const struct look_ring *rings = further_rings;
+    while (*number < thread_count && *number < RINGS && (!*number || rings)) {
+        const struct look_ring *ring = *number ? &rings[*number] : &first_ring;
         ++*number;
         if (ring == own_ring || look_at_age(ring, 1)->time > probe_clock() - IDLE_AFTER)
             return ring;
@@ -175,15 +169,6 @@ bool looks_deny_target(const struct looks *looks, const struct inode *target)
 bool looks_include(struct name name, size_t length)
 {
     return looks_find(name, length, &(struct inode){0}).any;
-}
-
-bool looks_may_be_lost(struct name name, size_t length)
-{
-    size_t below = 0;
-    for (const char *at = name.path + length; *at; at++)
-        below += *at == '/';
-    return below >= LOOKS / LOOKS_PER_COMPONENT &&
-           looks_include(name, (size_t)(name_last(name.path) - name.path));
 }
 
 bool looks_have_found(const struct inode *file)

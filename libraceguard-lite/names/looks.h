@@ -38,10 +38,6 @@ bool looks_deny_target(const struct looks *looks, const struct inode *target);
 /* Whether the first `length` bytes of the name were looked at. */
 bool looks_include(struct name name, size_t length);
 
-/* Whether a program that looks at each component of the name would by now have pushed out its
- * look at the first `length` bytes. */
-bool looks_may_be_lost(struct name name, size_t length);
-
 /* Whether a recent look found this file, under any name. */
 bool looks_have_found(const struct inode *file);
 

@@ -14,7 +14,7 @@
 #define REACH 8
 
 LARGE uint64_t first_set_table[FIRST_SIZE];
-static uint64_t *tables[TABLES];
+static void *tables[TABLES];
 static unsigned used_sets, overflowed_sets;
 
 static size_t size_of(int level)
@@ -27,13 +27,7 @@ static uint64_t *table_at(int level, bool make)
     uint64_t *table = level ? __atomic_load_n(&tables[level], __ATOMIC_ACQUIRE) : first_set_table;
     if (table || !make)
         return table;
-    size_t bytes = size_of(level) * sizeof *table;
-    uint64_t *made = sys_map(bytes, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if (!made || __atomic_compare_exchange_n(&tables[level], &table, made, false, __ATOMIC_ACQ_REL,
-                                             __ATOMIC_ACQUIRE))
-        return made;
-    SYS(munmap, made, bytes);
-    return table;
+    return sys_map_once(&tables[level], size_of(level) * sizeof *table);
 }
 
 uint64_t set_secret(void)

@@ -4,6 +4,7 @@
 #include "common/preload/probes.h"
 #include "common/sys/readable.h"
 #include "libraceguard-lite/guard/resolving.h"
+#include "libraceguard-lite/names/apache_checks.h"
 #include "libraceguard-lite/names/approvals.h"
 #include "libraceguard-lite/names/looks.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
@@ -120,6 +121,8 @@ long probe_by_syscall(long (*real)(long, ...), int dirfd, const char *path, int 
     {                                                                                              \
         struct asking asking = begin(AT(dirfd, path), follows_links, REAL(function));              \
         int result = REAL(function) arguments;                                                     \
+        if (!(follows_links) && result == 0)                                                       \
+            apache_note_lstat(path, __builtin_return_address(0));                                  \
         return end_stat(&asking, result, result ? (struct looked_at){0} : FOUND(st));              \
     }
 

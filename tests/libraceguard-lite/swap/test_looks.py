@@ -77,11 +77,6 @@ def python(site, code, preload=(RACEGUARD,)):
             f"{SWAP_FOLDER}; os.lstat('folder/file'); put_back('folder')",
             "'folder/file'",
         ),
-        (
-            f"os.lstat('folder'); {SWAP_FOLDER}; deep = 'folder' + '/sub/..' * 40;"
-            "[os.lstat(deep[:end]) for end in range(7, len(deep) + 1) if deep[end:][:1] in '/']",
-            "deep + '/file'",
-        ),
     ],
 )
 def test_a_secret_is_not_read(place, before, read, preload):

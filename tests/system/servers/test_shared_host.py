@@ -63,3 +63,23 @@ def test_a_tenant_cannot_switch_the_check_off(guarded):
     assert ask(guarded.port, "page", 1) == (1, 0)
     (tenant / ".htaccess").write_text("Options FollowSymLinks\n")
     assert ask(guarded.port, "page", 1) == (0, 0)
+
+
+@pytest.mark.parametrize("preload", [[], [RACEGUARD]], ids=["control", "guarded"])
+@pytest.mark.parametrize("kind", RACES)
+def test_many_looks_between_the_check_and_the_open(scratch, mpm, kind, preload):
+    with shared_host(scratch, mpm, preload) as apache:
+        tenant = scratch / "htdocs/tenant"
+        conditions = ""
+        for number in range(300):
+            (tenant / f"file{number}").touch()
+            conditions += f"RewriteCond {tenant}/file{number} -f\n"
+        (tenant / ".htaccess").write_text(f"RewriteEngine on\n{conditions}RewriteRule ^ -\n")
+        (tenant / ".htaccess").chmod(0o644)
+        with racing(apache, kind) as request:
+            for _ in range(BATCHES):
+                leaked = request(BATCH // 10).leaked
+                if leaked or logged(apache, action="deny"):
+                    break
+        assert bool(leaked) == (not preload)
+        assert bool(logged(apache, action="deny")) == bool(preload)
