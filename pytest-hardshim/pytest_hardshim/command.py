@@ -76,7 +76,7 @@ class Hardshim:
         env: Mapping[str, Word] | None = None,
         cwd: Word | None = None,
     ) -> None:
-        """Runs `hardshim race --prove`. A finding is an AssertionError; no answer, HardshimError."""
+        """Runs `hardshim race --prove`. A finding is an AssertionError, no answer HardshimError."""
         __tracebackhide__ = True
         flags = {"--guard": guard, "--exposed-only": exposed_only}
         values = {"--baseline": baseline, "--max-runs": max_runs, "--timeout": timeout}
