@@ -17,6 +17,13 @@ SECTIONS
 }
 INSERT AFTER .data;
 
+/* What sys/scratch.h marks as LARGE. */
+SECTIONS
+{
+    .large (NOLOAD) : { *(.bss.large) }
+}
+INSERT AFTER .bss;
+
 /* Constants join the read-only segment before the code. One of their own would cost each process a
  * mapping and a page fault. */
 SECTIONS

@@ -9,4 +9,4 @@ void scratch_return(void *buffer);
 
 /* For a large array, which the linker then puts after all other variables. Those share one page,
  * where every further page that start-up touches would cost each process a fault. */
-#define LARGE __attribute__((common))
+#define LARGE __attribute__((section(".bss.large")))
