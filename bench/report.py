@@ -115,5 +115,6 @@ def publish(results: dict[str, Any], manual: Path) -> None:
     for row in (row for name in SECTIONS for row in results.get(name, [])):
         cells = [row["work"], _ratio(row, "ours"), _ratio(row, "hardened")]
         if old := re.search(rf"^\| {re.escape(row['work'])} \|.*", text, re.M):
+            cells = cells[: old[0].count("|") - 1]
             text = f"{text[: old.start()]}| {' | '.join(cells)} |{text[old.end() :]}"
     manual.write_text(text)
