@@ -49,8 +49,8 @@ static void apply(const struct config_value *value, void *context)
         return;
     if (value->key == KEY_LOG) {
         draft->log = (enum log_target)value->number;
-        if (value->number == LOG_TO_FILE && memccpy(log_file, value->text, 0, sizeof log_file))
-            draft->log_file = log_file;
+        if (value->number == LOG_TO_FILE)
+            draft->log_file = memcpy(log_file, value->text, strlen(value->text) + 1);
     } else if (value->key == KEY_BACKTRACE) {
         draft->backtrace = value->number;
     } else if (value->key == KEY_QUIET) {
