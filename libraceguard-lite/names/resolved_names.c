@@ -117,14 +117,14 @@ bool resolved_names_exist(void)
 static bool came_through_link_to_root(const struct kept_name *kept, const char *path)
 {
     const struct link_names *names = link_names_find(kept->restriction.names);
-    char *through = names && !has_expired(kept) ? scratch_take() : NULL;
+    char *through = is_php && names && !has_expired(kept) ? scratch_take() : NULL;
     if (!through)
         return false;
     size_t start = strnlen(names->link, LINK_NAME_SIZE), length = strlen(path);
     memcpy(mempcpy(through, names->link, start), path, length + 1);
     bool found = false;
     for (size_t end = 2; !found && end <= length; end++)
-        found = (!path[end] || path[end] == '/') &&
+        found = path[end - 1] != '/' && (!path[end] || path[end] == '/') &&
                 looks_include((struct name){AT_FDCWD, through}, start + end);
     scratch_return(through);
     return found;

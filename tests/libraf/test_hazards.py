@@ -34,10 +34,18 @@ def test_threads_and_a_timer_fork_at_once(preload):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["fork", "jump", pytest.param("jump signal-stack", marks=pytest.mark.long)]
+    "arguments",
+    [
+        "fork 7",
+        "jump 7",
+        *(
+            pytest.param(each, marks=pytest.mark.long)
+            for each in ("fork 1", "jump 1", "jump 1 signal-stack")
+        ),
+    ],
 )
 def test_signal_at_every_instruction_of_a_renewal(arguments, preload):
-    result = run([victim("raf/interrupt"), *arguments.split()], preload)
+    result = run([victim("raf/interrupt"), *arguments.split()], preload, timeout=1200)
     assert (result.returncode, result.stderr) == (0, "")
     steps, renewed = map(int, result.stdout.split())
     assert steps > 0

@@ -14,6 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define UNKNOWN_FLAG (1 << 29) /* for open */
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define PATH_SIZE 400
 #define MAX_STEPS 24

@@ -132,7 +132,7 @@ static int open_flags(const struct call *call)
         flags = PICK(O_DIRECTORY, O_DIRECTORY, O_PATH, O_TMPFILE | O_RDWR);
     while (below(3) == 0)
         flags |= PICK(O_EXCL, O_NOFOLLOW, O_APPEND, O_CLOEXEC, O_NONBLOCK, O_DIRECTORY, O_PATH,
-                      O_NOATIME, O_SYNC, O_NOCTTY, O_TRUNC, O_CREAT, 1 << 29);
+                      O_NOATIME, O_SYNC, O_NOCTTY, O_TRUNC, O_CREAT, UNKNOWN_FLAG);
     /* A fortified open aborts if it needs a mode. */
     return strchr(call->signature, 'm') ? flags : flags & ~(O_CREAT | (O_TMPFILE & ~O_DIRECTORY));
 }

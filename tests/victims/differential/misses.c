@@ -186,6 +186,18 @@ static bool lies_where_it_was_missed(const struct miss *miss)
     return miss->name.parent && miss->name.parent == inode_at(AT_FDCWD, directory, 0);
 }
 
+/* The guard cannot tell a name below a new link from one below the link's target. */
+static void doubt_below_target(const struct operand *link)
+{
+    struct stat target;
+    if (!look(link->dirfd, link->path, 0, &target) || !S_ISDIR(target.st_mode))
+        return;
+    char inside[PATH_SIZE + 2], name[PATH_SIZE];
+    real_name(link->dirfd, strcat(strcpy(inside, link->path), "/"), name);
+    for (struct miss *miss = misses; miss < misses + miss_count; miss++)
+        miss->uncertain |= strncmp(miss->name.absolute, name, strlen(name)) == 0;
+}
+
 static void forget_below(const struct operand *operand)
 {
     struct spelling name;
@@ -245,6 +257,8 @@ void misses_observe(const struct step *step, const struct journey *journey, bool
         forget(operand);
     if (created && family == TWO_NAMES)
         forget_below(operand);
+    if (created && strstr(step->call->name, "symlink"))
+        doubt_below_target(operand);
     if (created && exchanges(step)) {
         forget(&step->second);
         forget_below(&step->second);

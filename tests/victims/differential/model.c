@@ -98,6 +98,8 @@ static void object(struct journey *journey, unsigned limit, unsigned rules)
         prediction.must |= BIT(FOREIGN_LINK);
 }
 
+static bool resolved_what_cannot_be_walked;
+
 static void alter(struct journey *journey)
 {
     object(journey, handed_on(journey), AGAINST_CHANGE);
@@ -269,6 +271,9 @@ static void predict_two_names(const struct step *step)
     /* The guard may object to an old name that leads nowhere only because of its slash. */
     if (!renames && journeys[1].trailing_slash)
         prediction.may |= journeys[1].limit ? BIT(FOREIGN_LINK) | BIT(OWN_LINK) : 0;
+    /* It also judges the directory that holds an old name "..", which can never be linked. */
+    if (!renames && has_path(&step->second) && strcmp(basename(step->second.path), "..") == 0)
+        prediction.may |= AGAINST_CHANGE;
     for (int i = 0; i < 2; i++)
         prediction.two_faults |= journeys[i].link_count || against_use(&journeys[i]);
 }
@@ -287,6 +292,9 @@ struct prediction model_predict(const struct step *step)
     may_be_fallback = false;
     if (opens(family) && has_path(operand))
         predict_open(step, effective_flags(step->flags));
+    /* With a flag that the guard does not know, an empty path may open the descriptor's file. */
+    if (family == OPEN && !has_path(operand) && (step->flags & UNKNOWN_FLAG))
+        prediction.may |= AGAINST_CHANGE | BIT(SQUATTER);
     if (family == CHANGE)
         predict_change(journeys, step, operand, !(step->flags & AT_SYMLINK_NOFOLLOW));
     if (family == CHANGE_HANDLE)
@@ -297,8 +305,12 @@ struct prediction model_predict(const struct step *step)
     }
     if (family == RESOLVE) {
         journeys->follows = journeys->is_resolving = true;
-        journey_make(journeys, operand);
+        errno = 0;
+        resolved_what_cannot_be_walked |= !journey_make(journeys, operand) && errno == EACCES;
     }
+    /* realpath takes ".." out of a directory that the kernel would not let us search. */
+    if (resolved_what_cannot_be_walked)
+        prediction.may |= BIT(FOREIGN_LINK);
     if (family == CREATE || family == TEMP_FILE || family == TEMP_DIRECTORY || family == REMOVE)
         predict_name(journeys, operand, family == REMOVE ? NEEDS_ENTRY : NEEDS_NO_ENTRY);
     if (family == TWO_NAMES)

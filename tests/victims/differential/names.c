@@ -8,6 +8,7 @@ bool look(int dirfd, const char *path, int flags, struct stat *file)
     *file = (struct stat){.st_mode = found.stx_mode,
                           .st_uid = found.stx_uid,
                           .st_nlink = found.stx_nlink,
+                          .st_size = (off_t)found.stx_size,
                           .st_ino = (ino_t)found.stx_ino + found.stx_dev_minor * (ino_t)0x1000001};
     return true;
 }

@@ -1,6 +1,6 @@
-/* interrupt fork|jump [signal-stack]
+/* interrupt fork|jump N [signal-stack]
  *
- * Tries a signal at every instruction that a new child runs before fork() returns. The child is
+ * Tries a signal at every Nth instruction that a new child runs before fork() returns. The child is
  * single-stepped, and at each step an unseen copy of it lets the handler fork or jump away.
  * Prints the number of steps, and at how many every process ended with a canary of its own.
  */
@@ -21,6 +21,7 @@
 #endif
 
 static bool jumps;
+static unsigned every;
 static pid_t parent;
 static uintptr_t parent_mark;
 static sigjmp_buf target;
@@ -37,7 +38,7 @@ static void on_step(int number, siginfo_t *info, void *context)
     if (!stepping)
         *flags &= ~TRAP_FLAG;
     static unsigned instructions;
-    if (!stepping || getpid() == parent || instructions++ % STRIDE)
+    if (!stepping || getpid() == parent || instructions++ % (every * STRIDE))
         return;
 
     pid_t copy = hidden_fork();
@@ -95,9 +96,10 @@ static int judge_copy(void)
 int main(int argc, char **argv)
 {
     static char stack[65536];
-    REQUIRE(argc >= 2);
+    REQUIRE(argc >= 3);
+    every = (unsigned)strtoul(argv[2], NULL, 10);
     jumps = strcmp(argv[1], "jump") == 0;
-    if (argc > 2)
+    if (argc > 3)
         REQUIRE(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL) == 0);
     shared_mark = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     struct sigaction action = {.sa_sigaction = on_step, .sa_flags = SA_SIGINFO | SA_ONSTACK};
