@@ -68,5 +68,7 @@ def test_man_under_its_seccomp_filter(tree):
     result = tree.run([*installed, *strace, "-E", f"LD_PRELOAD={RAF} {RACEGUARD}", *man], [])
     assert "page - text" in control.stdout
     assert (result.stdout, result.stderr) == (control.stdout, control.stderr)
-    assert re.search(r"SECCOMP_(SET_)?MODE_FILTER, .*\{len=", trace.read_text())
+    # man adds no filter of its own where it finds one, as in a container.
+    filtered = r"SECCOMP_(SET_)?MODE_FILTER, .*\{len=|PR_GET_SECCOMP\) += 2"
+    assert re.search(filtered, trace.read_text())
     assert "SIGSYS" not in trace.read_text()
