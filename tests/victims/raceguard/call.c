@@ -76,7 +76,7 @@ static int open_resolving(void)
                            .mode = number & O_CREAT ? 0644 : 0,
                            .resolve = strtoul(text, NULL, 10)};
     /* Any rename or mount on the machine makes a confined ".." ask for another try. */
-    for (;;) {
+    for (int saved = errno;; errno = saved) {
         int fd = libc_openat2 ? libc_openat2(at, path, &how, sizeof how)
                               : (int)syscall(SYS_openat2, at, path, &how, sizeof how);
         if (fd >= 0 || errno != EAGAIN)
