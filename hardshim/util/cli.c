@@ -92,6 +92,15 @@ void *keep(void *pointer)
     return pointer;
 }
 
+/* The room doubles whenever `count` is a power of two. */
+void *grown(void *items, size_t count, size_t item_size)
+{
+    if (count & (count - 1))
+        return items;
+    void *larger = keep(calloc(2 * count + 2, item_size));
+    return count ? memcpy(larger, items, count * item_size) : larger;
+}
+
 char *format_list(const char *pattern, va_list arguments)
 {
     int saved = errno;

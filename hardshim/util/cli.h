@@ -48,6 +48,10 @@ __attribute__((format(printf, 1, 2), returns_nonnull)) char *format(const char *
 __attribute__((format(printf, 1, 0), returns_nonnull)) char *format_list(const char *pattern,
                                                                          va_list arguments);
 
+/* Returns a list of `count` items, which starts as NULL, with room for one more and a zeroed item
+ * after that. The list may have moved, and lasts until exit. */
+__attribute__((returns_nonnull)) void *grown(void *items, size_t count, size_t item_size);
+
 /* A user's text as it may stand in a message: in quotes and escaped, unless it is a plain word. */
 __attribute__((returns_nonnull)) const char *quoted(const char *text);
 
