@@ -6,10 +6,10 @@ common_sources = files(
   'sys/readable.c', 'sys/sandbox.c', 'sys/scratch.c', 'sys/sealed.c', 'sys/symbol.c', 'sys/text.c',
   'fs/accounts.c', 'fs/climb.c', 'fs/hard_link.c', 'fs/inode.c', 'fs/path.c', 'fs/trust.c',
   'fs/walk.c',
-  'config/directory.c', 'config/file.c', 'config/keys.c', 'config/library.c', 'config/modes.c',
-  'config/reader.c', 'config/section.c', 'config/settings.c',
-  'log/backtrace.c', 'log/bad_setting.c', 'log/event.c', 'log/rate.c', 'log/sink.c',
-  'preload/real.c', 'preload/start.c', 'preload/watch.c')
+  'config/file.c', 'config/keys.c', 'config/library.c', 'config/reader.c', 'config/section.c',
+  'config/settings.c',
+  'log/backtrace.c', 'log/bad_setting.c', 'log/event.c', 'log/sink.c',
+  'preload/real.c', 'preload/start.c')
 
 common_lib = static_library('common', common_sources,
   c_args: preload_args,
@@ -19,3 +19,6 @@ common_lib = static_library('common', common_sources,
   pic: true)
 
 common = declare_dependency(link_with: common_lib, include_directories: root_include)
+
+# For the guards. In the archive, this wrapper of prctl would replace libc's in the command too.
+common_with_watch = declare_dependency(sources: files('preload/watch.c'), dependencies: common)

@@ -43,6 +43,6 @@ raceguard = shared_library('raceguard-lite', raceguard_core, raceguard_wrappers,
               '-Wl,--version-script=' + meson.current_source_dir() / raceguard_map],
   link_depends: raceguard_map,
   link_whole: raceguard_time64,
-  dependencies: common,
+  dependencies: common_with_watch,
   gnu_symbol_visibility: 'hidden',
   install: true)

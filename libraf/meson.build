@@ -31,7 +31,7 @@ libraf = shared_library('raf',
   link_args: preload_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
   link_depends: 'exports.map',
   include_directories: raf_includes,
-  dependencies: common,
+  dependencies: common_with_watch,
   gnu_symbol_visibility: 'hidden',
   override_options: preload_small,
   install: true)

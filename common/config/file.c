@@ -1,173 +1,182 @@
+/* A setting can turn a guard off, so a file or directory counts only if nobody but root can write
+ * it. That is checked on the descriptor that is then read. A file counts whole or not at all.
+ */
 #include "common/config/file.h"
 
-#include "common/config/directory.h"
 #include "common/config/section.h"
 #include "common/fs/inode.h"
 #include "common/fs/trust.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <string.h>
 
 #define MAX_REPORTS 10
+#define NAMES_SIZE 6144
 
-struct config_file {
-    int fd;
-    char *buffer; /* NULL unless the file can be read */
-    const char *refusal;
-};
+/* The directory's *.conf names, each ended by NUL, and the file that is being read. */
+LARGE char config_names[NAMES_SIZE];
+LARGE char config_text[CONFIG_BUFFER_SIZE] __attribute__((aligned(8)));
 
-struct pass {
+struct reading {
     const char *program;
-    struct config_reader reader;
-    struct config_line line;
-    struct config_value value;
-    bool skipping, program_unknown;
-};
-
-static const char *objection_to(const struct inode *file)
-{
-    if (!S_ISREG(file->mode))
-        return "it is not a regular file";
-    if (!uid_may_be_root(file->owner))
-        return "root does not own the file";
-    if (file->mode & (S_IWGRP | S_IWOTH))
-        return "the file is writable by its group or by others";
-    return file->size > CONFIG_SIZE_LIMIT ? CONFIG_TOO_LARGE : NULL;
-}
-
-/* A NUL byte or a failed read spoils the lines before it too. */
-static const char *flaw_in(struct config_file file)
-{
-    struct config_reader reader = config_reader_on(file.fd, file.buffer, SCRATCH_SIZE);
-    for (struct config_line line; config_read(&reader, &line);)
-        if (line.kind == CONFIG_BAD_FILE)
-            return line.cause;
-    return NULL;
-}
-
-static struct config_file open_file(const char *path)
-{
-    struct config_file file = {.fd = -1};
-    struct inode inode;
-    int result = config_stat(path, &inode);
-    if (result == 0) {
-        file.fd = sys_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
-        result = file.fd < 0 ? file.fd : inode_of(file.fd, &inode);
-        file.refusal = result == 0 ? objection_to(&inode) : NULL;
-    }
-    if (result == -EACCES)
-        file.refusal = "this program may not read the file, so its settings do not apply";
-    else if (result != 0 && result != -ENOENT)
-        file.refusal = "the file cannot be opened";
-    if (file.fd < 0 || file.refusal)
-        return file;
-    file.buffer = scratch_take();
-    file.refusal = file.buffer ? flaw_in(file) : "there is no memory to read the file";
-    return file;
-}
-
-static void close_file(struct config_file file)
-{
-    scratch_return(file.buffer);
-    if (file.fd >= 0)
-        sys_close(file.fd);
-}
-
-static struct pass pass_over(struct config_file file)
-{
-    if (!file.buffer)
-        return (struct pass){0};
-    return (struct pass){.reader = config_reader_on(file.fd, file.buffer, SCRATCH_SIZE)};
-}
-
-static void enter_section(struct pass *pass)
-{
-    enum section_match match = config_match_section(pass->line.name, pass->program);
-    pass->skipping = match != SECTION_OURS;
-    if (match == SECTION_UNSAFE)
-        pass->line.cause = "an untrusted user could change which program this section names";
-    if (match == SECTION_UNKNOWN && !pass->program_unknown)
-        pass->line.cause = "without /proc no section can be matched to this program";
-    pass->program_unknown |= match == SECTION_UNKNOWN;
-}
-
-static bool advance(struct pass *pass)
-{
-    if (!config_read_setting(&pass->reader, &pass->line, &pass->value))
-        return false;
-    if (pass->line.kind == CONFIG_SECTION)
-        enter_section(pass);
-    pass->skipping |= pass->line.kind == CONFIG_BAD_SECTION;
-    return true;
-}
-
-struct loading {
-    const char *program;
-    void (*apply)(const struct config_value *, void *);
+    void (*apply)(const struct config_value *, void *); /* may be NULL */
     void *context;
+    void (*report)(const struct config_error *); /* may be NULL */
     bool has_errors;
 };
 
-static void load_file(const char *path, void *argument)
+static void complain(struct reading *reading, const struct config_error *error)
 {
-    struct loading *loading = argument;
-    struct config_file file = open_file(path);
-    struct pass pass = pass_over(file);
-    pass.program = loading->program;
-    loading->has_errors |= file.refusal != NULL;
-    while (file.buffer && !file.refusal && advance(&pass)) {
-        loading->has_errors |= pass.line.cause != NULL;
-        if (pass.line.kind == CONFIG_PAIR && !pass.skipping)
-            loading->apply(&pass.value, loading->context);
+    reading->has_errors = true;
+    if (reading->report)
+        reading->report(error);
+}
+
+static const char *objection_to(int fd, mode_t type)
+{
+    struct inode inode;
+    if (fd == -EACCES)
+        return "this program may not read it, so its settings do not apply";
+    if (fd < 0 || inode_of(fd, &inode) != 0)
+        return "it cannot be opened";
+    if ((inode.mode & S_IFMT) != type)
+        return type == S_IFDIR ? "it is not a directory" : "it is not a regular file";
+    if (!uid_may_be_root(inode.owner))
+        return "root does not own it";
+    return inode.mode & (S_IWGRP | S_IWOTH) ? "it is writable by its group or by others" : NULL;
+}
+
+static const char *read_text(int fd, size_t *length)
+{
+    for (;;) {
+        long count = SYS(read, fd, config_text + *length, CONFIG_BUFFER_SIZE - 1 - *length);
+        if (count > 0)
+            *length += (size_t)count;
+        else if (count != -EINTR)
+            return count ? "it cannot be read" : NULL;
     }
-    close_file(file);
+}
+
+static const char *read_names(int fd, size_t *length)
+{
+    long size;
+    while ((size = SYS(getdents64, fd, config_text, sizeof config_text)) > 0) {
+        for (const char *entry = config_text; entry < config_text + size;
+             entry += ((const struct dirent64 *)entry)->d_reclen) {
+            const char *name = entry + offsetof(struct dirent64, d_name);
+            const char *suffix = strrchr(name, '.');
+            if (name[0] == '.' || !suffix || strcmp(suffix, ".conf") != 0)
+                continue;
+            if (strlen(name) > NAME_MAX || *length + strlen(name) >= NAMES_SIZE)
+                return "the names of its files take more than 6 KiB";
+            *length = (size_t)(stpcpy(config_names + *length, name) + 1 - config_names);
+        }
+    }
+    return size ? "it cannot be read" : NULL;
+}
+
+/* Where /etc itself is closed to the process, nothing says that a file exists. */
+static bool is_missing(const char *path)
+{
+    struct inode inode;
+    int error = inode_at(AT_FDCWD, path, 0, &inode);
+    return error == -ENOENT || error == -ENOTDIR ||
+           (error == -EACCES && inode_at(AT_FDCWD, "/etc/.", 0, &inode) != 0);
+}
+
+/* Fills config_text from a file, or config_names from a directory. Returns the length, which is 0
+ * for what is missing or does not count. The descriptor is closed before anything is logged. */
+static size_t load(struct reading *reading, const char *path, mode_t type)
+{
+    if (is_missing(path))
+        return 0;
+    size_t length = 0;
+    int fd = sys_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+    const char *cause = objection_to(fd, type);
+    if (!cause)
+        cause = type == S_IFDIR ? read_names(fd, &length) : read_text(fd, &length);
+    if (fd >= 0)
+        sys_close(fd);
+    if (cause)
+        complain(reading, &(struct config_error){IGNORED_FILE, cause, .path = path});
+    return cause ? 0 : length;
+}
+
+static struct config_error error_of(const char *path, const struct config_line *line)
+{
+    struct config_error error = {IGNORED_SETTING, line->cause, path,
+                                 line->number,    line->name,  line->value};
+    if (line->kind == CONFIG_SECTION || line->kind == CONFIG_BAD_SECTION)
+        error.ignored = IGNORED_SECTION;
+    else if (line->kind == CONFIG_BAD_FILE)
+        error.ignored = IGNORED_FILE;
+    return error;
+}
+
+static void read_file(struct reading *reading, const char *path)
+{
+    size_t length = load(reading, path, S_IFREG);
+    if (!length)
+        return;
+    struct config_reader reader = config_reader_on(config_text, length);
+    struct config_line line;
+    struct config_value value;
+    bool applies = true, lacks_proc = false;
+    for (int errors = 0; config_read_setting(&reader, &line, &value);) {
+        if (line.kind == CONFIG_SECTION) {
+            enum section_match match = config_match_section(line.name, reading->program);
+            applies = match == SECTION_OURS;
+            if (match == SECTION_UNSAFE)
+                line.cause = "an untrusted user could change which program this section names";
+            else if (match == SECTION_UNKNOWN && !lacks_proc)
+                line.cause = "without /proc no section can be matched to this program";
+            lacks_proc |= match == SECTION_UNKNOWN;
+        } else if (line.kind == CONFIG_BAD_SECTION) {
+            applies = false;
+        } else if (line.kind == CONFIG_PAIR && applies && reading->apply) {
+            reading->apply(&value, reading->context);
+        }
+        if (!line.cause || errors > MAX_REPORTS)
+            continue;
+        if (++errors > MAX_REPORTS)
+            line.cause = "this line is bad too, and later ones are not listed";
+        struct config_error error = error_of(path, &line);
+        complain(reading, &error);
+    }
+}
+
+/* The first of config_names that sorts after `previous`, or NULL. */
+static const char *name_after(const char *previous, size_t length)
+{
+    const char *first = NULL;
+    for (const char *name = config_names; name < config_names + length; name += strlen(name) + 1)
+        if (strcmp(name, previous) > 0 && (!first || strcmp(name, first) < 0))
+            first = name;
+    return first;
+}
+
+static bool read_all(struct reading *reading)
+{
+    char path[sizeof CONFIG_DIRECTORY "/" + NAME_MAX];
+    read_file(reading, CONFIG_PATH);
+    size_t length = load(reading, CONFIG_DIRECTORY, S_IFDIR);
+    for (const char *name = ""; (name = name_after(name, length));) {
+        stpcpy(stpcpy(path, CONFIG_DIRECTORY "/"), name);
+        read_file(reading, path);
+    }
+    return !reading->has_errors;
 }
 
 bool config_files_read(const char *program, void (*apply)(const struct config_value *, void *),
                        void *context)
 {
-    struct loading loading = {program, apply, context, false};
-    load_file(CONFIG_PATH, &loading);
-    const char *refusal = config_directory_each(load_file, &loading);
-    return !refusal && !loading.has_errors;
+    return read_all(&(struct reading){.program = program, .apply = apply, .context = context});
 }
 
-typedef void error_visitor(const struct config_error *);
-
-static void each_bad_line(const char *path, struct config_file file, error_visitor *visit)
+void config_files_each_error(void (*visit)(const struct config_error *))
 {
-    struct pass pass = pass_over(file);
-    const struct config_line *line = &pass.line;
-    for (int reports = 0; reports <= MAX_REPORTS && advance(&pass);) {
-        struct config_error error = {IGNORED_SETTING, line->cause, path,
-                                     line->number,    line->name,  line->value};
-        if (!error.cause)
-            continue;
-        if (++reports > MAX_REPORTS)
-            error.cause = "this line is bad too, and later ones are not listed";
-        if (line->kind == CONFIG_SECTION || line->kind == CONFIG_BAD_SECTION)
-            error.ignored = IGNORED_SECTION;
-        visit(&error);
-    }
-}
-
-static void each_error_in(const char *path, void *argument)
-{
-    error_visitor *visit = *(error_visitor **)argument;
-    struct config_file file = open_file(path);
-    if (file.buffer && !file.refusal)
-        each_bad_line(path, file, visit);
-    close_file(file);
-    if (file.refusal)
-        visit(&(struct config_error){.ignored = IGNORED_FILE, .cause = file.refusal, .path = path});
-}
-
-void config_files_each_error(error_visitor *visit)
-{
-    each_error_in(CONFIG_PATH, &visit);
-    const char *refusal = config_directory_each(each_error_in, &visit);
-    if (refusal)
-        visit(&(struct config_error){
-            .ignored = IGNORED_FILE, .cause = refusal, .path = CONFIG_DIRECTORY});
+    read_all(&(struct reading){.report = visit});
 }

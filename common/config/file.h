@@ -1,14 +1,15 @@
-/* /etc/hardshim.conf and then the files of its directory. Errors are read in a second pass, since
- * they can be logged only once the log target is known.
+/* /etc/hardshim.conf, and then each *.conf of its directory in byte order. Errors are collected in
+ * a second reading, since they can be logged only once the log target is known.
  *
- * It needs one descriptor, as the loader did, and only static memory, so that the limits set by
- * the caller of a set-id program cannot hide a file.
+ * Reading needs one descriptor, as the loader did, and only static memory, so that the limits set
+ * by the caller of a set-id program cannot hide a file. So only one reading may run at a time.
  */
 #pragma once
 
 #include "common/config/keys.h"
 
 #define CONFIG_PATH "/etc/hardshim.conf"
+#define CONFIG_DIRECTORY "/etc/hardshim.conf.d"
 
 struct config_error {
     enum { IGNORED_SETTING, IGNORED_SECTION, IGNORED_FILE } ignored;

@@ -1,8 +1,8 @@
 #include "common/config/library.h"
 
+#include "common/sys/objects.h"
 #include "common/sys/process.h"
 
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,21 +43,11 @@ bool library_obeys_environment(void)
     return false;
 }
 
-static int note_if_ours(struct dl_phdr_info *object, size_t size, void *first)
-{
-    (void)size;
-    for (enum library library = 0; library < LIBRARY_COUNT; library++) {
-        if (path_names(object->dlpi_name, strlen(object->dlpi_name), library)) {
-            *(enum library *)first = library;
-            return 1;
-        }
-    }
-    return 0;
-}
-
 bool library_is_first(void)
 {
-    enum library first = this_library;
-    dl_iterate_phdr(note_if_ours, &first);
-    return first == this_library;
+    for (const struct link_map *object = objects_if_mapped(); object; object = object->l_next)
+        for (enum library library = 0; library < LIBRARY_COUNT; library++)
+            if (path_names(object->l_name, strlen(object->l_name), library))
+                return library == this_library;
+    return true;
 }

@@ -15,5 +15,5 @@ const char *library_guard_name(void);
 bool library_obeys_environment(void);
 
 /* Whether this is the first of our libraries in the process. That one speaks for all of them
- * about a setting they share. */
+ * about a setting they share. Only a constructor may ask. */
 bool library_is_first(void);

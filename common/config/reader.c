@@ -1,65 +1,22 @@
 #include "common/config/reader.h"
 
-#include "common/sys/sys.h"
-
-#include <errno.h>
 #include <string.h>
 
+#define LINE_LIMIT 8190
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-struct config_reader config_reader_on(int fd, char *buffer, size_t size)
+struct config_reader config_reader_on(char *text, size_t length)
 {
-    buffer[0] = '\0';
-    return (struct config_reader){.fd = fd, .buffer = buffer, .size = size};
-}
-
-/* The unread text always ends in NUL. */
-static void refill(struct config_reader *reader)
-{
-    size_t kept = reader->end - reader->start;
-    char *room = (char *)memmove(reader->buffer, reader->buffer + reader->start, kept) + kept;
-    long count;
-    do
-        count = sys_pread(reader->fd, room, reader->size - 1 - kept, reader->offset);
-    while (count == -EINTR);
-    size_t added = count > 0 ? (size_t)count : 0;
-    room[added] = '\0';
-    reader->start = 0;
-    reader->end = kept + added;
-    reader->offset += added;
-    reader->at_end = added == 0;
-    if (count < 0)
-        reader->failure = "the file cannot be read";
-    else if (reader->offset > CONFIG_SIZE_LIMIT)
-        reader->failure = CONFIG_TOO_LARGE;
-    else if (strlen(room) < added)
-        reader->failure = "the file holds NUL bytes, as UTF-16 does; save it as UTF-8";
-}
-
-/* A line, or as much of one as fits, which sets `in_long_line`. NULL at the end or on failure. */
-static char *next_piece(struct config_reader *reader)
-{
-    while (!reader->failure) {
-        if (reader->after_cr && reader->start < reader->end) {
-            reader->start += reader->buffer[reader->start] == '\n';
-            reader->after_cr = false;
-        }
-        char *text = reader->buffer + reader->start;
-        size_t length = strcspn(text, "\r\n");
-        bool ended = text[length] != '\0';
-        if (ended || length == reader->size - 1 || (reader->at_end && length)) {
-            reader->in_long_line = !ended && !reader->at_end;
-            reader->after_cr = text[length] == '\r';
-            reader->start += length + ended;
-            text[length] = '\0';
-            return text;
-        }
-        if (reader->at_end)
-            break;
-        refill(reader);
-    }
-    return NULL;
+    struct config_reader reader = {.unread = text + length};
+    text[length] = '\0';
+    if (strlen(text) < length)
+        reader.failure = "the file holds NUL bytes, as UTF-16 does; save it as UTF-8";
+    else if (length > CONFIG_SIZE_LIMIT)
+        reader.failure = "the file is larger than 64 KiB";
+    else
+        reader.unread = text;
+    return reader;
 }
 
 /* The length of the blank that `text` starts with, or 0. */
@@ -152,37 +109,31 @@ static struct config_line parse_pair(char *text)
     return line;
 }
 
-static struct config_line parse(char *text, bool too_long)
+static struct config_line parse(char *text, size_t length)
 {
-    /* What hides behind a buffer full of blanks may be a header. */
-    bool section = !*text || looks_like_section(text);
-    if (too_long)
-        return (struct config_line){.kind = section ? CONFIG_BAD_SECTION : CONFIG_BAD_LINE,
+    bool is_header = looks_like_section(text);
+    if (length > LINE_LIMIT)
+        return (struct config_line){.kind = is_header ? CONFIG_BAD_SECTION : CONFIG_BAD_LINE,
                                     .cause = "the line is too long"};
-    if (section)
-        return parse_section(text);
-    return parse_pair(text);
+    return is_header ? parse_section(text) : parse_pair(text);
 }
 
 bool config_read(struct config_reader *reader, struct config_line *line)
 {
-    for (;;) {
-        bool continued = reader->in_long_line;
-        char *text = next_piece(reader);
-        if (!text)
-            break;
-        if (continued)
-            continue;
+    while (*reader->unread) {
+        char *text = reader->unread, *end = text + strcspn(text, "\r\n");
+        size_t length = (size_t)(end - text);
+        reader->unread = strncmp(end, "\r\n", 2) == 0 ? end + 2 : end + (*end != '\0');
         reader->number++;
+        *end = '\0';
         text = trim(text);
-        if (is_comment(text) || (!*text && !reader->in_long_line))
-            continue;
-        *line = parse(text, reader->in_long_line);
-        line->number = reader->number;
-        return true;
+        if (*text && !is_comment(text)) {
+            *line = parse(text, length);
+            line->number = reader->number;
+            return true;
+        }
     }
     *line = (struct config_line){.kind = CONFIG_BAD_FILE, .cause = reader->failure};
-    *reader = config_reader_on(reader->fd, reader->buffer, reader->size);
-    reader->at_end = true;
+    reader->failure = NULL;
     return line->cause != NULL;
 }

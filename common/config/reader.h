@@ -1,6 +1,6 @@
-/* Reading "[section]" and "key = value" lines from a file, in a buffer of the caller's.
+/* Splits a file's text into "[section]" and "key = value" lines, in place.
  *
- * It knows no keys, allocates nothing, logs nothing and keeps errno.
+ * It knows no keys, does no I/O and allocates nothing.
  */
 #pragma once
 
@@ -8,17 +8,19 @@
 #include <stddef.h>
 
 #define CONFIG_SIZE_LIMIT 65536
-#define CONFIG_TOO_LARGE "the file is larger than 64 KiB"
+
+/* With room for one byte that shows a file to be too large, and for a NUL. */
+#define CONFIG_BUFFER_SIZE (CONFIG_SIZE_LIMIT + 2)
 
 enum config_kind {
     CONFIG_SECTION,
     CONFIG_PAIR,
     CONFIG_BAD_LINE,
     CONFIG_BAD_SECTION, /* the pairs that follow belong to no section, and not to the top */
-    CONFIG_BAD_FILE,    /* always the last; the lines before it do not count either */
+    CONFIG_BAD_FILE,    /* comes in place of all the lines */
 };
 
-/* The strings last until the next call, and are NULL where they do not apply. */
+/* The strings lie in the text, and are NULL where they do not apply. */
 struct config_line {
     enum config_kind kind;
     unsigned number;
@@ -28,16 +30,13 @@ struct config_line {
 };
 
 struct config_reader {
-    int fd;
-    char *buffer;
-    size_t size, start, end, offset;
+    char *unread;
     unsigned number;
-    bool after_cr, in_long_line, at_end;
     const char *failure;
 };
 
-/* Starts at the top of the file, wherever `fd` stands. A line must be shorter than `size` - 1. */
-struct config_reader config_reader_on(int fd, char *buffer, size_t size);
+/* `text` must have room for a NUL after its `length` bytes. */
+struct config_reader config_reader_on(char *text, size_t length);
 
 /* Gives the next line that is neither empty nor a comment. Returns false after the last. */
 bool config_read(struct config_reader *reader, struct config_line *line);

@@ -11,26 +11,19 @@
 
 #define MARKER "/run/hardshim-told-"
 
-/* An empty file with this name says that the error has been logged since its file was changed. */
-static void name_marker(const struct config_error *error, struct text *name)
+/* An empty file in /run says that the error has been logged since its file was changed. */
+static void log_once(const struct config_error *error, const struct event *event)
 {
-    struct inode file;
+    struct inode file, marker;
     inode_at(AT_FDCWD, error->path, 0, &file);
     uint64_t hash = hash_pair(inode_identity(&file), (uint64_t)file.changed);
     hash = hash_bytes(hash_pair(hash, error->line), error->cause, strlen(error->cause));
-    text_add(name, MARKER);
-    text_add_number(name, hash, 16);
-}
 
-static void log_once(const struct config_error *error, const struct event *event)
-{
-    char buffer[sizeof MARKER + 16];
-    struct text name = text_in(buffer, sizeof buffer);
-    struct inode marker;
-    name_marker(error, &name);
-    if (inode_at(AT_FDCWD, name.data, AT_SYMLINK_NOFOLLOW, &marker) == 0 || !event_log(event))
+    char name[sizeof MARKER + sizeof(struct digits)];
+    stpcpy(stpcpy(name, MARKER), digits_of(hash).text);
+    if (inode_at(AT_FDCWD, name, AT_SYMLINK_NOFOLLOW, &marker) == 0 || !event_log(event))
         return;
-    int fd = sys_open(AT_FDCWD, name.data, O_RDONLY | O_CREAT | O_EXCL, 0444);
+    int fd = sys_open(AT_FDCWD, name, O_RDONLY | O_CREAT | O_EXCL, 0444);
     if (fd >= 0)
         sys_close(fd);
 }
@@ -43,14 +36,12 @@ void log_bad_setting(const struct config_error *error)
     static const char actions[][16] = {[IGNORED_SETTING] = "ignore",
                                        [IGNORED_SECTION] = "ignore-section",
                                        [IGNORED_FILE] = "ignore-file"};
-    char digits[12];
-    struct text number = text_in(digits, sizeof digits);
-    text_add_number(&number, error->line, 10);
+    struct digits line = digits_of(error->line);
     struct event event = {.event = "bad-setting",
                           .action = actions[error->ignored],
                           .path = error->path,
                           .reason = error->cause,
-                          .extra = {{"line", error->line ? digits : NULL},
+                          .extra = {{"line", error->line ? line.text : NULL},
                                     {"setting", error->name},
                                     {"value", error->value}},
                           .unlimited = error->path,

@@ -4,20 +4,50 @@
 #include "common/config/settings.h"
 #include "common/fs/path.h"
 #include "common/log/backtrace.h"
-#include "common/log/rate.h"
 #include "common/log/sink.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <time.h>
 
 /* With its prefix or time stamp a line stays under PIPE_BUF, so that it is written whole. */
 #define LINE_SIZE 4032
 #define PATH_LIMIT 2048
 #define VALUE_LIMIT 512
 #define CUT_MARK " truncated=1"
+
+#define EVENTS_PER_WINDOW 20
+#define WINDOW_SECONDS 5
+#define SUBJECTS 512
+
+/* The rate limit. Threads that race here can only let a few more events through. */
+static struct {
+    _Atomic pid_t pid; /* a forked child starts afresh */
+    _Atomic uint32_t window_start, sent, dropped;
+} rate;
+
+/* A subject that another has pushed out is only logged once more. */
+LARGE uint64_t delivered_subjects[SUBJECTS];
+
+static bool rate_admits(const struct event *event)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    pid_t pid = sys_getpid();
+    bool inherited = atomic_exchange(&rate.pid, pid) != pid;
+    if (inherited)
+        rate.dropped = 0;
+    if (inherited || (uint32_t)now.tv_sec - rate.window_start >= WINDOW_SECONDS) {
+        rate.window_start = (uint32_t)now.tv_sec;
+        rate.sent = 0;
+    }
+    return event->unlimited || rate.sent++ < EVENTS_PER_WINDOW ||
+           (event->subject && delivered_subjects[event->subject % SUBJECTS] != event->subject);
+}
 
 static void add_field(struct text *line, const char *key, const char *value, size_t limit)
 {
@@ -34,14 +64,6 @@ static void add_field(struct text *line, const char *key, const char *value, siz
     text_add_value(line, value, limit);
 }
 
-static void add_number(struct text *line, const char *key, uint32_t number)
-{
-    char buffer[12];
-    struct text digits = text_in(buffer, sizeof buffer);
-    text_add_number(&digits, number, 10);
-    add_field(line, key, buffer, sizeof buffer);
-}
-
 /* The account that logged in, which su and sudo do not change. A service has none. */
 static void add_login_uid(struct text *line)
 {
@@ -51,9 +73,9 @@ static void add_login_uid(struct text *line)
         add_field(line, "loginuid", digits, sizeof digits);
 }
 
-/* Returns the count of dropped events that the line reports.
- * `work` has room for a path or a call stack before it is escaped. */
-static uint32_t compose(struct text *line, const struct event *event, pid_t pid, struct text work)
+/* `work` has room for a path or a call stack before it is escaped. */
+static void compose(struct text *line, const struct event *event, uint32_t dropped,
+                    struct text work)
 {
     const char *executable = event->executable;
     if (!executable)
@@ -61,14 +83,13 @@ static uint32_t compose(struct text *line, const struct event *event, pid_t pid,
     add_field(line, "guard", library_guard_name(), VALUE_LIMIT);
     add_field(line, "event", event->event, VALUE_LIMIT);
     add_field(line, "action", event->action, VALUE_LIMIT);
-    add_number(line, "pid", (uint32_t)(event->pid ? event->pid : pid));
-    add_number(line, "uid", sys_getuid());
+    add_field(line, "pid", digits_of(event->pid ? event->pid : sys_getpid()).text, VALUE_LIMIT);
+    add_field(line, "uid", digits_of(sys_getuid()).text, VALUE_LIMIT);
     add_field(line, "executable", executable, VALUE_LIMIT);
     add_field(line, "path", event->path, PATH_LIMIT);
     add_field(line, "reason", event->reason, VALUE_LIMIT);
-    uint32_t dropped = rate_take_dropped(pid);
     if (dropped)
-        add_number(line, "dropped", dropped);
+        add_field(line, "dropped", digits_of(dropped).text, VALUE_LIMIT);
     for (int i = 0; i < EVENT_EXTRA_FIELDS; i++)
         add_field(line, event->extra[i].key, event->extra[i].value, VALUE_LIMIT);
     add_login_uid(line);
@@ -77,49 +98,49 @@ static uint32_t compose(struct text *line, const struct event *event, pid_t pid,
         backtrace_add(&work);
         add_field(line, "backtrace", work.data, LINE_SIZE);
     }
-    return dropped;
 }
 
-static bool emit(const struct event *event, pid_t pid, char *buffer, size_t line_size, size_t size)
+/* The line takes the first `line_size` bytes of the buffer. */
+static bool emit(const struct event *event, char *buffer, size_t line_size, size_t size)
 {
+    uint32_t dropped = atomic_exchange(&rate.dropped, 0);
     struct text line = text_in(buffer, line_size - sizeof CUT_MARK);
-    uint32_t dropped = compose(&line, event, pid, text_in(buffer + line_size, size - line_size));
+    compose(&line, event, dropped, text_in(buffer + line_size, size - line_size));
     line.size = line_size;
     text_add(&line, line.cut ? CUT_MARK "\n" : "\n");
     bool delivered = sink_write(line.data, line.length);
-    if (delivered)
-        rate_note_delivered(event->subject);
-    else
-        rate_note_lost(dropped + 1);
+    if (!delivered)
+        rate.dropped += dropped;
     return delivered;
 }
 
-__attribute__((noinline)) static bool emit_briefly(const struct event *event, pid_t pid)
+/* A guard that has run out of memory must still be able to say so. */
+__attribute__((noinline)) static bool emit_briefly(const struct event *event)
 {
     char buffer[384];
-    return emit(event, pid, buffer, 256, sizeof buffer);
+    return emit(event, buffer, 256, sizeof buffer);
 }
 
 bool event_log(const struct event *event)
 {
     int saved = errno;
-    pid_t pid = sys_getpid();
     bool delivered = false;
-    if (event->unlimited || rate_admits(pid, event->subject)) {
+    if (rate_admits(event)) {
         char *buffer = scratch_take();
-        if (buffer)
-            delivered = emit(event, pid, buffer, LINE_SIZE, SCRATCH_SIZE);
-        else
-            delivered = emit_briefly(event, pid);
+        delivered = buffer ? emit(event, buffer, LINE_SIZE, SCRATCH_SIZE) : emit_briefly(event);
         scratch_return(buffer);
     }
+    if (!delivered)
+        rate.dropped++;
+    else if (event->subject)
+        delivered_subjects[event->subject % SUBJECTS] = event->subject;
     errno = saved;
     return delivered;
 }
 
 __attribute__((destructor)) static void report_dropped(void)
 {
-    if (rate_has_dropped())
+    if (rate.dropped && rate.pid == sys_getpid())
         event_log(&(struct event){
             .event = "dropped",
             .action = "none",

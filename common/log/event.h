@@ -19,7 +19,7 @@ struct event {
     struct {
         const char *key, *value; /* left out if the value is NULL */
     } extra[EVENT_EXTRA_FIELDS];
-    uint64_t subject;  /* see rate.h */
+    uint64_t subject;  /* a hash of what it is about, or 0; the rate limit lets the first through */
     bool unlimited;    /* exempt from the rate limit */
     bool no_backtrace; /* the call stack would say nothing */
 };

@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/un.h>
@@ -20,6 +21,11 @@
 
 #define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
 #define AUTHPRIV_WARNING "<84>"
+
+static struct iovec part(const char *text)
+{
+    return (struct iovec){(char *)text, strlen(text)};
+}
 
 /* A terminal that polls as ready may have room for one byte only, and the descriptor's own
  * O_NONBLOCK is shared with other processes. */
@@ -97,33 +103,31 @@ static bool stderr_is_local_socket(void)
     return domain == AF_UNIX;
 }
 
-static long to_syslog_socket(int type, const struct iovec parts[2])
+static long to_syslog_socket(int type, struct iovec line)
 {
     static const struct sockaddr_un address = {AF_UNIX, "/dev/log"};
     int fd = (int)SYS(socket, AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0)
         return fd;
+    struct digits pid = digits_of(sys_getpid());
+    struct iovec parts[] = {part(AUTHPRIV_WARNING "hardshim["), part(pid.text), part("]: "), line};
     long result = SYS(connect, fd, &address, sizeof address);
     if (result == 0)
-        result = write_if_ready(fd, S_IFSOCK, parts, 2);
+        result = write_if_ready(fd, S_IFSOCK, parts, 4);
     sys_close(fd);
     return result;
 }
 
 static bool to_syslog(struct iovec line)
 {
-    char buffer[32];
-    struct text header = text_in(buffer, sizeof buffer);
-    text_add(&header, AUTHPRIV_WARNING "hardshim[");
-    text_add_number(&header, (uint64_t)sys_getpid(), 10);
-    text_add(&header, "]: ");
-    struct iovec parts[2] = {{buffer, header.length}, line};
-    long result = to_syslog_socket(SOCK_DGRAM, parts);
+    long result = to_syslog_socket(SOCK_DGRAM, line);
     if (result == -EPROTOTYPE)
-        result = to_syslog_socket(SOCK_STREAM, parts);
+        result = to_syslog_socket(SOCK_STREAM, line);
     return result > 0;
 }
 
+/* Root may be the one who logs, so the file must be no hard link to another. Where others can
+ * change the directory, what is opened must be the file that was checked. */
 static int open_last(const struct walk *walk, bool exists)
 {
     int flags = O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY;
@@ -169,17 +173,14 @@ static bool to_file(const char *path, struct iovec line)
     if (fd < 0)
         return false;
 
-    char buffer[32];
     struct timespec now;
-    struct text stamp = text_in(buffer, sizeof buffer);
     clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    text_add(&stamp, " time=");
-    text_add_number(&stamp, (uint64_t)now.tv_sec, 10);
-    text_add(&stamp, "\n");
-    struct iovec parts[2] = {{line.iov_base, line.iov_len - 1}, {buffer, stamp.length}};
+    struct digits seconds = digits_of((uint64_t)now.tv_sec);
+    line.iov_len -= strlen("\n");
+    struct iovec parts[] = {line, part(" time="), part(seconds.text), part("\n")};
 
     struct inode file;
-    bool written = inode_of(fd, &file) == 0 && write_quietly(fd, file.mode, parts, 2);
+    bool written = inode_of(fd, &file) == 0 && write_quietly(fd, file.mode, parts, 4);
     sys_close(fd);
     return written;
 }

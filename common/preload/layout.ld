@@ -42,7 +42,7 @@ SECTIONS
         *(.text.startup .text.startup.* .text.exit .text.exit.* .text.*_start .text.start_once)
         *sys_symbol.c.o(.text.*) *sys_objects.c.o(.text.*) *sys_process.c.o(.text.*)
         *sys_sealed.c.o(.text.*) *sys_scratch.c.o(.text.*) *sys_sandbox.c.o(.text.*)
-        *sys_libc.c.o(.text.*) *fs_inode.c.o(.text.*) *log_rate.c.o(.text.*)
+        *sys_libc.c.o(.text.*) *fs_inode.c.o(.text.*)
         *preload_real.c.o(.text.*) *config_*.c.o(.text.*)
         *renew_generator.c.o(.text.*) *stacks_stacks.c.o(.text.*)
         *(.text .text.*)

@@ -1,7 +1,6 @@
 #include "common/preload/start.h"
 
 #include "common/config/library.h"
-#include "common/config/modes.h"
 #include "common/config/settings.h"
 #include "common/log/backtrace.h"
 #include "common/log/bad_setting.h"
@@ -11,8 +10,6 @@
 #include "common/sys/sealed.h"
 
 #include <errno.h>
-
-static SEALED struct modes modes __attribute__((used)) = {.mark = MODES_MARK};
 
 static void start_backtraces(void)
 {
@@ -28,7 +25,6 @@ void library_start(void)
     process_start();
     real_start();
     settings_load();
-    modes_of_this_process(&modes);
     settings_each_error(log_bad_setting);
     if (settings()->backtrace)
         start_backtraces();

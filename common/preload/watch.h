@@ -1,12 +1,13 @@
-/* For a library's prctl and syscall wrappers: noticing that the program installs a seccomp filter,
- * so that SYS() obeys it. Nothing here locks or changes errno. */
+/* Notices that the program installs a seccomp filter, so that SYS() obeys it from then on.
+ *
+ * watch.c has the wrapper of prctl. A library's wrapper of syscall hands such requests over.
+ */
 #pragma once
 
 #include "common/sys/kernel.h"
 #include "common/sys/sandbox.h"
 
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 
 /* libseccomp probes the kernel with a null filter, and with flags for strict mode. */
 static inline bool sandbox_is_request(long number, long a, long b, long c)
@@ -17,13 +18,5 @@ static inline bool sandbox_is_request(long number, long a, long b, long c)
                                      ((int)a == SECCOMP_SET_MODE_FILTER && c));
 }
 
-/* Obeys a request's filter from now on. It comes before the kernel has the request, since a signal
- * handler or another thread may run the moment it has. sandbox_withdraw() undoes it. */
-struct sandbox_filter *sandbox_expect(long number, long a, long b, long c);
-
-/* Whether a request's result means that no filter was installed. */
-static inline bool sandbox_was_refused(long flags, long result)
-{
-    /* Otherwise a positive result names a thread that could not be synchronised. */
-    return result < 0 || (result > 0 && !(flags & SECCOMP_FILTER_FLAG_NEW_LISTENER));
-}
+/* Makes such a request through `real`, which is REAL(syscall). */
+long sandbox_request(long (*real)(long, ...), long number, long a, long b, long c, long d, long e);

@@ -10,12 +10,11 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Each is NULL where glibc lacks it. */
+/* What wrappers use often. Each is NULL where glibc lacks it. */
 static SEALED struct {
-    bool is_known;
+    const struct link_map *libc; /* set last */
     const char *single_threaded;
     int (*thread_clock)(pthread_t thread, clockid_t *clock);
-    int (*find_object)(const void *address, void *result);
     void (*push)(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *), void *argument);
     void (*pop)(struct _pthread_cleanup_buffer *buffer, int run);
 } newer;
@@ -35,23 +34,27 @@ static int in_old_descriptor(int offset)
     return *(volatile int *)(pthread_self() + offset);
 }
 
-static void *in_libc(const char *name)
+const struct link_map *libc_link_map(void)
 {
-    return object_symbol(object_named(LIBC_NAME), name);
+    return newer.libc ? newer.libc : object_named(LIBC_NAME);
 }
 
-#define NEWER(field, name) (newer.is_known ? newer.field : (__typeof__(newer.field))in_libc(name))
+static void *in_libc(const char *name)
+{
+    return object_symbol(libc_link_map(), name);
+}
+
+#define NEWER(field, name) (newer.libc ? newer.field : (__typeof__(newer.field))in_libc(name))
 
 void libc_start(void)
 {
     const struct link_map *libc = object_named(LIBC_NAME);
     newer.single_threaded = object_symbol(libc, "__libc_single_threaded");
     newer.thread_clock = object_symbol(libc, "pthread_getcpuclockid");
-    newer.find_object = object_symbol(libc, "_dl_find_object");
     const struct link_map *threads = newer.thread_clock ? libc : object_named(LIBPTHREAD_NAME);
     newer.pop = object_symbol(threads, "_pthread_cleanup_pop");
     newer.push = object_symbol(threads, "_pthread_cleanup_push");
-    __atomic_store_n(&newer.is_known, true, __ATOMIC_RELEASE);
+    __atomic_store_n(&newer.libc, libc, __ATOMIC_RELEASE);
 }
 
 bool libc_is_at_least(int minor)
@@ -84,7 +87,7 @@ int libc_thread_identity(void)
 
 const struct link_map *libc_object_at(const void *address)
 {
-    __auto_type find_object = NEWER(find_object, "_dl_find_object");
+    int (*find_object)(const void *address, void *result) = in_libc("_dl_find_object");
     struct { /* struct dl_find_object, with room for each processor's own fields */
         uint64_t flags;
         void *start, *end;
@@ -105,28 +108,24 @@ const char *libc_open_library(const char *name, const struct link_map **library)
     return !*library && last_error ? last_error() : NULL;
 }
 
-#define NAMED(error)                                                                               \
-    case error:                                                                                    \
-        return #error
-
+/* strerrorname_np came only with 2.32. */
 const char *libc_error_name(int error)
 {
-    const char *(*name_of)(int) = in_libc("strerrorname_np");
-    if (name_of)
-        return name_of(error);
-    switch (error) {
-        NAMED(EACCES);
-        NAMED(ECONNREFUSED);
-        NAMED(ECONNRESET);
-        NAMED(EMFILE);
-        NAMED(ENOENT);
-        NAMED(ENOMEM);
-        NAMED(ENOSYS);
-        NAMED(EPERM);
-        NAMED(EPIPE);
-    default:
-        return "unknown";
+#define NAMED(code)                                                                                \
+    {                                                                                              \
+        code, #code                                                                                \
     }
+    static const struct {
+        int code;
+        char name[16];
+    } errors[] = {NAMED(EACCES), NAMED(EAGAIN),    NAMED(ECONNREFUSED), NAMED(ECONNRESET),
+                  NAMED(ELOOP),  NAMED(EMFILE),    NAMED(ENFILE),       NAMED(ENOENT),
+                  NAMED(ENOMEM), NAMED(ENOSYS),    NAMED(ENOTDIR),      NAMED(EPERM),
+                  NAMED(EPIPE),  NAMED(EPROTOTYPE)};
+    for (size_t i = 0; i < sizeof errors / sizeof *errors; i++)
+        if (errors[i].code == error)
+            return errors[i].name;
+    return "unknown";
 }
 
 /* A buffer that glibc does not hold is marked by leading to itself. */

@@ -30,6 +30,8 @@
 /* For the constructor, before the seal closes. */
 void libc_start(void);
 
+const struct link_map *libc_link_map(void);
+
 /* Whether the running glibc is 2.`minor` or later. */
 bool libc_is_at_least(int minor);
 
@@ -45,7 +47,7 @@ const struct link_map *libc_object_at(const void *address);
 /* Opens a library with RTLD_NOW and RTLD_LOCAL. If it cannot, returns why; NULL before 2.34. */
 const char *libc_open_library(const char *name, const struct link_map **library);
 
-/* "ENOENT" and the like. Before 2.32, only for the errors of connecting to a socket. */
+/* "ENOENT" and the like. It knows only the errors of connecting to a socket. */
 const char *libc_error_name(int error);
 
 /* Unlike pthread_cleanup_push, these also run when a signal handler jumps out with longjmp. Before

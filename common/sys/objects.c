@@ -48,8 +48,9 @@ const struct link_map *object_named(const char *soname)
         object = _r_debug.r_map;
     while (object->l_prev)
         object = object->l_prev;
-    while (object && !symbols_soname_is(object, soname))
-        object = object->l_next;
+    for (struct symbols symbols; object; object = object->l_next)
+        if (symbols_of(object, &symbols) && symbols_soname_is(&symbols, soname))
+            break;
     return object;
 }
 

@@ -40,3 +40,6 @@ extern struct sandbox_filter sandbox_total;
 /* A filter on the list is obeyed while it has a holder. */
 void sandbox_hold(struct sandbox_filter *filter);
 void sandbox_withdraw(struct sandbox_filter *filter);
+
+/* A library may define this, to log what a filter is about to prevent. */
+__attribute__((weak, visibility("hidden"))) void sandbox_will_hold(struct sandbox_filter *filter);

@@ -43,6 +43,8 @@ bool symbols_of(const struct link_map *object, struct symbols *symbols)
             symbols->names = table(object, entry);
         else if (entry->d_tag == DT_STRSZ)
             symbols->names_size = entry->d_un.d_val;
+        else if (entry->d_tag == DT_SONAME)
+            symbols->soname = entry->d_un.d_val;
     }
     if (symbols->index) {
         symbols->unindexed = symbols->index->first_symbol;
@@ -52,19 +54,9 @@ bool symbols_of(const struct link_map *object, struct symbols *symbols)
     return symbols->old_index;
 }
 
-bool symbols_soname_is(const struct link_map *object, const char *soname)
+bool symbols_soname_is(const struct symbols *symbols, const char *soname)
 {
-    const char *names = NULL;
-    uintptr_t offset = 0;
-    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_STRTAB)
-            names = table(object, entry);
-        else if (entry->d_tag == DT_SONAME)
-            offset = entry->d_un.d_val;
-        if (names && offset)
-            return is_same(names + offset, soname);
-    }
-    return false;
+    return symbols->soname && is_same(symbols->names + symbols->soname, soname);
 }
 
 static bool is_export(const struct symbols *symbols, uint32_t number, const char *name)

@@ -14,12 +14,13 @@ struct symbols {
     const uint32_t *old_index;     /* DT_HASH, or NULL */
     const char *names;
     size_t names_size;
+    size_t soname; /* its offset in `names`, or 0 */
 };
 
 /* Returns false if the object lacks a hash table, which alone says how many symbols it has. */
 bool symbols_of(const struct link_map *object, struct symbols *symbols);
 
-bool symbols_soname_is(const struct link_map *object, const char *soname);
+bool symbols_soname_is(const struct symbols *symbols, const char *soname);
 
 /* The default version of what the object exports under this name, or NULL. */
 const ElfW(Sym) * symbol_find(const struct symbols *symbols, const char *name);

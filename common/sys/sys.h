@@ -8,16 +8,7 @@
 #include "common/sys/kernel.h"
 #include "common/sys/sandbox.h"
 
-#include <fcntl.h>
-#include <linux/magic.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/statfs.h>
-#include <sys/syscall.h>
-#include <sys/types.h>
 
 /* SYS(close, fd): up to six arguments, integers or pointers. */
 #define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
@@ -88,12 +79,6 @@ static inline void *sys_map_once(void **place, size_t size)
         return made;
     SYS(munmap, made, size);
     return known;
-}
-
-/* A 32-bit processor takes the offset in two halves; the others ignore the second. */
-static inline long sys_pread(int fd, void *out, size_t size, uint64_t offset)
-{
-    return SYS(pread64, fd, out, size, offset, offset >> 32);
 }
 
 /* On a 32-bit processor plain fstatfs fails for a large file system. */

@@ -42,6 +42,13 @@ void text_add_number(struct text *text, uint64_t number, unsigned base)
     text_add_bytes(text, buffer + start, sizeof buffer - start);
 }
 
+struct digits digits_of(uint64_t number)
+{
+    struct digits result;
+    text_add_number(&(struct text){.data = result.text, .size = sizeof result.text}, number, 10);
+    return result;
+}
+
 static size_t escape(unsigned char byte, char out[4])
 {
     if (byte < ' ' || byte > '~') {

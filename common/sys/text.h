@@ -17,6 +17,12 @@ void text_add_bytes(struct text *text, const char *bytes, size_t count);
 void text_add(struct text *text, const char *string);
 void text_add_number(struct text *text, uint64_t number, unsigned base);
 
+/* A number in decimal. As a temporary, `text` lasts until the end of the statement. */
+struct digits {
+    char text[24];
+};
+struct digits digits_of(uint64_t number);
+
 /* Adds a log value in at most `limit` bytes: bare if it is one plain word, otherwise in quotes
  * with \", \\ and \xHH for every byte outside printable ASCII. Quotes are always closed. */
 void text_add_value(struct text *text, const char *value, size_t limit);

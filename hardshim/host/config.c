@@ -1,6 +1,5 @@
 #include "hardshim/host/config.h"
 
-#include "common/sys/scratch.h"
 #include "hardshim/util/cli.h"
 
 #include <fcntl.h>
@@ -61,12 +60,16 @@ static struct setting *new_setting(const struct config_line *line, struct config
 /* After a bad header, no setting counts until the next good one. */
 bool config_read_file(const char *path, struct setting **lines)
 {
-    static char buffer[SCRATCH_SIZE];
+    static char buffer[CONFIG_BUFFER_SIZE];
     *lines = NULL;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return false;
-    struct config_reader reader = config_reader_on(fd, buffer, sizeof buffer);
+    ssize_t length = read(fd, buffer, sizeof buffer - 1);
+    close(fd);
+    if (length < 0)
+        return false;
+    struct config_reader reader = config_reader_on(buffer, (size_t)length);
     struct config_line line;
     struct config_value value = {0};
     const char *section = NULL;
@@ -82,7 +85,6 @@ bool config_read_file(const char *path, struct setting **lines)
             lines = &(*lines)->next;
         }
     }
-    close(fd);
     return true;
 }
 

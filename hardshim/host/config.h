@@ -1,7 +1,6 @@
 /* The config files as the guards read them, with the file and line of every setting. */
 #pragma once
 
-#include "common/config/directory.h"
 #include "common/config/file.h"
 
 struct setting {

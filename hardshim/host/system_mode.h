@@ -1,7 +1,7 @@
 /* The config file in which 'enable --system' keeps the mode that it was asked for. */
 #pragma once
 
-#include "common/config/directory.h"
+#include "common/config/file.h"
 #include "hardshim/host/mode.h"
 
 #define MODE_FILE CONFIG_DIRECTORY "/00-enable.conf"

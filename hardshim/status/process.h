@@ -1,7 +1,7 @@
 /* What can be seen of running processes. Their environment is never read: it proves nothing. */
 #pragma once
 
-#include "common/config/modes.h"
+#include "common/config/settings.h"
 #include "hardshim/host/proc.h"
 #include "hardshim/host/program.h"
 

@@ -1,7 +1,6 @@
 /* What the settings come to for one program, and which of them keep a guard from acting. */
 #pragma once
 
-#include "common/config/modes.h"
 #include "common/config/settings.h"
 #include "hardshim/host/libraries.h"
 #include "hardshim/host/mode.h"

@@ -128,12 +128,8 @@ static long raw_sigaltstack(const struct syscall_args *call)
 
 static long raw_seccomp(const struct syscall_args *call)
 {
-    struct sandbox_filter *filter =
-        sandbox_entering(call->number, call->first.value, call->second.value, call->third.value);
-    long result = pass_on(call);
-    if (sandbox_was_refused(call->second.value, result))
-        sandbox_withdraw(filter);
-    return result;
+    return sandbox_request(REAL(syscall), call->number, call->first.value, call->second.value,
+                           call->third.value, call->fourth, call->fifth);
 }
 
 static long raw_mapping(const struct syscall_args *call)

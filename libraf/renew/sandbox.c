@@ -2,13 +2,10 @@
 
 #include "common/config/settings.h"
 #include "common/log/event.h"
-#include "common/preload/real.h"
-#include "common/preload/watch.h"
 #include "common/sys/sys.h"
 #include "libraf/arch/arch.h"
 
 #include <signal.h>
-#include <stdarg.h>
 
 #define UNLOCK_ERROR "the program's seccomp filter forbids making the canary writable"
 
@@ -33,47 +30,25 @@ bool sandbox_forbids_scan(enum scope scope)
     return false;
 }
 
-struct sandbox_filter *sandbox_entering(long number, long a, long b, long c)
+/* The filter is held for a moment, to ask what it forbids. It may forbid logging that later. */
+void sandbox_will_hold(struct sandbox_filter *filter)
 {
-    bool renewing = settings()->raf_scan != RAF_SCAN_OFF;
-    enum scope scope = renewing ? coroutines_scope_so_far() : SCOPE_OWN_STACK;
-    struct sandbox_filter *filter = sandbox_expect(number, a, b, c);
-    bool locked = renewing && canary_unlock_is_forbidden();
-    if (announced || !(locked || sandbox_forbids_scan(scope)))
-        return filter;
+    if (announced || settings()->raf_scan == RAF_SCAN_OFF)
+        return;
+    enum scope scope = coroutines_scope_so_far();
+    sandbox_hold(filter);
+    bool locked = canary_unlock_is_forbidden(), cannot_scan = sandbox_forbids_scan(scope);
     sandbox_withdraw(filter);
+    if (!locked && !cannot_scan)
+        return;
     event_log(&(struct event){.event = "sandboxed",
                               .action = "keep",
                               .reason = locked ? UNLOCK_ERROR : SANDBOX_ERROR,
                               .unlimited = true});
     announced = true;
-    return sandbox_expect(number, a, b, c);
 }
 
 bool sandbox_announced(void)
 {
     return announced && (canary_unlock_is_forbidden() || sandbox_forbids_scan(SCOPE_ALL_MEMORY));
 }
-
-DECLARE_REAL(prctl);
-
-WRAPPER int prctl(int option, ...)
-{
-    va_list list;
-    va_start(list, option);
-    long a = va_arg(list, long), b = va_arg(list, long);
-    long c = va_arg(list, long), d = va_arg(list, long);
-    va_end(list);
-    if (!sandbox_is_request(SYS_prctl, option, a, b))
-        return REAL(prctl)(option, a, b, c, d);
-    struct sandbox_filter *filter = sandbox_entering(SYS_prctl, option, a, b);
-    int result = REAL(prctl)(option, a, b, c, d);
-    if (sandbox_was_refused(a, result))
-        sandbox_withdraw(filter);
-    return result;
-}
-
-#if __TIMESIZE == 32
-/* What a program built with a 64-bit time_t calls. In glibc too it is the same function. */
-WRAPPER extern __typeof__(prctl) __prctl_time64 __attribute__((alias("prctl"), nothrow, leaf));
-#endif

@@ -6,9 +6,6 @@
 
 #define SANDBOX_ERROR "a memory scan is needed, but the program's seccomp filter forbids it"
 
-/* As sandbox_expect, but first logs what the filter is about to prevent. */
-struct sandbox_filter *sandbox_entering(long number, long a, long b, long c);
-
 bool sandbox_forbids_scan(enum scope scope);
 
 /* Whether it has been logged, while that was still possible, that children keep their canary. */

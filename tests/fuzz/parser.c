@@ -1,5 +1,5 @@
-/* Known lines, untidily written, read as what they mean. Damaged ones read the same whatever the
- * size of the buffer, apart from those too long for it. */
+/* Known lines, untidily written, read as what they mean. Damage to some lines changes no other
+ * line's meaning, unless it is a NUL, which spoils the file. */
 #include "common/config/keys.h"
 #include "common/sys/text.h"
 #include "tests/fuzz/fuzz.h"
@@ -7,8 +7,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #define MAX_LINES 12
 #define FILE_SIZE 2048
@@ -50,17 +48,10 @@ static void add_sample(struct text *file, const struct sample *sample)
         text_add(file, parts[i]);
 }
 
-static struct config_reader reader_of(const struct text *file, size_t size)
+/* In memory of just the size needed, so that the sanitizer sees any read beyond it. */
+static char *copy_of(const char *text, size_t length)
 {
-    int fd = memfd_create("conf", 0);
-    CHECK(write(fd, file->data, file->length) == (ssize_t)file->length);
-    return config_reader_on(fd, malloc(size), size);
-}
-
-static void release(const struct config_reader *reader)
-{
-    close(reader->fd);
-    free(reader->buffer);
+    return memcpy(malloc(length + 1), text, length);
 }
 
 static bool same(const char *a, const char *b)
@@ -70,7 +61,8 @@ static bool same(const char *a, const char *b)
 
 static void check_meaning(const struct text *file, const struct sample *const *lines, size_t count)
 {
-    struct config_reader reader = reader_of(file, 80 + below(200));
+    char *text = copy_of(file->data, file->length);
+    struct config_reader reader = config_reader_on(text, file->length);
     struct config_line line;
     struct config_value value;
     for (size_t i = 0; i < count; i++) {
@@ -81,38 +73,43 @@ static void check_meaning(const struct text *file, const struct sample *const *l
         CHECK(text_is_word(line.name, lines[i]->name) && same(line.value, lines[i]->value));
     }
     CHECK(!config_read_setting(&reader, &line, &value));
-    release(&reader);
+    free(text);
 }
 
-static void check_buffers_agree(const struct text *file)
+/* Each line reads in the file as it does alone. */
+static void check_lines_agree(const struct text *file)
 {
-    struct config_reader whole = reader_of(file, FILE_SIZE), small = reader_of(file, 8 + below(80));
+    char *text = copy_of(file->data, file->length);
+    struct config_reader whole = config_reader_on(text, file->length);
     struct config_line a, b;
     struct config_value value;
-    bool more = config_read_setting(&whole, &a, &value);
-    while (config_read_setting(&small, &b, &value)) {
-        bool too_long = same(b.cause, "the line is too long");
-        if (too_long && (!more || b.number < a.number))
-            continue; /* only blanks fitted, of an empty line or a comment */
-        CHECK(more && a.number == b.number);
-        CHECK(too_long || (a.kind == b.kind && same(a.name, b.name) && same(a.value, b.value)));
-        more = config_read_setting(&whole, &a, &value);
+    unsigned number = 1;
+    for (const char *at = file->data; *at; number++) {
+        size_t length = strcspn(at, "\r\n");
+        char *line = copy_of(at, length);
+        struct config_reader alone = config_reader_on(line, length);
+        if (config_read_setting(&alone, &b, &value)) {
+            CHECK(config_read_setting(&whole, &a, &value) && a.number == number);
+            CHECK(a.kind == b.kind && same(a.name, b.name) && same(a.value, b.value));
+        }
+        free(line);
+        at += length;
+        at += *at == '\r';
+        at += *at == '\n';
     }
-    CHECK(!more);
-    release(&whole);
-    release(&small);
+    CHECK(!config_read_setting(&whole, &a, &value));
+    free(text);
 }
 
 static void check_refused(const struct text *file)
 {
-    struct config_reader reader = reader_of(file, 8 + below(200));
+    char *text = copy_of(file->data, file->length);
+    struct config_reader reader = config_reader_on(text, file->length);
     struct config_line line;
     struct config_value value;
-    do
-        CHECK(config_read_setting(&reader, &line, &value));
-    while (line.kind != CONFIG_BAD_FILE);
+    CHECK(config_read_setting(&reader, &line, &value) && line.kind == CONFIG_BAD_FILE);
     CHECK(!config_read_setting(&reader, &line, &value));
-    release(&reader);
+    free(text);
 }
 
 const char *fuzz_round(void)
@@ -136,6 +133,6 @@ const char *fuzz_round(void)
     for (size_t i = below(20); i > 0; i--)
         buffer[below(file.length)] = (char)(below(3) ? PICK(syntax) : (int)below(256));
     bool has_nul = strlen(buffer) < file.length;
-    (has_nul ? check_refused : check_buffers_agree)(&file);
+    (has_nul ? check_refused : check_lines_agree)(&file);
     return has_nul ? "refused" : "read";
 }

@@ -8,26 +8,17 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-/* The reader seeks, and the file may be a pipe. So the reader gets a copy, with one byte past the
- * limit to show a file that is too large. */
-static int copy_of(const char *file)
+static struct config_reader reader_of(const char *file)
 {
-    static char text[CONFIG_SIZE_LIMIT + 1];
+    static char text[CONFIG_BUFFER_SIZE];
     FILE *stream = fopen(file, "re");
-    size_t size = 0;
-    int copy = -1;
-    if (stream)
-        size = fread(text, 1, sizeof text, stream);
-    if (stream && !ferror(stream))
-        copy = memfd_create("policy", MFD_CLOEXEC);
-    if (copy < 0 || write(copy, text, size) != (ssize_t)size)
+    size_t size = stream ? fread(text, 1, sizeof text - 1, stream) : 0;
+    if (!stream || ferror(stream))
         die("cannot read the policy %s: %m", quoted(file));
     fclose(stream);
-    return copy;
+    return config_reader_on(text, size);
 }
 
 /* Like hardshim.conf, a section may name a program by a link or by the file itself. */
@@ -39,7 +30,6 @@ static bool section_names(const char *glob, const char *program)
 
 void policy_read(struct policy *policy, const char *file, const char *program)
 {
-    char buffer[2 * PATH_MAX];
     struct stat status;
     bool has_place = stat(file, &status) == 0 && S_ISREG(status.st_mode) &&
                      strncmp(file, "/dev/std", strlen("/dev/std")) != 0 &&
@@ -47,8 +37,7 @@ void policy_read(struct policy *policy, const char *file, const char *program)
     const char *base = has_place ? dirname(format("%s", file)) : NULL;
     if (has_place)
         paths_add_with_links(&policy->protected, file);
-    int fd = copy_of(file);
-    struct config_reader reader = config_reader_on(fd, buffer, sizeof buffer);
+    struct config_reader reader = reader_of(file);
     bool applies = true;
     for (struct config_line line; config_read(&reader, &line);) {
         if (line.kind == CONFIG_BAD_FILE)
@@ -65,5 +54,4 @@ void policy_read(struct policy *policy, const char *file, const char *program)
             die("%s, line %u: %s = %s: %s", quoted(file), line.number, quoted(line.name),
                 quoted(line.value), line.cause);
     }
-    close(fd);
 }
