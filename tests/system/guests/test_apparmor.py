@@ -214,7 +214,8 @@ def test_the_abstraction_covers_what_the_guards_use(guest, has_abstraction):
     env = {"LD_PRELOAD": " ".join(map(str, LIBRARIES)), "HARDSHIM_LOG": None}
     done = guest.run([TOOL, "-c", "(echo x >/srv/w/d/link); true"], env=env)
     assert events(done.stderr, event="foreign-link", action="deny")
-    assert bool(events(done.stderr, event="bad-setting")) == has_abstraction
+    actions = {event["action"] for event in events(done.stderr, event="bad-setting")}
+    assert actions and ("ignore-file" in actions) != has_abstraction
     assert bool(denials(guest)) != has_abstraction, denials(guest)
 
 
