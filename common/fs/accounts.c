@@ -2,149 +2,113 @@
 
 #include "common/fs/inode.h"
 #include "common/fs/trust.h"
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
 
 #include <errno.h>
 #include <string.h>
 
-#define WORD_SIZE 256
+enum field { NAME, ID = 2, GROUP_OR_MEMBERS };
 
-enum { FIELD_NAME, FIELD_ID = 2, FIELD_GROUP_OR_MEMBER };
-
-/* A file, read word by word, since a group's line has no limit. It fills a scratch buffer. */
+/* A whole file, since a group's line has no limit. One that is missing counts as empty. */
 struct table {
-    int fd;
-    bool failed;
-    size_t start, end;
-    unsigned field; /* the place of `word` in its line */
-    char separator; /* that came after `word` */
-    char word[WORD_SIZE], account[WORD_SIZE];
-    char bytes[SCRATCH_SIZE - 3 * WORD_SIZE];
+    const char *text; /* NULL if the file cannot be read or does not count */
+    size_t mapped;
 };
 
-static void open_table(struct table *table, const char *path)
+static struct table read_table(const char *path)
 {
     struct inode file;
-    table->fd = sys_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
-    table->start = table->end = 0;
-    table->separator = '\n';
-    if (table->fd < 0)
-        table->failed |= table->fd != -ENOENT;
-    else
-        table->failed |= inode_of(table->fd, &file) != 0 || !S_ISREG(file.mode) ||
-                         !uid_may_be_root(file.owner) || (file.mode & (S_IWGRP | S_IWOTH));
+    int fd = sys_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+    if (fd < 0)
+        return (struct table){fd == -ENOENT ? "" : NULL, 0};
+    bool counts = inode_of(fd, &file) == 0 && S_ISREG(file.mode) && uid_may_be_root(file.owner) &&
+                  !(file.mode & (S_IWGRP | S_IWOTH));
+    size_t size = (size_t)file.size;
+    char *text = counts ? sys_map(size + 1, MAP_PRIVATE | MAP_ANONYMOUS, -1) : NULL;
+    bool is_whole = text && SYS(read, fd, text, size) == (long)size;
+    sys_close(fd);
+    if (text && !is_whole)
+        SYS(munmap, text, size + 1);
+    return is_whole ? (struct table){text, size + 1} : (struct table){0};
 }
 
-static void close_table(const struct table *table)
+static void free_table(struct table table)
 {
-    if (table->fd >= 0)
-        sys_close(table->fd);
+    if (table.mapped)
+        SYS(munmap, table.text, table.mapped);
 }
 
-/* Returns 0 at the end of the file. */
-static char next_byte(struct table *table)
+/* The end of the line, if it has too few. */
+static const char *field_of(const char *line, enum field field)
 {
-    if (table->start == table->end) {
-        long length = SYS(read, table->fd, table->bytes, sizeof table->bytes);
-        table->failed |= length < 0;
-        if (length <= 0)
-            return 0;
-        table->start = 0;
-        table->end = (size_t)length;
-    }
-    return table->bytes[table->start++];
+    for (; field > 0 && *(line += strcspn(line, ":\n")) == ':'; field--)
+        line++;
+    return line;
 }
 
-static bool next_word(struct table *table)
+static bool is_word(const char *text, const char *word, size_t length)
 {
-    if (table->fd < 0 || table->failed || !table->separator)
-        return false;
-    if (table->separator == '\n')
-        table->field = 0;
-    else if (table->separator == ':')
-        table->field++;
-    struct text word = text_in(table->word, sizeof table->word);
-    while (!strchr(":,\n", table->separator = next_byte(table)))
-        text_add_bytes(&word, &table->separator, 1);
-    return true;
+    return strcspn(text, ":,\n") == length && memcmp(text, word, length) == 0;
 }
 
-static bool word_is_number(const struct table *table, uint32_t number)
+/* The first line from `line` on that has this word in this field; or NULL. */
+static const char *find_line(const char *line, enum field field, const char *word, size_t length)
 {
-    char buffer[12];
-    struct text digits = text_in(buffer, sizeof buffer);
-    text_add_number(&digits, number, 10);
-    return strcmp(table->word, buffer) == 0;
+    for (; line && *(line += strspn(line, "\n")); line = strchr(line, '\n'))
+        if (*line != '#' && is_word(field_of(line, field), word, length))
+            return line;
+    return NULL;
 }
 
-/* Leaves the account's name in `account` and its primary group in `word`. */
-static bool find_account(struct table *table, uid_t uid)
+static bool has_member(const char *group, const char *account)
 {
-    while (next_word(table)) {
-        if (table->field == FIELD_NAME)
-            memcpy(table->account, table->word, WORD_SIZE);
-        if (table->field == FIELD_ID && table->account[0] != '#' && word_is_number(table, uid))
-            return next_word(table);
-    }
-    return false;
-}
-
-static bool find_member(struct table *table, gid_t gid)
-{
-    for (bool comment = false, wanted = false; next_word(table);) {
-        if (table->field == FIELD_NAME)
-            comment = table->word[0] == '#';
-        if (table->field == FIELD_ID)
-            wanted = !comment && word_is_number(table, gid);
-        if (table->field == FIELD_GROUP_OR_MEMBER && wanted && !strcmp(table->word, table->account))
+    for (const char *member = field_of(group, GROUP_OR_MEMBERS);; member++) {
+        if (is_word(member, account, strcspn(account, ":")))
             return true;
+        if (*(member += strcspn(member, ",\n")) != ',')
+            return false;
     }
-    return false;
+}
+
+/* A long group may be split into several lines. */
+static enum membership is_listed_in_group(const char *account, struct text gid)
+{
+    struct table groups = read_table("/etc/group");
+    const char *line = groups.text;
+    while ((line = find_line(line, ID, gid.data, gid.length)) && !has_member(line, account))
+        line = strchr(line, '\n');
+    free_table(groups);
+    if (!groups.text)
+        return MEMBER_UNKNOWN;
+    return line ? MEMBER_YES : MEMBER_NO;
 }
 
 enum membership account_is_in_group(uid_t uid, gid_t gid)
 {
-    struct table *table = scratch_take();
-    if (!table)
-        return MEMBER_UNKNOWN;
-    table->failed = false;
-    open_table(table, "/etc/passwd");
-    bool listed = find_account(table, uid), member = listed && word_is_number(table, gid);
-    close_table(table);
-    if (listed && !member) {
-        open_table(table, "/etc/group");
-        member = find_member(table, gid);
-        close_table(table);
-    }
-    enum membership answer = member ? MEMBER_YES : MEMBER_NO;
-    if (table->failed)
-        answer = MEMBER_UNKNOWN;
-    scratch_return(table);
+    char digits[2][12];
+    struct text user = text_in(digits[0], sizeof *digits),
+                group = text_in(digits[1], sizeof *digits);
+    text_add_number(&user, uid, 10);
+    text_add_number(&group, gid, 10);
+    struct table accounts = read_table("/etc/passwd");
+    const char *account = find_line(accounts.text, ID, user.data, user.length);
+    enum membership answer = accounts.text ? MEMBER_NO : MEMBER_UNKNOWN;
+    if (account && is_word(field_of(account, GROUP_OR_MEMBERS), group.data, group.length))
+        answer = MEMBER_YES;
+    else if (account)
+        answer = is_listed_in_group(account, group);
+    free_table(accounts);
     return answer;
-}
-
-static bool find_name(struct table *table, const char *name, size_t length)
-{
-    for (bool wanted = false; next_word(table);) {
-        if (table->field == FIELD_NAME)
-            wanted = strlen(table->word) == length && memcmp(table->word, name, length) == 0;
-        if (table->field == FIELD_ID && wanted)
-            return true;
-    }
-    return false;
 }
 
 bool account_find(const char *name, size_t length, char *digits, size_t size)
 {
-    struct table *table = scratch_take();
-    if (!table)
-        return false;
-    table->failed = false;
-    open_table(table, "/etc/passwd");
-    bool found = find_name(table, name, length) && memccpy(digits, table->word, '\0', size);
-    close_table(table);
-    scratch_return(table);
-    return found;
+    struct table accounts = read_table("/etc/passwd");
+    const char *account = find_line(accounts.text, NAME, name, length);
+    struct text uid = text_in(digits, size);
+    if (account)
+        text_add_bytes(&uid, field_of(account, ID), strcspn(field_of(account, ID), ":\n"));
+    free_table(accounts);
+    return uid.length && !uid.cut;
 }
