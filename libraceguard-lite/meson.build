@@ -10,7 +10,7 @@ raceguard_core = raceguard_walk + files(
   'start.c',
   'guard/change.c', 'guard/confined_bind.c', 'guard/judge.c', 'guard/kernel_features.c',
   'guard/notes.c', 'guard/open.c', 'guard/open_resolved.c', 'guard/resolve.c',
-  'guard/resolve_flags.c', 'guard/resolve_kernel.c', 'guard/resolving.c',
+  'guard/resolve_flags.c', 'guard/resolve_kernel.c', 'guard/track_realpath.c',
   'names/approvals.c', 'names/misses.c', 'names/resolved_names.c', 'names/shared_ring.c',
   'rules/appeared.c', 'rules/fallback.c', 'rules/foreign_read.c', 'rules/own_link.c',
   'rules/squatter.c', 'rules/swap.c')
@@ -19,7 +19,7 @@ raceguard_wrappers = files(
   'wrappers/attributes.c', 'wrappers/create.c', 'wrappers/directory.c', 'wrappers/open.c',
   'wrappers/openat2.c', 'wrappers/probe.c', 'wrappers/realpath.c', 'wrappers/resources.c',
   'wrappers/sandbox.c', 'wrappers/socket.c', 'wrappers/spawn.c', 'wrappers/stdio.c',
-  'wrappers/temp_file.c', 'wrappers/temp_name.c', 'wrappers/times.c', 'wrappers/two_names.c',
+  'wrappers/temp.c', 'wrappers/times.c', 'wrappers/two_names.c',
   'wrappers/wait.c', 'wrappers/walkers.c')
 
 raceguard_time64 = []

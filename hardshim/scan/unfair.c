@@ -1,7 +1,7 @@
 #include "hardshim/scan/unfair.h"
 
 #include "libraceguard-lite/guard/report.h"
-#include "libraceguard-lite/guard/resolve_walk.h"
+#include "libraceguard-lite/guard/walker.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,9 @@
-/* How a wrapper describes its call to the guard, and where the guard says to make it. */
+/* The one way through the guard: a wrapper describes its call, resolve() puts it to the rules, and
+ * the call is made on what was resolved. Everything here keeps errno, unless it says otherwise.
+ */
 #pragma once
 
+#include "common/sys/kernel.h"
 #include "libraceguard-lite/names/resolved_names.h"
 #include "libraceguard-lite/rules/rules.h"
 
@@ -10,6 +13,9 @@
 /* Results beside a descriptor, 0 and -errno. */
 #define OWN_CALL INT_MIN      /* make the program's own call, as it gave it */
 #define TRY_AGAIN (-ERESTART) /* the path has a link after all, or has changed under us */
+
+/* Those of Linux 6. open ignores any other, and openat2 rejects it unless the kernel knows it. */
+#define KNOWN_OPEN_FLAGS 0x7fffc3
 
 enum goal {
     GOAL_PARENT, /* the directory that holds the last component */
@@ -25,8 +31,8 @@ struct call {
     bool is_open;
     int flags; /* as for open; other calls may give O_DIRECTORY */
     mode_t mode;
-    uint32_t high_flags; /* the upper half of openat2's */
-    uint64_t resolve;    /* as for openat2 */
+    uint32_t high_flags;    /* the upper half of openat2's */
+    uint64_t resolve_flags; /* as for openat2 */
 
     bool prefers_own_call; /* as when another preload is behind us */
     bool prefers_name;     /* to a pinned file, where a name is safe */
@@ -54,7 +60,8 @@ struct resolved {
 
     bool missing;         /* the call is to create the entry */
     bool only_this_entry; /* the rules allow the call for `entry` alone, or for no entry at all */
-    bool through_link;    /* some rule watches a link on the way */
+    bool through_link;    /* some rule watches a link on the path */
+    bool refused;
     struct restriction restriction; /* for a handle that the call gives */
 
     bool walked;
@@ -64,7 +71,40 @@ struct resolved {
     bool is_in_procfs, through_procfs;
 };
 
+/* It names what the call names, and holds nothing. */
+#define UNRESOLVED(call) ((struct resolved){.at = (call)->name, .directory = -1, .entry = -1})
+
 static inline bool guard_is_on(void)
 {
     return settings()->raceguard_mode != RACEGUARD_OFF;
 }
+
+/* resolve.c. Returns 0 if the call is to be made on `resolved`, and otherwise OWN_CALL, TRY_AGAIN
+ * or -errno. With OWN_CALL, `restriction` is filled in too. Always call resolved_release after. */
+int resolve(struct call *call, struct resolved *resolved);
+void resolved_release(struct resolved *resolved);
+
+/* Whether the kernel would take the call's path, and so whether we may read it. */
+bool call_is_readable(struct call *call);
+
+/* resolve_kernel.c. Returns 0, OWN_CALL, the call's own -errno, or TRY_AGAIN if the path needs a
+ * walk. `facts`, unless NULL, learns whether the last directory is closed. The path must be
+ * readable, unless the call is an open and `facts` is NULL. */
+int resolve_by_kernel(const struct call *call, struct facts *facts, struct resolved *resolved);
+
+/* trusted_links.c. A walk tells the first of each trusted link before its last component. The
+ * second returns the name with such links replaced by their texts, in a scratch buffer; or NULL. */
+void trusted_links_note(const char *link);
+char *trusted_links_replace(struct name name);
+
+/* open.c. Each returns a descriptor, -errno or OWN_CALL. If the program's own call then succeeds,
+ * tell note_opened(). `next` is the function that the wrapper stands in front of, or NULL to have
+ * the program's own call wherever that is safe. A stream's descriptor is for fdopen or fdopendir.
+ */
+int guard_open(struct name name, int flags, mode_t mode, const void *next);
+int guard_openat2(struct name name, const struct open_how *how, const void *next);
+int guard_open_stream(struct name name, int flags, const void *next, bool cancellable);
+
+/* open_resolved.c. Opens what was resolved, or the program's own name, and restricts the descriptor
+ * if it must be. Returns that, -errno or TRY_AGAIN. It may change errno, and may be cancelled. */
+int open_resolved(const struct call *call, const struct resolved *resolved, bool by_own_name);

@@ -9,11 +9,11 @@
 #include "common/preload/real.h"
 #include "common/sys/readable.h"
 #include "common/sys/sys.h"
+#include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/guard/judge.h"
 #include "libraceguard-lite/guard/kernel_features.h"
 #include "libraceguard-lite/guard/report.h"
-#include "libraceguard-lite/guard/resolve.h"
-#include "libraceguard-lite/guard/resolving.h"
+#include "libraceguard-lite/guard/track_realpath.h"
 #include "libraceguard-lite/names/last_refusal.h"
 #include "libraceguard-lite/names/made.h"
 
@@ -40,10 +40,10 @@ static bool begin(struct change *change, struct call *call, int flags, const voi
     change->flags = flags;
     change->error = 0;
     change->acts = call->acts;
-    resolved_clear(&change->resolved, call);
+    change->resolved = UNRESOLVED(call);
     call->prefers_own_call = !next || real_is_interposed(next);
     call->cannot_pin = filter_forbids_pinned_calls();
-    resolving_note_other_call();
+    track_other_call();
     return guard_is_on() && call_is_readable(call);
 }
 

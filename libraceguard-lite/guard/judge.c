@@ -7,9 +7,7 @@
 
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/report.h"
-#include "libraceguard-lite/guard/resolve_walk.h"
-#include "libraceguard-lite/guard/walk_links.h"
-#include "libraceguard-lite/names/last_refusal.h"
+#include "libraceguard-lite/guard/walker.h"
 
 #include <stdlib.h>
 
@@ -54,7 +52,7 @@ static void remember_refusal(const struct walker *walker, struct verdict verdict
     if (is_about_a_change && !walker->facts.refused_link)
         last_refusal_remember(
             (struct refusal){verdict.rule, walker->last_link_id, link->id, owner,
-                             link_names_keep(link->id, link->name, link->target_name)});
+                             link_names_keep(link->id, link->name, link->target_name), 0});
 }
 
 /* A program that inherits a restricted working directory is not told of the link. Its $PWD mostly

@@ -3,13 +3,11 @@
  * Why it is safe: each fact can only make a link fair, is read from the inode that the walk holds,
  * and stays false where it cannot be known.
  */
-#include "libraceguard-lite/guard/link_target.h"
-
 #include "common/fs/hard_link.h"
 #include "common/fs/path.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
-#include "libraceguard-lite/guard/rights.h"
+#include "libraceguard-lite/guard/walker.h"
 
 #include <string.h>
 #include <sys/ioctl.h>
@@ -99,8 +97,8 @@ static bool is_ours_in_fair_directory(struct walker *walker, uid_t owner)
     return fair && !walker->link_count_in_doubt;
 }
 
-/* Below a directory in another process's view, anything may have been mounted by the link's owner.
- */
+/* Makes the current entry the link's target, or its directory if the entry is missing. Below a
+ * directory that was reached through procfs, the link's owner may have mounted anything. */
 void link_describe_target(struct walker *walker, struct link *link, bool through_procfs)
 {
     const struct walk *walk = walker->walk;

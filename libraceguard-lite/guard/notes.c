@@ -34,22 +34,6 @@ void note_opened(struct name name, int flags, int fd)
         misses_note_present(name);
 }
 
-void note_linked(struct name name, struct name pinned, const char *text)
-{
-    looks_forget(name);
-    misses_note_symlink();
-    misses_forget_below(pinned);
-    if (!made_remember_link(pinned, text))
-        report_unguarded(name, "there is no room to remember that this program made the link");
-}
-
-void note_renamed_to(struct name name)
-{
-    looks_forget(name);
-    misses_forget(name);
-    misses_forget_below(name);
-}
-
 static void report_not_inherited(int handle)
 {
     report_unguarded((struct name){handle, ""},

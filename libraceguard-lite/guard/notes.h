@@ -9,11 +9,6 @@ void note_created(struct name name);
 /* `fd` is -1 if it is not known. */
 void note_opened(struct name name, int flags, int fd);
 
-/* `pinned` is the same name, as the call was made. */
-void note_linked(struct name name, struct name pinned, const char *text);
-
-void note_renamed_to(struct name name);
-
 /* Gives a new descriptor, or the working directory after a change, its restriction or none. */
 void note_handle(int handle, struct restriction restriction);
 

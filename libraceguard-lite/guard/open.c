@@ -4,18 +4,15 @@
  * Why it is safe: nothing is opened until resolve() has asked the rules. If the open then finds
  * that the name has changed, all of it starts again. A name that never holds still is refused.
  */
-#include "libraceguard-lite/guard/open.h"
-
 #include "common/preload/real.h"
 #include "common/sys/libc.h"
 #include "common/sys/readable.h"
 #include "common/sys/sys.h"
+#include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/guard/judge.h"
 #include "libraceguard-lite/guard/notes.h"
-#include "libraceguard-lite/guard/open_resolved.h"
 #include "libraceguard-lite/guard/report.h"
-#include "libraceguard-lite/guard/resolve.h"
-#include "libraceguard-lite/guard/resolving.h"
+#include "libraceguard-lite/guard/track_realpath.h"
 #include "libraceguard-lite/names/approvals.h"
 
 #include <unistd.h>
@@ -105,7 +102,7 @@ static int guard(struct call *call, const void *next)
     call->prefers_own_call = !next || real_is_interposed(next);
 
     struct misses misses;
-    resolving_note_other_call();
+    track_other_call();
     if ((flags & (O_CREAT | O_TRUNC)) && !exclusive && misses_exist() && call_is_readable(call) &&
         misses_find(call->name, &misses))
         call->misses = &misses;
@@ -136,7 +133,7 @@ int guard_openat2(struct name name, const struct open_how *how, const void *next
                         .flags = (int)how->flags | O_LARGEFILE,
                         .high_flags = (uint32_t)(how->flags >> 32),
                         .mode = (mode_t)how->mode,
-                        .resolve = how->resolve};
+                        .resolve_flags = how->resolve};
     return guard(&call, next);
 }
 

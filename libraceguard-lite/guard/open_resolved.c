@@ -6,12 +6,11 @@
  * 3. If they went by the entry, that very inode is opened through /proc. Or it is opened by name,
  *    compared, and only then truncated.
  */
-#include "libraceguard-lite/guard/open_resolved.h"
-
 #include "common/fs/path.h"
 #include "common/preload/real.h"
 #include "common/sys/libc.h"
 #include "common/sys/sys.h"
+#include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/guard/kernel_features.h"
 #include "libraceguard-lite/guard/notes.h"
 
@@ -38,21 +37,22 @@ __attribute__((always_inline)) static inline int call_openat2(struct name name,
     return fd;
 }
 
-static struct open_how how_of(const struct call *call, int flags, uint64_t resolve)
+static struct open_how how_of(const struct call *call, int flags, uint64_t resolve_flags)
 {
     struct open_how how = {.flags = (uint64_t)call->high_flags << 32 | (unsigned)flags,
                            .mode = __OPEN_NEEDS_MODE(flags) ? call->mode & ALLPERMS : 0,
-                           .resolve = resolve};
+                           .resolve = resolve_flags};
     if ((flags & ~KNOWN_OPEN_FLAGS) && SYS(openat2, -1, "x", &how, sizeof how) == -EINVAL)
         how.flags &= ~(uint64_t)(unsigned)~KNOWN_OPEN_FLAGS;
     return how;
 }
 
 /* By libc's openat, or that of the next preloaded library, unless only openat2 takes the flags. */
-static int open_following(const struct call *call, struct name name, int flags, uint64_t resolve)
+static int open_following(const struct call *call, struct name name, int flags,
+                          uint64_t resolve_flags)
 {
-    if (resolve || call->high_flags) {
-        struct open_how how = how_of(call, flags, resolve);
+    if (resolve_flags || call->high_flags) {
+        struct open_how how = how_of(call, flags, resolve_flags);
         return call_openat2(name, &how);
     }
     if (sandbox_forbids_call(SYS_openat,
@@ -68,8 +68,8 @@ static int open_not_following(const struct call *call, const struct resolved *re
 {
     if (resolved->unchecked ||
         (!real_is_interposed(REAL(openat)) && may_open_with_openat2(flags))) {
-        uint64_t resolve = resolved->unchecked ? call->resolve : 0;
-        struct open_how how = how_of(call, flags, resolve | RESOLVE_NO_SYMLINKS);
+        uint64_t resolve_flags = resolved->unchecked ? call->resolve_flags : 0;
+        struct open_how how = how_of(call, flags, resolve_flags | RESOLVE_NO_SYMLINKS);
         int fd = call_openat2(resolved->at, &how);
         bool denied = fd == -EPERM || fd == -EACCES;
         if (fd != -ENOSYS && !(denied && openat2_has_become_filtered()))
@@ -154,7 +154,7 @@ static int open_either(const struct call *call, const struct resolved *resolved,
                        int flags)
 {
     if (by_own_name)
-        return open_following(call, call->name, flags, call->resolve);
+        return open_following(call, call->name, flags, call->resolve_flags);
     return open_with(call, resolved, flags);
 }
 

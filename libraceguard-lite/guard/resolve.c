@@ -9,7 +9,6 @@
  *    leads, where nothing is ever refused (`audit`), or with an `unguarded` event.
  * 4. If the walk fails after a link that a rule watches, so does the call, except in `audit`.
  */
-#include "libraceguard-lite/guard/resolve.h"
 
 #include "common/sys/process.h"
 #include "common/sys/readable.h"
@@ -17,19 +16,11 @@
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/judge.h"
 #include "libraceguard-lite/guard/report.h"
-#include "libraceguard-lite/guard/resolve_flags.h"
-#include "libraceguard-lite/guard/resolve_kernel.h"
-#include "libraceguard-lite/guard/resolve_walk.h"
-#include "libraceguard-lite/names/last_refusal.h"
+#include "libraceguard-lite/guard/walker.h"
 
 bool call_is_readable(struct call *call)
 {
     return call->is_readable || (call->is_readable = name_is_valid(call->name.path));
-}
-
-void resolved_clear(struct resolved *resolved, const struct call *call)
-{
-    *resolved = (struct resolved){.at = call->name, .directory = -1, .entry = -1};
 }
 
 void resolved_release(struct resolved *resolved)
@@ -77,10 +68,11 @@ static void recall_links(struct call *call)
 
 static struct facts first_facts(const struct call *call)
 {
-    return (struct facts){.acts = call->acts,
-                          .misses = call->misses,
-                          .approved = call->approved,
-                          .follows_refusal = (call->acts & ACT_REMOVES) && last_refusal_exists()};
+    struct facts facts = {.acts = call->acts, .misses = call->misses, .approved = call->approved};
+    const struct refusal *last = call->acts & (ACT_REMOVES | ACT_WRITES) ? last_refusal() : NULL;
+    if (last && ((call->acts & ACT_REMOVES) || last->destination))
+        facts.last_refusal = last;
+    return facts;
 }
 
 /* Returns TRY_AGAIN if the walk is needed. */
@@ -92,7 +84,7 @@ static int try_kernel(struct call *call, struct resolved *resolved)
     facts.creates_exclusively =
         call->misses && (call->flags & O_CREAT) && rule_refuses(RULE_APPEARED);
     resolved->only_this_entry = resolved->missing = facts.creates_exclusively;
-    bool is_remembered = facts.misses || facts.approved || facts.follows_refusal;
+    bool is_remembered = facts.misses || facts.approved || facts.last_refusal;
     bool needs_directory = is_remembered ? !rules_allow(&facts) : !rules_allow_acts(facts.acts);
     if ((needs_directory || !call->is_open) && !call_is_readable(call))
         return OWN_CALL;
@@ -146,6 +138,7 @@ static int conclude(struct walker *walker, int error, struct resolved *resolved)
     if (error == TRY_AGAIN)
         return error;
     int refusal = judge(walker, &resolved->only_this_entry);
+    resolved->refused = refusal;
     if (refusal)
         return refusal;
     resolved->through_link = walker->facts.link_count;
@@ -158,7 +151,7 @@ static int conclude(struct walker *walker, int error, struct resolved *resolved)
         return go_unpinned(call, resolved, error);
     if (!walker->walk->swappable || !any_rule_refuses())
         return OWN_CALL;
-    if (!error && call->resolve)
+    if (!error && call->resolve_flags)
         error = resolve_flags_confirm(call, walker->walk, walker->missing);
     if (!error)
         error = walker_hand_over(walker, resolved);
@@ -179,7 +172,7 @@ static int try_walk(struct call *call, struct resolved *resolved)
 {
     if (!call_is_readable(call) || (call->is_open && has_bad_flags(call->flags)))
         return OWN_CALL;
-    int error = call->resolve ? resolve_flags_error(call) : 0;
+    int error = call->resolve_flags ? resolve_flags_error(call) : 0;
     if (error)
         return error;
     resolved->walked = true;
@@ -200,11 +193,11 @@ int resolve(struct call *call, struct resolved *resolved)
 {
     if (!call->tries)
         recall_links(call);
-    resolved_clear(resolved, call);
+    *resolved = UNRESOLVED(call);
     int result = try_kernel(call, resolved);
     if (result != TRY_AGAIN)
         return result;
     resolved_release(resolved);
-    resolved_clear(resolved, call);
+    *resolved = UNRESOLVED(call);
     return try_walk(call, resolved);
 }

@@ -1,12 +1,16 @@
-/* resolve_flags.h says what this does, and why it is safe. */
-#include "libraceguard-lite/guard/resolve_flags.h"
-
+/* The `resolve` flags of a program's openat2. Our walk obeys only RESOLVE_IN_ROOT. The others
+ * forbid ways to a file, so the kernel is asked whether they allow the way to what the walk pinned.
+ *
+ * Why it is safe: the call is then made on that very inode, by no path.
+ */
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
+#include "libraceguard-lite/guard/walker.h"
 
 static int look(const struct call *call, const char *path, int flags, struct inode *found)
 {
-    struct open_how how = {.flags = (unsigned)flags | O_PATH | O_CLOEXEC, .resolve = call->resolve};
+    struct open_how how = {.flags = (unsigned)flags | O_PATH | O_CLOEXEC,
+                           .resolve = call->resolve_flags};
     int fd = (int)SYS(openat2, call->name.dirfd, path, &how, sizeof how);
     if (fd < 0)
         return fd;
@@ -24,7 +28,7 @@ static int look_at_goal(const struct call *call, struct inode *found)
  * in it, so that way says nothing of the flags against links. */
 static int look_at_parent(const struct call *call, const struct walk *walk, struct inode *found)
 {
-    if (walk->links && (call->resolve & RESOLVE_NO_SYMLINKS))
+    if (walk->links && (call->resolve_flags & RESOLVE_NO_SYMLINKS))
         return -ELOOP;
     const char *path = walk->lost_start ? call->name.path : walk->resolved;
     char *parent = name_take_prefix(path, (size_t)(name_last(path) - path));

@@ -4,12 +4,10 @@
  * on the descriptor that this gave. An open needs no descriptor: it is itself that step. A name
  * with no slash needs none either, since its directory is the program's own handle.
  */
-#include "libraceguard-lite/guard/resolve_kernel.h"
-
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
+#include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/guard/kernel_features.h"
-#include "libraceguard-lite/guard/trusted_links.h"
 
 #include <string.h>
 
@@ -93,10 +91,10 @@ static int resolve_open(const struct call *call, struct resolved *resolved, bool
         return TRY_AGAIN;
     resolved->unchecked = true;
     if (needs_directory)
-        return call->tries || call->resolve ? TRY_AGAIN : pin_directory(call, resolved);
-    if (call->tries && (call->tries > 1 || call->resolve))
+        return call->tries || call->resolve_flags ? TRY_AGAIN : pin_directory(call, resolved);
+    if (call->tries && (call->tries > 1 || call->resolve_flags))
         return TRY_AGAIN;
-    bool replaced = call->is_readable && !call->resolve && replace_trusted_links(resolved);
+    bool replaced = call->is_readable && !call->resolve_flags && replace_trusted_links(resolved);
     return call->tries && !replaced ? TRY_AGAIN : 0;
 }
 

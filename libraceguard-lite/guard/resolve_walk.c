@@ -7,15 +7,10 @@
  * 3. Nothing is created, truncated or opened for use here.
  * 4. The call is then made from the descriptors that the facts were read from.
  */
-#include "libraceguard-lite/guard/resolve_walk.h"
-
 #include "common/sys/process.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
-#include "libraceguard-lite/guard/walk_caller.h"
-#include "libraceguard-lite/guard/walk_entries.h"
-#include "libraceguard-lite/guard/walk_links.h"
-#include "libraceguard-lite/names/last_refusal.h"
+#include "libraceguard-lite/guard/walker.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -45,8 +40,8 @@ struct walker *walker_begin(const struct call *call, struct facts facts, struct 
                           .trusts = blind ? trust_anyone : uid_is_trusted,
                           .follows_last = call->goal == GOAL_TARGET,
                           .stops_at_parent = call->goal == GOAL_PARENT,
-                          .start_is_root = call->resolve & RESOLVE_IN_ROOT,
-                          .pins_last = call->resolve,
+                          .start_is_root = call->resolve_flags & RESOLVE_IN_ROOT,
+                          .pins_last = call->resolve_flags,
                           .entry = -1,
                           .swappable = blind,
                           .pin_error = blind || call->cannot_pin ? -ENOSYS : 0};
@@ -175,18 +170,22 @@ static int step(struct walker *walker)
     return last ? ARRIVED : enter(walker);
 }
 
-static void check_for_refused_link(struct walker *walker)
+static void check_for_fallback(struct walker *walker)
 {
-    const struct refusal *refusal =
-        last_refusal_at((struct name){walker->walk->anchor, walker->walk->way});
-    if (!refusal)
+    const struct walk *walk = walker->walk;
+    const struct refusal *refusal = walker->facts.last_refusal;
+    struct link_on_disk link;
+    bool is_fallback = !walker->missing && inode_identity(&walk->inode) == refusal->destination;
+    if (walker->call->goal == GOAL_PARENT)
+        is_fallback = name_read_link((struct name){walk->anchor, walk->way}, &link) &&
+                      (link.id == refusal->named || link.id == refusal->offending);
+    if (!is_fallback)
         return;
     const struct link_names *names = link_names_find(refusal->names);
     walker->refused_link = (struct link){.owner = refusal->owner,
                                          .name = names ? names->link : NULL,
                                          .target_name = names ? names->target : NULL};
     walker->facts.refused_link = &walker->refused_link;
-    walker->facts.refusing_rule = refusal->rule;
 }
 
 /* The entry is only looked at here: the call itself does not follow it. */
@@ -194,8 +193,6 @@ static void finish_in_parent(struct walker *walker)
 {
     struct walk *walk = walker->walk;
     struct facts *facts = &walker->facts;
-    if (facts->follows_refusal)
-        check_for_refused_link(walker);
     bool may_move_squatter = (facts->acts & ACT_RENAMES) && rule_is_on(RULE_SQUATTER_READ);
     if (!facts->link_count && !facts->is_below_squatter && !may_move_squatter)
         return;
@@ -240,6 +237,8 @@ static int finish(struct walker *walker)
     walker->facts.acts = call->acts;
     int error = call->is_open ? finish_open(walker) : 0;
     entries_describe_directory(walker);
+    if (walker->facts.last_refusal && !error)
+        check_for_fallback(walker);
     if (call->goal == GOAL_PARENT)
         finish_in_parent(walker);
     caller_must_act(walker);
@@ -301,7 +300,7 @@ int walker_hand_over(struct walker *walker, struct resolved *resolved)
     }
     walk->entry = -1;
     resolved->missing = walker->missing;
-    resolved->only_this_entry |= call->resolve != 0;
+    resolved->only_this_entry |= call->resolve_flags != 0;
     resolved->in_sticky_directory = walk->directory.mode & S_ISVTX;
     resolved->has_slash = walk->slash;
     resolved->is_in_procfs = walk->magic;

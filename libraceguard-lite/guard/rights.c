@@ -1,13 +1,14 @@
-/* Why it is safe: every answer is about inodes that the walk holds, and a directory's ancestors are
+/* What another account may do, worked out as the kernel would: by mode, ACL and groups.
+ *
+ * Why it is safe: every answer is about inodes that the walk holds, and a directory's ancestors are
  * reached by "..", which no link can redirect. What cannot be known counts as "may not".
  */
-#include "libraceguard-lite/guard/rights.h"
-
 #include "common/fs/accounts.h"
 #include "common/fs/climb.h"
 #include "common/fs/path.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
+#include "libraceguard-lite/guard/walker.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,14 +1,16 @@
-/* Why it is safe: all that is remembered is where to look. Each use pins the link, and reads its
+/* Takes trusted links to directories, such as /var/run or `current`, out of a path, so that the
+ * kernel can resolve it.
+ *
+ * Why it is safe: all that is remembered is where to look. Each use pins the link, and reads its
  * owner and text from that one descriptor. Only a link that no rule watches is replaced, and the
  * kernel refuses any link that is left.
  */
-#include "libraceguard-lite/guard/trusted_links.h"
-
 #include "common/config/settings.h"
 #include "common/fs/walk.h"
 #include "common/sys/hash.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
+#include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/names/made.h"
 
 #include <limits.h>

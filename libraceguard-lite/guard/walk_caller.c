@@ -3,12 +3,11 @@
  * Why it is safe: the question that access() answers is put to the kernel again, but about what the
  * walk holds. No id is changed, so threads and signal handlers are not affected.
  */
-#include "libraceguard-lite/guard/walk_caller.h"
-
 #include "common/fs/climb.h"
 #include "common/fs/path.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/report.h"
+#include "libraceguard-lite/guard/walker.h"
 
 #include <unistd.h>
 

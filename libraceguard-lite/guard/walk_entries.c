@@ -4,12 +4,10 @@
  * attacker could remove a hard link just while the links are counted, so the count is believed only
  * if the name still leads to the file afterwards.
  */
-#include "libraceguard-lite/guard/walk_entries.h"
-
 #include "common/fs/hard_link.h"
 #include "common/fs/path.h"
 #include "common/sys/sys.h"
-#include "libraceguard-lite/guard/rights.h"
+#include "libraceguard-lite/guard/walker.h"
 #include "libraceguard-lite/names/made.h"
 
 #include <string.h>
@@ -78,11 +76,6 @@ int entries_add_found(struct walker *walker)
     /* In a trusted sticky directory, nobody untrusted can remove a link to a trusted file. */
     bool is_fixed = entry->trusted && directory->trusted && (directory->mode & S_ISVTX);
     return walk->entry < 0 || is_fixed || has_no_other_link(walk) ? 0 : TRY_AGAIN;
-}
-
-static bool squatters_matter(void)
-{
-    return rule_is_on(RULE_SQUATTER) || rule_is_on(RULE_SQUATTER_READ);
 }
 
 static void note_squatter(struct walker *walker, const struct inode *entry)

@@ -11,17 +11,11 @@
  * 3. Below an unfair target, a directory that would be a fair one takes its place. The link's owner
  *    could have linked straight to that directory.
  */
-#include "libraceguard-lite/guard/walk_links.h"
-
 #include "common/fs/climb.h"
 #include "common/fs/trust.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
-#include "libraceguard-lite/guard/link_target.h"
-#include "libraceguard-lite/guard/rights.h"
-#include "libraceguard-lite/guard/trusted_links.h"
-#include "libraceguard-lite/guard/walk_entries.h"
-#include "libraceguard-lite/names/apache_checks.h"
+#include "libraceguard-lite/guard/walker.h"
 #include "libraceguard-lite/names/made.h"
 
 #include <string.h>

@@ -1,8 +1,10 @@
-/* The state of a walk along a call's path, which gathers the facts for the rules. */
+/* A walk along a call's path, which gathers the facts for the rules. Everything here keeps errno.
+ *
+ *     walker_begin; walker_run; ask the rules; walker_hand_over; walker_end
+ */
 #pragma once
 
-#include "common/fs/walk.h"
-#include "common/sys/text.h"
+#include "common/fs/climb.h"
 #include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/names/looks.h"
 
@@ -44,3 +46,46 @@ struct walker {
     } progress[WALKER_MAX_LINKS];
     struct found_entry found[WALK_MAX_LINKS + 1];
 };
+
+/* resolve_walk.c. `facts` has what was known before. Returns NULL if there is no memory. */
+struct walker *walker_begin(const struct call *call, struct facts facts, struct walk *walk);
+int walker_run(struct walker *walker);                              /* 0, TRY_AGAIN or -errno */
+struct restriction walker_restriction(const struct walker *walker); /* for a handle on the goal */
+int walker_hand_over(struct walker *walker, struct resolved *resolved); /* 0 or -errno */
+void walker_end(struct walker *walker);
+
+/* resolve_flags.c. Each gives 0, or the -errno with which openat2's flags fail the call. The second
+ * is for after a walk, and gives TRY_AGAIN if the path has changed since. */
+int resolve_flags_error(const struct call *call);
+int resolve_flags_confirm(const struct call *call, const struct walk *walk, bool missing);
+
+/* walk_links.c, in the order of a walk. */
+void links_begin(struct walker *walker);
+void links_add_handle(struct walker *walker, int handle, struct restriction restriction);
+bool links_are_watched(const struct walker *walker); /* by `foreign-link`, in this directory */
+int links_follow(struct walker *walker);
+void links_arrive(struct walker *walker); /* at each entry that is not followed, or is missing */
+void links_arrive_in_parent(struct walker *walker);
+void links_finish(struct walker *walker);
+
+/* link_target.c. The second gives the absolute name of the current entry, or NULL. */
+void link_describe_target(struct walker *walker, struct link *link, bool through_procfs);
+char *walker_name_entry(struct walker *walker);
+
+/* walk_entries.c. */
+int entries_add_found(struct walker *walker); /* 0 or TRY_AGAIN */
+void entries_check_for_squatter(struct walker *walker);
+void entries_look_for_squatter_above(struct walker *walker);
+void entries_describe_directory(struct walker *walker);
+
+/* walk_caller.c: before each component, after a link in procfs, and at the end. */
+void caller_must_search(struct walker *walker);
+void caller_must_follow(struct walker *walker);
+void caller_must_act(struct walker *walker);
+
+/* rights.c. Whether `uid` has `rights`, as for access(), to the walk's entry, or to its directory
+ * if the entry is `missing`, and may search every directory above. */
+bool account_may(uid_t uid, int rights, const struct walk *walk, bool missing);
+
+/* Whether an entry of this directory may be one that we made ourselves. */
+enum ownership ownership_of(const struct inode *entry, const struct climb *directory);

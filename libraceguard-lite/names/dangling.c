@@ -13,7 +13,7 @@
 #include <fcntl.h>
 #include <time.h>
 
-int64_t probe_clock(void)
+int64_t coarse_clock(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME_COARSE, &now);

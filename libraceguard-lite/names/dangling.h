@@ -13,7 +13,7 @@ struct probe {
     uint64_t links; /* a Bloom filter of the dangling links that were seen under the name */
 };
 
-int64_t probe_clock(void);
+int64_t coarse_clock(void);
 
 /* Whether something with this change time is certain to be older than `time`. What was changed in
  * the same clock tick is not, and some file systems keep whole seconds only. */

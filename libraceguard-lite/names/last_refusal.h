@@ -1,4 +1,4 @@
-/* The links behind this process's last refusal, for as long as it has changed nothing since. */
+/* This process's last refusal, for as long as it has changed nothing since. */
 #pragma once
 
 #include "common/config/settings.h"
@@ -9,15 +9,15 @@ struct refusal {
     uint64_t named;     /* the inode_link_id() of the path's own last component */
     uint64_t offending; /* and of the link that the rule objected to */
     uid_t owner;
-    unsigned names; /* for link_names_find() */
+    unsigned names;       /* for link_names_find() */
+    uint64_t destination; /* the inode_identity() of the file that a refused rename would replace */
 };
 
 void last_refusal_remember(struct refusal refusal);
+void last_refusal_add_destination(struct name name);
 
 /* Call after a change has succeeded. */
 void last_refusal_forget(void);
 
-bool last_refusal_exists(void);
-
-/* The last refusal if the name is one of its links, or else NULL. */
-const struct refusal *last_refusal_at(struct name name);
+/* NULL if there is none. */
+const struct refusal *last_refusal(void);

@@ -4,8 +4,6 @@
  */
 #include "libraceguard-lite/names/looks.h"
 
-#include "common/sys/hash.h"
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/names/dangling.h"
 
@@ -51,7 +49,7 @@ static const struct look_ring *next_ring(unsigned *number)
     while (*number < thread_count && *number < RINGS && (!*number || rings)) {
         const struct look_ring *ring = *number ? &rings[*number] : &first_ring;
         ++*number;
-        if (ring == own_ring || look_at_age(ring, 1)->time > probe_clock() - IDLE_AFTER)
+        if (ring == own_ring || look_at_age(ring, 1)->time > coarse_clock() - IDLE_AFTER)
             return ring;
     }
     return NULL;
@@ -62,15 +60,13 @@ static uint16_t *generation_of(int dirfd)
     return &generations[dirfd == AT_FDCWD ? 0 : 1 + (unsigned)dirfd % 31];
 }
 
-static uint64_t name_hash(struct name name, size_t length)
+static uint64_t hash_of(struct name name, size_t length)
 {
     const char *path = name.path;
     uint64_t start = path[0] == '/' ? 0 : (uint64_t)name.dirfd << 16 | *generation_of(name.dirfd);
-    while (length > 1 && path[length - 1] == '/')
-        length--;
     for (; length > 2 && path[0] == '.' && path[1] == '/'; length -= 2)
         path += 2;
-    return hash_quickly(start, path, length) | 1;
+    return name_hash(start, path, length);
 }
 
 static uint64_t finding(uint64_t one, uint64_t other, enum kind kind)
@@ -82,7 +78,7 @@ static void remember(struct name name, uint64_t found, int64_t time)
 {
     struct look_ring *ring = own_ring ? own_ring : (own_ring = take_ring());
     ring->looks[ring->count++ % LOOKS] =
-        (struct look){name_hash(name, strlen(name.path)), found, time};
+        (struct look){hash_of(name, strlen(name.path)), found, time};
 }
 
 /* A link is known by its owner and its text, or the length of that. Its inode number would differ
@@ -99,7 +95,7 @@ void looks_remember(struct name name, struct looked_at file, bool follows_links,
 
 void looks_remember_text(struct name name, const char *text, size_t length)
 {
-    remember(name, finding(link_text_id(text, length), 0, TEXT_OF_LINK), probe_clock());
+    remember(name, finding(link_text_id(text, length), 0, TEXT_OF_LINK), coarse_clock());
 }
 
 static void add_look(struct looks *looks, uint64_t found, const struct inode *link)
@@ -134,7 +130,7 @@ void looks_note_refusal(void)
 struct looks looks_find(struct name name, size_t length, const struct inode *link)
 {
     struct looks looks = {0};
-    uint64_t wanted = name_hash(name, length);
+    uint64_t wanted = hash_of(name, length);
     bool latest_only = name.path[0] != '/' && name.dirfd != AT_FDCWD;
     unsigned number = 0;
     for (const struct look_ring *ring; (ring = next_ring(&number));) {
@@ -186,7 +182,7 @@ void looks_forget(struct name name)
 {
     if (!own_ring)
         return;
-    uint64_t wanted = name_hash(name, strlen(name.path));
+    uint64_t wanted = hash_of(name, strlen(name.path));
     for (struct look *look = own_ring->looks; look < own_ring->looks + LOOKS; look++)
         if (look->name == wanted)
             look->name = 0;

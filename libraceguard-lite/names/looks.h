@@ -22,7 +22,7 @@ struct looks {
     uint64_t text;     /* the link_text_id() of what readlink found, or 0 */
 };
 
-/* `time` is by probe_clock(). */
+/* `time` is by coarse_clock(). */
 void looks_remember(struct name name, struct looked_at file, bool follows_links, int64_t time);
 void looks_remember_text(struct name name, const char *text, size_t length);
 
@@ -49,3 +49,10 @@ void looks_forget(struct name name);
 
 /* Call when a descriptor's number, or AT_FDCWD, has come to mean another directory. */
 void looks_forget_start(int dirfd);
+
+/* apache_checks.c. Call the first after a successful lstat, with the address that it returns to. */
+void apache_note_lstat(const char *path, const void *caller);
+bool apache_has_checked(const char *path, size_t length);
+
+/* It is NULL unless the program is Apache. */
+extern void ap_run_handler(void) __attribute__((weak, visibility("default")));

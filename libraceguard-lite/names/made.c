@@ -3,26 +3,10 @@
 #include "common/config/settings.h"
 #include "common/sys/hash.h"
 #include "common/sys/process.h"
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/names/sets.h"
 
 #include <string.h>
-
-/* Whether `name` is a link of ours that holds `text`. The pin ties the text to the inode. */
-static bool find_own_link(struct name name, const char *text, size_t length, struct inode *link)
-{
-    int pin = sys_open(name.dirfd, name.path, O_PATH | O_NOFOLLOW, 0);
-    if (pin < 0)
-        return false;
-    char *found = scratch_take();
-    bool same = found && inode_of(pin, link) == 0 && link->owner == sys_geteuid() &&
-                SYS(readlinkat, pin, "", found, SCRATCH_SIZE) == (long)length &&
-                memcmp(found, text, length) == 0;
-    scratch_return(found);
-    sys_close(pin);
-    return same;
-}
 
 /* symlink() gives no descriptor, and another process may have moved the new link by now. Its inode
  * is then unknown, so every link with its text has to count as made here. */
@@ -30,15 +14,16 @@ bool made_remember_link(struct name name, const char *text)
 {
     if (!rule_is_on(RULE_OWN_LINK))
         return true;
-    struct inode link, target;
-    size_t length = strlen(text);
-    if (!find_own_link(name, text, length, &link))
-        return set_add(SET_OWN_LINKS, link_text_id(text, length));
-    uint64_t id = inode_link_id(&link, text, length);
+    struct link_on_disk link;
+    struct inode target;
+    uint64_t text_id = link_text_id(text, strlen(text));
+    if (!name_read_link(name, &link) || link.text_id != text_id ||
+        link.inode.owner != sys_geteuid())
+        return set_add(SET_OWN_LINKS, text_id);
     if (!set_is_empty(SET_OWN_DIRECTORIES) && inode_at(name.dirfd, name.path, 0, &target) == 0 &&
         set_has(SET_OWN_DIRECTORIES, inode_identity(&target)))
-        set_add(SET_OWN_DIRECTORIES, hash_pair(id, inode_identity(&target)));
-    return set_add(SET_OWN_LINKS, id);
+        set_add(SET_OWN_DIRECTORIES, hash_pair(link.id, inode_identity(&target)));
+    return set_add(SET_OWN_LINKS, link.id);
 }
 
 bool made_any_link(void)
@@ -64,7 +49,7 @@ bool made_link_to_own_directory(uint64_t id, const struct inode *directory)
     return set_has(SET_OWN_DIRECTORIES, hash_pair(id, inode_identity(directory)));
 }
 
-static bool squatters_matter(void)
+bool squatters_matter(void)
 {
     return rule_is_on(RULE_SQUATTER) || rule_is_on(RULE_SQUATTER_READ);
 }

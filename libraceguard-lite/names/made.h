@@ -19,6 +19,9 @@ void made_remember_directory(struct name name, int fstatat_flags);
 /* Whether the process had made or changed the directory before it made this link to it. */
 bool made_link_to_own_directory(uint64_t id, const struct inode *directory);
 
+/* Whether `squatter` or `squatter-read` is on. */
+bool squatters_matter(void);
+
 /* Call before a chown. */
 void made_remember_chown(struct name name, int fstatat_flags, uid_t receiver);
 

@@ -6,6 +6,7 @@
 
 #include "common/config/settings.h"
 #include "common/sys/scratch.h"
+#include "libraceguard-lite/names/sets.h"
 #include "libraceguard-lite/names/shared_ring.h"
 
 #include <fcntl.h>
@@ -15,8 +16,10 @@
 #define KIND_BITS 3
 #define MISS_SEEN 4
 #define TIME_BITS (~(int64_t)(KIND_BITS | MISS_SEEN))
-#define EXCUSED_AFTER (60 * SECOND)
+#define STALE_AFTER (60 * SECOND)
 #define LINK_CHECKS_PER_TICK 64
+
+#define MAX_RINGS (2 + MAX_ANCESTORS)
 
 #define TEXT_SPACE 16384
 #define LONGEST_TEXT 512
@@ -28,7 +31,7 @@
 /* Others can write strict mode's shared ring, so this one is kept in that mode too. */
 LARGE struct ring private_ring;
 LARGE struct miss_texts {
-    struct component_filter directories;
+    uint32_t directories[COMPONENT_FILTER_WORDS];
     uint16_t offsets[RING_SIZE]; /* for the ring's misses whose directories are not identified */
     char bytes[TEXT_SPACE + LONGEST_TEXT];
 } miss_texts;
@@ -98,7 +101,7 @@ static bool may_check_for_link(int64_t time)
 
 void misses_remember(struct name name, enum miss_kind kind, struct probe probe)
 {
-    struct miss miss = {.key = name_spelling(name.path, &miss_texts.directories),
+    struct miss miss = {.key = name_spelling(name.path, miss_texts.directories),
                         .links = probe.links,
                         .stamp = (probe.time & TIME_BITS) | kind};
     if (kind == MISS_THROUGH_LINKS && may_check_for_link(probe.time))
@@ -229,23 +232,22 @@ static void add_miss(struct misses *misses, const struct ring *ring, size_t plac
     enum miss_kind kind = (enum miss_kind)(miss->stamp & KIND_BITS);
     struct probe probe = {miss->stamp & TIME_BITS, miss->links};
     bool waited = serial_of(ring, place) < ring->waited_at;
-    bool excusable = waited || probe.time < probe_clock() - EXCUSED_AFTER;
+    bool is_stale = waited || probe.time < coarse_clock() - STALE_AFTER;
 
     if (kind == MISS_EXACT || kind == MISS_TEMP_NAME)
         probe.time = 0;
     misses->temp_name |= kind == MISS_TEMP_NAME;
     misses->seen &= !!(miss->stamp & MISS_SEEN);
     keep_earlier(&misses->earliest, probe);
-    if (!excusable || kind == MISS_TEMP_NAME)
-        keep_earlier(&misses->earliest_inexcusable, probe);
+    if (!is_stale || kind == MISS_TEMP_NAME)
+        keep_earlier(&misses->earliest_fresh, probe);
 }
 
 bool misses_find(struct name name, struct misses *misses)
 {
     struct search search = {.name = name, .tag = name_tag(name.path)};
     const struct ring *shared = shared_ring(), *ring = &private_ring;
-    *misses =
-        (struct misses){.earliest.time = NEVER, .earliest_inexcusable.time = NEVER, .seen = true};
+    *misses = (struct misses){.earliest.time = NEVER, .earliest_fresh.time = NEVER, .seen = true};
     for (size_t place = 0; (place = next_match(ring, &search, place)) < RING_SIZE; place++)
         add_miss(misses, ring, place);
     bool found = misses->earliest.time != NEVER;
@@ -274,31 +276,22 @@ void misses_note_present(struct name name)
     }
 }
 
-static void each_ring(void (*visit)(struct ring *ring, void *context), void *context)
+/* This process's ring, and in strict mode also its shared one and its ancestors'. */
+static size_t all_rings(struct ring *rings[MAX_RINGS])
 {
-    struct ring *shared = shared_ring();
-    visit(&private_ring, context);
-    if (shared) {
-        visit(shared, context);
-        shared_ring_each_ancestor(visit, context);
-    }
-}
-
-static void forget_in(struct ring *ring, void *search)
-{
-    for (size_t place = 0; (place = next_match(ring, search, place)) < RING_SIZE; place++)
-        __atomic_store_n(&ring->tags[place], 0, __ATOMIC_RELAXED);
+    rings[0] = &private_ring;
+    return 1 + (settings()->raceguard_strict ? shared_ring_lineage(rings + 1) : 0);
 }
 
 void misses_forget(struct name name)
 {
-    if (misses_exist())
-        each_ring(forget_in, &(struct search){.name = name, .tag = name_tag(name.path)});
-}
-
-static void add_placed(struct ring *ring, void *record)
-{
-    add_to(ring, PLACED, record, NO_TEXT);
+    if (!misses_exist())
+        return;
+    struct search search = {.name = name, .tag = name_tag(name.path)};
+    struct ring *rings[MAX_RINGS];
+    for (size_t i = 0, count = all_rings(rings); i < count; i++)
+        for (size_t place = 0; (place = next_match(rings[i], &search, place)) < RING_SIZE; place++)
+            __atomic_store_n(&rings[i]->tags[place], 0, __ATOMIC_RELAXED);
 }
 
 /* A miss is kept as hashes, which cannot say what it lies below. So this leaves a record, and a
@@ -308,21 +301,22 @@ void misses_forget_below(struct name name)
     struct inode placed;
     bool may_matter =
         settings()->raceguard_strict ||
-        (private_ring.count && name_filter_has(&miss_texts.directories, name_tag(name.path)));
-    if (may_matter && inode_at(name.dirfd, name.path, 0, &placed) == 0 && S_ISDIR(placed.mode))
-        each_ring(add_placed, &(struct miss){.key.entry = inode_identity(&placed)});
-}
-
-static void forget_entries(struct ring *ring, void *directory)
-{
-    for (size_t place = 0; place < RING_SIZE && place < ring->count; place++)
-        if (name_lies_in(&ring->misses[place].key, ring->tags[place], *(uint64_t *)directory))
-            ring->misses[place].key.entry = 0;
+        (private_ring.count &&
+         bloom_has(miss_texts.directories, COMPONENT_FILTER_WORDS, name_tag(name.path)));
+    if (!may_matter || inode_at(name.dirfd, name.path, 0, &placed) != 0 || !S_ISDIR(placed.mode))
+        return;
+    struct ring *rings[MAX_RINGS];
+    for (size_t i = 0, count = all_rings(rings); i < count; i++)
+        add_to(rings[i], PLACED, &(struct miss){.key.entry = inode_identity(&placed)}, NO_TEXT);
 }
 
 void misses_forget_directory(uint64_t identity)
 {
-    each_ring(forget_entries, &identity);
+    struct ring *rings[MAX_RINGS];
+    for (size_t i = 0, count = all_rings(rings); i < count; i++)
+        for (size_t place = 0; place < RING_SIZE && place < rings[i]->count; place++)
+            if (name_lies_in(&rings[i]->misses[place].key, rings[i]->tags[place], identity))
+                rings[i]->misses[place].key.entry = 0;
 }
 
 /* After a fork the pages are write-protected, so a needless store would cost a fault. */

@@ -18,7 +18,7 @@ enum miss_kind {
  * NEVER where there is no such probe. */
 struct misses {
     struct probe earliest;
-    struct probe earliest_inexcusable; /* temp names, and probes with no wait or minute since */
+    struct probe earliest_fresh; /* leaving out stale probes; a temp name never goes stale */
     bool temp_name;
     bool seen;   /* the process has found the name present since the last miss */
     bool strict; /* strict mode's ring holds the name */

@@ -3,8 +3,9 @@
 #include "common/fs/path.h"
 #include "common/sys/hash.h"
 #include "common/sys/scratch.h"
+#include "common/sys/sys.h"
+#include "libraceguard-lite/names/sets.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 /* Steps `*end` back over one component and returns its length; 0 at the start of the path. */
@@ -52,19 +53,34 @@ bool name_starts_upward(const char *path)
     return path[0] == '.' && memmem(path, (size_t)(first - path), "..", 2);
 }
 
-/* A tag's lowest bit is always set. */
-#define FILTER_WORD(filter, tag) (filter)->words[((tag) >> 6) % (sizeof(filter)->words / 4)]
-#define FILTER_BIT(tag) (1U << ((tag) >> 1) % 32)
-
-bool name_filter_has(const struct component_filter *filter, uint32_t tag)
+uint64_t name_hash(uint64_t seed, const char *path, size_t length)
 {
-    return FILTER_WORD(filter, tag) & FILTER_BIT(tag);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    return hash_quickly(seed, path, length) | 1;
+}
+
+bool name_read_link(struct name name, struct link_on_disk *link)
+{
+    int pin = sys_open(name.dirfd, name.path, O_PATH | O_NOFOLLOW, 0);
+    if (pin < 0)
+        return false;
+    char *text = scratch_take();
+    long length = text ? SYS(readlinkat, pin, "", text, SCRATCH_SIZE) : 0;
+    bool is_link = length > 0 && inode_of(pin, &link->inode) == 0;
+    if (is_link) {
+        link->id = inode_link_id(&link->inode, text, (size_t)length);
+        link->text_id = link_text_id(text, (size_t)length);
+    }
+    scratch_return(text);
+    sys_close(pin);
+    return is_link;
 }
 
 /* Hashes up to `depth` components from the end, and returns where the first of them begins. A ".."
  * after a name counts as one, because that name may be a link. */
 static const char *hash_tail(const char *path, uint64_t depth, uint64_t secret,
-                             struct name_key *key, struct component_filter *directories)
+                             struct name_key *key, uint32_t *directories)
 {
     const char *first = first_name(path), *at = strchr(first, '\0');
     uint64_t text = 0, count = 0;
@@ -74,9 +90,8 @@ static const char *hash_tail(const char *path, uint64_t depth, uint64_t secret,
         uint64_t hash =
             secret ? hash_bytes(secret + text, at, length) : hash_quickly(0, at, length);
         text = text * UINT64_C(0x9e3779b97f4a7c15) + hash;
-        if (count++ && directories && !name_filter_has(directories, (uint32_t)hash))
-            __atomic_fetch_or(&FILTER_WORD(directories, (uint32_t)hash), FILTER_BIT((uint32_t)hash),
-                              __ATOMIC_RELAXED);
+        if (count++ && directories)
+            bloom_add(directories, COMPONENT_FILTER_WORDS, (uint32_t)hash | 1);
     }
     key->text = text;
     key->depth = count;
@@ -93,7 +108,7 @@ uint32_t name_tag(const char *path)
     return (uint32_t)last.text | 1;
 }
 
-struct name_key name_spelling(const char *path, struct component_filter *directories)
+struct name_key name_spelling(const char *path, uint32_t *directories)
 {
     struct name_key key = {.start = path[0] == '/' ? START_IS_ROOT : START_NOT_IDENTIFIED};
     hash_tail(path, UINT64_MAX, 0, &key, directories);

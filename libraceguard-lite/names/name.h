@@ -24,22 +24,16 @@ struct name_key {
     uint64_t start, text, depth;
 };
 
-/* A Bloom filter of components. */
-struct component_filter {
-    uint32_t words[128];
-};
+#define COMPONENT_FILTER_WORDS 128 /* for bloom_add() */
 
-/* The next four make no system call. */
+/* The next three make no system call. */
 
 /* A hash of the last component alone. It is odd. */
 uint32_t name_tag(const char *path);
 
-/* The key with no entry, and no start but the root. Adds all components but the last to
- * `directories`, unless that is NULL. */
-struct name_key name_spelling(const char *path, struct component_filter *directories);
-
-/* Whether the filter may hold the component with this tag. */
-bool name_filter_has(const struct component_filter *filter, uint32_t tag);
+/* The key with no entry, and no start but the root. Adds the tag of each component but the last to
+ * the Bloom filter `directories`, unless that is NULL. */
+struct name_key name_spelling(const char *path, uint32_t *directories);
 
 /* Whether a relative path has ".." at its front. */
 bool name_starts_upward(const char *path);
@@ -59,6 +53,16 @@ bool name_is_spelled(struct name name, const struct name_key *key);
 
 /* Whether the directory with this identity is one of those that the name passes through. */
 bool name_passes_through(struct name name, uint64_t identity);
+
+/* A symlink's status and ids, all read from one inode. Returns false if the name is no link. */
+struct link_on_disk {
+    struct inode inode;
+    uint64_t id, text_id; /* its inode_link_id() and link_text_id() */
+};
+bool name_read_link(struct name name, struct link_on_disk *link);
+
+/* A hash of the first `length` bytes, without any slashes at their end. It is odd. */
+uint64_t name_hash(uint64_t seed, const char *path, size_t length);
 
 /* The last component, with any slashes after it. */
 const char *name_last(const char *path);

@@ -32,9 +32,8 @@ static const struct kept_name *latest; /* the last to expire; NULL once it has *
 
 static bool is_php;
 
-/* The first is PHP's, and the second Apache's. */
+/* It is NULL unless the program is PHP. */
 extern void realpath_cache_clean(void) __attribute__((weak, visibility("default")));
-extern void ap_run_handler(void) __attribute__((weak, visibility("default")));
 
 /* Apache loads PHP after the weak symbols are bound. No other program's caller is looked up, since
  * that takes the loader's lock before glibc 2.35. */
@@ -51,14 +50,14 @@ bool caller_caches_resolved_names(const void *caller)
 static bool has_expired(const struct kept_name *kept)
 {
     if (is_php)
-        return probe_clock() > kept->last_time + LIFETIME_IN_PHP;
+        return coarse_clock() > kept->last_time + LIFETIME_IN_PHP;
     return calls > kept->last_call + LIFETIME_IN_CALLS ||
-           (!process_is_set_id() && probe_clock() > kept->last_time + LIFETIME);
+           (!process_is_set_id() && coarse_clock() > kept->last_time + LIFETIME);
 }
 
 static void renew(struct kept_name *kept)
 {
-    kept->last_time = probe_clock();
+    kept->last_time = coarse_clock();
     kept->last_call = calls;
     latest = kept;
 }

@@ -12,9 +12,9 @@
 #include "libraceguard-lite/names/restrictions.h"
 
 #include "common/config/settings.h"
-#include "common/sys/hash.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
+#include "libraceguard-lite/names/name.h"
 #include "libraceguard-lite/names/sets.h"
 
 #include <signal.h>
@@ -202,23 +202,15 @@ bool restrict_working_directory(struct restriction restriction)
     return write_mark(mark) || !rules;
 }
 
-static uint64_t hash_of(const char *path)
-{
-    size_t length = strlen(path);
-    while (length > 1 && path[length - 1] == '/')
-        length--;
-    return hash_quickly(0, path, length) | 1;
-}
-
 void restrictions_note_getcwd(const char *path)
 {
     if (restriction_of(AT_FDCWD).rules)
-        name_from_getcwd = hash_of(path);
+        name_from_getcwd = name_hash(0, path, strlen(path));
 }
 
 struct restriction restriction_of_name(const char *path)
 {
-    if (name_from_getcwd && name_from_getcwd == hash_of(path))
+    if (name_from_getcwd && name_from_getcwd == name_hash(0, path, strlen(path)))
         return restriction_of(AT_FDCWD);
     return (struct restriction){0};
 }

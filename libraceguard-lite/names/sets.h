@@ -4,6 +4,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum set {
@@ -24,3 +25,21 @@ bool set_has_overflowed(enum set set);
 
 /* A random number that stays the same for this process. */
 uint64_t set_secret(void);
+
+/* A Bloom filter is a set of fixed size that may wrongly say yes. A key has three bits of a word.
+ */
+static inline uint32_t bloom_bits(uint32_t key)
+{
+    return 1U << (key >> 17) % 32 | 1U << (key >> 22) % 32 | 1U << (key >> 27);
+}
+
+static inline bool bloom_has(const uint32_t *words, size_t count, uint32_t key)
+{
+    return (words[key / 2 % count] & bloom_bits(key)) == bloom_bits(key);
+}
+
+static inline void bloom_add(uint32_t *words, size_t count, uint32_t key)
+{
+    if (!bloom_has(words, count, key))
+        __atomic_fetch_or(&words[key / 2 % count], bloom_bits(key), __ATOMIC_RELAXED);
+}

@@ -1,4 +1,6 @@
-/* One sealed memfd holds a slot for each live process of a tree. A process starts with a copy of
+/* Strict mode's rings, which follow the process tree through fork and exec.
+ *
+ * One sealed memfd holds a slot for each live process of a tree. A process starts with a copy of
  * its parent's ring and a list of its ancestors' slots, so its probes fill only its own ring and
  * its creates can clear theirs.
  *
@@ -25,7 +27,6 @@
 #define MAGIC UINT64_C(0x3379666172736821) /* changes with the layout */
 #define SLOTS 512
 #define PREFERRED_SLOTS 32 /* reusing a few keeps most of the file untouched */
-#define MAX_ANCESTORS 32
 
 /* Names one holder of a slot. Generation 0 is nobody. */
 struct slot_ref {
@@ -245,12 +246,14 @@ struct ring *shared_ring_own(void)
     return is_current(ref) ? &shared->slots[ref.slot].ring : NULL;
 }
 
-void shared_ring_each_ancestor(void (*visit)(struct ring *ring, void *context), void *context)
+size_t shared_ring_lineage(struct ring *rings[1 + MAX_ANCESTORS])
 {
     struct slot_ref ref = shared ? slot_of(sys_getpid()) : (struct slot_ref){0};
-    for (int i = 0; i < MAX_ANCESTORS && is_current(ref); i++) {
-        struct slot_ref ancestor = shared->slots[ref.slot].ancestors[i];
-        if (is_current(ancestor))
-            visit(&shared->slots[ancestor.slot % SLOTS].ring, context);
+    size_t count = 0;
+    for (int i = -1; i < MAX_ANCESTORS && is_current(ref); i++) {
+        struct slot_ref member = i < 0 ? ref : shared->slots[ref.slot].ancestors[i];
+        if (is_current(member))
+            rings[count++] = &shared->slots[member.slot % SLOTS].ring;
     }
+    return count;
 }

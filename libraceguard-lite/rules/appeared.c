@@ -1,5 +1,6 @@
 /* Rule `appeared`: a name that was missing is opened to create or truncate, and an entry is there.
- * The entry is refused if it is suspect and not excused.
+ * The entry is refused if it is suspect. Where the entry may well be a child's honest work, a stale
+ * miss does not count: one that is a minute old, or from before a wait for a child.
  *
  * A symlink that was there at the probe and still dangles has not appeared. If it is a trusted link
  * in a directory that is not exposed, what has appeared at its target is judged in its place.
@@ -41,8 +42,7 @@ static const char *suspicion(const struct found_entry *entry, const struct facts
     return NULL;
 }
 
-/* The other half of an excuse is a wait for a child, or a minute, since the probe. */
-static bool place_allows_excuse(const struct found_entry *entry, const struct facts *facts)
+static bool may_ignore_stale_misses(const struct found_entry *entry, const struct facts *facts)
 {
     bool is_link = S_ISLNK(entry->mode) || entry->has_second_link;
     bool is_open_to_all =
@@ -70,8 +70,8 @@ struct verdict appeared_judge(const struct facts *facts)
         const char *reason = "the name is a symlink, and its target appeared";
         if (!must_dangle) {
             reason = suspicion(entry, facts);
-            if (place_allows_excuse(entry, facts))
-                probe = facts->misses->earliest_inexcusable;
+            if (may_ignore_stale_misses(entry, facts))
+                probe = facts->misses->earliest_fresh;
         }
         if (!reason || probe.time == NEVER)
             break;

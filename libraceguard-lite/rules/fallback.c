@@ -1,15 +1,19 @@
-/* `cp -f` and its like answer a refusal by deleting the link and writing a file in its place, and
- * then report success. So if a refused process's next change is to remove or replace that link,
- * the rule that refused it does so again.
+/* Some programs answer a refusal with a fallback that costs a file. `cp -f` deletes the link and
+ * writes a file in its place. Perl and Python follow a failed rename with a copy over its
+ * destination, which Perl deletes when it cannot remove the source either. So if a refused
+ * process's next change is one of those, the rule that refused it does so again.
  */
 #include "libraceguard-lite/rules/rules.h"
 
 struct verdict fallback_judge(const struct facts *facts)
 {
-    if (facts->refused_link)
-        return VERDICT(REFUSE, facts->refusing_rule,
-                       "a change through this link was just refused, so the link stays",
-                       facts->refused_link);
-    bool may_be_fallback = facts->follows_refusal && (facts->acts & ACT_REMOVES);
-    return VERDICT(may_be_fallback ? DEPENDS_ON_ENTRY : ALLOW, facts->refusing_rule);
+    if (!facts->last_refusal)
+        return VERDICT(ALLOW, RULE_FOREIGN_LINK);
+    enum rule rule = facts->last_refusal->rule;
+    if (!facts->refused_link)
+        return VERDICT(facts->walked ? ALLOW : DEPENDS_ON_ENTRY, rule);
+    const char *reason = facts->acts & ACT_REMOVES
+                             ? "a change through this link was just refused, so the link stays"
+                             : "a rename onto this file was just refused, so the file stays";
+    return VERDICT(REFUSE, rule, reason, facts->refused_link);
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "common/config/settings.h"
+#include "libraceguard-lite/names/last_refusal.h"
 #include "libraceguard-lite/names/misses.h"
 
 /* What a call does to the file that its name leads to. A call with none of these only looks. */
@@ -69,10 +70,10 @@ struct found_entry {
 struct facts {
     /* Known from the start. */
     unsigned acts;
-    const struct misses *misses; /* NULL unless the name is remembered as missing */
-    int approved;                /* the rights that access() granted and this open uses */
-    bool follows_refusal;        /* the process has changed nothing since it was refused */
-    bool creates_exclusively;    /* the open will fail if any entry has the name */
+    const struct misses *misses;        /* NULL unless the name is remembered as missing */
+    int approved;                       /* the rights that access() granted and this open uses */
+    bool creates_exclusively;           /* the open will fail if any entry has the name */
+    const struct refusal *last_refusal; /* NULL unless the call may be a fallback after it */
 
     /* Known if the last directory was looked at: nobody untrusted can add entries to it. */
     bool directory_is_closed;
@@ -96,8 +97,7 @@ struct facts {
     bool is_below_squatter;
     uid_t squatter;
 
-    const struct link *refused_link; /* the link of the last refusal, if the call removes it */
-    enum rule refusing_rule;
+    const struct link *refused_link; /* the last refusal's, if the call is a fallback after it */
 };
 
 struct verdict {

@@ -1,4 +1,5 @@
 /* Calls that make or remove one name, and never follow its last component. */
+#include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/names/made.h"
 #include "libraceguard-lite/wrappers/shapes.h"
 
@@ -22,8 +23,13 @@ static int made_directory(int result, struct name name, const struct change *at)
 
 static int linked(int result, struct name name, const struct change *at, const char *text)
 {
-    if (result == 0)
-        note_linked(name, AT(at->dirfd, at->path), text);
+    if (result != 0)
+        return result;
+    looks_forget(name);
+    misses_note_symlink();
+    misses_forget_below(AT(at->dirfd, at->path));
+    if (!made_remember_link(AT(at->dirfd, at->path), text))
+        report_unguarded(name, "there is no room to remember that this program made the link");
     return created(result, name);
 }
 

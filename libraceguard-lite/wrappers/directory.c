@@ -3,8 +3,7 @@
 
 #include "common/sys/readable.h"
 #include "common/sys/sys.h"
-#include "libraceguard-lite/guard/open.h"
-#include "libraceguard-lite/guard/resolving.h"
+#include "libraceguard-lite/guard/track_realpath.h"
 #include "libraceguard-lite/wrappers/shapes.h"
 
 #include <dirent.h>
@@ -48,24 +47,17 @@ static char *got(char *path)
     return path;
 }
 
-#define GETCWD(function, parameters, arguments)                                                    \
-    DECLARE_REAL(function);                                                                        \
-    WRAPPER char *function parameters;                                                             \
-    WRAPPER char *function parameters                                                              \
-    {                                                                                              \
-        return got(REAL(function) arguments);                                                      \
-    }
-
 /* clang-format off */
-GETCWD(getcwd,       (char *buffer, size_t size),              (buffer, size))
-GETCWD(__getcwd_chk, (char *buffer, size_t size, size_t room), (buffer, size, room))
-GETCWD(get_current_dir_name, (void), ())
+WRAP(char *, getcwd, (char *buffer, size_t size), got(REAL(getcwd)(buffer, size)))
+WRAP(char *, __getcwd_chk, (char *buffer, size_t size, size_t room),
+     got(REAL(__getcwd_chk)(buffer, size, room)))
+WRAP(char *, get_current_dir_name, (void), got(REAL(get_current_dir_name)()))
 /* clang-format on */
 
 static DIR *listing(DIR *directory, const char *path)
 {
     if (directory && guard_is_on())
-        resolving_note_listing(path);
+        track_opendir(path);
     return directory;
 }
 

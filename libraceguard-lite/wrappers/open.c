@@ -1,7 +1,6 @@
 /* The open family. */
 #undef _FORTIFY_SOURCE /* libc's headers would define these functions themselves */
 
-#include "libraceguard-lite/guard/open.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
 #include <stdarg.h>

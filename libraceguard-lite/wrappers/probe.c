@@ -3,10 +3,8 @@
 
 #include "common/preload/probes.h"
 #include "common/sys/readable.h"
-#include "libraceguard-lite/guard/resolving.h"
-#include "libraceguard-lite/names/apache_checks.h"
+#include "libraceguard-lite/guard/track_realpath.h"
 #include "libraceguard-lite/names/approvals.h"
-#include "libraceguard-lite/names/looks.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
 #include <sys/syscall.h>
@@ -21,7 +19,7 @@ struct asking {
 static struct asking begin(struct name name, bool follows_links, const void *next)
 {
     struct asking asking = {name, follows_links ? MISS_THROUGH_LINKS : MISS_EXACT,
-                            (struct probe){.time = probe_clock()}};
+                            (struct probe){.time = coarse_clock()}};
     if (follows_links && next && real_is_interposed(next) && guard_is_on() &&
         name_is_valid(name.path)) {
         asking.kind = MISS_LINKS_KNOWN;
@@ -45,7 +43,7 @@ static bool note_answer(const struct asking *asking, int result)
 
 static int end_access(const struct asking *asking, int result, int real_ids_mode)
 {
-    resolving_note_other_call();
+    track_other_call();
     if (note_answer(asking, result) && result == 0 && real_ids_mode)
         approvals_add(asking->name, real_ids_mode);
     return result;
@@ -60,7 +58,7 @@ static int end_stat(const struct asking *asking, int result, struct looked_at fo
     if (found.mode)
         looks_remember(asking->name, found, follows_links, asking->probe.time);
     resolved_names_count_call();
-    resolving_note_look(asking->name, follows_links, S_ISDIR(found.mode));
+    track_stat(asking->name, follows_links, S_ISDIR(found.mode));
     return result;
 }
 

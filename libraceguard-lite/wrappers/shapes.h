@@ -31,9 +31,5 @@
 
 /* For a call that alters the file behind `fd`. */
 #define ON_DESCRIPTOR(function, acts, parameters, arguments)                                       \
-    DECLARE_REAL(function);                                                                        \
-    WRAPPER int function parameters                                                                \
-    {                                                                                              \
-        int refusal = judge_descriptor(fd, acts);                                                  \
-        return refusal ? as_libc(refusal) : REAL(function) arguments;                              \
-    }
+    WRAP(int, function, parameters,                                                                \
+         as_libc(judge_descriptor(fd, acts)) < 0 ? -1 : REAL(function) arguments)

@@ -6,7 +6,7 @@
 #include "libraceguard-lite/guard/confined_bind.h"
 #include "libraceguard-lite/guard/kernel_features.h"
 #include "libraceguard-lite/guard/report.h"
-#include "libraceguard-lite/guard/rights.h"
+#include "libraceguard-lite/guard/walker.h"
 #include "libraceguard-lite/wrappers/shapes.h"
 
 #include <stddef.h>

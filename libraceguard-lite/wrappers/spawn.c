@@ -2,7 +2,6 @@
 #include "common/sys/libc.h"
 #include "common/sys/readable.h"
 #include "libraceguard-lite/guard/report.h"
-#include "libraceguard-lite/guard/resolve.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
 #include <spawn.h>

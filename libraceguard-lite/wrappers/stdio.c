@@ -7,7 +7,6 @@
 #include "common/sys/libc.h"
 #include "common/sys/process.h"
 #include "common/sys/sys.h"
-#include "libraceguard-lite/guard/open.h"
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
@@ -211,19 +210,11 @@ static FILE *guard_freopen(const char *path, const char *mode, FILE *stream, int
 }
 
 #define FOPEN(function, implied)                                                                   \
-    DECLARE_REAL(function);                                                                        \
-    WRAPPER FILE *function(const char *path, const char *mode);                                    \
-    WRAPPER FILE *function(const char *path, const char *mode)                                     \
-    {                                                                                              \
-        return guard_fopen(path, mode, implied, REAL(function));                                   \
-    }
-
+    WRAP(FILE *, function, (const char *path, const char *mode),                                   \
+         guard_fopen(path, mode, implied, REAL(function)))
 #define FREOPEN(function, implied)                                                                 \
-    DECLARE_REAL(function);                                                                        \
-    WRAPPER FILE *function(const char *path, const char *mode, FILE *stream)                       \
-    {                                                                                              \
-        return guard_freopen(path, mode, stream, implied, REAL(function));                         \
-    }
+    WRAP(FILE *, function, (const char *path, const char *mode, FILE *stream),                     \
+         guard_freopen(path, mode, stream, implied, REAL(function)))
 
 FOPEN(fopen, 0)
 FOPEN(fopen64, O_LARGEFILE)
@@ -232,7 +223,7 @@ FREOPEN(freopen, 0)
 FREOPEN(freopen64, O_LARGEFILE)
 
 /* libc's own is fopen with "ce" added to the mode, and no locking. */
-static FILE *guard_setmntent(const char *path, const char *mode)
+WRAPPER FILE *setmntent(const char *path, const char *mode)
 {
     char longer[MODE_SIZE];
     memcpy(mempcpy(longer, mode, strnlen(mode, MODE_SIZE - 4)), "ce", sizeof "ce");
@@ -242,12 +233,4 @@ static FILE *guard_setmntent(const char *path, const char *mode)
     return stream;
 }
 
-#define SETMNTENT(function)                                                                        \
-    WRAPPER FILE *function(const char *path, const char *mode);                                    \
-    WRAPPER FILE *function(const char *path, const char *mode)                                     \
-    {                                                                                              \
-        return guard_setmntent(path, mode);                                                        \
-    }
-
-SETMNTENT(setmntent)
-SETMNTENT(__setmntent)
+WRAPPER __typeof__(setmntent) __setmntent __THROW __attribute__((alias("setmntent")));

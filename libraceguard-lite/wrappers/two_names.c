@@ -1,6 +1,6 @@
 /* link and rename. */
-#include "common/fs/inode.h"
 #include "common/sys/readable.h"
+#include "libraceguard-lite/names/last_refusal.h"
 #include "libraceguard-lite/wrappers/shapes.h"
 
 #include <stdio.h>
@@ -19,6 +19,13 @@ static bool starts_nowhere(const struct change *change)
            !(name_is_valid(change->path) && change->path[0] == '/');
 }
 
+static void note_renamed_to(struct name name)
+{
+    looks_forget(name);
+    misses_forget(name);
+    misses_forget_below(name);
+}
+
 /* The kernel looks the old name up first, so an EBADF from that is not the new one's stand-in. */
 static int end_both(struct change *old, struct change *new, int result, struct name to)
 {
@@ -26,6 +33,8 @@ static int end_both(struct change *old, struct change *new, int result, struct n
         note_renamed_to(to);
     if (result == 0 && (old->acts & ACT_CREATES))
         note_renamed_to(AT(old->dirfd, old->path));
+    if (old->resolved.refused && (old->acts & ACT_RENAMES))
+        last_refusal_add_destination(to);
     if (new->error && !new->is_over && starts_nowhere(old))
         new->error = 0;
     return change_end(new, change_end(old, result));

@@ -3,8 +3,6 @@
  */
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
-#include "libraceguard-lite/guard/notes.h"
-#include "libraceguard-lite/guard/resolve.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 
 #include <fts.h>

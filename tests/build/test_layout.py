@@ -76,7 +76,7 @@ def uses(top):
         for function in set(DECLARATION.findall(texts[header])) - own:
             definers = {file for file in readers if function in defined[file]}
             for user in set(readers) - definers:
-                if re.search(rf"\b{function}\b", texts[user]):
+                if re.search(rf"(?<!\.)(?<!->)\b{function}\b", texts[user]):
                     graph[unit(user)].update(set(map(unit, definers)) - {unit(user)})
     return graph
 

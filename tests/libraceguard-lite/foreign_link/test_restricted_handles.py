@@ -212,6 +212,24 @@ def test_a_refused_link_stays_until_another_change(site, between, stays, fallbac
     ) == (int(stays), stays)
 
 
+@pytest.mark.parametrize(
+    "argv",
+    [
+        ["perl", "-MFile::Copy", "-e", "move('link/file', '../kept') or exit 1"],
+        [PYTHON, "-c", "import shutil; shutil.move('link/file', '../kept')"],
+    ],
+    ids=["perl", "python"],
+)
+def test_a_refused_move_leaves_its_destination(site, link, argv, preload):
+    kept = site.home.parent / "kept"
+    kept.write_text("an earlier copy")
+    result = run(argv, preload, cwd=site.home)
+    reasons = [event["reason"] for event in events(result.stderr)]
+    assert (kept.read_text() == "an earlier copy", site.harmed()) == (bool(preload), not preload)
+    assert (result.returncode, len(reasons)) == ((1, 2) if preload else (0, 0))
+    assert not preload or reasons[1].startswith("a rename onto this file was just refused")
+
+
 def test_a_child_may_remove_a_link_that_its_parent_was_refused(site):
     link = site.link(site.home / "link", site.target)
     run(["sh", "-c", "true >link; (rm link)"], [RACEGUARD], cwd=site.home)

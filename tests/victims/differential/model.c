@@ -15,7 +15,8 @@ static bool may_be_fallback;
 static struct refusal {
     unsigned rule;
     ino_t named;
-    bool uncertain; /* which link it was about, or whether it still counts */
+    ino_t destination; /* of a rename whose old name may have been the one refused */
+    bool uncertain;    /* which link it was about, or whether it still counts */
     struct passed_link links[2][MAX_LINKS + 2];
 } refusal;
 
@@ -315,6 +316,11 @@ struct prediction model_predict(const struct step *step)
         predict_name(journeys, operand, family == REMOVE ? NEEDS_ENTRY : NEEDS_NO_ENTRY);
     if (family == TWO_NAMES)
         predict_two_names(step);
+    if (refusal.rule && refusal.destination && refusal.destination == journeys->here.st_ino &&
+        (opens(family) || strstr(step->call->name, "truncate"))) {
+        may_be_fallback = true;
+        prediction.may |= refusal.rule;
+    }
     if (family != PROBE && family != ACCESS && family != RESOLVE)
         prediction.notes |= journeys[0].notes | journeys[1].notes;
     return prediction;
@@ -389,6 +395,8 @@ static ino_t named_link(const struct journey *journey)
 
 static void observe_refusal(const struct step *step)
 {
+    if (step->call->family == TWO_NAMES && step->call->name[0] == 'r' && has_path(&step->first))
+        refusal.destination = inode_at(step->first.dirfd, step->first.path, 0);
     if (may_be_fallback) {
         refusal.rule |= step->logged;
         refusal.uncertain |= !(prediction.notes & BIT(FALLBACK));

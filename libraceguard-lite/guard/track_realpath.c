@@ -9,14 +9,14 @@
  * or a false refusal, and opens no other way round them. It follows no link that the program is not
  * following, so a link to a dead mount cannot hang a backup.
  */
-#include "libraceguard-lite/guard/resolving.h"
+#include "libraceguard-lite/guard/track_realpath.h"
 
 #include "common/fs/path.h"
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/report.h"
-#include "libraceguard-lite/guard/resolve_walk.h"
-#include "libraceguard-lite/guard/walk_links.h"
+#include "libraceguard-lite/guard/walker.h"
+#include "libraceguard-lite/names/sets.h"
 
 #include <string.h>
 
@@ -34,25 +34,21 @@ struct read_link {
 LARGE struct read_link *read_links[SLOTS];
 static _Thread_local struct read_link **own_slot;
 
-static uint32_t listed_directories[64]; /* a Bloom filter of their spellings */
+#define LISTED_WORDS 256
+LARGE uint32_t listed_directories[LISTED_WORDS]; /* a Bloom filter of their spellings */
 
-#define LISTED_WORD(hash) listed_directories[((hash) >> 32) % 64]
-#define LISTED_BIT(hash) (1U << ((hash) >> 40) % 32)
-
-void resolving_note_listing(const char *path)
+void track_opendir(const char *path)
 {
-    uint64_t hash = name_spelling(path, NULL).text;
-    if (!(LISTED_WORD(hash) & LISTED_BIT(hash)))
-        __atomic_fetch_or(&LISTED_WORD(hash), LISTED_BIT(hash), __ATOMIC_RELAXED);
+    bloom_add(listed_directories, LISTED_WORDS, (uint32_t)name_spelling(path, NULL).text);
 }
 
 static bool was_listed(char *name)
 {
     char *last = (char *)name_last(name), first = *last;
     *last = '\0';
-    uint64_t hash = name_spelling(name, NULL).text;
+    uint32_t key = (uint32_t)name_spelling(name, NULL).text;
     *last = first;
-    return LISTED_WORD(hash) & LISTED_BIT(hash);
+    return bloom_has(listed_directories, LISTED_WORDS, key);
 }
 
 struct own_walk {
@@ -127,7 +123,7 @@ static struct restriction link_that_has_changed(const struct walker *walker)
     return (struct restriction){0};
 }
 
-void resolving_note_realpath(const char *path, const char *result)
+void track_realpath(const char *path, const char *result)
 {
     struct own_walk own;
     char *ours = strcmp(path, result) != 0 ? scratch_take() : NULL;
@@ -254,13 +250,13 @@ static void keep_as_last_read(struct read_link *link)
     drop(__atomic_exchange_n(own_slot, link, __ATOMIC_ACQ_REL));
 }
 
-void resolving_note_other_call(void)
+void track_other_call(void)
 {
     drop(take_last_read());
 }
 
 /* A text may pass its target many times, so the link is kept while the looks stay along it. */
-void resolving_note_look(struct name name, bool follows_links, bool found_directory)
+void track_stat(struct name name, bool follows_links, bool found_directory)
 {
     struct read_link *link = take_last_read();
     if (!link || (name.dirfd != AT_FDCWD && name.path[0] != '/')) {
@@ -308,8 +304,8 @@ static struct read_link *take_untrusted(const char *path, const char *text, size
 /* Only a resolver calls readlink on what is no link, or on a link in the middle of the last text.
  * PHP's asks for PATH_MAX bytes, and may then take the target from its cache with no look at all.
  */
-void resolving_note_readlink(const char *path, const char *text, long length, size_t size,
-                             const void *caller)
+void track_readlink(const char *path, const char *text, long length, size_t size,
+                    const void *caller)
 {
     struct read_link *link = take_last_read();
     bool is_inner = false;

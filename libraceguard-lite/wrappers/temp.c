@@ -1,8 +1,9 @@
-/* mkstemp and its kin never follow the last component, but do follow the others. Where someone
+/* Temporary files and names.
+ *
+ * mkstemp and its kin never follow the last component, but do follow the others. Where someone
  * could swap one of those, we pick the name and create it in the pinned directory.
  */
 #include "common/sys/sys.h"
-#include "libraceguard-lite/guard/open.h"
 #include "libraceguard-lite/names/made.h"
 #include "libraceguard-lite/wrappers/shapes.h"
 
@@ -102,3 +103,19 @@ WRAPPER char *mkdtemp(char *template)
         made_remember_directory(HERE(template), AT_SYMLINK_NOFOLLOW);
     return template;
 }
+
+/* mktemp and its kin only pick a free name, and leave creating it to the caller. */
+static char *picked(char *path)
+{
+    if (!is_null(path) && path[0] && guard_is_on())
+        misses_remember(HERE(path), MISS_TEMP_NAME, (struct probe){.time = coarse_clock()});
+    return path;
+}
+
+/* clang-format off */
+WRAP(char *, mktemp, (char *template), picked(REAL(mktemp)(template)))
+WRAP(char *, tmpnam, (char buffer[L_tmpnam]), picked(REAL(tmpnam)(buffer)))
+WRAP(char *, tmpnam_r, (char buffer[L_tmpnam]), picked(REAL(tmpnam_r)(buffer)))
+WRAP(char *, tempnam, (const char *directory, const char *prefix),
+     picked(REAL(tempnam)(directory, prefix)))
+/* clang-format on */
