@@ -67,9 +67,10 @@ a copy: run enable again after you change it.* A value from *PassEnvironment=* i
 copied. *--audit* and *--hardened* become variables, which override the machine's config.
 
 PostgreSQL's and postfix's start scripts clear the environment. For them, the drop-in also
-mounts a private copy of _/etc/ld.so.preload_, with the guards added; run *enable* again after
-you change that file. With *--only*, they lack the other guard even under *--system*. This needs a running systemd, the right to mount, and no SELinux.
-Otherwise *enable* says that only *--system* reaches the server.
+mounts a private copy of _/etc/ld.so.preload_, with the guards added. Run *enable* again after
+you change that file. With *--only*, they lack the other guard even under *--system*.
+The private copy needs a running systemd, the right to mount, and no SELinux. Otherwise
+*enable* says that only *--system* reaches the server.
 
 *enable* asks systemd about each unit, and names the line to add or remove if:
 
@@ -165,6 +166,9 @@ _/etc/hardshim.conf.d/00-enable.conf_
 _/var/lib/hardshim/preload_
 	*format=1*, and whether _/etc/ld.so.preload_ was absent or lacked a final newline.
 
+_.hardshim-stage-XXXXXX/_
+	Left beside a file by an interrupted command. Repeating the command removes it.
+
 _/run/hardshim-enable.lock_
 	Makes simultaneous commands take turns.
 
@@ -175,8 +179,8 @@ _/run/hardshim-enable.lock_
 
 *1*
 	A step is left to you: systemd could not be reloaded (no failure for *--all*), another
-	drop-in overrides ours, a server needs *--system*, an instance stays enabled through its template, or a file of
-	ours has an unknown format.
+	drop-in overrides ours, a server needs *--system*, an instance stays enabled through its
+	template, or a file of ours has an unknown format.
 
 *2*
 	An error.

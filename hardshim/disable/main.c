@@ -2,13 +2,9 @@
 #include "hardshim/host/preload.h"
 #include "hardshim/host/system_mode.h"
 #include "hardshim/host/systemd/drop_in.h"
-#include "hardshim/host/systemd/private_preload.h"
-#include "hardshim/host/systemd/service.h"
 #include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/files.h"
-
-#include <glob.h>
 
 static const char help[] = "usage: hardshim disable [OPTION...] UNIT...|--system|--all\n\n"
                            "Undoes 'hardshim enable' for systemd services. Restarts nothing.\n\n"
@@ -31,25 +27,36 @@ static bool disable_system(void)
     return system_mode_remove();
 }
 
+/* The first of `units` is the one that was named. */
+static bool disable_unit(struct units units)
+{
+    bool complete = true, was_enabled = false;
+    for (int i = 0; i < units.count; i++) {
+        was_enabled |= drop_in_exists(units.items[i].name);
+        complete &= drop_in_remove(units.items[i].name);
+    }
+    const char *name = units.items[0].name, *template = unit_template(name);
+    if (was_enabled)
+        advise_restart(name, "unload the guards");
+    else if (!template || !drop_in_exists(template))
+        report("not enabled for %s", name);
+    return complete;
+}
+
 /* A failed reload is only reported: a broken systemd must not block the package's removal. */
 static bool disable_all(void)
 {
     bool complete = true;
-    glob_t found = {0};
     preload_disable();
-    glob(ADMIN_UNITS "/*.service.d", GLOB_ONLYDIR, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        const char *name = unit_of_path(found.gl_pathv[i]);
+    for (char **directory = files_matching(ADMIN_UNITS "/*.service.d"); *directory; directory++) {
+        const char *name = unit_of_path(*directory);
         bool was_enabled = drop_in_exists(name);
         report_about(was_enabled ? name : NULL);
         complete &= drop_in_remove(name);
         if (was_enabled)
             advise_restart(name, "unload the guards");
     }
-    globfree(&found);
-    report_about(NULL);
-    private_preload_clean_up();
-    reload_systemd();
+    drop_ins_apply();
     return system_mode_remove() && complete;
 }
 
@@ -64,25 +71,10 @@ static struct units units_for(const char *argument)
     else if (unit_has(service, "LoadState", "not-found"))
         die("there is no unit %s; 'hardshim status' lists what is enabled", name);
     units_add(&units, service);
-    struct units parts = service_with_instances(service_parts(service));
+    struct units parts = service_parts(service);
     for (int i = 0; i < parts.count; i++)
         units_add(&units, parts.items[i]);
     return units;
-}
-
-static bool disable_unit(struct units units)
-{
-    bool complete = true, was_enabled = false;
-    for (int i = 0; i < units.count; i++) {
-        was_enabled |= drop_in_exists(units.items[i].name);
-        complete &= drop_in_remove(units.items[i].name);
-    }
-    const char *name = units.items[0].name, *template = unit_template(name);
-    if (was_enabled)
-        advise_restart(name, "unload the guards");
-    else if (!template || !drop_in_exists(template))
-        report("not enabled for %s", name);
-    return complete;
 }
 
 static bool disable_units(char *const *names)
@@ -106,9 +98,7 @@ static bool disable_units(char *const *names)
             complete = false;
         }
     }
-    report_about(NULL);
-    private_preload_clean_up();
-    return reload_systemd() && complete;
+    return drop_ins_apply() && complete;
 }
 
 int disable_main(int argc, char **argv)

@@ -1,5 +1,5 @@
-#include "hardshim/enable/confinement.h"
-
+/* What a service's own sandbox does to the guards. They inherit it, so they cannot see it. */
+#include "hardshim/enable/enable.h"
 #include "hardshim/host/guard_calls.h"
 #include "hardshim/host/program.h"
 #include "hardshim/util/cli.h"
@@ -58,7 +58,7 @@ void check_system_calls(struct unit service, unsigned guards, bool with_openat2)
     const char *calls = TO_LOAD, *name = shell_word(service.name);
     if (guards & 1U << LIBRARY_RAF)
         calls = format("%s " TO_RENEW, calls);
-    if (guards & 1U << LIBRARY_RACEGUARD) {
+    if (guards & RACE_GUARD) {
         calls = format("%s " TO_WALK, calls);
         /* A call that stands in for the program's own matters only if that one is allowed. */
         for (const struct substitute *call = substitutes; call->name; call++)
@@ -127,7 +127,7 @@ void check_sandbox(struct unit service, unsigned guards)
     for (enum library guard = 0; guard < GUARD_COUNT; guard++)
         if (guards & 1U << guard)
             check_library(service, library_path(guard));
-    if (unit_has(service, "PrivateUsers", "yes") && (guards & 1U << LIBRARY_RACEGUARD))
+    if (unit_has(service, "PrivateUsers", "yes") && (guards & RACE_GUARD))
         say("warning: under PrivateUsers=, the race guard in %s sees all other accounts as one "
             "stranger, whatever raceguard.trust or their groups say; try it with --audit first",
             service.name);

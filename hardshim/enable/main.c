@@ -1,6 +1,5 @@
 /* hardshim enable: has a service, or every program, load the guards from its next start. */
-#include "hardshim/enable/request.h"
-#include "hardshim/enable/trial.h"
+#include "hardshim/enable/enable.h"
 #include "hardshim/host/auditd.h"
 #include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
@@ -39,16 +38,16 @@ int enable_main(int argc, char **argv)
         die_of_usage("give either units or --system");
     if (request.mode.hardened && request.standard)
         die_of_usage("give either --hardened or --standard");
-    if (mode_is_set(request.mode) && !has_race_guard(request))
+    if (mode_is_set(request.mode) && !(request.guards & RACE_GUARD))
         die_of_usage("--audit and --hardened are for the race guard, which --only leaves out");
 
     begin_changes();
-    const char *libraries = try_guards(request.guards);
-    const char *gap = has_race_guard(request) ? auditd_gap() : NULL;
+    request.libraries = try_guards(request.guards);
+    const char *gap = request.guards & RACE_GUARD ? auditd_gap() : NULL;
     if (gap)
         say("warning: %s", gap);
     if (!system)
-        return enable_units(argv + optind, request, libraries) ? 0 : 1;
-    enable_system(request, libraries);
+        return enable_units(argv + optind, request) ? 0 : 1;
+    enable_system(request);
     return 0;
 }

@@ -1,2 +1,1 @@
-hardshim_sources += files(
-  'confinement.c', 'main.c', 'overrides.c', 'system.c', 'trial.c', 'units.c', 'variables.c')
+hardshim_sources += files('confinement.c', 'main.c', 'overrides.c', 'system.c', 'trial.c', 'units.c')

@@ -1,21 +1,17 @@
-#include "hardshim/enable/trial.h"
-
+/* Making sure that the guards work before other programs depend on them. */
+#include "hardshim/enable/enable.h"
 #include "hardshim/host/i386.h"
+#include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
-#include "hardshim/util/safe_path.h"
+#include "hardshim/util/files.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* A service may run as anyone, and the loader goes on without a library that it cannot open. */
 static void require_public(const char *library)
 {
     mode_t needed = S_IRGRP | S_IROTH;
-    for (char *path = format("%s", library); strcmp(path, "/") != 0; path = dirname(path)) {
+    for (const char *path = library; strcmp(path, "/") != 0; path = directory_of(path)) {
         struct stat status;
         if (stat(path, &status) != 0)
             die("cannot inspect %s: %m", quoted(path));
@@ -27,10 +23,12 @@ static void require_public(const char *library)
     }
 }
 
-/* The loader maps segments without looking at the file's size. A program dies of SIGBUS when it
- * touches a page past the end, which the trial may never do. */
-static void require_whole(const char *library)
+static void require_sound(const char *library)
 {
+    require_safe_path(library, 0);
+    require_public(library);
+    /* The loader maps segments without looking at the file's size. A program dies of SIGBUS when it
+     * touches a page past the end, which the trial may never do. */
     struct program file;
     if (!program_resolve(library, &file))
         die("cannot read %s: %m", quoted(library));
@@ -38,18 +36,11 @@ static void require_whole(const char *library)
         die("%s is truncated: it is shorter than its ELF segments, so nothing was enabled; check "
             "for a full disk, and reinstall hardshim",
             quoted(library));
-}
-
-/* Otherwise a power cut soon after installing could leave a preload list that names half a file.
- * A read-only file system may have no fsync. */
-static void require_on_disk(const char *path)
-{
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0 && errno == EACCES) /* a dry run, and a directory that only root may list */
-        return;
-    if (fd < 0 || (fsync(fd) != 0 && errno != EINVAL && errno != EROFS))
-        die("cannot flush %s to disk: %m; nothing was enabled", quoted(path));
-    close(fd);
+    /* Otherwise a power cut soon after installing could leave a list that names half a file. */
+    if (!dry_run) {
+        flush_to_disk(library);
+        flush_to_disk(directory_of(library));
+    }
 }
 
 static const char *maps_of_a_child(const char *list)
@@ -68,15 +59,6 @@ static const char *maps_of_a_child(const char *list)
         die("a trial of %s ended with status %d, so nothing was enabled; reinstall hardshim",
             quoted(list), status);
     return output;
-}
-
-static void require_sound(const char *library)
-{
-    require_safe_path(library, 0);
-    require_public(library);
-    require_whole(library);
-    require_on_disk(library);
-    require_on_disk(dirname(format("%s", library)));
 }
 
 /* There may be no 32-bit program to run, so the loader only maps the guard beside libm. */

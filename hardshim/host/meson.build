@@ -1,9 +1,9 @@
 hardshim_sources += files(
   'apparmor.c', 'apparmor_policy.c', 'auditd.c', 'config.c', 'guard_calls.c', 'i386.c', 'libraries.c',
   'mounts.c', 'preload.c', 'proc.c', 'program.c', 'system_mode.c', 'tree.c',
-  'systemd/drop_in.c', 'systemd/launchers.c', 'systemd/private_preload.c', 'systemd/service.c',
+  'systemd/drop_in.c', 'systemd/launchers.c', 'systemd/service.c',
   'systemd/syntax.c', 'systemd/systemctl.c',
-  'wrapped/attributes.c', 'wrapped/image.c', 'wrapped/patch.c', 'wrapped/record.c',
+  'wrapped/patch.c', 'wrapped/record.c',
   'wrapped/search.c', 'wrapped/target.c')
 
 # Not where AppArmor would read it: installing enables nothing.

@@ -7,7 +7,6 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define SEPARATORS " \t\n:"
@@ -62,31 +61,25 @@ static char *cut(const char *text, char *start, char *end)
     return memmove(start, end, strlen(end) + 1);
 }
 
-/* Takes `entry` off a list that has a space before and after each word. */
-static bool take_off_list(char *list, const char *entry)
+static char *without_guards(const char *old)
 {
-    char *found = strstr(list, format(" %s ", entry));
-    if (found)
-        memset(found + 1, ' ', strlen(entry));
-    return found;
+    char *text = format("%s", old ? old : "");
+    for (char *at = text; *(at += strspn(at, SEPARATORS));) {
+        char *end = at + token_length(at);
+        bool is_guard = *at != '#' && names_a_guard(format("%.*s", (int)(end - at), at));
+        at = is_guard ? cut(text, at, end) : end;
+    }
+    return text;
 }
 
-/* Leaves in `text` only those of our entries that are `wanted`, and in `wanted` only those that
- * `text` lacks. Returns whether it had any of ours. */
-static bool prune(char *text, char *wanted)
+/* Its entries that name a guard, each after a space. */
+static const char *guards_in(const char *text)
 {
-    bool had_ours = false;
-    for (char *at = text; *(at += strspn(at, SEPARATORS));) {
-        size_t length = token_length(at);
-        const char *entry = format("%.*s", (int)length, at);
-        bool ours = *at != '#' && names_a_guard(entry);
-        had_ours |= ours;
-        if (ours && !take_off_list(wanted, entry))
-            at = cut(text, at, at + length);
-        else
-            at += length;
-    }
-    return had_ours;
+    const char *list = "";
+    for (const char **entry = preload_list_entries(text); *entry; entry++)
+        if (names_a_guard(*entry))
+            list = format("%s %s", list, *entry);
+    return list;
 }
 
 static bool is_unterminated(const char *text)
@@ -94,13 +87,15 @@ static bool is_unterminated(const char *text)
     return *text && text[strlen(text) - 1] != '\n';
 }
 
-static void warn_if_private(void)
+const char *preload_list_with(const char *libraries)
 {
-    struct stat status;
-    if (stat(PRELOAD_FILE, &status) == 0 && !(status.st_mode & S_IROTH))
-        say("warning: " PRELOAD_FILE " has mode %04o, so programs of users who cannot read it stay "
-            "unguarded; run 'chmod 644 " PRELOAD_FILE "'",
-            status.st_mode & ALLPERMS);
+    const char *old = file_read(PRELOAD_FILE), *others = without_guards(old);
+    if (strcmp(guards_in(old), format(" %s", libraries)) == 0)
+        return old;
+    char *lines = format("%s\n", libraries);
+    for (char *space; (space = strchr(lines, ' '));)
+        *space = '\n';
+    return format("%s%s%s", others, is_unterminated(others) ? "\n" : "", lines);
 }
 
 static const char *record_for(const char *old)
@@ -109,52 +104,6 @@ static const char *record_for(const char *old)
     if (!old || is_our_mount_point)
         return WAS_ABSENT;
     return is_unterminated(old) ? WAS_UNTERMINATED : WAS_PRESENT;
-}
-
-/* A command of shell builtins alone that leaves only other people's entries in the file. */
-static const char *recovery_command(const char *text)
-{
-    const char *others = "";
-    for (const char **entry = preload_list_entries(text); *entry; entry++)
-        if (!names_a_guard(*entry))
-            others = format("%s %s", others, shell_word(*entry));
-    if (!*others)
-        return ": >|" PRELOAD_FILE;
-    return format("printf '%%s\\n'%s >|" PRELOAD_FILE, others);
-}
-
-void preload_advise_recovery(void)
-{
-    const char *text = file_read(PRELOAD_FILE);
-    report("if a guard's file is ever damaged, no dynamic program will start. To recover, type "
-           "this in a root shell that is already open:");
-    report("    %s", recovery_command(text));
-    report("with no shell open, empty that file from a static busybox, rescue media or the "
-           "initramfs (boot with break=bottom); see RECOVERY in hardshim-enable(1)");
-}
-
-/* SELinux labels a new file by its name, and many services may not map one that got the label of
- * our draft. So the file is first made empty, under its real name; the draft then copies its label.
- */
-static void create_with_label(void)
-{
-    int fd = dry_run ? -1 : open(PRELOAD_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-    if (fd >= 0)
-        close(fd);
-}
-
-/* For a file that had the wrong label already. Without SELinux, restorecon does nothing. */
-static void repair_label(void)
-{
-    char *output;
-    const char *argv[] = {"restorecon", dry_run ? "-vn" : "-v", PRELOAD_FILE, NULL};
-    int status = access(PRELOAD_FILE, F_OK) == 0 ? run_tool(argv, NULL, &output) : -1;
-    if (status == 0 && *output)
-        report_change("corrected the SELinux label of " PRELOAD_FILE);
-    if (status > 0)
-        say("warning: the SELinux label of " PRELOAD_FILE
-            " may keep services from loading the guards; "
-            "run 'restorecon -v " PRELOAD_FILE "'");
 }
 
 /* A record that is lost, or of another format, costs at most an empty file or a newline. */
@@ -171,50 +120,37 @@ static bool is_ours_and_empty(const char *text)
            S_ISREG(status.st_mode);
 }
 
-const char *preload_list_with(const char *libraries)
-{
-    const char *old = file_read(PRELOAD_FILE);
-    char *text = format("%s", old ? old : ""), *missing = format(" %s ", libraries);
-    prune(text, missing);
-    for (const char *path; (path = strsep(&missing, " "));)
-        if (*path)
-            text = format("%s%s%s\n", text, is_unterminated(text) ? "\n" : "", path);
-    return text;
-}
-
 void preload_enable(const char *libraries)
 {
-    const char *old = file_read(PRELOAD_FILE), *text = preload_list_with(libraries);
-    bool had_ours = old && prune(format("%s", old), format(" "));
-    warn_if_private();
-    if (old && strcmp(old, text) == 0) {
-        report("already enabled in " PRELOAD_FILE);
-    } else {
-        if (!had_ours && !is_ours_and_empty(old))
-            file_replace(RECORD, record_for(old));
-        create_with_label();
-        file_replace(PRELOAD_FILE, text);
+    const char *old = file_read(PRELOAD_FILE);
+    if (!*guards_in(old) && !is_ours_and_empty(old))
+        file_replace(RECORD, record_for(old));
+    /* SELinux labels a new file by its name, and many services may not map one with the label of a
+     * draft. So the file is first made empty, under its real name; the draft copies its label. */
+    int fd = dry_run ? -1 : open(PRELOAD_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    if (fd >= 0)
+        close(fd);
+    if (file_update(PRELOAD_FILE, preload_list_with(libraries)))
         report_change("enabled in " PRELOAD_FILE ": %s", libraries);
-    }
-    repair_label();
-    report("programs are guarded from their next start: restart services, or reboot");
+    else
+        report("already enabled in " PRELOAD_FILE);
 }
 
 bool preload_disable(void)
 {
-    char *text = file_read(PRELOAD_FILE);
-    bool had_ours = text && prune(text, format(" "));
+    const char *old = file_read(PRELOAD_FILE);
+    char *text = without_guards(old);
+    bool had_ours = *guards_in(old);
     if (had_ours && record_is(WAS_UNTERMINATED) && *text && !is_unterminated(text))
         text[strlen(text) - 1] = '\0';
     if (is_ours_and_empty(text))
         file_remove(PRELOAD_FILE);
-    else if (had_ours)
-        file_replace(PRELOAD_FILE, text);
+    else if (old)
+        file_update(PRELOAD_FILE, text);
     if (had_ours) {
         report_change("disabled in " PRELOAD_FILE);
         report("running programs keep the guards until they restart");
     }
-    file_remove(PRELOAD_FILE DRAFT_SUFFIX);
     file_remove(RECORD);
     return had_ours;
 }

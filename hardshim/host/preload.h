@@ -20,8 +20,5 @@ const char *preload_list_with(const char *libraries);
 /* Gives the file that text. */
 void preload_enable(const char *libraries);
 
-/* Prints how to take our entries out when no dynamic program can start. */
-void preload_advise_recovery(void);
-
 /* Returns whether there was an entry to remove. Needs no library. */
 bool preload_disable(void);

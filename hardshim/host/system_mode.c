@@ -4,10 +4,8 @@
 #include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/files.h"
-#include "hardshim/util/own_file.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #define MARK "# hardshim enable, format "
 #define HEAD                                                                                       \
@@ -28,21 +26,17 @@ static const char *text_for(struct mode mode)
     return format(HEAD "%s", system_mode_text(mode));
 }
 
-static struct mode mode_in(const char *text)
-{
-    return (struct mode){strstr(text, AUDIT), strstr(text, HARDENED), strstr(text, CLASSIC)};
-}
-
-static enum origin origin_of(const char *text)
-{
-    enum origin origin = own_file_origin(text, MARK, 1);
-    return origin == OURS && strcmp(text, text_for(mode_in(text))) != 0 ? EDITED : origin;
-}
-
 struct mode system_mode_read(void)
 {
     const char *text = file_read(MODE_FILE);
-    return mode_in(text && strstr(text, MARK) ? text : "");
+    if (!text || !strstr(text, MARK))
+        return (struct mode){0};
+    return (struct mode){strstr(text, AUDIT), strstr(text, HARDENED), strstr(text, CLASSIC)};
+}
+
+static enum origin origin_of_file(void)
+{
+    return own_file_origin(file_read(MODE_FILE), MARK, 1, text_for(system_mode_read()));
 }
 
 /* A program that ignores the file, or cannot read it, would refuse where an audit was promised. */
@@ -62,27 +56,24 @@ static void require_obeyed(const char *path, mode_t usual)
 
 void system_mode_write(struct mode mode)
 {
-    const char *old = file_read(MODE_FILE), *text = text_for(mode);
-    own_file_require(MODE_FILE, origin_of(old));
+    own_file_require(MODE_FILE, origin_of_file());
     if (!mode_is_set(mode))
         return;
     require_obeyed(CONFIG_DIRECTORY, S_IFDIR | 0755);
     require_obeyed(MODE_FILE, S_IFREG | 0644);
-    if (!old || strcmp(old, text) != 0) {
-        file_replace(MODE_FILE, text);
+    if (file_update(MODE_FILE, text_for(mode)))
         report_change("wrote " MODE_FILE);
-    }
     /* Asked last, since our file's name counts towards the directory's limit. */
     const char *refusal = config_refusal(CONFIG_DIRECTORY);
     if (refusal)
         die("the guards ignore " CONFIG_DIRECTORY ", as %s; repair that, and enable again",
             refusal);
-    report_file_text(text);
+    report_file_text(text_for(mode));
 }
 
 bool system_mode_remove(void)
 {
-    enum origin origin = origin_of(file_read(MODE_FILE));
+    enum origin origin = origin_of_file();
     own_file_remove(MODE_FILE, origin);
     if (origin == OURS)
         report_change("removed " MODE_FILE);

@@ -5,7 +5,7 @@
 #include "hardshim/host/mode.h"
 
 #define MODE_FILE CONFIG_DIRECTORY "/00-enable.conf"
-/* An empty file, over which a service mounts its own mode; see systemd/private_preload.h. */
+/* An empty file, over which a service mounts its own mode; see systemd/drop_in.c. */
 #define MODE_MOUNT_POINT CONFIG_DIRECTORY "/zz-service.conf"
 
 /* The config lines that set a mode. */

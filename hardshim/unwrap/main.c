@@ -2,15 +2,13 @@
  *
  * An original is chosen by the program's present bytes, never by its name, so an upgrade is never
  * undone. */
-#include "hardshim/host/wrapped/patch.h"
 #include "hardshim/host/wrapped/record.h"
-#include "hardshim/host/wrapped/search.h"
+#include "hardshim/host/wrapped/target.h"
 #include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
+#include "hardshim/util/path.h"
 
-#include <glob.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char help[] =
     "usage: hardshim unwrap [OPTION...] PROGRAM...\n"
@@ -22,122 +20,88 @@ static const char help[] =
     "Exits 0 on success, and 2 if any program failed. The others are still restored.\n";
 
 /* Restores this one name. */
-static void restore(const char *path)
+static void restore(struct target target)
 {
-    struct target target = target_open(path);
-    if (!dry_run)
-        target_sweep(&target);
     if (!is_wrapped(&target.program))
         return;
     target_require_replaceable(&target);
-    struct image original = patch_original(&target);
+    struct bytes original = patch_original(&target);
     if (!dry_run)
         target_replace(&target, original);
     report_change("%s %s", dry_run ? "would unwrap" : "unwrapped", quoted(target.path));
 }
 
 /* Restoring a link makes it a file of its own, whose privileges no upgrade would take away. */
-static void require_made_by_root(const char *path)
+static struct target open_unrecorded(const char *path)
 {
+    struct target target = target_open(path);
     struct stat status;
-    if (fstat(target_open(path).directory_fd, &status) != 0)
-        die("cannot examine the directory of %s: %m", quoted(path));
-    if (status.st_mode & (S_IWGRP | S_IWOTH))
+    if (stat(directory_of(target.path), &status) != 0 || (status.st_mode & (S_IWGRP | S_IWOTH)))
         die("another user may have put %s there; if it is yours, unwrap it by name", quoted(path));
+    return target;
+}
+
+/* Any user may have made a link or a copy, so trouble with one does not fail the command. */
+static void attempt_unrecorded(void (*action)(const char *path), char **paths)
+{
+    for (; *paths; paths++)
+        if (!attempt(action, *paths))
+            say("%s still needs hardshim's libraries; replace or delete it", quoted(*paths));
 }
 
 static void restore_link(const char *path)
 {
-    require_made_by_root(path);
-    restore(path);
-}
-
-/* Any user may have made a link or a copy, so trouble with one does not fail the command. */
-static void restore_unrecorded(const char *path)
-{
-    if (!attempt(restore_link, path))
-        say("%s still needs hardshim's libraries; replace or delete it", quoted(path));
-}
-
-static bool is_listed(char *const *list, const char *path)
-{
-    while (*list && strcmp(*list, path) != 0)
-        list++;
-    return *list;
-}
-
-static void forget(const char *path)
-{
-    if (!dry_run)
-        records_drop(path, NULL);
-}
-
-static void forget_gone(const char *path)
-{
-    const char *absolute = path;
-    if (*path != '/')
-        absolute = format("%s/%s", (char *)keep(getcwd(NULL, 0)), path);
-    if (!is_listed(wrap_recorded_programs(), absolute))
-        die("there is no %s, and no record of it; check the name", quoted(path));
-    forget(absolute);
-    report_change("%s %s, which is gone", dry_run ? "would forget" : "forgot", quoted(absolute));
+    restore(open_unrecorded(path));
 }
 
 /* Links go first: once the program is replaced, nothing leads to them. */
-static void unwrap(const char *path)
+static void restore_with_links(struct target target)
 {
+    if (is_wrapped(&target.program)) {
+        target_require_replaceable(&target);
+        attempt_unrecorded(restore_link, search_links(&target, true));
+        restore(target_open(target.path)); /* anew, as losing a link has changed it */
+    }
+    records_drop(target.path, NULL);
+}
+
+static void unwrap(const char *name)
+{
+    const char *path = target_path(name);
     if (is_gone(path)) {
-        forget_gone(path);
+        path = path_from(NULL, path);
+        if (!records_drop(path, NULL))
+            die("there is no %s, and no record of it; check the name", quoted(name));
+        report_change("%s %s, which is gone", dry_run ? "would forget" : "forgot", quoted(path));
         return;
     }
     struct target target = target_open(path);
-    if (is_wrapped(&target.program)) {
-        target_require_replaceable(&target);
-        for (char **link = search_links(&target, true); *link; link++)
-            restore_unrecorded(*link);
-    } else {
+    if (!is_wrapped(&target.program))
         report("%s is not wrapped; left as it is", quoted(target.path));
-    }
-    restore(target.path);
-    forget(target.path);
-    forget(path);
+    restore_with_links(target);
+    records_drop(path, NULL); /* an upgrade may have moved the program and left a link */
 }
 
-static void restore_with_links(const char *path)
+static void unwrap_copy(const char *path)
 {
-    require_made_by_root(path);
-    struct target target = target_open(path);
-    if (is_wrapped(&target.program))
-        unwrap(path);
+    restore_with_links(open_unrecorded(path));
 }
 
-static void unwrap_unrecorded(const char *unused)
+static void unwrap_copies(const char *unused)
 {
     (void)unused;
-    char **recorded = wrap_recorded_programs();
-    for (char **found = search_wrapped(recorded); *found; found++)
-        if (!is_listed(recorded, *found) && !attempt(restore_with_links, *found))
-            say("%s still needs hardshim's libraries; replace or delete it", quoted(*found));
+    attempt_unrecorded(unwrap_copy, search_wrapped());
 }
 
 /* A program whose directory is missing or empty may be on a file system that is not mounted. */
 static void unwrap_recorded(const char *path)
 {
-    glob_t neighbours = {0};
-    int directory = (int)(strrchr(path, '/') - path);
-    if (is_gone(path) &&
-        glob(format("%.*s/*", directory, path), GLOB_NOESCAPE, NULL, &neighbours) != 0)
+    if (is_gone(path) && !*files_matching(format("%s/*", directory_of(path))))
         say("%s is missing, so its original is kept; mount its file system, or forget it with "
             "'hardshim unwrap %s'",
             quoted(path), shell_word(path));
     else
         unwrap(path);
-    globfree(&neighbours);
-}
-
-static void unwrap_named(const char *name)
-{
-    unwrap(target_path(name));
 }
 
 int unwrap_main(int argc, char **argv)
@@ -150,10 +114,10 @@ int unwrap_main(int argc, char **argv)
         die_of_usage("give either programs or --all");
     records_lock(false);
     if (!all)
-        return attempt_each(unwrap_named, argv + optind);
+        return attempt_each(unwrap, argv + optind);
     /* Unrecorded copies go first, while the originals are still kept. The search for them needs the
      * libraries; recorded programs are restored even if those are missing. */
-    if (!attempt(unwrap_unrecorded, NULL))
+    if (!attempt(unwrap_copies, NULL))
         say("only recorded programs are restored; unwrap any other by name");
     return attempt_each(unwrap_recorded, wrap_recorded_programs());
 }

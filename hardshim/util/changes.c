@@ -14,24 +14,18 @@
 
 bool dry_run;
 
-/* With --json, reports go to this file, which the children of attempt() share. */
+/* With --json, each report goes to this file as [subject, key, value]. The children of attempt()
+ * share it, and the main process puts the entries together when it exits. */
 static int json_log = -1;
 static pid_t main_process;
 static const char *subject;
-
-/* jansson's own functions for descriptors are newer than the oldest system's. */
-static int write_to_log(const char *text, size_t size, void *unused)
-{
-    (void)unused;
-    return write(json_log, text, size) == (ssize_t)size ? 0 : -1;
-}
 
 /* `key` is a member of the subject's result. */
 static void record(const char *key, json_t *value)
 {
     json_t *entry = allocated(json_pack("[oso]", json_text(subject), key, value));
     if (json_log >= 0)
-        json_dump_callback(entry, write_to_log, NULL, 0);
+        dprintf(json_log, "%s", (char *)keep(json_dumps(entry, 0)));
     json_decref(entry);
 }
 

@@ -1,111 +1,158 @@
+/* A file is replaced by renaming a draft over it.
+ *
+ * 1. The draft of a set-id program must be set-id before the rename. So drafts are made in a
+ *    directory that only root can enter: a kill leaves nothing that anyone else could run.
+ * 2. A draft is on disk before it is renamed, and the rename is before we go on.
+ * 3. Others may write a sticky directory, so only directories of root's are taken for ours.
+ */
 #include "hardshim/util/files.h"
 
-#include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 #include "libtxn/xattrs.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <glob.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
-/* Only root can open the lock, so no other user can hold up a change. */
-#define LOCK "/run/hardshim-enable.lock"
-#define SIZE_LIMIT (1 << 20)
+#define DRAFT "new"
 
-void begin_changes(void)
-{
-    if (dry_run)
-        return;
-    if (geteuid() != 0)
-        die("only root can change what is enabled; run this as root, or add --dry-run");
-    umask(022);
-    int fd = open(LOCK, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (fd < 0 || flock(fd, LOCK_EX) != 0)
-        die("cannot lock " LOCK ": %m");
-}
+char *no_names[1];
 
-char *file_read(const char *path)
+struct bytes read_all(int fd, const char *path)
 {
     struct stat status;
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
-        return NULL;
-    if (fd < 0 || fstat(fd, &status) != 0)
+    if (fstat(fd, &status) != 0)
         die("cannot read %s: %m", quoted(path));
-    /* systemd's way to blank a file is a link to /dev/null. */
-    if (!(S_ISREG(status.st_mode) || S_ISCHR(status.st_mode)) || status.st_size > SIZE_LIMIT)
-        die("%s is not a regular file of at most 1 MiB; repair or remove it", quoted(path));
-    char *text = keep(calloc((size_t)status.st_size + 1, 1));
-    ssize_t length = read(fd, text, (size_t)status.st_size);
-    if (length < 0)
-        die("cannot read %s: %m", quoted(path));
-    if (length != status.st_size || strlen(text) != (size_t)length)
-        die("%s holds a NUL byte or is being written; repair it and try again", quoted(path));
-    close(fd);
-    return text;
+    char *data = keep(calloc((size_t)status.st_size + 1, 1));
+    ssize_t size = pread(fd, data, (size_t)status.st_size, 0);
+    if (size != status.st_size)
+        die("cannot read %s: %s", quoted(path), size < 0 ? strerror(errno) : "it is being written");
+    return (struct bytes){data, (size_t)size};
 }
 
-static const char *draft_of(const char *path)
+bool write_all(int fd, struct bytes contents)
 {
-    return format("%s" DRAFT_SUFFIX, path);
-}
-
-/* Gives `draft` the owner, mode and extended attributes of the file at `path`, if there is one. */
-static bool copy_attributes(const char *path, int draft)
-{
-    struct stat status;
-    int old = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (old < 0)
-        return errno == ENOENT && fchmod(draft, 0644) == 0;
-    bool copied = fstat(old, &status) == 0 && fchown(draft, status.st_uid, status.st_gid) == 0 &&
-                  xattrs_copy((struct node){.fd = old}, (struct node){.fd = draft}, NULL, NULL) &&
-                  fchmod(draft, status.st_mode & ALLPERMS) == 0;
-    close(old);
-    return copied;
-}
-
-static const char *behind_links(const char *path)
-{
-    struct stat status;
-    if (lstat(path, &status) != 0)
-        return path;
-    char *target = realpath(path, NULL);
-    if (!target || stat(keep(target), &status) != 0 || !S_ISREG(status.st_mode))
-        die("%s does not lead to a regular file; repair or remove it", quoted(path));
-    return target;
-}
-
-void file_replace(const char *path, const char *text)
-{
-    path = behind_links(path);
-    if (dry_run)
-        return;
-    const char *directory = dirname(format("%s", path)), *draft = draft_of(path);
-    if (mkdir(directory, 0755) != 0 && errno != EEXIST)
-        die("cannot create %s: %m", quoted(directory));
-    unlink(draft);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0 || dprintf(fd, "%s", text) < 0 || !copy_attributes(path, fd) || fsync(fd) != 0 ||
-        close(fd) != 0 || rename(draft, path) != 0) {
-        const char *cause = strerror(errno);
-        unlink(draft);
-        die("cannot write %s: %s; it is unchanged", quoted(path), cause);
+    for (size_t done = 0; done < contents.size;) {
+        ssize_t count = write(fd, contents.data + done, contents.size - done);
+        if (count < 0)
+            return false;
+        done += (size_t)count;
     }
-    fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0 || fsync(fd) != 0 || close(fd) != 0)
-        say("warning: a power cut could undo the change to %s: %m", quoted(path));
+    return true;
 }
 
-void file_remove(const char *path)
+char **files_matching(const char *pattern)
 {
-    if (dry_run)
+    glob_t *found = keep(calloc(1, sizeof *found));
+    return glob(pattern, GLOB_BRACE | GLOB_NOESCAPE, NULL, found) == 0 ? found->gl_pathv : no_names;
+}
+
+char **names_add(char **list, const char *name)
+{
+    size_t count = 0;
+    for (; list[count]; count++)
+        if (strcmp(list[count], name) == 0)
+            return list;
+    list = grown(list, count, sizeof *list);
+    list[count] = format("%s", name);
+    return list;
+}
+
+char *directory_of(const char *path)
+{
+    return dirname(format("%s", path));
+}
+
+/* A read-only file system may have no fsync. */
+void flush_to_disk(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 || (fsync(fd) != 0 && errno != EINVAL && errno != EROFS))
+        die("cannot flush %s to disk: %m; check its file system", quoted(path));
+    close(fd);
+}
+
+void make_directory(const char *path, mode_t mode)
+{
+    if (mkdir(path, mode) == 0)
+        flush_to_disk(directory_of(path));
+    else if (errno != EEXIST)
+        die("cannot create %s: %m", quoted(path));
+}
+
+/* The kernel derives these from the contents and the inode, so a new file gets its own. */
+static bool is_digest(const char *name)
+{
+    return strcmp(name, "security.ima") == 0 || strcmp(name, "security.evm") == 0;
+}
+
+/* A write or a chown clears capabilities and set-id bits, so those come first. */
+static void copy_attributes(int old, const struct stat *status, int draft, const char *path)
+{
+    struct xattr_name failed;
+    if (fchown(draft, status->st_uid, status->st_gid) != 0)
+        die("cannot keep the owner of %s: %m; it is unchanged", quoted(path));
+    if (fremovexattr(draft, "system.posix_acl_access") != 0 && errno != ENODATA && errno != ENOTSUP)
+        die("cannot drop the directory's default ACL for %s: %m; it is unchanged", quoted(path));
+    if (!xattrs_copy((struct node){.fd = old}, (struct node){.fd = draft}, is_digest, &failed))
+        die("cannot keep the attribute %s of %s: %m; it is unchanged",
+            *failed.text ? quoted(failed.text) : "list", quoted(path));
+}
+
+void drafts_remove(const char *directory)
+{
+    DIR *listing = opendir(directory);
+    if (!listing)
         return;
-    unlink(draft_of(path));
-    if (unlink(path) != 0 && errno != ENOENT && errno != ENOTDIR)
-        die("cannot remove %s: %m", quoted(path));
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        struct stat status;
+        if (fnmatch(STAGE "??????", entry->d_name, 0) == 0 &&
+            fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            S_ISDIR(status.st_mode) && status.st_uid == 0) {
+            unlinkat(dirfd(listing), format("%s/" DRAFT, entry->d_name), 0);
+            unlinkat(dirfd(listing), entry->d_name, AT_REMOVEDIR);
+        }
+    }
+    closedir(listing);
+}
+
+static void remove_drafts_on_failure(int status, void *directory)
+{
+    if (status != 0)
+        drafts_remove(directory);
+}
+
+const char *draft_write(const char *path, struct bytes contents, int old, const struct stat *status)
+{
+    on_exit(remove_drafts_on_failure, directory_of(path));
+    const char *stage = mkdtemp(format("%s/" STAGE "XXXXXX", directory_of(path)));
+    const char *draft = stage ? format("%s/" DRAFT, stage) : NULL;
+    int fd = draft ? open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+    if (fd < 0 || !write_all(fd, contents))
+        die("cannot write %s: %m; it is unchanged", quoted(path));
+    if (old >= 0)
+        copy_attributes(old, status, fd, path);
+    struct stat result;
+    if (fchmod(fd, status->st_mode & ALLPERMS) != 0 || fstat(fd, &result) != 0 || fsync(fd) != 0 ||
+        close(fd) != 0)
+        die("cannot write %s: %m; it is unchanged", quoted(path));
+    if ((result.st_mode ^ status->st_mode) & (S_ISUID | S_ISGID))
+        die("cannot keep the set-id bits of %s; it is unchanged, so try again with CAP_FSETID",
+            quoted(path));
+    return draft;
+}
+
+void draft_commit(const char *draft, const char *path)
+{
+    if (rename(draft, path) != 0)
+        die("cannot replace %s: %m; it is unchanged", quoted(path));
+    drafts_remove(directory_of(path));
+    flush_to_disk(directory_of(path));
 }

@@ -1,13 +1,12 @@
-/* The walk starts at the root, so no component can change hands after it has passed. */
-#include "hardshim/util/safe_path.h"
-
+/* Whether a file that privileged programs will load is out of other users' reach. The walk starts
+ * at the root, so no component can change hands after it has passed. */
 #include "common/fs/walk.h"
 #include "hardshim/util/cli.h"
+#include "hardshim/util/files.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *whole_path;

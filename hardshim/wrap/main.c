@@ -1,8 +1,7 @@
 /* hardshim wrap: makes a program load the guards itself, as a set-id one ignores LD_PRELOAD. */
 #include "hardshim/host/apparmor.h"
-#include "hardshim/host/wrapped/patch.h"
 #include "hardshim/host/wrapped/record.h"
-#include "hardshim/host/wrapped/search.h"
+#include "hardshim/host/wrapped/target.h"
 #include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 
@@ -34,56 +33,51 @@ static void report_links(const struct target *target)
 static bool has_our_libraries(const struct program *program)
 {
     for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-        if (is_wrapped_with(program, guard) &&
+        if (wrapped_with(program, guard) &&
             strcmp(program->needed[guard], library_path(guard)) != 0)
             return false;
     return true;
 }
 
-static void remove_leftovers(const struct target *target, struct image wrapped)
-{
-    if (dry_run)
-        return;
-    target_sweep(target);
-    records_drop(target->path, &wrapped);
-}
-
 static void wrap(const struct target *target)
 {
     target_require_replaceable(target);
-    struct image original = patch_original(target);
-    struct image wrapped = patch_add_guards(original, target->path);
+    struct bytes original = patch_original(target);
+    struct bytes wrapped = patch_add_guards(original, target->path);
     apparmor_check_program(target->path, false);
     if (!dry_run) {
         /* An attempt that failed has left one, and every dpkg run makes another attempt. */
-        if (!record_exists(target->path, wrapped))
+        if (!record_original(target->path, wrapped).data)
             record_add(target->path, original, wrapped);
         target_replace(target, wrapped);
     }
     report_change("%s %s", dry_run ? "would wrap" : "wrapped", quoted(target->path));
-    remove_leftovers(target, wrapped);
+    records_drop(target->path, &wrapped);
     if (!is_wrapped(&target->program))
         report_links(target);
     if (target->program.is_go)
         say("%s is a Go program: its own system calls bypass the guards", quoted(target->path));
 }
 
-/* An upgrade may have brought the program a profile. */
-static void leave_wrapped(const struct target *target)
+/* Returns false if it had a record already. An upgrade may have brought it a profile since. */
+static bool wrap_unless_recorded(const struct target *target)
 {
-    remove_leftovers(target, target->image);
+    if (!record_original(target->path, target->contents).data) {
+        wrap(target);
+        return true;
+    }
+    records_drop(target->path, &target->contents);
     apparmor_check_program(target->path, true);
+    return false;
 }
 
 static void wrap_named(const char *name)
 {
     struct target target = target_open(target_path(name));
-    if (record_exists(target.path, target.image) && has_our_libraries(&target.program)) {
-        leave_wrapped(&target);
-        report("%s is already wrapped", quoted(target.path));
-    } else {
+    if (!has_our_libraries(&target.program))
         wrap(&target);
-    }
+    else if (!wrap_unless_recorded(&target))
+        report("%s is already wrapped", quoted(target.path));
 }
 
 static void refresh(const char *path)
@@ -94,12 +88,9 @@ static void refresh(const char *path)
         return;
     }
     struct target target = target_open(path);
-    if (record_exists(target.path, target.image))
-        leave_wrapped(&target);
-    else
-        wrap(&target);
+    wrap_unless_recorded(&target);
     /* The upgrade moved the program and left a link. */
-    if (!dry_run && strcmp(path, target.path) != 0)
+    if (strcmp(path, target.path) != 0)
         records_drop(path, NULL);
 }
 

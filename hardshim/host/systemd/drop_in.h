@@ -4,6 +4,7 @@
 #include "hardshim/host/mode.h"
 #include "hardshim/host/systemd/systemctl.h"
 
+#define ADMIN_UNITS "/etc/systemd/system"
 #define DROP_IN_NAME "hardshim.conf"
 /* A link to the drop-in, so that systemd reads it again after one such as override.conf. */
 #define LATE_LINK_NAME "zz-hardshim.conf"
@@ -12,7 +13,8 @@ struct drop_in {
     const char *path; /* NULL if there is none */
     unsigned guards;
     struct mode mode;
-    bool is_private; /* see private_preload.h */
+    bool is_private; /* it mounts a preload list for this service alone; see drop_in.c */
+    bool has_late_link;
 };
 
 /* What 'enable' gave a unit, through a drop-in of its own or of its template. This reads the file,
@@ -22,20 +24,25 @@ struct drop_in drop_in_of(const char *unit);
 /* The units and templates that have a drop-in of ours, and then NULL. It needs no systemd. */
 const char **drop_in_units(void);
 
-/* Whether the unit itself has a file of our drop-in's name, or that link to it. */
+/* Whether the unit itself has a file of our drop-in's name. */
 bool drop_in_exists(const char *unit);
-bool drop_in_has_late_link(const char *unit);
 
 /* Dies if the unit's drop-in was edited or is someone else's. */
 void drop_in_require_replaceable(const char *unit);
 
 /* `kept` is what the unit itself preloads, with % specifiers, and `libraries` are our paths. Both
  * are separated by spaces. Returns whether anything changed. */
-bool drop_in_write(const char *unit, const char *kept, const char *libraries, struct mode mode,
-                   bool with_late_link, bool is_private);
+bool drop_in_write(const char *unit, struct drop_in wanted, const char *kept,
+                   const char *libraries);
 
 /* Needs neither the unit nor the libraries. Returns false if a drop-in of ours stays. */
 bool drop_in_remove(const char *unit);
+
+/* Call this after the last change. It returns what systemd_reload() does. */
+bool drop_ins_apply(void);
+
+/* `text`, with each % written so that it starts no specifier. */
+const char *without_specifiers(const char *text);
 
 /* Prints the command that restarts the unit, or a template's instances. */
 void advise_restart(const char *unit, const char *purpose);

@@ -1,24 +1,13 @@
-#include "hardshim/host/systemd/service.h"
-
+/* The services that a name stands for, with or without a running systemd. */
 #include "hardshim/host/systemd/syntax.h"
-#include "hardshim/util/changes.h"
+#include "hardshim/host/systemd/systemctl.h"
 #include "hardshim/util/cli.h"
+#include "hardshim/util/files.h"
 
 #include <fnmatch.h>
-#include <glob.h>
 #include <string.h>
 
 #define NAME_LIMIT 253 /* so that NAME.d is a possible file name */
-#define USUAL_DIRECTORIES "{/etc,/run,/usr/local/lib,/lib,/usr/lib}/systemd/system/"
-
-bool reload_systemd(void)
-{
-    if (dry_run || !systemd_is_running() ||
-        run_tool((const char *[]){"systemctl", "daemon-reload", NULL}, NULL, NULL) == 0)
-        return true;
-    say("systemd has not read its units again; run 'systemctl daemon-reload'");
-    return false;
-}
 
 const char *service_name(const char *argument)
 {
@@ -36,49 +25,45 @@ const char *service_name(const char *argument)
     return name;
 }
 
-/* Adds the matching files of the usual directories, from the highest priority down. */
-static void find_files(const char *pattern, glob_t *files)
+/* A glob for the files of these names in systemd's directories, from the highest priority down. */
+static const char *in_unit_path(const char *names)
 {
-    glob(format(USUAL_DIRECTORIES "%s", pattern),
-         GLOB_BRACE | GLOB_NOESCAPE | (files->gl_pathc ? GLOB_APPEND : 0), NULL, files);
+    if (!systemd_answers())
+        return format("{/etc,/run,/usr/local/lib,/lib,/usr/lib}/systemd/system/{%s}", names);
+    char *directories = format("%s", unit_property(systemd_manager(), "UnitPath"));
+    for (char *space; (space = strchr(directories, ' '));)
+        *space = ',';
+    return format("{%s}/{%s}", directories, names);
 }
 
 static const char *unit_file(const char *name)
 {
-    glob_t files = {0};
-    find_files(name, &files);
-    if (unit_template(name))
-        find_files(unit_template(name), &files);
-    char *path = files.gl_pathc ? realpath(files.gl_pathv[0], NULL) : NULL;
-    globfree(&files);
+    const char *file = *files_matching(in_unit_path(name));
+    if (!file && unit_template(name))
+        file = *files_matching(in_unit_path(unit_template(name)));
+    char *path = file ? realpath(file, NULL) : NULL;
     return path ? keep(path) : "";
 }
 
 /* Drop-ins apply in the order of their file names, and the first of each name hides the rest. */
 static const char *drop_in_paths(const char *name)
 {
-    glob_t files = {0};
-    const char *template = unit_template(name), *list = "", *last = "";
+    const char *template = unit_template(name), *list = "";
     const char *names = format("%s,%s", name, template ? template : name);
     for (int length = (int)strcspn(name, "@"); length > 1; length--)
         if (name[length - 1] == '-') /* "a-b.service" also takes those of "a-.service" */
             names = format("%s,%.*s.service", names, length, name);
-    find_files(format("{%s}.d/*.conf", names), &files);
-    find_files("service.d/*.conf", &files);
-    for (;;) {
-        const char *next = NULL;
-        for (size_t i = 0; i < files.gl_pathc; i++) {
-            const char *file = basename(files.gl_pathv[i]);
-            if (strcmp(file, last) > 0 && (!next || strcmp(file, basename(next)) < 0))
-                next = files.gl_pathv[i];
-        }
+    char **files =
+        files_matching(format("{%s,%s}.d/*.conf", in_unit_path(names), in_unit_path("service")));
+    for (const char *last = "", *next = NULL;; last = basename(next), next = NULL) {
+        for (char **file = files; *file; file++)
+            if (strcmp(basename(*file), last) > 0 &&
+                (!next || strcmp(basename(*file), basename(next)) < 0))
+                next = *file;
         if (!next)
-            break;
+            return list;
         list = format("%s %s", list, next);
-        last = basename(next);
     }
-    globfree(&files);
-    return list;
 }
 
 static struct unit find_without_systemd(const char *name)
@@ -108,30 +93,34 @@ struct unit service_find(const char *name)
     return systemd_answers() ? systemd_unit(name) : find_without_systemd(name);
 }
 
+/* Those that are loaded or have files of their own. */
 static struct units instances_of(const char *template)
 {
-    if (systemd_answers())
-        return systemd_instances(template);
-    struct units instances = {0};
-    glob_t files = {0};
-    find_files(format("%s{,.d}", unit_instance(template, "?*")), &files);
-    for (size_t i = 0; i < files.gl_pathc; i++)
-        units_add(&instances, find_without_systemd(unit_of_path(files.gl_pathv[i])));
-    globfree(&files);
+    const char *pattern = unit_instance(template, "?*");
+    struct units instances = systemd_answers() ? systemd_units(pattern) : (struct units){0};
+    for (char **file = files_matching(format("%s{,.d}", in_unit_path(pattern))); *file; file++)
+        units_add(&instances, service_find(unit_of_path(*file)));
     return instances;
 }
 
-struct units service_with_instances(struct units services)
+bool unit_is_umbrella(struct unit unit)
 {
-    for (int i = 0; i < services.count; i++) {
-        if (!unit_is_template(services.items[i].name))
-            continue;
-        struct units instances = instances_of(services.items[i].name);
-        for (int j = 0; j < instances.count; j++)
-            if (!unit_has(instances.items[j], "LoadState", "masked"))
-                units_add(&services, instances.items[j]);
-    }
-    return services;
+    return unit_has(unit, "Type", "oneshot") && !strchr(unit_property(unit, "ExecStart"), '\n') &&
+           fnmatch("?(?(?(/usr)/bin/)true)", unit_command(unit), FNM_EXTMATCH) == 0;
+}
+
+struct units unit_workers(struct unit unit)
+{
+    if (unit_is_template(unit.name))
+        return instances_of(unit.name);
+    struct units workers = {0};
+    /* ConsistsOf lists the loaded units that say PartOf= this one. */
+    for (const char **part = unit_list(unit, "ConsistsOf"); unit_is_umbrella(unit) && *part; part++)
+        if (fnmatch("*.service", *part, 0) == 0)
+            units_add(&workers, systemd_unit(*part));
+    if (!workers.count)
+        units_add(&workers, unit);
+    return workers;
 }
 
 static bool is_part_of(struct unit part, struct unit umbrella)
@@ -163,17 +152,13 @@ struct units service_parts(struct unit service)
     }
     if (!parts.count)
         units_add(&parts, service);
+    for (int i = 0; i < parts.count; i++) {
+        if (!unit_is_template(parts.items[i].name))
+            continue;
+        struct units instances = instances_of(parts.items[i].name);
+        for (int j = 0; j < instances.count; j++)
+            if (!unit_has(instances.items[j], "LoadState", "masked"))
+                units_add(&parts, instances.items[j]);
+    }
     return parts;
-}
-
-const char **service_files(struct unit service)
-{
-    const char **drop_ins = unit_list(service, "DropInPaths");
-    size_t count = 0;
-    while (drop_ins[count])
-        count++;
-    const char **files = keep(calloc(count + 2, sizeof *files));
-    files[0] = unit_property(service, "FragmentPath");
-    memcpy(files + 1, drop_ins, count * sizeof *files);
-    return files;
 }

@@ -47,20 +47,12 @@ static unsigned long take_number(char **in, int digits, int base)
     return strtoul(number, NULL, base);
 }
 
-static char *put_byte(char *out, unsigned long byte)
-{
-    *out = (char)byte;
-    return out + 1;
-}
-
 static char *put_utf8(char *out, unsigned long code)
 {
-    if (code < 0x80)
-        return put_byte(out, code);
-    int trailing = 1 + (code >= 0x800) + (code >= 0x10000);
-    out = put_byte(out, 0xff80U >> trailing | code >> 6 * trailing);
+    int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    *out++ = (char)(trailing ? 0xff80U >> trailing | code >> 6 * trailing : code);
     while (trailing--)
-        out = put_byte(out, 0x80 | (code >> 6 * trailing & 0x3f));
+        *out++ = (char)(0x80 | (code >> 6 * trailing & 0x3f));
     return out;
 }
 
@@ -68,20 +60,19 @@ static char *put_utf8(char *out, unsigned long code)
 static char *unescape(char **in, char *out)
 {
     static const char letters[] = "abfnrtvs", meanings[] = "\a\b\f\n\r\t\v ";
-    unsigned char kind = (unsigned char)**in;
-    if (isdigit(kind))
-        return put_byte(out, take_number(in, 3, 8));
-    ++*in;
-    if (kind == 'x')
-        return put_byte(out, take_number(in, 2, 16));
-    if (kind == 'u')
-        return put_utf8(out, take_number(in, 4, 16));
-    if (kind == 'U')
-        return put_utf8(out, take_number(in, 8, 16));
+    char kind = **in;
+    *in += !isdigit((unsigned char)kind);
+    if (kind == 'u' || kind == 'U')
+        return put_utf8(out, take_number(in, kind == 'u' ? 4 : 8, 16));
     const char *letter = strchr(letters, kind);
-    if (letter)
-        return put_byte(out, (unsigned char)meanings[letter - letters]);
-    return put_byte(out, kind);
+    if (isdigit((unsigned char)kind))
+        kind = (char)take_number(in, 3, 8);
+    else if (kind == 'x')
+        kind = (char)take_number(in, 2, 16);
+    else if (letter)
+        kind = meanings[letter - letters];
+    *out = kind;
+    return out + 1;
 }
 
 const char *next_word(char **rest)

@@ -1,10 +1,10 @@
 #include "hardshim/host/systemd/systemctl.h"
 
 #include "hardshim/host/systemd/syntax.h"
+#include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 
 #include <fnmatch.h>
-#include <glob.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -86,12 +86,8 @@ void units_add(struct units *units, struct unit unit)
     for (int i = 0; i < units->count; i++)
         if (strcmp(units->items[i].name, unit.name) == 0)
             return;
-    size_t count = (size_t)units->count++;
-    if ((count & (count - 1)) == 0) { /* full at every power of two */
-        struct unit *larger = keep(calloc(2 * count + 1, sizeof unit));
-        units->items = count ? memcpy(larger, units->items, count * sizeof unit) : larger;
-    }
-    units->items[count] = unit;
+    units->items = grown(units->items, (size_t)units->count, sizeof unit);
+    units->items[units->count++] = unit;
 }
 
 /* Without a name, systemctl shows the properties of systemd itself. */
@@ -115,16 +111,14 @@ static struct unit unit_from(const char *properties)
 
 bool systemd_answers(void)
 {
-    static enum { NOT_ASKED, YES, NO } answer;
+    static bool was_asked, answers;
     char *output;
     const char *argv[] = {"systemctl", "show", "--property=Version", NULL};
     /* In a chroot, systemctl prints a notice and succeeds. */
-    if (answer == NOT_ASKED)
-        answer =
-            systemd_is_running() && run_tool(argv, NULL, &output) == 0 && strstr(output, "Version=")
-                ? YES
-                : NO;
-    return answer == YES;
+    if (!was_asked && systemd_is_running())
+        answers = run_tool(argv, NULL, &output) == 0 && strstr(output, "Version=");
+    was_asked = true;
+    return answers;
 }
 
 struct unit systemd_manager(void)
@@ -167,36 +161,11 @@ struct units systemd_units(const char *pattern)
     return units;
 }
 
-struct units systemd_instances(const char *template)
+bool systemd_reload(void)
 {
-    struct units instances = systemd_units(unit_instance(template, "?*"));
-    for (const char **path = unit_list(systemd_manager(), "UnitPath"); *path; path++) {
-        glob_t files = {0};
-        glob(format("%s/%s{,.d}", *path, unit_instance(template, "?*")), GLOB_BRACE | GLOB_NOESCAPE,
-             NULL, &files);
-        for (size_t i = 0; i < files.gl_pathc; i++)
-            units_add(&instances, systemd_unit(unit_of_path(files.gl_pathv[i])));
-        globfree(&files);
-    }
-    return instances;
-}
-
-bool unit_is_umbrella(struct unit unit)
-{
-    return unit_has(unit, "Type", "oneshot") && !strchr(unit_property(unit, "ExecStart"), '\n') &&
-           fnmatch("?(?(?(/usr)/bin/)true)", unit_command(unit), FNM_EXTMATCH) == 0;
-}
-
-struct units unit_workers(struct unit unit)
-{
-    if (unit_is_template(unit.name))
-        return systemd_instances(unit.name);
-    struct units workers = {0};
-    /* ConsistsOf lists the loaded units that say PartOf= this one. */
-    for (const char **part = unit_list(unit, "ConsistsOf"); unit_is_umbrella(unit) && *part; part++)
-        if (fnmatch("*.service", *part, 0) == 0)
-            units_add(&workers, systemd_unit(*part));
-    if (!workers.count)
-        units_add(&workers, unit);
-    return workers;
+    if (dry_run || !systemd_is_running() ||
+        run_tool((const char *[]){"systemctl", "daemon-reload", NULL}, NULL, NULL) == 0)
+        return true;
+    say("systemd has not read its units again; run 'systemctl daemon-reload'");
+    return false;
 }

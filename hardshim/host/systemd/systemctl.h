@@ -30,8 +30,20 @@ struct unit systemd_unit(const char *name);
 /* The loaded units, active or not, that match a pattern such as "*.service", sorted by name. */
 struct units systemd_units(const char *pattern);
 
-/* The instances of a template that are loaded or have files of their own. */
-struct units systemd_instances(const char *template);
+/* Has systemd, if it is running, read the units again. Says so and returns false if that failed. */
+bool systemd_reload(void);
+
+/* "apache2" becomes "apache2.service". Dies if the argument cannot name a service. */
+const char *service_name(const char *argument);
+
+/* As systemd_unit(). Where systemd does not answer, as while an image is built, the service is
+ * looked up in the usual directories, and has only the few properties that 'enable' needs. */
+struct unit service_find(const char *name);
+
+/* The units that need a drop-in if `service` is to be guarded: itself, or an umbrella's parts. For
+ * a part that is an instance it is the template, so that later instances are guarded too. The
+ * instances of those templates come last. */
+struct units service_parts(struct unit service);
 
 /* Whether this is a service that only groups others, as postgresql.service does. */
 bool unit_is_umbrella(struct unit unit);

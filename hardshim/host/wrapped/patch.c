@@ -1,45 +1,53 @@
-#include "hardshim/host/wrapped/patch.h"
-
+/* Adding the guards to a program's bytes, and taking them out. Each tool gets a copy of its own.
+ *
+ * The result is checked by the loader that the program names, but no code of the program's is run:
+ * the loader must be root's, only lists the libraries, and runs as nobody, away from our terminal.
+ */
 #include "hardshim/host/wrapped/record.h"
+#include "hardshim/host/wrapped/target.h"
 #include "hardshim/util/cli.h"
-#include "hardshim/util/safe_path.h"
 
 #include <link.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-bool is_wrapped_with(const struct program *program, enum library guard)
+const char *wrapped_with(const struct program *program, enum library guard)
 {
-    return program->needed[guard] && *program->needed[guard] == '/';
+    const char *name = program->needed[guard];
+    return name && *name == '/' ? name : NULL;
 }
 
 bool is_wrapped(const struct program *program)
 {
-    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-        if (is_wrapped_with(program, guard))
-            return true;
-    return false;
+    return wrapped_with(program, LIBRARY_RAF) || wrapped_with(program, LIBRARY_RACEGUARD);
 }
 
-static struct program inspect(struct image image, const char *path)
+/* A file in memory, which tools inherit. */
+static int copy_of(struct bytes contents)
+{
+    int copy = memfd_create("program", 0);
+    if (copy < 0 || !write_all(copy, contents))
+        die("cannot copy the program: %m");
+    return copy;
+}
+
+static struct program inspect(struct bytes contents, const char *path)
 {
     struct program program;
-    if (!program_inspect(image.fd, path, &program))
+    int copy = copy_of(contents);
+    if (!program_inspect(copy, path, &program))
         die("cannot inspect a copy of %s: %m", quoted(path));
     if (program_obstacle(&program))
         die("%s %s", quoted(path), program_obstacle(&program));
+    close(copy);
     return program;
 }
 
-static const char *first_line(const char *text)
-{
-    return quoted(format("%.*s", (int)strcspn(text, "\n"), text));
-}
-
-static struct image patchelf(struct image image, const char *option,
+static struct bytes patchelf(struct bytes contents, const char *option,
                              const char *const libraries[GUARD_COUNT], const char *path)
 {
-    int draft = image_draft(image.fd, path);
+    int copy = copy_of(contents);
     const char *argv[2 * GUARD_COUNT + 3] = {"patchelf"}, **next = argv + 1;
     for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
         if (libraries[guard]) {
@@ -49,47 +57,49 @@ static struct image patchelf(struct image image, const char *option,
     }
     if (next == argv + 1)
         die("%s is linked with both guards already, so it needs no wrapping", quoted(path));
-    *next = format("/proc/self/fd/%d", draft);
+    *next = format("/proc/self/fd/%d", copy);
     char *output;
     int status = run_tool(argv, NULL, &output);
     if (status < 0)
         die("cannot run patchelf: %m; install it");
     if (status != 0)
-        die("patchelf cannot edit %s: %s; it is unchanged", quoted(path), first_line(output));
-    return image_seal(draft);
+        die("patchelf cannot edit %s: %s; it is unchanged", quoted(path),
+            quoted(strsep(&output, "\n")));
+    contents = read_all(copy, path);
+    close(copy);
+    return contents;
 }
 
-/* A copy without DT_AUDIT and DT_DEPAUDIT, whose libraries the loader runs even for a listing. */
-static struct image without_auditors(struct image image, const char *path)
+/* The loader runs the libraries of DT_AUDIT and DT_DEPAUDIT even for a listing. */
+static bool remove_auditors(int copy)
 {
     static const ElfW(Dyn) harmless = {.d_tag = DT_DEBUG};
-    int draft = image_draft(image.fd, path);
     ElfW(Ehdr) head = {0};
     ElfW(Phdr) segment;
     ElfW(Dyn) entry;
-    bool sound = pread(draft, &head, sizeof head, 0) > 0;
+    bool sound = pread(copy, &head, sizeof head, 0) > 0;
     for (size_t i = 0; sound && i < head.e_phnum; i++) {
         sound =
-            pread(draft, &segment, sizeof segment, (off_t)(head.e_phoff + i * sizeof segment)) > 0;
+            pread(copy, &segment, sizeof segment, (off_t)(head.e_phoff + i * sizeof segment)) > 0;
         for (off_t at = (off_t)segment.p_offset;
-             sound && segment.p_type == PT_DYNAMIC && pread(draft, &entry, sizeof entry, at) > 0 &&
+             sound && segment.p_type == PT_DYNAMIC && pread(copy, &entry, sizeof entry, at) > 0 &&
              entry.d_tag;
              at += sizeof entry)
             if (entry.d_tag == DT_AUDIT || entry.d_tag == DT_DEPAUDIT)
-                sound = pwrite(draft, &harmless, sizeof harmless, at) > 0;
+                sound = pwrite(copy, &harmless, sizeof harmless, at) > 0;
     }
-    if (!sound)
-        die("%s has damaged ELF headers; reinstall it", quoted(path));
-    return image_seal(draft);
+    return sound;
 }
 
-/* The loader maps the program and its libraries, lists them and stops. The program names that
- * loader, so it runs as nobody and away from our terminal. A library that ordinary users cannot
- * read therefore counts as missing. */
-static char *loader_listing(struct image image, const char *path)
+/* Each line has a tab, a library's name, a space and where it was found. One that ordinary users
+ * cannot read counts as missing. */
+static char *loader_listing(struct bytes contents, const char *path)
 {
-    const char *loader = inspect(image, path).interpreter;
+    const char *loader = inspect(contents, path).interpreter;
     require_safe_path(loader, 0);
+    int copy = copy_of(contents);
+    if (!remove_auditors(copy))
+        die("%s has damaged ELF headers; reinstall it", quoted(path));
     const char *argv[] = {"setpriv",
                           "--reuid=65534",
                           "--regid=65534",
@@ -100,7 +110,7 @@ static char *loader_listing(struct image image, const char *path)
                           "--chdir=/",
                           "LD_TRACE_LOADED_OBJECTS=1",
                           loader,
-                          format("/proc/self/fd/%d", without_auditors(image, path).fd),
+                          format("/proc/self/fd/%d", copy),
                           NULL};
     char *output;
     int status = run_tool(argv, NULL, &output);
@@ -109,23 +119,12 @@ static char *loader_listing(struct image image, const char *path)
     if (status != 0)
         die("a copy of %s does not load (status %d): %s; it is unchanged, so try 'hardshim enable "
             "--system' instead",
-            quoted(path), status, first_line(output));
+            quoted(path), status, quoted(strsep(&output, "\n")));
+    close(copy);
     return output;
 }
 
-/* Lines are a tab, a name, and then a space and where it was found. */
-static void require_same_libraries(char *before, const char *after, const char *path)
-{
-    for (char *line; (line = strsep(&before, "\n"));) {
-        const char *name = strsep(&line, " ");
-        if (*name == '\t' && !strstr(after, format("%s ", basename(name + 1))))
-            die("the patched copy of %s no longer loads %s; it is unchanged, so try 'hardshim "
-                "enable --system' instead",
-                quoted(path), quoted(name + 1));
-    }
-}
-
-struct image patch_add_guards(struct image original, const char *path)
+struct bytes patch_add_guards(struct bytes original, const char *path)
 {
     struct program before = inspect(original, path);
     const char *added[GUARD_COUNT] = {0};
@@ -133,7 +132,7 @@ struct image patch_add_guards(struct image original, const char *path)
         if (!before.needed[guard])
             require_safe_path(added[guard] = library_preload_path(guard), 0);
 
-    struct image patched = patchelf(original, "--add-needed", added, path);
+    struct bytes patched = patchelf(original, "--add-needed", added, path);
     struct program after = inspect(patched, path);
     const char *listing = loader_listing(patched, path);
     for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
@@ -146,23 +145,30 @@ struct image patch_add_guards(struct image original, const char *path)
                 "reinstall hardshim",
                 quoted(added[guard]));
     }
-    require_same_libraries(loader_listing(original, path), listing, path);
+    for (char *rest = loader_listing(original, path), *line; (line = strsep(&rest, "\n"));) {
+        const char *name = strsep(&line, " ");
+        if (*name == '\t' && !strstr(listing, format("%s ", basename(name + 1))))
+            die("the patched copy of %s no longer loads %s; it is unchanged, so try 'hardshim "
+                "enable --system' instead",
+                quoted(path), quoted(name + 1));
+    }
     return patched;
 }
 
-struct image patch_original(const struct target *target)
+struct bytes patch_original(const struct target *target)
 {
-    struct image original = target->image;
-    if (!is_wrapped(&target->program) || record_find_original(target->image, &original))
+    if (!is_wrapped(&target->program))
+        return target->contents;
+    struct bytes original = record_original(NULL, target->contents);
+    if (original.data)
         return original;
     say("no original is kept for this version of %s, so the guards are edited out of it; "
         "reinstall it to get the exact bytes back",
         quoted(target->path));
-    const char *removed[GUARD_COUNT] = {0};
+    const char *removed[GUARD_COUNT];
     for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-        if (is_wrapped_with(&target->program, guard))
-            removed[guard] = target->program.needed[guard];
-    original = patchelf(target->image, "--remove-needed", removed, target->path);
+        removed[guard] = wrapped_with(&target->program, guard);
+    original = patchelf(target->contents, "--remove-needed", removed, target->path);
     struct program after = inspect(original, target->path);
     if (is_wrapped(&after))
         die("patchelf did not remove the guards from %s; reinstall it", quoted(target->path));

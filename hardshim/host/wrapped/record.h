@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "hardshim/host/wrapped/image.h"
+#include "hardshim/util/files.h"
 
 /* Their absolute paths, ended by NULL. Empty if the records cannot be read. */
 char **wrap_recorded_programs(void);
@@ -13,12 +13,12 @@ char **wrap_recorded_programs(void);
 /* Waits for other runs, and keeps them out until exit. Dies unless the caller is root. */
 void records_lock(bool create);
 
-bool record_exists(const char *path, struct image wrapped);
+/* The original of exactly these bytes, as recorded for `path`, or for any name if that is NULL.
+ * Its data is NULL if there is none. */
+struct bytes record_original(const char *path, struct bytes wrapped);
 
-/* Finds the original of exactly these bytes, under whichever name they were wrapped. */
-bool record_find_original(struct image wrapped, struct image *original);
+void record_add(const char *path, struct bytes original, struct bytes wrapped);
 
-void record_add(const char *path, struct image original, struct image wrapped);
-
-/* Drops the records of `path`, except one of `spared` if that is not NULL, and unfinished ones. */
-void records_drop(const char *path, const struct image *spared);
+/* Drops the records of `path`, except one of `spared` if that is not NULL, and unfinished ones.
+ * Returns whether `path` had any. A dry run drops nothing. */
+bool records_drop(const char *path, const struct bytes *spared);

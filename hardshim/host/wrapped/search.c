@@ -1,89 +1,25 @@
-#include "hardshim/host/wrapped/search.h"
-
-#include "hardshim/host/wrapped/patch.h"
+/* Finding the links and copies that no record names. */
+#include "hardshim/host/wrapped/record.h"
+#include "hardshim/host/wrapped/target.h"
 #include "hardshim/util/cli.h"
 
 #include <fcntl.h>
 #include <fts.h>
-#include <libgen.h>
 #include <limits.h>
-#include <stdint.h>
 #include <string.h>
 #include <unistd.h>
 
-/* As in /opt/package/bin/program. */
-#define PROGRAM_DEPTH 3
+#define PROGRAM_DIRECTORIES "/{bin,sbin,opt,usr/{bin,sbin,games,lib,libexec,local}}"
+#define PROGRAM_DEPTH 3 /* as in /opt/package/bin/program */
 
-struct search {
-    bool (*matches)(const struct search *search, const FTSENT *file);
-    const struct target *target;
-    const char *libraries[GUARD_COUNT];
-    size_t wanted, count;
-    char **found;
-};
-
-static void add(struct search *search, const char *path)
+static bool is_link_to(const struct target *target, const FTSENT *file)
 {
-    for (size_t i = 0; i < search->count; i++)
-        if (strcmp(search->found[i], path) == 0)
-            return;
-    search->found =
-        allocated(reallocarray(search->found, search->count + 2, sizeof *search->found));
-    search->found[search->count++] = format("%s", path);
-    search->found[search->count] = NULL;
-}
-
-static void walk(struct search *search, const char *top, int depth)
-{
-    /* fts_close() leaks unless fts_read() has been called. */
-    if (search->count >= search->wanted)
-        return;
-    char *tops[] = {realpath(top, NULL), NULL};
-    if (!tops[0])
-        return;
-    keep(tops[0]);
-    FTS *tree = allocated(fts_open(tops, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL));
-    for (FTSENT *entry; search->count < search->wanted && (entry = fts_read(tree));) {
-        if (entry->fts_info == FTS_D &&
-            (entry->fts_level >= depth || strncmp(entry->fts_name, STAGE, strlen(STAGE)) == 0))
-            fts_set(tree, entry, FTS_SKIP);
-        if (entry->fts_info == FTS_F && search->matches(search, entry))
-            add(search, entry->fts_path);
-    }
-    fts_close(tree);
-}
-
-static char **results(const struct search *search)
-{
-    return keep(search->found ? search->found : calloc(1, sizeof *search->found));
-}
-
-static char *parent_of(const char *path)
-{
-    return dirname(format("%s", path));
-}
-
-static bool is_link(const struct search *search, const FTSENT *file)
-{
-    const struct stat *status = &search->target->program.status;
+    const struct stat *status = &target->program.status;
     return file->fts_statp->st_dev == status->st_dev && file->fts_statp->st_ino == status->st_ino &&
-           strcmp(file->fts_path, search->target->path) != 0;
+           strcmp(file->fts_path, target->path) != 0;
 }
 
-/* Links are usually close by, so the search widens one directory at a time. */
-char **search_links(const struct target *target, bool everywhere)
-{
-    struct search search = {
-        .matches = is_link, .target = target, .wanted = target->program.status.st_nlink - 1};
-    const char *top = target->path;
-    do {
-        top = parent_of(top);
-        walk(&search, top, everywhere ? INT_MAX : 1);
-    } while (everywhere && search.count < search.wanted && strcmp(top, "/") != 0);
-    return results(&search);
-}
-
-static bool needs_our_libraries(const struct search *search, const FTSENT *file)
+static bool needs_our_libraries(const FTSENT *file)
 {
     if (!(file->fts_statp->st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) ||
         strstr(file->fts_name, ".so."))
@@ -95,22 +31,62 @@ static bool needs_our_libraries(const struct search *search, const FTSENT *file)
     bool inspected = program_inspect(fd, file->fts_path, &program);
     close(fd);
     for (enum library guard = 0; inspected && guard < GUARD_COUNT; guard++)
-        if (program.needed[guard] && strcmp(program.needed[guard], search->libraries[guard]) == 0)
+        if (program.needed[guard] && strcmp(program.needed[guard], library_path(guard)) == 0)
             return true;
     return false;
 }
 
-char **search_wrapped(char *const *recorded)
+static bool has_all_links(const struct target *target, char **found)
 {
-    static const char *const places[] = {"/bin",         "/sbin",      "/usr/bin",
-                                         "/usr/sbin",    "/usr/games", "/usr/lib",
-                                         "/usr/libexec", "/usr/local", "/opt"};
-    struct search search = {.matches = needs_our_libraries, .wanted = SIZE_MAX};
-    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-        search.libraries[guard] = library_path(guard);
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
-        walk(&search, places[i], PROGRAM_DEPTH);
+    size_t names = 1;
+    while (*found++)
+        names++;
+    return names >= target->program.status.st_nlink;
+}
+
+/* Adds the links to `target`, or if that is NULL the wrapped programs, down to `depth`. */
+static char **search(char **found, const char *top, int depth, const struct target *target)
+{
+    char *tops[] = {realpath(top, NULL), NULL};
+    if (!tops[0])
+        return found;
+    FTS *tree = allocated(fts_open(tops, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL));
+    for (FTSENT *file; (file = fts_read(tree)) && !(target && has_all_links(target, found));) {
+        if (file->fts_info == FTS_D &&
+            (file->fts_level >= depth || strncmp(file->fts_name, STAGE, strlen(STAGE)) == 0))
+            fts_set(tree, file, FTS_SKIP);
+        if (file->fts_info == FTS_F &&
+            (target ? is_link_to(target, file) : needs_our_libraries(file)))
+            found = names_add(found, file->fts_path);
+    }
+    fts_close(tree);
+    free(tops[0]);
+    return found;
+}
+
+/* Links are usually close by, so the search widens one directory at a time. */
+char **search_links(const struct target *target, bool everywhere)
+{
+    char **found = no_names;
+    const char *top = target->path;
+    do {
+        top = directory_of(top);
+        found = search(found, top, everywhere ? INT_MAX : 1, target);
+    } while (everywhere && !has_all_links(target, found) && strcmp(top, "/") != 0);
+    return found;
+}
+
+char **search_wrapped(void)
+{
+    char **found = no_names;
+    char **recorded = wrap_recorded_programs();
+    /* These head the list, so that they are not added again, and are left out at the end. */
+    size_t skipped = 0;
+    while (recorded[skipped])
+        found = names_add(found, recorded[skipped++]);
+    for (char **top = files_matching(PROGRAM_DIRECTORIES); *top; top++)
+        found = search(found, *top, PROGRAM_DEPTH, NULL);
     for (; *recorded; recorded++)
-        walk(&search, parent_of(*recorded), 1);
-    return results(&search);
+        found = search(found, directory_of(*recorded), 1, NULL);
+    return found + skipped;
 }

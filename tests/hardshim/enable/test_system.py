@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import stat
+import struct
 import subprocess
 
 import pytest
@@ -77,6 +78,18 @@ def test_link_owner_mode_and_xattrs_are_kept(host):
     host.run("disable", "--system")
     assert (real.stat().st_gid, stat.S_IMODE(real.stat().st_mode)) == (7, 0o640)
     assert os.getxattr(real, "trusted.note") == b"kept"
+
+
+def test_a_default_acl_of_etc_does_not_hide_the_file_from_a_user(host):
+    """The entry gives nobody (65534) no rights."""
+    entries = [(1, 7, -1), (2, 0, 65534), (4, 5, -1), (16, 5, -1), (32, 5, -1)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    host.write(PRELOAD, "libm.so.6\n")
+    os.setxattr(host.path("/etc"), "system.posix_acl_default", acl)
+    host.write("/etc/control", "text")
+    assert host.system.run(["cat", "/etc/control"], user="nobody").returncode == 1
+    host.run("enable", "--system")
+    assert str(host.raf) in host.system.run(["cat", "/proc/self/maps"], user="nobody").stdout
 
 
 def test_a_loader_of_another_architecture_gets_a_warning(host):
@@ -208,6 +221,7 @@ def test_sigkill_leaves_the_old_file_or_the_new(host, verb):
             seen.add(host.read(PRELOAD))
         assert stat.S_IMODE(host.path(PRELOAD).stat().st_mode) == 0o644
         assert killed or list(host.path("/etc").glob("ld.so.preload*")) == [host.path(PRELOAD)]
+        assert killed or not list(host.path("/etc").glob(".hardshim-stage-*"))
         host.write(PRELOAD, old)
     assert seen == {without, with_ours}
 

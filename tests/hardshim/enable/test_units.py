@@ -48,9 +48,10 @@ def test_enabling_again_follows_the_units_own_preload(server):
         assert server.run("enable", "alias").stderr == ""
         assert server.preloads("app") == own + GUARDS
     assert our_files(server) == ["./app.service.d/hardshim.conf"]
-    server.sh("systemctl set-environment LD_PRELOAD=librt.so.1")
-    server.run("enable", "app")
-    assert server.preloads("app") == ["librt.so.1", *GUARDS]
+    for inherited in "librt.so.1", "lib%n.so":
+        server.sh(f"systemctl set-environment LD_PRELOAD={inherited}")
+        server.run("enable", "app")
+        assert server.preloads("app") == [inherited, *GUARDS]
 
 
 def test_what_still_overrides_the_drop_in_is_named(server):

@@ -72,6 +72,16 @@ def test_a_damaged_record_still_gives_a_working_program(machine, part):
     assert machine.output(program, "-u") == "0"
 
 
+def test_a_record_that_is_no_file_blocks_nothing(machine):
+    machine.wrapped(name="first")
+    record = machine.records()[0] / "record"
+    record.unlink()
+    record.mkdir()
+    other = machine.wrapped(UPGRADE)
+    assert "is damaged" in machine.hardshim("unwrap", other).stderr
+    assert other.read_bytes() == UPGRADE.read_bytes()
+
+
 def test_a_record_of_another_version_is_reported_and_kept(machine):
     program = machine.wrapped()
     record = machine.records()[0] / "record"
