@@ -108,8 +108,8 @@ What does not apply or is not known is null. Times are seconds since 1970.
 *complete*, *gaps*
 	*complete* is false if events may be missing, and *gaps* has a sentence for each
 	reason: some input could not be read; the journal starts after *--since*, or,
-	without that option, has been vacuumed; journald dropped messages; or a service
-	may reach neither _/dev/log_ nor the journal.
+	without that option, has been vacuumed; journald dropped messages; or a service,
+	or a running process in a chroot, may reach neither _/dev/log_ nor the journal.
 
 *journal_start*
 	The time of the oldest entry in the system's journal.
@@ -131,8 +131,9 @@ journald cannot tell the unit of a process that ends right after its event.
 A chrooted program logs paths as it sees them, and suggestions are checked against
 the files outside. If it was started in the chroot, it reads the config there.
 
-A daemon that chroots by itself and closes its stderr loses its events without a
-trace, unless the chroot has a _/dev/log_.
+A daemon that chroots by itself and closes its stderr loses its events, unless you
+bind _/dev/log_ into the chroot. The report names such a daemon only while it runs,
+and only if root asks.
 
 There are at most 5,000 groups for each kind of sender, and 48 KiB of suggestions;
 the rest is counted. A syslog stamp without a year is taken as local time within the

@@ -1,4 +1,6 @@
-/* Any user can send any line to syslog. So a line counts as root's only if it says uid=0, and
+/* Finds the events in lines of text, or in journalctl's JSON or export format.
+ *
+ * Any user can send any line to syslog. So a line counts as root's only if it says uid=0, and
  *
  * - the journal recorded that root sent it to the syslog socket; or
  * - it stands in a guard's own log file, which only root can write.
@@ -6,9 +8,7 @@
  * The journal has the uid from the kernel, with the message. It looks up the sender's program
  * later, when the process may have run another or ended, so the program proves nothing.
  */
-#include "hardshim/events/formats.h"
-
-#include "hardshim/events/stamp.h"
+#include "hardshim/events/events.h"
 #include "hardshim/util/cli.h"
 
 #include <endian.h>
@@ -26,10 +26,11 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* A line that is too long or holds NUL comes back as UNREADABLE. NUL bytes before a line, which a
- * crash or logrotate's copytruncate leaves, are passed over. */
-static bool next_line(FILE *stream, char line[LINE_SIZE])
+/* Returns NULL at the end, and UNREADABLE for a line that is too long or holds NUL. NUL bytes
+ * before a line, which a crash or logrotate's copytruncate leaves, are passed over. */
+static char *next_line(FILE *stream)
 {
+    static char line[LINE_SIZE];
     size_t length = 0;
     bool readable = true;
     int byte;
@@ -39,56 +40,47 @@ static bool next_line(FILE *stream, char line[LINE_SIZE])
         else if (length)
             readable = false;
     }
-    line[length] = '\0';
-    if (length && line[length - 1] == '\r')
-        line[length - 1] = '\0';
-    if (starts_with(line, BYTE_ORDER_MARK))
-        memmove(line, line + strlen(BYTE_ORDER_MARK), length + 1 - strlen(BYTE_ORDER_MARK));
-    if (!readable)
-        memcpy(line, UNREADABLE, sizeof UNREADABLE);
-    return byte != EOF || length;
-}
-
-static enum sender sender_by_uid(const struct logged *logged)
-{
-    return logged_number(logged->fields[FIELD_UID]) == 0 ? SENDER_ROOT : SENDER_USER;
-}
-
-/* Splits "STAMP HOST TAG: EVENT". An event that went to a service's stderr has the service's tag.
- * Returns the event, or NULL. */
-static char *split_syslog_line(char *line, struct logged *logged)
-{
-    char *colon = strstr(line, ": " EVENT_START);
-    if (!colon)
+    if (byte == EOF && !length)
         return NULL;
-    char *host = stamp_of_line(line, &logged->time);
-    if (host) {
-        host += strspn(host, " ");
-        char *end = strchr(host, ' ');
-        if (end && end < colon) {
-            *end = '\0';
-            logged->fields[FIELD_HOST] = host;
-        }
-    }
-    return colon + strlen(": ");
+    if (!readable)
+        return memcpy(line, UNREADABLE, sizeof UNREADABLE);
+    line[length - (length && line[length - 1] == '\r')] = '\0';
+    return starts_with(line, BYTE_ORDER_MARK) ? line + strlen(BYTE_ORDER_MARK) : line;
 }
 
-/* Returns whether the line was an event with nothing before it, as in a guard's own log. */
-static bool read_line(struct summary *summary, char *line, bool is_roots_log)
+static enum sender sender_by_uid(const struct event_line *line)
 {
-    struct logged logged = {.sender = SENDER_UNKNOWN, .time = NO_TIME};
-    bool is_bare = starts_with(line, EVENT_START);
-    char *event = is_bare ? line : split_syslog_line(line, &logged);
-    if (!event || !logged_parse(&logged, event)) {
-        summary->skipped++;
-        return is_bare;
+    return event_line_number(line->uid) == 0 ? SENDER_ROOT : SENDER_USER;
+}
+
+/* An event with nothing before it, as in a guard's own log. */
+static void read_bare_line(char *text, bool is_trusted)
+{
+    struct group event = {0};
+    if (!event_line_parse(&event.line, text)) {
+        summary.skipped++;
+        return;
     }
-    if (is_bare)
-        logged.time = logged_number(logged.fields[FIELD_TIME]);
-    if (is_bare && is_roots_log && logged.time != NO_TIME)
-        logged.sender = sender_by_uid(&logged);
-    summary_add(summary, &logged);
-    return is_bare;
+    int64_t time = event_line_number(event.line.time);
+    event.sender = is_trusted && time != NO_TIME ? sender_by_uid(&event.line) : SENDER_UNKNOWN;
+    add_event(event, time);
+}
+
+/* "STAMP HOST TAG: EVENT". Any tag will do, as an event on a service's stderr has the service's. */
+static void read_syslog_line(char *text)
+{
+    struct group event = {.sender = SENDER_UNKNOWN};
+    char *colon = strstr(text, ": " EVENT_START);
+    if (!colon || !event_line_parse(&event.line, colon + strlen(": "))) {
+        summary.skipped++;
+        return;
+    }
+    *colon = '\0';
+    int64_t time = NO_TIME;
+    char *rest = parse_syslog_time(text, &time);
+    if (rest && strchr(rest, ' '))
+        event.host = strsep(&rest, " ");
+    add_event(event, time);
 }
 
 /* "" if the journal entry has no such field, or if its value is not text. */
@@ -98,116 +90,92 @@ static const char *field(const json_t *entry, const char *name)
     return value ? value : "";
 }
 
-static enum sender sender_of(const json_t *entry, const struct logged *logged, bool is_trusted)
+static enum sender sender_of(const json_t *entry, const struct event_line *line, bool is_trusted)
 {
     /* A set-id program logs its caller's uid, which the journal may know as root. */
-    int64_t uid = logged_number(field(entry, "_UID"));
-    if (uid > 0 && uid != logged_number(logged->fields[FIELD_UID]))
+    int64_t uid = event_line_number(field(entry, "_UID"));
+    if (uid > 0 && uid != event_line_number(line->uid))
         return SENDER_CONTRADICTED;
     /* What a service of root's prints may be a user's text. */
-    if (!is_trusted || uid == NO_NUMBER || strcmp(field(entry, "_TRANSPORT"), "syslog") != 0)
+    if (!is_trusted || uid < 0 || strcmp(field(entry, "_TRANSPORT"), "syslog") != 0)
         return SENDER_UNKNOWN;
     /* A set-id program may pass its caller's argv[0] to syslog(3) as the tag, which can begin an
      * event but can hold no slash. syslog(3) sends a time stamp, and the guards send none. */
-    if (*field(entry, "SYSLOG_TIMESTAMP") && *logged->fields[FIELD_EXECUTABLE] != '/')
+    if (*field(entry, "SYSLOG_TIMESTAMP") && *line->executable != '/')
         return SENDER_UNKNOWN;
-    return sender_by_uid(logged);
+    return sender_by_uid(line);
 }
 
-static void add_origin(struct logged *logged, const json_t *entry)
+/* Releases the entry, which is NULL if it was damaged. */
+static void read_journal_entry(json_t *entry, bool is_trusted)
 {
+    int64_t microseconds = event_line_number(field(entry, "__REALTIME_TIMESTAMP"));
+    int64_t time = microseconds < 0 ? NO_TIME : microseconds / 1000000;
     const char *host = field(entry, "_HOSTNAME"), *unit = field(entry, "_SYSTEMD_UNIT");
     /* Each login has a scope of its own, and on some systems so has each cron job. */
     if (fnmatch("session-*.scope", unit, 0) == 0)
         unit = "session-*.scope";
-    logged->fields[FIELD_HOST] = *host ? host : NULL;
-    logged->fields[FIELD_UNIT] = *unit ? unit : NULL;
-    if (logged->sender == SENDER_CONTRADICTED)
-        logged->fields[FIELD_UID] = field(entry, "_UID");
-}
+    struct group event = {.host = *host ? host : NULL, .unit = *unit ? unit : NULL};
 
-static void read_entry(struct summary *summary, const json_t *entry, bool is_trusted)
-{
-    int64_t microseconds = logged_number(field(entry, "__REALTIME_TIMESTAMP"));
-    struct logged logged = {.time = microseconds == NO_NUMBER ? NO_TIME : microseconds / 1000000};
     bool is_output = strcmp(field(entry, "_TRANSPORT"), "stdout") == 0;
     char *message = allocated(strdup(field(entry, "MESSAGE")));
     /* The service may have left a line unfinished before the event. */
-    char *event = is_output ? strstr(message, EVENT_START) : message;
-    if (event && logged_parse(&logged, event)) {
-        logged.sender = sender_of(entry, &logged, is_trusted);
-        add_origin(&logged, entry);
-        summary_add(summary, &logged);
+    char *text = is_output ? strstr(message, EVENT_START) : message;
+    if (text && event_line_parse(&event.line, text)) {
+        event.sender = sender_of(entry, &event.line, is_trusted);
+        if (event.sender == SENDER_CONTRADICTED)
+            event.line.uid = field(entry, "_UID");
+        add_event(event, time);
     } else if (strcmp(field(entry, "_TRANSPORT"), "driver") == 0) {
-        int64_t count = logged_number(field(entry, "N_DROPPED"));
-        if (count > 0 && count <= UINT32_MAX && logged.time >= summary->since)
-            summary->suppressed += count;
+        int64_t count = event_line_number(field(entry, "N_DROPPED"));
+        if (count > 0 && count <= UINT32_MAX && time >= summary.since)
+            summary.suppressed += count;
     } else if (!is_output) {
-        summary->skipped++;
+        summary.skipped++;
     }
     free(message);
-}
-
-static void read_json(struct summary *summary, FILE *stream, char *line, bool is_trusted)
-{
-    do {
-        json_t *entry = json_loads(line, 0, NULL);
-        if (*line)
-            read_entry(summary, entry, is_trusted);
-        json_decref(entry);
-    } while (next_line(stream, line));
-}
-
-/* A value that is not one line of text follows its name as a size, the bytes and a newline. It may
- * look like further fields, so it is passed over by its size. */
-static void skip_binary_value(FILE *stream)
-{
-    uint64_t size;
-    if (fread(&size, sizeof size, 1, stream) != 1)
-        return;
-    size = le64toh(size);
-    while (getc_unlocked(stream) != EOF && size)
-        size--;
-}
-
-static void read_export(struct summary *summary, FILE *stream, char *line, bool is_trusted)
-{
-    json_t *entry = allocated(json_object());
-    do {
-        char *value = line;
-        const char *name = strsep(&value, "=");
-        if (value) {
-            json_object_set_new(entry, name, json_string(value));
-        } else if (!*name && json_object_size(entry)) {
-            read_entry(summary, entry, is_trusted);
-            json_object_clear(entry);
-        } else if (*name && strcmp(name, UNREADABLE) != 0) {
-            skip_binary_value(stream);
-        }
-    } while (next_line(stream, line));
-    /* An entry that was cut short may have lost the end of a name. */
-    summary->skipped += json_object_size(entry) > 0;
     json_decref(entry);
 }
 
-static void read_text(struct summary *summary, FILE *stream, char *line, bool is_roots_log)
+/* Reads NAME=VALUE lines, from `text` up to an empty line. A value that is not one line of text
+ * follows its name as a size, the bytes and a newline. It may look like further fields, so it is
+ * passed over by its size. */
+static json_t *parse_export_entry(FILE *stream, char *text)
 {
-    /* After another program's line, a bare event may be the rest of a user's message. */
-    do {
-        if (*line)
-            is_roots_log &= read_line(summary, line, is_roots_log);
-    } while (next_line(stream, line));
+    json_t *entry = allocated(json_object());
+    for (; text && *text; text = next_line(stream)) {
+        const char *name = strsep(&text, "=");
+        uint64_t size;
+        if (text)
+            json_object_set_new(entry, name, json_string(text));
+        else if (strcmp(name, UNREADABLE) != 0 && fread(&size, sizeof size, 1, stream) == 1)
+            for (size = le64toh(size); getc_unlocked(stream) != EOF && size;)
+                size--;
+    }
+    /* An entry that was cut short may have lost the end of a name. */
+    if (!text)
+        json_object_clear(entry);
+    return entry;
 }
 
-void formats_read(struct summary *summary, FILE *stream, bool only_root_writes)
+void read_log(FILE *stream, bool only_root_writes)
 {
-    static char line[LINE_SIZE];
-    if (!next_line(stream, line))
-        return;
-    if (starts_with(line, "__CURSOR="))
-        read_export(summary, stream, line, only_root_writes);
-    else if (*line == '{' && strstr(line, "\"__CURSOR\""))
-        read_json(summary, stream, line, only_root_writes);
-    else
-        read_text(summary, stream, line, only_root_writes);
+    char *text = next_line(stream);
+    bool is_export = text && starts_with(text, "__CURSOR=");
+    bool is_json = text && *text == '{' && strstr(text, "\"__CURSOR\"");
+    for (bool is_trusted = only_root_writes; text; text = next_line(stream)) {
+        if (!*text)
+            continue;
+        if (is_export) {
+            read_journal_entry(parse_export_entry(stream, text), is_trusted);
+        } else if (is_json) {
+            read_journal_entry(json_loads(text, 0, NULL), is_trusted);
+        } else if (starts_with(text, EVENT_START)) {
+            read_bare_line(text, is_trusted);
+        } else {
+            read_syslog_line(text);
+            /* From here on, a bare event may be the second line of a user's message. */
+            is_trusted = false;
+        }
+    }
 }

@@ -1,6 +1,5 @@
-#include "hardshim/events/source.h"
-
-#include "hardshim/events/formats.h"
+/* Reads log files, and the output of helper programs. */
+#include "hardshim/events/events.h"
 #include "hardshim/util/children.h"
 #include "hardshim/util/cli.h"
 
@@ -57,32 +56,25 @@ static const char *unpacker_of(int fd)
     return NULL;
 }
 
-static bool only_root_writes(int fd)
+void read_log_file(const char *path)
 {
-    struct stat file;
-    return fstat(fd, &file) == 0 && S_ISREG(file.st_mode) && file.st_uid == 0 &&
-           !(file.st_mode & (S_IWGRP | S_IWOTH));
-}
-
-void source_read_file(struct summary *summary, const char *path)
-{
-    const char *name = quoted(path);
+    struct stat status;
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
     if (!file) {
-        summary_fail(summary, format("cannot read %s: %m", name));
+        add_failure(format("cannot read %s: %m", quoted(path)));
         return;
     }
+    bool only_root_writes = fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
+                            status.st_uid == 0 && !(status.st_mode & (S_IWGRP | S_IWOTH));
     const char *unpacker = unpacker_of(fileno(file));
-    if (unpacker) {
-        struct tool tool = tool_start((const char *[]){ENV, unpacker, "-dc", NULL}, fileno(file));
-        formats_read(summary, tool.output, only_root_writes(fileno(file)));
-        if (tool_finish(tool) != 0)
-            summary_fail(summary, format("%s could not unpack all of %s", unpacker, name));
-    } else {
-        formats_read(summary, file, only_root_writes(fileno(file)));
-        if (ferror(file))
-            summary_fail(summary, format("cannot read %s: %m", name));
-    }
+    struct tool tool = {.output = file};
+    if (unpacker)
+        tool = tool_start((const char *[]){ENV, unpacker, "-dc", NULL}, fileno(file));
+    read_log(tool.output, only_root_writes);
+    if (unpacker && tool_finish(tool) != 0)
+        add_failure(format("%s could not unpack all of %s", unpacker, quoted(path)));
+    if (ferror(file))
+        add_failure(format("cannot read %s: %m", quoted(path)));
     if (file != stdin)
         fclose(file);
 }

@@ -1,106 +1,116 @@
-#include "hardshim/events/summary.h"
-
-#include "hardshim/events/stamp.h"
+/* Gathers events into a bounded number of groups. */
+#include "hardshim/events/events.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/json.h"
 
 #include <search.h>
 #include <string.h>
 
-bool group_is_objection(const struct group *group)
+struct summary summary;
+
+bool is_rule_violation(const struct event_line *line)
 {
-    const char *action = group->fields[FIELD_ACTION];
-    return strcmp(group->fields[FIELD_GUARD], "raceguard") == 0 &&
-           (strcmp(action, "audit") == 0 || strcmp(action, "deny") == 0 ||
-            strcmp(action, "kill") == 0);
+    return strcmp(line->guard, "raceguard") == 0 &&
+           (strcmp(line->action, "audit") == 0 || strcmp(line->action, "deny") == 0 ||
+            strcmp(line->action, "kill") == 0);
+}
+
+static int compare(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) : !a - !b;
 }
 
 /* All paths through one link form one group, and so do all the reasons that one rule gives. An
  * owner counts only as a link's. */
-static const char *key_field(const struct group *group, enum field field)
+static int by_identity(const void *left, const void *right)
 {
-    if (field == (group->fields[FIELD_LINK] ? FIELD_PATH : FIELD_OWNER) ||
-        (field == FIELD_REASON && group_is_objection(group)))
-        return NULL;
-    return group->fields[field];
-}
-
-static int by_key(const void *left, const void *right)
-{
-    const struct group *a = left, *b = right;
-    int order = (int)a->sender - (int)b->sender;
-    for (enum field field = 0; !order && field < FIELD_PID; field++) {
-        const char *x = key_field(a, field), *y = key_field(b, field);
-        order = x && y ? strcmp(x, y) : !x - !y;
-    }
-    return order;
+    const struct group *x = left, *y = right;
+    const struct event_line *a = &x->line, *b = &y->line;
+    const char *const pairs[][2] = {{a->guard, b->guard},   {a->event, b->event},
+                                    {a->action, b->action}, {a->executable, b->executable},
+                                    {a->link, b->link},     {a->target, b->target},
+                                    {x->host, y->host},     {x->unit, y->unit},
+                                    {a->uid, b->uid},       {a->truncated, b->truncated}};
+    int order = (int)x->sender - (int)y->sender;
+    for (size_t i = 0; !order && i < sizeof pairs / sizeof *pairs; i++)
+        order = compare(pairs[i][0], pairs[i][1]);
+    if (!order)
+        order = a->link ? compare(a->owner, b->owner) : compare(a->path, b->path);
+    return order || is_rule_violation(a) ? order : compare(a->reason, b->reason);
 }
 
 /* Returns NULL if the group is new and there is no room for it. */
-static struct group *group_for(struct summary *summary, const struct logged *logged)
+static struct group *group_for(const struct group *event)
 {
-    struct group key = {.sender = logged->sender, .first = NO_TIME, .last = NO_TIME};
-    memcpy(key.fields, logged->fields, sizeof key.fields);
-    struct group **found = tfind(&key, &summary->tree, by_key);
+    static void *tree;
+    static size_t count_by_sender[SENDER_COUNT];
+    struct group **found = tfind(event, &tree, by_identity);
     if (found)
         return *found;
-    if (summary->count_by_sender[key.sender] == GROUP_LIMIT)
+    if (count_by_sender[event->sender]++ >= GROUP_LIMIT)
         return NULL;
-    struct group *group = keep(malloc(sizeof *group));
-    *group = key;
-    for (size_t i = 0; i < FIELD_PID; i++)
-        if (key.fields[i])
-            group->fields[i] = keep(strdup(key.fields[i]));
-    allocated(tsearch(group, &summary->tree, by_key));
-    summary->count_by_sender[key.sender]++;
-    summary->groups[summary->count++] = group;
+
+    struct group *group = &summary.groups[summary.group_count++];
+    *group = *event;
+    group->first_time = group->last_time = NO_TIME;
+    /* The event's strings lie in the reader's buffer. */
+    struct event_line *line = &group->line;
+    const char **texts[] = {&line->guard,      &line->event,     &line->action, &line->pid,
+                            &line->executable, &line->uid,       &line->link,   &line->target,
+                            &line->owner,      &line->path,      &line->reason, &line->time,
+                            &line->dropped,    &line->truncated, &group->host,  &group->unit};
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        if (*texts[i])
+            *texts[i] = keep(strdup(*texts[i]));
+    allocated(tsearch(group, &tree, by_identity));
     return group;
 }
 
-void summary_add(struct summary *summary, const struct logged *logged)
+void add_event(struct group event, int64_t time)
 {
-    bool is_dated = logged->time != NO_TIME;
-    if (is_dated && logged->time < summary->since)
+    if (time != NO_TIME && time < summary.since)
         return;
-    summary->events++;
-    int64_t dropped = logged_number(logged->fields[FIELD_DROPPED]);
-    if (dropped > 0 && logged->sender != SENDER_CONTRADICTED &&
-        __builtin_add_overflow(summary->dropped, dropped, &summary->dropped))
-        summary->dropped = INT64_MAX;
+    summary.events++;
+    int64_t dropped = event_line_number(event.line.dropped);
+    if (dropped > 0 && dropped <= UINT32_MAX && event.sender != SENDER_CONTRADICTED)
+        summary.dropped += dropped;
 
-    struct group *group = group_for(summary, logged);
+    struct group *group = group_for(&event);
     if (!group) {
-        summary->ungrouped++;
+        summary.ungrouped++;
         return;
     }
     group->count++;
-    if (is_dated && (group->first == NO_TIME || logged->time < group->first))
-        group->first = logged->time;
-    if (logged->time > group->last)
-        group->last = logged->time;
+    if (time != NO_TIME && (group->first_time == NO_TIME || time < group->first_time))
+        group->first_time = time;
+    if (time > group->last_time)
+        group->last_time = time;
 }
 
-void summary_add_gap(struct summary *summary, const char *sentence)
+void add_gap(const char *sentence)
 {
-    json_array_append_new(summary->gaps, json_text(sentence));
+    for (size_t i = 0; i < json_array_size(summary.gaps); i++)
+        if (strcmp(json_string_value(json_array_get(summary.gaps, i)), sentence) == 0)
+            return;
+    json_array_append_new(summary.gaps, json_text(sentence));
 }
 
-void summary_fail(struct summary *summary, const char *why)
+void add_failure(const char *why)
 {
     say("%s", why);
-    summary_add_gap(summary, format("Some input is missing: %s.", why));
-    summary->failed = true;
+    add_gap(format("Some input is missing: %s.", why));
+    summary.failed = true;
 }
 
-static int by_rank(const void *left, const void *right)
+static int by_sender_and_count(const void *left, const void *right)
 {
-    const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
+    const struct group *a = left, *b = right;
     if (a->sender != b->sender || a->count == b->count)
-        return by_key(a, b);
+        return by_identity(a, b);
     return a->count > b->count ? -1 : 1;
 }
 
-void summary_sort(struct summary *summary)
+void sort_groups(void)
 {
-    qsort(summary->groups, summary->count, sizeof(void *), by_rank);
+    qsort(summary.groups, summary.group_count, sizeof *summary.groups, by_sender_and_count);
 }

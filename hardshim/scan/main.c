@@ -1,13 +1,17 @@
 /* hardshim scan: lists the links on disk through which root's changes would be refused. */
-#include "hardshim/scan/report.h"
-#include "hardshim/scan/search.h"
+#include "hardshim/scan/scan.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/path.h"
 
+#include <fnmatch.h>
 #include <getopt.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define PROGRESS_MS 200
+#define ERASE_LINE "\033[K"
 
 static const char help[] =
     "usage: hardshim scan [--all | --json | --suggest] [--exclude DIR]... [DIR...]\n\n"
@@ -19,45 +23,37 @@ static const char help[] =
     "  --suggest      print only config lines that would let changes through these links\n\n"
     "Exits 0 if there is no such link, 1 if there is, and 2 on an error.\n";
 
-struct options {
-    bool lists_all, as_json, suggests;
-    struct search search;
-};
+static int lists_all, as_json, suggests;
+static const char **excluded; /* absolute paths or globs, and then NULL */
 
-/* The search knows directories by their real names. */
+/* The walk knows directories by their real names. */
 static const char *exclusion(const char *name)
 {
+    if (!*name)
+        die_of_usage("--exclude needs a directory");
     char *real = realpath(name, NULL);
     if (real)
         return keep(real);
-    if (*name == '*')
-        return path_from("/", name) + 1;
-    return path_from(NULL, name);
+    return *name == '*' ? path_from("/", name) + 1 : path_from(NULL, name);
 }
 
-static struct options parse(int argc, char **argv)
+static void parse_options(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"all", no_argument, NULL, 'a'},  {"exclude", required_argument, NULL, 'x'},
-        {"json", no_argument, NULL, 'j'}, {"suggest", no_argument, NULL, 's'},
-        {"help", no_argument, NULL, 'h'}, {0}};
-    struct options options = {.search.excluded = keep(calloc((size_t)argc, sizeof(char *)))};
+        {"all", no_argument, &lists_all, true}, {"exclude", required_argument, NULL, 'x'},
+        {"json", no_argument, &as_json, true},  {"suggest", no_argument, &suggests, true},
+        {"help", no_argument, NULL, 'h'},       {0}};
+    const char **next = excluded = keep(calloc((size_t)argc, sizeof *excluded));
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         if (option == 'h')
             exit(fputs(help, stdout) < 0);
         if (option == '?')
             die_of_usage(NULL);
-        if (option == 'x' && !*optarg)
-            die_of_usage("--exclude needs a directory");
         if (option == 'x')
-            options.search.excluded[options.search.excluded_count++] = exclusion(optarg);
-        options.lists_all |= option == 'a';
-        options.as_json |= option == 'j';
-        options.suggests |= option == 's';
+            *next++ = exclusion(optarg);
     }
-    if (options.as_json && options.suggests)
+    if (as_json && suggests)
         die_of_usage("give either --json or --suggest");
-    return options;
 }
 
 static char *real_directory(const char *name)
@@ -71,46 +67,58 @@ static char *real_directory(const char *name)
     return real;
 }
 
-static void add_link(const struct unfair_link *found, void *context)
+static void show_progress(void)
 {
-    struct links *links = context;
-    bool is_full = (links->count & (links->count - 1)) == 0;
-    if (is_full)
-        links->items = allocated(reallocarray(links->items, 2 * links->count + 1, sizeof *found));
-    links->items[links->count++] =
-        (struct unfair_link){.link = format("%s", found->link),
-                             .target = found->target ? format("%s", found->target) : NULL,
-                             .owner = found->owner};
+    static unsigned long directories;
+    static int64_t shown_at;
+    directories++;
+    if (now_ms() - shown_at < PROGRESS_MS)
+        return;
+    shown_at = now_ms();
+    if (isatty(STDERR_FILENO))
+        fprintf(stderr, ERASE_LINE "%lu directories so far\r", directories);
 }
 
-static void judge_link(const struct found_link *link, void *links)
+static bool visit(const struct tree_entry *entry, void *is_complete)
 {
-    unfair_each(link, add_link, links);
+    for (const char **glob = excluded; *glob; glob++)
+        if (strcmp(*glob, entry->path) == 0 || fnmatch(*glob, entry->path, FNM_LEADING_DIR) == 0)
+            return false;
+    if (entry->error) {
+        say("cannot read %s: %s", quoted(entry->path), strerror(entry->error));
+        *(bool *)is_complete = false;
+    } else if (entry->type == DT_LNK) {
+        judge_link(entry);
+    } else if (entry->type == DT_DIR) {
+        show_progress();
+    }
+    return true;
 }
 
 int scan_main(int argc, char **argv)
 {
-    static struct links links;
-    struct options options = parse(argc, argv);
+    parse_options(argc, argv);
     if (geteuid() != 0)
         die("only root can tell what root would be refused; try sudo");
     for (int i = optind; i < argc; i++)
         argv[i] = real_directory(argv[i]);
-    unfair_start();
-    options.search.visit = judge_link;
-    options.search.context = &links;
-    bool complete = optind < argc || search_tree(&options.search, "/");
+    judge_start();
+    bool is_complete = true;
+    if (optind == argc)
+        tree_walk("/", visit, &is_complete);
     for (int i = optind; i < argc; i++)
-        complete &= search_tree(&options.search, argv[i]);
+        tree_walk(argv[i], visit, &is_complete);
+    if (isatty(STDERR_FILENO))
+        fputs(ERASE_LINE, stderr);
 
-    links_sort(&links);
-    if (options.as_json)
-        links_print_json(&links, complete);
-    else if (options.suggests)
-        links_suggest(&links);
+    size_t count = sort_links();
+    if (as_json)
+        print_links_json(is_complete);
+    else if (suggests)
+        suggest_links();
     else
-        links_print(&links, !options.lists_all);
-    if (links.count)
+        print_links_text(!lists_all);
+    if (count)
         return 1;
-    return complete ? 0 : failure_status;
+    return is_complete ? 0 : failure_status;
 }

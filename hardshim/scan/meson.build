@@ -1,2 +1,1 @@
-hardshim_sources += raceguard_walk + files(
-  'main.c', 'report.c', 'search.c', 'unfair.c')
+hardshim_sources += raceguard_walk + files('main.c', 'report.c', 'unfair.c')

@@ -1,5 +1,5 @@
-#include "hardshim/scan/unfair.h"
-
+/* Asks the race guard's own walk and rule about a link on disk. */
+#include "hardshim/scan/scan.h"
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/guard/walker.h"
 
@@ -7,7 +7,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-void unfair_start(void)
+void judge_start(void)
 {
     clearenv();
     setenv(config_variable(KEY_MODE), "deny", true);
@@ -15,8 +15,7 @@ void unfair_start(void)
 }
 
 /* Returns 0 or -errno. */
-static int judge_write(const struct found_link *entry, int flags,
-                       void (*visit)(const struct unfair_link *, void *), void *context)
+static int judge_write(const struct tree_entry *entry, int flags)
 {
     const struct call call = {.name = {entry->directory, entry->name},
                               .goal = GOAL_TARGET,
@@ -33,22 +32,20 @@ static int judge_write(const struct found_link *entry, int flags,
         const struct link *link = foreign_link_judge(&walker->facts).link;
         if (!link)
             break;
-        visit(&(struct unfair_link){link->name ? link->name : entry->path, link->target_name,
-                                    link->owner},
-              context);
+        add_link(link->name ? link->name : entry->path, link->target_name, link->owner);
+        /* Pass this link, so that the rule names the next one. */
         walker->links[link - walker->links].rules = 0;
     }
     walker_end(walker);
     return error;
 }
 
-void unfair_each(const struct found_link *entry,
-                 void (*visit)(const struct unfair_link *link, void *context), void *context)
+void judge_link(const struct tree_entry *entry)
 {
     struct inode link;
     if (inode_at(entry->directory, entry->name, AT_SYMLINK_NOFOLLOW, &link) != 0 ||
         uid_is_trusted(link.owner))
         return;
-    if (judge_write(entry, 0, visit, context) == -ENOENT)
-        judge_write(entry, O_CREAT, visit, context);
+    if (judge_write(entry, 0) == -ENOENT)
+        judge_write(entry, O_CREAT);
 }

@@ -4,42 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const keys[FIELD_COUNT] = {
-    [FIELD_GUARD] = "guard",   [FIELD_EVENT] = "event",
-    [FIELD_ACTION] = "action", [FIELD_EXECUTABLE] = "executable",
-    [FIELD_LINK] = "link",     [FIELD_TARGET] = "target",
-    [FIELD_PATH] = "path",     [FIELD_REASON] = "reason",
-    [FIELD_PID] = "pid",       [FIELD_TRUNCATED] = "truncated",
-    [FIELD_UID] = "uid",       [FIELD_DROPPED] = "dropped",
-    [FIELD_TIME] = "time",     [FIELD_OWNER] = "owner"};
-
-int64_t logged_number(const char *text)
+int64_t event_line_number(const char *text)
 {
     if (!text || !*text || strlen(text) > 18 || text[strspn(text, "0123456789")])
-        return NO_NUMBER;
+        return -1;
     return strtoll(text, NULL, 10);
-}
-
-/* The byte that `*at` stands for, or NUL if there is none. Moves `*at` past it. */
-static char take_byte(char **at)
-{
-    char *text = *at;
-    if (*text != '\\') {
-        ++*at;
-        return *text;
-    }
-    if (text[1] == '"' || text[1] == '\\') {
-        *at += 2;
-        return text[1];
-    }
-    if (text[1] != 'x' || !isxdigit((unsigned char)text[2]) || !isxdigit((unsigned char)text[3]))
-        return '\0';
-    *at += 4;
-    char byte = (char)strtol((char[]){text[2], text[3], '\0'}, NULL, 16);
-    /* No guard escapes a slash, but a forger who cannot write one would. */
-    if (byte == '/')
-        return '\0';
-    return byte;
 }
 
 /* Returns NULL if the value is malformed. Otherwise moves the cursor to the next key. */
@@ -48,17 +17,36 @@ static const char *take_value(char **cursor)
     if (**cursor != '"')
         return strsep(cursor, " ");
     char *value = *cursor, *end = value, *at = value + 1;
-    while (*at != '"')
-        if (!(*end++ = take_byte(&at)))
+    for (; *at != '"'; at++, end++) {
+        if (*at && *at != '\\') {
+            *end = *at;
+        } else if (*at && (at[1] == '"' || at[1] == '\\')) {
+            *end = *++at;
+        } else if (*at && at[1] == 'x' && isxdigit((uint8_t)at[2]) && isxdigit((uint8_t)at[3])) {
+            *end = (char)strtol((char[]){at[2], at[3], '\0'}, NULL, 16);
+            at += 3;
+            /* No guard escapes a slash, but a forger who cannot write one would. */
+            if (!*end || *end == '/')
+                return NULL;
+        } else {
             return NULL;
+        }
+    }
     *end = '\0';
     *cursor = at + 1;
     return *strsep(cursor, " ") ? NULL : value;
 }
 
-bool logged_parse(struct logged *logged, char *text)
+bool event_line_parse(struct event_line *line, char *text)
 {
-    const char **fields = logged->fields;
+    const struct {
+        const char *key, **value;
+    } fields[] = {
+        {"guard", &line->guard},     {"event", &line->event},   {"action", &line->action},
+        {"pid", &line->pid},         {"uid", &line->uid},       {"executable", &line->executable},
+        {"link", &line->link},       {"target", &line->target}, {"owner", &line->owner},
+        {"path", &line->path},       {"reason", &line->reason}, {"truncated", &line->truncated},
+        {"dropped", &line->dropped}, {"time", &line->time}};
     if (strncmp(text, "guard=", strlen("guard=")) != 0)
         return false;
     while (text && *text) {
@@ -66,17 +54,15 @@ bool logged_parse(struct logged *logged, char *text)
         const char *value = text ? take_value(&text) : NULL;
         if (!value || key[strspn(key, "abcdefghijklmnopqrstuvwxyz_0123456789")])
             return false;
-        size_t field = 0;
-        while (field < FIELD_COUNT && !(keys[field] && strcmp(key, keys[field]) == 0))
-            field++;
-        if (field == FIELD_COUNT)
-            continue;
-        /* A key comes twice where a half-written line has run into the next. */
-        if (fields[field])
-            return false;
-        fields[field] = value;
+        for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
+            if (strcmp(key, fields[i].key) != 0)
+                continue;
+            /* A key comes twice where a half-written line has run into the next. */
+            if (*fields[i].value)
+                return false;
+            *fields[i].value = value;
+        }
     }
-    return fields[FIELD_EVENT] && fields[FIELD_ACTION] && fields[FIELD_EXECUTABLE] &&
-           logged_number(fields[FIELD_PID]) != NO_NUMBER &&
-           logged_number(fields[FIELD_UID]) != NO_NUMBER;
+    return line->event && line->action && line->executable && event_line_number(line->pid) >= 0 &&
+           event_line_number(line->uid) >= 0;
 }

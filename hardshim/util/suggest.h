@@ -2,29 +2,22 @@
  *
  * Names may be any bytes. `origin` says where the need was seen, and `doubt` is NULL or the
  * caller's reason to comment the line out; both must be printable text, with "# " after any
- * newline.
+ * newline. `owner` is the uid that owns the link, or negative if it is not known.
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
-struct suggestions {
-    struct suggestion *items;
-    size_t count;
-};
+void suggest_link(const char *origin, const char *link, const char *target, int64_t owner,
+                  const char *doubt);
+void suggest_allow(const char *origin, const char *program, const char *path, const char *doubt);
+void suggest_nothing(const char *origin, const char *name, const char *why);
 
-/* `owner` is the uid that owns the link, or negative if it is not known. */
-void suggest_link(struct suggestions *list, const char *origin, const char *link,
-                  const char *target, int64_t owner, const char *doubt);
-void suggest_allow(struct suggestions *list, const char *origin, const char *program,
-                   const char *path, const char *doubt);
+/* If not all fit in a config file, advised ones go first, then those that were added first. */
+void print_suggestions(void);
 
-/* A comment that says why `name` gets no line. */
-void suggest_nothing(struct suggestions *list, const char *origin, const char *name,
-                     const char *why);
-
-/* Prints each line once, and empties the list. If not all fit in a config file, active ones go
- * first, then those that were added first. */
-void suggestions_print(struct suggestions *list);
+/* suggest_risk.c. The first two return why the exception is not advised, or NULL. */
+const char *doubt_about_link(const char *link, const char *target, int64_t owner);
+const char *doubt_about_path(const char *path);
+const char *describe_target(const char *target, int64_t owner);
+const char *account_name(int64_t uid); /* or the uid as text */

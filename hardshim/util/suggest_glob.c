@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <glob.h>
 #include <jansson.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -13,59 +14,42 @@
 #define DIGIT "[0-9]"
 #define HEX "[0-9a-f]"
 
-/* The length of the UTF-8 character at `at`, or 0 if it is a control, invisible or an odd blank. */
-static size_t visible_length(const char *at)
+bool suggest_is_plain_text(const char *text)
 {
+    /* Controls, invisible characters and odd blanks. */
     static const uint32_t hidden[][2] = {{0, 0x1f},        {0x7f, 0xa0},     {0xad, 0xad},
                                          {0x61c, 0x61c},   {0x2000, 0x200f}, {0x2028, 0x202f},
                                          {0x205f, 0x206f}, {0xfeff, 0xfeff}, {0xe0000, 0x10ffff}};
-    uint32_t code = (unsigned char)*at;
-    size_t length = 1;
-    if (code >= 0x80) {
-        length = 2 + (code >= 0xe0) + (code >= 0xf0);
-        json_t *valid = strnlen(at, length) == length ? json_stringn(at, length) : NULL;
-        if (!valid)
-            return 0;
-        json_decref(valid);
-        code &= 0x7fU >> length;
-        for (size_t i = 1; i < length; i++)
-            code = code << 6 | ((unsigned char)at[i] & 0x3fU);
+    json_t *valid_utf8 = json_string(text);
+    bool is_plain = valid_utf8 != NULL;
+    json_decref(valid_utf8);
+    for (const uint8_t *at = (const uint8_t *)text; is_plain && *at;) {
+        int following = (*at >= 0xc0) + (*at >= 0xe0) + (*at >= 0xf0);
+        uint32_t code = *at++ & (0x7fU >> following);
+        while (following--)
+            code = code << 6 | (*at++ & 0x3fU);
+        for (size_t i = 0; i < sizeof hidden / sizeof *hidden; i++)
+            is_plain &= code < hidden[i][0] || code > hidden[i][1];
     }
-    for (size_t i = 0; i < sizeof hidden / sizeof *hidden; i++)
-        if (hidden[i][0] <= code && code <= hidden[i][1])
-            return 0;
-    return length;
-}
-
-bool suggest_is_plain_text(const char *text)
-{
-    for (size_t length; *text && (length = visible_length(text));)
-        text += length;
-    return !*text;
+    return is_plain;
 }
 
 /* A backslash and a last blank are written as sets, since the reader trims a value and takes a
  * backslash before " ->" to keep that blank. */
 const char *glob_for_name(const char *name)
 {
-    char glob[GLOB_LIMIT + 5], *end = glob;
-    if (*name != '/')
+    char glob[GLOB_LIMIT + sizeof "[ ]"], *end = glob;
+    if (*name != '/' || !suggest_is_plain_text(name))
         return NULL;
-    for (const char *at = name; *at;) {
-        size_t length = visible_length(at);
-        if (!length || end - glob > GLOB_LIMIT)
+    for (const char *at = name; *at; at++) {
+        if (end - glob > GLOB_LIMIT)
             return NULL;
-        bool as_set = *at == '\\' || (*at == ' ' && !at[1]);
-        if (as_set)
-            *end++ = '[';
-        else if (strchr("*?[]#;\">", *at))
-            *end++ = '\\';
-        end = mempcpy(end, at, length);
-        at += length;
-        if (as_set)
-            *end++ = ']';
+        if (*at == '\\' || (*at == ' ' && !at[1]))
+            end += sprintf(end, "[%c]", *at);
+        else
+            end += sprintf(end, strchr("*?[]#;\">", *at) ? "\\%c" : "%c", *at);
     }
-    return format("%.*s", (int)(end - glob), glob);
+    return format("%s", glob);
 }
 
 static bool matches(const char *pattern, const char *text)
@@ -133,11 +117,8 @@ static const char *release_glob(const char *directory, const char *name)
                   dot && matches(".+([a-z])", dot) ? dot : "");
 }
 
-const char *glob_for_any_release(const char *name, enum side side, bool *is_pinned)
+const char *glob_for_any_release(const char *exact, enum side side, bool *is_pinned)
 {
-    const char *exact = glob_for_name(name);
-    if (!exact)
-        return NULL;
     char result[2 * GLOB_LIMIT], *end = result, *rest = format("%s", exact + 1);
     *end = '\0';
     for (const char *part; (part = strsep(&rest, "/"));) {

@@ -8,9 +8,9 @@ enum side { LINK_SIDE, TARGET_SIDE };
 /* The glob that matches only `name`, or NULL if the file cannot hold one. */
 const char *glob_for_name(const char *name);
 
-/* The same, but with a wildcard for each component that names a release, so that the glob also
+/* Takes such a glob, and puts a wildcard for each component that names a release, so that it also
  * matches after the next deploy. Sets `*is_pinned` if such a wildcard would not be safe. */
-const char *glob_for_any_release(const char *name, enum side side, bool *is_pinned);
+const char *glob_for_any_release(const char *exact, enum side side, bool *is_pinned);
 
 /* Whether the wildcard in the last component of `prefix` is safe, going by what it matches now. */
 bool wildcard_is_safe(const char *prefix, enum side side);

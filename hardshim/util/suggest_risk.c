@@ -1,7 +1,7 @@
-#include "hardshim/util/suggest_risk.h"
-
+/* Judges how risky an exception is, by its names and by what is on this machine's disk. */
 #include "hardshim/util/cli.h"
 #include "hardshim/util/path.h"
+#include "hardshim/util/suggest.h"
 
 #include <grp.h>
 #include <pwd.h>
@@ -14,7 +14,7 @@ const char *account_name(int64_t uid)
     return account ? format("%s", account->pw_name) : format("%jd", (intmax_t)uid);
 }
 
-/* The other checks go by spelling, so they hold only for a name without detours. */
+/* The other checks go by spelling, so they hold only for a name with no "//", "." or "..". */
 static bool is_resolved(const char *name)
 {
     char *ended = format("%s/", name);
@@ -44,7 +44,7 @@ static bool is_world_writable(const struct stat *directory)
     return directory->st_mode & S_IWOTH;
 }
 
-static bool is_not_roots_alone(const struct stat *directory)
+static bool others_may_write(const struct stat *directory)
 {
     return directory->st_uid != 0 || (directory->st_mode & (S_IWGRP | S_IWOTH));
 }
@@ -54,13 +54,13 @@ static bool is_private(const struct stat *file)
     return !(file->st_mode & (S_IRWXG | S_IRWXO));
 }
 
-/* Finds the nearest directory above `name` that is such. */
-static bool lies_below(const char *name, bool (*is_such)(const struct stat *), struct stat *found)
+/* Finds the nearest directory above `name` that passes the test. */
+static bool lies_below(const char *name, bool (*test)(const struct stat *), struct stat *found)
 {
     char *path = format("%s", name);
     for (char *slash; (slash = strrchr(path, '/'));) {
         *slash = '\0';
-        if (stat(*path ? path : "/", found) == 0 && is_such(found))
+        if (stat(*path ? path : "/", found) == 0 && test(found))
             return true;
     }
     return false;
@@ -94,7 +94,7 @@ static const char *describe(const struct stat *file)
                   quoted(account_name(file->st_uid)), file->st_mode & ALLPERMS);
 }
 
-static bool is_closed_to(int64_t uid, const struct stat *file)
+static bool is_unreadable_by(int64_t uid, const struct stat *file)
 {
     return file->st_uid != uid && !(file->st_mode & S_IROTH) &&
            !((file->st_mode & S_IRGRP) && is_in_group(uid, file->st_gid));
@@ -117,19 +117,19 @@ const char *doubt_about_link(const char *link, const char *target, int64_t owner
         return NULL;
     if (S_ISREG(file.st_mode) && (file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
         return format("the target is a program, %s", describe(&file));
-    if (is_closed_to(owner, &file) && (is_private(&file) || !S_ISDIR(file.st_mode)))
+    if (is_unreadable_by(owner, &file) && (is_private(&file) || !S_ISDIR(file.st_mode)))
         return format("the target is private, %s", describe(&file));
     return NULL;
 }
 
-const char *warning_about_target(const char *target, int64_t owner)
+const char *describe_target(const char *target, int64_t owner)
 {
     struct stat file;
     if (stat(target, &file) != 0)
         return "Warning: the target is not on this machine now, so its owner and mode are not "
                "known.";
     const char *fact = describe(&file);
-    if (is_closed_to(owner, &file))
+    if (is_unreadable_by(owner, &file))
         return format("Warning: the target is %s, which the link's owner may not read.", fact);
     if (file.st_uid != 0 && file.st_uid != owner)
         return format("Warning: the target is %s, and the link is another account's.", fact);
@@ -143,7 +143,7 @@ const char *doubt_about_path(const char *path)
         return "the name is not in its resolved form";
     if (is_sensitive(path))
         return "the path is in a sensitive place, as in an attack";
-    if (lies_below(path, is_not_roots_alone, &directory))
+    if (lies_below(path, others_may_write, &directory))
         return "another account could put a link to anywhere on this path";
     return NULL;
 }

@@ -83,6 +83,47 @@ def test_a_service_that_cannot_log_is_named(system, families):
     assert (found["events"], found["complete"], gap.split()[0]) == (0, False, "job.service")
 
 
+DAEMON = r"""
+install -d /srv/jail/dev /srv/jail/site
+install -d -o deploy /srv/jail/app
+runuser -u deploy -- ln -s /site /srv/jail/app/current
+cat >/srv/daemon <<'END'
+open DONE, ">", "/srv/done" or die;
+open STDERR, ">", "/dev/null" if $ARGV[0] eq "closed";
+chroot "/srv/jail" or die;
+open FILE, ">", "/app/current/f" or die;
+close DONE;
+sleep;
+END
+sed -i "s,^ExecStart=.*,ExecStart=perl /srv/daemon $1," /etc/systemd/system/job.service
+"""
+BOUND = "BindPaths=/run/systemd/journal/dev-log:/srv/jail/dev/log"
+DANGLING = "ExecStartPre=cp -P /dev/log /srv/jail/dev"
+
+
+@pytest.mark.parametrize(
+    "stderr, settings, is_lost",
+    [
+        ("closed", "", True),
+        ("closed", DANGLING, True),
+        ("closed", BOUND, False),
+        ("kept", "", False),
+    ],
+)
+def test_a_daemon_that_chroots_itself_is_named_if_it_loses_events(
+    system, stderr, settings, is_lost
+):
+    system.sh(SET_UP, settings)
+    system.sh(DAEMON, stderr)
+    with booted(system) as machine:
+        audit_job(machine)
+        found = report(machine)
+    assert system.path("/srv/jail/site/f").exists()
+    was_logged = any(group["event"] == "foreign-link" for group in found["groups"])
+    assert (was_logged, found["complete"]) == (not is_lost, not is_lost)
+    assert ("/usr/bin/perl runs in the chroot /srv/jail" in "".join(found["gaps"])) == is_lost
+
+
 @pytest.mark.parametrize("namespace", ["", "apart"])
 def test_a_vacuumed_journal_is_not_complete(system, namespace):
     system.sh(SET_UP, f"LogNamespace={namespace}")
