@@ -15,10 +15,8 @@
 
 #define MAX_REPORTS 10
 #define NAMES_SIZE 6144
-
-/* The directory's *.conf names, each ended by NUL, and the file that is being read. */
-LARGE char config_names[NAMES_SIZE];
-LARGE char config_text[CONFIG_BUFFER_SIZE] __attribute__((aligned(8)));
+#define OPEN_FLAGS (O_RDONLY | O_NONBLOCK | O_NOCTTY)
+#define NO_MEMORY "there is no memory to read it"
 
 struct reading {
     const char *program;
@@ -49,35 +47,6 @@ static const char *objection_to(int fd, mode_t type)
     return inode.mode & (S_IWGRP | S_IWOTH) ? "it is writable by its group or by others" : NULL;
 }
 
-static const char *read_text(int fd, size_t *length)
-{
-    for (;;) {
-        long count = SYS(read, fd, config_text + *length, CONFIG_BUFFER_SIZE - 1 - *length);
-        if (count > 0)
-            *length += (size_t)count;
-        else if (count != -EINTR)
-            return count ? "it cannot be read" : NULL;
-    }
-}
-
-static const char *read_names(int fd, size_t *length)
-{
-    long size;
-    while ((size = SYS(getdents64, fd, config_text, sizeof config_text)) > 0) {
-        for (const char *entry = config_text; entry < config_text + size;
-             entry += ((const struct dirent64 *)entry)->d_reclen) {
-            const char *name = entry + offsetof(struct dirent64, d_name);
-            const char *suffix = strrchr(name, '.');
-            if (name[0] == '.' || !suffix || strcmp(suffix, ".conf") != 0)
-                continue;
-            if (strlen(name) > NAME_MAX || *length + strlen(name) >= NAMES_SIZE)
-                return "the names of its files take more than 6 KiB";
-            *length = (size_t)(stpcpy(config_names + *length, name) + 1 - config_names);
-        }
-    }
-    return size ? "it cannot be read" : NULL;
-}
-
 /* Where /etc itself is closed to the process, nothing says that a file exists. */
 static bool is_missing(const char *path)
 {
@@ -87,55 +56,82 @@ static bool is_missing(const char *path)
            (error == -EACCES && inode_at(AT_FDCWD, "/etc/.", 0, &inode) != 0);
 }
 
-/* Fills config_text from a file, or config_names from a directory. Returns the length, which is 0
- * for what is missing or does not count. The descriptor is closed before anything is logged. */
-static size_t load(struct reading *reading, const char *path, mode_t type)
+/* Closes `fd`, and reports the file or directory as ignored if there is a cause. */
+static void finish(struct reading *reading, const char *path, int fd, const char *cause)
 {
-    if (is_missing(path))
-        return 0;
-    size_t length = 0;
-    int fd = sys_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
-    const char *cause = objection_to(fd, type);
-    if (!cause)
-        cause = type == S_IFDIR ? read_names(fd, &length) : read_text(fd, &length);
     if (fd >= 0)
         sys_close(fd);
     if (cause)
-        complain(reading, &(struct config_error){IGNORED_FILE, cause, .path = path});
-    return cause ? 0 : length;
+        complain(reading,
+                 &(struct config_error){.ignored = IGNORED_FILE, .cause = cause, .path = path});
 }
 
-static struct config_error error_of(const char *path, const struct config_line *line)
+/* A file, read in pieces. Static room for a whole one would add 64 KiB to every process. */
+struct source {
+    int fd;
+    long offset, start, end; /* `end` is negative after an error */
+    bool after_cr;
+    char piece[512];
+};
+
+/* Returns -1 after the last. */
+static int next_byte(struct source *source)
 {
-    struct config_error error = {IGNORED_SETTING, line->cause, path,
-                                 line->number,    line->name,  line->value};
-    if (line->kind == CONFIG_SECTION || line->kind == CONFIG_BAD_SECTION)
-        error.ignored = IGNORED_SECTION;
-    else if (line->kind == CONFIG_BAD_FILE)
-        error.ignored = IGNORED_FILE;
-    return error;
+    while (source->start == source->end || source->end == -EINTR) {
+        source->offset += source->start;
+        source->start = 0;
+        source->end = SYS(pread64, source->fd, source->piece, sizeof source->piece, source->offset);
+        if (source->end == 0)
+            break;
+    }
+    return source->end > 0 ? (unsigned char)source->piece[source->start++] : -1;
 }
 
-static void read_file(struct reading *reading, const char *path)
+/* Returns the line's length, or -1 after the last. One that is cut is still over the limit. */
+static long next_line(struct source *source, char line[SCRATCH_SIZE])
 {
-    size_t length = load(reading, path, S_IFREG);
-    if (!length)
-        return;
-    struct config_reader reader = config_reader_on(config_text, length);
-    struct config_line line;
-    struct config_value value;
+    _Static_assert(SCRATCH_SIZE - 1 > CONFIG_LINE_LIMIT, "a line that is too long must show");
+    long length = 0;
+    int byte = next_byte(source);
+    if (byte == '\n' && source->after_cr)
+        byte = next_byte(source);
+    for (; byte >= 0 && byte != '\r' && byte != '\n'; byte = next_byte(source))
+        if (length < SCRATCH_SIZE - 1)
+            line[length++] = (char)byte;
+    source->after_cr = byte == '\r';
+    return byte < 0 && !length ? -1 : length;
+}
+
+/* What spoils the whole file is looked for before any line counts. Leaves it at its start. */
+static const char *flaw_in(struct source *source)
+{
+    for (int byte, size = 1; (byte = next_byte(source)) >= 0; size++)
+        if (!byte || size > CONFIG_SIZE_LIMIT)
+            return byte ? CONFIG_TOO_LARGE : CONFIG_HAS_NUL;
+    source->offset = 0;
+    return source->end < 0 ? "it cannot be read" : NULL;
+}
+
+static void read_lines(struct reading *reading, const char *path, struct source *source, char *text)
+{
     bool applies = true, lacks_proc = false;
-    for (int errors = 0; config_read_setting(&reader, &line, &value);) {
-        if (line.kind == CONFIG_SECTION) {
-            enum section_match match = config_match_section(line.name, reading->program);
+    unsigned errors = 0;
+    for (long length, number = 1; (length = next_line(source, text)) >= 0; number++) {
+        struct config_reader reader = config_reader_on(text, (size_t)length);
+        struct config_line line;
+        struct config_value value;
+        if (!config_read_setting(&reader, &line, &value))
+            continue;
+        bool is_header = line.kind == CONFIG_SECTION || line.kind == CONFIG_BAD_SECTION;
+        if (is_header) {
+            enum section_match match =
+                line.cause ? SECTION_OTHER : config_match_section(line.name, reading->program);
             applies = match == SECTION_OURS;
             if (match == SECTION_UNSAFE)
                 line.cause = "an untrusted user could change which program this section names";
             else if (match == SECTION_UNKNOWN && !lacks_proc)
                 line.cause = "without /proc no section can be matched to this program";
             lacks_proc |= match == SECTION_UNKNOWN;
-        } else if (line.kind == CONFIG_BAD_SECTION) {
-            applies = false;
         } else if (line.kind == CONFIG_PAIR && applies && reading->apply) {
             reading->apply(&value, reading->context);
         }
@@ -143,40 +139,94 @@ static void read_file(struct reading *reading, const char *path)
             continue;
         if (++errors > MAX_REPORTS)
             line.cause = "this line is bad too, and later ones are not listed";
-        struct config_error error = error_of(path, &line);
-        complain(reading, &error);
+        complain(reading,
+                 &(struct config_error){is_header ? IGNORED_SECTION : IGNORED_SETTING, line.cause,
+                                        path, (unsigned)number, line.name, line.value});
     }
 }
 
-/* The first of config_names that sorts after `previous`, or NULL. */
-static const char *name_after(const char *previous, size_t length)
+static void read_file(struct reading *reading, const char *path)
+{
+    if (is_missing(path))
+        return;
+    struct source source = {.fd = sys_open(AT_FDCWD, path, OPEN_FLAGS, 0)};
+    char *text = scratch_take();
+    const char *cause = text ? objection_to(source.fd, S_IFREG) : NO_MEMORY;
+    if (!cause && !(cause = flaw_in(&source)))
+        read_lines(reading, path, &source, text);
+    scratch_return(text);
+    finish(reading, path, source.fd, cause);
+}
+
+struct listing {
+    char entries[1024] __attribute__((aligned(8)));
+    char path[sizeof CONFIG_DIRECTORY "/" + NAME_MAX];
+    char names[NAMES_SIZE]; /* each ended by NUL */
+    char *end;
+};
+
+_Static_assert(sizeof(struct listing) <= SCRATCH_SIZE, "a listing lies in a scratch buffer");
+
+static const char *list_names(int fd, struct listing *listing)
+{
+    long size;
+    listing->end = listing->names;
+    while ((size = SYS(getdents64, fd, listing->entries, sizeof listing->entries)) > 0) {
+        for (const char *entry = listing->entries; entry < listing->entries + size;
+             entry += ((const struct dirent64 *)entry)->d_reclen) {
+            const char *name = entry + offsetof(struct dirent64, d_name);
+            const char *suffix = strrchr(name, '.');
+            if (name[0] == '.' || !suffix || strcmp(suffix, ".conf") != 0)
+                continue;
+            if (strlen(name) > NAME_MAX ||
+                listing->end + strlen(name) >= listing->names + NAMES_SIZE)
+                return "the names of its files take more than 6 KiB";
+            listing->end = stpcpy(listing->end, name) + 1;
+        }
+    }
+    return size ? "it cannot be read" : NULL;
+}
+
+/* The first name that sorts after `previous`, or NULL. */
+static const char *name_after(const struct listing *listing, const char *previous)
 {
     const char *first = NULL;
-    for (const char *name = config_names; name < config_names + length; name += strlen(name) + 1)
+    for (const char *name = listing->names; name < listing->end; name += strlen(name) + 1)
         if (strcmp(name, previous) > 0 && (!first || strcmp(name, first) < 0))
             first = name;
     return first;
 }
 
-static bool read_all(struct reading *reading)
+/* The directory is closed before its files are opened. */
+static void read_directory(struct reading *reading)
 {
-    char path[sizeof CONFIG_DIRECTORY "/" + NAME_MAX];
-    read_file(reading, CONFIG_PATH);
-    size_t length = load(reading, CONFIG_DIRECTORY, S_IFDIR);
-    for (const char *name = ""; (name = name_after(name, length));) {
-        stpcpy(stpcpy(path, CONFIG_DIRECTORY "/"), name);
-        read_file(reading, path);
+    if (is_missing(CONFIG_DIRECTORY))
+        return;
+    int fd = sys_open(AT_FDCWD, CONFIG_DIRECTORY, OPEN_FLAGS, 0);
+    struct listing *listing = scratch_take();
+    const char *cause = listing ? objection_to(fd, S_IFDIR) : NO_MEMORY;
+    if (!cause)
+        cause = list_names(fd, listing);
+    finish(reading, CONFIG_DIRECTORY, fd, cause);
+    for (const char *name = ""; !cause && (name = name_after(listing, name));) {
+        stpcpy(stpcpy(listing->path, CONFIG_DIRECTORY "/"), name);
+        read_file(reading, listing->path);
     }
-    return !reading->has_errors;
+    scratch_return(listing);
 }
 
 bool config_files_read(const char *program, void (*apply)(const struct config_value *, void *),
                        void *context)
 {
-    return read_all(&(struct reading){.program = program, .apply = apply, .context = context});
+    struct reading reading = {.program = program, .apply = apply, .context = context};
+    read_file(&reading, CONFIG_PATH);
+    read_directory(&reading);
+    return !reading.has_errors;
 }
 
 void config_files_each_error(void (*visit)(const struct config_error *))
 {
-    read_all(&(struct reading){.report = visit});
+    struct reading reading = {.report = visit};
+    read_file(&reading, CONFIG_PATH);
+    read_directory(&reading);
 }

@@ -2,7 +2,7 @@
  * a second reading, since they can be logged only once the log target is known.
  *
  * Reading needs one descriptor, as the loader did, and only static memory, so that the limits set
- * by the caller of a set-id program cannot hide a file. So only one reading may run at a time.
+ * by the caller of a set-id program cannot hide a file.
  */
 #pragma once
 

@@ -6,14 +6,16 @@
 #include <limits.h>
 #include <string.h>
 
-#define MAX_WORDS 4
+#define MAX_WORDS 8
 #define RULE_PREFIX "raceguard.rule."
 #define MODES {"deny", "kill", "audit", "off"}, "expected deny, kill, audit or off"
-#define BOOLEAN {""}, "expected yes, no, on, off, true, false, 1 or 0"
+#define BOOLEAN                                                                                    \
+    {"no", "yes", "off", "on", "false", "true", "0", "1"},                                         \
+        "expected yes, no, on, off, true, false, 1 or 0"
 #define ARROW "->"
 #define BLANKS " \t"
 
-/* Words stand in the order of their enum. */
+/* Words stand in the order of their enum. A boolean's are false and true in turn. */
 static const struct {
     char name[32], variable[20], words[MAX_WORDS][9], complaint[60];
 } keys[KEY_COUNT] = {
@@ -64,20 +66,12 @@ const char *config_variable(enum config_key key)
     return keys[key].variable[0] ? keys[key].variable : NULL;
 }
 
-static bool parse_word(enum config_key key, const char *text, uint32_t *place)
+static bool parse_word(enum config_key key, const char *text, uint32_t *number)
 {
-    for (*place = 0; *place < MAX_WORDS && keys[key].words[*place][0]; ++*place)
-        if (text_is_word(text, keys[key].words[*place]))
-            return true;
-    return false;
-}
-
-static bool parse_boolean(const char *text, uint32_t *value)
-{
-    static const char words[][6] = {"0", "1", "no", "yes", "off", "on", "false", "true"};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
-        *value = i % 2;
-        if (text_is_word(text, words[i]))
+    bool is_boolean = key == KEY_BACKTRACE || key == KEY_QUIET || key == KEY_STRICT;
+    for (uint32_t i = 0; i < MAX_WORDS && keys[key].words[i][0]; i++) {
+        *number = is_boolean ? i % 2 : i;
+        if (text_is_word(text, keys[key].words[i]))
             return true;
     }
     return false;
@@ -151,8 +145,6 @@ static bool parse(enum config_key key, const char *text, struct config_value *va
         return is_path_glob(text);
     if (key == KEY_TRUST)
         return is_account_list(text);
-    if (key == KEY_BACKTRACE || key == KEY_QUIET || key == KEY_STRICT)
-        return parse_boolean(text, &value->number);
     if (key == KEY_LINK)
         return parse_link(text, value);
     return parse_word(key, text, &value->number);

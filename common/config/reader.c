@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#define LINE_LIMIT 8190
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -11,9 +10,9 @@ struct config_reader config_reader_on(char *text, size_t length)
     struct config_reader reader = {.unread = text + length};
     text[length] = '\0';
     if (strlen(text) < length)
-        reader.failure = "the file holds NUL bytes, as UTF-16 does; save it as UTF-8";
+        reader.failure = CONFIG_HAS_NUL;
     else if (length > CONFIG_SIZE_LIMIT)
-        reader.failure = "the file is larger than 64 KiB";
+        reader.failure = CONFIG_TOO_LARGE;
     else
         reader.unread = text;
     return reader;
@@ -111,8 +110,9 @@ static struct config_line parse_pair(char *text)
 
 static struct config_line parse(char *text, size_t length)
 {
-    bool is_header = looks_like_section(text);
-    if (length > LINE_LIMIT)
+    /* A long line may have been cut, and a header may hide behind its blanks. */
+    bool is_header = !*text || looks_like_section(text);
+    if (length > CONFIG_LINE_LIMIT)
         return (struct config_line){.kind = is_header ? CONFIG_BAD_SECTION : CONFIG_BAD_LINE,
                                     .cause = "the line is too long"};
     return is_header ? parse_section(text) : parse_pair(text);
@@ -127,7 +127,7 @@ bool config_read(struct config_reader *reader, struct config_line *line)
         reader->number++;
         *end = '\0';
         text = trim(text);
-        if (*text && !is_comment(text)) {
+        if (!is_comment(text) && (*text || length > CONFIG_LINE_LIMIT)) {
             *line = parse(text, length);
             line->number = reader->number;
             return true;

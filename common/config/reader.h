@@ -8,6 +8,9 @@
 #include <stddef.h>
 
 #define CONFIG_SIZE_LIMIT 65536
+#define CONFIG_TOO_LARGE "the file is larger than 64 KiB"
+#define CONFIG_HAS_NUL "the file holds NUL bytes, as UTF-16 does; save it as UTF-8"
+#define CONFIG_LINE_LIMIT 8190
 
 /* With room for one byte that shows a file to be too large, and for a NUL. */
 #define CONFIG_BUFFER_SIZE (CONFIG_SIZE_LIMIT + 2)

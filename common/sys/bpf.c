@@ -11,6 +11,7 @@ struct machine {
     uint32_t a, x, memory[BPF_MEMWORDS];
 };
 
+/* Returns false for what lies outside the call, and for its address, which is not known yet. */
 static bool load(const struct machine *machine, struct sock_filter step, uint32_t *out)
 {
     switch (BPF_MODE(step.code)) {

@@ -58,6 +58,15 @@ def test_a_spoiled_file_takes_no_other_with_it(etc, race):
     assert (refused, complaint["path"]) == (False, f"/etc/{D}/b.conf")
 
 
+@pytest.mark.parametrize("count, counts", [(24, True), (25, False)])
+def test_names_of_up_to_6_kib_are_read(etc, race, count, counts):
+    for n in range(count):
+        etc.write(f"{D}/{n:0250}.conf", OFF)
+    refused, complaints = race("")
+    assert refused != counts
+    assert [event["path"] for event in complaints] == ([] if counts else [f"/etc/{D}"])
+
+
 def test_exceptions_of_many_large_files_are_all_kept_or_reported(etc, race, scratch):
     filler = "".join(f"raceguard.allow = /{n:0100}\n" for n in range(500))
     for count, kept in (3, True), (8, False):

@@ -83,6 +83,20 @@ def test_whole_file_is_refused_with_one_event(race, etc, conf, owner, mode, caus
     assert cause in event["reason"]
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r", "\r\n"])
+@pytest.mark.parametrize("length, refused", [(8190, False), (8191, True)])
+def test_line_limit_and_numbers_hold_deep_in_a_file(race, ending, length, refused):
+    lines = ["#"] * 2000 + [OFF.strip().ljust(length), "junk"]
+    outcome = race(ending.join(lines).encode())
+    assert outcome.refused == refused
+    assert [event["line"] for event in outcome.complaints] == ["2001"] * refused + ["2002"]
+
+
+def test_header_behind_many_blanks_still_ends_a_section(race):
+    assert not race(f"[*]\n{OFF}").refused
+    assert race(f"[*]\n{' ' * 9000}[/bin/other]\n{OFF}").refused
+
+
 def test_fifo_does_not_block(race, etc):
     etc.conf.unlink()
     os.mkfifo(etc.conf, 0o644)
