@@ -1,14 +1,10 @@
 /* The functions of txn.h. A transaction is known by its descriptor. None is a cancellation point,
  * since one that was cut short would keep its locks. */
-#include "txn.h"
-
-#include "libtxn/engine.h"
-#include "libtxn/message.h"
+#include "libtxn/transaction.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 static struct running {
     struct running *next;
@@ -25,10 +21,12 @@ static int begin_call(void)
     return state;
 }
 
-static int end_call(int state, int result)
+static int end_call(int state, bool ok)
 {
     pthread_setcancelstate(state, NULL);
-    return result;
+    if (!ok)
+        errno = last_failure();
+    return ok ? 0 : -1;
 }
 
 /* Removes a transaction from the list. The inode is compared too, since the program may have
@@ -54,22 +52,18 @@ static struct running *take_from_list(int fd)
 
 static bool flags_are_known(unsigned flags)
 {
-    if (flags & ~(TXN_NO_SYNC | TXN_DISCARD))
-        return fail(EINVAL, "unknown flags %#x", flags);
-    return true;
+    return !(flags & ~(TXN_NO_SYNC | TXN_DISCARD)) || fail(EINVAL, "unknown flags %#x", flags);
 }
 
 int txn_begin(const char *directory)
 {
     int state = begin_call();
     struct running *running = malloc(sizeof *running);
-    if (!running) {
-        fail(ENOMEM, "out of memory");
-        return end_call(state, -1);
-    }
-    if (!engine_begin(&running->txn, directory, 0, NULL)) {
+    if (!running)
+        return end_call(state, fail(ENOMEM, "out of memory"));
+    if (!engine_begin(&running->txn, directory, 0)) {
         free(running);
-        return end_call(state, -1);
+        return end_call(state, false);
     }
     int fd = running->txn.tree;
     fstat(fd, &running->root);
@@ -77,18 +71,20 @@ int txn_begin(const char *directory)
     running->next = all;
     all = running;
     pthread_mutex_unlock(&all_lock);
-    return end_call(state, fd);
+    end_call(state, true);
+    return fd;
 }
 
 int txn_commit_with(int txn, unsigned flags)
 {
     int state = begin_call();
-    if (!flags_are_known(flags))
-        return end_call(state, -1);
-    struct running *running = take_from_list(txn);
-    bool ok = running && engine_commit(&running->txn, flags, NULL);
+    struct running *running = flags_are_known(flags) ? take_from_list(txn) : NULL;
+    if (!running)
+        return end_call(state, false);
+    running->txn.store.flags = flags;
+    bool ok = engine_commit(&running->txn);
     free(running);
-    return end_call(state, ok ? 0 : -1);
+    return end_call(state, ok);
 }
 
 int txn_commit(int txn)
@@ -101,18 +97,16 @@ int txn_abort(int txn)
     int state = begin_call();
     struct running *running = take_from_list(txn);
     if (!running)
-        return end_call(state, -1);
-    engine_abort(&running->txn);
+        return end_call(state, false);
+    engine_end(&running->txn, KEEP_CHANGES);
     free(running);
-    return end_call(state, 0);
+    return end_call(state, true);
 }
 
 int txn_undo(const char *directory, unsigned flags)
 {
     int state = begin_call();
-    if (!flags_are_known(flags) || !engine_undo(directory, flags, NULL))
-        return end_call(state, -1);
-    return end_call(state, 0);
+    return end_call(state, flags_are_known(flags) && engine_undo(directory, flags));
 }
 
 const char *txn_message(void)

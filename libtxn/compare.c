@@ -1,69 +1,67 @@
-#include "libtxn/compare.h"
-
-#include "libtxn/contents.h"
-#include "libtxn/descriptors.h"
-#include "libtxn/flags.h"
 #include "libtxn/xattrs.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/sysmacros.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-/* `path` comes from a walk of the tree, so it has no "..". No link is followed. */
-static int open_beneath(int root, const char *path)
+/* Compares where `a` has data, and adds how much that is to `*total`. */
+static bool data_is_in_both(int a, int b, off_t size, off_t *total)
 {
-    char name[NAME_MAX + 1];
-    int directory = openat(root, ".", O_PATH | O_CLOEXEC);
-    for (const char *slash; directory >= 0 && (slash = strchr(path, '/')); path = slash + 1) {
-        snprintf(name, sizeof name, "%.*s", (int)(slash - path), path);
-        int next = openat(directory, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        close_fd(directory);
-        directory = next;
+    char first[8192], second[sizeof first];
+    off_t at = 0, end;
+    while ((end = next_data(a, size, &at)) > 0) {
+        for (ssize_t count; at < end; at += count, *total += count) {
+            count = pread(a, first, MIN(end - at, (off_t)sizeof first), at);
+            if (count <= 0 || pread(b, second, (size_t)count, at) != count ||
+                memcmp(first, second, (size_t)count) != 0)
+                return false;
+        }
     }
-    int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-    int fd = directory < 0 ? -1 : openat(directory, *path ? path : ".", flags);
-    if (fd >= 0)
-        fcntl(fd, F_SETFL, O_NONBLOCK | O_NOATIME);
-    close_fd(directory);
-    return fd;
+    return end == 0;
 }
 
-bool has_same_contents(const struct entry *entry, int root, const char *path)
+static bool have_same_data(int a, int b, off_t size)
 {
-    const struct statx *now = &entry->status;
-    const struct node *node = &entry->node;
-    struct stat old;
-    if (fstatat(root, *path ? path : ".", &old, AT_SYMLINK_NOFOLLOW) != 0 ||
-        (old.st_mode ^ now->stx_mode) & S_IFMT)
-        return false;
-    if (S_ISLNK(old.st_mode)) {
-        char new_text[PATH_MAX] = "", old_text[PATH_MAX] = "";
-        return readlinkat(node->parent, node->name, new_text, sizeof new_text - 1) > 0 &&
-               readlinkat(root, path, old_text, sizeof old_text - 1) > 0 &&
-               strcmp(new_text, old_text) == 0;
-    }
-    if (!S_ISREG(old.st_mode))
-        return old.st_rdev == makedev(now->stx_rdev_major, now->stx_rdev_minor);
-    if ((uint64_t)old.st_size != now->stx_size)
-        return false;
-    int new_fd = open_beneath(node->parent, node->name), old_fd = open_beneath(root, path);
-    bool equal = new_fd >= 0 && old_fd >= 0 && contents_are_equal(new_fd, old_fd, old.st_size);
-    close_fd(new_fd);
-    close_fd(old_fd);
-    return equal;
+    off_t compared = 0;
+    return a >= 0 && b >= 0 && data_is_in_both(a, b, size, &compared) &&
+           (compared == size || data_is_in_both(b, a, size, &compared));
 }
 
-bool has_same_flags_and_xattrs(const struct entry *entry, int root)
+static bool have_same_text(struct node a, struct node b)
 {
-    struct node new = entry->node, old = {root, entry->path, -1};
-    if (!S_ISREG(entry->status.stx_mode) && !S_ISDIR(entry->status.stx_mode))
-        return xattrs_are_equal(new, old);
-    new.fd = open_beneath(new.parent, new.name);
-    old.fd = open_beneath(old.parent, old.name);
-    bool equal = flags_are_equal(new.fd, old.fd) && xattrs_are_equal(new, old);
-    close_fd(new.fd);
-    close_fd(old.fd);
-    return equal;
+    char first[PATH_MAX] = "", second[PATH_MAX] = "";
+    return readlinkat(a.parent, a.name, first, sizeof first - 1) > 0 &&
+           readlinkat(b.parent, b.name, second, sizeof second - 1) > 0 &&
+           strcmp(first, second) == 0;
+}
+
+static bool have_same_contents(const struct entry *a, const struct entry *b)
+{
+    if ((a->status.stx_mode ^ b->status.stx_mode) & S_IFMT)
+        return false;
+    if (S_ISLNK(a->status.stx_mode))
+        return have_same_text(a->node, b->node);
+    if (S_ISREG(a->status.stx_mode))
+        return a->status.stx_size == b->status.stx_size &&
+               have_same_data(a->node.fd, b->node.fd, (off_t)a->status.stx_size);
+    return a->status.stx_rdev_major == b->status.stx_rdev_major &&
+           a->status.stx_rdev_minor == b->status.stx_rdev_minor;
+}
+
+enum likeness compare_entry(const struct entry *entry, int root, const char *path,
+                            struct statx *status)
+{
+    struct entry a, b;
+    enum likeness likeness = ALIKE;
+    bool are_open = entry_open(&a, entry->node.parent, entry->node.name);
+    are_open &= entry_open(&b, root, path);
+    if (!are_open || !have_same_contents(&a, &b))
+        likeness = OTHER_CONTENTS;
+    else if (!flags_are_equal(a.node.fd, b.node.fd) || !xattrs_are_equal(a.node, b.node))
+        likeness = OTHER_FLAGS_OR_XATTRS;
+    *status = b.status;
+    entry_close(&a);
+    entry_close(&b);
+    return likeness;
 }

@@ -4,36 +4,25 @@
  * A file with several names waits in LINKS, under its inode number, until it has got them all.
  * What is left there at the end has a name outside the tree.
  */
-#include "libtxn/copy.h"
-
-#include "libtxn/contents.h"
-#include "libtxn/descriptors.h"
-#include "libtxn/flags.h"
-#include "libtxn/manifest.h"
-#include "libtxn/message.h"
-#include "libtxn/metadata.h"
+#include "libtxn/transaction.h"
+#include "libtxn/xattrs.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/sysmacros.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #define UNCOPIED_FLAGS (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND | STATX_ATTR_VERITY)
+#define COPIED_AT_ONCE (64L << 20)
 
 struct copying {
-    struct visitor visitor;
-    progress_hook *progress;
+    struct txn *txn;
     uint64_t files, bytes;
-    FILE *manifest;
-    int links;
-    int targets[MAX_DEPTH + 2]; /* where the entries of each depth go */
+    int links, directory; /* LINKS, and the directory of the copy that is being filled */
     uid_t self;
     gid_t group;
-    bool encrypted, always_sum, has_other_groups;
+    bool is_encrypted;
 };
 
 struct link_name {
@@ -43,16 +32,16 @@ struct link_name {
 static struct link_name link_name(const struct entry *entry)
 {
     struct link_name name;
-    snprintf(name.text, sizeof name.text, "%" PRIu64, (uint64_t)entry->status.stx_ino);
+    snprintf(name.text, sizeof name.text, "%llu", (unsigned long long)entry->status.stx_ino);
     return name;
 }
 
-static bool report_progress(void *context, off_t bytes)
+static bool report_progress(const struct copying *copying)
 {
-    struct copying *copying = context;
-    copying->bytes += (uint64_t)bytes;
+    if (!txn_hooks.progress || txn_hooks.progress(copying->files, copying->bytes))
+        return true;
     errno = ECANCELED;
-    return !copying->progress || copying->progress(copying->files, copying->bytes);
+    return false;
 }
 
 /* We connect with a datagram socket, which a server never notices. Only a socket file that nobody
@@ -69,79 +58,135 @@ static bool socket_is_live(struct node node)
     return !stale;
 }
 
+static bool refuse(const struct entry *entry, int error, const char *why)
+{
+    return fail(error, "%s %s", QUOTED_IN(entry->label, entry->path), why);
+}
+
 static bool can_be_copied(const struct copying *copying, const struct entry *entry)
 {
     const struct statx *status = &entry->status;
-    struct obstacle {
-        int error;
-        const char *text;
-    } found = {0};
     if (entry->is_mount)
-        found = (struct obstacle){EXDEV, "is a mount point or a subvolume, which cannot be copied"};
-    else if (copying->self != 0 && status->stx_uid != copying->self)
-        found = (struct obstacle){EPERM, "belongs to another user, and only root can copy that"};
-    else if (status->stx_attributes & UNCOPIED_FLAGS)
-        found = (struct obstacle){EPERM, "is immutable, append-only or under fs-verity"};
-    else if ((status->stx_attributes & STATX_ATTR_ENCRYPTED) && !copying->encrypted)
-        found = (struct obstacle){EXDEV, "is encrypted, and its copy would not be"};
-    else if (S_ISSOCK(status->stx_mode) && socket_is_live(entry->node))
-        found = (struct obstacle){EBUSY, "is a socket in use; stop its server first"};
-    else if (S_ISREG(status->stx_mode) && entry->node.fd < 0)
-        found = (struct obstacle){EACCES, "may not be read"};
-    return !found.error ||
-           fail(found.error, "%s %s", QUOTED_IN(copying->visitor.label, entry->path), found.text);
+        return refuse(entry, EXDEV, "is a mount point or a subvolume, which cannot be copied");
+    if (copying->self != 0 && status->stx_uid != copying->self)
+        return refuse(entry, EPERM, "belongs to another user, and only root can copy that");
+    if (status->stx_attributes & UNCOPIED_FLAGS)
+        return refuse(entry, EPERM, "is immutable, append-only or under fs-verity");
+    if ((status->stx_attributes & STATX_ATTR_ENCRYPTED) && !copying->is_encrypted)
+        return refuse(entry, EXDEV, "is encrypted, and its copy would not be");
+    if (S_ISSOCK(status->stx_mode) && socket_is_live(entry->node))
+        return refuse(entry, EBUSY, "is a socket in use; stop its server first");
+    if (S_ISREG(status->stx_mode) && entry->node.fd < 0)
+        return refuse(entry, EACCES, "may not be read");
+    return true;
+}
+
+/* Makes an empty file of the entry's type, and opens it if it is regular or a directory. */
+static bool create(const struct entry *entry, struct node *to)
+{
+    const struct statx *status = &entry->status;
+    if (S_ISREG(status->stx_mode)) {
+        mode_t mode = (status->stx_mode & ACCESSPERMS) | S_IWUSR;
+        to->fd = openat(to->parent, to->name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        return to->fd >= 0;
+    }
+    if (S_ISDIR(status->stx_mode)) {
+        if (entry->depth == 0 || mkdirat(to->parent, to->name, 0700) == 0)
+            to->fd = openat(to->parent, to->name, OPEN_DIRECTORY);
+        return to->fd >= 0;
+    }
+    if (!S_ISLNK(status->stx_mode))
+        return mknodat(to->parent, to->name, (status->stx_mode & S_IFMT) | 0600,
+                       makedev(status->stx_rdev_major, status->stx_rdev_minor)) == 0;
+    char text[PATH_MAX] = "";
+    return readlinkat(entry->node.parent, entry->node.name, text, sizeof text - 1) > 0 &&
+           symlinkat(text, to->parent, to->name) == 0;
+}
+
+/* copy_file_range shares blocks where the file system can. */
+static bool copy_data(struct copying *copying, int from, int to, off_t size)
+{
+    off_t at = 0, end;
+    while ((end = next_data(from, size, &at)) > 0) {
+        for (off_t out = at; at < end;) {
+            ssize_t count = copy_file_range(from, &at, to, &out, MIN(end - at, COPIED_AT_ONCE), 0);
+            if (count <= 0) /* 0 if the original has shrunk, which its ctime will show */
+                return count == 0;
+            copying->bytes += (uint64_t)count;
+            if (!report_progress(copying))
+                return false;
+        }
+    }
+    return end == 0 && (at == size || ftruncate(to, size) == 0);
 }
 
 /* A process that already has the file open may change its data and not its ctime, so the record of
  * such a file gets a checksum. */
-static bool copy_file(struct copying *copying, const struct entry *entry, struct node to,
+static bool copy_file(struct copying *copying, const struct entry *entry, int to,
                       struct record *record)
 {
-    enum writers writers = contents_writers(entry->node.fd);
-    contents_drop_lease(entry->node.fd);
+    enum writers writers = take_lease(entry->node.fd);
+    fcntl(entry->node.fd, F_SETLEASE, F_UNLCK);
     if (writers == A_WRITER && !message_is_long())
         tell("warning: %s is open for writing; the commit will fail unless it is closed unchanged",
-             QUOTED_IN(copying->visitor.label, entry->path));
-    mode_t mode = (record->mode & ACCESSPERMS) | S_IWUSR;
-    to.fd = openat(to.parent, to.name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (to.fd >= 0 && !flags_copy(entry->node.fd, to.fd)) {
-        close_fd(to.fd);
-        return fail_at(&copying->visitor, entry, "keep the chattr flags of");
+             QUOTED_IN(entry->label, entry->path));
+    if (!copy_data(copying, entry->node.fd, to, (off_t)record->size))
+        return fail_at(entry, "copy");
+    if (writers == NO_WRITER && !copying->txn->store.ctime_can_miss_writes)
+        return true;
+    record->sum = data_sum(to, (off_t)record->size);
+    return record->sum != 0 || fail_at(entry, "copy");
+}
+
+/* The owner is set first, since that clears set-id bits and capabilities. */
+static bool copy_metadata(const struct entry *entry, struct node to, const struct statx *made)
+{
+    const struct statx *old = &entry->status;
+    const struct timespec times[] = {{old->stx_atime.tv_sec, old->stx_atime.tv_nsec},
+                                     {old->stx_mtime.tv_sec, old->stx_mtime.tv_nsec}};
+    if ((made->stx_uid != old->stx_uid || made->stx_gid != old->stx_gid) &&
+        fchownat(to.parent, to.name, old->stx_uid, old->stx_gid, AT_SYMLINK_NOFOLLOW) != 0)
+        return fail_at(entry, "keep the owner and group of");
+    if (!xattrs_copy(entry->node, to, NULL, NULL))
+        return fail_at(entry, "keep the extended attributes of");
+    if (!S_ISLNK(old->stx_mode) && made->stx_mode != old->stx_mode &&
+        fchmodat(to.parent, to.name, old->stx_mode & ALLPERMS, 0) != 0)
+        return fail_at(entry, "keep the mode of");
+    return utimensat(to.parent, to.name, times, AT_SYMLINK_NOFOLLOW) == 0 ||
+           fail_at(entry, "keep the times of");
+}
+
+/* A directory is only made and entered. leave_directory() does the rest. */
+static bool copy_node(struct copying *copying, const struct entry *entry, struct node to,
+                      struct record *record)
+{
+    struct statx made = {0};
+    bool ok = (create(entry, &to) && stat_node(to, &made)) || fail_at(entry, "copy");
+    record->copy = made.stx_ino;
+    if (ok && to.fd >= 0 && !flags_copy(entry->node.fd, to.fd))
+        ok = fail_at(entry, "keep the chattr flags of");
+    if (S_ISDIR(record->mode)) {
+        close(copying->directory);
+        copying->directory = to.fd;
+        return ok;
     }
-    bool ok = to.fd >= 0 &&
-              contents_copy(entry->node.fd, to.fd, (off_t)record->size, report_progress, copying);
-    if (ok && (writers != NO_WRITER || copying->always_sum)) {
-        record->sum = contents_sum(to.fd, (off_t)record->size);
-        ok = record->sum != 0;
-    }
-    if (ok)
-        ok = copy_metadata(&copying->visitor, entry, to, &record->copy);
-    else
-        fail_at(&copying->visitor, entry, "copy");
+    ok = ok && (to.fd < 0 || copy_file(copying, entry, to.fd, record)) &&
+         copy_metadata(entry, to, &made);
     if (to.fd >= 0 && close(to.fd) != 0 && ok)
-        return fail_at(&copying->visitor, entry, "copy");
+        return fail_at(entry, "copy");
     return ok;
 }
 
-static bool make_special(const struct entry *entry, struct node to)
+static bool leave_directory(struct copying *copying, const struct entry *entry)
 {
-    const struct statx *status = &entry->status;
-    char text[PATH_MAX] = "";
-    if (!S_ISLNK(status->stx_mode))
-        return mknodat(to.parent, to.name, (status->stx_mode & S_IFMT) | 0600,
-                       makedev(status->stx_rdev_major, status->stx_rdev_minor)) == 0;
-    return readlinkat(entry->node.parent, entry->node.name, text, sizeof text - 1) > 0 &&
-           symlinkat(text, to.parent, to.name) == 0;
-}
-
-static bool copy_leaf(struct copying *copying, const struct entry *entry, struct node to,
-                      struct record *record)
-{
-    if (S_ISREG(record->mode))
-        return copy_file(copying, entry, to, record);
-    if (!make_special(entry, to))
-        return fail_at(&copying->visitor, entry, "copy");
-    return copy_metadata(&copying->visitor, entry, to, &record->copy);
+    struct statx made;
+    struct node to = {openat(copying->directory, "..", OPEN_DIRECTORY),
+                      entry->depth ? entry->node.name : TREE, copying->directory};
+    bool ok = to.parent >= 0 && stat_node(to, &made) ? copy_metadata(entry, to, &made)
+                                                     : fail_at(entry, "copy");
+    close(to.fd);
+    copying->directory = to.parent;
+    return ok;
 }
 
 static bool add_name(int links, const char *name, struct node to, bool is_last_name)
@@ -159,7 +204,7 @@ static bool copy_linked(struct copying *copying, const struct entry *entry, stru
     struct stat waiting = {.st_nlink = 1};
     if (fstatat(copying->links, name.text, &waiting, AT_SYMLINK_NOFOLLOW) == 0)
         record->copy = waiting.st_ino;
-    else if (!copy_leaf(copying, entry, (struct node){copying->links, name.text, -1}, record))
+    else if (!copy_node(copying, entry, (struct node){copying->links, name.text, -1}, record))
         return false;
     bool is_last_name = waiting.st_nlink == entry->status.stx_nlink;
     bool added = add_name(copying->links, name.text, to, is_last_name);
@@ -167,119 +212,65 @@ static bool copy_linked(struct copying *copying, const struct entry *entry, stru
         added = flags_stop_project_inheritance(to.parent) &&
                 add_name(copying->links, name.text, to, is_last_name) &&
                 flags_copy(entry->node.parent, to.parent);
-    return added || fail_at(&copying->visitor, entry, "copy");
+    return added || fail_at(entry, "copy");
 }
 
-static bool make_directory(struct copying *copying, const struct entry *entry, struct node to,
-                           struct record *record)
+static bool copy_entry(struct copying *copying, const struct entry *entry, FILE *manifest)
 {
-    if (mkdirat(to.parent, to.name, 0700) != 0)
-        return fail_at(&copying->visitor, entry, "copy");
-    int made = openat(to.parent, to.name, O_DIRECTORY | O_CLOEXEC);
-    struct stat status;
-    copying->targets[entry->depth + 1] = made;
-    if (made < 0 || fstat(made, &status) != 0)
-        return fail_at(&copying->visitor, entry, "copy");
-    record->copy = status.st_ino;
-    return flags_copy(entry->node.fd, made) ||
-           fail_at(&copying->visitor, entry, "keep the chattr flags of");
-}
-
-static bool copy_entry(struct copying *copying, const struct entry *entry, struct record *record)
-{
-    struct node to = {copying->targets[entry->depth], entry->depth ? entry->node.name : TREE, -1};
-    if (S_ISDIR(record->mode))
-        return make_directory(copying, entry, to, record);
-    if (entry->status.stx_nlink > 1)
-        return copy_linked(copying, entry, to, record);
-    return copy_leaf(copying, entry, to, record);
-}
-
-static bool enter(struct visitor *visitor, const struct entry *entry)
-{
-    struct copying *copying = (struct copying *)visitor;
+    struct node to = {copying->directory, entry->depth ? entry->node.name : TREE, -1};
     struct record record = record_of(entry);
+    bool has_more_names = !S_ISDIR(record.mode) && entry->status.stx_nlink > 1;
+    if (!can_be_copied(copying, entry) ||
+        !(has_more_names ? copy_linked : copy_node)(copying, entry, to, &record))
+        return false;
+    manifest_add(manifest, &record, entry->path);
+    copying->txn->has_other_groups |= record.gid != copying->group;
     copying->files++;
-    copying->has_other_groups |= record.gid != copying->group;
-    if (!can_be_copied(copying, entry) || !copy_entry(copying, entry, &record))
-        return false;
-    if (!manifest_add(copying->manifest, &record, entry->path) || !report_progress(copying, 0))
-        return fail_at(visitor, entry, "copy");
-    return true;
+    return report_progress(copying) || fail_at(entry, "copy");
 }
 
-static bool leave(struct visitor *visitor, const struct entry *directory)
+/* Always fails, and names the first file that is left in LINKS. */
+static bool refuse_leaving_link(const struct copying *copying)
 {
-    struct copying *copying = (struct copying *)visitor;
-    int *made = &copying->targets[directory->depth + 1];
-    if (!copy_metadata(&copying->visitor, directory, (struct node){-1, "", *made}, &(uint64_t){0}))
-        return false;
-    close(*made);
-    *made = -1;
-    return true;
+    struct traversal walk = {copying->txn->original, ".", .label = copying->txn->store.target_path};
+    const struct entry *entry;
+    while ((entry = traversal_next(&walk)) &&
+           fstatat(copying->links, link_name(entry).text, &(struct stat){0}, AT_SYMLINK_NOFOLLOW))
+        continue;
+    if (entry)
+        refuse(entry, EMLINK, "has a hard link outside the tree, which a copy would break");
+    else
+        fail(EBUSY, "the hard links in %s changed while it was copied", QUOTED(walk.label));
+    traversal_end(&walk);
+    return false;
 }
 
-static bool refuse_leaving_link(struct visitor *visitor, const struct entry *entry)
+bool copy_tree(struct txn *txn)
 {
-    struct stat waiting;
-    return fstatat(((struct copying *)visitor)->links, link_name(entry).text, &waiting,
-                   AT_SYMLINK_NOFOLLOW) != 0 ||
-           fail(EMLINK, "%s has a hard link outside the tree, which a copy would break",
-                QUOTED_IN(visitor->label, entry->path));
-}
-
-static bool check_links(int root, struct copying *copying)
-{
-    if (unlinkat(copying->targets[0], LINKS, AT_REMOVEDIR) == 0)
-        return true;
-    const char *label = copying->visitor.label;
-    copying->visitor = (struct visitor){.label = label, .enter = refuse_leaving_link};
-    return tree_visit(root, &copying->visitor) &&
-           fail(EBUSY, "the hard links in %s changed while it was copied", QUOTED(label));
-}
-
-/* Makes LINKS and the manifest. Returns false with errno. */
-static bool prepare_slot(struct copying *copying, int slot)
-{
+    int slot = txn->slot.fd;
+    struct traversal walk = {txn->original, ".", OPEN_FILES | WAIT_FOR_CLOCK | POSTORDER,
+                             .label = txn->store.target_path};
     struct statx place;
-    if (statx(slot, "", AT_EMPTY_PATH, 0, &place) != 0 || mkdirat(slot, LINKS, 0700) != 0)
-        return false;
-    copying->encrypted = place.stx_attributes & STATX_ATTR_ENCRYPTED;
-    copying->links = openat(slot, LINKS, O_DIRECTORY | O_CLOEXEC);
-    if (copying->links < 0)
-        return false;
-    copying->manifest = manifest_create(slot, BEFORE);
-    return copying->manifest != NULL;
-}
-
-static bool copy_and_record(int root, struct copying *copying, int slot)
-{
-    const char *label = copying->visitor.label;
-    if (!prepare_slot(copying, slot))
-        return fail(errno, "cannot copy %s: %m", QUOTED(label));
-    bool copied = tree_visit(root, &copying->visitor) && check_links(root, copying);
-    if (!manifest_finish(copying->manifest, copied) && copied)
-        return fail(errno, "cannot copy %s: %m", QUOTED(label));
-    return copied;
-}
-
-bool copy_tree(int root, const char *label, const struct slot *slot, progress_hook *progress,
-               bool *has_other_groups)
-{
-    struct copying copying = {.visitor = {label, .opens_files = true, .waits_for_clock = true,
-                                          .enter = enter, .leave = leave},
-                              .progress = progress,
-                              .links = -1,
+    FILE *manifest = NULL;
+    if (!stat_node((struct node){.fd = slot}, &place) ||
+        !(manifest = manifest_create(slot, BEFORE)))
+        return fail(errno, "cannot copy %s: %m", QUOTED(walk.label));
+    struct copying copying = {.txn = txn,
+                              .links = openat(slot, LINKS, OPEN_DIRECTORY),
+                              .directory = openat(slot, ".", OPEN_DIRECTORY),
                               .self = geteuid(),
                               .group = getegid(),
-                              .always_sum = ctime_can_miss_writes(root)};
-    copying.targets[0] = slot->fd;
-    for (int depth = 1; depth < MAX_DEPTH + 2; depth++)
-        copying.targets[depth] = -1;
-    bool ok = copy_and_record(root, &copying, slot->fd);
-    *has_other_groups = copying.has_other_groups;
+                              .is_encrypted = place.stx_attributes & STATX_ATTR_ENCRYPTED};
+    bool ok = true;
+    for (const struct entry *entry; ok && (entry = traversal_next(&walk));)
+        ok = entry->is_postorder ? leave_directory(&copying, entry)
+                                 : copy_entry(&copying, entry, manifest);
+    ok = traversal_end(&walk) && ok;
+    if (ok && unlinkat(slot, LINKS, AT_REMOVEDIR) != 0)
+        ok = refuse_leaving_link(&copying);
+    if (!manifest_finish(manifest) && ok)
+        ok = fail(errno, "cannot copy %s: %m", QUOTED(walk.label));
     close_fd(copying.links);
-    for (int depth = 1; depth < MAX_DEPTH + 2; depth++)
-        close_fd(copying.targets[depth]);
+    close_fd(copying.directory);
     return ok;
 }

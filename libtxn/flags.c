@@ -1,4 +1,4 @@
-#include "libtxn/flags.h"
+#include "libtxn/tree.h"
 
 #include <linux/fs.h>
 #include <sys/ioctl.h>

@@ -1,7 +1,7 @@
 txn_engine_sources = files(
-  'changes.c', 'compare.c', 'contents.c', 'copy.c', 'descriptors.c', 'engine.c', 'flags.c',
-  'manifest.c', 'message.c', 'metadata.c', 'placeholder.c', 'processes.c', 'prune.c', 'remove.c',
-  'slots.c', 'store.c', 'swap.c', 'swap_notice.c', 'tree.c', 'validate.c', 'xattrs.c')
+  'changes.c', 'compare.c', 'copy.c', 'engine.c', 'flags.c', 'manifest.c', 'message.c',
+  'placeholder.c', 'processes.c', 'prune.c', 'remove.c', 'slots.c', 'store.c', 'swap.c', 'system.c',
+  'tidy.c', 'traverse.c', 'validate.c', 'xattrs.c')
 
 libtxn = shared_library('txn', 'api.c', '../common/sys/text.c', txn_engine_sources,
   soversion: 1,

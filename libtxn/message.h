@@ -1,23 +1,25 @@
-/* This thread's messages for the user. Everything here but fail() keeps errno. */
+/* This thread's messages for the user, and the cause of its last failure. */
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 
 void message_clear(void);
 const char *message_text(void);
 
-/* Drops the lines that were added since the text had this length. */
-void message_cut(size_t length);
+/* Whether a list of paths should stop, so that the lines after it still fit. */
+bool message_is_long(void);
 
 /* Adds a line. Takes %m. */
 __attribute__((format(printf, 1, 2))) void tell(const char *line, ...);
 
-/* Adds a line, sets errno and returns false. EAGAIN stands for a conflict, so it becomes EBUSY. */
+/* Adds a line, records `error` as the cause, and returns false. */
 __attribute__((format(printf, 2, 3))) bool fail(int error, const char *line, ...);
 
-/* Whether a list of paths should stop, so that the lines after it still fit. */
-bool message_is_long(void);
+/* Records EAGAIN, and returns false. That stands for a conflict, so fail() makes it EBUSY. */
+bool fail_with_conflict(void);
+
+/* The last cause recorded. Unlike errno, it outlasts the cleaning up. */
+int last_failure(void);
 
 /* A path as it may stand in a line: in quotes and escaped, unless it is a plain word. */
 struct quoted_path {

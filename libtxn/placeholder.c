@@ -1,19 +1,19 @@
-#include "libtxn/placeholder.h"
-
-#include "libtxn/descriptors.h"
-#include "libtxn/message.h"
-#include "libtxn/slots.h"
-#include "libtxn/tree.h"
+/* A target that does not exist yet. The command's copy needs a mount point, so an empty directory
+ * stands in for the target, and is swapped out by a commit and back in by an undo like any other
+ * tree.
+ *
+ * Before the placeholder is put in place, the store gets a symlink whose text identifies it. So
+ * after any crash it can be told from a directory that someone else has made.
+ */
+#include "libtxn/store.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #define RECORD "placeholder"
-#define STAGING TRASH "000000000000" /* so that the next run deletes it after a crash */
+#define STAGING "trash-000000000000" /* so that the next run deletes it after a crash */
 
 struct identity {
     char text[96];
@@ -66,21 +66,13 @@ bool placeholder_is_target(const struct store *store)
     return is_placeholder(store, store->parent, store->target);
 }
 
-static void find_work(const struct store *store, struct slot *slot, void *found)
-{
-    (void)store;
-    *(bool *)found |= slot_is(slot, WORK);
-    close_fd(slot->fd);
-}
-
 void placeholder_remove(const struct store *store)
 {
-    int saved = errno;
-    bool is_needed = is_placeholder(store, store->fd, PREVIOUS "/" TREE);
-    slots_each(store, find_work, &is_needed);
+    bool is_needed = is_placeholder(store, store->fd, "previous/" TREE);
+    for (struct slot slot = slots_in(store); slot_next(&slot);)
+        is_needed |= slot.kind == WORK;
     if (!is_needed && placeholder_is_target(store))
         is_needed = unlinkat(store->parent, store->target, AT_REMOVEDIR) != 0 && errno != ENOTEMPTY;
     if (!is_needed)
         remove_record(store);
-    errno = saved;
 }

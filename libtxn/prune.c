@@ -6,124 +6,92 @@
  * Files are looked up by inode, so renaming them within the tree keeps nothing extra. After an
  * error the rest of the tree stays, and after a crash the next run starts again.
  */
-#include "libtxn/prune.h"
-
-#include "libtxn/compare.h"
-#include "libtxn/contents.h"
-#include "libtxn/descriptors.h"
-#include "libtxn/manifest.h"
+#include "libtxn/store.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* An inode that existed when the copy was finished, in the copy or in the original. */
-struct known_file {
-    uint64_t inode; /* first, so that it is the key */
-    int64_t modified;
-    bool is_copy;
-    char *path;
+/* Where BEFORE has the record of an inode, which is in the copy or in the original. */
+struct position {
+    uint64_t inode;
+    off_t offset;
 };
 
 struct pruning {
-    struct visitor visitor;
-    struct known_file *known;
-    size_t count, room;
-    int original, trash;
-    uint64_t trashed;
-    int64_t copied_at;
-    bool ctime_can_miss_writes;
+    struct manifest before;
+    struct vector positions;
+    int original;
+    int64_t copied_at; /* 0 where no ctime shows that a file is untouched */
 };
 
 static int by_inode(const void *a, const void *b)
 {
-    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
+    return memcmp(a, b, sizeof(uint64_t));
 }
 
-static bool remember(struct pruning *pruning, const struct manifest *manifest, bool is_copy)
+static void index_manifest(struct pruning *pruning)
 {
-    const struct record *record = &manifest->record;
-    if (pruning->count == pruning->room) {
-        pruning->room = 2 * pruning->room + 256;
-        struct known_file *larger = reallocarray(pruning->known, pruning->room, sizeof *larger);
-        if (!larger)
-            return false;
-        pruning->known = larger;
+    const struct record *record = &pruning->before.record;
+    off_t offset = pruning->before.file ? ftello(pruning->before.file) : 0;
+    while (manifest_read(&pruning->before) && record->mode) {
+        vector_add(&pruning->positions, &(struct position){record->copy, offset});
+        vector_add(&pruning->positions, &(struct position){record->inode, offset});
+        offset += (off_t)sizeof *record + record->path_length;
     }
-    char *path = strdup(manifest->path);
-    if (path)
-        pruning->known[pruning->count++] = (struct known_file){
-            is_copy ? record->copy : record->inode, record->modified, is_copy, path};
-    return path != NULL;
+    vector_sort(&pruning->positions);
 }
 
-static void read_manifest(struct pruning *pruning, int slot)
+static bool is_in_original(const struct pruning *pruning, const struct entry *entry,
+                           const char *path)
 {
-    struct manifest manifest;
+    return compare_entry(entry, pruning->original, path, &(struct statx){0}) != OTHER_CONTENTS;
+}
+
+static bool is_redundant(struct pruning *pruning, const struct entry *entry)
+{
+    struct manifest *before = &pruning->before;
+    const struct position *known =
+        vector_find(&pruning->positions, &(struct position){.inode = entry->status.stx_ino});
+    if (known && fseeko(before->file, known->offset, SEEK_SET) == 0 && manifest_read(before)) {
+        bool is_untouched = before->record.copy == entry->status.stx_ino &&
+                            latest_ctime(entry->changed) < pruning->copied_at &&
+                            nanoseconds(entry->status.stx_mtime) == before->record.modified;
+        if (is_untouched || is_in_original(pruning, entry, before->path))
+            return true;
+    }
+    return is_in_original(pruning, entry, entry->path);
+}
+
+bool prune_copy(const struct slot *slot, int trash)
+{
+    const struct store *store = slot->store;
+    struct pruning pruning = {manifest_open(slot->fd, BEFORE),
+                              {sizeof(struct position), .compare = by_inode},
+                              .original = openat(store->parent, store->target, OPEN_DIRECTORY)};
     struct statx status;
-    if (statx(slot, BEFORE, 0, STATX_MTIME, &status) == 0)
-        pruning->copied_at = nanoseconds(status.stx_mtime);
-    manifest_open(&manifest, slot, BEFORE);
-    while (manifest.record.mode && remember(pruning, &manifest, true) &&
-           remember(pruning, &manifest, false))
-        manifest_advance(&manifest);
-    manifest_close(&manifest);
-    if (pruning->known)
-        qsort(pruning->known, pruning->count, sizeof *pruning->known, by_inode);
-}
-
-static bool is_redundant(const struct pruning *pruning, const struct entry *entry)
-{
-    const struct known_file *known = NULL;
-    uint64_t inode = entry->status.stx_ino;
-    if (pruning->known)
-        known = bsearch(&inode, pruning->known, pruning->count, sizeof *known, by_inode);
-    bool is_untouched = known && known->is_copy && !pruning->ctime_can_miss_writes &&
-                        ctime_upper_bound(entry->changed) < pruning->copied_at &&
-                        nanoseconds(entry->status.stx_mtime) == known->modified;
-    return is_untouched || (known && has_same_contents(entry, pruning->original, known->path)) ||
-           has_same_contents(entry, pruning->original, entry->path);
-}
-
-static bool prune_file(struct visitor *visitor, const struct entry *entry)
-{
-    struct pruning *pruning = (struct pruning *)visitor;
-    char name[24];
-    if (S_ISDIR(entry->status.stx_mode) || !is_redundant(pruning, entry))
-        return true;
-    snprintf(name, sizeof name, "%" PRIu64, pruning->trashed++);
-    if (pruning->trash < 0 ||
-        renameat(entry->node.parent, entry->node.name, pruning->trash, name) != 0)
-        unlinkat(entry->node.parent, entry->node.name, 0);
-    return true;
-}
-
-/* This fails for a directory in which something is kept. */
-static bool prune_directory(struct visitor *visitor, const struct entry *entry)
-{
-    if (is_redundant((struct pruning *)visitor, entry))
-        unlinkat(entry->node.parent, entry->node.name, AT_REMOVEDIR);
-    return true;
-}
-
-bool prune_copy(const struct store *store, int slot, int trash)
-{
-    struct pruning pruning = {.visitor = {.label = store->target_path,
-                                          .makes_directories_writable = true,
-                                          .enter = prune_file,
-                                          .leave = prune_directory},
-                              .original = openat(store->parent, store->target, OPEN_DIRECTORY),
-                              .trash = trash,
-                              .ctime_can_miss_writes = ctime_can_miss_writes(slot)};
-    read_manifest(&pruning, slot);
-    tree_visit_quietly(slot, TREE, &pruning.visitor);
+    if (!store->ctime_can_miss_writes && stat_node((struct node){slot->fd, BEFORE, -1}, &status))
+        pruning.copied_at = nanoseconds(status.stx_mtime);
+    index_manifest(&pruning);
+    struct traversal walk = {slot->fd, TREE, .flags = MAKE_WRITABLE | POSTORDER};
+    uint64_t count = 0;
+    for (const struct entry *entry; (entry = traversal_next(&walk));) {
+        char name[24];
+        struct node node = entry->node;
+        if (S_ISDIR(entry->status.stx_mode) != entry->is_postorder ||
+            !is_redundant(&pruning, entry))
+            continue;
+        snprintf(name, sizeof name, "%" PRIu64, count++);
+        if (entry->is_postorder) /* This fails for a directory in which something is kept. */
+            unlinkat(node.parent, node.name, AT_REMOVEDIR);
+        else if (trash < 0 || renameat(node.parent, node.name, trash, name) != 0)
+            unlinkat(node.parent, node.name, 0);
+    }
+    traversal_end(&walk);
+    manifest_close(&pruning.before);
+    free(pruning.positions.items);
     close_fd(pruning.original);
-    for (size_t i = 0; i < pruning.count; i++)
-        free(pruning.known[i].path);
-    free(pruning.known);
-    return unlinkat(slot, TREE, AT_REMOVEDIR) != 0 && errno != ENOENT;
+    return unlinkat(slot->fd, TREE, AT_REMOVEDIR) != 0 && errno != ENOENT;
 }

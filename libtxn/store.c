@@ -1,24 +1,20 @@
 #include "libtxn/store.h"
 
-#include "libtxn/contents.h"
-#include "libtxn/descriptors.h"
-#include "libtxn/message.h"
-
 #include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <libgen.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #define GITIGNORE ".gitignore"
 #define EVERYTHING "*\n"
 #define SHORTENED 100
+
+struct txn_hooks txn_hooks;
 
 bool path_is_in_a_store(const char *path)
 {
@@ -55,11 +51,12 @@ static void name_store(const char *target, char name[NAME_MAX + 1])
     snprintf(name, NAME_MAX + 1, ".%.*s~%016" PRIx64 ".txn-%u", length, target, hash, geteuid());
 }
 
-static bool resolve_paths(struct store *store, const char *directory, enum target_need need)
+static bool resolve_paths(struct store *store, const char *directory)
 {
+    bool may_be_absent = store->flags & (MAY_BE_ABSENT | NO_SWAP);
     char *path = store->target_path, name[NAME_MAX + 1];
     if (!realpath(directory, path) &&
-        (errno != ENOENT || need == SWAPPABLE || !resolve_absent(directory, path)))
+        (errno != ENOENT || !may_be_absent || !resolve_absent(directory, path)))
         return fail(errno, "cannot use %s: %m", QUOTED(directory));
     if (path_is_in_a_store(path))
         return fail(ESTALE,
@@ -86,14 +83,14 @@ static bool check_target(const struct store *store)
 {
     struct statx target, parent;
     const char *path = store->target_path;
-    if (statx(store->parent, store->target, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_TYPE,
-              &target) != 0 ||
-        statx(store->parent, "", AT_EMPTY_PATH, 0, &parent) != 0)
+    struct node node = {store->parent, store->target, -1};
+    if ((store->flags & NO_SWAP) || ((store->flags & MAY_BE_ABSENT) && !store_has_target(store)))
+        return true;
+    if (!stat_node(node, &target) || !stat_node((struct node){.fd = store->parent}, &parent))
         return fail(errno, "cannot use %s: %m", QUOTED(path));
     if (!S_ISDIR(target.stx_mode))
         return fail(ENOTDIR, "%s is not a directory", QUOTED(path));
-    if (!*store->target || is_mount_root(store->parent, store->target, &target) ||
-        target.stx_dev_minor != parent.stx_dev_minor)
+    if (!*store->target || is_mount_point(node, &target, &parent))
         return fail(EXDEV,
                     "%s is a mount point or a subvolume, which cannot be swapped; use a "
                     "directory in it",
@@ -107,8 +104,9 @@ static bool check_target(const struct store *store)
 }
 
 /* Another transaction may remove an empty store while we wait for its lock. */
-static bool open_and_lock(struct store *store, bool may_make)
+static bool open_and_lock(struct store *store)
 {
+    bool may_make = !(store->flags & NO_SWAP);
     for (struct stat status;; close_fd(store->fd)) {
         store->fd = -1;
         if (may_make && mkdirat(store->parent, store->name, 0700) != 0 && errno != EEXIST)
@@ -139,40 +137,26 @@ static void hide_from_git(const struct store *store)
     close_fd(fd);
 }
 
-/* A store with no entry but the file that hide_from_git() wrote. */
-static bool holds_nothing(const struct store *store)
-{
-    struct stat status;
-    return count_entries(store->fd) == 1 &&
-           fstatat(store->fd, GITIGNORE, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-           status.st_size <= (off_t)strlen(EVERYTHING);
-}
-
 bool store_has_target(const struct store *store)
 {
-    struct stat status;
-    int flags = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH;
-    return fstatat(store->parent, store->target, &status, flags) == 0 || errno != ENOENT;
+    struct statx status;
+    return stat_node((struct node){store->parent, store->target, -1}, &status) || errno != ENOENT;
 }
 
-static bool target_is_usable(const struct store *store, enum target_need need)
+bool store_open(struct store *store, const char *directory, unsigned flags)
 {
-    return need == ANY_TARGET || (need == SWAPPABLE_OR_ABSENT && !store_has_target(store)) ||
-           check_target(store);
-}
-
-bool store_open(struct store *store, const char *directory, enum target_need need)
-{
-    store->parent = store->fd = -1;
-    store->is_being_cleaned = false;
-    if (resolve_paths(store, directory, need) && target_is_usable(store, need) &&
-        open_and_lock(store, need != ANY_TARGET)) {
-        hide_from_git(store);
-        return true;
+    struct statfs system;
+    *store = (struct store){.parent = -1, .fd = -1, .flags = flags};
+    if (!resolve_paths(store, directory) || !check_target(store) || !open_and_lock(store)) {
+        close_fd(store->fd);
+        close_fd(store->parent);
+        return false;
     }
-    close_fd(store->fd);
-    close_fd(store->parent);
-    return false;
+    hide_from_git(store);
+    store->ctime_can_miss_writes = fstatfs(store->fd, &system) != 0 ||
+                                   system.f_type == TMPFS_MAGIC ||
+                                   system.f_type == OVERLAYFS_SUPER_MAGIC;
+    return true;
 }
 
 void store_lock(const struct store *store)
@@ -188,27 +172,23 @@ void store_unlock(const struct store *store)
 
 void store_close(struct store *store)
 {
-    int saved = errno;
-    if (holds_nothing(store))
+    struct stat status;
+    if (count_entries(store->fd) == 1 &&
+        fstatat(store->fd, GITIGNORE, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        status.st_size <= (off_t)strlen(EVERYTHING))
         unlinkat(store->fd, GITIGNORE, 0);
     unlinkat(store->parent, store->name, AT_REMOVEDIR);
     store_unlock(store);
     close(store->fd);
     close(store->parent);
-    errno = saved;
 }
 
-int store_open_target(const struct store *store)
+bool store_check_path(const struct store *store)
 {
     struct stat by_path, by_parent;
-    int fd = openat(store->parent, store->target, OPEN_DIRECTORY);
-    if (fd >= 0) {
-        if (fstat(fd, &by_parent) == 0 && lstat(store->target_path, &by_path) == 0 &&
-            by_path.st_dev == by_parent.st_dev && by_path.st_ino == by_parent.st_ino)
-            return fd;
-        close(fd);
-        errno = ESTALE;
-    }
-    fail(errno, "%s has been moved, removed or mounted on: %m", QUOTED(store->target_path));
-    return -1;
+    errno = ESTALE;
+    return (fstatat(store->parent, store->target, &by_parent, AT_SYMLINK_NOFOLLOW) == 0 &&
+            lstat(store->target_path, &by_path) == 0 && by_path.st_dev == by_parent.st_dev &&
+            by_path.st_ino == by_parent.st_ino) ||
+           fail(errno, "%s has been moved, removed or mounted on: %m", QUOTED(store->target_path));
 }

@@ -1,14 +1,50 @@
-/* What is known about a running transaction. */
+/* A transaction copies a directory, lets its caller work on the copy, and swaps the two. These are
+ * its steps, for the library's functions (api.c) and for the command. They build on store.h, and
+ * that on tree.h. A failure comes with a message and with last_failure(). */
 #pragma once
 
-#include "libtxn/slots.h"
+#include "libtxn/store.h"
+#include "txn.h"
 
 struct txn {
     struct store store;
     struct slot slot;
     int original, tree;    /* the directory as it was at the start, and its private copy */
     bool is_new;           /* the original is a placeholder */
-    bool was_swapped;      /* by its commit */
     bool has_other_groups; /* some entry belongs to a group other than our effective one */
     int64_t copied_at;     /* any later change to the copy has at least this ctime */
+    enum swap_state swap;
 };
+
+/* engine.c */
+
+enum ending { DELETE_COPY, KEEP_CHANGES, KEEP_COPY, KEEP_FOR_UNDO };
+
+bool engine_begin(struct txn *txn, const char *directory, unsigned flags);
+
+/* Each of these two ends the transaction. */
+bool engine_commit(struct txn *txn);
+void engine_end(struct txn *txn, enum ending ending);
+
+bool engine_undo(const char *directory, unsigned flags);
+
+/* copy.c */
+
+/* Copies `original` to the slot's TREE, and describes it in BEFORE. TREE and LINKS must be empty
+ * directories. Refuses a tree that cannot be copied faithfully. */
+bool copy_tree(struct txn *txn);
+
+/* changes.c: what a transaction has done to its copy. */
+
+/* From the least to the greatest. UNLISTED is worth a commit, but not a line in the list. */
+enum change { UNCHANGED, UNLISTED, TOUCHED, ATTRIBUTES, CHANGED, ADDED, REMOVED };
+
+/* Pairs the copy with BEFORE. `flags` are those of a walk. */
+struct diff changes_begin(const struct txn *txn, unsigned flags);
+enum change change_at(const struct txn *txn, const struct diff *diff);
+
+struct privilege {
+    char text[96]; /* such as "setuid to uid 0"; or empty */
+};
+
+struct privilege privilege_of(const struct entry *entry);

@@ -1,9 +1,6 @@
 #include "libtxn/xattrs.h"
 
-#include "libtxn/contents.h"
-
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/xattr.h>
@@ -11,147 +8,119 @@
 #define ACCESS_ACL "system.posix_acl_access"
 
 struct proc_path {
-    char text[sizeof "/proc/thread-self/fd/2147483647/" + PATH_MAX];
+    char text[sizeof "/proc/thread-self/fd/2147483647/" + NAME_MAX];
 };
 
-static const char *path_to(struct node node, struct proc_path *path)
+static struct proc_path path_to(struct node node)
 {
-    snprintf(path->text, sizeof path->text, "/proc/thread-self/fd/%d/%s", node.parent, node.name);
-    return path->text;
+    struct proc_path path;
+    snprintf(path.text, sizeof path.text, "/proc/thread-self/fd/%d/%s", node.parent, node.name);
+    return path;
 }
 
 static ssize_t list_names(struct node node, char *names, size_t size)
 {
-    struct proc_path path;
-    if (node.fd >= 0)
-        return flistxattr(node.fd, names, size);
-    return llistxattr(path_to(node, &path), names, size);
+    ssize_t length = node.fd >= 0 ? flistxattr(node.fd, names, size)
+                                  : llistxattr(path_to(node).text, names, size);
+    return length < 0 && errno == EOPNOTSUPP ? 0 : length;
 }
 
 static ssize_t get_value(struct node node, const char *name, char *value, size_t size)
 {
-    struct proc_path path;
     if (node.fd >= 0)
         return fgetxattr(node.fd, name, value, size);
-    return lgetxattr(path_to(node, &path), name, value, size);
+    return lgetxattr(path_to(node).text, name, value, size);
 }
 
-struct attribute {
+/* The attributes of a node. After next_attribute(), `name`, `value` and `size` give one. */
+struct attributes {
+    struct node node;
+    char names[XATTR_LIST_MAX + 1], value[XATTR_SIZE_MAX], other_value[XATTR_SIZE_MAX];
     const char *name;
-    char value[XATTR_SIZE_MAX];
-    size_t size;
+    ssize_t size; /* -1, with errno, if the value cannot be read */
 };
 
-static int set_value(struct node node, const struct attribute *attribute)
+/* Returns NULL if there are none, and then `*ok` is false if that is due to an error. */
+static struct attributes *list_attributes(struct node node, bool *ok)
 {
-    struct proc_path path;
-    if (node.fd >= 0)
-        return fsetxattr(node.fd, attribute->name, attribute->value, attribute->size, 0);
-    return lsetxattr(path_to(node, &path), attribute->name, attribute->value, attribute->size, 0);
+    ssize_t length = list_names(node, NULL, 0);
+    struct attributes *all = length > 0 ? malloc(sizeof *all) : NULL;
+    *ok = length == 0 || (all && (length = list_names(node, all->names, XATTR_LIST_MAX)) >= 0);
+    if (!all || !*ok) {
+        free(all);
+        return NULL;
+    }
+    all->names[length] = '\0';
+    all->node = node;
+    all->name = NULL;
+    return all;
 }
 
-static ssize_t list_size(struct node node)
+/* An attribute that has been removed since it was listed is left out. */
+static bool next_attribute(struct attributes *all)
 {
-    ssize_t size = list_names(node, NULL, 0);
-    if (size < 0 && errno == EOPNOTSUPP)
-        return 0;
-    return size;
-}
-
-/* What to do with each attribute of a node. */
-struct job {
-    bool (*act)(const struct attribute *attribute, void *context);
-    void *context;
-    xattr_filter *is_left_out; /* may be NULL */
-    struct xattr_name failed;
-};
-
-/* An attribute that has been removed since it was listed is no failure. */
-static bool act_on(struct node node, const char *name, struct attribute *attribute, struct job *job)
-{
-    attribute->name = name;
-    if (job->is_left_out && job->is_left_out(attribute->name))
-        return true;
-    ssize_t size = get_value(node, attribute->name, attribute->value, sizeof attribute->value);
-    if (size < 0 && errno == ENODATA)
-        return true;
-    attribute->size = (size_t)size;
-    if (size >= 0 && job->act(attribute, job->context))
-        return true;
-    snprintf(job->failed.text, sizeof job->failed.text, "%s", attribute->name);
+    while (all && *(all->name = all->name ? strchr(all->name, '\0') + 1 : all->names)) {
+        all->size = get_value(all->node, all->name, all->value, sizeof all->value);
+        if (all->size >= 0 || errno != ENODATA)
+            return true;
+    }
     return false;
 }
 
-/* The ACL comes last: setting it may take away the right to set the other attributes. */
-static bool for_each(struct node node, struct job *job)
+static bool has_attribute(struct node node, struct attributes *one)
 {
-    ssize_t size = list_size(node);
-    if (size <= 0)
-        return size == 0;
-    char *names = malloc(XATTR_LIST_MAX);
-    struct attribute *attribute = malloc(sizeof *attribute);
-    bool ok = names && attribute && (size = list_names(node, names, XATTR_LIST_MAX)) >= 0;
-    for (int is_acl = 0; is_acl <= 1; is_acl++)
-        for (const char *name = names; ok && name < names + size; name += strlen(name) + 1)
-            if ((strcmp(name, ACCESS_ACL) == 0) == is_acl)
-                ok = act_on(node, name, attribute, job);
-    free(names);
-    free(attribute);
-    return ok;
-}
-
-static bool node_has(const struct attribute *attribute, void *context)
-{
-    const struct node *node = context;
-    char *value = malloc(attribute->size + 1);
-    if (!value)
-        return false;
-    ssize_t size = get_value(*node, attribute->name, value, attribute->size + 1);
-    bool same =
-        size == (ssize_t)attribute->size && memcmp(value, attribute->value, attribute->size) == 0;
-    free(value);
-    return same;
+    return one->size >= 0 &&
+           get_value(node, one->name, one->other_value, sizeof one->other_value) == one->size &&
+           memcmp(one->value, one->other_value, (size_t)one->size) == 0;
 }
 
 /* A security label that we may not set is no failure if the node has that label already. */
-static bool set(const struct attribute *attribute, void *context)
+static bool set_attribute(struct node node, struct attributes *one)
 {
-    const struct node *node = context;
-    if (set_value(*node, attribute) == 0)
+    if (one->size < 0)
+        return false;
+    if ((node.fd >= 0 ? fsetxattr(node.fd, one->name, one->value, one->size, 0)
+                      : lsetxattr(path_to(node).text, one->name, one->value, one->size, 0)) == 0)
         return true;
     int error = errno;
-    bool already = node_has(attribute, context);
+    bool has_it = has_attribute(node, one);
     errno = error;
-    return already;
+    return has_it;
 }
 
+/* The ACL comes last: setting it may take away the right to set the other attributes. */
 bool xattrs_copy(struct node from, struct node to, xattr_filter *is_left_out,
                  struct xattr_name *failed)
 {
-    struct job job = {.act = set, .context = &to, .is_left_out = is_left_out};
-    bool copied = for_each(from, &job);
+    bool ok;
+    struct attributes *all = list_attributes(from, &ok);
+    for (int is_acl = 0; all && ok && is_acl <= 1; is_acl++)
+        for (all->name = NULL; ok && next_attribute(all);)
+            if ((strcmp(all->name, ACCESS_ACL) == 0) == is_acl)
+                ok = (is_left_out && is_left_out(all->name)) || set_attribute(to, all);
     if (failed)
-        *failed = job.failed;
-    return copied;
+        snprintf(failed->text, sizeof failed->text, "%s", all ? all->name : "");
+    free(all);
+    return ok;
 }
 
 bool xattrs_are_equal(struct node a, struct node b)
 {
-    return list_size(a) == list_size(b) &&
-           for_each(a, &(struct job){.act = node_has, .context = &b});
-}
-
-static bool add_to_sum(const struct attribute *attribute, void *sum)
-{
-    uint64_t hash = fnv1a(1, attribute->name, strlen(attribute->name) + 1);
-    *(uint64_t *)sum += fnv1a(hash, attribute->value, attribute->size);
-    return true;
+    bool equal;
+    struct attributes *all = list_attributes(a, &equal);
+    while (equal && next_attribute(all))
+        equal = has_attribute(b, all);
+    free(all);
+    return equal && list_names(a, NULL, 0) == list_names(b, NULL, 0);
 }
 
 uint64_t xattrs_sum(struct node node)
 {
     uint64_t sum = 0;
-    for_each(node, &(struct job){.act = add_to_sum, .context = &sum});
+    struct attributes *all = list_attributes(node, &(bool){false});
+    while (next_attribute(all) && all->size >= 0)
+        sum += fnv1a(fnv1a(1, all->name, strlen(all->name) + 1), all->value, (size_t)all->size);
+    free(all);
     return sum;
 }
 

@@ -1,16 +1,9 @@
 /* Standard input may answer only if it is out of the command's reach, or is a terminal, whose
  * type-ahead can be discarded. Otherwise the answer comes from /dev/tty. */
-#include "hardshim/txn/answer.h"
-
 #include "common/sys/text.h"
-#include "hardshim/txn/supervisor.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/txn/command.h"
 #include "hardshim/util/input.h"
-#include "libtxn/descriptors.h"
 
-#include <fcntl.h>
-#include <linux/magic.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/statfs.h>
 #include <termios.h>
@@ -51,14 +44,12 @@ static bool is_inherited_elsewhere(const struct stat *input)
 {
     DIR *descriptors = opendir("/proc/self/fd");
     bool found = !descriptors;
-    for (const struct dirent *entry; !found && (entry = next_entry(descriptors));) {
+    for (const struct dirent *entry; (entry = next_entry(descriptors));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
         struct stat other;
-        found = fd != STDIN_FILENO && fcntl(fd, F_GETFD) == 0 && fstat(fd, &other) == 0 &&
-                other.st_dev == input->st_dev && other.st_ino == input->st_ino;
+        found |= fd != STDIN_FILENO && fcntl(fd, F_GETFD) == 0 && fstat(fd, &other) == 0 &&
+                 other.st_dev == input->st_dev && other.st_ino == input->st_ino;
     }
-    if (descriptors)
-        closedir(descriptors);
     return found;
 }
 
@@ -88,8 +79,9 @@ static bool ask(int input, int output)
     char letter;
     tcflush(input, TCIFLUSH);
     dprintf(output, "Commit? [y/N] ");
-    for (size_t length = 0; signals_await(input) && read(input, &letter, 1) == 1 &&
-                            letter != '\n' && length < sizeof answer.text - 1;)
+    for (size_t length = 0; !signals_received() && wait_for_input(input) &&
+                            read(input, &letter, 1) == 1 && letter != '\n' &&
+                            length < sizeof answer.text - 1;)
         if (letter != '\r')
             answer.text[length++] = letter;
     if (!isatty(input) || signals_received())
@@ -97,9 +89,9 @@ static bool ask(int input, int output)
     return text_is_word(answer.text, "y") || text_is_word(answer.text, "yes");
 }
 
-bool user_agrees(bool was_read)
+bool user_agrees(bool input_was_read)
 {
-    const char *why = objection(was_read);
+    const char *why = objection(input_was_read);
     const int asked = why ? 1 : 0;
     tcsetattr(terminals[asked].fd, TCSAFLUSH, &terminals[asked].modes);
     if (!why)

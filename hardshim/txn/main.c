@@ -1,23 +1,11 @@
 /* hardshim txn: lets a command change a directory tree all at once, or not at all. */
-#include "txn.h"
-
-#include "hardshim/txn/answer.h"
-#include "hardshim/txn/background.h"
-#include "hardshim/txn/groups.h"
-#include "hardshim/txn/output.h"
-#include "hardshim/txn/saved.h"
-#include "hardshim/txn/supervisor.h"
-#include "hardshim/util/children.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/txn/command.h"
 #include "hardshim/util/input.h"
 #include "hardshim/util/path.h"
-#include "libtxn/descriptors.h"
-#include "libtxn/processes.h"
 
 #include <errno.h>
 #include <getopt.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -119,27 +107,18 @@ static int unless_signalled(int status)
     return signal ? 128 + signal : status;
 }
 
-static int status_of_failure(int error, int other_failure)
+static int report_swap(bool ok, const char *note, int other_failure)
 {
-    switch (error) {
-    case ECANCELED:
-        return 128 + signals_received();
-    case EAGAIN:
-        return EX_TEMPFAIL;
-    case EIO:
-        return EX_IOERR;
-    default:
-        return other_failure;
-    }
-}
-
-static int report_swap(bool swapped, const char *note, int other_failure)
-{
-    int status = swapped ? 0 : status_of_failure(errno, other_failure);
     print_messages();
-    if (swapped && note)
+    if (ok && note)
         say("note: %s", note);
-    return status;
+    if (ok)
+        return 0;
+    if (last_failure() == ECANCELED)
+        return 128 + signals_received();
+    if (last_failure() == EAGAIN)
+        return EX_TEMPFAIL;
+    return last_failure() == EIO ? EX_IOERR : other_failure;
 }
 
 static const char *describe_signal(int signal)
@@ -150,7 +129,7 @@ static const char *describe_signal(int signal)
 static int abort_with(struct txn *txn, int status, const char *cause)
 {
     const char *path = quoted(txn->store.target_path);
-    engine_abort(txn);
+    engine_end(txn, KEEP_CHANGES);
     print_messages();
     if (signals_received())
         cause = format("interrupted by %s", describe_signal(signals_received()));
@@ -170,18 +149,17 @@ static const char *describe_exit(int status)
 static int undo(const struct options *options)
 {
     const char *note = note_on_working_directories(options->directory);
-    bool undone = engine_undo(options->directory, options->flags, signals_received);
-    int status = report_swap(undone, note, CANNOT_START);
+    int status = report_swap(engine_undo(options->directory, options->flags), note, CANNOT_START);
     if (status == EX_TEMPFAIL && !options->force)
         say("--undo --force goes ahead, and keeps the tree that it displaces");
     return status;
 }
 
-static int commit(struct txn *txn, unsigned flags)
+static int commit(struct txn *txn)
 {
     const char *note = note_on_working_directories(txn->store.target_path);
-    bool ok = engine_commit(txn, flags, signals_received);
-    return report_swap(ok, txn->was_swapped ? note : NULL, EX_IOERR);
+    bool ok = engine_commit(txn);
+    return report_swap(ok, txn->swap == SWAPPED ? note : NULL, EX_IOERR);
 }
 
 static int finish(struct txn *txn, const struct options *options, int status)
@@ -195,7 +173,7 @@ static int finish(struct txn *txn, const struct options *options, int status)
             say("%s was moved or replaced from outside. The command was stopped, but may first "
                 "have written to what is there now",
                 path);
-        engine_keep(txn);
+        engine_end(txn, KEEP_COPY);
         print_messages();
         return EX_TEMPFAIL;
     }
@@ -217,7 +195,7 @@ static int finish(struct txn *txn, const struct options *options, int status)
         return abort_with(txn, 0, "this was a dry run");
     if ((options->ask && !user_agrees(input_was_read)) || signals_received())
         return abort_with(txn, DECLINED, "the commit was not approved");
-    return commit(txn, options->flags);
+    return commit(txn);
 }
 
 int txn_main(int argc, char **argv)
@@ -226,20 +204,18 @@ int txn_main(int argc, char **argv)
     failure_status = CANNOT_START;
     fill_closed_standard_descriptors();
     struct options options = parse(argc, argv);
-    if (options.list)
-        return saved_list(options.directory);
-    if (options.clean)
-        return saved_clean(options.directory);
+    if (options.list || options.clean)
+        return list_or_clean(options.directory, options.clean);
     signals_hold();
     /* An enclosing transaction would abort on finding our background process. */
-    if (!getenv("HARDSHIM_TXN"))
-        slot_delete_in_background = start_deleting;
+    txn_hooks = (struct txn_hooks){show_progress, signals_received,
+                                   getenv("HARDSHIM_TXN") ? NULL : start_deleting};
     if (options.undo)
         return undo(&options);
     refuse_stale_working_directory();
     if (options.ask)
         answer_prepare();
-    bool begun = engine_begin(&txn, options.directory, options.flags, show_progress);
+    bool begun = engine_begin(&txn, options.directory, options.flags);
     end_progress();
     print_messages();
     if (!begun)

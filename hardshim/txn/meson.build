@@ -1,2 +1,2 @@
 hardshim_sources += txn_engine_sources + files(
-  'answer.c', 'background.c', 'groups.c', 'main.c', 'output.c', 'saved.c', 'supervisor.c', 'view.c')
+  'answer.c', 'main.c', 'output.c', 'saved.c', 'supervisor.c', 'view.c')

@@ -1,15 +1,10 @@
-#include "hardshim/txn/output.h"
+#include "hardshim/txn/command.h"
 
-#include "hardshim/txn/supervisor.h"
-#include "hardshim/util/cli.h"
-#include "libtxn/changes.h"
-#include "libtxn/message.h"
-
-#include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+static bool line_is_open;
 
 void print_messages(void)
 {
@@ -17,8 +12,6 @@ void print_messages(void)
         say("%.*s", (int)strcspn(line, "\n"), line);
     message_clear();
 }
-
-static bool line_is_open;
 
 bool show_progress(uint64_t files, uint64_t bytes)
 {
@@ -35,9 +28,7 @@ bool show_progress(uint64_t files, uint64_t bytes)
         fprintf(stderr, "hardshim: copying: %" PRIu64 " files, %" PRIu64 " MiB%c", files,
                 bytes >> 20, line_is_open ? '\r' : '\n');
     }
-    bool stop = signals_received();
-    errno = ECANCELED;
-    return !stop;
+    return !signals_received();
 }
 
 void end_progress(void)
@@ -46,42 +37,56 @@ void end_progress(void)
         fputs("\033[K", stderr);
 }
 
-struct totals {
-    uint64_t changes, privileged;
-};
-
-static void show_change(const struct change *change, void *context)
+static void show_mode_and_owner(const struct record *old, const struct statx *new)
 {
-    struct totals *totals = context;
-    static const char *const kinds[] = {[ADDED] = "added",
-                                        [REMOVED] = "removed",
-                                        [CHANGED] = "changed",
+    bool has_new_mode = (new->stx_mode ^ old->mode) & ALLPERMS && !S_ISLNK(new->stx_mode);
+    bool has_new_owner = new->stx_uid != old->uid || new->stx_gid != old->gid;
+    if (has_new_mode)
+        printf(" (mode %04o%s", new->stx_mode &ALLPERMS, has_new_owner ? ", " : ")");
+    if (has_new_owner)
+        printf("%sowner %u:%u)", has_new_mode ? "" : " (", new->stx_uid, new->stx_gid);
+}
+
+/* Returns whether it has marked the line. */
+static bool show_change(enum change change, const struct diff *diff)
+{
+    static const char *const names[] = {[TOUCHED] = "touched",
                                         [ATTRIBUTES] = "attributes",
-                                        [TOUCHED] = "touched"};
-    const char *path = *change->path ? change->path : ".";
-    printf("%-10s %s", kinds[change->kind],
-           quoted(change->is_directory ? format("%s/", path) : path));
-    if (change->details)
-        printf(" (%s)", change->details);
-    if (change->privilege)
-        printf("  <-- %s", change->privilege);
-    putchar('\n');
-    totals->changes++;
-    totals->privileged += change->privilege != NULL;
+                                        [CHANGED] = "changed",
+                                        [ADDED] = "added",
+                                        [REMOVED] = "removed"};
+    bool is_directory = S_ISDIR(diff->new ? diff->new->status.stx_mode : diff->old->mode);
+    const char *path = *diff->path ? diff->path : ".";
+    struct privilege privilege = {0};
+    printf("%-10s %s", names[change], quoted(is_directory ? format("%s/", path) : path));
+    if (diff->new &&change != ADDED)
+        show_mode_and_owner(diff->old, &diff->new->status);
+    if (diff->new &&change != TOUCHED)
+        privilege = privilege_of(diff->new);
+    printf("%s%s\n", *privilege.text ? "  <-- " : "", privilege.text);
+    return *privilege.text;
 }
 
 /* The command may have left the line open, or the terminal's text invisible. */
 bool show_changes(const struct txn *txn)
 {
-    struct totals totals = {0};
+    uint64_t count = 0, privileged = 0;
     if (isatty(STDOUT_FILENO))
         fputs("\033[0m\033(B\n", stdout);
-    bool listed = changes_list(txn, false, show_change, &totals);
+    struct diff diff = changes_begin(txn, 0);
+    while (diff_next(&diff)) {
+        enum change change = change_at(txn, &diff);
+        if (change > UNLISTED) {
+            privileged += show_change(change, &diff);
+            count++;
+        }
+    }
+    bool listed = diff_end(&diff);
     print_messages();
     if (listed)
-        say("paths that would change: %" PRIu64, totals.changes);
-    if (totals.privileged)
+        say("paths that would change: %" PRIu64, count);
+    if (privileged)
         say("warning: of those, setuid, setgid, with capabilities or devices: %" PRIu64,
-            totals.privileged);
+            privileged);
     return listed && fflush(stdout) == 0 && !ferror(stdout);
 }

@@ -1,139 +1,124 @@
-#include "hardshim/txn/saved.h"
+/* The trees that are saved beside a directory: listing and deleting them. */
+#include "hardshim/txn/command.h"
 
-#include "hardshim/txn/output.h"
-#include "hardshim/util/children.h"
-#include "hardshim/util/cli.h"
-#include "libtxn/descriptors.h"
-#include "libtxn/manifest.h"
-#include "libtxn/message.h"
-#include "libtxn/placeholder.h"
-
-#include <string.h>
+#include <signal.h>
 #include <sysexits.h>
 #include <time.h>
-
-enum kind { FOREIGN, RUNNING, FOR_UNDO, OLD, KEPT_TREE };
+#include <unistd.h>
 
 /* A name is not enough to make a slot ours: whoever can write the parent could have given the
  * store's name to another of our private directories. */
-static enum kind kind_of(const struct slot *slot)
+static enum slot_kind checked_kind(const struct slot *slot)
 {
-    struct manifest manifest;
-    if (slot_is(slot, WORK))
-        return RUNNING;
-    manifest_open(&manifest, slot->fd, BEFORE);
+    struct manifest manifest = manifest_open(slot->fd, BEFORE);
+    bool is_ours = slot->kind == WORK || slot->kind == TRASH || manifest_read(&manifest);
     manifest_close(&manifest);
-    if (manifest.damaged)
-        return FOREIGN;
-    if (slot_is(slot, KEPT) || slot_is(slot, ABORTED))
-        return KEPT_TREE;
-    if (strcmp(slot->name, PREVIOUS) == 0)
-        return slot_tree_is(slot, BEFORE) ? FOR_UNDO : OLD;
-    return slot_is(slot, HELD) ? OLD : FOREIGN;
+    return is_ours ? slot->kind : FOREIGN;
 }
 
-/* Exits if the directory has no store. */
-static void open_store(struct store *store, const char *directory)
+/* A transaction that was killed is tidied first, so that it is not listed as running. */
+static int list(const struct store *store)
 {
-    if (store_open(store, directory, ANY_TARGET))
-        return;
-    int status = *message_text() ? CANNOT_START : 0;
-    print_messages();
-    exit(status);
-}
-
-static void close_store(struct store *store)
-{
-    placeholder_remove(store);
-    store_close(store);
-    print_messages();
-}
-
-/* A transaction that was killed must not be listed as running. */
-static void tidy_if_work(const struct store *store, struct slot *slot, void *unused)
-{
-    if (slot_is(slot, WORK))
-        slot_tidy(store, slot, unused);
-    else
-        close_fd(slot->fd);
-}
-
-static void list(const struct store *store, struct slot *slot, void *out)
-{
-    static const char *const names[] = {
-        [RUNNING] = "running", [FOR_UNDO] = "undo", [OLD] = "old", [KEPT_TREE] = "kept"};
-    const char *kind = names[kind_of(slot)];
-    struct stat status;
-    struct tm time;
-    char date[32];
-    if (kind && fstat(slot->fd, &status) == 0 && localtime_r(&status.st_ctime, &time) &&
-        strftime(date, sizeof date, "%F %T", &time))
-        fprintf(out, "%-7s %s %s\n", kind, date, quoted(slot_tree_path(store, slot).text));
-    close_fd(slot->fd);
-}
-
-int saved_list(const char *directory)
-{
-    struct store store;
-    open_store(&store, directory);
-    slots_each(&store, tidy_if_work, NULL);
-    slots_each(&store, list, stdout);
-    close_store(&store);
+    static const char *const names[TRASH + 1] = {[WORK] = "running",
+                                                 [PREVIOUS] = "undo",
+                                                 [HELD] = "old",
+                                                 [KEPT] = "kept",
+                                                 [ABORTED] = "kept"};
+    for (struct slot slot = slots_in(store); slot_next(&slot);)
+        if (slot.kind == WORK)
+            slot_tidy(&slot);
+    for (struct slot slot = slots_in(store); slot_next(&slot);) {
+        enum slot_kind kind = checked_kind(&slot);
+        const char *name = names[kind == PREVIOUS && !slot_tree_is(&slot, BEFORE) ? HELD : kind];
+        struct stat status;
+        struct tm time;
+        char date[32];
+        if (name && fstat(slot.fd, &status) == 0 && localtime_r(&status.st_ctime, &time) &&
+            strftime(date, sizeof date, "%F %T", &time))
+            printf("%-7s %s %s\n", name, date, quoted(slot_tree_path(&slot).text));
+    }
     if (fflush(stdout) == 0 && !ferror(stdout))
         return 0;
     say("cannot write the list: %m");
     return EX_IOERR;
 }
 
-static void delete_kept(const struct store *store, struct slot *slot, void *unused)
+static bool was_replaced(const struct slot *slot)
 {
-    (void)unused;
-    enum kind kind = kind_of(slot);
-    bool cannot_be_checked =
-        kind == OLD && !slot_tree_is(slot, BEFORE) && !slot_tree_is(slot, AFTER);
-    if ((kind == KEPT_TREE || cannot_be_checked) && !slot_report_if_in_use(store, slot))
-        slot_delete(store, slot);
-    else
-        close_fd(slot->fd);
-    print_messages();
+    enum slot_kind kind = checked_kind(slot);
+    return kind == PREVIOUS || kind == HELD;
 }
 
-static void retire(const struct store *store, struct slot *slot, void *unused)
+/* Whether nothing is left to check before it is deleted. */
+static bool is_only_kept(const struct slot *slot)
 {
-    (void)unused;
-    enum kind kind = kind_of(slot);
-    if (kind == FOR_UNDO || kind == OLD)
-        slot_retire(store, slot);
-    else
-        close_fd(slot->fd);
-    print_messages();
-}
-
-static void report_leftover(const struct store *store, struct slot *slot, void *context)
-{
-    int *status = context;
-    if (slot_is(slot, TRASH))
-        *status = EX_IOERR;
-    else if (kind_of(slot) == FOREIGN)
-        say("%s/%s was not written by this version, and stays", quoted(store->path),
-            quoted(slot->name));
-    else if (!slot_is(slot, WORK) && !*status)
-        *status = EX_TEMPFAIL;
-    close_fd(slot->fd);
+    if (was_replaced(slot))
+        return !slot_tree_is(slot, BEFORE) && !slot_tree_is(slot, AFTER);
+    return checked_kind(slot) == KEPT || checked_kind(slot) == ABORTED;
 }
 
 /* Kept trees are deleted first, so that one which this run finds written to, and keeps, survives.
  */
-int saved_clean(const char *directory)
+static int delete_all(const struct store *store)
+{
+    int status = 0;
+    for (struct slot slot = slots_in(store); slot_next(&slot); print_messages())
+        if (is_only_kept(&slot) && !slot_report_users(&slot))
+            slot_delete(&slot);
+    store_tidy(store);
+    for (struct slot slot = slots_in(store); slot_next(&slot); print_messages())
+        if (was_replaced(&slot))
+            slot_retire(&slot);
+    for (struct slot slot = slots_in(store); slot_next(&slot);) {
+        if (slot.kind == TRASH)
+            status = EX_IOERR;
+        else if (checked_kind(&slot) == FOREIGN)
+            say("%s/%s was not written by this version, and stays", quoted(store->path),
+                quoted(slot.name));
+        else if (slot.kind != WORK && !status)
+            status = EX_TEMPFAIL;
+    }
+    return status;
+}
+
+int list_or_clean(const char *directory, bool clean)
 {
     struct store store;
-    int status = 0;
-    open_store(&store, directory);
-    store.is_being_cleaned = true;
-    slots_each(&store, delete_kept, NULL);
-    slots_each(&store, slot_tidy, NULL);
-    slots_each(&store, retire, NULL);
-    slots_each(&store, report_leftover, &status);
-    close_store(&store);
+    int status;
+    if (store_open(&store, directory, clean ? NO_SWAP | CLEAN : NO_SWAP)) {
+        status = clean ? delete_all(&store) : list(&store);
+        placeholder_remove(&store);
+        store_close(&store);
+    } else {
+        status = *message_text() ? CANNOT_START : 0;
+    }
+    print_messages();
     return status;
+}
+
+/* If the process fails or is killed, the next run deletes the rest and reports any error. */
+bool start_deleting(const struct slot *slot)
+{
+    pid_t child = fork();
+    if (child != 0)
+        return child > 0;
+    sigset_t none;
+    sigemptyset(&none);
+    DIR *descriptors = opendir("/proc/self/fd");
+    if (!descriptors || setsid() < 0 || sigprocmask(SIG_SETMASK, &none, NULL) != 0 ||
+        fchdir(slot->store->fd) != 0)
+        _exit(1);
+    /* Our caller may be waiting for a pipe to close, or for a lock that we have inherited. */
+    for (const struct dirent *entry; (entry = next_entry(descriptors));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd != slot->fd && fd != dirfd(descriptors))
+            close(fd);
+    }
+    remove_tree(AT_FDCWD, slot->name);
+    close(slot->fd);
+    /* Closing the store removes it, if this was all that it held. */
+    struct store reopened;
+    if (store_open(&reopened, slot->store->target_path, NO_SWAP))
+        store_close(&reopened);
+    _exit(0);
 }

@@ -1,11 +1,6 @@
-#include "hardshim/txn/supervisor.h"
-
-#include "hardshim/txn/view.h"
-#include "hardshim/util/children.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/txn/command.h"
 #include "hardshim/util/input.h"
 #include "hardshim/util/path.h"
-#include "libtxn/swap_notice.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -67,19 +62,12 @@ int signals_received(void)
     return first_signal;
 }
 
-static bool await_either(int fd)
+bool wait_for_input(int fd)
 {
     struct pollfd ready[] = {{.fd = fd, .events = POLLIN}, {.fd = signals, .events = POLLIN}};
-    poll(ready, 2, -1);
+    (void)TEMP_FAILURE_RETRY(poll(ready, 2, -1));
     signals_received();
     return ready[0].revents;
-}
-
-bool signals_await(int fd)
-{
-    while (!signals_received() && !await_either(fd))
-        continue;
-    return !first_signal;
 }
 
 /* A working directory in the real tree would stay there, and relative writes with it. */
@@ -172,9 +160,11 @@ int supervisor_run(const struct txn *txn, char **command)
 {
     int pair[2], status = CANNOT_START;
     store_lock(&txn->store);
-    int listener = swap_notice_listen(&txn->slot);
+    struct sockaddr_un address = swap_notice_address(&txn->slot);
+    int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     pid_t supervisor = -1;
-    if (listener >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
+    if (listener >= 0 && bind(listener, &address, sizeof address) == 0 &&
+        listen(listener, SOMAXCONN) == 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) == 0)
         supervisor = fork();
     if (supervisor < 0) {
@@ -187,7 +177,7 @@ int supervisor_run(const struct txn *txn, char **command)
         become_supervisor(txn, command, listener);
     close(listener);
     input_start();
-    while (!await_either(channel))
+    while (!wait_for_input(channel))
         continue;
     if (!receive_number(&status))
         kill_descendants();

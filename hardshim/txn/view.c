@@ -1,17 +1,11 @@
-#include "hardshim/txn/view.h"
-
 #include "hardshim/host/proc.h"
-#include "hardshim/util/children.h"
-#include "hardshim/util/cli.h"
-#include "libtxn/descriptors.h"
+#include "hardshim/txn/command.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* The store, opened again in our namespace: mount() refuses a source from another. */
@@ -95,4 +89,27 @@ bool view_prepare_for_swap(const struct txn *txn, int listener)
         kill_descendants();
     close_fd(peer);
     return kept;
+}
+
+/* In a user namespace the command can give a file no group but the user's primary one. So `sed -i`
+ * and editors, which replace a file and then restore its group, would lose that. A file with the
+ * inode of our copy was not replaced, so the command has chosen its group. */
+static bool has_lost_group(const struct record *old, const struct statx *now)
+{
+    return S_ISREG(old->mode) && !(old->mode & (S_ISUID | S_ISGID)) && now->stx_ino != old->copy &&
+           now->stx_mode == old->mode && now->stx_gid == getegid() && now->stx_gid != old->gid;
+}
+
+bool restore_groups(const struct txn *txn)
+{
+    if (geteuid() == 0 || !txn->has_other_groups)
+        return true;
+    bool ok = true;
+    struct diff diff = changes_begin(txn, 0);
+    while (ok && diff_next(&diff))
+        if (diff.old && diff.new &&has_lost_group(diff.old, &diff.new->status) &&
+            fchownat(diff.new->node.parent, diff.new->node.name, -1, diff.old->gid,
+                     AT_SYMLINK_NOFOLLOW) != 0)
+            ok = fail_at(diff.new, "keep the group of");
+    return diff_end(&diff) && ok;
 }

@@ -1,6 +1,6 @@
 #include "txn.h"
 
-#include "libtxn/remove.h"
+#include "libtxn/tree.h"
 
 #include <criterion/criterion.h>
 #include <errno.h>
