@@ -2,7 +2,7 @@
 #include "hardshim/events/events.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/json.h"
-#include "hardshim/util/suggest.h"
+#include "hardshim/util/suggest_risk.h"
 
 #include <inttypes.h>
 #include <string.h>

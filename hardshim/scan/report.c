@@ -8,6 +8,7 @@
 #include "hardshim/util/json.h"
 #include "hardshim/util/path.h"
 #include "hardshim/util/suggest.h"
+#include "hardshim/util/suggest_risk.h"
 
 #include <stdio.h>
 #include <string.h>

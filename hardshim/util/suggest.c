@@ -9,6 +9,7 @@
 #include "common/config/reader.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/suggest_glob.h"
+#include "hardshim/util/suggest_risk.h"
 
 #include <stdio.h>
 #include <string.h>

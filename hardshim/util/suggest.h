@@ -15,9 +15,3 @@ void suggest_nothing(const char *origin, const char *name, const char *why);
 
 /* If not all fit in a config file, advised ones go first, then those that were added first. */
 void print_suggestions(void);
-
-/* suggest_risk.c. The first two return why the exception is not advised, or NULL. */
-const char *doubt_about_link(const char *link, const char *target, int64_t owner);
-const char *doubt_about_path(const char *path);
-const char *describe_target(const char *target, int64_t owner);
-const char *account_name(int64_t uid); /* or the uid as text */

@@ -1,7 +1,7 @@
-/* Judges how risky an exception is, by its names and by what is on this machine's disk. */
+#include "hardshim/util/suggest_risk.h"
+
 #include "hardshim/util/cli.h"
 #include "hardshim/util/path.h"
-#include "hardshim/util/suggest.h"
 
 #include <grp.h>
 #include <pwd.h>
