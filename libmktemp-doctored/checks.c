@@ -10,9 +10,7 @@
 #include "common/preload/real.h"
 #include "common/preload/start.h"
 #include "common/sys/readable.h"
-#include "libmktemp-doctored/options.h"
-#include "libmktemp-doctored/watch.h"
-#include "libmktemp-doctored/window.h"
+#include "libmktemp-doctored/doctored.h"
 
 const enum library this_library = LIBRARY_DOCTORED;
 
@@ -31,10 +29,12 @@ __attribute__((constructor)) static void start(void)
 /* mktemp fails with an empty string, the others with NULL. */
 static char *picked(char *path, const char *function)
 {
-    if (path && path[0]) {
-        window_after_temp_name(function, path);
-        watch_use(function, USE_TEMP_NAME, AT_FDCWD, path, O_NOFOLLOW, 0);
-    }
+    if (!path || !path[0])
+        return path;
+    /* Under `hardshim race` there is no pause, unless a test asks for the handshake. */
+    if (!options()->watcher.sun_path[0] || options()->peer.sun_path[0])
+        window_hold(function, AT_FDCWD, path, "*", "picked as a temporary name");
+    watch_use(function, USE_TEMP_NAME, AT_FDCWD, path, O_NOFOLLOW, 0);
     return path;
 }
 
@@ -43,8 +43,8 @@ static bool probed(int result, const char *function, int dirfd, const char *path
 {
     bool missing = result == -1 && errno == ENOENT;
     if (missing)
-        window_after_miss(function, dirfd, path);
-    if ((result != 0 && !missing) || !options()->watcher.sun_path[0] || !name_is_valid(path))
+        window_hold(function, dirfd, path, options()->match, "found missing");
+    if ((result != 0 && !missing) || !watch_library() || !name_is_valid(path))
         return false;
     return watch_use(function, missing ? USE_PROBE_MISSING : USE_PROBE_FOUND, dirfd, path,
                      follows ? 0 : O_NOFOLLOW, 0) == ANSWER_PROBE_AGAIN;

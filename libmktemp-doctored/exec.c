@@ -13,12 +13,11 @@
 #include <unistd.h>
 
 #include "common/preload/real.h"
+#include "common/sys/glob.h"
 #include "common/sys/readable.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
-#include "libmktemp-doctored/options.h"
-#include "libmktemp-doctored/watch.h"
-#include "libmktemp-doctored/window.h"
+#include "libmktemp-doctored/doctored.h"
 
 #define PRELOAD "LD_PRELOAD="
 #define WATCH WATCH_VARIABLE "="
@@ -36,8 +35,8 @@ static const char *value_in(char *const env[], const char *prefix)
 /* Another socket that exists is that of a `hardshim race` inside ours, and is left alone. */
 static bool needs_repair(char *const env[])
 {
-    return watch_is_on() && (!strstr(value_in(env, PRELOAD), watch_library()) ||
-                             SYS(faccessat, AT_FDCWD, value_in(env, WATCH), F_OK) != 0);
+    return watch_library() && (!strstr(value_in(env, PRELOAD), watch_library()) ||
+                               SYS(faccessat, AT_FDCWD, value_in(env, WATCH), F_OK) != 0);
 }
 
 static size_t count_entries(char *const env[])
@@ -89,36 +88,53 @@ static char **repaired(char *const env[], char **room, size_t size)
 static void launch_from_path(const char *function, const char *name)
 {
     const char *list = getenv("PATH");
-    if (!list)
-        list = _PATH_DEFPATH;
     char *path = scratch_take();
-    while (path) {
+    if (!path)
+        return;
+    for (list = list ? list : _PATH_DEFPATH;; list++) {
         size_t length = strcspn(list, ":");
         struct text text = text_in(path, PATH_MAX);
         text_add_bytes(&text, list, length);
         text_add(&text, length ? "/" : "./");
         text_add(&text, name);
-        if (watch_launch(function, AT_FDCWD, path) || !list[length])
+        list += length;
+        if (watch_launch(function, AT_FDCWD, path) || !*list)
             break;
-        list += length + 1;
     }
-    if (path)
-        scratch_return(path);
+    scratch_return(path);
+}
+
+/* The loader, run as a command, starts its first argument that is no option or option's value.
+ * For ldd(1) it only inspects that program. */
+static void launch_by_loader(const char *function, char *const argv[], char *const env[])
+{
+    for (argv++; *argv && glob_match("--*", *argv); argv++) {
+        if (glob_match("--list*", *argv) || glob_match("--verify", *argv))
+            return;
+        if (!glob_match("--inhibit-cache", *argv) && argv[1])
+            argv++;
+    }
+    if (*argv && !value_in(env, "LD_TRACE_LOADED_OBJECTS=")[0])
+        watch_launch(function, AT_FDCWD, *argv);
 }
 
 /* Returns false if the path leads to no program from here. */
-static bool before_exec(const char *function, const char *path, bool searches)
+static bool before_exec(const char *function, const char *path, bool searches, char *const argv[],
+                        char *const env[])
 {
     if (!name_is_valid(path))
         return true;
-    if (searches && !strchr(path, '/')) {
-        if (watch_is_on())
+    const char *name = basename(path);
+    bool is_loader = glob_match("ld.so", name) || glob_match("ld-*.so*", name);
+    if (is_loader && watch_library() && argv && argv[0])
+        launch_by_loader(function, argv, env);
+    if (searches && name == path) {
+        if (watch_library())
             launch_from_path(function, path);
         return true;
     }
     bool is_found = watch_launch(function, AT_FDCWD, path);
-    window_before_use(function, AT_FDCWD, path);
-    watch_use(function, USE_OPEN, AT_FDCWD, path, O_RDONLY, 0);
+    before_use(function, USE_OPEN, AT_FDCWD, path, O_RDONLY, 0);
     return is_found;
 }
 
@@ -141,7 +157,7 @@ DECLARE_REAL(execvpe);
 static int exec(const char *function, const char *path, bool searches, char *const argv[],
                 char *const env[])
 {
-    before_exec(function, path, searches);
+    before_exec(function, path, searches, argv, env);
     REPAIR(env);
     return searches ? REAL(execvpe)(path, argv, watched) : REAL(execve)(path, argv, watched);
 }
@@ -185,7 +201,7 @@ static int exec_list(const char *function, const char *path, bool searches, cons
                          const posix_spawnattr_t *attributes, char *const argv[],                  \
                          char *const env[])                                                        \
     {                                                                                              \
-        bool is_found = before_exec(#function, path, searches);                                    \
+        bool is_found = before_exec(#function, path, searches, argv, env);                         \
         REPAIR(env);                                                                               \
         pid_t child;                                                                               \
         pid = pid ? pid : &child;                                                                  \

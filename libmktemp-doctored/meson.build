@@ -1,6 +1,6 @@
 # Installed outside the loader's search path, because it makes programs weaker on purpose.
 libmktemp_doctored = shared_library('mktemp-doctored',
-  'checks.c', 'exec.c', 'options.c', 'peer.c', 'uses.c', 'watch.c', 'window.c',
+  'checks.c', 'exec.c', 'options.c', 'uses.c', 'watch.c', 'window.c',
   'script/bash.c', 'script/java.c', 'script/node.c', 'script/perl.c', 'script/python.c',
   'script/ruby.c',
   c_args: preload_args,

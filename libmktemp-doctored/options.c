@@ -1,4 +1,4 @@
-#include "libmktemp-doctored/options.h"
+#include "libmktemp-doctored/doctored.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -8,7 +8,6 @@
 #include "common/config/settings.h"
 #include "common/fs/path.h"
 #include "common/log/bad_setting.h"
-#include "common/preload/message.h"
 #include "common/sys/sealed.h"
 #include "common/sys/text.h"
 

@@ -18,30 +18,27 @@
 #include "common/preload/real.h"
 #include "common/sys/kernel.h"
 #include "common/sys/readable.h"
-#include "libmktemp-doctored/options.h"
-#include "libmktemp-doctored/watch.h"
-#include "libmktemp-doctored/window.h"
+#include "libmktemp-doctored/doctored.h"
 
 #define EXCLUSIVE (O_CREAT | O_EXCL | O_NOFOLLOW)
 #define OVERWRITE (O_WRONLY | O_CREAT | O_TRUNC)
 #define FOLLOWING(at_flags) ((at_flags)&AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0)
 
-static void before_with_mode(const char *function, enum use use, int dirfd, const char *path,
-                             int flags, mode_t mode)
+void before_use(const char *function, enum use use, int dirfd, const char *path, int flags,
+                mode_t mode)
 {
-    if (!options()->use[0] && !options()->watcher.sun_path[0])
+    if (!options()->use[0] && !watch_library())
         return;
     bool by_descriptor = use == USE_ALTER && memory_is_readable(path, 1) && !path[0];
     if (!by_descriptor && !name_is_valid(path))
         return;
-    if (!by_descriptor)
-        window_before_use(function, dirfd, path);
+    window_hold(function, dirfd, path, options()->use, "about to be used");
     watch_use(function, use, dirfd, path, flags, mode);
 }
 
 static void before(const char *function, enum use use, int dirfd, const char *path, int flags)
 {
-    before_with_mode(function, use, dirfd, path, flags, DEFFILEMODE);
+    before_use(function, use, dirfd, path, flags, DEFFILEMODE);
 }
 
 #define WRAP(type, function, parameters, arguments, first)                                         \
@@ -58,12 +55,12 @@ static void before(const char *function, enum use use, int dirfd, const char *pa
 
 #define MAKE(function, use, dirfd, parameters, arguments)                                          \
     WRAP(int, function, parameters, arguments,                                                     \
-         before_with_mode(#function, use, dirfd, path, EXCLUSIVE, mode))
+         before_use(#function, use, dirfd, path, EXCLUSIVE, mode))
 
 #define OPEN(function, dirfd, parameters, arguments)                                               \
     WRAP(int, function, parameters, arguments, va_list rest; va_start(rest, flags);                \
          mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0; va_end(rest);          \
-         before_with_mode(#function, USE_OPEN, dirfd, path, flags, mode))
+         before_use(#function, USE_OPEN, dirfd, path, flags, mode))
 
 /* Another name in C, so that it matters not whether or how the headers declare it. */
 WRAPPER int wrap_openat2(int dirfd, const char *path, const struct open_how *how,
@@ -76,7 +73,7 @@ int wrap_openat2(int dirfd, const char *path, const struct open_how *how, size_t
     if (size >= sizeof *how && memory_is_readable(how, sizeof *how) && name_is_valid(path)) {
         size_t root = how->resolve & RESOLVE_IN_ROOT ? strspn(path, "/") : 0;
         int flags = (int)how->flags | (how->resolve & RESOLVE_NO_SYMLINKS ? O_NOFOLLOW : 0);
-        before_with_mode("openat2", USE_OPEN, dirfd, path + root, flags, (mode_t)how->mode);
+        before_use("openat2", USE_OPEN, dirfd, path + root, flags, (mode_t)how->mode);
     }
     return real(dirfd, path, how, size);
 }
@@ -144,7 +141,7 @@ USE(FILE *, freopen64, USE_OPEN, HERE, stream_flags(mode),
 WRAP(int, posix_spawn_file_actions_addopen,
      (posix_spawn_file_actions_t *actions, int fd, PATH, int flags, mode_t mode),
      (actions, fd, path, flags, mode),
-     before_with_mode("posix_spawn_file_actions_addopen", USE_OPEN, HERE, path, flags, mode))
+     before_use("posix_spawn_file_actions_addopen", USE_OPEN, HERE, path, flags, mode))
 USE(DIR *, opendir, USE_OPEN, HERE, O_DIRECTORY, (PATH), (path))
 USE(int,   chdir,   USE_OPEN, HERE, O_DIRECTORY, (PATH), (path))
 
@@ -163,11 +160,11 @@ SOCKET(bind,    USE_MAKE,    EXCLUSIVE)
 SOCKET(connect, USE_CONNECT, 0)
 
 WRAP(int, chmod, (PATH, mode_t mode), (path, mode),
-     before_with_mode("chmod", USE_ALTER, HERE, path, 0, mode))
+     before_use("chmod", USE_ALTER, HERE, path, 0, mode))
 WRAP(int, fchmodat, (int at, PATH, mode_t mode, int flags), (at, path, mode, flags),
-     before_with_mode("fchmodat", USE_ALTER, at, path, FOLLOWING(flags), mode))
+     before_use("fchmodat", USE_ALTER, at, path, FOLLOWING(flags), mode))
 WRAP(int, fchmod, (int fd, mode_t mode), (fd, mode),
-     before_with_mode("fchmod", USE_ALTER, fd, "", 0, mode))
+     before_use("fchmod", USE_ALTER, fd, "", 0, mode))
 USE(int, chown,  USE_ALTER, HERE, 0,          (PATH, uid_t uid, gid_t gid), (path, uid, gid))
 USE(int, lchown, USE_ALTER, HERE, O_NOFOLLOW, (PATH, uid_t uid, gid_t gid), (path, uid, gid))
 USE(int, fchownat, USE_ALTER, at, FOLLOWING(flags),

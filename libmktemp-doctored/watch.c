@@ -1,4 +1,4 @@
-#include "libmktemp-doctored/watch.h"
+#include "libmktemp-doctored/doctored.h"
 
 #include <errno.h>
 #include <execinfo.h>
@@ -10,8 +10,6 @@
 #include "common/sys/libc.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
-#include "libmktemp-doctored/options.h"
-#include "libmktemp-doctored/peer.h"
 #include "libmktemp-doctored/script/script.h"
 
 #define MAX_FRAMES 24
@@ -66,14 +64,9 @@ void watch_start(void)
     errno = saved;
 }
 
-bool watch_is_on(void)
-{
-    return our_library;
-}
-
 const char *watch_library(void)
 {
-    return our_library->l_name;
+    return our_library ? our_library->l_name : NULL;
 }
 
 static bool trusts(uid_t owner)
@@ -131,14 +124,13 @@ static bool is_called_by_jdk(void *const *frames, int count)
 
 /* Node and Java run their own code to answer. They cannot in a forked child, which lacks their
  * other threads, and V8 forbids it in the fast path by which Node checks for files. */
-static bool add_script_line(struct text *out, enum use use, bool by_jdk, bool *in_temp_module)
+static bool ask_interpreter(struct script *script, enum use use, bool by_jdk)
 {
-    if (bash_line(out) || python_line(out, in_temp_module) || perl_line(out, in_temp_module) ||
-        ruby_line(out, in_temp_module))
+    if (bash_line(script) || python_line(script) || perl_line(script) || ruby_line(script))
         return true;
     if (use == USE_PROBE_MISSING || use == USE_PROBE_FOUND || sys_getpid() != loaded_in)
         return false;
-    return by_jdk ? java_line(out, in_temp_module) : node_line(out);
+    return by_jdk ? java_line(script) : node_line(script);
 }
 
 static void end_text(struct text *out)
@@ -151,7 +143,7 @@ static long compose(struct message *message, const char *function, int dirfd, co
 {
     struct text out = text_in(message->texts, sizeof message->texts);
     enum use use = message->use;
-    bool in_temp_module = false, has_name = use != USE_FORK && use != USE_LOAD;
+    bool has_name = use != USE_FORK && use != USE_LOAD;
     void *frames[MAX_FRAMES];
     int count = has_name && use != USE_EXEC ? backtrace(frames, MAX_FRAMES) : 0;
 
@@ -166,14 +158,17 @@ static long compose(struct message *message, const char *function, int dirfd, co
     end_text(&out);
     text_add(&out, path);
     end_text(&out);
-    bool in_script = use != USE_LOAD &&
-                     add_script_line(&out, use, is_called_by_jdk(frames, count), &in_temp_module);
+    struct script script = {.file = &out};
+    bool in_script =
+        use != USE_LOAD && ask_interpreter(&script, use, is_called_by_jdk(frames, count));
     end_text(&out);
     if (out.cut)
         return -1;
     if (use == USE_FORK && !in_script)
         return 0;
-    message->in_temp_module = in_temp_module;
+    message->language = script.language;
+    message->line = script.line;
+    message->in_temp_module = script.in_temp_module;
     add_frames(&out, frames, count);
     return (long)(offsetof(struct message, texts) + out.length + 1);
 }
@@ -187,13 +182,13 @@ static long send_call(const char *function, enum use use, int dirfd, const char 
         return -ENOMEM;
     int saved = errno;
     message->use = use;
-    message->flags = (uint32_t)flags;
+    message->flags = flags;
     message->mode = mode;
     is_sending = true;
     long result = compose(message, function, dirfd, path);
     is_sending = false;
     if (result > 0)
-        result = peer_handshake(&options()->watcher, message, (size_t)result);
+        result = handshake(&options()->watcher, message, (size_t)result);
     scratch_return(message);
     errno = saved;
     return result;

@@ -1,34 +1,54 @@
-#include "libmktemp-doctored/window.h"
+#include "libmktemp-doctored/doctored.h"
 
 #include <errno.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "common/fs/path.h"
 #include "common/log/event.h"
 #include "common/sys/glob.h"
 #include "common/sys/libc.h"
 #include "common/sys/process.h"
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
-#include "libmktemp-doctored/options.h"
-#include "libmktemp-doctored/peer.h"
 
-static void sleep_for(struct timespec left)
+static long send_all(int fd, const char *bytes, size_t count)
 {
-    while (SYS(nanosleep, &left, &left) == -EINTR)
-        continue;
+    for (size_t done = 0; done < count;) {
+        long sent = SYS(sendto, fd, bytes + done, count - done, MSG_NOSIGNAL);
+        if (sent >= 0)
+            done += (size_t)sent;
+        else if (sent != -EINTR)
+            return sent;
+    }
+    return 0;
 }
 
-static void announce(const char *function, const char *name, const char *action, const char *reason)
+static long wait_for_close(int fd)
 {
-    event_log(&(struct event){
-        .event = "pause",
-        .action = action,
-        .path = name,
-        .reason = reason,
-        .extra = {{"function", function}},
-        .unlimited = true,
-    });
+    unsigned char answer = 0;
+    long count;
+    SYS(shutdown, fd, SHUT_WR);
+    do
+        count = SYS(read, fd, &answer, 1);
+    while (count > 0 || count == -EINTR);
+    return answer;
+}
+
+long handshake(const struct sockaddr_un *peer, const void *bytes, size_t count)
+{
+    int fd = (int)SYS(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    long result;
+    if (fd < 0)
+        return fd;
+    do
+        result = SYS(connect, fd, peer, sizeof *peer);
+    while (result == -EINTR);
+    if (result == 0)
+        result = send_all(fd, bytes, count);
+    if (result == 0)
+        result = wait_for_close(fd);
+    sys_close(fd);
+    return result;
 }
 
 static void log_not_held(const char *name, const char *reason, long error)
@@ -45,51 +65,38 @@ static void log_not_held(const char *name, const char *reason, long error)
 
 static void hold(const char *function, const char *name, const char *reason)
 {
-    const struct options *chosen = options();
-
-    if (!chosen->peer.sun_path[0]) {
-        announce(function, name, "sleep", reason);
-        sleep_for(chosen->pause);
+    const struct sockaddr_un *peer = &options()->peer;
+    event_log(&(struct event){
+        .event = "pause",
+        .action = peer->sun_path[0] ? "handshake" : "sleep",
+        .path = name,
+        .reason = reason,
+        .extra = {{"function", function}},
+        .unlimited = true,
+    });
+    if (!peer->sun_path[0]) {
+        for (struct timespec left = options()->pause; SYS(nanosleep, &left, &left) == -EINTR;)
+            continue;
         return;
     }
-    announce(function, name, "handshake", reason);
-    long result = peer_handshake(&chosen->peer, name, strlen(name));
+    long result = handshake(peer, name, strlen(name));
     if (result < 0)
         log_not_held(name, "cannot reach MKTEMP_DOCTORED_SOCKET", result);
 }
 
-/* A NULL glob matches every name. */
-static void hold_if_matching(const char *function, int dirfd, const char *path, const char *glob,
-                             const char *reason)
+/* Nothing happens in a set-id process, whose caller must not be handed the race. */
+void window_hold(const char *function, int dirfd, const char *path, const char *glob,
+                 const char *reason)
 {
+    if (!glob[0] || process_distrusts_environment() || !path || !path[0])
+        return;
     char *name = scratch_take();
-
     if (!name) {
         log_not_held(path, "no memory for the absolute name", -ENOMEM);
         return;
     }
     path_absolute(dirfd, path, name, SCRATCH_SIZE);
-    if (!glob || glob_match(glob, name))
+    if (glob_match(glob, name))
         hold(function, name, reason);
     scratch_return(name);
-}
-
-void window_after_temp_name(const char *function, const char *path)
-{
-    bool only_watched = options()->watcher.sun_path[0] && !options()->peer.sun_path[0];
-
-    if (!process_distrusts_environment() && !only_watched)
-        hold_if_matching(function, AT_FDCWD, path, NULL, "picked as a temporary name");
-}
-
-void window_after_miss(const char *function, int dirfd, const char *path)
-{
-    if (!process_distrusts_environment() && options()->match[0] && path && path[0])
-        hold_if_matching(function, dirfd, path, options()->match, "found missing");
-}
-
-void window_before_use(const char *function, int dirfd, const char *path)
-{
-    if (!process_distrusts_environment() && options()->use[0])
-        hold_if_matching(function, dirfd, path, options()->use, "about to be used");
 }

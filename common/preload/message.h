@@ -26,22 +26,36 @@ enum use {
     USE_LOAD, /* the library has been loaded into a program */
 };
 
+enum language {
+    LANGUAGE_C,
+    LANGUAGE_SHELL,
+    LANGUAGE_PYTHON,
+    LANGUAGE_PERL,
+    LANGUAGE_RUBY,
+    LANGUAGE_NODE,
+    LANGUAGE_JAVA,
+    LANGUAGE_OTHER,
+    LANGUAGES
+};
+
 /* The strings of a message, in order. Each ends in NUL, and may be empty. */
 enum message_text {
     TEXT_FUNCTION,
     TEXT_BASE, /* the absolute name of the directory where a relative path starts */
     TEXT_PATH,
-    TEXT_SCRIPT, /* "LANGUAGE:LINE:FILE", if an interpreter made the call */
+    TEXT_SCRIPT, /* the script's file, if an interpreter made the call */
     TEXT_FRAMES, /* a line "OFFSET OBJECT" for each; the program's own OBJECT is empty */
     MESSAGE_TEXTS
 };
 
 struct message {
     uint32_t use;
-    uint32_t flags; /* as for open. Any use that follows no last link has O_NOFOLLOW. */
-    uint32_t mode;  /* of what it would create, or what chmod would set */
-    uint32_t in_temp_module;
-    char texts[SCRATCH_SIZE - 4 * sizeof(uint32_t)];
+    int32_t flags; /* as for open. Any use that follows no last link has O_NOFOLLOW. */
+    uint32_t mode; /* of what it would create, or what chmod would set */
+    uint32_t language;
+    int32_t line;            /* in the script, or 0 */
+    uint32_t in_temp_module; /* the caller is the language's module for temporary files */
+    char texts[SCRATCH_SIZE - 6 * sizeof(uint32_t)];
 };
 
 /* One byte, or nothing for ANSWER_GO_ON. */

@@ -150,11 +150,12 @@ own file, that is a finding too; at a read, the run is stopped.
 
 The link makes *mkdir* or an exclusive create fail, as the guard makes a write
 fail, and a script that ignores the error may then destroy its own data. So before
-a further run empties, replaces, moves or removes an older file, that is copied to
+a further run overwrites, edits, moves or removes an older file, that is copied to
 /tmp. The files are put back afterwards, unless the command simply wrote through
-the link and succeeded. Appends, edits in place and renames of folders are not
-undone. If a file cannot be copied, the run is stopped. If an output is still
-missing at the end, one last run with nothing planted makes it again.
+the link and succeeded. A renamed folder is moved back if its name is free. For the
+sake of other writers, appends are not undone, nor are edits to a file that another
+process has open for writing. If a file cannot be copied, the run is stopped. If an
+output is still missing at the end, one last run with nothing planted makes it again.
 
 No entry is ever replaced. So a finding at a fixed name that the first run leaves
 behind gets no further run, unless *--reset* removes it. For an undecided call, what
@@ -202,10 +203,9 @@ SIGKILL to both its processes leaves them behind.
 - What a program does with the result of *lstat*(2) or *fstat*(2) is not seen. A
   careless *lstat* can hide a finding, and a careful *fstat* can be reported.
 - Raw system calls of a watched program are not seen, nor are the files that libc
-  opens by itself, as for *dlopen*(3) and *shm_open*(3), nor names that lead
-  through /proc. A child that AppArmor or
-  SELinux keeps from loading the library is neither watched nor named, nor is a
-  static program that is started through *ld.so*(8).
+  opens by itself, as for *dlopen*(3) and *shm_open*(3). A child that AppArmor or
+  SELinux keeps from loading the library is neither watched nor named, nor is one
+  that a raw *execve*(2) starts without the library.
 - Processes that outlive the command are watched until they make no file call for
   two seconds, or for a minute. *--prove* then kills them. A single run leaves them
   running, and leaves an empty folder /tmp/hardshim-race.\* to remove after they end.

@@ -1,8 +1,6 @@
-#include "hardshim/race/call.h"
-
 #include "common/sys/sys.h"
 #include "hardshim/host/proc.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/race/calls.h"
 
 #include <limits.h>
 #include <string.h>
@@ -22,6 +20,19 @@ const char *arguments_of(pid_t pid)
     memset(arguments, 0, sizeof arguments);
     sys_read_text(format("/proc/%d/cmdline", pid), arguments, sizeof arguments - 1);
     return arguments;
+}
+
+bool has_argument(const struct file_call *call, const char *glob)
+{
+    for (const char *word = arguments_of(call->pid); *word; word += strlen(word) + 1)
+        if (matches(glob, word))
+            return true;
+    return false;
+}
+
+bool program_is(const struct file_call *call, const char *glob)
+{
+    return matches(glob, basename(call->executable));
 }
 
 /* Every account can connect, as the command may change its uid. Orphans come to us, so each of its
@@ -50,29 +61,28 @@ bool call_receive(int peer, struct file_call *call)
     ssize_t size = recv(peer, &message, sizeof message, MSG_WAITALL);
     const char *texts[MESSAGE_TEXTS], *at = message.texts, *end = (char *)&message + size;
     for (int i = 0; i < MESSAGE_TEXTS; i++) {
-        texts[i] = at;
-        if (at >= end || !(at = memchr(at, '\0', (size_t)(end - at))))
+        if (at >= end || !memchr(at, '\0', (size_t)(end - at)))
             return false;
-        at++;
+        texts[i] = interned(at);
+        at += strlen(at) + 1;
     }
-    const char *executable = proc_link(sender.pid, "exe");
     *call = (struct file_call){
         .use = message.use,
-        .flags = (int)message.flags,
+        .flags = message.flags,
+        .mode = message.mode,
         .pid = sender.pid,
         .uid = sender.uid,
         .gid = sender.gid,
-        .mode = message.mode,
-        .by_temp_library = message.in_temp_module || message.use == USE_TEMP_NAME ||
-                           strcmp(basename(executable), "mktemp") == 0,
         .function = texts[TEXT_FUNCTION],
         .base = texts[TEXT_BASE],
         .path = texts[TEXT_PATH],
-        .script = texts[TEXT_SCRIPT],
         .frames = texts[TEXT_FRAMES],
-        .executable = executable,
+        .executable = interned(proc_link(sender.pid, "exe")),
+        .script = {message.language, texts[TEXT_SCRIPT], message.line, true},
     };
-    return true;
+    call->by_temp_library =
+        message.in_temp_module || call->use == USE_TEMP_NAME || program_is(call, "mktemp");
+    return message.language < LANGUAGES;
 }
 
 void call_act_as(const struct file_call *call)
@@ -99,19 +109,12 @@ bool call_changes(const struct file_call *call)
     return !call_is_check(call) && call->use != USE_CONNECT;
 }
 
+bool call_only_reads(const struct file_call *call)
+{
+    return call->use == USE_OPEN && !call_changes(call);
+}
+
 bool call_follows(const struct file_call *call)
 {
     return !(call->flags & O_NOFOLLOW) && !call_is_exclusive(call);
-}
-
-bool call_is_plain_cp(const struct file_call *call)
-{
-    if (strcmp(basename(call->executable), "cp") != 0)
-        return false;
-    for (const char *word = arguments_of(call->pid); *word; word += strlen(word) + 1)
-        if (word[0] == '-' && (word[1] == '-' ? strstr(word, "--rem") || strstr(word, "--no-c") ||
-                                                    strstr(word, "--back")
-                                              : strpbrk(word, "bn") != NULL))
-            return false;
-    return true;
 }

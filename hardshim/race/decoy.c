@@ -1,74 +1,71 @@
-#include "hardshim/race/decoy.h"
-
+/* The decoy is what the command's call would create, unless the call can create it through the
+ * link. It lies on the link's file system. So once the command has changed it, it can take the
+ * link's place, with all that was written to it and every descriptor that is open on it.
+ */
 #include "hardshim/host/proc.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/race/runs.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define NOBODY 65534
 #define DECOY "decoy"
 
-/* O_PATH descriptors, by which an entry can be found after the command has renamed it: the decoy's
- * directory, the link, and the decoy once it has taken the link's place. */
+/* Pinned: the decoy's directory, the link, and the decoy once it has taken the link's place. */
 static int decoy_directory = -1, link_fd = -1, moved_decoy = -1;
-static const char *planted_at;
+static const struct name *planted_at;
 static const struct file_call *owner;
 static struct stat as_planted; /* zero while the link dangles */
 
-static int pin(int directory, const char *name)
-{
-    return openat(directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-}
-
-/* Where a pinned entry is now: returns its directory, or -1. Another user may swap a directory on
- * the way, so the caller must go on from that descriptor. */
-static int locate(int pinned, const char **path)
-{
-    struct stat ours, there;
-    *path = proc_link(getpid(), format("fd/%d", pinned));
-    if (**path != '/')
-        return -1;
-    int directory = open(dirname(format("%s", *path)), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (directory < 0 ||
-        (fstat(pinned, &ours) == 0 &&
-         fstatat(directory, strrchr(*path, '/') + 1, &there, AT_SYMLINK_NOFOLLOW) == 0 &&
-         ours.st_dev == there.st_dev && ours.st_ino == there.st_ino))
-        return directory;
-    close(directory);
-    return -1;
-}
-
-static void release(int *fd)
+void close_and_forget(int *fd)
 {
     if (*fd >= 0)
         close(*fd);
     *fd = -1;
 }
 
+int pin_entry(int directory, const char *name)
+{
+    return openat(directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+}
+
+int locate_pinned(int pinned, const struct name **name)
+{
+    struct stat ours, there;
+    const char *path = proc_link(getpid(), format("fd/%d", pinned));
+    if (path[0] != '/' || !path[1])
+        return -1;
+    *name = name_of(path);
+    int directory = open((*name)->parent->text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fstat(pinned, &ours) != 0 ||
+        fstatat(directory, (*name)->base, &there, AT_SYMLINK_NOFOLLOW) != 0 ||
+        ours.st_dev != there.st_dev || ours.st_ino != there.st_ino)
+        close_and_forget(&directory);
+    return directory;
+}
+
 static void remove_pinned(int *pinned, int flags)
 {
-    const char *path;
-    int directory = locate(*pinned, &path);
-    if (directory >= 0 && unlinkat(directory, strrchr(path, '/') + 1, flags) != 0)
-        say("warning: cannot remove %s: %m; look at it, and remove it yourself", quoted(path));
-    release(&directory);
-    release(pinned);
+    const struct name *name;
+    int directory = locate_pinned(*pinned, &name);
+    if (directory >= 0 && unlinkat(directory, name->base, flags) != 0)
+        say("warning: cannot remove %s: %m; look at it, and remove it yourself",
+            quoted(name->text));
+    close_and_forget(&directory);
+    close_and_forget(pinned);
 }
 
 /* The decoy must be on the link's mount. This rename always fails, but with EXDEV only if the two
  * directories are on different mounts. */
-static char *make_directory(const struct target *target)
+static char *make_directory(const char *beside)
 {
-    bool is_on_mount_of_tmp =
-        rename("/tmp/.", format("%s/.", target->directory)) != 0 && errno != EXDEV;
-    char *name = format("%s/hardshim-race.XXXXXX", is_on_mount_of_tmp ? "/tmp" : target->directory);
-    return mkdtemp(name) && (decoy_directory = pin(AT_FDCWD, name)) >= 0 ? name : NULL;
+    bool is_on_mount_of_tmp = rename("/tmp/.", format("%s/.", beside)) != 0 && errno != EXDEV;
+    char *name = format("%s/hardshim-race.XXXXXX", is_on_mount_of_tmp ? "/tmp" : beside);
+    return mkdtemp(name) && (decoy_directory = pin_entry(AT_FDCWD, name)) >= 0 ? name : NULL;
 }
 
 static bool make_decoy(const struct file_call *call)
@@ -87,28 +84,32 @@ static bool make_decoy(const struct file_call *call)
 static bool make_link(const char *decoy)
 {
     char target[PATH_MAX] = "";
-    if (symlink(decoy, planted_at) != 0 || (link_fd = pin(AT_FDCWD, planted_at)) < 0)
+    if (symlink(decoy, planted_at->text) != 0 ||
+        (link_fd = pin_entry(AT_FDCWD, planted_at->text)) < 0)
         return false;
     if (readlinkat(link_fd, "", target, sizeof target - 1) > 0 && strcmp(target, decoy) == 0)
         return true;
-    release(&link_fd);
+    close_and_forget(&link_fd);
     errno = EEXIST;
     return false;
 }
 
-bool decoy_plant(const struct target *target, const struct file_call *call, bool foreign)
+/* The guard judges a link by its owner, so for it the link is given away if we can do that. */
+bool decoy_plant(const struct name *name, const struct file_call *call)
 {
-    release(&moved_decoy);
-    planted_at = format("%s", target->name);
+    close_and_forget(&moved_decoy);
+    planted_at = name;
     call_act_as(owner = call);
-    const char *directory = make_directory(target);
+    const char *directory = make_directory(name->parent->text);
     bool made = directory && make_decoy(call) && make_link(format("%s/" DECOY, directory));
     int error = errno;
     call_act_as(NULL);
     if (!made)
         decoy_unplant();
-    else if (foreign && geteuid() == 0 && fchownat(link_fd, "", NOBODY, NOBODY, AT_EMPTY_PATH) != 0)
-        say("warning: the link at %s stays one that the guard trusts: %m", quoted(planted_at));
+    else if (race.guard && geteuid() == 0 &&
+             fchownat(link_fd, "", NOBODY, NOBODY, AT_EMPTY_PATH) != 0)
+        say("warning: the link at %s stays one that the guard trusts: %m",
+            quoted(planted_at->text));
     errno = error;
     return made;
 }
@@ -121,36 +122,36 @@ bool decoy_changed(void)
             now.st_mode != as_planted.st_mode || now.st_uid != as_planted.st_uid);
 }
 
-bool decoy_is(const struct target *target)
+bool decoy_is(const struct inode *inode)
 {
-    return link_fd >= 0 && target->exists && S_ISREG(as_planted.st_mode) &&
-           target->inode.number == as_planted.st_ino && target->inode.device == as_planted.st_dev;
+    return link_fd >= 0 && S_ISREG(as_planted.st_mode) && inode->number == as_planted.st_ino &&
+           inode->device == as_planted.st_dev;
 }
 
 /* If a changed decoy cannot be moved, it stays, and the warning about its directory tells where. */
 void decoy_unplant(void)
 {
-    const char *path;
+    const struct name *name;
     bool changed = decoy_changed();
-    int directory = locate(link_fd, &path);
+    int directory = locate_pinned(link_fd, &name);
     remove_pinned(&link_fd, 0);
     call_act_as(owner);
     if (changed && directory >= 0) {
-        moved_decoy = pin(decoy_directory, DECOY);
-        renameat(decoy_directory, DECOY, directory, strrchr(path, '/') + 1);
+        moved_decoy = pin_entry(decoy_directory, DECOY);
+        renameat(decoy_directory, DECOY, directory, name->base);
     } else if (decoy_directory >= 0) {
         unlinkat(decoy_directory, DECOY, S_ISDIR(as_planted.st_mode) ? AT_REMOVEDIR : 0);
     }
     remove_pinned(&decoy_directory, AT_REMOVEDIR);
     call_act_as(NULL);
-    release(&directory);
+    close_and_forget(&directory);
 }
 
 void decoy_discard(void)
 {
-    const char *path;
-    int directory = locate(moved_decoy, &path);
-    if (directory >= 0 && strcmp(path, planted_at) == 0 && !S_ISDIR(as_planted.st_mode))
+    const struct name *name;
+    int directory = locate_pinned(moved_decoy, &name);
+    if (directory >= 0 && name == planted_at && !S_ISDIR(as_planted.st_mode))
         remove_pinned(&moved_decoy, 0);
-    release(&directory);
+    close_and_forget(&directory);
 }

@@ -1,101 +1,99 @@
-#include "hardshim/race/inputs.h"
-
-#include "hardshim/race/name.h"
-#include "hardshim/race/table.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/race/calls.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-static struct table by_arguments, by_variables, handed_folders, scratch_folders;
 static char **arguments;
 static struct timespec run_start;
 
-/* Adds the path and each directory above it, as far as they exist. */
-static void add_path(struct table *table, const char *word)
+/* Marks the path and each directory above it, as far as they exist. */
+static void add_path(const char *word, bool is_argument)
 {
-    char start[PATH_MAX], name[PATH_MAX], *slash;
-    if (!memccpy(start, word, '\0', sizeof start))
+    char path[PATH_MAX], *slash;
+    if (!memccpy(path, word, '\0', sizeof path))
         return;
-    while (!realpath(start, name)) {
-        if (!(slash = strrchr(start, '/')))
-            return;
+    struct name *name;
+    while (!(name = real_name(path)) && (slash = strrchr(path, '/')))
         *slash = '\0';
+    for (; name; name = name->parent) {
+        name->in_arguments |= is_argument;
+        name->in_variables |= !is_argument;
     }
-    for (; (slash = strrchr(name, '/')); *slash = '\0')
-        table_set(table, name, "");
 }
 
-static void add_paths_in(struct table *table, const char *text)
+static void add_paths_in(const char *text, bool is_argument)
 {
-    add_path(table, text);
+    add_path(text, is_argument);
     for (char *rest = format("%s", text), *word; (word = strsep(&rest, "=:"));)
         if (strchr(word, '/'))
-            add_path(table, word);
+            add_path(word, is_argument);
 }
 
 /* The word may be an option with a value, as in --output=DIR. */
 static void add_handed_folder(const char *word)
 {
-    char name[PATH_MAX];
-    if (realpath(word, name) || (strchr(word, '=') && realpath(strchr(word, '=') + 1, name)))
-        table_set(&handed_folders, name, "");
+    struct name *name = real_name(word);
+    if (!name && strchr(word, '='))
+        name = real_name(strchr(word, '=') + 1);
+    if (name)
+        name->is_handed = true;
 }
 
 void inputs_start(char **command)
 {
     arguments = command;
-    add_path(&by_arguments, ".");
+    add_path(".", true);
     const char *temp = getenv("TMPDIR");
     if (temp) {
-        add_path(&by_arguments, temp);
+        add_path(temp, true);
         add_handed_folder(temp);
     }
     for (char **word = command; *word; word++) {
-        add_paths_in(&by_arguments, *word);
+        add_paths_in(*word, true);
         /* "." is only the working directory, and so is what follows -C for make, git and tar. */
         if (word != command && strcmp(word[-1], "-C") != 0 && (*word)[strspn(*word, "./")])
             add_handed_folder(*word);
     }
     for (char **variable = environ; *variable; variable++)
-        add_paths_in(&by_variables, *variable);
+        add_paths_in(*variable, false);
 }
 
 void inputs_add_scratch(const char *folder)
 {
-    char name[PATH_MAX];
-    if (!realpath(folder, name))
+    struct name *name = real_name(folder);
+    if (!name)
         die("--scratch: cannot find %s: %m", quoted(folder));
-    table_set(&scratch_folders, name, "");
-    add_path(&by_arguments, name);
+    name->is_scratch = true;
+    add_path(name->text, true);
 }
 
-bool is_stand_in_for_tmp(const char *folder)
+bool is_stand_in_for_tmp(const struct name *folder)
 {
-    char name[PATH_MAX];
-    snprintf(name, sizeof name, "%s", folder);
-    while (!table_get(&scratch_folders, name))
-        if (!cut_last_component(name))
-            return table_get(&handed_folders, folder);
-    return true;
+    for (const struct name *name = folder; name; name = name->parent)
+        if (name->is_scratch)
+            return true;
+    return folder && folder->is_handed;
 }
 
-bool named_by_user(const char *name)
+bool named_by_user(const struct name *name)
 {
-    return table_get(&by_arguments, name) || table_get(&by_variables, name);
+    return name->in_arguments || name->in_variables;
 }
 
-bool mentioned_by_user(const char *name, bool in_any_variable)
+bool is_in_an_argument(const char *text)
 {
     for (char **argument = arguments; *argument; argument++)
-        if (strstr(*argument, name))
+        if (strstr(*argument, text))
             return true;
-    return in_any_variable ? named_by_user(name) : table_get(&by_arguments, name) != NULL;
+    return false;
+}
+
+bool mentioned_by_user(const struct name *name)
+{
+    return named_by_user(name) || is_in_an_argument(name->text);
 }
 
 static bool is_after_start(int64_t seconds, int64_t nanoseconds)
@@ -117,10 +115,10 @@ void inputs_begin_run(void)
 }
 
 /* Where a file system keeps no time of birth, an old entry that has changed counts as new. */
-bool made_in_this_run(const char *name)
+bool made_in_this_run(const struct name *name)
 {
     struct statx status;
-    if (statx(AT_FDCWD, name, AT_SYMLINK_NOFOLLOW, STATX_BTIME | STATX_CTIME, &status) != 0)
+    if (statx(AT_FDCWD, name->text, AT_SYMLINK_NOFOLLOW, STATX_BTIME | STATX_CTIME, &status) != 0)
         return false;
     if (status.stx_mask & STATX_BTIME)
         return is_after_start(status.stx_btime.tv_sec, status.stx_btime.tv_nsec);

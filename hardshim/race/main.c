@@ -1,17 +1,8 @@
 /* hardshim race: finds a command's file races by watching it, and proves them against a decoy. */
-#include "hardshim/host/program.h"
-#include "hardshim/race/baseline.h"
-#include "hardshim/race/inputs.h"
-#include "hardshim/race/readable.h"
-#include "hardshim/race/replay.h"
-#include "hardshim/race/report.h"
-#include "hardshim/race/rules.h"
-#include "hardshim/race/unwatched.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/race/runs.h"
 
 #include <getopt.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #define LARGEST_NUMBER 86400
@@ -33,9 +24,7 @@ static const char help[] =
     "  --max-runs COUNT   prove at most this many names (50)\n\n"
     "Exits 1 if there is a finding, 0 if there is none, 2 if it cannot tell.\n";
 
-static struct report report;
-static struct run run;
-static unsigned max_runs = 50;
+struct race_options race = {.max_runs = 50};
 
 static unsigned parse_number(const char *option, const char *text)
 {
@@ -49,15 +38,15 @@ static unsigned parse_number(const char *option, const char *text)
 
 static void parse(int argc, char **argv)
 {
-    static const struct option known[] = {{"guard", no_argument, NULL, 'g'},
-                                          {"json", no_argument, NULL, 'j'},
-                                          {"sarif", no_argument, NULL, 's'},
-                                          {"exposed-only", no_argument, NULL, 'e'},
+    static const struct option known[] = {{"prove", no_argument, &race.prove, true},
+                                          {"guard", no_argument, &race.guard, true},
+                                          {"json", no_argument, &race.json, true},
+                                          {"sarif", no_argument, &race.sarif, true},
+                                          {"exposed-only", no_argument, &race.exposed_only, true},
+                                          {"dry-run", no_argument, &race.dry_run, true},
                                           {"baseline", required_argument, NULL, 'b'},
-                                          {"dry-run", no_argument, NULL, 'n'},
                                           {"timeout", required_argument, NULL, 't'},
                                           {"max-runs", required_argument, NULL, 'm'},
-                                          {"prove", no_argument, NULL, 'p'},
                                           {"reset", required_argument, NULL, 'r'},
                                           {"scratch", required_argument, NULL, 'd'},
                                           {"help", no_argument, NULL, 'h'},
@@ -68,31 +57,25 @@ static void parse(int argc, char **argv)
         if (option == '?')
             die_of_usage(NULL);
         if (option == 't')
-            run.timeout = parse_number("--timeout", optarg);
+            race.timeout = parse_number("--timeout", optarg);
         if (option == 'm')
-            max_runs = parse_number("--max-runs", optarg);
+            race.max_runs = parse_number("--max-runs", optarg);
         if (option == 'b')
             baseline_load(optarg);
         if (option == 'd')
             inputs_add_scratch(optarg);
         if (option == 'r')
-            run.reset = optarg;
-        run.is_proving |= option == 'p' || option == 'g' || option == 'r';
-        report.has_baseline |= option == 'b';
-        report.sarif |= option == 's';
-        rules_exposed_only |= option == 'e';
-        report.guard |= option == 'g';
-        report.json |= option == 'j';
-        report.dry_run |= option == 'n';
+            race.reset = optarg;
+        race.has_baseline |= option == 'b';
     }
-    if (report.json && report.sarif)
+    if (race.json && race.sarif)
         die_of_usage("--json and --sarif both write to stdout; give one of them");
     if (optind == argc)
         die_of_usage("no command was given");
-    run.command = argv + optind;
-    run.is_proving &= !report.dry_run;
-    if (run.is_proving && !run.timeout)
-        run.timeout = REPLAY_TIMEOUT;
+    race.command = argv + optind;
+    race.prove = (race.prove || race.guard || race.reset) && !race.dry_run;
+    if (race.prove && !race.timeout)
+        race.timeout = REPLAY_TIMEOUT;
 }
 
 static const char *find_watchable(const char *command)
@@ -109,41 +92,24 @@ static const char *find_watchable(const char *command)
     return path;
 }
 
-/* The guard is named even without --guard: only then can a system-wide one be switched off. */
-static void set_environment(const char *log)
-{
-    const char *inherited = getenv("LD_PRELOAD");
-    const char *list = format("%s %s", library_preload_path(LIBRARY_DOCTORED),
-                              library_preload_path(LIBRARY_RACEGUARD));
-    if (inherited)
-        list = format("%s %s", inherited, list);
-    setenv("LD_PRELOAD", list, true);
-    setenv("RACEGUARD_MODE", report.guard ? "deny" : "off", true);
-    setenv("RACEGUARD_STRICT", "0", true);
-    setenv("HARDSHIM_BACKTRACE", "0", true);
-    setenv("HARDSHIM_LOG", log, true);
-    setenv("UV_USE_IO_URING", "0", true); /* or Node would open files behind our back */
-}
-
 int race_main(int argc, char **argv)
 {
     parse(argc, argv);
-    run.program = find_watchable(run.command[0]);
-    inputs_start(run.command);
-    set_environment(runner_start());
-    if (run.is_proving)
-        say("%s may run several times, with all its effects", quoted(run.program));
-    report.first_run = runner_run(&run, rules_apply);
-    if (!run.library_loaded)
+    race.program = find_watchable(race.command[0]);
+    inputs_start(race.command);
+    runner_start();
+    if (race.prove)
+        say("%s may run several times, with all its effects", quoted(race.program));
+    struct run_result first_run = runner_run(rules_apply);
+    if (!first_run.library_loaded)
         die("libmktemp-doctored.so never loaded, so nothing was tested; check that the command "
             "starts, and is a dynamic glibc program");
     readable_check_leftovers();
     baseline_apply();
-    if (run.is_proving)
-        replay_findings(&run, report.guard, max_runs);
+    if (race.prove)
+        replay_findings();
     for (struct finding *finding = findings; finding; finding = finding->next)
         if (finding->outcome == LISTED && finding_tests_its_folder(finding))
             finding->outcome = NO_REPLAY;
-    report.runs = run.count;
-    return report_print(&report);
+    return report_print(first_run);
 }

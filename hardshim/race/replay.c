@@ -1,53 +1,32 @@
-#include "hardshim/race/replay.h"
-
-#include "hardshim/race/backup.h"
-#include "hardshim/race/decoy.h"
-#include "hardshim/race/finding.h"
-#include "hardshim/race/history.h"
-#include "hardshim/race/inputs.h"
-#include "hardshim/race/table.h"
+#include "hardshim/race/runs.h"
 #include "hardshim/util/children.h"
-#include "hardshim/util/cli.h"
 #include "hardshim/util/path.h"
 
 #include <fcntl.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-static bool under_guard;
 
 static struct trial {
     struct finding *finding;
     const struct file_call *point; /* the link is planted just before this call */
-    const char *planted;
+    const struct name *planted;
     bool cannot_plant, is_written, is_read;
 
     /* What an earlier run left at the name is never replaced. It serves as the plant itself. */
     bool has_leftover, leftover_seen, leftover_inspected, leftover_used;
 } trial;
 
-static void plant(const struct target *target)
-{
-    if (decoy_plant(target, trial.finding->call, under_guard)) {
-        trial.planted = interned(target->name);
-        return;
-    }
-    say("warning: cannot plant a link at %s: %m", quoted(target->name));
-    trial.cannot_plant = true;
-}
-
 /* Notes whether the command uses what the first run left. That is safe only if the entry is
  * private, and the command has first checked it with lstat. */
-static void watch_leftover(const struct file_call *call, const struct target *target)
+static void watch_leftover(const struct file_call *call)
 {
-    const char *name = trial.finding->call->name;
+    const struct name *name = trial.finding->call->name;
     struct stat status;
-    if (!path_is_under(target->name, name) || lstat(name, &status) != 0 || made_in_this_run(name))
+    if (!path_is_under(call->name->text, name->text) || lstat(name->text, &status) != 0 ||
+        made_in_this_run(name))
         return;
-    bool is_below = target->name[strlen(name)];
+    bool is_below = call->name != name;
     bool is_harmless = call_is_check(call) || call->use == USE_REMOVE ||
-                       (call->use == USE_OPEN && target->exists && S_ISDIR(target->inode.mode));
+                       (call->use == USE_OPEN && S_ISDIR(call->inode.mode));
     bool is_used = is_below || (call_changes(call) && call_follows(call));
     trial.leftover_seen = true;
     trial.leftover_inspected |= !is_below && call->use == USE_PROBE_FOUND && !call_follows(call);
@@ -61,53 +40,50 @@ static void unplant(void)
     decoy_unplant();
 }
 
-/* Whether the first run renamed the file after it had made it. If not, a rename in a replay only
- * moves our link out of the way. */
-static bool was_moved_later(const struct file_call *create)
+static enum answer decide(struct file_call *call)
 {
-    for (const struct file_call *call = history_of(create->name); call != create;
-         call = call->earlier)
-        if (call->use == USE_MOVE)
-            return true;
-    return false;
-}
-
-static enum answer decide(const struct file_call *call)
-{
-    static struct target target;
-    if (!target_of(call, &target))
+    const struct file_call *create = trial.finding->call, *move = create->name->last_move;
+    if (!call_resolve(call))
         return ANSWER_GO_ON;
     /* The command would take the empty decoy for its data, so it must not go on. Under the guard
      * it has to, for a write-through may follow; it then finds no file. */
-    if (call->use == USE_OPEN && !call_changes(call) && !(call->flags & (O_PATH | O_DIRECTORY)) &&
-        decoy_is(&target)) {
+    if (call_only_reads(call) && !(call->flags & (O_PATH | O_DIRECTORY)) &&
+        decoy_is(&call->inode)) {
         trial.is_read = true;
         unplant();
-        return under_guard ? ANSWER_GO_ON : ANSWER_STOP;
+        return race.guard ? ANSWER_GO_ON : ANSWER_STOP;
     }
-    if (trial.planted && call->use == USE_MOVE && path_is_under(trial.planted, target.name)) {
-        trial.is_read |= was_moved_later(trial.finding->call);
+    /* Unless the first run renamed its new file, a rename only moves our link out of the way. */
+    if (trial.planted && call->use == USE_MOVE &&
+        path_is_under(trial.planted->text, call->name->text)) {
+        trial.is_read |= move && move->number > create->number;
         unplant();
     }
-    if (!backup_before(call, &target)) {
-        say("warning: a replay was stopped, as %s cannot be saved first: %m", quoted(target.name));
+    if (!backup_before(call)) {
+        say("warning: a replay was stopped, as %s cannot be saved first: %m",
+            quoted(call->name->text));
         trial.cannot_plant = true;
         return ANSWER_STOP;
     }
     if (trial.planted)
         return ANSWER_GO_ON;
     if (trial.has_leftover)
-        watch_leftover(call, &target);
-    if (call->uid != trial.point->uid || !history_matches(trial.point, call, &target) ||
-        target.exists || !target.parent_exists)
+        watch_leftover(call);
+    if (call->uid != trial.point->uid || !history_matches(trial.point, call, run_count) ||
+        call->exists || !call->parent_exists)
         return ANSWER_GO_ON;
-    plant(&target);
+    if (decoy_plant(call->name, create)) {
+        trial.planted = call->name;
+    } else {
+        say("warning: cannot plant a link at %s: %m", quoted(call->name->text));
+        trial.cannot_plant = true;
+    }
     return ANSWER_PROBE_AGAIN;
 }
 
 /* The link goes as soon as it has proved something, and before it can be renamed. From then on the
  * command runs as usual, and can put neither the link nor half of its work in a file's place. */
-static enum answer on_call(const struct file_call *call)
+static enum answer on_call(struct file_call *call)
 {
     if (!decoy_changed())
         return decide(call);
@@ -127,28 +103,24 @@ static void undo_replay(void)
  * command removes that first, or will choose another name. */
 static bool is_free_in_next_run(const struct finding *finding)
 {
-    for (const struct file_call *call = finding->call->earlier; call; call = call->earlier)
-        if (call->use == USE_REMOVE || call->use == USE_MOVE ||
-            (call->use == USE_PROBE_MISSING && strcmp(basename(call->executable), "rm") == 0))
-            return true;
-    return finding->name_varies;
+    const struct file_call *removal = finding->call->name->first_removal;
+    return finding->name_varies || (removal && removal->number < finding->call->number);
 }
 
 /* Outside world-writable directories, the guard follows a link that the directory's owner made.
  * Only root can give our link another owner, so for other users the guard's strict mode stands in.
  */
-static enum outcome try_at(struct run *run, struct finding *finding, const struct file_call *point)
+static enum outcome try_at(struct finding *finding, const struct file_call *point)
 {
-    runner_reset(run);
+    runner_reset();
     struct stat status;
-    bool has_leftover = lstat(finding->call->name, &status) == 0;
+    bool has_leftover = lstat(finding->call->name->text, &status) == 0;
     if (has_leftover && finding->is_certain && !is_free_in_next_run(finding))
         return NOT_REACHED;
-    bool strict = under_guard && geteuid() != 0 && !finding->weakness.world_writable;
+    bool strict = race.guard && geteuid() != 0 && !finding->weakness.world_writable;
     setenv("RACEGUARD_STRICT", strict ? "1" : "0", true);
     trial = (struct trial){finding, point, .has_leftover = has_leftover};
-    history_begin_replay();
-    struct run_result ending = runner_run(run, on_call);
+    struct run_result ending = runner_run(on_call);
     unplant();
     /* A command that simply wrote through the link has done its usual work. Any other met a failing
      * call or the first run's results, and may have gone on to destroy good data. */
@@ -160,7 +132,7 @@ static enum outcome try_at(struct run *run, struct finding *finding, const struc
     if (trial.planted && trial.planted != finding->call->name)
         decoy_discard();
     if (trial.planted)
-        finding->planted = trial.planted;
+        finding->planted = trial.planted->text;
     finding->is_certain |= trial.is_written || trial.is_read || trial.leftover_used;
     if (trial.is_written)
         return WRITTEN;
@@ -176,62 +148,63 @@ static enum outcome try_at(struct run *run, struct finding *finding, const struc
 /* A program that creates exclusively may still use what its check finds there, as cp does. So the
  * checks come first; a link at the create itself only makes it fail. A check that picks a random
  * name would pick another. */
-static void try_finding(struct run *run, struct finding *finding)
+static void try_finding(struct finding *finding)
 {
-    const struct file_call *last = history_last_miss(finding->call);
-    const struct file_call *checks[] = {last, history_first_miss(finding->call)};
+    const struct file_call *last = finding->call->last_miss, *first = last;
+    while (first && first->last_miss)
+        first = first->last_miss;
+    const struct file_call *checks[] = {last, first == last ? NULL : first};
     bool was_certain = finding->is_certain;
-    bool by_cp = strcmp(basename(finding->call->executable), "cp") == 0;
+    bool by_cp = program_is(finding->call, "cp");
     for (size_t i = 0; i < 2 && (!was_certain || by_cp); i++) {
-        if (!checks[i] || checks[i]->by_temp_library || (i && checks[i] == last))
+        if (!checks[i] || checks[i]->by_temp_library)
             continue;
-        finding->outcome = try_at(run, finding, checks[i]);
+        finding->outcome = try_at(finding, checks[i]);
         if (finding->is_certain != was_certain || finding->outcome == WRITTEN ||
             finding->outcome == TIMED_OUT)
             return;
     }
-    finding->outcome = try_at(run, finding, finding->call);
+    finding->outcome = try_at(finding, finding->call);
 }
 
 /* Only root can give a link away. The guard lets a user's own link pass unless it has appeared
  * since a check, so other replays would say nothing about an attacker's. */
 static bool guard_can_be_tried(const struct finding *finding)
 {
-    return geteuid() == 0 ||
-           (!call_is_exclusive(finding->call) && history_last_miss(finding->call));
+    return geteuid() == 0 || (!call_is_exclusive(finding->call) && finding->call->last_miss);
 }
 
 static size_t count_outputs(void)
 {
     struct stat status;
     size_t count = 0;
-    for (const struct file_call *call = history_first(); call; call = call->next)
-        count += call->creates && lstat(call->name, &status) == 0;
+    for (const struct file_call *call = first_call; call; call = call->next)
+        count += call->creates && lstat(call->name->text, &status) == 0;
     return count;
 }
 
-void replay_findings(struct run *run, bool guard, unsigned limit)
+void replay_findings(void)
 {
+    unsigned limit = race.max_runs;
     size_t outputs = count_outputs();
-    under_guard = guard;
     atexit(undo_replay);
     for (struct finding *finding = findings; finding; finding = finding->next) {
         if (finding->outcome != LISTED)
             continue;
         if (finding->is_known || finding_is_superseded(finding) ||
-            (finding_tests_its_folder(finding) && access(finding->call->name, F_OK) == 0) ||
-            (guard && !guard_can_be_tried(finding))) {
+            (finding_tests_its_folder(finding) && access(finding->call->name->text, F_OK) == 0) ||
+            (race.guard && !guard_can_be_tried(finding))) {
             finding->outcome = NO_REPLAY;
         } else if (limit) {
             limit--;
-            try_finding(run, finding);
+            try_finding(finding);
         } else {
             finding->outcome = OVER_LIMIT;
         }
     }
     /* The command removed a file of its own, and then met our link where it would make it again. */
     if (count_outputs() < outputs) {
-        runner_reset(run);
-        runner_run(run, NULL);
+        runner_reset();
+        runner_run(NULL);
     }
 }

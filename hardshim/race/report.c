@@ -1,17 +1,13 @@
-#include "hardshim/race/report.h"
-
-#include "hardshim/race/advice.h"
-#include "hardshim/race/describe.h"
-#include "hardshim/race/history.h"
-#include "hardshim/race/sarif.h"
-#include "hardshim/race/unwatched.h"
-#include "hardshim/util/cli.h"
-#include "hardshim/util/json.h"
+/* What the runs showed, for a person or as JSON. */
+#include "hardshim/race/runs.h"
 
 #include <ctype.h>
 #include <stdio.h>
 
 #define FRAMES_SHOWN 6
+
+static const char *const language_names[LANGUAGES] = {"c",    "shell", "python", "perl",
+                                                      "ruby", "node",  "java",   "other"};
 
 static const struct {
     const char *word, *meaning;
@@ -37,41 +33,40 @@ static bool is_undecided(const struct finding *finding)
     return finding->outcome == LISTED && !finding->is_certain && !finding_is_superseded(finding);
 }
 
-static void count_findings(const struct report *report)
+static void count_findings(void)
 {
     for (const struct finding *finding = findings; finding; finding = finding->next) {
         enum outcome outcome = finding->outcome;
-        bool is_open = !finding->is_certain || (report->guard && outcome != NOT_REACHED);
+        bool is_open = !finding->is_certain || (race.guard && outcome != NOT_REACHED);
         count.candidates += outcome != NO_REPLAY;
         count.undecided += is_undecided(finding);
         count.untested += is_open && outcome > SAFE;
         count.written += outcome == WRITTEN;
-        if (finding_is_shown(finding) && outcome != WRITTEN)
+        if (finding_is_shown(finding) && outcome != WRITTEN && finding->rule != RULE_HARD_LINK)
             ++*(finding->is_known ? &count.known : &count.exposed);
     }
 }
 
 static const char *join(const char *first, const char *second)
 {
-    if (first && second)
-        return format("%s. %s", first, second);
-    return first ? first : second;
+    return first ? format("%s. %s", first, second) : second;
 }
 
 /* Why finding no race would prove nothing, or NULL. */
-static const char *why_incomplete(const struct report *report)
+static const char *why_incomplete(struct run_result first_run)
 {
     const char *why = NULL;
-    if (report->first_run.timed_out)
+    if (first_run.timed_out)
         why = "the first run timed out; raise --timeout";
-    if (report->first_run.status)
+    if (first_run.status)
         why = format("the first run failed with status %d; make the command succeed",
-                     report->first_run.status);
-    if (report->first_run.left_children)
+                     first_run.status);
+    if (first_run.left_children)
         why = join(why, "processes outlived the command, and were not watched to their end; "
                         "have it wait for them");
-    why = join(why, unwatched_programs());
-    if (count.undecided && !report->dry_run)
+    if (unwatched_programs())
+        why = join(why, unwatched_programs());
+    if (count.undecided && !race.dry_run)
         why = join(why, format("one run cannot decide %zu of the calls; add --prove, which runs "
                                "the command again, so give it scratch data",
                                count.undecided));
@@ -81,20 +76,15 @@ static const char *why_incomplete(const struct report *report)
     return why;
 }
 
-static const struct file_call *check_of(const struct finding *finding)
-{
-    const struct file_call *check = history_last_miss(finding->call);
-    return check ? check : finding->call;
-}
-
 static json_t *candidate_as_json(const struct finding *finding)
 {
-    const struct file_call *check = check_of(finding);
-    return json_pack("{so so ss sb so so so}", "path", json_text(finding->call->name), "planted",
-                     json_text(finding->planted), "outcome", outcomes[finding->outcome].word,
-                     "exposed", finding->weakness.who != NULL, "function",
-                     json_text(check->function), "executable", json_text(check->executable),
-                     "backtrace", site_frames(check));
+    const struct file_call *check =
+        finding->call->last_miss ? finding->call->last_miss : finding->call;
+    return json_pack("{so so ss sb so so so}", "path", json_text(finding->call->name->text),
+                     "planted", json_text(finding->planted), "outcome",
+                     outcomes[finding->outcome].word, "exposed", finding->weakness.who != NULL,
+                     "function", json_text(check->function), "executable",
+                     json_text(check->executable), "backtrace", source_frames(check));
 }
 
 static json_t *finding_as_json(const struct finding *finding)
@@ -102,36 +92,32 @@ static json_t *finding_as_json(const struct finding *finding)
     const struct site *site = &finding->site;
     json_t *paths = allocated(json_array());
     for (size_t i = 0; i < NAMES_SHOWN && finding->names[i]; i++)
-        json_array_append_new(paths, json_text(finding->names[i]));
-    return json_pack("{ss ss sb so so si so so so so so ss so ss so so sb}", "status",
-                     describe_status(finding), "rule", rule_ids[finding->rule], "exposed",
-                     finding->weakness.who != NULL, "path", json_text(finding->call->name), "paths",
-                     paths, "count", (int)finding->repeats, "who", json_text(finding->weakness.who),
-                     "calls", json_text(describe_calls(finding)), "executable",
-                     json_text(finding->call->executable), "file", json_text(site->file), "line",
-                     site->line ? json_integer(site->line) : json_null(), "language",
-                     language_names[site->language], "backtrace", site_frames(finding->call), "fix",
-                     advice_fix(finding), "replay", json_text(outcomes[finding->outcome].word),
-                     "fingerprint", json_text(finding->fingerprint), "known", finding->is_known);
+        json_array_append_new(paths, json_text(finding->names[i]->text));
+    return json_pack(
+        "{ss ss sb so so si so so so so so ss so ss so so sb}", "status", describe_status(finding),
+        "rule", rule_texts[finding->rule].id, "exposed", finding->weakness.who != NULL, "path",
+        json_text(finding->call->name->text), "paths", paths, "count", (int)finding->repeats, "who",
+        json_text(finding->weakness.who), "calls", json_text(describe_calls(finding)), "executable",
+        json_text(finding->call->executable), "file", json_text(site->file), "line",
+        site->line ? json_integer(site->line) : json_null(), "language",
+        language_names[site->language], "backtrace", source_frames(finding->call), "fix",
+        describe_fix(finding), "replay", json_text(outcomes[finding->outcome].word), "fingerprint",
+        json_text(finding->fingerprint), "known", finding->is_known);
 }
 
-static void print_json(const struct report *report, const char *result)
+static void print_json(const char *result, const char *incomplete, bool left_children)
 {
-    json_t *candidates = allocated(json_array()), *shown = allocated(json_array());
+    json_t *candidates = json_array(), *shown = json_array(), *notes = json_array();
     for (const struct finding *finding = findings; finding; finding = finding->next)
         if (finding->outcome != NO_REPLAY)
             json_array_append_new(candidates, candidate_as_json(finding));
-    for (const struct finding *finding = NULL; (finding = describe_next(finding));)
-        json_array_append_new(shown, finding_as_json(finding));
-    json_t *notes = allocated(json_array());
-    for (const struct finding *finding = findings; finding; finding = finding->next)
-        if (finding->rule == RULE_HARD_LINK)
-            json_array_append_new(notes, finding_as_json(finding));
+    for (const struct finding *finding = NULL; (finding = finding_next_shown(finding));)
+        json_array_append_new(finding->rule == RULE_HARD_LINK ? notes : shown,
+                              finding_as_json(finding));
     json_print(json_pack("{si ss so sb si sb so so so}", "version", 1, "result", result,
-                         "incomplete", json_text(why_incomplete(report)), "guard", report->guard,
-                         "runs", (int)report->runs, "left_children",
-                         report->first_run.left_children, "candidates", candidates, "findings",
-                         shown, "notes", notes));
+                         "incomplete", json_text(incomplete), "guard", race.guard, "runs",
+                         (int)run_count, "left_children", left_children, "candidates", candidates,
+                         "findings", shown, "notes", notes));
 }
 
 /* A line of source stays as it is, unless it could act on a terminal. */
@@ -146,8 +132,8 @@ static const char *printable(const char *text)
 static void print_site(const struct finding *finding)
 {
     const struct site *site = &finding->site;
-    const struct file_call *check = history_last_miss(finding->call);
-    const char *text = site_text(site, finding->call), *program = quoted(finding->call->executable);
+    const struct file_call *check = finding->call->last_miss;
+    const char *text = source_line(finding), *program = quoted(finding->call->executable);
     if (site->file && site->line)
         printf("  at %s:%d, in %s\n", quoted(site->file), site->line, program);
     else if (site->file)
@@ -158,7 +144,7 @@ static void print_site(const struct finding *finding)
         printf("    %s\n", printable(text));
     if (check)
         printf("  after %s in %s\n", quoted(check->function), quoted(check->executable));
-    json_t *frames = site_frames(finding->call), *frame;
+    json_t *frames = source_frames(finding->call), *frame;
     for (size_t i = 0; site->language == LANGUAGE_C && i < FRAMES_SHOWN; i++)
         if ((frame = json_array_get(frames, i)))
             printf("    %s\n", quoted(json_string_value(frame)));
@@ -167,79 +153,72 @@ static void print_site(const struct finding *finding)
 
 static void print_finding(const struct finding *finding)
 {
-    const struct advice *rule = &advice[finding->rule];
+    const struct rule_text *rule = &rule_texts[finding->rule];
     bool is_written = finding->outcome == WRITTEN;
     printf("%s: %s %s\n", describe_status(finding),
-           quoted(is_written ? finding->planted : finding->call->name),
+           quoted(is_written ? finding->planted : finding->call->name->text),
            is_written ? outcomes[WRITTEN].meaning : "is open to interference");
-    printf("  %s [%s]\n", rule->title, rule_ids[finding->rule]);
+    printf("  %s [%s]\n", rule->title, rule->id);
     print_site(finding);
     printf("  calls: %s\n", describe_calls(finding));
     if (finding->repeats > 1)
         printf("  repeats: %zu times%s", finding->repeats, finding->names[1] ? ", also at" : "");
     for (size_t i = 1; i < NAMES_SHOWN && finding->names[i]; i++)
-        printf(" %s", quoted(finding->names[i]));
+        printf(" %s", quoted(finding->names[i]->text));
     if (finding->repeats > 1)
         putchar('\n');
-    printf("  who: %s\n  fix: %s\n", advice_threat(finding), advice_fix(finding));
+    printf("  who: %s\n  fix: %s\n", describe_threat(finding), describe_fix(finding));
     if (finding->outcome != NO_REPLAY && !is_written)
         printf("  %s: it %s\n", outcomes[finding->outcome].word,
                outcomes[finding->outcome].meaning);
     putchar('\n');
 }
 
-static void print_text(const struct report *report, const char *result)
+static void print_text(const char *result)
 {
-    for (const struct finding *finding = NULL; (finding = describe_next(finding));)
+    for (const struct finding *finding = NULL; (finding = finding_next_shown(finding));)
         if (!finding->is_known)
             print_finding(finding);
     for (const struct finding *finding = findings; finding; finding = finding->next) {
-        if (finding->rule == RULE_HARD_LINK && !finding->is_known) {
-            print_finding(finding);
-        } else if (is_undecided(finding) && !report->dry_run) {
+        if (is_undecided(finding) && !race.dry_run) {
             printf("undecided: %s is safe only if the command leaves alone what it finds there\n",
-                   quoted(finding->call->name));
+                   quoted(finding->call->name->text));
             print_site(finding);
         } else if (finding->outcome != NO_REPLAY && !finding_is_shown(finding)) {
-            printf("%s: %s %s\n", outcomes[finding->outcome].word, quoted(finding->call->name),
-                   outcomes[finding->outcome].meaning);
+            printf("%s: %s %s\n", outcomes[finding->outcome].word,
+                   quoted(finding->call->name->text), outcomes[finding->outcome].meaning);
         }
     }
     printf("%s: candidates %zu, written through %zu, runs %u", result, count.candidates,
-           count.written, report->runs);
+           count.written, run_count);
     if (count.exposed)
         printf(", only exposed %zu", count.exposed);
-    if (report->has_baseline)
+    if (race.has_baseline)
         printf(", in the baseline %zu", count.known);
     putchar('\n');
 }
 
-static const char *result_of(const struct report *report)
+int report_print(struct run_result first_run)
 {
-    if (count.written)
-        return "race";
-    if (count.exposed && !report->guard)
-        return "exposed";
-    if (why_incomplete(report))
-        return "incomplete";
-    return report->dry_run ? "listed" : "no-race";
-}
-
-int report_print(const struct report *report)
-{
-    count_findings(report);
-    const char *incomplete = why_incomplete(report);
-    if (report->sarif)
-        sarif_print(report->has_baseline, incomplete);
-    else if (report->json)
-        print_json(report, result_of(report));
+    count_findings();
+    const char *incomplete = why_incomplete(first_run);
+    const char *result = race.dry_run ? "listed" : "no-race";
+    bool has_failed = count.written || (count.exposed && !race.guard);
+    if (has_failed)
+        result = count.written ? "race" : "exposed";
+    else if (incomplete)
+        result = "incomplete";
+    if (race.sarif)
+        sarif_print(incomplete);
+    else if (race.json)
+        print_json(result, incomplete, first_run.left_children);
     else
-        print_text(report, result_of(report));
+        print_text(result);
     if (incomplete)
         say("the test is incomplete: %s", incomplete);
-    if (report->guard && count.exposed)
+    if (race.guard && count.exposed)
         say("note: of the exposed names, the guard was shown to hold only at those that are safe");
-    if (count.written || (count.exposed && !report->guard))
+    if (has_failed)
         return 1;
     return incomplete ? failure_status : 0;
 }

@@ -4,272 +4,275 @@
  *  - is the caller's own in a sticky directory, and was made by this run, chosen by the user, or
  *    tested without following links.
  */
-#include "hardshim/race/rules.h"
-
-#include "hardshim/race/folders.h"
-#include "hardshim/race/history.h"
-#include "hardshim/race/inputs.h"
-#include "hardshim/race/privileged_read.h"
-#include "hardshim/race/readable.h"
-#include "hardshim/race/table.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/race/findings.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-
-#define DIGITS "0123456789"
-
-bool rules_exposed_only;
-
-/* Uid and directory -> the weakness on the way by which it was last opened or entered. */
-static struct table handles;
-
-/* Name -> the finding about its mkdir or exclusive create. */
-static struct table create_findings;
-
-/* Pid -> its last call that created something. */
-static struct table last_creates;
+#include <unistd.h>
 
 /* A link can be planted only where nothing is. */
-static void report(enum rule rule, const struct file_call *call, const struct target *target,
-                   struct weakness weakness)
+static void report(enum rule rule, const struct file_call *call, struct weakness weakness)
 {
-    if (target->parent_exists && !target->exists && call_changes(call) && call_follows(call))
+    if (call->parent_exists && !call->exists && call_changes(call) && call_follows(call))
         finding_add_candidate(rule, call, weakness, true);
     else
         finding_add(rule, call, weakness, true);
 }
 
-static void judge_read(const struct file_call *call, const struct target *target,
-                       struct weakness weakness)
+static bool is_swappable(const struct file_call *call)
+{
+    return call->ancestor.who || (call->last.who && !call->last.is_own);
+}
+
+/* Such a program passes on nothing of what it reads. */
+static bool discards_content(const struct file_call *call)
+{
+    if (program_is(call, "grep"))
+        return has_argument(call, "@(--quiet|-*([a-zA-Z])[qclL]*([a-zA-Z]))");
+    return program_is(call, "@(cmp|wc|*sum)");
+}
+
+/* One fix covers all of root's uses of a file. So a read is reported only if it is the first, and
+ * root has not written the file in the same way. */
+static void judge_privileged_read(const struct file_call *call, struct weakness weakness)
+{
+    for (const struct file_call *earlier = call->earlier; earlier; earlier = earlier->earlier)
+        if (earlier->uid == 0 && earlier->use == USE_OPEN && call_changes(earlier) &&
+            call_follows(earlier) && is_swappable(earlier))
+            return;
+    if (call->name->read_finding)
+        call->name->read_finding->repeats++;
+    else if (!discards_content(call))
+        call->name->read_finding = finding_add(RULE_PRIVILEGED_READ, call, weakness, true);
+}
+
+static void judge_read(const struct file_call *call, struct weakness weakness)
 {
     if (weakness.world_writable && !named_by_user(weakness.name))
-        report(RULE_SHARED_READ, call, target, weakness);
-    else if (call->uid == 0 && !weakness.is_own && target->exists)
-        privileged_read_note(call, weakness);
+        report(RULE_SHARED_READ, call, weakness);
+    else if (call->uid == 0 && !weakness.is_own && call->exists)
+        judge_privileged_read(call, weakness);
 }
 
-static const char *handle_key(const struct file_call *call, const char *directory)
+/* The weakness on the way by which the caller's account last opened or entered a directory. */
+static struct weakness *handle_of(const struct file_call *call, const char *directory)
 {
-    static char key[PATH_MAX + 16];
-    snprintf(key, sizeof key, "%u %s", call->uid, directory);
-    return key;
+    static void *handles;
+    return table_at(&handles, format("%u %s", call->uid, directory), sizeof(struct weakness));
 }
 
-static struct weakness swappable_ancestor(const struct file_call *call, const struct target *target)
+static struct weakness swappable_ancestor(const struct file_call *call)
 {
-    const struct weakness *handle =
-        call->base[0] ? table_get(&handles, handle_key(call, call->base)) : NULL;
-    return target->ancestor.who || !handle ? target->ancestor : *handle;
+    return call->ancestor.who || !call->base[0] ? call->ancestor : *handle_of(call, call->base);
 }
 
 /* Opening or entering a directory is no finding. But if another account could have redirected
  * that, later calls that start from the descriptor or working directory inherit the weakness. */
-static void note_handle(const struct file_call *call, const struct target *target)
+static void note_handle(const struct file_call *call)
 {
-    struct weakness weakness = swappable_ancestor(call, target);
-    if (!weakness.who && call_follows(call) && !target->last.is_own)
-        weakness = target->last;
-    struct weakness *handle = table_get(&handles, handle_key(call, target->name));
-    if (!handle && weakness.who)
-        table_set(&handles, handle_key(call, target->name), handle = keep(malloc(sizeof *handle)));
-    if (handle)
-        *handle = weakness;
+    struct weakness weakness = swappable_ancestor(call);
+    if (!weakness.who && call_follows(call) && !call->last.is_own)
+        weakness = call->last;
+    *handle_of(call, call->name->text) = weakness;
+    /* cp looks for its destination in this way, and the JVM tests its folder. */
+    if (call->last.who && (!call->exists || !call_follows(call)))
+        history_keep(call);
 }
 
-static void judge_ancestor(const struct file_call *call, const struct target *target,
-                           struct weakness ancestor)
+static void judge_ancestor(const struct file_call *call, struct weakness ancestor)
 {
-    bool is_gone = !target->parent_exists && strcmp(ancestor.name, target->name) == 0;
+    bool is_gone = !call->parent_exists && ancestor.name == call->name;
     if (is_gone && call->use != USE_OPEN && call->use != USE_MKDIR && call->use != USE_CONNECT)
         return;
     if (call_changes(call))
         finding_add(RULE_SWAPPABLE_CHANGE, call, ancestor, true);
     else
-        judge_read(call, target, ancestor);
+        judge_read(call, ancestor);
 }
 
-static enum rule rule_for_change(const struct file_call *call, struct weakness last)
+static enum rule rule_for_change(const struct file_call *call)
 {
-    bool is_shared = last.sticky || (last.world_writable && call->use == USE_OPEN);
+    bool is_shared = call->last.sticky || (call->last.world_writable && call->use == USE_OPEN);
     return is_shared ? RULE_SHARED_WRITE : RULE_SWAPPABLE_CHANGE;
 }
 
-static void judge_exclusive(const struct file_call *call, const struct target *target)
+/* Unless an option spares the destination, cp's O_EXCL protects nothing: cp uses it only if it
+ * found the name missing, and otherwise writes to whatever is there. */
+static void judge_exclusive(const struct file_call *call)
 {
-    struct weakness last = target->last;
-    struct finding *create_finding = NULL;
     if (call->by_temp_library)
         return;
-    if ((call->use == USE_OPEN || strstr(call->function, "mkfifo")) && !target->exists)
-        create_finding =
-            finding_add_candidate(rule_for_change(call, last), call, last, call_is_plain_cp(call));
-    if (call->use == USE_MKDIR && last.sticky)
-        create_finding = folders_note_mkdir(call, target);
-    if (create_finding)
-        table_set(&create_findings, last.name, create_finding);
+    bool is_plain_cp =
+        program_is(call, "cp") && !has_argument(call, "-@(-rem|-no-c|-back|?([!-]*)[bn])*");
+    if (call->use == USE_MKDIR && call->last.sticky)
+        folders_note_mkdir(call, is_plain_cp);
+    else if ((call->use == USE_OPEN || strstr(call->function, "mkfifo")) && !call->exists)
+        call->last.name->create_finding =
+            finding_add_candidate(rule_for_change(call), call, call->last, is_plain_cp);
 }
 
 /* The first stat or access, of those just before `create`, that would have accepted a link. */
 static const struct file_call *existence_check(const struct file_call *create)
 {
     const struct file_call *check = NULL;
-    for (const struct file_call *call = create->earlier; call && call->misses; call = call->earlier)
+    for (const struct file_call *call = create->last_miss; call; call = call->last_miss)
         if (call->use == USE_PROBE_MISSING && call_follows(call) && !call->by_temp_library)
             check = call;
     return check;
 }
 
+static bool is_numbered(const struct name *name)
+{
+    return strpbrk(name->base, "0123456789");
+}
+
 /* "If it is missing, make it" trusts what is there, however safely it is made. mv also checks its
  * destination, but only when the new file is ready. */
-static void judge_adopted_file(const struct file_call *call, struct weakness last)
+static void judge_adopted_file(const struct file_call *call)
 {
-    const struct file_call *create = call, *work = table_get(&last_creates, pid_key(call->pid));
-    bool is_atomic = call->use == USE_REPLACE || strstr(call->function, "link") == call->function;
-    bool is_read = call->use == USE_OPEN && !call_changes(call);
-    while (is_read && create && !create->creates)
-        create = create->earlier;
+    struct weakness last = call->last;
+    const struct file_call *create = call_only_reads(call) ? call->name->last_create : call;
     const struct file_call *check = create ? existence_check(create) : NULL;
-    if (!check || !last.world_writable || mentioned_by_user(last.name, true))
+    if (!check || !last.world_writable || mentioned_by_user(last.name))
         return;
-    struct finding *create_finding = table_get(&create_findings, last.name);
+    const struct file_call *work = process_of(call->pid)->last_create;
+    struct finding *undecided = last.name->create_finding;
+    bool is_atomic = call->use == USE_REPLACE || matches("link*", call->function);
     if (is_atomic && (check->pid != call->pid || (work && work->number > check->number)))
         finding_add(RULE_ADOPTED_FILE, call, last, true);
-    else if (is_read && create_finding && !create_finding->is_certain &&
-             !strpbrk(basename(last.name), DIGITS))
-        create_finding->superseded_by = finding_add(RULE_ADOPTED_FILE, call, last, true);
+    else if (call_only_reads(call) && undecided && !undecided->is_certain &&
+             !is_numbered(last.name))
+        undecided->superseded_by = finding_add(RULE_ADOPTED_FILE, call, last, true);
 }
 
 /* Whether the user chose this existing entry. A file that the command would otherwise have created
  * counts only if it is private, as one from mktemp(1) is. */
-static bool is_users_choice(const struct file_call *call, const struct target *target)
+static bool is_users_choice(const struct file_call *call)
 {
-    if (S_ISDIR(target->inode.mode))
-        return mentioned_by_user(target->last.name, true);
-    bool is_input = !(call->flags & O_CREAT);
-    for (const struct file_call *earlier = call->earlier; earlier; earlier = earlier->earlier)
-        is_input |= earlier->use == USE_OPEN && !call_changes(earlier);
-    return named_by_user(target->last.name) &&
-           (is_input || !(target->inode.mode & (S_IRWXG | S_IRWXO)));
+    if (S_ISDIR(call->inode.mode))
+        return mentioned_by_user(call->last.name);
+    bool is_input = !(call->flags & O_CREAT) || call->name->was_read;
+    return named_by_user(call->last.name) &&
+           (is_input || !(call->inode.mode & (S_IRWXG | S_IRWXO)));
 }
 
 /* A socket at a fixed name is unsafe even if this run has bound it: on another day the client may
  * connect while the server is down. */
-static bool is_short_lived_name(const char *name)
+static bool is_safe_own_entry(const struct file_call *call)
 {
-    return history_has_temp_library(name) || named_by_user(name) || strpbrk(basename(name), DIGITS);
+    const struct name *name = call->last.name;
+    bool is_fixed = !name->by_temp_library && !named_by_user(name) && !is_numbered(name);
+    if (!call->last.is_own || (call->use == USE_CONNECT && is_fixed))
+        return false;
+    return history_has_create(name) || is_users_choice(call) || history_has_lstat(name, call->pid);
 }
 
-static void judge_last(const struct file_call *call, const struct target *target)
+static void judge_last(const struct file_call *call)
 {
-    struct weakness last = target->last;
-    judge_adopted_file(call, last);
-    if (call_is_exclusive(call)) {
-        judge_exclusive(call, target);
-        return;
-    }
     /* O_NOFOLLOW keeps out a link, but not another account's file or FIFO. */
     bool is_careful_read = !call_changes(call) && (call->flags & (O_NONBLOCK | O_PATH));
-    bool accepts_foreign_file = call->use == USE_OPEN && last.world_writable && !is_careful_read;
-    if (!call_follows(call) && !accepts_foreign_file)
+    bool accepts_foreign_file =
+        call->use == USE_OPEN && call->last.world_writable && !is_careful_read;
+    judge_adopted_file(call);
+    if (call_is_exclusive(call))
+        judge_exclusive(call);
+    else if ((!call_follows(call) && !accepts_foreign_file) || is_safe_own_entry(call))
         return;
-    if (last.is_own && (call->use != USE_CONNECT || is_short_lived_name(last.name)) &&
-        (history_has_create(last.name) || is_users_choice(call, target) ||
-         history_has_lstat(last.name, call->pid)))
-        return;
-    if (call_changes(call))
-        report(rule_for_change(call, last), call, target, last);
+    else if (call_changes(call))
+        report(rule_for_change(call), call, call->last);
     else
-        judge_read(call, target, last);
+        judge_read(call, call->last);
 }
 
 /* For a change at a name of the caller's in a shared folder, or below one. */
-static void judge_own_entry(const struct file_call *call, const struct target *target)
+static void judge_own_entry(const struct file_call *call)
 {
-    bool is_below = !target->last.who;
-    struct weakness own = is_below ? own_folder_in_shared(target->name, call->uid) : target->last;
+    bool is_below = !call->last.who;
+    struct weakness own = is_below ? own_folder_in_shared(call) : call->last;
     if (!own.who || named_by_user(own.name))
         return;
-    struct finding *create_finding = table_get(&create_findings, own.name);
     if (is_below)
-        folders_note_use(call, own, create_finding);
+        folders_note_use(call, own);
     if (call->use == USE_OPEN && call->creates &&
-        (is_below ? create_finding || made_in_this_run(own.name) : call_is_exclusive(call)))
-        readable_note_create(call, own, create_finding);
+        (is_below ? own.name->create_finding || made_in_this_run(own.name)
+                  : call_is_exclusive(call)))
+        readable_note_create(call, own);
 }
 
 /* No care about symlinks helps where the file itself may be a hard link to one of root's. */
-static void judge_hard_link(const struct file_call *call, const struct target *target)
+static void judge_hard_link(const struct file_call *call)
 {
-    bool is_by_name = target->last.who && call_follows(call);
-    if (call->uid == 0 && call->use == USE_ALTER && !is_by_name && S_ISREG(target->inode.mode) &&
-        target->in_directory.who && !target->in_directory.is_own &&
-        !history_has_create(target->name))
-        finding_add(RULE_HARD_LINK, call, target->in_directory, true);
+    bool is_by_name = call->last.who && call_follows(call);
+    if (call->uid == 0 && call->use == USE_ALTER && !is_by_name && S_ISREG(call->inode.mode) &&
+        call->in_directory.who && !call->in_directory.is_own && !history_has_create(call->name))
+        finding_add(RULE_HARD_LINK, call, call->in_directory, true);
 }
 
-static bool private_check_applies(const struct target *target)
+static bool is_system_directory(const char *path)
 {
-    return !rules_exposed_only && target->parent_exists && is_stand_in_for_tmp(target->directory) &&
-           is_in_users_folder(target);
+    return matches("/?(@(bin|boot|dev|etc|lib|lib32|lib64|opt|proc|run|sbin|sys|usr|var)?(/*))",
+                   path) &&
+           !matches("/@(var/tmp|dev/shm)?(/*)", path);
 }
 
-static bool is_worth_keeping(const struct file_call *call, const struct target *target)
+/* A link will be planted in the folder, so that must be the user's, and older than the run. */
+static bool private_check_applies(const struct file_call *call)
 {
-    if (target->last.who || swappable_ancestor(call, target).who || history_of(target->name))
+    struct stat status;
+    const char *folder = call->directory->text;
+    return !race.exposed_only && call->parent_exists && is_stand_in_for_tmp(call->directory) &&
+           stat(folder, &status) == 0 && !(status.st_uid == 0 && is_system_directory(folder)) &&
+           eaccess(folder, W_OK | X_OK) == 0 && !made_in_this_run(call->directory);
+}
+
+static bool is_worth_keeping(const struct file_call *call)
+{
+    if (call->last.who || swappable_ancestor(call).who || call->name->last_call)
         return true;
     if (call->use == USE_PROBE_MISSING || call->use == USE_TEMP_NAME)
-        return private_check_applies(target);
+        return private_check_applies(call);
     return call_changes(call);
 }
 
-/* Through a link, these can only change a file's times or remove an empty folder. */
-static bool is_harmless(const struct file_call *call)
+static void judge_use(const struct file_call *call)
 {
-    return strstr(call->function, "utime") || strcmp(call->function, "rmdir") == 0;
-}
-
-static void judge_use(const struct file_call *call, const struct target *target)
-{
-    struct weakness ancestor = swappable_ancestor(call, target);
+    struct weakness ancestor = swappable_ancestor(call);
     if (ancestor.who) {
-        judge_ancestor(call, target, ancestor);
+        judge_ancestor(call, ancestor);
         return;
     }
-    if (target->last.who)
-        judge_last(call, target);
-    else if (call->use == USE_OPEN && call->creates && call_follows(call) &&
-             history_last_miss(call) && private_check_applies(target))
-        report(RULE_PRIVATE_CHECK, call, target, (struct weakness){.name = call->name});
-    judge_hard_link(call, target);
-    readable_note_change(call);
+    if (call->last.who)
+        judge_last(call);
+    else if (call->use == USE_OPEN && call->creates && call_follows(call) && call->last_miss &&
+             private_check_applies(call))
+        report(RULE_PRIVATE_CHECK, call, (struct weakness){.name = call->name});
+    judge_hard_link(call);
+    /* A removal, a rename or a chmod is the last chance to see a new file as it was. */
+    if (call->name->new_file && call->use != USE_OPEN)
+        readable_check(call->name->new_file, false);
     if (call_changes(call) && call->use != USE_REMOVE)
-        judge_own_entry(call, target);
+        judge_own_entry(call);
 }
 
-enum answer rules_apply(const struct file_call *received)
+enum answer rules_apply(struct file_call *received)
 {
-    static struct target target;
-    if (!target_of(received, &target))
+    if (!call_resolve(received))
         return ANSWER_GO_ON;
-    bool is_directory = (received->flags & O_DIRECTORY) || S_ISDIR(target.inode.mode);
-    if (received->use == USE_OPEN && is_directory) {
-        note_handle(received, &target);
-        /* cp looks for its destination in this ancestor, and the JVM tests its folder. */
-        if (target.last.who && (!target.exists || !call_follows(received)))
-            history_keep(received, &target);
+    if (received->use == USE_OPEN &&
+        ((received->flags & O_DIRECTORY) || S_ISDIR(received->inode.mode))) {
+        note_handle(received);
         return ANSWER_GO_ON;
     }
-    if (received->use == USE_OPEN && !call_changes(received))
-        readable_note_read(received, &target);
-    if (!is_worth_keeping(received, &target))
+    if (call_only_reads(received))
+        readable_note_read(received);
+    if (!is_worth_keeping(received))
         return ANSWER_GO_ON;
-    const struct file_call *call = history_keep(received, &target);
-    if (!call_is_check(call) && !is_harmless(call))
-        judge_use(call, &target);
+    const struct file_call *call = history_keep(received);
+    /* Through a link, these can only change a file's times or remove an empty folder. */
+    bool is_harmless = matches("@(*utime*|rmdir)", call->function);
+    if (!call_is_check(call) && !is_harmless)
+        judge_use(call);
     if (call->creates)
-        table_set(&last_creates, pid_key(call->pid), call);
+        process_of(call->pid)->last_create = call;
     return ANSWER_GO_ON;
 }

@@ -1,24 +1,17 @@
-#include "hardshim/race/runner.h"
-
-#include "hardshim/race/inputs.h"
-#include "hardshim/race/site.h"
-#include "hardshim/race/unwatched.h"
+#include "hardshim/race/runs.h"
 #include "hardshim/util/children.h"
-#include "hardshim/util/cli.h"
 
 #include <fcntl.h>
 #include <paths.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -26,12 +19,13 @@
 /* How long processes that outlive the command may go on, if they keep making calls. */
 #define BACKGROUND_MS 60000
 
+unsigned run_count;
+
 static char directory[] = "/tmp/hardshim-race.XXXXXX";
 static const char *socket_name = "", *missed_name = "";
 static char **original_environment;
 static int listener, signals, missed_file;
 static sigset_t original_mask;
-
 static bool leaves_children;
 
 /* Processes that we leave running still have the socket's name. Its directory then stays, so that
@@ -107,7 +101,24 @@ static void listen_for_calls(void)
         die("cannot listen in %s: %m", directory);
 }
 
-const char *runner_start(void)
+/* The guard is named even without --guard: only then can a system-wide one be switched off. */
+static void set_environment(void)
+{
+    const char *inherited = getenv("LD_PRELOAD");
+    const char *list = format("%s %s", library_preload_path(LIBRARY_DOCTORED),
+                              library_preload_path(LIBRARY_RACEGUARD));
+    if (inherited)
+        list = format("%s %s", inherited, list);
+    setenv("LD_PRELOAD", list, true);
+    setenv(WATCH_VARIABLE, socket_name, true);
+    setenv("RACEGUARD_MODE", race.guard ? "deny" : "off", true);
+    setenv("RACEGUARD_STRICT", "0", true);
+    setenv("HARDSHIM_BACKTRACE", "0", true);
+    setenv("HARDSHIM_LOG", format("%s/log", directory), true);
+    setenv("UV_USE_IO_URING", "0", true); /* or Node would open files behind our back */
+}
+
+void runner_start(void)
 {
     size_t count = 0;
     while (environ[count])
@@ -119,47 +130,53 @@ const char *runner_start(void)
         die("cannot make a directory in /tmp: %m");
     atexit(clean_up);
     listen_for_calls();
-    setenv(WATCH_VARIABLE, socket_name, true);
-    return format("%s/log", directory);
+    set_environment();
 }
 
-static pid_t spawn(const struct run *run, char **environment)
+static pid_t spawn(const char *program, char **argv, char **environment)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&actions);
-    if (run->is_proving)
+    if (race.prove)
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &original_mask);
     posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGMASK | (run->is_proving ? POSIX_SPAWN_SETSID : 0));
+                             POSIX_SPAWN_SETSIGMASK | (race.prove ? POSIX_SPAWN_SETSID : 0));
     pid_t pid;
-    int error = posix_spawn(&pid, run->program, &actions, &attributes, run->command, environment);
+    int error = posix_spawn(&pid, program, &actions, &attributes, argv, environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     if (error)
-        die("cannot run %s: %s", quoted(run->program), strerror(error));
+        die("cannot run %s: %s", quoted(program), strerror(error));
     return pid;
 }
 
-static void serve_call(struct run *run, enum answer (*on_call)(const struct file_call *call))
+static enum answer dispatch(struct file_call *call, call_handler *on_call)
+{
+    if (call->use == USE_LOAD)
+        unwatched_note_load(call);
+    else if (call->use == USE_EXEC)
+        unwatched_note_exec(call);
+    else if (call->use != USE_FORK)
+        return on_call ? on_call(call) : ANSWER_GO_ON;
+    /* The programs that a process starts are blamed on its script's line. */
+    if (call->script.line)
+        process_of(call->pid)->launch = call->script;
+    return ANSWER_GO_ON;
+}
+
+/* Returns whether there was a call. */
+static bool serve_call(call_handler *on_call)
 {
     struct file_call call;
-    char answer = ANSWER_GO_ON;
     int peer = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     if (peer < 0)
-        return;
-    if (call_receive(peer, &call)) {
-        run->library_loaded = true;
-        if (call.use == USE_EXEC || call.use == USE_LOAD)
-            unwatched_note_start(&call);
-        if (call.use == USE_EXEC || call.use == USE_FORK)
-            site_note_launch(&call);
-        else if (call.use != USE_LOAD && on_call)
-            answer = (char)on_call(&call);
-    }
+        return false;
+    bool is_received = call_receive(peer, &call);
+    uint8_t answer = is_received ? dispatch(&call, on_call) : ANSWER_GO_ON;
     if (answer == ANSWER_STOP) {
         kill_descendants();
         raise(SIGCHLD); /* so that supervise_run() finds that none is left */
@@ -167,41 +184,40 @@ static void serve_call(struct run *run, enum answer (*on_call)(const struct file
         send(peer, &answer, 1, MSG_NOSIGNAL);
     }
     close(peer);
+    return is_received;
 }
 
 /* Returns a signal that asks us to stop, or 0. In a single run, the command alone decides what
  * Ctrl-C does, as under system(3). */
-static int stop_signal(const struct run *run)
+static int stop_signal(void)
 {
     struct signalfd_siginfo received;
     int found = 0;
     while (read(signals, &received, sizeof received) > 0) {
         int number = (int)received.ssi_signo;
-        if (number != SIGCHLD && (run->is_proving || !is_from_keyboard(number, received.ssi_code)))
+        if (number != SIGCHLD && (race.prove || !is_from_keyboard(number, received.ssi_code)))
             found = number;
     }
     return found;
 }
 
-static struct run_result supervise_run(struct run *run, char **environment,
-                                       enum answer (*on_call)(const struct file_call *call))
+static struct run_result supervise_run(pid_t command, call_handler *on_call)
 {
     struct run_result ending = {0};
-    pid_t command = spawn(run, environment); /* 0 once it has ended */
-    pid_t ended = 0;                         /* -1 once no process is left */
+    pid_t ended = 0; /* -1 once no process is left; `command` is 0 once that has ended */
     int stopped_by = 0, status;
-    int64_t limit = run->timeout ? now_ms() + (int64_t)run->timeout * 1000 : INT64_MAX;
+    int64_t limit = race.timeout ? now_ms() + (int64_t)race.timeout * 1000 : INT64_MAX;
     for (int64_t idle_limit = limit, left;
          ended >= 0 && (left = MIN(idle_limit, limit) - now_ms()) > 0;) {
         struct pollfd ready[] = {{listener, POLLIN, 0}, {signals, POLLIN, 0}};
         poll(ready, sizeof ready / sizeof *ready, (int)MIN(left, INT_MAX));
         if (ready[0].revents)
-            serve_call(run, on_call);
+            ending.library_loaded |= serve_call(on_call);
         if (ready[0].revents && !command)
             idle_limit = now_ms() + GRACE_MS;
         if (!ready[1].revents)
             continue;
-        int number = stop_signal(run);
+        int number = stop_signal();
         if (number && command)
             kill(command, number);
         if (number && !stopped_by) {
@@ -217,26 +233,24 @@ static struct run_result supervise_run(struct run *run, char **environment,
             }
         }
     }
-    if (stopped_by && run->is_proving)
+    if (stopped_by && race.prove)
         die("stopped by a signal (%s) before the test was complete", strsignal(stopped_by));
-    if (stopped_by) {
-        kill_descendants();
-        return (struct run_result){.status = 128 + stopped_by};
-    }
-    ending.timed_out = command && ended >= 0;
-    ending.left_children = !command && ended >= 0;
-    leaves_children = ending.left_children && !run->is_proving;
+    if (stopped_by)
+        ending.status = 128 + stopped_by;
+    ending.timed_out = !stopped_by && command && ended >= 0;
+    ending.left_children = !stopped_by && !command && ended >= 0;
+    leaves_children = ending.left_children && !race.prove;
     if (!leaves_children)
         kill_descendants();
     return ending;
 }
 
-struct run_result runner_run(struct run *run, enum answer (*on_call)(const struct file_call *call))
+struct run_result runner_run(call_handler *on_call)
 {
     struct missed missed;
-    run->count++;
+    run_count++;
     inputs_begin_run();
-    struct run_result ending = supervise_run(run, environ, on_call);
+    struct run_result ending = supervise_run(spawn(race.program, race.command, environ), on_call);
     for (int stale; (stale = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
         close(stale);
     if (pread(missed_file, &missed, sizeof missed, 0) == sizeof missed)
@@ -244,13 +258,13 @@ struct run_result runner_run(struct run *run, enum answer (*on_call)(const struc
     return ending;
 }
 
-void runner_reset(const struct run *run)
+void runner_reset(void)
 {
-    if (!run->reset)
+    if (!race.reset)
         return;
-    char *words[] = {format("sh"), format("-c"), format("%s", run->reset), NULL};
-    struct run reset = {_PATH_BSHELL, words, .is_proving = true, .timeout = run->timeout};
-    struct run_result ending = supervise_run(&reset, original_environment, NULL);
+    char *words[] = {format("sh"), format("-c"), format("%s", race.reset), NULL};
+    struct run_result ending =
+        supervise_run(spawn(_PATH_BSHELL, words, original_environment), NULL);
     if (ending.timed_out)
         die("the --reset command timed out; raise --timeout");
     if (ending.status)

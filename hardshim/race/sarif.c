@@ -1,11 +1,6 @@
-#include "hardshim/race/sarif.h"
-
+/* The report as SARIF 2.1.0. */
 #include "common/sys/hash.h"
-#include "hardshim/race/advice.h"
-#include "hardshim/race/describe.h"
-#include "hardshim/race/name.h"
-#include "hardshim/util/cli.h"
-#include "hardshim/util/json.h"
+#include "hardshim/race/runs.h"
 #include "hardshim/util/path.h"
 
 #include <ctype.h>
@@ -33,11 +28,11 @@ static const char *uri_of(const char *path)
 /* The top of the repository that holds the working directory, or else that directory. */
 static const char *source_root(void)
 {
-    char *directory = format("%s", path_from(NULL, "."));
-    while (access(format("%s/.git", directory), F_OK) != 0)
-        if (!cut_last_component(directory))
-            return path_from(NULL, ".");
-    return directory;
+    const char *here = path_from(NULL, ".");
+    for (const struct name *name = name_of(here); name; name = name->parent)
+        if (access(format("%s/.git", name->text), F_OK) == 0)
+            return name->text;
+    return here;
 }
 
 /* GitHub wants a line for every result, so where none is known it is the first. */
@@ -60,38 +55,38 @@ static const char *line_hash(const struct finding *finding)
                   hash_bytes(0, finding->fingerprint, strlen(finding->fingerprint)));
 }
 
-static json_t *result_of(const struct finding *finding, bool has_baseline)
+static json_t *result_of(const struct finding *finding)
 {
-    static const char *const levels[] = {
-        [RANK_WRITTEN] = "error", [RANK_EXPOSED] = "warning", [RANK_NOTE] = "note"};
-    const struct advice *rule = &advice[finding->rule];
+    static const char *const levels[] = {[RANK_WRITTEN] = "error",
+                                         [RANK_EXPOSED] = "warning",
+                                         [RANK_PRIVATE] = "note",
+                                         [RANK_NOTE] = "note"};
+    const struct rule_text *rule = &rule_texts[finding->rule];
     const char *message =
         format("%s: %s: %s. Calls: %s. Who: %s. Fix: %s", describe_status(finding),
-               quoted(finding->call->name), rule->title, describe_calls(finding),
-               advice_threat(finding), advice_fix(finding));
+               quoted(finding->call->name->text), rule->title, describe_calls(finding),
+               describe_threat(finding), describe_fix(finding));
     json_t *result = json_pack(
-        "{ss si ss so s[o] s{so ss}}", "ruleId", rule_ids[finding->rule], "ruleIndex",
-        (int)finding->rule, "level", levels[describe_rank(finding)], "message", text_of(message),
-        "locations", location_of(finding), "partialFingerprints", SARIF_FINGERPRINT,
+        "{ss si ss so s[o] s{so ss}}", "ruleId", rule->id, "ruleIndex", (int)finding->rule, "level",
+        levels[finding_rank(finding)], "message", text_of(message), "locations",
+        location_of(finding), "partialFingerprints", SARIF_FINGERPRINT,
         json_text(finding->fingerprint), "primaryLocationLineHash", line_hash(finding));
-    if (has_baseline)
+    if (race.has_baseline)
         json_object_set_new(result, "baselineState",
                             json_string(finding->is_known ? "unchanged" : "new"));
     return result;
 }
 
-void sarif_print(bool has_baseline, const char *incomplete)
+void sarif_print(const char *incomplete)
 {
     json_t *rules = allocated(json_array()), *results = allocated(json_array());
     json_t *invocation = json_pack("{sb}", "executionSuccessful", !incomplete);
     for (enum rule rule = 0; rule < RULES; rule++)
-        json_array_append_new(rules, json_pack("{ss so}", "id", rule_ids[rule], "shortDescription",
-                                               text_of(advice[rule].title)));
-    for (const struct finding *finding = NULL; (finding = describe_next(finding));)
-        json_array_append_new(results, result_of(finding, has_baseline));
-    for (const struct finding *finding = findings; finding; finding = finding->next)
-        if (finding->rule == RULE_HARD_LINK)
-            json_array_append_new(results, result_of(finding, has_baseline));
+        json_array_append_new(rules,
+                              json_pack("{ss so}", "id", rule_texts[rule].id, "shortDescription",
+                                        text_of(rule_texts[rule].title)));
+    for (const struct finding *finding = NULL; (finding = finding_next_shown(finding));)
+        json_array_append_new(results, result_of(finding));
     if (incomplete)
         json_object_set_new(
             invocation, "toolExecutionNotifications",

@@ -1,12 +1,16 @@
-#include "hardshim/race/source.h"
-
-#include "hardshim/race/table.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/race/findings.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
+
+struct frame {
+    const char *object;  /* a program or a library */
+    Dwfl_Module *module; /* NULL if that cannot be read */
+    uint64_t offset;     /* the return address, less the object's load bias */
+};
 
 /* libdw asks the servers in DEBUGINFOD_URLS for what it lacks. Commands that we run keep theirs. */
 static int find_local_debug_file(Dwfl_Module *module, void **data, const char *name,
@@ -20,18 +24,52 @@ static int find_local_debug_file(Dwfl_Module *module, void **data, const char *n
     return fd;
 }
 
-/* NULL if the file cannot be read. */
 static Dwfl_Module *module_of(const char *path)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_local_debug_file};
-    static struct table sessions, modules;
-    if (!table_get(&sessions, path)) {
-        Dwfl *session = allocated(dwfl_begin(&callbacks));
-        table_set(&sessions, path, session);
-        table_set(&modules, path, dwfl_report_elf(session, path, path, -1, 0, true));
-        dwfl_report_end(session, NULL, NULL);
+    struct object {
+        Dwfl *session;
+        Dwfl_Module *module;
+    };
+    static void *objects;
+    struct object *object = table_at(&objects, path, sizeof(struct object));
+    if (!object->session) {
+        object->session = allocated(dwfl_begin(&callbacks));
+        object->module = dwfl_report_elf(object->session, path, path, -1, 0, true);
+        dwfl_report_end(object->session, NULL, NULL);
     }
-    return table_get(&modules, path);
+    return object->module;
+}
+
+/* Reads the line at `*rest`, and moves past it. */
+static bool next_frame(const struct file_call *call, const char **rest, struct frame *frame)
+{
+    char *space;
+    const char *end = strchr(*rest, '\n');
+    if (!end)
+        return false;
+    frame->offset = strtoull(*rest, &space, 16);
+    int length = (int)(end - space) - 1;
+    frame->object = length > 0 ? format("%.*s", length, space + 1) : call->executable;
+    frame->module = module_of(frame->object);
+    *rest = end + 1;
+    return true;
+}
+
+json_t *source_frames(const struct file_call *call)
+{
+    json_t *frames = allocated(json_array());
+    struct frame frame;
+    for (const char *rest = call->frames; next_frame(call, &rest, &frame);) {
+        GElf_Off offset;
+        GElf_Sym symbol;
+        const char *name = dwfl_module_addrinfo(frame.module, frame.offset - 1, &offset, &symbol,
+                                                NULL, NULL, NULL);
+        const char *function = name ? format("%s+0x%" PRIx64, name, offset + 1) : "";
+        json_array_append_new(frames, json_text(format("%s(%s+0x%" PRIx64 ")", function,
+                                                       frame.object, frame.offset)));
+    }
+    return frames;
 }
 
 /* dwfl_module_addrdie needs .debug_aranges, which clang does not write. */
@@ -67,7 +105,7 @@ static bool enter_scope(Dwarf_Die *scope, Dwarf_Addr address)
 }
 
 /* libc's headers wrap open and others in inline functions. Their caller is the one to blame. */
-static void blame_caller(Dwarf_Die *unit, Dwarf_Addr address, struct source *source)
+static void blame_caller(Dwarf_Die *unit, Dwarf_Addr address, struct site *site)
 {
     Dwarf_Files *files;
     if (dwarf_getsrcfiles(unit, &files, NULL) != 0)
@@ -77,34 +115,36 @@ static void blame_caller(Dwarf_Die *unit, Dwarf_Addr address, struct source *sou
             continue;
         const char *file = dwarf_filesrc(files, number_of(&scope, DW_AT_call_file), NULL, NULL);
         if (file && !is_system_header(file)) {
-            source->file = file;
-            source->line = (int)number_of(&scope, DW_AT_call_line);
+            site->file = file;
+            site->line = (int)number_of(&scope, DW_AT_call_line);
         }
     }
 }
 
-struct source source_of(const char *object, uint64_t offset)
+static bool find_line(const struct frame *frame, struct site *site)
 {
-    struct source source = {0};
-    Dwfl_Module *module = module_of(object);
-    if (!module)
-        return source;
-    Dwarf_Addr call = offset - 1, bias;
-    GElf_Sym symbol;
-    source.function = dwfl_module_addrinfo(module, call, &source.offset, &symbol, NULL, NULL, NULL);
-    source.offset++;
-    Dwarf_Die *unit = unit_at(module, call, &bias);
+    Dwarf_Addr call = frame->offset - 1, bias;
+    Dwarf_Die *unit = unit_at(frame->module, call, &bias);
     Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, call - bias) : NULL;
-    if (!line)
-        return source;
-    source.file = dwarf_linesrc(line, NULL, NULL);
-    dwarf_lineno(line, &source.line);
-    if (is_system_header(source.file))
-        blame_caller(unit, call - bias, &source);
+    if (!line || !(site->file = dwarf_linesrc(line, NULL, NULL)))
+        return false;
+    dwarf_lineno(line, &site->line);
+    if (is_system_header(site->file))
+        blame_caller(unit, call - bias, site);
 
     Dwarf_Attribute attribute;
     const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-    if (source.file && source.file[0] != '/' && directory && directory[0] == '/')
-        source.file = format("%s/%s", directory, source.file);
-    return source;
+    if (site->file[0] != '/' && directory && directory[0] == '/')
+        site->file = format("%s/%s", directory, site->file);
+    return true;
+}
+
+bool source_site(const struct file_call *call, struct site *site)
+{
+    struct frame frame;
+    for (const char *rest = call->frames; next_frame(call, &rest, &frame);)
+        if (frame.module && !matches("@(libc.|*libraceguard-lite)*", basename(frame.object)) &&
+            find_line(&frame, site))
+            return true;
+    return false;
 }

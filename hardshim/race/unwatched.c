@@ -1,11 +1,6 @@
-#include "hardshim/race/unwatched.h"
-
-#include "hardshim/race/table.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/race/runs.h"
 #include "hardshim/util/path.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <unistd.h>
 
 static struct unwatched {
@@ -14,20 +9,18 @@ static struct unwatched {
     struct unwatched *next;
 } * first, **end = &first;
 
-static struct table by_path;
+static void *by_path;
 
-static struct unwatched *add(const char *path, const char *reason)
+static void add(const char *key, const char *path, const char *reason)
 {
-    struct unwatched *entry = table_get(&by_path, path);
-    if (!entry) {
-        entry = *end = keep(calloc(1, sizeof *entry));
+    struct unwatched *entry = table_at(&by_path, key, sizeof(struct unwatched));
+    if (!entry->path) {
+        *end = entry;
         end = &entry->next;
-        entry->path = interned(path);
-        table_set(&by_path, path, entry);
     }
+    entry->path = path;
     entry->reason = reason;
     entry->starts++;
-    return entry;
 }
 
 /* The loader ignores LD_PRELOAD only if the program gains something. */
@@ -46,9 +39,8 @@ const char *unwatched_reason(const struct program *program, uid_t uid, gid_t gid
     return NULL;
 }
 
-static void note_exec(const struct file_call *call)
+void unwatched_note_exec(const struct file_call *call)
 {
-    char real[PATH_MAX];
     struct program program;
     const char *name = call->base[0] ? format("%s/%s", call->base, call->path) : call->path;
     if (path_is_under(name, "/proc/self"))
@@ -61,9 +53,10 @@ static void note_exec(const struct file_call *call)
                                  : "is not readable, and did not load the library";
     if (!reason)
         return;
-    const char *path = interned(realpath(program.path, real) ? real : program.path);
+    const struct name *real = real_name(program.path);
+    const char *path = real ? real->text : program.path;
     /* It does not help that a Go program loads the library, so no USE_LOAD may find its entry. */
-    add(program.is_go ? format("go:%s", path) : path, reason)->path = path;
+    add(program.is_go ? format("go:%s", path) : path, path, reason);
 }
 
 static bool has_our_root(pid_t pid)
@@ -73,23 +66,23 @@ static bool has_our_root(pid_t pid)
            (ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino);
 }
 
-void unwatched_note_start(const struct file_call *call)
+void unwatched_note_load(const struct file_call *call)
 {
-    struct unwatched *entry = table_get(&by_path, call->executable);
-    if (call->use == USE_EXEC)
-        note_exec(call);
-    else if (!has_our_root(call->pid))
-        add(call->executable, "runs in a chroot; run hardshim inside that");
-    else if (entry && entry->starts)
+    struct unwatched *entry = table_at(&by_path, call->executable, sizeof(struct unwatched));
+    if (!has_our_root(call->pid))
+        add(call->executable, call->executable, "runs in a chroot; run hardshim inside that");
+    else if (entry->starts)
         entry->starts--;
 }
 
 void unwatched_note_missed(const struct missed *missed)
 {
-    for (size_t i = 0; i < MISSED_NAMES && i < missed->count; i++)
-        add(format("%.*s", (int)sizeof *missed->programs, missed->programs[i]),
+    for (size_t i = 0; i < MISSED_NAMES && i < missed->count; i++) {
+        const char *path = format("%.*s", (int)sizeof *missed->programs, missed->programs[i]);
+        add(path, path,
             "could not load the library or reach hardshim; it may be in a sandbox or chroot, have "
             "unequal real and effective ids, or lack the right to read hardshim's libraries");
+    }
 }
 
 const char *unwatched_programs(void)

@@ -3,12 +3,11 @@
 WEAK int executing_line_number(void);
 WEAK char *get_name_for_error(void);
 
-bool bash_line(struct text *out)
+bool bash_line(struct script *script)
 {
-    if (!executing_line_number || !get_name_for_error)
+    if (!executing_line_number || !get_name_for_error ||
+        !set_line(script, LANGUAGE_SHELL, executing_line_number()))
         return false;
-    if (!add_line(out, "shell", executing_line_number()))
-        return false;
-    text_add(out, get_name_for_error());
+    text_add(script->file, get_name_for_error());
     return true;
 }

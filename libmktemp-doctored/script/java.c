@@ -65,26 +65,26 @@ static intptr_t stack_trace(intptr_t env)
     return call_method(env, throwable, "getStackTrace", "()[Ljava/lang/StackTraceElement;");
 }
 
-/* "app//org.x.Job.save(Job.java:7)" becomes "java:7:org/x/Job.java". */
-static bool add_frame(struct text *out, const char *frame)
+/* "app//org.x.Job.save(Job.java:7)" is line 7 of "org/x/Job.java". */
+static bool add_frame(struct script *script, const char *frame)
 {
     const char *file = strchr(frame, '('), *colon = strrchr(frame, ':');
     if (!file || !colon || strstr(frame, "java.") == frame || strstr(frame, "jdk.") == frame ||
         strstr(frame, "sun.") == frame || colon < file ||
-        !add_line(out, "java", strtol(colon + 1, NULL, 10)))
+        !set_line(script, LANGUAGE_JAVA, strtol(colon + 1, NULL, 10)))
         return false;
     const char *slash = memrchr(frame, '/', (size_t)(file - frame));
     const char *method = memrchr(frame, '.', (size_t)(file - frame));
     for (const char *at = slash ? slash + 1 : frame, *dot; (dot = strchr(at, '.')) < method;) {
-        text_add_bytes(out, at, (size_t)(dot - at));
-        text_add(out, "/");
+        text_add_bytes(script->file, at, (size_t)(dot - at));
+        text_add(script->file, "/");
         at = dot + 1;
     }
-    text_add_bytes(out, file + 1, (size_t)(colon - file - 1));
+    text_add_bytes(script->file, file + 1, (size_t)(colon - file - 1));
     return true;
 }
 
-bool java_line(struct text *out, bool *in_temp_module)
+bool java_line(struct script *script)
 {
     intptr_t env = thread_environment();
     if (!env || (uint8_t)jni(env, EXCEPTION_CHECK, 0, 0, 0) ||
@@ -99,9 +99,9 @@ bool java_line(struct text *out, bool *in_temp_module)
         const char *frame = string ? (char *)jni(env, GET_STRING_UTF_CHARS, string, 0, 0) : NULL;
         if (!frame)
             break;
-        *in_temp_module |=
+        script->in_temp_module |=
             strstr(frame, ".File.createTempFile(") || strstr(frame, ".TempFileHelper.");
-        found = add_frame(out, frame);
+        found = add_frame(script, frame);
         jni(env, RELEASE_STRING_UTF_CHARS, string, (intptr_t)frame, 0);
     }
     jni(env, EXCEPTION_CLEAR, 0, 0, 0);

@@ -34,19 +34,19 @@ to_utf8(struct utf8_value *out, void *isolate,
         void *string) __asm__("_ZN2v86String9Utf8ValueC1EPNS_7IsolateENS_5LocalINS_5ValueEEE");
 WEAK void free_utf8(struct utf8_value *value) __asm__("_ZN2v86String9Utf8ValueD1Ev");
 
-static bool add_frame(struct text *out, void *isolate, void *frame)
+static bool add_frame(struct script *script, void *isolate, void *frame)
 {
     struct utf8_value file = {0};
     to_utf8(&file, isolate, script_name(frame));
     bool is_users = file.text && strstr(file.text, "node:") != file.text &&
-                    add_line(out, "node", location_of(frame).line + 1);
+                    set_line(script, LANGUAGE_NODE, location_of(frame).line + 1);
     if (is_users)
-        text_add(out, file.text + (strstr(file.text, "file://") ? strlen("file://") : 0));
+        text_add(script->file, file.text + (strstr(file.text, "file://") ? strlen("file://") : 0));
     free_utf8(&file);
     return is_users;
 }
 
-bool node_line(struct text *out)
+bool node_line(struct script *script)
 {
     if (sizeof(void *) != 8 || !current_isolate || !in_context || !open_scope || !close_scope ||
         !stack_trace || !frame_count || !frame_at || !location_of || !script_name || !to_utf8 ||
@@ -59,7 +59,7 @@ bool node_line(struct text *out)
     open_scope(scope, isolate);
     void *trace = stack_trace(isolate, MAX_FRAMES, LINE_AND_SCRIPT_NAME);
     for (int i = 0; !found && i < frame_count(trace); i++)
-        found = add_frame(out, isolate, frame_at(trace, isolate, (unsigned)i));
+        found = add_frame(script, isolate, frame_at(trace, isolate, (unsigned)i));
     close_scope(scope);
     return found;
 }

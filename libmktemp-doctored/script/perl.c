@@ -26,16 +26,16 @@ static const char *perl_message(void)
     return SYS(gettid) == SYS(getpid) ? Perl_mess("")->string : "";
 }
 
-bool perl_line(struct text *out, bool *in_temp_module)
+bool perl_line(struct script *script)
 {
     const char *message = perl_message();
     if (strncmp(message, " at ", strlen(" at ")) != 0)
         return false;
     const char *file = message + strlen(" at ");
     for (const char *end = file; (end = strstr(end, " line ")); end++) {
-        if (add_line(out, "perl", strtol(end + strlen(" line "), NULL, 10))) {
-            text_add_bytes(out, file, end - file);
-            *in_temp_module = strstr(file, "/File/Temp.pm line ");
+        if (set_line(script, LANGUAGE_PERL, strtol(end + strlen(" line "), NULL, 10))) {
+            text_add_bytes(script->file, file, end - file);
+            script->in_temp_module = strstr(file, "/File/Temp.pm line ");
             return true;
         }
     }

@@ -92,7 +92,7 @@ static bool is_python_glue(const char *file)
     return strcmp(file, "<shim>") == 0 || strcmp(file, "__init__") == 0;
 }
 
-bool python_line(struct text *out, bool *in_temp_module)
+bool python_line(struct script *script)
 {
     const struct python *python = running_python();
     if (!python)
@@ -114,14 +114,14 @@ bool python_line(struct text *out, bool *in_temp_module)
         if (is_python_glue(buffer) || (is_standard && blamed_file))
             continue;
         if (!blamed_file)
-            *in_temp_module = is_standard && strstr(buffer, "/tempfile.py");
+            script->in_temp_module = is_standard && strstr(buffer, "/tempfile.py");
         blamed_file = field(code, python->code_file);
         blamed_line = line_of(python, frame, code);
         if (!is_standard)
             break;
     }
-    if (!add_line(out, "python", blamed_line))
+    if (!set_line(script, LANGUAGE_PYTHON, blamed_line))
         return false;
-    add_python_string(out, blamed_file);
+    add_python_string(script->file, blamed_file);
     return true;
 }

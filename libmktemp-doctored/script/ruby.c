@@ -16,7 +16,7 @@ static bool is_standard_library(const char *file)
     return below ? !strstr(below, "/gems/") : strstr(file, "<internal:") == file;
 }
 
-bool ruby_line(struct text *out, bool *in_temp_module)
+bool ruby_line(struct script *script)
 {
     uintptr_t frames[MAX_FRAMES];
     int lines[MAX_FRAMES];
@@ -29,12 +29,12 @@ bool ruby_line(struct text *out, bool *in_temp_module)
         uintptr_t path = rb_profile_frame_path(frames[i]);
         const char *file = rb_string_value_ptr(&path);
         if (!is_standard_library(file)) {
-            add_line(out, "ruby", lines[i]);
-            text_add(out, file);
+            set_line(script, LANGUAGE_RUBY, lines[i]);
+            text_add(script->file, file);
             return true;
         }
         if (!seen++)
-            *in_temp_module = strstr(file, "/tempfile.rb") || strstr(file, "/tmpdir.rb");
+            script->in_temp_module = strstr(file, "/tempfile.rb") || strstr(file, "/tmpdir.rb");
     }
     return false;
 }

@@ -5,30 +5,33 @@
  */
 #pragma once
 
+#include "common/preload/message.h"
 #include "common/sys/text.h"
 
 #define WEAK extern __attribute__((weak, visibility("default")))
 
-/* Each adds "LANGUAGE:LINE:FILE" and returns true if its interpreter has such a line. It is the
- * innermost one outside the language's standard library, where that can be told.
- *
- * `in_temp_module` is set if the caller is the standard module that makes temporary files.
- */
-bool bash_line(struct text *out);
-bool perl_line(struct text *out, bool *in_temp_module);
-bool python_line(struct text *out, bool *in_temp_module);
-bool ruby_line(struct text *out, bool *in_temp_module);
-bool node_line(struct text *out);
-bool java_line(struct text *out, bool *in_temp_module);
+struct script {
+    struct text *file;
+    enum language language;
+    int line;
+    bool in_temp_module; /* the caller is the standard module that makes temporary files */
+};
 
-/* Adds "LANGUAGE:LINE:". Returns false, and adds nothing, if `line` is no line number. */
-static inline bool add_line(struct text *out, const char *language, long line)
+/* Each fills in `script` and returns true if its interpreter has such a line. It is the innermost
+ * one outside the language's standard library, where that can be told. */
+bool bash_line(struct script *script);
+bool perl_line(struct script *script);
+bool python_line(struct script *script);
+bool ruby_line(struct script *script);
+bool node_line(struct script *script);
+bool java_line(struct script *script);
+
+/* Returns false, and sets nothing, if `line` is no line number. */
+static inline bool set_line(struct script *script, enum language language, long line)
 {
     if (line <= 0)
         return false;
-    text_add(out, language);
-    text_add(out, ":");
-    text_add_number(out, line, 10);
-    text_add(out, ":");
+    script->language = language;
+    script->line = (int)line;
     return true;
 }

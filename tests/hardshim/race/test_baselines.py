@@ -57,9 +57,7 @@ def test_a_new_baseline(scratch, name):
     check_only_the_new_bug_counts(scratch, name, "baseline")
 
 
-def test_a_released_sarif_baseline_says_what_it_cannot_know(scratch):
-    (scratch / "tmp").mkdir()
-    (scratch / "tmp").chmod(0o1777)
+def test_a_released_sarif_baseline_says_what_it_cannot_know(scratch, tmp):
     command = ["node", RELEASED / "many.js"]
     done = run([HARDSHIM, "race", f"--baseline={RELEASED}/job.js.sarif", *command], cwd=scratch)
     assert (done.returncode, "may not be new" in done.stderr) == (1, True)

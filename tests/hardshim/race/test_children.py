@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -22,10 +23,7 @@ libc.clearenv()
 
 
 @pytest.fixture
-def race(scratch):
-    (scratch / "tmp").mkdir()
-    (scratch / "tmp").chmod(0o1777)
-
+def race(scratch, tmp):
     def race(*command, **options):
         done = run([HARDSHIM, "race", "--json", "--", *command], cwd=scratch, **options)
         assert done.stdout, done.stderr
@@ -66,6 +64,24 @@ def test_a_static_child_is_named(race, script):
     status, report = race("sh", "-c", script)
     assert status == 2
     assert "ldconfig was not watched: it is statically linked" in report["incomplete"]
+
+
+LOADER = re.search(r"/\S+/ld-\S+", run(["ldd", "/bin/true"]).stdout)[0]
+
+
+@pytest.mark.parametrize(
+    "script, status",
+    [
+        (f"{LOADER} /sbin/ldconfig --version", 2),
+        (f"{LOADER} --library-path /usr/lib --inhibit-cache /sbin/ldconfig --version", 2),
+        (f"{LOADER} --library-path /usr/lib /bin/true", 0),
+        ("ldd /bin/true /sbin/ldconfig", 0),
+    ],
+)
+def test_a_static_child_of_the_loader_is_named(race, script, status):
+    found, report = race("sh", "-c", f"{script}; true")
+    is_named = "ldconfig was not watched" in str(report["incomplete"])
+    assert (found, is_named) == (status, bool(status))
 
 
 IN_MEMORY = """import os, sys

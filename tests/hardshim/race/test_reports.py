@@ -35,9 +35,7 @@ SCRIPTS = [
 
 
 @pytest.fixture
-def race(scratch):
-    (scratch / "tmp").mkdir()
-    (scratch / "tmp").chmod(0o1777)
+def race(scratch, tmp):
     return lambda *arguments: run([HARDSHIM, "race", "--prove", *arguments], cwd=scratch)
 
 

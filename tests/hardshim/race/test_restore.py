@@ -14,9 +14,7 @@ SORT = "t=tmp/edit.$$; (set -C; sort data > $t); "
 
 
 @pytest.fixture
-def work(scratch):
-    (scratch / "tmp").mkdir()
-    (scratch / "tmp").chmod(0o1777)
+def work(scratch, tmp):
     (scratch / "data").write_text("precious\n")
     (scratch / "data").chmod(0o640)
     return scratch
@@ -51,6 +49,38 @@ def test_a_file_is_restored_in_place(work):
     os.link(work / "data", work / "other-name")
     assert prove(work, SORT + "cat $t > data; rm $t")[0].returncode == 1
     assert (work / "other-name").read_text() == "precious\n"
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "echo spoilt 1<> data",
+        "truncate -s 0 data",
+        "mv tree old",
+        "mv tree old; rm -r old",
+        "mv tree old; mv old older; echo spoilt > older/file",
+    ],
+)
+def test_edits_in_place_and_renamed_folders_are_undone(work, harm):
+    def is_whole():
+        files = work / "data", work / "tree/file"
+        return all(file.exists() and file.read_text() == "precious\n" for file in files)
+
+    (work / "tree").mkdir()
+    (work / "tree/file").write_text("precious\n")
+    _, report = prove(work, f"if (set -C; echo > tmp/$$); then rm tmp/$$; else {harm}; fi")
+    assert report["runs"] > 1
+    assert (is_whole(), list(work.glob("old*"))) == (True, [])
+    run(["sh", "-c", harm], cwd=work)
+    assert not is_whole()
+
+
+@pytest.mark.parametrize("mode, text", [("r", "precious\n"), ("r+", "changed!\n")])
+def test_a_file_that_another_process_is_writing_is_not_rolled_back(work, mode, text):
+    script = "if (set -C; echo > tmp/$$); then rm tmp/$$; else echo changed! 1<> data; fi"
+    with open(work / "data", mode):
+        prove(work, script)
+    assert (work / "data").read_text() == text
 
 
 def test_a_tree_is_restored(work):
