@@ -16,8 +16,8 @@ Runs _command_ with both guards at the end of *LD_PRELOAD*. Its children inherit
 hardshim run --audit -- ./nightly-job.sh
 ```
 
-It refuses a program that would run unguarded: one that is static, uses musl, is
-built for another architecture, cannot be read, or is set-id and not wrapped. For a
+It refuses a program that would run unguarded: one that is static, uses musl, is a
+snap, is built for another architecture, cannot be read, or is set-id and not wrapped. For a
 script it checks the interpreter, also through *env*(1).
 
 It warns about a Go program, whose system calls bypass the guards, and about a

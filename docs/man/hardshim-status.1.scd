@@ -130,16 +130,18 @@ are wrong.
 
 # LIMITS
 
+A snap cannot load the guards. Its command, such as _/snap/bin/certbot_, fails, and its
+services count as unguarded.
+
 A guard is known by its file name, and a hostile process can fake everything shown here.
 
 A restart is due when a setting that applies to the process was added, changed, moved or
 removed. Comments do not count.
 
-Reading modes and canaries needs the right to trace the process. On x86, a process that is
-not glibc's or has another word size, and the child of a raw *clone*(2), is stopped
+Reading modes and canaries needs the right to trace the process. On x86-64, a process that is
+not glibc's or is 32-bit, and the child of a raw *clone*(2), is stopped
 for a moment with *ptrace*(2); a call such as *epoll_wait*(2) then starts its timeout again.
-Only the x86-64 command reads the canaries of another architecture, i386. On aarch64 the canary
-of a static program is unknown.
+On aarch64 the canary of a static or 32-bit program is unknown.
 
 Whether a section's path is safe from other users is checked by the guards, which log it.
 

@@ -13,17 +13,11 @@
 struct audit_rule {
     const char *calls, *conditions; /* lists with commas; no key or argument is a condition */
     bool tests_arguments;
-    struct audit_rule *next;
 };
 
 static bool has(const char *list, const char *item)
 {
     return strstr(format(",%s,", list), format(",%s,", item));
-}
-
-static const char *joined(const char *list, const char *separator, const char *item)
-{
-    return *list ? format("%s%s%s", list, separator, item) : item;
 }
 
 /* Such as "-F arch=b64 -S open,openat -F exit=-EACCES -F key=access". */
@@ -39,24 +33,24 @@ static struct audit_rule parse_rule(char *text)
         else if (word[0] == 'a' && word[1] >= '0' && word[1] <= '3')
             rule.tests_arguments = true;
         else if (word[0] != '-')
-            rule.conditions = joined(rule.conditions, ",", word);
+            rule.conditions = joined_with(rule.conditions, ",", word);
     }
     return rule;
 }
 
-static struct audit_rule *loaded_rules(void)
+/* Ends with one that has no calls. */
+static const struct audit_rule *loaded_rules(void)
 {
-    struct audit_rule *rules = NULL;
+    struct audit_rule *rules = grown(NULL, 0, sizeof *rules);
+    size_t count = 0;
     char *output = NULL;
     if (run_tool((const char *[]){"auditctl", "-l", NULL}, NULL, &output) != 0)
-        return NULL;
+        return rules;
     for (char *line; (line = strsep(&output, "\n"));) {
         if (strncmp(line, RULE_START, strlen(RULE_START)) != 0)
             continue;
-        struct audit_rule *rule = keep(malloc(sizeof *rule));
-        *rule = parse_rule(line + strlen(RULE_START));
-        rule->next = rules;
-        rules = rule;
+        rules = grown(rules, count, sizeof *rules);
+        rules[count++] = parse_rule(line + strlen(RULE_START));
     }
     return rules;
 }
@@ -81,7 +75,7 @@ static bool is_as_wide(const struct audit_rule *rule, const struct audit_rule *o
 static bool is_covered(const struct audit_rule *rule, const struct substitute *call,
                        const struct audit_rule *rules)
 {
-    for (const struct audit_rule *other = rules; other; other = other->next)
+    for (const struct audit_rule *other = rules; other->calls; other++)
         if (records(other, call) && is_as_wide(other, rule))
             return true;
     return false;
@@ -104,14 +98,14 @@ static const char *remedy_for(const struct substitute *call, const struct audit_
     bool tests_arguments = false;
     for (char *rest = format("%s", call->replaces), *old; (old = strsep(&rest, ","));) {
         bool is_missed = false;
-        for (const struct audit_rule *rule = rules; rule; rule = rule->next) {
+        for (const struct audit_rule *rule = rules; rule->calls; rule++) {
             if (has(rule->calls, old) && !is_covered(rule, call, rules)) {
                 is_missed = true;
                 tests_arguments |= rule->tests_arguments;
             }
         }
         if (is_missed)
-            missed = joined(missed, " or ", old);
+            missed = joined_with(missed, " or ", old);
     }
     if (!*missed)
         return NULL;
@@ -123,13 +117,13 @@ const char *auditd_gap(void)
 {
     const struct audit_rule *rules = loaded_rules();
     const char *remedies = "", *avoidable = "";
-    for (const struct substitute *call = substitutes; rules && call->name; call++) {
+    for (const struct substitute *call = substitutes; rules->calls && call->name; call++) {
         bool is_made = !call->since || guard_uses_calls_of(call->since);
         const char *remedy = is_made ? remedy_for(call, rules) : NULL;
         if (remedy)
-            remedies = joined(remedies, ", and ", remedy);
+            remedies = joined_with(remedies, ", and ", remedy);
         if (remedy && call->since)
-            avoidable = joined(avoidable, " and ", call->name);
+            avoidable = joined_with(avoidable, " and ", call->name);
     }
     if (!*remedies)
         return NULL;

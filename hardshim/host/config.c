@@ -39,29 +39,12 @@ const char **config_paths(const char *root)
     return paths;
 }
 
-/* The line's strings lie in the reader's buffer, so they are copied. */
-static struct setting *new_setting(const struct config_line *line, struct config_value value)
-{
-    struct setting *setting = keep(calloc(1, sizeof *setting));
-    setting->line = line->number;
-    if (line->cause) {
-        setting->error =
-            line->name ? format("%s: %s", quoted(line->name), line->cause) : line->cause;
-        return setting;
-    }
-    setting->name = format("%s", line->name);
-    setting->value = value;
-    setting->value.text = format("%s", value.text);
-    if (value.target)
-        setting->value.target = setting->value.text + (value.target - value.text);
-    return setting;
-}
-
 /* After a bad header, no setting counts until the next good one. */
-bool config_read_file(const char *path, struct setting **lines)
+bool config_read_file(const char *path, struct setting **settings,
+                      void (*on_error)(const char *path, unsigned line, const char *cause))
 {
     static char buffer[CONFIG_BUFFER_SIZE];
-    *lines = NULL;
+    *settings = NULL;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return false;
@@ -69,20 +52,24 @@ bool config_read_file(const char *path, struct setting **lines)
     close(fd);
     if (length < 0)
         return false;
-    struct config_reader reader = config_reader_on(buffer, (size_t)length);
+    /* The settings point into this copy. */
+    char *text = memcpy(keep(malloc((size_t)length + 1)), buffer, (size_t)length);
+    struct config_reader reader = config_reader_on(text, (size_t)length);
     struct config_line line;
     struct config_value value = {0};
     const char *section = NULL;
     for (bool skipping = false; config_read_setting(&reader, &line, &value);) {
+        if (line.cause && on_error)
+            on_error(path, line.number,
+                     joined_with(line.name ? quoted(line.name) : "", ": ", line.cause));
         if (line.kind == CONFIG_SECTION || line.kind == CONFIG_BAD_SECTION)
             skipping = line.kind == CONFIG_BAD_SECTION;
-        if (line.kind == CONFIG_SECTION) {
-            section = format("%s", line.name);
-        } else if (line.cause || !skipping) {
-            *lines = new_setting(&line, value);
-            (*lines)->path = path;
-            (*lines)->section = section;
-            lines = &(*lines)->next;
+        if (line.kind == CONFIG_SECTION)
+            section = line.name;
+        if (line.kind == CONFIG_PAIR && !skipping) {
+            *settings = keep(malloc(sizeof **settings));
+            **settings = (struct setting){path, line.number, section, line.name, value, NULL};
+            settings = &(*settings)->next;
         }
     }
     return true;
@@ -106,13 +93,9 @@ const struct setting *config_settings(const char *root)
     struct setting *first = NULL, **end = &first;
     for (const char **path = config_paths(root); *path; path++) {
         if (is_obeyed(root, *path))
-            config_read_file(*path, end);
-        while (*end) {
-            if ((*end)->error)
-                *end = (*end)->next;
-            else
-                end = &(*end)->next;
-        }
+            config_read_file(*path, end, NULL);
+        while (*end)
+            end = &(*end)->next;
     }
     if (!*root)
         installed = first;

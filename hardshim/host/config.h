@@ -9,7 +9,6 @@ struct setting {
     const char *section; /* NULL at the top of a file */
     const char *name;
     struct config_value value;
-    const char *error; /* what is wrong with the line, or NULL */
     struct setting *next;
 };
 
@@ -21,8 +20,10 @@ const char **config_paths(const char *root);
  * those of the first call's time, as are config_settings()'s. */
 const char *config_refusal(const char *path);
 
-/* Sets `lines` to one file's settings and bad lines. Returns false, with errno, if it cannot. */
-bool config_read_file(const char *path, struct setting **lines);
+/* Sets `settings` to one file's valid ones, and passes each bad line to `on_error` unless that is
+ * NULL. Returns false, with errno, if it cannot read the file. */
+bool config_read_file(const char *path, struct setting **settings,
+                      void (*on_error)(const char *path, unsigned line, const char *cause));
 
 /* The valid settings of all the files that the guards obey. */
 const struct setting *config_settings(const char *root);

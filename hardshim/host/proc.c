@@ -7,8 +7,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/fsuid.h>
-#include <sys/stat.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,13 +20,7 @@ enum { PARENT = 4, SESSION = 6, TERMINAL = 7, FLAGS = 9, START_TIME = 22 };
 
 void pids_add(struct pids *pids, pid_t pid)
 {
-    bool full = (pids->count & (pids->count - 1)) == 0;
-    if (full) {
-        pid_t *larger = keep(calloc(2 * pids->count + 1, sizeof *larger));
-        if (pids->count)
-            memcpy(larger, pids->items, pids->count * sizeof *larger);
-        pids->items = larger;
-    }
+    pids->items = grown(pids->items, pids->count, sizeof *pids->items);
     pids->items[pids->count++] = pid;
 }
 
@@ -59,16 +52,22 @@ struct pids proc_all(void)
     return numbers_in("/proc");
 }
 
-struct pids proc_threads(pid_t pid)
+pid_t proc_live_thread(pid_t pid)
 {
-    return numbers_in(format("/proc/%d/task", pid));
+    struct proc_stat stat;
+    struct pids threads = numbers_in(format("/proc/%d/task", pid));
+    for (size_t i = 0; i < threads.count; i++)
+        if (proc_stat(threads.items[i], &stat) && stat.runs_a_program)
+            return threads.items[i];
+    return 0;
 }
 
 struct pids proc_family(pid_t pid)
 {
+    struct proc_stat stat;
     struct pids all = proc_all(), parents = {0}, family = {0};
     for (size_t i = 0; i < all.count; i++)
-        pids_add(&parents, (pid_t)proc_status_number(all.items[i], "PPid"));
+        pids_add(&parents, proc_stat(all.items[i], &stat) ? stat.parent : -1);
     if (pids_have(all, pid))
         pids_add(&family, pid);
     /* A pid that is reused during the scan could lead back to the first. */
@@ -86,16 +85,14 @@ char *read_whole_file(const char *path)
         return NULL;
     char *text = NULL;
     size_t size = 0;
-    if (getdelim(&text, &size, '\0', file) < 0 || ferror(file)) {
-        free(text);
-        text = ferror(file) ? NULL : allocated(calloc(1, 1));
-    }
-    int error = errno;
+    bool is_empty = getdelim(&text, &size, '\0', file) < 0;
+    int error = ferror(file) ? errno : 0;
     fclose(file);
-    if (text)
-        keep(text);
+    if (is_empty)
+        *(char *)allocated(text) = '\0';
+    keep(text);
     errno = error;
-    return text;
+    return error ? NULL : text;
 }
 
 static int64_t time_of_boot(void)
@@ -129,14 +126,6 @@ bool proc_stat(pid_t pid, struct proc_stat *stat)
     return true;
 }
 
-/* The kernel escapes a newline in the process's name, so that cannot forge a line. */
-long proc_status_number(pid_t pid, const char *key)
-{
-    const char *text = read_whole_file(format("/proc/%d/status", pid));
-    const char *label = format("\n%s:", key), *found = text ? strstr(text, label) : NULL;
-    return found ? strtol(found + strlen(label), NULL, 10) : -1;
-}
-
 const char *proc_link(pid_t pid, const char *name)
 {
     char text[PATH_MAX];
@@ -144,52 +133,14 @@ const char *proc_link(pid_t pid, const char *name)
     return length < 0 ? "" : format("%.*s", (int)length, text);
 }
 
-/* Root without CAP_SYS_PTRACE, as in a container, may still open the maps as their owner. */
-static FILE *open_maps(const char *path)
+bool proc_shares(pid_t pid, const char *name)
 {
-    struct stat status;
-    FILE *file = fopen(path, "re");
-    if (file || errno != EACCES || geteuid() != 0 || stat(path, &status) != 0)
-        return file;
-    setfsgid(status.st_gid);
-    setfsuid(status.st_uid);
-    file = fopen(path, "re");
-    int error = errno;
-    setfsuid(0);
-    setfsgid(getegid());
-    errno = error;
-    return file;
+    return strcmp(proc_link(pid, name), proc_link(getpid(), name)) == 0;
 }
 
-/* The line is "BEGIN-END PERMISSIONS OFFSET DEVICE INODE   PATH". */
-static struct proc_mapping parse_mapping(char *line)
+bool proc_read_memory(pid_t pid, uintptr_t address, void *into, size_t size)
 {
-    struct proc_mapping mapping;
-    line[strcspn(line, "\n")] = '\0';
-    mapping.begin = strtoull(line, &line, 16);
-    mapping.end = strtoull(line + 1, &line, 16);
-    line++;
-    mapping.permissions = strsep(&line, " ");
-    strsep(&line, " ");
-    strsep(&line, " ");
-    mapping.inode = strtoull(line, &line, 10);
-    mapping.path = line + strspn(line, " ");
-    return mapping;
-}
-
-int proc_each_mapping(pid_t pid, void (*visit)(const struct proc_mapping *mapping, void *context),
-                      void *context)
-{
-    FILE *file = open_maps(format("/proc/%d/maps", pid));
-    if (!file)
-        return errno;
-    char *line = NULL;
-    int error = ESRCH; /* a process without mappings has exited */
-    for (size_t size = 0; getline(&line, &size, file) > 0; error = 0) {
-        struct proc_mapping mapping = parse_mapping(line);
-        visit(&mapping, context);
-    }
-    free(line);
-    fclose(file);
-    return error;
+    struct iovec local = {into, size}, remote = {(void *)address, size};
+    errno = EFAULT; /* for a short read */
+    return process_vm_readv(pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }

@@ -18,19 +18,11 @@ struct proc_stat {
     int64_t started;     /* nanoseconds since 1970, rounded up to the next clock tick */
 };
 
-struct proc_mapping {
-    uintptr_t begin, end;
-    const char *permissions; /* such as "r-xp" */
-    uint64_t inode;
-    const char *path; /* "" if there is none */
-};
-
 void pids_add(struct pids *pids, pid_t pid);
 bool pids_have(struct pids pids, pid_t pid);
 
-/* Every process, and every thread of one, in ascending order. */
+/* Every process, in ascending order. */
 struct pids proc_all(void);
-struct pids proc_threads(pid_t pid);
 
 /* A process, then its descendants. Empty if there is no such process. */
 struct pids proc_family(pid_t pid);
@@ -38,15 +30,17 @@ struct pids proc_family(pid_t pid);
 /* Returns false if the process is gone. */
 bool proc_stat(pid_t pid, struct proc_stat *stat);
 
-/* A number from /proc/PID/status, such as "Tgid"; or -1. */
-long proc_status_number(pid_t pid, const char *key);
+/* A thread that still runs the program, or 0. The first may have ended before the others. */
+pid_t proc_live_thread(pid_t pid);
 
 /* Where a link such as "exe" or "cwd" leads; or "". */
 const char *proc_link(pid_t pid, const char *name);
 
-/* Visits each line of /proc/PID/maps; its strings last for the visit. Returns 0 or an errno. */
-int proc_each_mapping(pid_t pid, void (*visit)(const struct proc_mapping *mapping, void *context),
-                      void *context);
+/* Whether such a link, as "root" or "ns/mnt", reads the same as our own. */
+bool proc_shares(pid_t pid, const char *name);
+
+/* Returns false, with errno, unless it has read all. */
+bool proc_read_memory(pid_t pid, uintptr_t address, void *into, size_t size);
 
 /* Reads a file that does not know its own size, as in /proc and /sys. Returns the text, which lasts
  * until exit, or NULL with errno. */

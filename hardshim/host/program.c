@@ -1,6 +1,7 @@
 #include "hardshim/host/program.h"
 
 #include "hardshim/util/cli.h"
+#include "hardshim/util/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -76,27 +77,21 @@ static bool data_has(const Elf_Data *data, const char *bytes, size_t size)
     return data && data->d_buf && memmem(data->d_buf, data->d_size, bytes, size);
 }
 
-static const char *find_needed(Elf_Data *dynamic, const Elf_Data *strings, const char *file_name)
-{
-    const char *found = NULL;
-    GElf_Dyn entry;
-    for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
-        if (entry.d_tag != DT_NEEDED)
-            continue;
-        const char *name = path_in(strings, entry.d_un.d_val);
-        if (strcmp(basename(name), file_name) == 0)
-            found = name;
-    }
-    return found ? format("%s", found) : NULL;
-}
-
 static void read_dynamic(Elf *elf, Elf_Data *dynamic, struct program *program)
 {
     Elf_Data *strings =
         data_at_address(elf, dynamic_value(dynamic, DT_STRTAB), dynamic_value(dynamic, DT_STRSZ));
     program->has_stack_protector = data_has(strings, "__stack_chk_fail", sizeof "__stack_chk_fail");
-    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-        program->needed[guard] = find_needed(dynamic, strings, library_file_name(guard));
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
+        const char *file_name = library_file_name(guard), *needed = NULL;
+        GElf_Dyn entry;
+        for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++)
+            if (entry.d_tag == DT_NEEDED &&
+                strcmp(basename(path_in(strings, entry.d_un.d_val)), file_name) == 0)
+                needed = path_in(strings, entry.d_un.d_val);
+        program->needed[guard] = needed ? format("%s", needed) : NULL;
+        program->needed_guards |= needed ? 1U << guard : 0;
+    }
     GElf_Xword run_path = dynamic_value(dynamic, DT_RUNPATH);
     if (!run_path)
         run_path = dynamic_value(dynamic, DT_RPATH);
@@ -199,23 +194,25 @@ bool program_inspect(int fd, const char *path, struct program *program)
     return true;
 }
 
+bool program_read(const char *path, struct program *program)
+{
+    *program = (struct program){.path = path};
+    if (stat(path, &program->status) != 0)
+        return false;
+    if (!S_ISREG(program->status.st_mode))
+        return true;
+    program->has_capabilities = getxattr(path, "security.capability", NULL, 0) > 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return false;
+    bool inspected = program_inspect(fd, path, program);
+    close(fd);
+    return inspected;
+}
+
 const char *program_find(const char *command)
 {
-    if (strchr(command, '/'))
-        return access(command, F_OK) == 0 ? command : NULL;
-    int error = ENOENT;
-    char *rest = format("%s", getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin");
-    for (const char *directory; *command && (directory = strsep(&rest, ":"));) {
-        struct stat status;
-        const char *path = format("%s/%s", *directory ? directory : ".", command);
-        if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-            continue;
-        if (eaccess(path, X_OK) == 0)
-            return path;
-        error = EACCES;
-    }
-    errno = error;
-    return NULL;
+    return find_command(command, getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin");
 }
 
 const char *program_sought_by_env(const struct program *script)
@@ -229,29 +226,24 @@ const char *program_sought_by_env(const struct program *script)
     return NULL;
 }
 
-static const char *real_interpreter(const struct program *script)
+/* snap(8), a Go program, starts the snap that is named like the link by which it was called. */
+static bool starts_snap(const struct program *program)
 {
-    const char *sought = program_sought_by_env(script),
-               *found = sought ? program_find(sought) : NULL;
-    return found ? found : script->interpreter;
+    return program->is_go && strcmp(basename(program->path), "snap") != 0 &&
+           strcmp(basename(path_real(program->path)), "snap") == 0;
 }
 
 bool program_resolve(const char *path, struct program *program)
 {
-    for (int depth = 0; depth < MAX_INTERPRETERS; depth++, path = real_interpreter(program)) {
-        *program = (struct program){.path = path};
-        if (stat(path, &program->status) != 0)
+    for (int depth = 0; depth < MAX_INTERPRETERS; depth++) {
+        if (!program_read(path, program))
             return false;
-        if (!S_ISREG(program->status.st_mode))
+        program->starts_snap = starts_snap(program);
+        if (program->kind != PROGRAM_SCRIPT)
             return true;
-        program->has_capabilities = getxattr(path, "security.capability", NULL, 0) > 0;
-        int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-        if (fd < 0)
-            return false;
-        bool inspected = program_inspect(fd, path, program);
-        close(fd);
-        if (!inspected || program->kind != PROGRAM_SCRIPT)
-            return inspected;
+        const char *sought = program_sought_by_env(program);
+        const char *found = sought ? program_find(sought) : NULL;
+        path = found ? found : program->interpreter;
     }
     errno = ELOOP;
     return false;
@@ -259,6 +251,8 @@ bool program_resolve(const char *path, struct program *program)
 
 const char *program_obstacle(const struct program *program)
 {
+    if (program->starts_snap)
+        return SNAP_OBSTACLE;
     switch (program->kind) {
     case PROGRAM_GLIBC:
         if (program->native)

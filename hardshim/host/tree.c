@@ -1,12 +1,13 @@
 #include "hardshim/host/tree.h"
 
-#include "hardshim/host/mounts.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <jansson.h>
 #include <limits.h>
+#include <mntent.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -25,11 +26,29 @@ struct walk {
     } open[LONGEST_PATH / 2 + 1];
 };
 
+/* The mount points of network, FUSE and kernel file systems, as the keys of an object. A later
+ * mount covers an earlier one, and the root is never left out. */
 static json_t *skipped_mounts(void)
 {
+    static const char types[] =
+        " 9p afs autofs binfmt_misc bpf ceph cgroup cgroup2 cifs configfs debugfs devpts efivarfs"
+        " fuse fusectl glusterfs gpfs lustre mqueue nfs nfs4 nfsd proc pstore rpc_pipefs"
+        " securityfs selinuxfs smb3 sysfs tracefs virtiofs ";
     static json_t *skipped;
-    if (!skipped)
-        skipped = mounts_to_skip();
+    if (skipped)
+        return skipped;
+    skipped = allocated(json_object());
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    if (!table)
+        die("cannot read the list of mounts: %m; is /proc mounted?");
+    for (const struct mntent *mount; (mount = getmntent(table));) {
+        const char *type = format(" %.*s ", (int)strcspn(mount->mnt_type, "."), mount->mnt_type);
+        if (strstr(types, type) && strcmp(mount->mnt_dir, "/") != 0)
+            json_object_set_new_nocheck(skipped, mount->mnt_dir, json_true());
+        else
+            json_object_del(skipped, mount->mnt_dir);
+    }
+    endmntent(table);
     return skipped;
 }
 

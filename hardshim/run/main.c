@@ -6,6 +6,7 @@
 #include "hardshim/util/cli.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
@@ -58,14 +59,6 @@ static struct options parse(int argc, char **argv)
     return options;
 }
 
-static bool is_wrapped(const struct program *program, unsigned guards)
-{
-    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-        if ((guards & 1U << guard) && !program->needed[guard])
-            return false;
-    return true;
-}
-
 static const char *obstacle_of(const struct program *program, unsigned guards)
 {
     if (!is_i386(program))
@@ -88,7 +81,7 @@ static void check_reach(const char *path, unsigned guards)
     const char *obstacle = readable ? obstacle_of(&program, guards) : NULL;
     if (obstacle)
         die("%s %s", subject, obstacle);
-    if (privilege && !is_wrapped(&program, guards))
+    if (privilege && (guards & ~program.needed_guards))
         die("%s is %s, so the loader ignores LD_PRELOAD for it; use 'hardshim wrap' or "
             "'hardshim enable --system'",
             subject, privilege);
@@ -106,37 +99,23 @@ static void check_reach(const char *path, unsigned guards)
             subject);
 }
 
-static bool is_among(const char *word, const char *const *words)
+static bool matches(const char *pattern, const char *text)
 {
-    while (*words && strcmp(word, *words) != 0)
-        words++;
-    return *words;
-}
-
-static bool starts_a_service(char **command)
-{
-    static const char *const verbs[] = {
-        "start", "restart", "try-restart", "reload-or-restart", "force-reload", "graceful", NULL};
-    while (*++command)
-        if (is_among(*command, verbs))
-            return true;
-    return false;
+    return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
 static bool systemd_takes_over(const char *path, char **command)
 {
-    static const char *const managers[] = {"systemctl", "service", "invoke-rc.d",
-                                           "deb-systemd-invoke", NULL};
-    static const char *const apache[] = {"apachectl", "apache2ctl", NULL};
-    const char *name = basename(path);
-    if (!systemd_is_running())
-        return false;
-    if (strcmp(name, "systemd-run") == 0)
-        return !is_among("--scope", (const char *const *)command);
-    return starts_a_service(command) &&
-           (is_among(name, managers) ||
-            strncmp(path, "/etc/init.d/", strlen("/etc/init.d/")) == 0 ||
-            (is_among(name, apache) && !getenv("APACHE_STARTED_BY_SYSTEMD")));
+    bool starts = false, is_scope = false;
+    while (*++command) {
+        starts |= matches("@(start|?(try-|reload-or-)restart|force-reload|graceful)", *command);
+        is_scope |= matches("--scope", *command);
+    }
+    bool is_manager =
+        matches("@(*/@(systemctl|service|invoke-rc.d|deb-systemd-invoke)|/etc/init.d/*)", path) ||
+        (matches("*/apache?(2)ctl", path) && !getenv("APACHE_STARTED_BY_SYSTEMD"));
+    return systemd_is_running() &&
+           (matches("*/systemd-run", path) ? !is_scope : is_manager && starts);
 }
 
 /* A setuid program that makes itself root and then runs us passes on its caller's variables. They

@@ -1,16 +1,15 @@
-#include "hardshim/status/all.h"
-
-#include "hardshim/status/cgroup.h"
-#include "hardshim/status/judge.h"
-#include "hardshim/status/loader.h"
-#include "hardshim/status/set_id.h"
-#include "hardshim/status/settings.h"
+/* 'status --all': every running service and set-id program, guarded or not. */
+#include "hardshim/host/tree.h"
+#include "hardshim/status/status.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 /* Restarting one of these may cut off whoever does it. */
@@ -22,225 +21,231 @@ static const char *const state_names[] = {[STATE_GUARDED] = "guarded",
                                           [STATE_NEEDS_RESTART] = "needs-restart",
                                           [STATE_UNGUARDED] = "unguarded",
                                           [STATE_UNREADABLE] = "unknown"};
-#define STATE_COUNT (sizeof state_names / sizeof *state_names)
 
-struct listing {
-    const char *label;
-    json_t *rows;
-    json_t *groups; /* for the text form: the names under each heading */
-    size_t counts[STATE_COUNT], with_guards;
+struct row {
+    const char *name;
+    enum state state;
+    unsigned guards;
+    struct modes modes;  /* the race guard's */
+    const char *heading; /* under which the text form lists it */
 };
 
-static struct listing new_listing(const char *label)
-{
-    return (struct listing){.label = label, .rows = json_array(), .groups = json_object()};
-}
+struct table {
+    const char *label;
+    struct row *rows;
+    size_t count;
+};
 
-/* `modes` are the race guard's. */
-static void add_row(struct listing *listing, const char *name, enum state state, unsigned guards,
-                    struct modes modes)
+static struct row *add_row(struct table *table, const char *name)
 {
-    json_t *names = json_array();
-    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-        if (guards & 1U << guard)
-            json_array_append_new(names, json_string(library_short_name(guard)));
-    json_t *row = json_pack("{so ss so}", "name", json_text(name), "state", state_names[state],
-                            "guards", names);
-    modes.is_known &= (guards & 1U << LIBRARY_RACEGUARD) != 0;
-    describe_modes(row, LIBRARY_RACEGUARD, &modes);
-    json_array_append_new(listing->rows, row);
-    listing->counts[state]++;
-    listing->with_guards += guards != 0;
-
-    const char *heading = format("%s, %s", listing->label, state_names[state]);
-    if (guards)
-        heading = format("%s, with %s", heading, guard_names(guards));
-    if (modes.is_known)
-        heading = format("%s (%s, %s)", heading, mode_name(LIBRARY_RACEGUARD, &modes),
-                         level_name(&modes));
-    if (!json_object_get(listing->groups, heading))
-        json_object_set_new(listing->groups, heading, json_array());
-    json_array_append_new(json_object_get(listing->groups, heading), json_text(quoted(name)));
+    table->rows = grown(table->rows, table->count, sizeof *table->rows);
+    table->rows[table->count].name = name;
+    return &table->rows[table->count++];
 }
 
 /* A service has the guards that all of its processes have, in the weakest of their modes. */
-static enum state add_service(struct report *report, struct listing *listing,
-                              const struct unit *unit, struct processes processes)
+static enum state add_service(struct table *table, const struct unit *unit,
+                              struct processes processes)
 {
-    struct modes weakest = {.is_known = true, .raceguard_level = LEVEL_HARDENED};
-    unsigned guards = ALL_GUARDS;
+    struct row *row = add_row(table, unit ? unit->name : processes.items->label);
+    row->guards = ALL_GUARDS;
+    row->modes = (struct modes){.is_known = true, .raceguard_level = LEVEL_HARDENED};
     for (size_t i = 0; i < processes.count; i++) {
         const struct modes *modes = &processes.items[i].modes[LIBRARY_RACEGUARD];
-        guards &= processes.items[i].guards;
-        weakest.is_known &= modes->is_known;
-        weakest.raceguard_mode = MAX(weakest.raceguard_mode, modes->raceguard_mode);
-        weakest.raceguard_level = MIN(weakest.raceguard_level, modes->raceguard_level);
+        row->guards &= processes.items[i].guards;
+        row->modes.is_known &= modes->is_known;
+        row->modes.raceguard_mode = MAX(row->modes.raceguard_mode, modes->raceguard_mode);
+        row->modes.raceguard_level = MIN(row->modes.raceguard_level, modes->raceguard_level);
     }
-    enum state state = judge_processes(report, unit, processes);
-    add_row(listing, unit ? unit->name : process_label(processes.items), state, guards, weakest);
-    return state;
+    return row->state = judge_processes(unit, processes);
 }
 
-static struct processes processes_of(struct unit unit)
-{
-    return processes_inspect(unit_pids(unit), false);
-}
-
-void judge_enabled_services(struct report *report, const char **units)
-{
-    if (*units && !systemd_is_running())
-        report_warning(report, "systemd is not running, so no unit's processes were checked");
-    for (; *units && systemd_is_running(); units++) {
-        struct units workers = unit_workers(systemd_unit(*units));
-        for (int i = 0; i < workers.count; i++)
-            judge_processes(report, &workers.items[i], processes_of(workers.items[i]));
-    }
-}
-
-static void list_services(struct report *report, struct listing *listing)
+static void find_services(struct table *table, json_t *restart, json_t *restart_later)
 {
     struct units units = systemd_units("*.service");
     for (int i = 0; i < units.count; i++) {
         struct unit unit = units.items[i];
         if (!unit_has(unit, "ActiveState", "active") && !unit_has(unit, "ActiveState", "reloading"))
             continue;
-        struct processes processes = processes_of(unit);
-        if (!processes.count ||
-            add_service(report, listing, &unit, processes) != STATE_NEEDS_RESTART)
+        struct processes processes = processes_inspect(unit_pids(unit), false);
+        if (!processes.count || add_service(table, &unit, processes) != STATE_NEEDS_RESTART)
             continue;
         bool later = fnmatch(DISRUPTIVE, unit.name, FNM_EXTMATCH) == 0 ||
                      unit_has(unit, "RefuseManualStop", "yes");
-        json_array_append_new(json_object_get(report->root, later ? "restart_later" : "restart"),
-                              json_text(unit.name));
+        json_array_append_new(later ? restart_later : restart, json_text(unit.name));
     }
-}
-
-static bool shares_our_root(pid_t pid)
-{
-    return strcmp(proc_link(pid, "ns/mnt"), proc_link(getpid(), "ns/mnt")) == 0 &&
-           strcmp(proc_link(pid, "root"), proc_link(getpid(), "root")) == 0;
 }
 
 /* Without systemd, the services are the processes that have a guard, and the daemons: children of
  * process 1 in another session, with no terminal. Whatever runs this command is not one. */
-static void list_daemons(struct report *report, struct listing *listing)
+static void find_daemons(struct table *table)
 {
     struct pids all = proc_all(), callers = {0}, others = {0};
-    struct proc_stat init = {0};
+    struct proc_stat init = {0}, stat;
     proc_stat(1, &init);
-    for (pid_t pid = getpid(); pid > 0; pid = (pid_t)proc_status_number(pid, "PPid"))
+    for (pid_t pid = getpid(); proc_stat(pid, &stat); pid = stat.parent)
         pids_add(&callers, pid);
-    for (size_t i = 0; i < all.count; i++)
-        if (!pids_have(callers, all.items[i]) && shares_our_root(all.items[i]))
-            pids_add(&others, all.items[i]);
+    for (const pid_t *pid = all.items; pid < all.items + all.count; pid++)
+        if (!pids_have(callers, *pid) && proc_shares(*pid, "ns/mnt") && proc_shares(*pid, "root"))
+            pids_add(&others, *pid);
     struct processes found = processes_inspect(others, false);
     for (struct process *process = found.items; process < found.items + found.count; process++) {
-        struct proc_stat stat = process->stat;
+        stat = process->stat;
         if (process->guards ||
             (stat.parent == 1 && stat.session != init.session && !stat.has_terminal))
-            add_service(report, listing, NULL, (struct processes){process, 1});
+            add_service(table, NULL, (struct processes){process, 1});
     }
 }
 
-static void list_set_id(struct report *report, struct listing *listing)
+static void add_set_id_program(struct table *table, const struct tree_entry *entry)
 {
-    for (const char **path = find_set_id_files(report); *path; path++) {
-        struct program program;
-        const char *paths[GUARD_COUNT];
-        int fd = open(*path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-        bool is_read = fd >= 0 && program_inspect(fd, *path, &program);
-        if (!is_read && errno != ENOENT)
-            report_problem(report, VERDICT_UNKNOWN,
-                           format("cannot read %s: %m; try as root", quoted(*path)));
-        if (fd >= 0)
-            close(fd);
-        if (!is_read || program.kind == PROGRAM_SCRIPT || program.kind == PROGRAM_OTHER ||
-            program.kind == PROGRAM_LIBRARY)
-            continue;
-        unsigned guards = guards_loaded_by(&program, paths);
-        if (guards && !uses_system_loader(&program))
-            guards = 0;
-        struct program_settings settings =
-            settings_for(config_settings(""), *path, (struct mode){0});
-        judge_settings(report, &settings, guards);
-        enum state state = guards ? STATE_GUARDED : STATE_UNGUARDED;
-        for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-            if ((guards & 1U << guard) && weakness_of(guard, &settings.modes, false))
-                state = STATE_UNGUARDED;
-        add_row(listing, *path, state, guards, settings.modes);
-    }
+    struct program program;
+    const char *path = format("%s", entry->path);
+    int fd = openat(entry->directory, entry->name,
+                    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    bool is_read = fd >= 0 && program_inspect(fd, path, &program);
+    if (!is_read && errno != ENOENT)
+        report_finding(UNKNOWN, "cannot read %s: %m; try as root", quoted(path));
+    if (fd >= 0)
+        close(fd);
+    if (!is_read || program.kind == PROGRAM_SCRIPT || program.kind == PROGRAM_OTHER ||
+        program.kind == PROGRAM_LIBRARY)
+        return;
+    struct row *row = add_row(table, path);
+    row->guards = guards_loaded_by(&program);
+    if (row->guards && !uses_system_loader(&program))
+        row->guards = 0;
+    row->modes = judge_settings(path, (struct mode){0}, row->guards);
+    row->state = row->guards ? STATE_GUARDED : STATE_UNGUARDED;
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+        if ((row->guards & 1U << guard) && weakness_of(guard, &row->modes, false))
+            row->state = STATE_UNGUARDED;
 }
 
-static json_t *add_totals(struct report *report, const struct listing *listing)
+/* Any user can make a very long path, so that must not change the result. Only the first error is
+ * reported, as an ordinary user would get hundreds. */
+static bool find_set_id(const struct tree_entry *entry, void *table)
+{
+    static bool has_failed;
+    struct stat status = {0};
+    int error = entry->error;
+    if (error == EMFILE || strlen(entry->path) >= PATH_MAX) {
+        report_finding(WARNING, "very deep paths were not searched, below %s",
+                       quoted(format("%.60s", entry->path)));
+        return false;
+    }
+    if (entry->type == DT_REG &&
+        fstatat(entry->directory, entry->name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        error = errno;
+    if (error && error != ENOENT && !has_failed)
+        has_failed =
+            report_finding(UNKNOWN, "some set-id programs may be missed; cannot search %s: %s",
+                           quoted(entry->path), strerror(error));
+    if ((status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) &&
+        ((status.st_mode & (S_ISUID | S_ISGID)) ||
+         lgetxattr(entry->path, "security.capability", NULL, 0) > 0))
+        add_set_id_program(table, entry);
+    return true;
+}
+
+static int by_name(const void *one, const void *other)
+{
+    return strcmp(((const struct row *)one)->name, ((const struct row *)other)->name);
+}
+
+/* The worst state comes first. */
+static int by_heading(const void *one, const void *other)
+{
+    const struct row *a = one, *b = other;
+    int order = a->state == b->state ? strcmp(a->heading, b->heading) : (int)(b->state - a->state);
+    return order ? order : by_name(a, b);
+}
+
+/* Lists the rows as JSON, and then as text, grouped. Returns how many have a guard. */
+static size_t list_rows(struct table *table, const char *key)
+{
+    size_t with_guards = 0;
+    json_t *list = report_field(key, json_array());
+    for (size_t i = 0; i < table->count; i++) {
+        struct row *row = &table->rows[i];
+        json_t *guards = json_array();
+        for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+            if (row->guards & 1U << guard)
+                json_array_append_new(guards, json_string(library_short_name(guard)));
+        row->modes.is_known &= (row->guards & 1U << LIBRARY_RACEGUARD) != 0;
+        const char *mode = mode_name(LIBRARY_RACEGUARD, &row->modes);
+        const char *level = level_name(&row->modes);
+        json_array_append_new(list, json_pack("{so ss so ss? ss?}", "name", json_text(row->name),
+                                              "state", state_names[row->state], "guards", guards,
+                                              "mode", mode, "level", level));
+        row->heading = format("%s, %s%s%s%s", table->label, state_names[row->state],
+                              row->guards ? ", with " : "", guard_names(row->guards),
+                              mode ? format(" (%s, %s)", mode, level) : "");
+        with_guards += row->guards != 0;
+    }
+    if (table->count)
+        qsort(table->rows, table->count, sizeof *table->rows, by_heading);
+    for (size_t i = 0; i < table->count; i++) {
+        if (i == 0 || strcmp(table->rows[i].heading, table->rows[i - 1].heading) != 0)
+            report_line("\n%s:", table->rows[i].heading);
+        report_line("    %s", quoted(table->rows[i].name));
+    }
+    return with_guards;
+}
+
+static json_t *count_states(const struct table *table, const char **summary)
 {
     json_t *totals = json_object();
-    const char *line = format("%s: %zu in all", listing->label, json_array_size(listing->rows));
-    for (size_t state = 0; state < STATE_COUNT; state++) {
-        size_t count = listing->counts[state];
-        json_object_set_new(totals, state_names[state], json_integer((json_int_t)count));
+    const char *line = format("%s: %zu in all", table->label, table->count);
+    for (enum state state = 0; state < STATE_COUNT; state++) {
+        int count = 0;
+        for (size_t i = 0; i < table->count; i++)
+            count += table->rows[i].state == state;
+        json_object_set_new(totals, state_names[state], json_integer(count));
         if (count || state == STATE_GUARDED)
-            line = format("%s, %zu %s", line, count,
+            line = format("%s, %d %s", line, count,
                           state == STATE_NEEDS_RESTART ? "to restart" : state_names[state]);
     }
-    report_line(report, line);
+    *summary = format("%s%s\n", *summary, line);
     return totals;
 }
 
-static void add_restart_command(struct report *report, const char *key, const char *heading)
+static const char *restart_command(const char *heading, const json_t *units)
 {
-    const json_t *units = json_object_get(report->root, key);
-    const char *command = "    systemctl restart";
-    if (!json_array_size(units))
-        return;
+    const char *words = "";
     for (size_t i = 0; i < json_array_size(units); i++)
-        command = format("%s %s", command, shell_word(json_string_value(json_array_get(units, i))));
-    report_line(report, heading);
-    report_line(report, command);
+        words = joined_with(words, " ", shell_word(json_string_value(json_array_get(units, i))));
+    return *words ? format("%s:\n    systemctl restart %s\n", heading, words) : "";
 }
 
-/* The worst state comes first. Within a group, the names were added in sorted order. */
-static void add_groups(struct report *report, const struct listing *listing)
-{
-    for (size_t state = STATE_COUNT; state-- > 0;) {
-        const char *heading, *start = format("%s, %s", listing->label, state_names[state]);
-        const json_t *names;
-        json_object_foreach(listing->groups, heading, names)
-        {
-            if (strncmp(heading, start, strlen(start)) != 0)
-                continue;
-            report_line(report, format("\n%s:", heading));
-            for (size_t i = 0; i < json_array_size(names); i++)
-                report_line(report, format("    %s", json_string_value(json_array_get(names, i))));
-        }
-    }
-    json_decref(listing->groups);
-}
-
-size_t list_all(struct report *report)
+size_t status_of_all(void)
 {
     bool has_systemd = systemd_is_running();
-    struct listing services = new_listing(has_systemd ? "services" : "processes without systemd"),
-                   set_id = new_listing("set-id programs");
-    report_field(report, "restart", json_array());
-    report_field(report, "restart_later", json_array());
-    (has_systemd ? list_services : list_daemons)(report, &services);
-    list_set_id(report, &set_id);
-    report_field(report, "services", has_systemd ? services.rows : json_null());
-    report_field(report, "daemons", has_systemd ? json_null() : services.rows);
-    report_field(report, "set_id", set_id.rows);
+    struct table services = {.label = has_systemd ? "services" : "processes without systemd"};
+    struct table set_id = {.label = "set-id programs"};
+    json_t *restart = report_field("restart", json_array());
+    json_t *later = report_field("restart_later", json_array());
+    if (has_systemd)
+        find_services(&services, restart, later);
+    else
+        find_daemons(&services);
+    tree_walk("/", find_set_id, &set_id);
+    if (set_id.count)
+        qsort(set_id.rows, set_id.count, sizeof *set_id.rows, by_name);
 
-    json_t *machine_lines = report->lines, *totals = report_field(report, "totals", json_object());
-    report->lines = allocated(json_array());
-    json_object_set_new(totals, "services", add_totals(report, &services));
-    json_object_set_new(totals, "set_id", add_totals(report, &set_id));
-    add_restart_command(report, "restart", "to restart what needs it:");
-    add_restart_command(report, "restart_later",
-                        "these may cut off sessions or the network, so pick a time, or reboot:");
-    report_line(report, "");
-    json_array_extend(report->lines, machine_lines);
-    json_decref(machine_lines);
-    add_groups(report, &services);
-    add_groups(report, &set_id);
-    report_line(report, "");
-    return services.with_guards + set_id.with_guards;
+    const char *summary = "";
+    json_t *totals = report_field("totals", json_object());
+    json_object_set_new(totals, "services", count_states(&services, &summary));
+    json_object_set_new(totals, "set_id", count_states(&set_id, &summary));
+    /* The summary comes first, since the report holds its lines until the end. */
+    if (!status_options.json)
+        printf("%s%s%s\n", summary, restart_command("to restart what needs it", restart),
+               restart_command(
+                   "these may cut off sessions or the network, so pick a time, or reboot", later));
+
+    report_field(has_systemd ? "daemons" : "services", json_null());
+    size_t with_guards = list_rows(&services, has_systemd ? "services" : "daemons");
+    with_guards += list_rows(&set_id, "set_id");
+    report_line("%s", "");
+    return with_guards;
 }

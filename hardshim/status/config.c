@@ -1,37 +1,28 @@
-#include "hardshim/status/config.h"
+/* Reports bad lines in the config files, and files that the guards ignore. */
+#include "hardshim/status/status.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
-void config_report_error(struct report *report, const char *path, unsigned line, const char *cause,
-                         const char *command)
+static void report_bad_line(const char *path, unsigned line, const char *cause)
 {
-    if (!command)
-        command = format("vi +%u %s", line ? line : 1, shell_word(path));
-    const char *message =
-        format("%s%s: %s; run: %s", quoted(path), line ? format(":%u", line) : "", cause, command);
-    if (!json_object_get(report->said, message))
-        json_array_append_new(json_object_get(report->root, "config_errors"),
-                              json_pack("{so so so}", "file", json_text(path), "line",
-                                        line ? json_integer(line) : json_null(), "cause",
-                                        json_text(cause)));
-    report_problem(report, VERDICT_FAIL, message);
+    report_config_error(path, line, cause, NULL);
 }
 
-static void check_lines(struct report *report, const struct setting *lines)
+/* Returns false, with errno, if it cannot read the file. */
+static bool check_lines(const char *path, struct setting **settings)
 {
-    for (const struct setting *at = lines; at; at = at->next) {
-        if (at->error)
-            config_report_error(report, at->path, at->line, at->error, NULL);
-        else if (at->value.key == KEY_LOG && at->value.number == LOG_TO_FILE)
-            report_warning(report, format("only root's processes can write %s; the events of "
-                                          "others go to syslog",
-                                          quoted(at->value.text)));
-    }
+    if (!config_read_file(path, settings, report_bad_line))
+        return false;
+    for (const struct setting *at = *settings; at; at = at->next)
+        if (at->value.key == KEY_LOG && at->value.number == LOG_TO_FILE)
+            report_finding(WARNING,
+                           "only root's processes can write %s; the events of others go to syslog",
+                           quoted(at->value.text));
+    return true;
 }
 
 /* Returns whether the guards read this file or directory, whose right mode is `usual`. */
-static bool check_access(struct report *report, const char *path, mode_t usual)
+static bool check_access(const char *path, mode_t usual)
 {
     struct stat status = {0};
     const char *cause = config_refusal(path);
@@ -45,38 +36,46 @@ static bool check_access(struct report *report, const char *path, mode_t usual)
     else if (status.st_mode != usual)
         command = format("chmod %o %s", usual & ALLPERMS, word);
     if (cause)
-        config_report_error(report, path, 0, format("ignored, as %s", cause), command);
+        report_config_error(path, 0, format("ignored, as %s", cause), command);
     else if (~status.st_mode & usual & S_IRWXO)
-        config_report_error(report, path, 0,
-                            "other users cannot read it, so their programs ignore it", command);
+        report_config_error(path, 0, "other users cannot read it, so their programs ignore it",
+                            command);
     return !cause;
 }
 
-void config_check_installed(struct report *report)
+void status_of_installed_config(bool has_guards)
 {
-    check_access(report, CONFIG_DIRECTORY, S_IFDIR | 0755);
+    check_access(CONFIG_DIRECTORY, S_IFDIR | 0755);
     for (const char **path = config_paths(""); *path; path++) {
-        struct setting *lines;
-        if (!check_access(report, *path, S_IFREG | 0644))
+        struct setting *settings;
+        if (!check_access(*path, S_IFREG | 0644))
             continue;
-        report_line(report, format("config: %s", quoted(*path)));
-        if (!config_read_file(*path, &lines))
-            report_problem(report, VERDICT_UNKNOWN,
-                           format("cannot read %s: %m; try as root", quoted(*path)));
-        check_lines(report, lines);
+        report_line("config: %s", quoted(*path));
+        if (!check_lines(*path, &settings))
+            report_finding(UNKNOWN, "cannot read %s: %m; try as root", quoted(*path));
     }
     if (!config_settings(""))
-        report_line(report, "config: no settings, so the defaults apply");
+        report_line("config: no settings, so the defaults apply");
+
+    struct modes modes = judge_settings(ANY_PROGRAM, (struct mode){0}, guards_system_wide());
+    /* With --all --enforcing every section counts, since its program may run at any time. */
+    bool sections_count = status_options.all && status_options.enforcing && has_guards;
+    judge_sections(config_settings(""), sections_count ? ALL_GUARDS : 0);
+    const char *mode = mode_name(LIBRARY_RACEGUARD, &modes), *level = level_name(&modes);
+    report_field("mode", json_text(mode));
+    report_field("level", json_text(level));
+    report_line("race guard: mode %s, level %s", mode, level);
 }
 
-const struct setting *config_check_file(struct report *report, const char *path)
+/* The file is not installed yet, so its owner and mode do not matter. */
+void status_of_config_file(const char *path)
 {
-    struct setting *lines;
+    struct setting *settings;
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         die("%s is not a regular file; save the settings in one", quoted(path));
-    if (!config_read_file(path, &lines))
+    report_begin("config", path);
+    if (!check_lines(path, &settings))
         die("cannot read %s: %m", quoted(path));
-    check_lines(report, lines);
-    return lines;
+    judge_sections(settings, status_options.enforcing ? ALL_GUARDS : 0);
 }

@@ -1,8 +1,12 @@
-#include "hardshim/status/loader.h"
-
+/* Works out from files alone which guards a program would load.
+ *
+ * The loader is never asked. Even when it only lists libraries, as for ldd, it runs code that the
+ * program names, such as a DT_AUDIT module; and root may be asking about any user's file.
+ */
 #include "hardshim/host/i386.h"
-#include "hardshim/host/proc.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/host/preload.h"
+#include "hardshim/status/status.h"
+#include "hardshim/util/path.h"
 
 #include <libgen.h>
 #include <string.h>
@@ -22,16 +26,9 @@ static const char *system_loader(const struct program *program)
     return is_i386(program) ? I386_LOADER : ordinary_program()->interpreter;
 }
 
-/* The path without links, or "". */
-static const char *resolved(const char *path)
-{
-    char *real = realpath(path, NULL);
-    return real ? keep(real) : "";
-}
-
 bool uses_system_loader(const struct program *program)
 {
-    return strcmp(resolved(program->interpreter), resolved(system_loader(program))) == 0;
+    return strcmp(path_real(program->interpreter), path_real(system_loader(program))) == 0;
 }
 
 /* Replaces the first "$NAME" or "${NAME}". */
@@ -44,21 +41,15 @@ static const char *substitute(const char *path, const char *name, const char *va
     return format("%.*s%s%s", (int)(found - path), path, value, found + strlen(token));
 }
 
-/* A set-id program may not use $ORIGIN. */
-static const char *expand(const struct program *program, const char *path)
-{
-    const char *lib = loader_lib_directory(system_loader(program));
-    path = substitute(path, "LIB", lib ? lib + 1 : "");
-    if (program_privilege(program))
-        return path;
-    return substitute(path, "ORIGIN", dirname(format("%s", resolved(program->path))));
-}
-
-/* A relative path depends on where the program is started, so it does not count. */
+/* A set-id program may not use $ORIGIN. A relative path depends on where the program is started,
+ * so it does not count. */
 static const char *loadable(const struct program *program, const char *path)
 {
     struct program library;
-    path = expand(program, path);
+    const char *lib = loader_lib_directory(system_loader(program));
+    path = substitute(path, "LIB", lib ? lib + 1 : "");
+    if (!program_privilege(program))
+        path = substitute(path, "ORIGIN", dirname(path_real(program->path)));
     bool fits = *path == '/' && program_resolve(path, &library) && library.path == path &&
                 library.kind == PROGRAM_LIBRARY && !library.is_truncated &&
                 library.architecture == program->architecture;
@@ -111,34 +102,49 @@ const char *const *preload_entries(void)
     return entries;
 }
 
-/* For a set-id program, the loader preloads by bare name only a library that is setuid. */
-static const char *find_preload(const struct program *program, const char *entry)
+const char *loaded_guard_path(const struct program *program, enum library guard)
 {
-    struct stat status;
-    const char *path = loader_find(program, entry);
-    if (!path || strchr(entry, '/') || !program_privilege(program))
-        return path;
-    return stat(path, &status) == 0 && (status.st_mode & S_ISUID) ? path : NULL;
+    if (!is_i386(program) && program_obstacle(program))
+        return NULL;
+    if (program->needed[guard])
+        return loader_find(program, program->needed[guard]);
+    for (const char *const *entry = preload_entries(); *entry; entry++) {
+        struct stat status;
+        const char *path = guard_named_by(*entry) == guard ? loader_find(program, *entry) : NULL;
+        /* For a set-id program, the loader preloads by bare name only a library that is setuid. */
+        if (path && (strchr(*entry, '/') || !program_privilege(program) ||
+                     (stat(path, &status) == 0 && (status.st_mode & S_ISUID))))
+            return path;
+    }
+    return NULL;
 }
 
-unsigned guards_loaded_by(const struct program *program, const char *paths[GUARD_COUNT])
+unsigned guards_loaded_by(const struct program *program)
 {
     unsigned guards = 0;
-    bool can_load = is_i386(program) || !program_obstacle(program);
-    for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
-        const char *needed = program->needed[guard];
-        paths[guard] = can_load && needed ? loader_find(program, needed) : NULL;
-        for (const char *const *entry = preload_entries(); *entry; entry++)
-            if (can_load && !needed && !paths[guard] && guard_named_by(*entry) == guard)
-                paths[guard] = find_preload(program, *entry);
-        if (paths[guard])
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+        if (loaded_guard_path(program, guard))
             guards |= 1U << guard;
-    }
     return guards;
 }
 
 unsigned guards_system_wide(void)
 {
-    const char *paths[GUARD_COUNT];
-    return guards_loaded_by(ordinary_program(), paths);
+    return guards_loaded_by(ordinary_program());
+}
+
+const char *guard_names(unsigned guards)
+{
+    const char *names = "";
+    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
+        if (guards & 1U << guard)
+            names = joined_with(names, ",", library_short_name(guard));
+    return names;
+}
+
+const char *missing_guards(unsigned wanted, unsigned present)
+{
+    if (wanted & ~present)
+        return format("lacks %s", guard_names(wanted & ~present));
+    return present ? NULL : "has no guard";
 }

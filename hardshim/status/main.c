@@ -1,6 +1,5 @@
 /* hardshim status: reads the arguments, and decides what kind of thing they name. */
-#include "hardshim/host/program.h"
-#include "hardshim/status/subjects.h"
+#include "hardshim/status/status.h"
 
 #include <fnmatch.h>
 #include <getopt.h>
@@ -22,7 +21,8 @@ static const char help[] =
     "one or systemd knows it, and otherwise a PROGRAM on PATH.\n\n"
     "Exits 0 if everything passes, 1 if something fails, and 2 if it cannot tell.\n";
 
-static struct report parse(int argc, char **argv, const char **config_file)
+/* Returns the argument of --config, or NULL. */
+static const char *parse(int argc, char **argv)
 {
     static const struct option known[] = {{"json", no_argument, NULL, 'j'},
                                           {"require", required_argument, NULL, 'r'},
@@ -31,54 +31,49 @@ static struct report parse(int argc, char **argv, const char **config_file)
                                           {"config", required_argument, NULL, 'c'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-    struct report report = {0};
+    const char *config_file = NULL;
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         if (option == 'h')
             exit(fputs(help, stdout) < 0);
         if (option == '?')
             die_of_usage(NULL);
         if (option == 'r')
-            report.required |= parse_guards("--require", optarg);
-        if (option == 'c' && *config_file)
+            status_options.required |= parse_guards("--require", optarg);
+        if (option == 'c' && config_file)
             die_of_usage("--config checks one file at a time");
         if (option == 'c')
-            *config_file = optarg;
-        report.enforcing |= option == 'e';
-        report.all |= option == 'a';
-        report.as_json |= option == 'j';
+            config_file = optarg;
+        status_options.enforcing |= option == 'e';
+        status_options.all |= option == 'a';
+        status_options.json |= option == 'j';
     }
-    if (*config_file && (optind < argc || report.all))
+    if (config_file && (optind < argc || status_options.all))
         die_of_usage("--config checks one file, and nothing else");
     if (argc - optind > 1)
         die_of_usage("name one process, unit or program at a time");
-    if (optind < argc && report.all)
+    if (optind < argc && status_options.all)
         die_of_usage("--all takes no name");
-    if (optind == argc && report.required)
+    if (optind == argc && status_options.required)
         die_of_usage("--require needs a process, unit or program to judge");
     if (optind < argc && !*argv[optind])
         die_of_usage("the name is empty");
-    return report;
-}
-
-static bool is_wrapped_program(const char *path)
-{
-    struct program program;
-    return program_resolve(path, &program) &&
-           (program.needed[LIBRARY_RAF] || program.needed[LIBRARY_RACEGUARD]);
+    return config_file;
 }
 
 /* A unit that is not running gives way to a program of its name, if the unit is masked, as Debian's
  * sudo.service is, or if the program is wrapped. */
-static bool means_unit(struct unit unit, const char *program)
+static bool means_unit(struct unit unit, const char *path)
 {
+    struct program program;
     if (!unit_has(unit, "ControlGroup", ""))
         return true;
     if (unit_has(unit, "LoadState", "not-found"))
         return false;
-    return !program || (!unit_has(unit, "LoadState", "masked") && !is_wrapped_program(program));
+    bool is_wrapped = path && program_resolve(path, &program) && program.needed_guards;
+    return !path || (!unit_has(unit, "LoadState", "masked") && !is_wrapped);
 }
 
-static void status_of_name(struct report *report, const char *name)
+static void status_of_name(const char *name)
 {
     bool is_path = strchr(name, '/');
     bool ends_like_unit =
@@ -88,7 +83,7 @@ static void status_of_name(struct report *report, const char *name)
     if (ends_like_unit || (!is_path && systemd_is_running())) {
         struct unit unit = systemd_unit(name);
         if (means_unit(unit, program)) {
-            status_of_unit(report, unit);
+            status_of_unit(unit);
             return;
         }
     }
@@ -96,21 +91,20 @@ static void status_of_name(struct report *report, const char *name)
         die("systemd has no unit %s; see 'systemctl list-units'", quoted(name));
     if (!program)
         die("cannot find %s: %s; name a PID, a systemd unit or a program", quoted(name), failure);
-    status_of_program(report, program);
+    status_of_program(program);
 }
 
 int status_main(int argc, char **argv)
 {
-    const char *config_file = NULL;
-    struct report report = parse(argc, argv, &config_file);
+    const char *config_file = parse(argc, argv);
     const char *name = argv[optind];
     if (config_file)
-        status_of_config_file(&report, config_file);
+        status_of_config_file(config_file);
     else if (!name)
-        status_of_machine(&report);
+        status_of_machine();
     else if (!name[strspn(name, "0123456789")])
-        status_of_process(&report, name);
+        status_of_process(name);
     else
-        status_of_name(&report, name);
-    return report_finish(&report);
+        status_of_name(name);
+    return report_end();
 }

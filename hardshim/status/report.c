@@ -1,98 +1,91 @@
-#include "hardshim/status/report.h"
-
-#include "hardshim/host/libraries.h"
+#include "hardshim/status/status.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #define FORMAT_VERSION 1
 
-void report_subject(struct report *report, const char *kind, const char *name)
+struct status_options status_options;
+
+static json_t *root, *lines;
+static json_t *reported; /* the set of warnings and problems so far */
+static enum severity worst;
+
+void report_begin(const char *kind, const char *subject)
 {
-    report->root = allocated(json_pack("{si ss so s[] s[]}", "version", FORMAT_VERSION, "kind",
-                                       kind, "subject", json_text(name), "problems", "warnings"));
-    report->lines = allocated(json_array());
-    report->said = allocated(json_object());
+    root = allocated(json_pack("{si ss so s[] s[]}", "version", FORMAT_VERSION, "kind", kind,
+                               "subject", json_text(subject), "problems", "warnings"));
+    lines = allocated(json_array());
+    reported = allocated(json_object());
+    if (strcmp(kind, "machine") == 0 || strcmp(kind, "config") == 0)
+        report_field("config_errors", json_array());
 }
 
-void report_line(const struct report *report, const char *line)
+void report_line(const char *pattern, ...)
 {
-    json_array_append_new(report->lines, json_text(line));
+    va_list arguments;
+    va_start(arguments, pattern);
+    json_array_append_new(lines, json_text(format_list(pattern, arguments)));
+    va_end(arguments);
 }
 
-json_t *report_field(struct report *report, const char *key, json_t *value)
+json_t *report_field(const char *key, json_t *value)
 {
-    json_object_set_new(report->root, key, allocated(value));
+    json_object_set_new(root, key, allocated(value));
     return value;
 }
 
-static void add_once(struct report *report, const char *list, const char *message)
+bool report_finding(enum severity severity, const char *pattern, ...)
 {
-    if (json_object_get(report->said, message))
-        return;
-    json_object_set_new_nocheck(report->said, message, json_true());
-    json_array_append_new(json_object_get(report->root, list), json_text(message));
+    va_list arguments;
+    va_start(arguments, pattern);
+    const char *message = format_list(pattern, arguments);
+    va_end(arguments);
+    if (severity > worst)
+        worst = severity;
+    if (json_object_get(reported, message))
+        return false;
+    json_object_set_new_nocheck(reported, message, json_true());
+    json_array_append_new(json_object_get(root, severity == WARNING ? "warnings" : "problems"),
+                          json_text(message));
+    return true;
 }
 
-void report_warning(struct report *report, const char *message)
+void report_config_error(const char *path, unsigned line, const char *cause, const char *command)
 {
-    add_once(report, "warnings", message);
+    if (!command)
+        command = format("vi +%u %s", line ? line : 1, shell_word(path));
+    if (report_finding(FAILURE, "%s%s: %s; run: %s", quoted(path), line ? format(":%u", line) : "",
+                       cause, command))
+        json_array_append_new(json_object_get(root, "config_errors"),
+                              json_pack("{so so so}", "file", json_text(path), "line",
+                                        line ? json_integer(line) : json_null(), "cause",
+                                        json_text(cause)));
 }
 
-void report_problem(struct report *report, enum verdict verdict, const char *message)
+static void print_each(const char *prefix, const json_t *texts)
 {
-    if (verdict > report->verdict)
-        report->verdict = verdict;
-    add_once(report, "problems", message);
+    for (size_t i = 0; i < json_array_size(texts); i++)
+        printf("%s%s\n", prefix, json_string_value(json_array_get(texts, i)));
 }
 
-unsigned report_guards_to_judge(const struct report *report, unsigned guards)
-{
-    return report->required ? guards & report->required : guards;
-}
-
-static void print_each(const char *prefix, const json_t *lines)
-{
-    for (size_t i = 0; i < json_array_size(lines); i++)
-        printf("%s%s\n", prefix, json_string_value(json_array_get(lines, i)));
-}
-
-int report_finish(struct report *report)
+int report_end(void)
 {
     static const struct {
         const char *word, *text;
         int status;
-    } verdicts[] = {[VERDICT_PASS] = {"pass", "pass", 0},
-                    [VERDICT_FAIL] = {"fail", "fail", 1},
-                    [VERDICT_UNKNOWN] = {"unknown", "cannot tell", 2}};
-    report_field(report, "result", json_string(verdicts[report->verdict].word));
-    if (report->as_json) {
-        json_print(json_incref(report->root));
+    } results[] = {[WARNING] = {"pass", "pass", 0},
+                   [FAILURE] = {"fail", "fail", 1},
+                   [UNKNOWN] = {"unknown", "cannot tell", 2}};
+    report_field("result", json_string(results[worst].word));
+    if (status_options.json) {
+        json_print(root);
     } else {
-        bool is_empty_pass = report->nothing_is_guarded && report->verdict == VERDICT_PASS;
-        print_each("", report->lines);
-        print_each("warning: ", json_object_get(report->root, "warnings"));
-        print_each("problem: ", json_object_get(report->root, "problems"));
-        printf("result: %s\n",
-               is_empty_pass ? "nothing is guarded" : verdicts[report->verdict].text);
+        bool is_empty_pass = worst == WARNING && json_is_false(json_object_get(root, "guarded"));
+        print_each("", lines);
+        print_each("warning: ", json_object_get(root, "warnings"));
+        print_each("problem: ", json_object_get(root, "problems"));
+        printf("result: %s\n", is_empty_pass ? "nothing is guarded" : results[worst].text);
     }
-    json_decref(report->root);
-    json_decref(report->lines);
-    json_decref(report->said);
-    return verdicts[report->verdict].status;
-}
-
-const char *guard_names(unsigned guards)
-{
-    const char *names = "";
-    for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-        if (guards & 1U << guard)
-            names = format("%s,%s", names, library_short_name(guard));
-    return *names ? names + 1 : "none";
-}
-
-const char *missing_guards(unsigned wanted, unsigned present)
-{
-    if (wanted & ~present)
-        return format("lacks %s", guard_names(wanted & ~present));
-    return present ? NULL : "has no guard";
+    return results[worst].status;
 }

@@ -1,29 +1,20 @@
-#include "hardshim/status/settings.h"
-
 #include "common/config/section.h"
 #include "common/sys/glob.h"
 #include "hardshim/host/system_mode.h"
-#include "hardshim/status/loader.h"
+#include "hardshim/status/status.h"
 
 #include <pwd.h>
 #include <string.h>
 
-/* Where any user can plant a name, and what an attacker would aim it at. */
+/* Where any user can plant a name, and what an attacker would point it at. */
 static const char any_home[] = "/home/" ANY_NAME;
 static const char *const shared_places[] = {"/tmp", "/var/tmp", "/dev/shm", any_home, NULL};
 static const char *const system_places[] = {"/etc", "/usr", "/var", "/root", "/home", NULL};
 
 static bool applies_to(const struct setting *setting, const char *program)
 {
-    return !setting->error && (!setting->section || strcmp(setting->section, program) == 0 ||
-                               config_match_section(setting->section, program) == SECTION_OURS);
-}
-
-static const struct setting *next_for(const struct setting *setting, const char *program)
-{
-    while (setting && !applies_to(setting, program))
-        setting = setting->next;
-    return setting;
+    return !setting->section || strcmp(setting->section, program) == 0 ||
+           config_match_section(setting->section, program) == SECTION_OURS;
 }
 
 struct program_settings settings_for(const struct setting *all, const char *program,
@@ -31,7 +22,9 @@ struct program_settings settings_for(const struct setting *all, const char *prog
 {
     struct program_settings result = {.all = all, .program = program};
     struct settings merged = {0};
-    for (const struct setting *at = all; (at = next_for(at, program)); at = at->next) {
+    for (const struct setting *at = all; at; at = at->next) {
+        if (!applies_to(at, program))
+            continue;
         result.modes.config_hash = config_hash_add(result.modes.config_hash, &at->value);
         if (settings_apply_mode(&merged, &at->value))
             result.last[at->value.key] = at;
@@ -64,41 +57,33 @@ const char *enforce_command(const char *target, unsigned guards, bool hardened)
                   hardened ? " --hardened" : "", shell_word(target));
 }
 
-static const char *comment_out_command(const struct setting *setting)
+/* The remedy is to comment the line out, unless it is a mode that 'enable' wrote. */
+static void report_setting(const struct setting *setting, const char *effect)
 {
-    return format("sed -i '%us/^/#/' %s", setting->line, shell_word(setting->path));
-}
-
-static void report_setting(struct report *report, const struct setting *setting, const char *effect,
-                           const char *command)
-{
-    report_problem(report, VERDICT_FAIL,
-                   format("%s:%u sets %s to %s%s, so %s; run: %s", quoted(setting->path),
-                          setting->line, quoted(setting->name), quoted(setting->value.text),
-                          setting->section ? format(" for %s", quoted(setting->section)) : "",
-                          effect, command));
+    const char *command = format("sed -i '%us/^/#/' %s", setting->line, shell_word(setting->path));
+    if (setting->value.key == KEY_MODE && strcmp(setting->path, MODE_FILE) == 0)
+        command = enforce_command("--system", guards_system_wide(), system_mode_read().hardened);
+    report_finding(FAILURE, "%s:%u sets %s to %s%s, so %s; run: %s", quoted(setting->path),
+                   setting->line, quoted(setting->name), quoted(setting->value.text),
+                   setting->section ? format(" for %s", quoted(setting->section)) : "", effect,
+                   command);
 }
 
 /* A line is to blame if it would weaken the guard all by itself. */
-void judge_modes(struct report *report, const struct program_settings *settings, enum library guard)
+void judge_modes(const struct program_settings *settings, enum library guard)
 {
-    if (!weakness_of(guard, &settings->modes, report->enforcing))
+    if (!weakness_of(guard, &settings->modes, status_options.enforcing))
         return;
     for (enum config_key key = 0; key < KEY_COUNT; key++) {
-        const struct setting *setting = settings->last[key];
-        if (!setting)
+        if (!settings->last[key])
             continue;
         struct settings alone = {.raceguard_level = settings->modes.raceguard_level};
         struct modes modes = {0};
-        settings_apply_mode(&alone, &setting->value);
+        settings_apply_mode(&alone, &settings->last[key]->value);
         modes_from(&alone, &modes);
         const char *effect = weakness_of(guard, &modes, true);
-        if (effect && strcmp(setting->path, MODE_FILE) == 0)
-            report_setting(
-                report, setting, effect,
-                enforce_command("--system", guards_system_wide(), system_mode_read().hardened));
-        else if (effect)
-            report_setting(report, setting, effect, comment_out_command(setting));
+        if (effect)
+            report_setting(settings->last[key], effect);
     }
 }
 
@@ -118,16 +103,16 @@ static bool covers_one_of(const char *glob, size_t length, const char *const *pl
     return false;
 }
 
-static const char *effect_if_too_wide(const struct config_value *value)
+static void report_if_too_wide(const struct setting *setting)
 {
+    const struct config_value *value = &setting->value;
     if (value->key == KEY_ALLOW && covers_one_of(value->text, strlen(value->text), shared_places))
-        return "no rule applies in places where any user can plant a link";
+        report_setting(setting, "no rule applies in places where any user can plant a link");
     if (value->key == KEY_LINK &&
         covers_one_of(value->text, config_glob_length(value->text, value->number), shared_places) &&
         covers_one_of(value->target, config_glob_length(value->target, strlen(value->target)),
                       system_places))
-        return "any user's link to the system's files is followed";
-    return NULL;
+        report_setting(setting, "any user's link to the system's files is followed");
 }
 
 static bool trusts_every_account(const struct exemptions *used)
@@ -143,54 +128,57 @@ static bool trusts_every_account(const struct exemptions *used)
     return trusted;
 }
 
-static bool check_exceptions(struct report *report, const struct program_settings *settings,
-                             bool enforcing)
+bool judge_exceptions(const struct program_settings *settings, bool enforcing)
 {
     static struct exemptions used;
     used.uid_count = used.globs_length = used.links_length = 0;
     const struct setting *last_trust = NULL, *first_dropped = NULL;
-    for (const struct setting *at = settings->all; (at = next_for(at, settings->program));
-         at = at->next) {
+    for (const struct setting *at = settings->all; at; at = at->next) {
         enum config_key key = at->value.key;
-        if (key != KEY_ALLOW && key != KEY_LINK && key != KEY_TRUST)
+        bool is_exception = key == KEY_ALLOW || key == KEY_LINK || key == KEY_TRUST;
+        if (!is_exception || !applies_to(at, settings->program))
             continue;
         if (!exemptions_add(&used, &at->value) && !first_dropped)
             first_dropped = at;
         if (key == KEY_TRUST)
             last_trust = at;
-        const char *effect = enforcing ? effect_if_too_wide(&at->value) : NULL;
-        if (effect)
-            report_setting(report, at, effect, comment_out_command(at));
+        if (enforcing)
+            report_if_too_wide(at);
     }
     if (first_dropped)
-        config_report_error(report, first_dropped->path, first_dropped->line,
+        report_config_error(first_dropped->path, first_dropped->line,
                             format("processes drop exceptions from here on, as they have room for "
                                    "only %zu KiB of each kind and %d uids; merge lines with globs",
                                    LIST_SIZE / 1024, MAX_UIDS),
                             NULL);
     if (enforcing && last_trust && trusts_every_account(&used))
-        report_setting(report, last_trust, "every account is trusted",
-                       comment_out_command(last_trust));
+        report_setting(last_trust, "every account is trusted");
     return !first_dropped;
 }
 
-bool judge_exceptions(struct report *report, const struct program_settings *settings)
+bool is_judged(enum library guard, unsigned guards)
 {
-    return check_exceptions(report, settings, report->enforcing);
+    return guards & (status_options.required ? status_options.required : ALL_GUARDS) & 1U << guard;
 }
 
-void judge_settings(struct report *report, const struct program_settings *settings, unsigned guards)
+static void judge_guards(const struct program_settings *settings, unsigned guards)
 {
-    guards = report_guards_to_judge(report, guards);
     for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-        if (guards & 1U << guard)
-            judge_modes(report, settings, guard);
-    if (guards & 1U << LIBRARY_RACEGUARD)
-        judge_exceptions(report, settings);
+        if (is_judged(guard, guards))
+            judge_modes(settings, guard);
+    if (is_judged(LIBRARY_RACEGUARD, guards))
+        judge_exceptions(settings, status_options.enforcing);
+}
+
+struct modes judge_settings(const char *program, struct mode drop_in, unsigned guards)
+{
+    struct program_settings settings = settings_for(config_settings(""), program, drop_in);
+    judge_guards(&settings, guards);
+    return settings.modes;
 }
 
 /* A section's name stands in for the programs that it matches. */
-void judge_sections(struct report *report, const struct setting *all, unsigned guards)
+void judge_sections(const struct setting *all, unsigned guards)
 {
     const char *previous = NULL;
     for (const struct setting *at = all; at; previous = at->section, at = at->next) {
@@ -198,8 +186,8 @@ void judge_sections(struct report *report, const struct setting *all, unsigned g
             continue;
         struct program_settings settings =
             settings_for(all, at->section ? at->section : ANY_PROGRAM, (struct mode){0});
-        check_exceptions(report, &settings, false);
-        judge_settings(report, &settings, guards);
+        judge_exceptions(&settings, false);
+        judge_guards(&settings, guards);
     }
 }
 
@@ -214,14 +202,16 @@ const char *mode_name(enum library guard, const struct modes *modes)
 
 const char *level_name(const struct modes *modes)
 {
-    if (!modes->is_known)
-        return NULL;
-    return config_word(KEY_LEVEL, modes->raceguard_level != LEVEL_STANDARD);
+    return modes->is_known ? config_word(KEY_LEVEL, modes->raceguard_level != LEVEL_STANDARD)
+                           : NULL;
 }
 
-void describe_modes(json_t *object, enum library guard, const struct modes *modes)
+json_t *guard_as_json(enum library guard, const char *state, const char *path,
+                      const struct modes *modes)
 {
-    json_object_set_new(object, "mode", json_text(mode_name(guard, modes)));
+    json_t *object = json_pack("{ss ss? so}", "state", state, "mode", mode_name(guard, modes),
+                               "path", json_text(path));
     if (guard == LIBRARY_RACEGUARD)
         json_object_set_new(object, "level", json_text(level_name(modes)));
+    return object;
 }

@@ -11,9 +11,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#define TOOL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 int failure_status = 2;
 
@@ -119,6 +122,11 @@ char *format(const char *pattern, ...)
     return text;
 }
 
+const char *joined_with(const char *list, const char *separator, const char *item)
+{
+    return *list ? format("%s%s%s", list, separator, item) : item;
+}
+
 const char *quoted(const char *text)
 {
     size_t size = 4 * strlen(text) + sizeof "\"\"";
@@ -149,16 +157,23 @@ const char *shell_word(const char *text)
     return format("%s'%s'", is_printable ? "" : "$", word);
 }
 
-static const char *find_tool(const char *name)
+const char *find_command(const char *command, const char *directories)
 {
-    static const char *const directories[] = {"/usr/local/sbin", "/usr/local/bin", "/usr/sbin",
-                                              "/usr/bin",        "/sbin",          "/bin"};
-    if (strchr(name, '/'))
-        return name;
-    for (size_t i = 0; i < sizeof directories / sizeof *directories; i++)
-        if (access(format("%s/%s", directories[i], name), X_OK) == 0)
-            return format("%s/%s", directories[i], name);
-    return "";
+    if (strchr(command, '/'))
+        return access(command, F_OK) == 0 ? command : NULL;
+    int error = ENOENT;
+    char *rest = format("%s", directories);
+    for (const char *directory; *command && (directory = strsep(&rest, ":"));) {
+        struct stat status;
+        const char *path = format("%s/%s", *directory ? directory : ".", command);
+        if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+            continue;
+        if (eaccess(path, X_OK) == 0)
+            return path;
+        error = EACCES;
+    }
+    errno = error;
+    return NULL;
 }
 
 static char *read_back(int fd)
@@ -185,7 +200,8 @@ int run_tool(const char *const argv[], const char *variable, char **output)
     pid_t pid;
     int status = 0;
     fflush(stdout);
-    int error = posix_spawn(&pid, find_tool(argv[0]), &actions, NULL, (char *const *)argv,
+    const char *path = find_command(argv[0], TOOL_PATH);
+    int error = posix_spawn(&pid, path ? path : "", &actions, NULL, (char *const *)argv,
                             (char *const *)environment);
     posix_spawn_file_actions_destroy(&actions);
     if (!error && waitpid(pid, &status, 0) < 0)

@@ -52,11 +52,17 @@ __attribute__((format(printf, 1, 0), returns_nonnull)) char *format_list(const c
  * after that. The list may have moved, and lasts until exit. */
 __attribute__((returns_nonnull)) void *grown(void *items, size_t count, size_t item_size);
 
+/* `list` with one more item, and `separator` before that unless it is the first. */
+const char *joined_with(const char *list, const char *separator, const char *item);
+
 /* A user's text as it may stand in a message: in quotes and escaped, unless it is a plain word. */
 __attribute__((returns_nonnull)) const char *quoted(const char *text);
 
 /* The same for a command that may be pasted into a shell, which would expand quoted()'s text. */
 __attribute__((returns_nonnull)) const char *shell_word(const char *text);
+
+/* Finds a command as execvp would, in a list like PATH. Returns NULL, with errno, if it cannot. */
+const char *find_command(const char *command, const char *directories);
 
 /* Runs a program from the system's directories, with no input, in a clean environment plus
  * `variable` if that is not NULL. If `output` is not NULL, it gets what the program wrote to stdout

@@ -33,6 +33,12 @@ const char *path_from(const char *base, const char *path)
     return *result ? result : "/";
 }
 
+char *path_real(const char *path)
+{
+    char *real = realpath(path, NULL);
+    return real ? keep(real) : format("%s", path);
+}
+
 const char *path_moved(const char *path, const char *from, const char *to)
 {
     return path_from(to, format("./%s", path + strlen(from)));
@@ -42,8 +48,9 @@ const char *path_moved(const char *path, const char *from, const char *to)
 static const char *home_directory(bool is_real)
 {
     const char *home = getenv("HOME");
-    char *real = is_real && home ? realpath(home, NULL) : NULL;
-    return real ? keep(real) : path_from("/", home ? home : "/");
+    if (!home)
+        return "/";
+    return path_from("/", is_real ? path_real(home) : home);
 }
 
 bool path_holds_home(const char *path)

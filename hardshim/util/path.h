@@ -1,4 +1,4 @@
-/* Paths as text. Nothing here looks at a file, but to find the real name of the home. */
+/* Paths as text. Nothing here looks at a file, but to resolve links. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,6 +9,9 @@ bool path_is_under(const char *path, const char *directory);
 /* Absolute, with no "." or "..", but with its links unresolved. A `base` of NULL is the working
  * directory. */
 const char *path_from(const char *base, const char *path);
+
+/* Absolute and without links; or a copy of `path`, if that leads nowhere. */
+char *path_real(const char *path);
 
 /* `path`, which lies at or below `from`, at the same place below `to`. */
 const char *path_moved(const char *path, const char *from, const char *to);

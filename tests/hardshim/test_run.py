@@ -150,10 +150,24 @@ def test_warns_about_go(scratch):
     assert "Go program" in done.stderr
 
 
+def test_refuses_a_snap_but_not_the_snap_command(scratch):
+    snap = compiled(scratch, "cc").rename(scratch / "snap")
+    run(["objcopy", "--add-section", f".go.buildinfo={__file__}", snap], check=True)
+    (scratch / "certbot").symlink_to(snap)
+    assert hardshim_run(snap).returncode == 7
+    done = hardshim_run(scratch / "certbot")
+    assert (done.returncode, "is a snap" in done.stderr) == (125, True)
+
+
 @pytest.mark.root
 @pytest.mark.parametrize(
     "systemd, verb, warns",
-    [(True, "start", True), (True, "status", False), (False, "start", False)],
+    [
+        (True, "start", True),
+        (True, "try-restart", True),
+        (True, "status", False),
+        (False, "start", False),
+    ],
 )
 def test_warns_when_systemd_will_take_over(scratch, systemd, verb, warns):
     apachectl = script(scratch / "apachectl", "#!/bin/sh\nexit 7")

@@ -3,8 +3,7 @@
  * It is looked up in the process's memory, since an upgrade may have replaced the files. The
  * process controls those tables, so every walk is bounded. Nothing is stopped.
  */
-#include "hardshim/status/arch/arch.h"
-#include "hardshim/status/memory.h"
+#include "hardshim/status/arch/canary.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -12,158 +11,73 @@
 #include <string.h>
 
 #define NAME "__stack_chk_guard"
-#define LONGEST_WALK 4096
+#define MAX_ENTRIES 4096
+#define MAX_SYMBOLS (1 << 18)
 
-#define READ(object, address, into) read_memory((object)->thread, address, into, sizeof *(into))
+#define READ(address, into) proc_read_memory(thread, address, into, sizeof *(into))
 
-struct object {
-    pid_t thread;
-    uintptr_t headers, header_count;
-    uintptr_t bias, dynamic;
-    uintptr_t symbols, strings, gnu_hash, old_hash;
-};
-
-static int read_auxiliary_vector(struct object *program, struct object *loader)
+/* Looks through an object's dynamic symbols. Their number is recorded nowhere, but what follows
+ * them has no name in the string table. Returns the canary's address, or 0. */
+static uintptr_t search_symbols(pid_t thread, uintptr_t bias, uintptr_t dynamic)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/auxv", program->thread);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return errno;
-    for (Elf64_auxv_t entry; fread(&entry, sizeof entry, 1, file) == 1;) {
-        if (entry.a_type == AT_PHDR)
-            program->headers = entry.a_un.a_val;
-        if (entry.a_type == AT_PHNUM)
-            program->header_count = entry.a_un.a_val;
-        if (entry.a_type == AT_BASE)
-            loader->bias = entry.a_un.a_val;
-    }
-    fclose(file);
-    /* A static program has no loader, and a 32-bit one's vector has another layout. */
-    return program->headers && loader->bias ? 0 : ENOTSUP;
-}
+    uintptr_t values[DT_NUM] = {0};
+    Elf64_Dyn entry;
+    for (size_t i = 0; i < MAX_ENTRIES && READ(dynamic + i * sizeof entry, &entry) && entry.d_tag;
+         i++)
+        if (entry.d_tag > 0 && entry.d_tag < DT_NUM)
+            values[entry.d_tag] = entry.d_un.d_val;
+    /* glibc relocates these entries in place, and musl does not. */
+    uintptr_t missing_bias = values[DT_SYMTAB] < bias ? bias : 0;
+    uintptr_t symbols = values[DT_SYMTAB] + missing_bias, names = values[DT_STRTAB] + missing_bias;
 
-static bool find_headers(struct object *loader)
-{
-    Elf64_Ehdr header;
-    if (!READ(loader, loader->bias, &header))
-        return false;
-    loader->headers = loader->bias + header.e_phoff;
-    loader->header_count = header.e_phnum;
-    return true;
-}
-
-static bool find_dynamic(struct object *object)
-{
-    for (size_t i = 0; i < object->header_count && i < LONGEST_WALK; i++) {
-        Elf64_Phdr header;
-        if (!READ(object, object->headers + i * sizeof header, &header))
-            return false;
-        if (header.p_type == PT_PHDR)
-            object->bias = object->headers - header.p_vaddr;
-        if (header.p_type == PT_DYNAMIC)
-            object->dynamic = header.p_vaddr;
-    }
-    return true;
-}
-
-static bool find_tables(struct object *object)
-{
-    if (!find_dynamic(object))
-        return false;
-    for (size_t i = 0; i < LONGEST_WALK; i++) {
-        Elf64_Dyn entry;
-        if (!READ(object, object->bias + object->dynamic + i * sizeof entry, &entry))
-            return false;
-        if (entry.d_tag == DT_NULL)
-            break;
-        /* glibc relocates these entries in place, and musl does not. */
-        uintptr_t address = entry.d_un.d_ptr;
-        if (address < object->bias)
-            address += object->bias;
-        if (entry.d_tag == DT_SYMTAB)
-            object->symbols = address;
-        if (entry.d_tag == DT_STRTAB)
-            object->strings = address;
-        if (entry.d_tag == DT_GNU_HASH)
-            object->gnu_hash = address;
-        if (entry.d_tag == DT_HASH)
-            object->old_hash = address;
-    }
-    return true;
-}
-
-/* The functions below return the canary's address, or 0. */
-static uintptr_t try_symbol(const struct object *object, uint32_t index)
-{
     Elf64_Sym symbol;
     char name[sizeof NAME];
-    bool found = READ(object, object->symbols + index * sizeof symbol, &symbol) &&
-                 symbol.st_shndx != SHN_UNDEF &&
-                 READ(object, object->strings + symbol.st_name, &name) &&
-                 memcmp(name, NAME, sizeof NAME) == 0;
-    return found ? object->bias + symbol.st_value : 0;
-}
-
-static uintptr_t by_gnu_hash(const struct object *object)
-{
-    struct {
-        uint32_t buckets, first_symbol, filter_words, filter_shift;
-    } table;
-    uint32_t hash = 5381, index = 0, link = 0;
-    for (const char *at = NAME; *at; at++)
-        hash = hash * 33 + (unsigned char)*at;
-    if (!READ(object, object->gnu_hash, &table) || !table.buckets)
-        return 0;
-    uintptr_t buckets = object->gnu_hash + sizeof table + table.filter_words * sizeof(uint64_t);
-    uintptr_t chains = buckets + table.buckets * sizeof index;
-    if (!READ(object, buckets + hash % table.buckets * sizeof index, &index) || !index)
-        return 0;
-    for (size_t i = 0; i < LONGEST_WALK && !(link & 1); i++, index++) {
-        uintptr_t address = try_symbol(object, index);
-        if (address || !READ(object, chains + (index - table.first_symbol) * sizeof link, &link))
-            return address;
+    for (size_t i = 0; i < MAX_SYMBOLS; i++) {
+        if (!READ(symbols + i * sizeof symbol, &symbol) || symbol.st_name >= values[DT_STRSZ])
+            break;
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && READ(names + symbol.st_name, &name) &&
+            memcmp(name, NAME, sizeof NAME) == 0)
+            return symbol.st_shndx == SHN_UNDEF ? 0 : bias + symbol.st_value;
     }
     return 0;
 }
 
-static uintptr_t by_old_hash(const struct object *object)
+static uintptr_t search_object(pid_t thread, uintptr_t bias, uintptr_t headers, size_t count)
 {
-    uint32_t hash = 0, count = 0, index = 0;
-    for (const char *at = NAME; *at; at++) {
-        hash = (hash << 4) + (unsigned char)*at;
-        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+    uintptr_t dynamic = 0;
+    Elf64_Phdr header;
+    for (size_t i = 0; i < count && i < MAX_ENTRIES && READ(headers + i * sizeof header, &header);
+         i++) {
+        if (header.p_type == PT_PHDR)
+            bias = headers - header.p_vaddr;
+        if (header.p_type == PT_DYNAMIC)
+            dynamic = header.p_vaddr;
     }
-    uintptr_t buckets = object->old_hash + 2 * sizeof count;
-    if (!READ(object, object->old_hash, &count) || !count ||
-        !READ(object, buckets + hash % count * sizeof index, &index))
-        return 0;
-    for (size_t i = 0; i < LONGEST_WALK && index; i++) {
-        uintptr_t address = try_symbol(object, index);
-        if (address || !READ(object, buckets + ((size_t)count + index) * sizeof index, &index))
-            return address;
-    }
-    return 0;
+    return search_symbols(thread, bias, bias + dynamic);
 }
 
-static uintptr_t look_up(const struct object *object)
+bool read_canary(pid_t thread, uint64_t *canary)
 {
-    return object->gnu_hash ? by_gnu_hash(object) : by_old_hash(object);
-}
+    uintptr_t vector[AT_BASE + 1] = {0};
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/auxv", thread);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    for (Elf64_auxv_t entry; fread(&entry, sizeof entry, 1, file) == 1;)
+        if (entry.a_type <= AT_BASE)
+            vector[entry.a_type] = entry.a_un.a_val;
+    fclose(file);
 
-int arch_locate_canary(pid_t thread, struct place *place)
-{
-    struct object program = {.thread = thread}, loader = {.thread = thread};
-    int error = read_auxiliary_vector(&program, &loader);
-    if (error)
-        return error;
-    if (!find_tables(&program) || !find_headers(&loader) || !find_tables(&loader))
-        return errno;
-    uintptr_t address = look_up(&program);
+    /* A static program has no loader, and a 32-bit one's vector has another layout. */
+    Elf64_Ehdr loader;
+    uintptr_t base = vector[AT_BASE];
+    errno = ENOTSUP;
+    if (!base || !READ(base, &loader))
+        return false;
+    uintptr_t address = search_object(thread, 0, vector[AT_PHDR], vector[AT_PHNUM]);
     if (!address)
-        address = look_up(&loader);
-    if (!address)
-        return ENOTSUP;
-    *place = (struct place){address, sizeof(uint64_t)};
-    return 0;
+        address = search_object(thread, base, base + loader.e_phoff, loader.e_phnum);
+    errno = ENOTSUP;
+    return address && READ(address, canary);
 }

@@ -127,6 +127,14 @@ def test_system_wide_preload_reaches_a_script_but_no_static_program(scratch):
     assert raf_state(etc, victim("status/i386")) == (1, "absent")
 
 
+def test_system_wide_preload_reaches_the_snap_command_but_no_snap(scratch):
+    etc, snap = Etc(scratch, preload=[RAF]), cc(scratch / "snap", MAIN)
+    run(["objcopy", "--add-section", f".go.buildinfo={__file__}", snap], check=True)
+    (scratch / "certbot").symlink_to(snap)
+    assert raf_state(etc, snap) == (0, "system")
+    assert raf_state(etc, scratch / "certbot") == (1, "absent")
+
+
 @pytest.mark.parametrize("token", ["$LIB", "${LIB}"])
 def test_entry_is_completed_as_the_loader_completes_it(scratch, token):
     etc = Etc(scratch, preload=[f"{scratch}/{token}/{RAF.name}"])

@@ -17,6 +17,7 @@ SYSTEMCTL = r"""#!/bin/sh
 for name; do :; done
 case $name in
 web | web.service) printf 'Id=web.service\nLoadState=loaded\nControlGroup=/web.service\n' ;;
+snap.a.b.service) printf 'Id=%s\nLoadState=loaded\nControlGroup=/web.service\n' $name ;;
 idle.service) printf 'Id=idle.service\nLoadState=loaded\nControlGroup=\n' ;;
 sh | sh.service) printf 'Id=sh.service\nLoadState=masked\nControlGroup=\n' ;;
 *) printf 'Id=%s\nLoadState=not-found\nControlGroup=\n' "$name" ;;
@@ -52,6 +53,16 @@ def test_unit_is_its_control_groups(group, ask):
         (group / "below/cgroup.procs").write_text(f"{bare.pid}\n")
         code, report = ask("web.service")
     assert (code, [p["pid"] for p in report["processes"]]) == (1, [guarded.pid, bare.pid])
+
+
+@pytest.mark.parametrize("unit, is_snap", [("web.service", False), ("snap.a.b.service", True)])
+def test_no_command_is_offered_for_a_snap(group, ask, unit, is_snap):
+    with start(IDLE, stdin=-1) as process:
+        process.stdout.readline()
+        (group / "cgroup.procs").write_text(f"{process.pid}\n")
+        code, report = ask(unit)
+    [problem] = report["problems"]
+    assert (code, "is a snap" in problem, "; run: " in problem) == (1, is_snap, not is_snap)
 
 
 def test_what_a_name_stands_for(ask):

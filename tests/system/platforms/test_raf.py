@@ -264,12 +264,6 @@ def test_status_finds_the_aarch64_canary(program, owner):
     assert launch(AARCH64, f"{program} locate", guarded=False) == (0, f"{owner}\n", "")
 
 
-@with_control
-@pytest.mark.parametrize("how", ["running", "stopped"])
-def test_status_reads_an_i386_canary(how, guarded):
-    assert launch(I386, f"read_canary {how}", guarded) == (0, verdict(guarded), "")
-
-
 def test_wrong_unwind_tables_cost_no_child():
     assert launch(I386, "wrong_tables")[:2] == (0, "0\n")
     assert run([victim("raf/wrong_tables")], [BUILD / RAF]).stdout == "0\n"

@@ -4,28 +4,30 @@
  *                        the parent and in the child; "open" makes it so beforehand
  *   global locate        prints whose canary the command's look-up finds in this process
  */
-#include "hardshim/status/arch/arch.h"
-#include "hardshim/status/memory.h"
+#include "hardshim/status/arch/canary.h"
 #include "victim.h"
 
 #include <dlfcn.h>
 #include <signal.h>
 
+static uintptr_t last_read;
+
 /* An emulator has no process_vm_readv. */
-bool read_memory(pid_t thread, uintptr_t address, void *into, size_t size)
+bool proc_read_memory(pid_t pid, uintptr_t address, void *into, size_t size)
 {
-    REQUIRE(thread == getpid());
+    REQUIRE(pid == getpid());
     memcpy(into, (const void *)address, size);
+    last_read = address;
     return true;
 }
 
 static void locate(void)
 {
-    struct place place;
+    uint64_t canary;
     Dl_info owner;
-    REQUIRE(arch_locate_canary(getpid(), &place) == 0);
-    REQUIRE(place.address == (uintptr_t)&__stack_chk_guard && place.size == sizeof(uintptr_t));
-    REQUIRE(dladdr((void *)place.address, &owner));
+    REQUIRE(read_canary(getpid(), &canary));
+    REQUIRE(last_read == (uintptr_t)&__stack_chk_guard && canary == ~canary_mark());
+    REQUIRE(dladdr((void *)last_read, &owner));
     puts(strstr(owner.dli_fname, "ld-linux") ? "loader" : "program");
 }
 

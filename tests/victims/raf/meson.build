@@ -48,10 +48,6 @@ else
   executable('wrong_tables', 'wrong_tables.c', c_args: guarded)
   executable('never_returns', 'never_returns.c', c_args: '-fstack-protector-strong')
   executable('interrupt', 'interrupt.c', c_args: guarded)
-  executable('read_canary', 'read_canary.c',
-    reader / 'canary.c', reader / 'memory.c', reader / 'arch/control_block.c',
-    reader / 'arch' / cpu + '.c',
-    c_args: guarded, include_directories: root_include)
 endif
 if not meson.is_cross_build()
   shared_library('raf-emulated-proc', 'emulated_proc.c')
