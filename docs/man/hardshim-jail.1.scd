@@ -57,7 +57,8 @@ A path may start with ~/.
 
 *--ro* _path_, *--rw* _path_
 	Share a file or directory at its own path, read-only or writable. The innermost
-	share decides. Up to 512 paths can be shared, but no device, _/dev_ or _/proc_.
+	share decides; of two at one place, a read-only one does, or else the last. Up to
+	512 paths can be shared, but no device, _/dev_ or _/proc_.
 
 *--mount* _source_:_destination_[:ro|:rw]
 	Share a path at another place, read-only by default. A relative _destination_,

@@ -1,24 +1,18 @@
-/* hardshim jail: runs an untrusted command in namespaces of its own, under a policy. */
-#include "hardshim/jail/init/channel.h"
+/* hardshim jail: runs an untrusted command in namespaces of its own, under a policy.
+ *
+ * We build a policy (policy/, git/) and turn it into arguments for bubblewrap (mounts/). That makes
+ * the namespaces and runs jail-init (init/), which adds Landlock and seccomp and starts the
+ * command. We stay outside, to relay the terminal and signals (launch/), and to make the network
+ * calls that the policy allows (supervisor/, learn/). Each folder's header is its map. */
+#include "hardshim/jail/git/git.h"
 #include "hardshim/jail/launch/launch.h"
-#include "hardshim/jail/learn/propose.h"
-#include "hardshim/jail/learn/record.h"
-#include "hardshim/jail/mounts/root.h"
-#include "hardshim/jail/mounts/scan.h"
-#include "hardshim/jail/policy/command.h"
-#include "hardshim/jail/policy/new_repositories.h"
-#include "hardshim/jail/policy/project.h"
-#include "hardshim/jail/supervisor/handlers.h"
-#include "hardshim/jail/supervisor/log.h"
-#include "hardshim/jail/supervisor/supervisor.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/jail/learn/learn.h"
+#include "hardshim/jail/mounts/mounts.h"
 
 #include <fcntl.h>
 #include <getopt.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const char help[] =
@@ -47,117 +41,107 @@ static const char help[] =
     "Exits as COMMAND does; 124 at the timeout, 125 if the jail cannot be set up, 126 if COMMAND\n"
     "cannot be run, 127 if it is not found. hardshim-jail(1) lists what a jail does not confine.\n";
 
-static const struct option known[] = {
-    {"policy", required_argument, NULL, 'p'},   {"ro", required_argument, NULL, 'k'},
-    {"rw", required_argument, NULL, 'k'},       {"mount", required_argument, NULL, 'k'},
-    {"connect", required_argument, NULL, 'k'},  {"listen", required_argument, NULL, 'k'},
-    {"accept", required_argument, NULL, 'k'},   {"unix", required_argument, NULL, 'k'},
-    {"env", required_argument, NULL, 'k'},      {"chdir", required_argument, NULL, 'k'},
-    {"log", required_argument, NULL, 'k'},      {"ro-try", required_argument, NULL, 'k'},
-    {"rw-try", required_argument, NULL, 'k'},   {"mount-try", required_argument, NULL, 'k'},
-    {"unix-try", required_argument, NULL, 'k'}, {"hide", required_argument, NULL, 'k'},
-    {"hide-try", required_argument, NULL, 'k'}, {"scratch-size", required_argument, NULL, 'k'},
-    {"timeout", required_argument, NULL, 'k'},  {"max-processes", required_argument, NULL, 'k'},
-    {"project", no_argument, NULL, 'P'},        {"learn", no_argument, NULL, 'L'},
-    {"help", no_argument, NULL, 'h'},           {0}};
+#define MAX_OPTIONS 32 /* more than there are */
 
-static void set_minimal_environment(struct policy *policy)
+/* Each key of a policy is an option too. */
+static const struct option *known_options(void)
+{
+    static struct option known[MAX_OPTIONS] = {{"help", no_argument, NULL, 'h'},
+                                               {"learn", no_argument, NULL, 'l'},
+                                               {"policy", required_argument, NULL, 'p'}};
+    for (size_t i = 0; policy_key(i); i++)
+        known[3 + i] =
+            (struct option){policy_key(i), strcmp(policy_key(i), "project") != 0, NULL, 'k'};
+    return known;
+}
+
+static void set_minimal_environment(void)
 {
     static const char *const names[] = {"PATH=" JAIL_PATH, "HOME=" SCRATCH, "TERM", "TZ", "LANG",
                                         "LC_ALL",          "LC_CTYPE"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        policy_set(policy, "env", names[i], NULL);
-    policy->has_own_path = false;
+        policy_set("env", names[i]);
+    policy.has_own_path = false;
 }
 
 /* Policy files come first, so that a flag overrides them. */
-static char **parse(struct policy *policy, int argc, char **argv)
+static char **parse(int argc, char **argv)
 {
+    const struct option *known = known_options();
     int option, index;
     while ((option = getopt_long(argc, argv, "+h", known, NULL)) != -1) {
         if (option == 'h')
             exit(fputs(help, stdout) < 0);
         if (option == '?')
             die_of_usage(NULL);
+        policy.learns |= option == 'l';
     }
     if (optind == argc)
         die_of_usage("no command was given");
     char **command = argv + optind;
     for (optind = 0; (option = getopt_long(argc, argv, "+h", known, NULL)) != -1;)
         if (option == 'p')
-            policy_read(policy, policy_expand_home(optarg), command_locate(*command));
+            policy_read(expand_home(optarg, getenv("HOME")), command_locate(*command));
     for (optind = 0; (option = getopt_long(argc, argv, "+h", known, &index)) != -1;) {
-        policy->learns |= option == 'L';
-        policy->is_project |= option == 'P';
-        if (option != 'k')
-            continue;
-        const char *key = known[index].name;
-        const char *cause = policy_set(policy, key, optarg, NULL);
+        const char *value = optarg ? optarg : "yes";
+        const char *cause = option == 'k' ? policy_set(known[index].name, value) : NULL;
         if (cause)
-            die("--%s %s: %s", key, quoted(optarg), cause);
+            die("--%s %s: %s", known[index].name, quoted(value), cause);
     }
-    if (policy->accept.count && !policy->listen.count)
+    if (policy.accept.count && !policy.listen.count)
         die_of_usage("--accept filters the peers of --listen, which was not given");
-    struct stat proc; /* the machine's root owns it, and the root of a container does not */
-    if (policy->resources.processes && getuid() == 0 && stat("/proc", &proc) == 0 &&
-        proc.st_uid == 0)
-        die("the kernel does not hold root to --max-processes; run the jail as another user, or "
-            "under 'systemd-run --scope -p TasksMax=N'");
     return command;
 }
 
 /* Under --learn, standard output gets nothing but the policy lines, not even by its name. */
-static FILE *take_output(struct policy *policy)
+static FILE *take_output(void)
 {
-    paths_add_with_links(&policy->protected, "/proc/self/fd/1");
+    paths_add_with_links(&policy.protected, "/proc/self/fd/1");
     FILE *out = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
     if (!out || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
         die("cannot keep standard output for the policy lines: %m");
     return out;
 }
 
-static int refuse_to_start(const char *command, const char *const *unshared)
+static int refuse_to_start(const char *command, struct strings unshared)
 {
     const char *flags = "";
-    for (; *unshared; unshared++) {
-        flags = format("%s --ro %s", flags, quoted(*unshared));
-        learn_record(NEED_READ, *unshared);
+    for (size_t i = 0; i < unshared.count; i++) {
+        flags = format("%s --ro %s", flags, quoted(unshared.at[i]));
+        learn_record(NEED_READ, unshared.at[i]);
     }
     say("cannot run %s as your shell would, since the jail lacks its files; add%s", quoted(command),
         flags);
     return NOT_FOUND;
 }
 
-static int run(struct policy *policy, char **command)
+static int run(char **command)
 {
-    struct enforcement enforcement = kernel_check(policy);
-    scan_shares(policy, enforcement.landlock_abi);
-    log_start(policy->log);
-    if (policy->log && *policy->log == '/')
-        paths_add_with_links(&policy->protected, policy->log);
+    struct start start = kernel_check();
+    scan_shares(start.landlock_abi);
+    log_start();
     if (geteuid() == 0)
-        root_restrict(policy);
-    supervisor_start(policy, launch_jail(policy, enforcement, command));
-    int status = launch_wait(policy);
+        root_restrict();
+    supervisor_start(launch_jail(start, command));
+    int status = launch_wait();
     report_dropped_set_id_bits();
     return status;
 }
 
 int jail_main(int argc, char **argv)
 {
-    static struct policy policy;
     failure_status = CANNOT_START;
     fill_closed_standard_descriptors();
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, no child could be waited for */
-    set_minimal_environment(&policy);
-    char **command = parse(&policy, argc, argv);
-    const char *project = policy.is_project ? project_share(&policy) : NULL;
-    FILE *out = policy.learns ? take_output(&policy) : NULL;
-    const char *const *unshared = command_prepare(&policy, command);
-    int status = *unshared ? refuse_to_start(*command, unshared) : run(&policy, command);
+    set_minimal_environment();
+    char **command = parse(argc, argv);
+    const char *project = policy.is_project ? project_share() : NULL;
+    FILE *out = policy.learns ? take_output() : NULL;
+    struct strings unshared = command_prepare(command);
+    int status = unshared.count ? refuse_to_start(*command, unshared) : run(command);
     if (project)
         check_new_repositories(project);
     if (out)
-        learn_print_policy(&policy, out);
+        learn_print_policy(out);
     return status;
 }

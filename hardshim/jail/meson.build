@@ -3,16 +3,16 @@ has_jail = seccomp.found() and jail_has_headers
 if has_jail
   hardshim_sources += files(
     'main.c', 'init/channel.c',
-    'launch/control.c', 'launch/kernel.c', 'launch/launch.c', 'launch/names.c',
-    'launch/shared_terminal.c', 'launch/stdin.c', 'launch/terminal.c',
+    'git/files.c', 'git/new_repositories.c', 'git/project.c',
+    'launch/bubblewrap.c', 'launch/control.c', 'launch/kernel.c', 'launch/shared_terminal.c',
+    'launch/stdin.c', 'launch/terminal.c',
     'learn/lines.c', 'learn/propose.c', 'learn/record.c', 'learn/risks.c',
-    'mounts/mounts.c', 'mounts/root.c', 'mounts/scan.c', 'mounts/watcher.c',
-    'policy/address.c', 'policy/command.c', 'policy/git.c', 'policy/new_repositories.c',
-    'policy/paths.c', 'policy/policy.c',
-    'policy/policy_file.c', 'policy/project.c', 'policy/resources.c', 'policy/view.c',
+    'mounts/etc_files.c', 'mounts/plan.c', 'mounts/root.c', 'mounts/scan.c', 'mounts/watcher.c',
+    'policy/address.c', 'policy/command.c', 'policy/options.c', 'policy/paths.c',
+    'policy/policy_file.c', 'policy/view.c',
     'supervisor/accept.c', 'supervisor/chmod.c', 'supervisor/connect.c', 'supervisor/listen.c',
-    'supervisor/log.c', 'supervisor/netlink.c', 'supervisor/request.c', 'supervisor/sockets.c',
-    'supervisor/supervisor.c', 'supervisor/udp.c', 'supervisor/workers.c')
+    'supervisor/log.c', 'supervisor/loop.c', 'supervisor/netlink.c', 'supervisor/request.c',
+    'supervisor/sockets.c', 'supervisor/udp.c')
   jail_filters = custom_target('filters.c', output: 'filters.c', capture: true,
     command: [executable('make-filter', 'init/make_filter.c', c_args: '-D_GNU_SOURCE', native: true,
       include_directories: root_include, dependencies: seccomp), cpu])

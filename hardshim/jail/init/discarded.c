@@ -1,6 +1,5 @@
-#include "hardshim/jail/init/discarded.h"
-
 #include "common/sys/text.h"
+#include "hardshim/jail/init/init.h"
 
 #include <err.h>
 #include <fnmatch.h>

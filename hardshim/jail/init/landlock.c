@@ -5,17 +5,11 @@
  *   - the program cannot bind or connect a TCP socket itself, if it may hold one from outside;
  *   - it cannot trace or signal the jail's first process.
  */
-#include "hardshim/jail/init/landlock.h"
-
 #include "common/sys/kernel.h"
-#include "hardshim/jail/init/channel.h"
+#include "hardshim/jail/init/init.h"
 
-#include <argz.h>
 #include <err.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <stdint.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Debian 12's header ends at ABI 2. */
@@ -24,10 +18,6 @@
 #define ACCESS_RESOLVE_UNIX (UINT64_C(1) << 16)
 #define TCP_BIND_AND_CONNECT 3
 #define ABSTRACT_SOCKETS_AND_SIGNALS 3
-
-struct handled {
-    uint64_t files, network, scopes;
-};
 
 static bool allow(int ruleset, int fd, uint64_t access)
 {
@@ -57,23 +47,20 @@ static void allow_reopening(int ruleset, int fd, uint64_t handled)
         err(CANNOT_START, "cannot add descriptor %d to the Landlock rules", fd);
 }
 
-static struct handled handled_by(int abi, bool deny_tcp)
+void landlock_enter(const struct start *start, char **sockets)
 {
-    struct handled handled = {.files = ACCESS_OF_ABI_2};
+    int abi = start->landlock_abi;
+    struct {
+        uint64_t files, network, scopes;
+    } handled = {.files = ACCESS_OF_ABI_2};
     if (abi >= LANDLOCK_WITH_TRUNCATE)
         handled.files |= ACCESS_TRUNCATE;
     if (abi >= LANDLOCK_WITH_UNIX)
         handled.files |= ACCESS_RESOLVE_UNIX;
     if (abi >= LANDLOCK_WITH_SCOPES)
         handled.scopes = ABSTRACT_SOCKETS_AND_SIGNALS;
-    if (deny_tcp)
+    if (start->supervision >= SUPERVISE_BINDING)
         handled.network = TCP_BIND_AND_CONNECT;
-    return handled;
-}
-
-void landlock_enter(int abi, bool deny_tcp, char *sockets, size_t sockets_size)
-{
-    struct handled handled = handled_by(abi, deny_tcp);
     uint64_t ordinary = handled.files & ~ACCESS_RESOLVE_UNIX;
     int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     if (ruleset < 0)
@@ -81,9 +68,8 @@ void landlock_enter(int abi, bool deny_tcp, char *sockets, size_t sockets_size)
     allow_path(ruleset, "/", ordinary);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         allow_reopening(ruleset, fd, ordinary);
-    for (const char *path = NULL;
-         abi >= LANDLOCK_WITH_UNIX && (path = argz_next(sockets, sockets_size, path));)
-        allow_path(ruleset, path, ACCESS_RESOLVE_UNIX);
+    for (; abi >= LANDLOCK_WITH_UNIX && *sockets; sockets++)
+        allow_path(ruleset, *sockets, ACCESS_RESOLVE_UNIX);
     if (syscall(SYS_landlock_restrict_self, ruleset, 0) != 0)
         err(CANNOT_START, "cannot enforce the Landlock rules");
     close(ruleset);

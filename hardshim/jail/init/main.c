@@ -1,17 +1,13 @@
-/* jail-init COMMAND...: the first process of a jail. It confines and starts the command, passes
- * signals on, and makes sockets in the jail's network for hardshim.
+/* jail-init, the first process of a jail. It confines and starts the command, passes signals on,
+ * and makes sockets in the jail's network for hardshim.
  *
  * It ends when the command does or hardshim has gone, and the kernel then kills all that is left.
  * It is linked statically, so that no library in the jail's tree runs before the confinement.
  */
 #include "common/sys/libc.h"
 #include "common/sys/text.h"
-#include "hardshim/jail/init/channel.h"
-#include "hardshim/jail/init/discarded.h"
-#include "hardshim/jail/init/filter.h"
-#include "hardshim/jail/init/landlock.h"
+#include "hardshim/jail/init/init.h"
 
-#include <argz.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -24,19 +20,20 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <sysexits.h>
 #include <unistd.h>
 
-struct settings {
-    struct start start;
-    int terminal; /* or -1 */
-    char *sockets;
-    size_t sockets_size;
-};
+#define CHANNEL_FD 3
+
+static struct start start;
+static char **sockets, **command;
+static sigset_t first_mask;
+static pid_t command_pid;
+static int command_status = -1; /* until it has ended */
+static volatile sig_atomic_t grace_is_over;
 
 static const char *quoted(const char *name)
 {
@@ -46,110 +43,72 @@ static const char *quoted(const char *name)
     return buffer;
 }
 
-static void make_socket(const int values[3])
+/* Takes what a call that makes a descriptor has just returned. */
+static bool answer(int fd)
 {
-    int fd = socket(values[0], values[1], values[2]);
-    channel_send(CHANNEL_FD, (struct message){ANSWER, {errno}}, NULL, 0, fd);
+    bool is_sent = channel_send(CHANNEL_FD, (struct message){ANSWER, .values = {errno}}, fd);
     close(fd);
+    return is_sent;
 }
 
-static void apply_setting(struct settings *settings, const struct message *message, char *text)
+static int install_filter(const struct sock_fprog *filter, unsigned flags)
 {
-    int kind = message->kind;
-    if (kind == MAKE_SOCKET)
-        make_socket(message->values);
-    if (kind == SET_VARIABLE) {
-        const char *name = strsep(&text, "=");
-        if (setenv(name, text, true) != 0)
-            err(CANNOT_START, "cannot set the variable %s", quoted(name));
-    }
-    if (kind == ALLOW_SOCKETS && argz_add(&settings->sockets, &settings->sockets_size, text) != 0)
-        errx(CANNOT_START, "out of memory");
-    if (kind == SET_DIRECTORY && (chdir(text) != 0 || setenv("PWD", text, true) != 0))
-        err(CANNOT_START, "cannot start in %s, which must be shared with the jail", quoted(text));
+    int result = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, filter);
+    if (result < 0)
+        err(CANNOT_START, "cannot install a seccomp filter%s",
+            errno == EBUSY ? " with user notification, as an outer sandbox has one" : "");
+    return result;
 }
 
-static void receive_settings(struct settings *settings)
+static void confine_and_exec(int terminal)
 {
-    static char data[MAX_MESSAGE_SIZE];
-    struct message message;
-    ssize_t size;
-    int namespace = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
-    if (namespace < 0)
-        err(CANNOT_START, "cannot open the jail's mount namespace");
-    channel_send(CHANNEL_FD, (struct message){.kind = ANSWER}, NULL, 0, namespace);
-    close(namespace);
-    while ((size = channel_receive(CHANNEL_FD, &message, data, sizeof data, &settings->terminal)) >=
-               0 &&
-           message.kind != START)
-        apply_setting(settings, &message, data);
-    if (size < 0)
-        exit(CANNOT_START);
-    memcpy(&settings->start, data, sizeof settings->start);
-}
-
-static void install_filter(const struct sock_fprog *filter)
-{
-    if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, filter) != 0)
-        err(CANNOT_START, "cannot install a seccomp filter");
-}
-
-static void install_extra_filters(int abi)
-{
-    install_filter(&set_id_filter);
-    if (abi < LANDLOCK_WITH_SCOPES &&
-        (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO) || isatty(STDERR_FILENO)))
-        install_filter(&async_filter);
-}
-
-static void confine_and_exec(const struct settings *settings, char **command)
-{
-    const struct start *start = &settings->start;
     /* The kernel counts the processes of the jail's user namespace, which include jail-init. */
     struct rlimit processes;
     getrlimit(RLIMIT_NPROC, &processes);
-    if (start->processes && (rlim_t)start->processes < processes.rlim_max)
-        processes.rlim_cur = processes.rlim_max = (rlim_t)start->processes + 1;
+    if (start.max_processes && (rlim_t)start.max_processes < processes.rlim_max)
+        processes.rlim_cur = processes.rlim_max = (rlim_t)start.max_processes + 1;
     if (setrlimit(RLIMIT_NPROC, &processes) != 0 || setsid() < 0 ||
-        (settings->terminal >= 0 && ioctl(settings->terminal, TIOCSCTTY, 0) != 0))
+        (terminal >= 0 && ioctl(terminal, TIOCSCTTY, 0) != 0))
         err(CANNOT_START, "cannot give the command its session and process limit");
-    landlock_enter(start->abi, start->supervision >= SUPERVISE_BINDING, settings->sockets,
-                   settings->sockets_size);
-    install_extra_filters(start->abi);
-    int notify_fd =
-        (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
-                     &filters[start->supervision + start->learns * SUPERVISIONS]);
-    if (notify_fd < 0)
-        err(CANNOT_START, "cannot install a seccomp filter with user notification%s",
-            errno == EBUSY ? ", as an outer sandbox has one" : "");
-    if (!channel_send(CHANNEL_FD, (struct message){.kind = ANSWER}, NULL, 0, notify_fd))
+    landlock_enter(&start, sockets);
+    install_filter(&set_id_filter, 0);
+    if (start.landlock_abi < LANDLOCK_WITH_SCOPES &&
+        (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO) || isatty(STDERR_FILENO)))
+        install_filter(&async_filter, 0);
+    if (!answer(install_filter(&filters[start.supervision + start.learns * SUPERVISIONS],
+                               SECCOMP_FILTER_FLAG_NEW_LISTENER)))
         _exit(CANNOT_START);
     closefrom(STDERR_FILENO + 1);
-    execvp(command[0], command);
+    sigprocmask(SIG_SETMASK, &first_mask, NULL);
+    execvp(*command, command);
     err(errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE, "cannot run %s in the jail",
-        quoted(command[0]));
+        quoted(*command));
 }
 
-static void serve_message(pid_t command)
+static void serve_message(void)
 {
     struct message message;
-    int fd;
-    if (channel_receive(CHANNEL_FD, &message, NULL, 0, &fd) < 0)
+    int terminal;
+    if (!channel_receive(CHANNEL_FD, &message, &terminal))
         exit(128 + SIGKILL);
+    if (message.kind == OPEN_MOUNT_NAMESPACE)
+        answer(open("/proc/self/ns/mnt", O_RDONLY));
+    if (message.kind == MAKE_SOCKET)
+        answer(socket(message.values[0], message.values[1], message.values[2]));
     if (message.kind == SEND_SIGNAL)
-        kill(message.values[1] ? -command : command, message.values[0]);
-    else
-        make_socket(message.values);
+        kill(message.values[1] ? -command_pid : command_pid, message.values[0]);
+    if (message.kind == START) {
+        start = message.start;
+        if ((command_pid = fork()) < 0)
+            err(CANNOT_START, "cannot start the command");
+        if (command_pid == 0)
+            confine_and_exec(terminal);
+    }
 }
 
-static int command_status = -1; /* until it has ended */
-static volatile sig_atomic_t grace_is_over;
-
-static void end_grace(int signal)
+static void wake_up(int signal)
 {
-    (void)signal;
-    grace_is_over = true;
-    raise(SIGCHLD);
+    grace_is_over |= signal == SIGALRM;
 }
 
 static void exit_now(int signal)
@@ -160,72 +119,75 @@ static void exit_now(int signal)
 
 /* The alarm is for a program that has stopped the terminal or filled a pipe, so that we could never
  * write our messages. */
-static void finish(const struct start *start, bool has_children)
+static void finish(bool has_children)
 {
+    bool aborts = has_children && start.is_in_transaction && command_status == 0;
+    if (aborts)
+        command_status = EX_IOERR;
+    kill(-1, SIGKILL);
     signal(SIGALRM, exit_now);
     alarm(GRACE_MS / 1000);
-    kill(-1, SIGKILL);
-    if (has_children && start->is_in_transaction && command_status == 0) {
-        command_status = EX_IOERR;
+    sigprocmask(SIG_SETMASK, &(sigset_t){0}, NULL);
+    if (aborts)
         warnx("killed the processes that the command left running; make it wait for them");
-    }
-    report_discarded_files(start);
+    report_discarded_files(&start);
     exit(command_status);
 }
 
 /* One child at a time, so that no stream of orphans keeps us from seeing that hardshim has gone.
+ * Returns whether there was one.
  *
  * A transaction must not commit what a killed process has half written, and cannot see into the
  * jail. So in one we do as it does: wait a little for the command's children, and then fail. */
-static void reap(const struct start *start, int signals, pid_t command)
+static bool reap(void)
 {
     int status;
-    if (read(signals, &(struct signalfd_siginfo){0}, sizeof(struct signalfd_siginfo)) < 0)
-        return;
     pid_t child = waitpid(-1, &status, WNOHANG | __WALL);
-    if (child == command && command_status < 0) {
+    if (child == command_pid && command_status < 0) {
         command_status = exit_status(status);
-        grace_is_over = !start->is_in_transaction || command_status != 0;
-        signal(SIGALRM, end_grace);
+        grace_is_over = !start.is_in_transaction || command_status != 0;
         alarm(GRACE_MS / 1000);
     }
     if (command_status >= 0 && (child < 0 || grace_is_over))
-        finish(start, child >= 0);
-    if (child > 0)
-        raise(SIGCHLD);
+        finish(child >= 0);
+    return child > 0;
+}
+
+static void take_arguments(char **argv)
+{
+    char **given = environ;
+    environ = NULL;
+    if (chdir(argv[2]) != 0 || setenv("PWD", argv[2], true) != 0)
+        err(CANNOT_START, "cannot start in %s, which must be shared with the jail",
+            quoted(argv[2]));
+    for (; *given; given++)
+        if (strncmp(*given, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) == 0 &&
+            putenv(*given + strlen(VARIABLE_PREFIX)) != 0)
+            err(CANNOT_START, "cannot set a variable");
+    for (command = sockets = argv + 3; strcmp(*command, "--") != 0;)
+        command++;
+    *command++ = NULL;
 }
 
 int main(int argc, char **argv)
 {
-    static struct settings settings;
     program_invocation_short_name = "hardshim";
-    if (argc < 2 || getpid() != 1)
+    if (argc < 5 || getpid() != 1 || dup2((int)strtol(argv[1], NULL, 10), CHANNEL_FD) < 0)
         errx(CANNOT_START, "jail-init is for 'hardshim jail' to run");
     closefrom(CHANNEL_FD + 1);
     prctl(PR_SET_DUMPABLE, 0);
-    clearenv();
-    receive_settings(&settings);
-
-    sigset_t children, before;
-    sigemptyset(&children);
-    sigaddset(&children, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &children, &before);
-    int signals = signalfd(-1, &children, SFD_CLOEXEC);
-    pid_t command = signals < 0 ? -1 : fork();
-    if (command < 0)
-        err(CANNOT_START, "cannot start the command");
-    if (command == 0) {
-        sigprocmask(SIG_SETMASK, &before, NULL);
-        confine_and_exec(&settings, argv + 1);
-    }
+    take_arguments(argv);
+    sigset_t awaited = {0};
+    sigaddset(&awaited, SIGCHLD);
+    sigaddset(&awaited, SIGALRM);
+    sigprocmask(SIG_BLOCK, &awaited, &first_mask);
+    while (!command_pid)
+        serve_message();
+    signal(SIGCHLD, wake_up);
+    signal(SIGALRM, wake_up);
     for (;;) {
-        struct pollfd ready[] = {{.fd = signals, .events = POLLIN},
-                                 {.fd = CHANNEL_FD, .events = POLLIN}};
-        if (poll(ready, 2, -1) < 0 && errno != EINTR)
-            err(CANNOT_START, "cannot watch the jail");
-        if (ready[0].revents)
-            reap(&settings.start, signals, command);
-        if (ready[1].revents)
-            serve_message(command);
+        struct pollfd channel = {.fd = CHANNEL_FD, .events = POLLIN};
+        if (ppoll(&channel, 1, reap() ? &(struct timespec){0} : NULL, &(sigset_t){0}) > 0)
+            serve_message();
     }
 }

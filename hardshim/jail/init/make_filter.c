@@ -8,7 +8,7 @@
  * It looks only at registers. An int argument is compared in its low half, since the kernel ignores
  * the rest; a test for "greater" or "other" denies such values anyway.
  */
-#include "hardshim/jail/init/filter.h"
+#include "hardshim/jail/init/init.h"
 
 #include <err.h>
 #include <errno.h>
@@ -169,7 +169,8 @@ static void add_learning_rules(enum supervision supervision)
     add_calls(SCMP_ACT_NOTIFY, path_calls, COUNT(path_calls));
 }
 
-/* mkdir ignores these bits, and open does unless it creates. */
+/* mkdir ignores these bits, and open does unless it creates. libseccomp would drop these rules from
+ * a filter that hands the same calls over for --learn, so they have their own. */
 static void deny_new_set_id_files(enum supervision unused)
 {
     (void)unused;
@@ -184,6 +185,8 @@ static void deny_new_set_id_files(enum supervision unused)
     }
 }
 
+/* With O_ASYNC a terminal signals its foreground job on the program's behalf. This is for kernels
+ * whose Landlock cannot scope signals. */
 static void deny_async(enum supervision unused)
 {
     (void)unused;
@@ -218,7 +221,7 @@ int main(int argc, char **argv)
     if (!processor)
         errx(1, "give a processor that libseccomp knows, such as x86_64");
     check(seccomp_api_set(API_WITH_NOTIFY)); /* whatever the kernel that builds us has */
-    puts("#include \"hardshim/jail/init/filter.h\"\n\nconst struct sock_fprog filters[] = {");
+    puts("#include \"hardshim/jail/init/init.h\"\n\nconst struct sock_fprog filters[] = {");
     for (enum supervision i = 0; i < 2 * SUPERVISIONS; i++) {
         print_filter(i < SUPERVISIONS ? add_rules : add_learning_rules, i % SUPERVISIONS);
         puts(",");

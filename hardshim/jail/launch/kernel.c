@@ -1,15 +1,10 @@
-#include "hardshim/jail/launch/kernel.h"
-
 #include "common/sys/sys.h"
-#include "hardshim/jail/init/channel.h"
-#include "hardshim/jail/supervisor/sockets.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/jail/launch/launch.h"
+#include "hardshim/jail/supervisor/supervisor.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,9 +37,7 @@ static void check_ptrace_access(const char *why)
         die("%s needs access to the jail's processes, which kernel.yama.ptrace_scope = 3 denies",
             why);
     int self = (int)syscall(SYS_pidfd_open, getpid(), 0);
-    int copy = -1;
-    if (self >= 0)
-        copy = (int)syscall(SYS_pidfd_getfd, self, STDIN_FILENO, 0);
+    int copy = self < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, self, STDIN_FILENO, 0);
     if (copy < 0)
         die("%s needs the system call pidfd_getfd: %m", why);
     close(copy);
@@ -61,17 +54,27 @@ static const char *what_kernel_has(int abi)
     return "no Landlock";
 }
 
-struct enforcement kernel_check(const struct policy *policy)
+/* The machine's root owns /proc, and the root of a container does not. */
+static void check_process_limit(void)
 {
+    struct stat proc;
+    if (policy.max_processes && getuid() == 0 && stat("/proc", &proc) == 0 && proc.st_uid == 0)
+        die("the kernel does not hold root to --max-processes; run the jail as another user, or "
+            "under 'systemd-run --scope -p TasksMax=N'");
+}
+
+struct start kernel_check(void)
+{
+    check_process_limit();
     int abi = (int)syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
     if (abi < LANDLOCK_WITH_RENAME)
         die("the jail needs Landlock ABI 2 (Linux 5.19), and this kernel has %s",
             what_kernel_has(abi));
 
-    const char *why = policy->listen.count ? "--listen" : NULL;
-    for (size_t i = 0; i < policy->connect.count; i++)
-        if (!policy->connect.at[i].udp)
-            why = "--connect";
+    /* Why the program may come to hold a TCP socket of the machine's network. */
+    const char *why = policy.listen.count ? "--listen" : NULL;
+    if (ranges_have(&policy.connect, false))
+        why = "--connect";
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (check_standard_descriptor(fd))
             why = format("a TCP socket as standard %s", stream_names[fd]);
@@ -80,7 +83,8 @@ struct enforcement kernel_check(const struct policy *policy)
             abi);
     if (why)
         check_ptrace_access(why);
-    return (struct enforcement){abi, why != NULL};
+    enum supervision level = why ? SUPERVISE_BINDING : SUPERVISE_CONNECTING;
+    return (struct start){abi, .supervision = policy.accept.count ? SUPERVISE_ACCEPTING : level};
 }
 
 void kernel_explain_failure(void)

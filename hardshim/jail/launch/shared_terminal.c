@@ -6,7 +6,7 @@
  * EXTPROC turns both off on the pseudo-terminal, and makes it report each change of modes ahead of
  * any output. So echo is off before a prompt is shown.
  */
-#include "hardshim/jail/launch/shared_terminal.h"
+#include "hardshim/jail/launch/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,7 +30,7 @@ void terminal_write(int fd, const char *data, long size)
 }
 
 /* The caller's modes may be those of a line editor just now, so the kernel's defaults are kept. */
-bool shared_terminal_prepare(const struct shared_terminal *terminal)
+bool shared_terminal_prepare(const struct terminal *terminal)
 {
     if (tcgetattr(terminal->slave, &first_modes) != 0 ||
         tcgetattr(terminal->tty, &callers_modes) != 0)
@@ -48,7 +48,7 @@ static bool have_same_flags(const struct termios *a, const struct termios *b)
            memcmp(a->c_cc, b->c_cc, sizeof a->c_cc) == 0;
 }
 
-static struct termios jails_modes(const struct shared_terminal *terminal)
+static struct termios jails_modes(const struct terminal *terminal)
 {
     struct termios modes = first_modes;
     if (tcgetattr(terminal->master, &modes) == 0 && !(modes.c_lflag & EXTPROC)) {
@@ -58,14 +58,14 @@ static struct termios jails_modes(const struct shared_terminal *terminal)
     return modes;
 }
 
-static bool is_in_foreground(const struct shared_terminal *terminal)
+static bool is_in_foreground(const struct terminal *terminal)
 {
     pid_t group = tcgetpgrp(terminal->tty);
     return group < 0 || group == getpgrp();
 }
 
 /* Gives the caller's terminal the jail's modes, or its own again. */
-static void apply(const struct shared_terminal *terminal, const struct termios *modes)
+static void apply(const struct terminal *terminal, const struct termios *modes)
 {
     if (have_same_flags(modes, is_applied ? &applied_modes : &first_modes) ||
         !is_in_foreground(terminal))
@@ -97,8 +97,7 @@ static bool is_readable(int fd)
 }
 
 /* One read's worth at a time, so that each line stays a read of its own. */
-static void pass_keys(const struct shared_terminal *terminal, int keyboard,
-                      const struct termios *modes)
+static void pass_keys(const struct terminal *terminal, int keyboard, const struct termios *modes)
 {
     char keys[4096];
     ssize_t size = is_readable(terminal->slave) ? -1 : read(keyboard, keys, sizeof keys);
@@ -114,7 +113,7 @@ static bool adds_carriage_returns(int fd)
 }
 
 /* A packet starts with a byte of status. Returns false once the jail's last process has gone. */
-static bool show_output(const struct shared_terminal *terminal)
+static bool show_output(const struct terminal *terminal)
 {
     char packet[4096];
     ssize_t size = read(terminal->master, packet, sizeof packet), kept = 0;
@@ -128,14 +127,15 @@ static bool show_output(const struct shared_terminal *terminal)
 
 void *shared_terminal_relay(void *argument)
 {
-    struct shared_terminal *terminal = argument;
+    struct terminal *terminal = argument;
     int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     int keyboard = open("/dev/tty", flags), probe = ioctl(terminal->master, TIOCGPTPEER, flags);
+    bool is_stdin = tcgetsid(STDIN_FILENO) >= 0;
     for (int unclaimed = 0; !is_readable(terminal->jail_has_ended);) {
         struct termios modes = jails_modes(terminal);
         bool wants_keys = !have_same_flags(&modes, &first_modes) || has_blocked_reader(probe);
         if (wants_keys && !is_in_foreground(terminal)) {
-            if (terminal->may_stop)
+            if (!policy.timeout_ms) /* which could not run out while we are stopped */
                 kill(0, SIGTTIN);
             is_applied = false; /* the shell has set its own modes */
             poll(NULL, 0, TICK_MS);
@@ -144,7 +144,7 @@ void *shared_terminal_relay(void *argument)
         apply(terminal, &modes);
         /* A program that waits in poll shows no sign. It gets what nobody else has taken. */
         bool is_typed = is_in_foreground(terminal) && is_readable(keyboard);
-        unclaimed = is_typed && terminal->is_stdin ? unclaimed : 0;
+        unclaimed = is_typed && is_stdin ? unclaimed : 0;
         if (is_typed && (wants_keys || unclaimed >= UNCLAIMED_TICKS))
             pass_keys(terminal, keyboard, &modes);
         struct pollfd ready[] = {{.fd = terminal->master, .events = POLLIN},

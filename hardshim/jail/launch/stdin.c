@@ -2,10 +2,9 @@
  * before Linux 6.2 truncate it. A read-only mount stops all of that, so the jail gets the file
  * opened again through one. Where that fails it gets a pipe, as it does when our own input is one.
  */
-#include "hardshim/jail/launch/stdin.h"
-
 #include "common/sys/kernel.h"
 #include "hardshim/host/proc.h"
+#include "hardshim/jail/launch/launch.h"
 #include "hardshim/util/input.h"
 
 #include <sched.h>

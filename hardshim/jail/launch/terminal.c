@@ -1,8 +1,6 @@
-#include "hardshim/jail/launch/terminal.h"
-
-#include "hardshim/jail/launch/control.h"
-#include "hardshim/jail/launch/shared_terminal.h"
-#include "hardshim/util/cli.h"
+/* An interactive jail gets every key, with the caller's terminal raw. For any other, see
+ * shared_terminal.c. */
+#include "hardshim/jail/launch/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,22 +10,14 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <termios.h>
 #include <unistd.h>
 
-static int master = -1, slave = -1, tty;
-static struct shared_terminal shared;
-static bool is_shared;
+static struct terminal terminal = {.master = -1, .slave = -1};
+static bool is_shared, is_raw;
 static struct termios callers_modes;
 static pthread_t output_thread;
-static bool is_raw;
 static _Atomic bool last_key_interrupts;
-
-static bool is_callers_terminal(int fd)
-{
-    return tcgetsid(fd) >= 0;
-}
 
 /* Another program of a pipeline, such as a pager, may want the keys. One that has made the
  * terminal raw has them already. */
@@ -40,60 +30,43 @@ static bool is_interactive(void)
            !S_ISSOCK(output.st_mode);
 }
 
-void terminal_open(bool may_stop)
+int terminal_open(void)
 {
-    tty = open("/dev/tty", O_RDWR | O_CLOEXEC);
-    if (tty < 0)
-        return;
+    int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
+    if ((terminal.tty = open("/dev/tty", flags)) < 0)
+        return -1;
     is_shared = !is_interactive();
-    if ((master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 || unlockpt(master) != 0 ||
-        (slave = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0)
+    terminal.jail_has_ended = eventfd(0, EFD_CLOEXEC);
+    if ((terminal.master = posix_openpt(flags)) < 0 || unlockpt(terminal.master) != 0 ||
+        (terminal.slave = ioctl(terminal.master, TIOCGPTPEER, flags)) < 0 ||
+        (is_shared ? !shared_terminal_prepare(&terminal)
+                   : tcsetattr(terminal.slave, TCSANOW, &callers_modes) != 0))
         die("cannot make a terminal for the jail: %m");
-    if (is_shared)
-        shared = (struct shared_terminal){.master = master,
-                                          .slave = fcntl(slave, F_DUPFD_CLOEXEC, 0),
-                                          .tty = tty,
-                                          .is_stdin = is_callers_terminal(STDIN_FILENO),
-                                          .may_stop = may_stop,
-                                          .jail_has_ended = eventfd(0, EFD_CLOEXEC)};
-    if (is_shared ? !shared_terminal_prepare(&shared)
-                  : tcsetattr(slave, TCSANOW, &callers_modes) != 0)
-        die("cannot set up the jail's terminal: %m");
     terminal_resize();
-}
-
-int terminal_for_jail(void)
-{
-    return slave;
-}
-
-void terminal_handed_over(void)
-{
-    close(slave);
-    slave = -1;
+    return terminal.slave;
 }
 
 void terminal_enter(void)
 {
-    for (int fd = STDIN_FILENO; master >= 0 && fd <= STDERR_FILENO; fd++)
-        if (is_callers_terminal(fd))
-            dup2(slave, fd);
+    for (int fd = STDIN_FILENO; terminal.master >= 0 && fd <= STDERR_FILENO; fd++)
+        if (tcgetsid(fd) >= 0) /* only our controlling terminal has a session */
+            dup2(terminal.slave, fd);
 }
 
 bool terminal_resize(void)
 {
     struct winsize size;
-    if (master >= 0 && ioctl(tty, TIOCGWINSZ, &size) == 0)
-        ioctl(master, TIOCSWINSZ, &size);
-    return master >= 0;
+    if (terminal.master >= 0 && ioctl(terminal.tty, TIOCGWINSZ, &size) == 0)
+        ioctl(terminal.master, TIOCSWINSZ, &size);
+    return terminal.master >= 0;
 }
 
 /* The read fails once the jail's last process has gone. */
 static void *show_output(void *unused)
 {
     char data[4096];
-    for (ssize_t size; (size = read(master, data, sizeof data)) > 0;)
-        terminal_write(tty, data, size);
+    for (ssize_t size; (size = read(terminal.master, data, sizeof data)) > 0;)
+        terminal_write(terminal.tty, data, size);
     return unused;
 }
 
@@ -101,15 +74,15 @@ static void *show_output(void *unused)
 static void *pass_keys(void *unused)
 {
     char keys[4096];
-    for (ssize_t size; (size = read(tty, keys, sizeof keys)) > 0;) {
+    for (ssize_t size; (size = read(terminal.tty, keys, sizeof keys)) > 0;) {
         struct termios modes;
-        bool has_signals = tcgetattr(master, &modes) == 0 && (modes.c_lflag & ISIG);
+        bool has_signals = tcgetattr(terminal.master, &modes) == 0 && (modes.c_lflag & ISIG);
         last_key_interrupts = has_signals && (cc_t)keys[size - 1] == modes.c_cc[VINTR];
         if (has_signals && modes.c_cc[VQUIT] != _POSIX_VDISABLE &&
             memchr(keys, modes.c_cc[VQUIT], (size_t)size))
             control_end_jail();
         else
-            terminal_write(master, keys, size);
+            terminal_write(terminal.master, keys, size);
     }
     return unused;
 }
@@ -117,22 +90,16 @@ static void *pass_keys(void *unused)
 static pthread_t start(void *(*work)(void *))
 {
     pthread_t thread;
-    errno = pthread_create(&thread, NULL, work, &shared);
+    errno = pthread_create(&thread, NULL, work, &terminal);
     if (errno)
         die("cannot relay the jail's terminal: %m");
     return thread;
 }
 
-void terminal_relay_output(void)
-{
-    if (master >= 0)
-        output_thread = start(is_shared ? shared_terminal_relay : show_output);
-}
-
 static void restore_modes(void)
 {
     if (is_raw)
-        tcsetattr(tty, TCSADRAIN, &callers_modes);
+        tcsetattr(terminal.tty, TCSADRAIN, &callers_modes);
     is_raw = false;
 }
 
@@ -141,41 +108,47 @@ static void restore_modes(void)
 static void pass_lines_typed_ahead(void)
 {
     char line[4096];
-    struct pollfd typed = {.fd = tty, .events = POLLIN};
+    struct pollfd typed = {.fd = terminal.tty, .events = POLLIN};
     for (ssize_t size, total = 0;
          total < (ssize_t)sizeof line / 2 && poll(&typed, 1, 0) == 1 && typed.revents == POLLIN &&
-         (size = read(tty, line, sizeof line - 1)) >= 0;
+         (size = read(terminal.tty, line, sizeof line - 1)) >= 0;
          total += size) {
         if ((callers_modes.c_lflag & ICANON) && (size == 0 || line[size - 1] != '\n'))
             line[size++] = (char)callers_modes.c_cc[VEOF];
-        terminal_write(master, line, size);
+        terminal_write(terminal.master, line, size);
     }
 }
 
-void terminal_relay_keys(void)
+void terminal_relay(void)
 {
     struct termios raw = callers_modes;
-    if (master < 0 || is_shared)
+    if (terminal.master >= 0)
+        output_thread = start(is_shared ? shared_terminal_relay : show_output);
+    if (terminal.master < 0 || is_shared)
         return;
     pass_lines_typed_ahead();
     cfmakeraw(&raw);
     atexit(restore_modes);
-    is_raw = tcsetattr(tty, TCSADRAIN, &raw) == 0;
+    is_raw = tcsetattr(terminal.tty, TCSADRAIN, &raw) == 0;
     pthread_detach(start(pass_keys));
 }
 
 void terminal_end_line(void)
 {
     if (is_raw)
-        terminal_write(tty, "\r", 1);
+        terminal_write(terminal.tty, "\r", 1);
 }
 
+/* A Ctrl-C that ended the jail reaches the caller's script too. */
 void terminal_finish(int status)
 {
+    if (terminal.master < 0)
+        return;
     if (is_shared)
-        eventfd_write(shared.jail_has_ended, 1);
-    if (master >= 0)
-        pthread_join(output_thread, NULL);
+        eventfd_write(terminal.jail_has_ended, 1);
+    else
+        close(terminal.slave);
+    pthread_join(output_thread, NULL);
     restore_modes();
     if (last_key_interrupts && status == 128 + SIGINT)
         kill(0, SIGINT);

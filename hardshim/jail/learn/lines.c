@@ -1,20 +1,31 @@
-#include "hardshim/jail/learn/lines.h"
+#include "hardshim/jail/learn/learn.h"
 
-#include "hardshim/jail/learn/record.h"
-#include "hardshim/jail/learn/risks.h"
-#include "hardshim/util/cli.h"
-#include "hardshim/util/path.h"
-
+#include <jansson.h>
 #include <string.h>
 
 #define MAX_LINES_PER_DIRECTORY 32
 
-void lines_add(struct lines *lines, struct line line)
+struct line *lines;
+size_t line_count;
+static json_t *written; /* the paths are the keys */
+
+void note_write_in_home(const char *path)
+{
+    written = written ? written : json_object();
+    for (; path_is_under(path, SCRATCH) && !was_written_in_home(path); path = parent_path(path))
+        json_object_set_new_nocheck(written, path, json_null());
+}
+
+bool was_written_in_home(const char *path)
+{
+    return json_object_get(written, path);
+}
+
+void lines_add(struct line line)
 {
     line.risk = risk_of_sharing(line.source, line.writable);
-    if ((lines->count & (lines->count - 1)) == 0)
-        lines->at = allocated(reallocarray(lines->at, 2 * lines->count + 1, sizeof line));
-    lines->at[lines->count++] = line;
+    lines = grown(lines, line_count, sizeof line);
+    lines[line_count++] = line;
 }
 
 /* A directory comes just before all that is in it, and of two equal paths the writable one first.
@@ -43,18 +54,18 @@ static bool covers(const struct line *outer, const struct line *inner)
     return outer && outer->risk == inner->risk && path_is_under(inner->target, outer->target);
 }
 
-static void drop_covered(struct lines *lines)
+static void drop_covered(void)
 {
     size_t kept = 0;
     const struct line *outer[2] = {NULL, NULL}; /* the last read-only and writable ones kept */
-    for (size_t i = 0; i < lines->count; i++) {
-        struct line line = lines->at[i];
+    for (size_t i = 0; i < line_count; i++) {
+        struct line line = lines[i];
         if (covers(outer[true], &line) || covers(outer[line.writable], &line))
             continue;
-        lines->at[kept] = line;
-        outer[line.writable] = &lines->at[kept++];
+        lines[kept] = line;
+        outer[line.writable] = &lines[kept++];
     }
-    lines->count = kept;
+    line_count = kept;
 }
 
 static size_t depth_of(const char *path)
@@ -88,46 +99,46 @@ static bool may_merge_into(const struct line *directory)
     return depth_of(directory->target) > 1 &&
            risk_of_sharing(directory->source, directory->writable) == directory->risk &&
            (directory->writable || !strstr(directory->target, "/.") ||
-            !learn_has(WROTE_BELOW, directory->target));
+            !was_written_in_home(directory->target));
 }
 
 /* A merged line is never riskier than those that it replaces, nor writable where they were not. */
-static void merge_at_depth(struct lines *lines, size_t depth)
+static void merge_at_depth(size_t depth)
 {
     size_t kept = 0;
-    for (size_t i = 0, end; i < lines->count; i = end) {
-        struct line directory = directory_above(lines->at[i], depth);
+    for (size_t i = 0, end; i < line_count; i = end) {
+        struct line directory = directory_above(lines[i], depth);
         size_t alike = 0;
         directory.merged = 0;
-        for (end = i; end == i || (end < lines->count && directory.target &&
-                                   covers(&directory, &lines->at[end]));
+        for (end = i;
+             end == i || (end < line_count && directory.target && covers(&directory, &lines[end]));
              end++)
-            if (lines->at[end].writable == directory.writable) {
+            if (lines[end].writable == directory.writable) {
                 alike++;
-                directory.merged += lines->at[end].merged ? lines->at[end].merged : 1;
+                directory.merged += lines[end].merged ? lines[end].merged : 1;
             }
         bool merges = alike > MAX_LINES_PER_DIRECTORY && may_merge_into(&directory);
         size_t first = kept;
         for (size_t j = i; j < end; j++)
-            if (!merges || j == i || lines->at[j].writable != directory.writable)
-                lines->at[kept++] = lines->at[j];
+            if (!merges || j == i || lines[j].writable != directory.writable)
+                lines[kept++] = lines[j];
         if (merges)
-            lines->at[first] = directory;
+            lines[first] = directory;
     }
-    lines->count = kept;
+    line_count = kept;
 }
 
-void lines_shorten(struct lines *lines)
+void lines_shorten(void)
 {
     size_t depth = 0;
-    if (!lines->count)
+    if (!line_count)
         return;
-    qsort(lines->at, lines->count, sizeof *lines->at, by_risk_and_target);
-    drop_covered(lines);
-    for (size_t i = 0; i < lines->count; i++)
-        if (depth_of(lines->at[i].target) > depth)
-            depth = depth_of(lines->at[i].target);
-    while (depth-- > 1 && lines->count > MAX_LINES_PER_DIRECTORY)
-        merge_at_depth(lines, depth);
-    drop_covered(lines);
+    qsort(lines, line_count, sizeof *lines, by_risk_and_target);
+    drop_covered();
+    for (size_t i = 0; i < line_count; i++)
+        if (depth_of(lines[i].target) > depth)
+            depth = depth_of(lines[i].target);
+    while (depth-- > 1 && line_count > MAX_LINES_PER_DIRECTORY)
+        merge_at_depth(depth);
+    drop_covered();
 }

@@ -1,51 +1,37 @@
-#include "hardshim/jail/learn/propose.h"
-
-#include "hardshim/jail/learn/lines.h"
-#include "hardshim/jail/learn/record.h"
-#include "hardshim/jail/learn/risks.h"
-#include "hardshim/jail/policy/command.h"
-#include "hardshim/jail/policy/view.h"
-#include "hardshim/util/cli.h"
+/* Turns the attempts into lines: first what was missing, then what could not be written. */
+#include "hardshim/jail/learn/learn.h"
 #include "hardshim/util/suggest_glob.h"
 
 #include <dirent.h>
-#include <fnmatch.h>
-#include <fts.h>
-#include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define KERNEL_DIRECTORIES "/@(proc|sys|dev)?(/*)"
 /* A policy can have 512 shares, two for a path with a link in it, and 64 KiB. */
 #define MAX_SHARES 128
-#define TOO_MANY_SECRETS "this holds too many secrets to hide one by one"
 #define MAX_BYTES (24 << 10)
 
-static struct lines lines;
+static struct strings attempts[ATTEMPT_KINDS];
 static bool wants_project, is_complete;
+static size_t read_only_count;
+static FILE *out;
 static long printed_bytes;
 
-static bool matches(const char *pattern, const char *text)
-{
-    return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
-}
-
 /* The jail's home stands in for the caller's. */
-static struct line line_for(const struct policy *policy, const char *path)
+static struct line line_for(const char *path)
 {
-    const struct share *share = view_share_at(policy, path);
+    const struct share *share = view_share_at(path);
     if (share && !share->alias)
-        return (struct line){.source = view_source_of(policy, path), .target = path};
+        return (struct line){.source = view_source_of(path), .target = path};
     if (path_is_under(path, SCRATCH) && getenv("HOME"))
         return (struct line){.source = path_moved(path, SCRATCH, getenv("HOME")), .target = path};
     return (struct line){.source = path, .target = path};
 }
 
 /* Until it is told where to start, the jail's home stands in for the working directory too. */
-static bool is_in_project(const struct policy *policy, const char *path)
+static bool is_in_project(const char *path)
 {
-    return !policy->directory && matches(SCRATCH "/?*", path) && !view_share_at(policy, path) &&
+    return !policy.directory && matches_glob(SCRATCH "/?*", path) && !view_share_at(path) &&
            access(path + strlen(SCRATCH "/"), F_OK) == 0 && !path_is_too_wide(path_from(NULL, "."));
 }
 
@@ -53,17 +39,10 @@ static bool is_in_project(const struct policy *policy, const char *path)
 static bool is_worth_sharing(const struct line *line)
 {
     char real[PATH_MAX];
-    struct stat status;
-    return !matches("@(/|" SCRATCH "|?(/var)/tmp|?(/var)/run|" KERNEL_DIRECTORIES ")",
-                    line->target) &&
-           realpath(line->source, real) && !matches(KERNEL_DIRECTORIES, real) &&
-           stat(real, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
-}
-
-/* A program that makes or fills a directory of its home does well with its own, as with a cache. */
-static bool was_written_in_home(const char *path)
-{
-    return path_is_under(path, SCRATCH) && learn_has(WROTE_BELOW, path);
+    return !matches_glob("@(/|" SCRATCH "|?(/var)/tmp|?(/var)/run|" KERNEL_DIRECTORIES ")",
+                         line->target) &&
+           realpath(line->source, real) && !matches_glob(KERNEL_DIRECTORIES, real) &&
+           (S_ISREG(mode_of(real)) || S_ISDIR(mode_of(real)));
 }
 
 /* A tool keeps its settings, caches and secrets together in a directory such as ~/.cargo, and a
@@ -80,9 +59,9 @@ static bool add_settings(struct line directory)
     for (const struct dirent *entry; (entry = readdir(list));) {
         struct line line = {.source = path_from(directory.source, entry->d_name),
                             .target = path_from(directory.target, entry->d_name)};
-        if (*entry->d_name != '.' && access(format("%s/", line.source), F_OK) != 0 &&
-            is_worth_sharing(&line) && !risk_of_sharing(line.source, false)) {
-            lines_add(&lines, line);
+        if (*entry->d_name != '.' && !S_ISDIR(mode_of(line.source)) && is_worth_sharing(&line) &&
+            !risk_of_sharing(line.source, false)) {
+            lines_add(line);
             has_any = true;
         }
     }
@@ -90,69 +69,68 @@ static bool add_settings(struct line directory)
     return has_any;
 }
 
-static void add_to_read(const struct policy *policy, const char *path)
+/* A program that makes or fills a directory of its home does well with its own, as with a cache. */
+static void add_to_read(const char *path)
 {
     char real[PATH_MAX];
-    struct line line = line_for(policy, path);
-    if (is_in_project(policy, path)) {
+    struct line line = line_for(path);
+    if (is_in_project(path)) {
         wants_project = true;
         return;
     }
-    if (!is_worth_sharing(&line) || view_hides(policy, path) || was_written_in_home(path) ||
+    if (!is_worth_sharing(&line) || view_hides(path) || was_written_in_home(path) ||
         !realpath(line.source, real))
         return;
-    if (view_shows(policy, path)) { /* by a link, whose target may be missing */
-        if (strcmp(real, line.source) == 0 || view_shows(policy, real))
+    if (view_shows(path)) { /* by a link, whose target may be missing */
+        if (strcmp(real, line.source) == 0 || view_shows(real))
             return;
         line.source = line.target = format("%s", real);
     }
-    if (line.source == line.target && access(format("%s/", real), F_OK) != 0) /* a file */
+    if (line.source == line.target && !S_ISDIR(mode_of(real)))
         line.source = line.target = command_prefix(line.source);
     if (!add_settings(line))
-        lines_add(&lines, line);
+        lines_add(line);
 }
 
-/* A write into the jail's own home needs no line, unless a proposed read-only share would stop it.
- */
-static bool is_below_proposed(const char *path, size_t proposed_count)
+static void add_to_write(const char *path)
 {
-    for (size_t i = 0; i < proposed_count && i < MAX_SHARES; i++)
-        if (path_is_under(path, lines.at[i].target) && !lines.at[i].risk)
-            return true;
-    return false;
-}
-
-static void add_to_write(const struct policy *policy, const char *path)
-{
-    if (view_hides(policy, path))
+    if (view_hides(path))
         return;
-    if (!is_in_project(policy, path) && access(line_for(policy, path).source, F_OK) != 0)
-        path = path_from(path, "..");
+    if (!is_in_project(path) && access(line_for(path).source, F_OK) != 0)
+        path = parent_path(path);
     char real[PATH_MAX];
-    struct line line = line_for(policy, path);
+    struct line line = line_for(path);
     /* A link in a share may be the program's, so the line names what it leads to. */
-    if (view_shows(policy, path) && realpath(line.source, real) && strcmp(real, line.source) != 0)
+    if (view_shows(path) && realpath(line.source, real) && strcmp(real, line.source) != 0)
         line.source = line.target = path = format("%s", real);
-    const struct share *share = view_share_at(policy, path);
+    const struct share *share = view_share_at(path);
     bool can_make_its_own = !share && path_is_under(path, SCRATCH);
     line.writable = true;
-    if (is_in_project(policy, path))
+    if (is_in_project(path))
         wants_project = true;
     else if (!can_make_its_own && !(share && share->writable) && is_worth_sharing(&line) &&
              eaccess(line.source, W_OK) == 0)
-        lines_add(&lines, line);
+        lines_add(line);
+}
+
+/* A write into the jail's own home needs no line, unless a proposed share would stop it. */
+static void add_if_below_read_only(const char *path)
+{
+    for (size_t i = 0; i < read_only_count && i < MAX_SHARES; i++)
+        if (path_is_under(path, lines[i].target) && !lines[i].risk)
+            add_to_write(path);
 }
 
 /* pip would install a package without its scripts, and next time call that complete. */
-static void add_virtualenv_scripts(const struct policy *policy, const char *path)
+static void add_virtualenv_scripts(const char *path)
 {
     const char *packages = strstr(path, "/lib/python");
     const char *prefix = packages ? format("%.*s", (int)(packages - path), path) : NULL;
     if (prefix && access(format("%s/pyvenv.cfg", prefix), F_OK) == 0)
-        add_to_write(policy, format("%s/bin", prefix));
+        add_to_write(format("%s/bin", prefix));
 }
 
-static void print(FILE *out, const char *risk, const char *key, const char *value)
+static void print(const char *risk, const char *key, const char *value)
 {
     if (!suggest_is_plain_text(value) || strchr(value, '"')) {
         printed_bytes += fprintf(out, "# A policy cannot name %s\n", quoted(value));
@@ -169,13 +147,12 @@ static bool has_room(void)
     return printed_bytes < MAX_BYTES;
 }
 
-/* Prints the secrets in a directory as lines, or with no `out` returns how long those would be. */
-static size_t hide_secrets(const char *directory, FILE *out)
+/* Lists the well-known secrets in a directory. Returns a risk if they would take too much room. */
+static const char *find_secrets(const char *directory, struct strings *secrets)
 {
     size_t size = 0;
-    FTS *tree = allocated(fts_open((char *[]){(char *)directory, NULL},
-                                   FTS_COMFOLLOW | FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL));
-    for (FTSENT *entry; (entry = fts_read(tree));) {
+    FTS *tree = walk_tree(directory, FTS_COMFOLLOW | FTS_NOSTAT);
+    for (FTSENT *entry; size <= MAX_BYTES / 4 && (entry = fts_read(tree));) {
         /* npm must be able to delete this one, and what is in it is public. */
         if (strcmp(entry->fts_name, "node_modules") == 0)
             fts_set(tree, entry, FTS_SKIP);
@@ -183,97 +160,93 @@ static size_t hide_secrets(const char *directory, FILE *out)
             continue;
         fts_set(tree, entry, FTS_SKIP);
         size += sizeof "hide = " + entry->fts_pathlen;
-        if (out)
-            print(out, NULL, "hide", entry->fts_path);
+        strings_add(secrets, entry->fts_path);
     }
     fts_close(tree);
-    return size;
+    return size > MAX_BYTES / 4 ? "this holds too many secrets to hide one by one" : NULL;
 }
 
 /* .env is hidden even if it is missing, since a project often gets one later. */
-static void print_project(FILE *out)
+static void print_project(void)
 {
     const char *here = path_from(NULL, ".");
-    bool has_many = hide_secrets(here, NULL) > MAX_BYTES / 4;
-    print(out, has_many ? TOO_MANY_SECRETS : NULL, "project", "yes");
-    if (!has_many)
-        hide_secrets(here, out);
+    struct strings secrets = {0};
+    const char *risk = find_secrets(here, &secrets);
+    print(risk, "project", "yes");
+    for (size_t i = 0; !risk && i < secrets.count; i++)
+        print(NULL, "hide", secrets.at[i]);
     if (access(".env", F_OK) != 0)
-        print(out, NULL, "hide-try", path_from(here, ".env"));
+        print(NULL, "hide-try", path_from(here, ".env"));
 }
 
-static void print_share(const struct policy *policy, const struct line *line, FILE *out)
+static void print_share(const struct line *line)
 {
-    const char *risk = line->risk;
-    if (!risk && hide_secrets(line->source, NULL) > MAX_BYTES / 4)
-        risk = TOO_MANY_SECRETS;
+    struct strings secrets = {0};
+    const char *risk = line->risk ? line->risk : find_secrets(line->source, &secrets);
     if (line->merged)
         printed_bytes +=
             fprintf(out, "# The next line stands for %zu paths in it.\n", line->merged);
-    const struct share *old = view_share_at(policy, line->target);
+    const struct share *old = view_share_at(line->target);
     if (old && strcmp(old->target, line->target) == 0 && !risk)
         fputs("# The next line counts once you remove the one that shares this read-only.\n", out);
     char real[PATH_MAX];
     if (!risk && realpath(line->source, real) && strcmp(real, line->source) != 0)
         printed_bytes += fprintf(out, "# The next line leads to %s\n", quoted(real));
     if (strcmp(line->source, line->target) == 0)
-        print(out, risk, line->writable ? "rw" : "ro", line->source);
+        print(risk, line->writable ? "rw" : "ro", line->source);
     else
-        print(out, strchr(line->target, ':') ? "a mount cannot have a colon" : risk, "mount",
+        print(strchr(line->target, ':') ? "a mount cannot have a colon" : risk, "mount",
               format("%s:%s:%s", line->source, line->target, line->writable ? "rw" : "ro"));
-    if (!risk)
-        hide_secrets(line->source, out);
+    for (size_t i = 0; !risk && i < secrets.count; i++)
+        print(NULL, "hide", secrets.at[i]);
 }
 
-static void print_socket(const struct policy *policy, const char *path, FILE *out)
+static void print_socket(const char *path)
 {
-    struct stat status;
-    const struct share *share = view_share_at(policy, path);
-    if (!(share && share->sockets) && !strstr(path, "/nscd/") && stat(path, &status) == 0 &&
-        S_ISSOCK(status.st_mode))
-        print(out, "a server outside can act for it", "unix", path);
+    const struct share *share = view_share_at(path);
+    if (!(share && share->sockets) && !strstr(path, "/nscd/") && S_ISSOCK(mode_of(path)) &&
+        has_room())
+        print("a server outside can act for it", "unix", path);
 }
 
-static void collect_lines(const struct policy *policy, const struct attempt *attempts)
+static void print_address(const char *address)
 {
-    for (const struct attempt *at = attempts; at; at = at->next)
-        if (at->kind == WROTE || at->kind == CREATED)
-            for (const char *path = path_from("/", at->name);
-                 path_is_under(path, SCRATCH) && !learn_has(WROTE_BELOW, path);
-                 path = path_from(path, ".."))
-                learn_record(WROTE_BELOW, path);
-    for (const struct attempt *at = attempts; at; at = at->next)
-        if (at->kind == NEED_READ)
-            add_to_read(policy, path_from("/", at->name));
-    lines_shorten(&lines);
-    size_t proposed_count = lines.count;
-    for (const struct attempt *at = attempts; at; at = at->next) {
-        const char *path = path_from("/", at->name);
-        if (at->kind == NEED_WRITE ||
-            (at->kind == WROTE && is_below_proposed(path, proposed_count)))
-            add_to_write(policy, path);
-        if (at->kind == NEED_WRITE)
-            add_virtualenv_scripts(policy, at->name);
-    }
-    lines_shorten(&lines);
+    if (has_room())
+        print(risk_of_address(address), "connect", address);
 }
 
-void learn_print_policy(const struct policy *policy, FILE *out)
+static void for_each(enum attempt kind, void (*act)(const char *name))
 {
-    const struct attempt *attempts = learn_attempts(&is_complete);
-    collect_lines(policy, attempts);
+    for (size_t i = 0; i < attempts[kind].count; i++)
+        act(attempts[kind].at[i]);
+}
+
+static void collect_lines(void)
+{
+    for_each(WROTE, note_write_in_home);
+    for_each(CREATED, note_write_in_home);
+    for_each(NEED_READ, add_to_read);
+    lines_shorten();
+    read_only_count = line_count;
+    for_each(WROTE, add_if_below_read_only);
+    for_each(NEED_WRITE, add_to_write);
+    for_each(NEED_WRITE, add_virtualenv_scripts);
+    lines_shorten();
+}
+
+void learn_print_policy(FILE *stream)
+{
+    out = stream;
+    is_complete = learn_take_attempts(attempts);
+    collect_lines();
     if (wants_project)
-        print_project(out);
-    is_complete &= lines.count <= MAX_SHARES;
-    for (size_t i = 0; i < lines.count && i < MAX_SHARES && has_room(); i++)
-        print_share(policy, &lines.at[i], out);
+        print_project();
+    is_complete &= line_count <= MAX_SHARES;
+    for (size_t i = 0; i < line_count && i < MAX_SHARES && has_room(); i++)
+        print_share(&lines[i]);
     printed_bytes /= 2; /* so that paths leave room for addresses */
-    for (const struct attempt *at = attempts; at; at = at->next) {
-        if (at->kind == NEED_SOCKET && has_room())
-            print_socket(policy, path_from("/", at->name), out);
-        if (at->kind == NEED_ADDRESS && has_room())
-            print(out, risk_of_address(at->name), "connect", at->name);
-    }
+    for_each(NEED_ADDRESS, print_address);
+    for_each(NEED_SOCKET, print_socket);
     if (!is_complete)
         fputs("# It was denied more than this list holds.\n", out);
     if (fflush(out) != 0)

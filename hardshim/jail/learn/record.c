@@ -1,20 +1,15 @@
-#include "hardshim/jail/learn/record.h"
-
-#include "common/sys/kernel.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/jail/learn/learn.h"
 
 #include <errno.h>
-#include <limits.h>
+#include <jansson.h>
 #include <pthread.h>
-#include <search.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-#define MAX_MEMORY (32 << 20)
+#define MAX_MEMORY (64 << 20)
+#define ENTRY_OVERHEAD 96
 
 enum use { READS, READS_NOFOLLOW, OPENS, ALTERS, ADDS, REMOVES, REPLACES };
 
@@ -32,55 +27,42 @@ static const struct path_call {
 #include "hardshim/jail/learn/path_calls.h"
 };
 
+/* The supervisor may still be at its last call when the main thread takes these. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct attempt *attempts;
-static void *known; /* the same, as a search tree */
+static json_t *attempts[ATTEMPT_KINDS]; /* the names are the keys */
 static size_t memory;
 
-static int compare(const void *first, const void *second)
+void learn_record(enum attempt kind, const char *name)
 {
-    const struct attempt *a = first, *b = second;
-    return a->kind == b->kind ? strcmp(a->name, b->name) : (int)a->kind - (int)b->kind;
-}
-
-void learn_record(enum attempt_kind kind, const char *name)
-{
-    size_t size = sizeof(struct attempt) + strlen(name) + 1;
-    struct attempt *attempt = malloc(size);
-    if (!attempt)
-        return;
     pthread_mutex_lock(&lock);
-    *attempt = (struct attempt){kind, attempts};
-    memcpy(attempt->name, name, strlen(name) + 1);
-    struct attempt **found = memory < MAX_MEMORY ? tsearch(attempt, &known, compare) : NULL;
-    if (found && *found == attempt) {
-        attempts = attempt;
-        memory += size;
-    } else {
-        free(attempt);
+    if (!attempts[kind])
+        attempts[kind] = json_object();
+    if (memory < MAX_MEMORY && !json_object_get(attempts[kind], name)) {
+        json_object_set_new_nocheck(attempts[kind], name, json_null());
+        memory += ENTRY_OVERHEAD + strlen(name);
     }
     pthread_mutex_unlock(&lock);
 }
 
-bool learn_has(enum attempt_kind kind, const char *name)
+void learn_record_address(const struct endpoint *to, bool udp)
 {
-    struct attempt *key = allocated(malloc(sizeof *key + strlen(name) + 1));
-    key->kind = kind;
-    memcpy(key->name, name, strlen(name) + 1);
-    pthread_mutex_lock(&lock);
-    bool found = tfind(key, &known, compare);
-    pthread_mutex_unlock(&lock);
-    free(key);
-    return found;
+    char text[sizeof "udp:" + sizeof(struct address_text)];
+    snprintf(text, sizeof text, "%s%s", udp ? "udp:" : "", endpoint_text(to).text);
+    learn_record(NEED_ADDRESS, text);
 }
 
-const struct attempt *learn_attempts(bool *is_complete)
+bool learn_take_attempts(struct strings names[ATTEMPT_KINDS])
 {
     pthread_mutex_lock(&lock);
-    const struct attempt *all = attempts;
-    *is_complete = memory < MAX_MEMORY;
+    for (enum attempt kind = 0; kind < ATTEMPT_KINDS; kind++)
+        for (void *at = json_object_iter(attempts[kind]); at;
+             at = json_object_iter_next(attempts[kind], at)) {
+            const char *name = json_object_iter_key(at);
+            strings_add(&names[kind], *name == '/' ? path_from("/", name) : name);
+        }
+    bool is_complete = memory < MAX_MEMORY;
     pthread_mutex_unlock(&lock);
-    return all;
+    return is_complete;
 }
 
 enum state { MISSING, READ_ONLY, WRITABLE, OUT_OF_REACH };
@@ -141,14 +123,9 @@ static void note_use(const struct request *request, enum use use, int flags, cha
         learn_record(NEED_READ, path);
 }
 
-bool learn_from_path(const struct request *request)
+static void note_path_call(const struct request *request, const struct path_call *kind)
 {
-    const __u64 *arguments = request->notification.data.args;
-    const struct path_call *kind = path_calls, *end = kind + sizeof path_calls / sizeof *kind;
-    while (kind < end && kind->number != request->notification.data.nr)
-        kind++;
-    if (kind == end)
-        return false;
+    const __u64 *arguments = request->call.data.args;
     char path[PATH_MAX];
     uint64_t flags = kind->flags < 0 ? 0 : arguments[kind->flags];
     int directory = kind->directory < 0 ? AT_FDCWD : (int)arguments[kind->directory];
@@ -156,22 +133,27 @@ bool learn_from_path(const struct request *request)
     if (request_read_path(request, directory, arguments[kind->path], path) &&
         !strstr(path, "__pycache__"))
         note_use(request, kind->use, (int)flags, path);
-    return true;
 }
 
 /* A resolver on loopback is not denied, but is not there either. */
-void learn_from_connect(const struct request *request)
+static void note_connect(struct request *request)
 {
     char path[PATH_MAX];
-    struct socket_address given;
-    struct endpoint to;
-    bool is_ip = request_take_address(request, &given, &to);
-    const char *name = ((const struct sockaddr_un *)&given.room)->sun_path;
-    ((char *)&given.room)[sizeof given.room - 1] = '\0';
-    if (given.any.sa_family == AF_UNIX && request_absolute_path(request, AT_FDCWD, name, path))
+    struct sockaddr_storage *given = &request->address.room;
+    const struct endpoint *to = &request->endpoint;
+    if (request_take_address(request) && to->port == 53 && address_is_loopback(&to->address))
+        learn_record_address(to, true);
+    ((char *)given)[sizeof *given - 1] = '\0';
+    if (given->ss_family == AF_UNIX &&
+        request_path(request, AT_FDCWD, ((const struct sockaddr_un *)given)->sun_path, path))
         learn_record(NEED_SOCKET, path);
-    if (is_ip && to.port == 53 && address_is_loopback(&to.address)) {
-        snprintf(path, sizeof path, "udp:%s", endpoint_text(&to).text);
-        learn_record(NEED_ADDRESS, path);
-    }
+}
+
+void learn_from_call(struct request *request)
+{
+    if (request->call.data.nr == SYS_connect)
+        note_connect(request);
+    for (size_t i = 0; i < sizeof path_calls / sizeof *path_calls; i++)
+        if (path_calls[i].number == request->call.data.nr)
+            note_path_call(request, &path_calls[i]);
 }

@@ -2,17 +2,11 @@
  * overlayfs checks every access with the mounter's rights as well as the caller's, so the program
  * reads only what anyone may, whenever the file was made. Where no overlay can be mounted, the
  * directory is searched at launch, and what others may not read is hidden. */
-#include "hardshim/jail/mounts/root.h"
-
 #include "common/sys/kernel.h"
-#include "hardshim/jail/mounts/watcher.h"
-#include "hardshim/jail/policy/view.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/jail/mounts/mounts.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
-#include <fts.h>
 #include <grp.h>
 #include <limits.h>
 #include <mntent.h>
@@ -30,7 +24,7 @@
 #define MOUNT_POINTS SPARE_DIRECTORY "/mount-points" /* the lower layer of each overlay */
 
 static bool has_spare_directory;
-static struct paths overlaid;
+static struct strings overlaid;
 
 static void enter_mount_namespace(void)
 {
@@ -57,16 +51,15 @@ static bool mount_overlay(const char *path, const char *lower)
 
 /* A change of the file system uid drops the capabilities that override a file's mode, and keeps the
  * one to mount. An overlay leaves out the mounts below its directory, so each gets its own. */
-static bool mount_overlays_as_nobody(const struct policy *policy, const char *directory)
+static bool mount_overlays_as_nobody(const char *directory)
 {
     umask(022);
     create_path(format(OVERLAYS "%s", directory), true);
     const char *empty = create_path(SPARE_DIRECTORY "/empty", true);
     const char *lower = create_path(format(MOUNT_POINTS "%s", directory), true);
-    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
+    for (const struct share *at = policy.shares; at; at = at->next)
         if (path_is_under(at->target, directory) && access(at->target, F_OK) != 0)
-            create_path(format(MOUNT_POINTS "%s", at->target),
-                        access(format("%s/", at->source), F_OK) == 0);
+            create_path(format(MOUNT_POINTS "%s", at->target), S_ISDIR(mode_of(at->source)));
     FILE *table = setmntent("/proc/self/mounts", "r");
     setfsgid(NOBODY);
     setfsuid(NOBODY);
@@ -81,12 +74,7 @@ static bool mount_overlays_as_nobody(const struct policy *policy, const char *di
 
 const char *root_source_of(const char *directory)
 {
-    return paths_have(&overlaid, directory) ? format(OVERLAYS "%s", directory) : directory;
-}
-
-static FTS *start_walk(const char *path)
-{
-    return allocated(fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
+    return strings_have(&overlaid, directory) ? format(OVERLAYS "%s", directory) : directory;
 }
 
 static bool is_private(const FTSENT *entry)
@@ -98,38 +86,47 @@ static bool is_private(const FTSENT *entry)
            (!(mode & S_IROTH) || (S_ISDIR(mode) && !(mode & S_IXOTH)));
 }
 
-static void hide_private_files(struct policy *policy, const char *directory)
+/* What is shared is meant to be seen. In /proc, what belongs to a process or to the network is
+ * different in the jail, and is the jail's own. */
+static bool is_exempt(const char *path)
 {
-    FTS *tree = start_walk(directory);
+    if (!path_is_under(path, "/proc"))
+        return view_has_share_over(path);
+    return matches_glob(
+        "@(/proc/[0-9]*|/proc/sys/net|/proc/sys/fs/binfmt_misc|" SPARE_DIRECTORY ")", path);
+}
+
+void root_find_private(const char *directory, struct strings *found)
+{
+    FTS *tree = walk_tree(directory, 0);
     for (FTSENT *entry; (entry = fts_read(tree));) {
-        bool is_shared = view_has_share_over(policy, entry->fts_path);
-        if (is_shared || is_private(entry))
+        bool is_skipped = is_exempt(entry->fts_path);
+        if (is_skipped || is_private(entry))
             fts_set(tree, entry, FTS_SKIP);
-        if (!is_shared && is_private(entry))
-            paths_add_with_aliases(&policy->hidden, entry->fts_path);
+        if (!is_skipped && is_private(entry))
+            strings_add(found, entry->fts_path);
     }
     fts_close(tree);
 }
 
 /* The overlay would deny the way to a share below a root-only directory. Hiding that directory puts
  * an empty one, which anyone may search, in its place. */
-static void hide_private_parents_of_shares(struct policy *policy, const char *directory)
+static void hide_private_parents_of_shares(const char *directory)
 {
-    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
+    for (const struct share *at = policy.shares; at; at = at->next)
         for (const char *slash = at->target;
              path_is_under(at->target, directory) && (slash = strchr(slash + 1, '/'));) {
-            struct stat status;
             const char *parent = format("%.*s", (int)(slash - at->target), at->target);
-            if (!view_has_share_over(policy, parent) && !view_hides(policy, parent) &&
-                stat(parent, &status) == 0 && !(status.st_mode & S_IXOTH))
-                paths_add_with_aliases(&policy->hidden, parent);
+            if (!view_has_share_over(parent) && !view_hides(parent) && mode_of(parent) &&
+                !(mode_of(parent) & S_IXOTH))
+                paths_add_with_aliases(&policy.hidden, parent);
         }
 }
 
-static void restrict_directory(struct policy *policy, const char *directory)
+static void restrict_directory(const char *directory)
 {
     struct stat status, usr;
-    if (view_has_share_over(policy, directory) || lstat(directory, &status) != 0 ||
+    if (view_has_share_over(directory) || lstat(directory, &status) != 0 ||
         !S_ISDIR(status.st_mode))
         return;
     /* The root of a user namespace, as under "unshare -r", is a plain user to the machine. */
@@ -137,38 +134,22 @@ static void restrict_directory(struct policy *policy, const char *directory)
         return;
     pid_t child = has_spare_directory ? fork() : -1;
     if (child == 0)
-        _exit(!mount_overlays_as_nobody(policy, directory));
+        _exit(!mount_overlays_as_nobody(directory));
     int result;
     if (child > 0 && waitpid(child, &result, 0) == child && result == 0) {
-        paths_add(&overlaid, directory);
-        hide_private_parents_of_shares(policy, directory);
+        strings_add(&overlaid, directory);
+        hide_private_parents_of_shares(directory);
     } else {
-        hide_private_files(policy, directory);
+        root_find_private(directory, &policy.hidden);
     }
 }
 
-void root_restrict(struct policy *policy)
+void root_restrict(void)
 {
     enter_mount_namespace();
     has_spare_directory = mount("tmpfs", SPARE_DIRECTORY, "tmpfs", 0, NULL) == 0;
     for (const char *const *directory = system_directories; *directory; directory++)
-        restrict_directory(policy, *directory);
-}
-
-/* What belongs to a process or to the network is different in the jail, and is the jail's own. */
-void root_find_private_proc_files(void (*found)(const char *path, bool is_directory))
-{
-    FTS *tree = start_walk("/proc");
-    for (FTSENT *entry; (entry = fts_read(tree));) {
-        bool is_own =
-            fnmatch("@(/proc/[0-9]*|/proc/sys/net|/proc/sys/fs/binfmt_misc|" SPARE_DIRECTORY ")",
-                    entry->fts_path, FNM_EXTMATCH) == 0;
-        if (is_own || is_private(entry))
-            fts_set(tree, entry, FTS_SKIP);
-        if (!is_own && is_private(entry))
-            found(format("%s", entry->fts_path), S_ISDIR(entry->fts_statp->st_mode));
-    }
-    fts_close(tree);
+        restrict_directory(*directory);
 }
 
 /* Root owns /dev/null and the terminals, and needs no capability to change their modes. A device

@@ -9,10 +9,9 @@
  *    its own in that place.
  * 4. On any error it exits, which ends the jail.
  */
-#include "hardshim/jail/mounts/watcher.h"
-
 #include "common/sys/libc.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/jail/launch/launch.h"
+#include "hardshim/jail/mounts/mounts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,9 +26,7 @@
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/wait.h>
 
 /* inotify misses what another machine does on a network file system. */
 #define RECHECK_MS 1000
@@ -49,12 +46,11 @@ static struct watched {
     enum restriction restriction;
 } * paths;
 static size_t path_count;
-static pid_t watcher;
 static int root, private_root, events;
 
 void watcher_add(const char *path, enum restriction restriction)
 {
-    paths = allocated(reallocarray(paths, path_count + 1, sizeof *paths));
+    paths = grown(paths, path_count, sizeof *paths);
     paths[path_count++] = (struct watched){path, restriction};
 }
 
@@ -211,12 +207,14 @@ static int by_path(const void *first, const void *second)
     return order ? order : (int)a->restriction - (int)b->restriction;
 }
 
-bool watcher_start(int namespace)
+pid_t watcher_start(void)
 {
-    int ready[2];
-    pid_t parent = getpid();
     if (!path_count)
-        return true;
+        return 0;
+    pid_t parent = getpid(), watcher;
+    int ready[2], namespace = control_ask((struct message){.kind = OPEN_MOUNT_NAMESPACE}, -1);
+    if (namespace < 0)
+        return -1;
     qsort(paths, path_count, sizeof *paths, by_path);
     if (pipe2(ready, O_CLOEXEC) != 0 || (watcher = fork()) < 0)
         die("cannot start the watcher of the jail's paths: %m");
@@ -231,23 +229,9 @@ bool watcher_start(int namespace)
         require(write(STDOUT_FILENO, "", 1) == 1, "write");
         serve_events();
     }
+    close(namespace);
     close(ready[1]);
     bool has_started = read(ready[0], &(char){0}, 1) == 1;
     close(ready[0]);
-    return has_started;
-}
-
-bool watcher_has_failed(void)
-{
-    if (!watcher || waitpid(watcher, NULL, WNOHANG) != watcher)
-        return false;
-    watcher = 0;
-    return true;
-}
-
-void watcher_stop(void)
-{
-    if (watcher && kill(watcher, SIGKILL) == 0)
-        waitpid(watcher, NULL, 0);
-    watcher = 0;
+    return has_started ? watcher : -1;
 }

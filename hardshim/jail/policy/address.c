@@ -1,5 +1,4 @@
 #include "hardshim/jail/policy/address.h"
-
 #include "hardshim/util/cli.h"
 
 #include <arpa/inet.h>
@@ -20,7 +19,7 @@ static struct in6_addr mapped(struct in_addr address)
 
 static void add(struct ranges *ranges, struct range range)
 {
-    ranges->at = allocated(reallocarray(ranges->at, ranges->count + 1, sizeof range));
+    ranges->at = grown(ranges->at, ranges->count, sizeof range);
     ranges->at[ranges->count++] = range;
 }
 
@@ -129,6 +128,14 @@ const char *ranges_add_endpoints(struct ranges *ranges, const char *text, bool r
 const char *ranges_add_hosts(struct ranges *ranges, const char *text, bool resolve)
 {
     return add_host(ranges, format("%s", text), (struct range){0}, resolve);
+}
+
+bool ranges_have(const struct ranges *ranges, bool udp)
+{
+    for (size_t i = 0; i < ranges->count; i++)
+        if (ranges->at[i].udp == udp)
+            return true;
+    return false;
 }
 
 bool range_has_address(const struct range *range, const struct in6_addr *address)

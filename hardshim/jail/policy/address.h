@@ -39,6 +39,8 @@ struct socket_address {
 const char *ranges_add_endpoints(struct ranges *ranges, const char *text, bool resolve);
 const char *ranges_add_hosts(struct ranges *ranges, const char *text, bool resolve);
 
+bool ranges_have(const struct ranges *ranges, bool udp); /* any for UDP, or any for TCP */
+
 /* An IPv6 range holds no IPv4 address. */
 bool range_has_address(const struct range *range, const struct in6_addr *address);
 bool range_has_port(const struct range *range, uint16_t port);

@@ -1,39 +1,19 @@
-#include "hardshim/jail/policy/command.h"
-
 #include "hardshim/host/program.h"
-#include "hardshim/jail/policy/view.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/jail/policy/policy.h"
 
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 #define MAX_STEPS 16 /* links and interpreters */
 
-static const char *unshared[MAX_STEPS + 1];
-
-static bool is_file(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
+static struct strings unshared;
 
 static bool is_the_jails_own(const char *path)
 {
     return path_is_under(path, "/proc") ||
            (path_is_under(path, "/dev") && !path_is_under(path, "/dev/shm"));
-}
-
-static const char *parent_of(const char *path)
-{
-    return dirname(format("%s", path));
-}
-
-static bool path_list_has(const char *list, const char *directory)
-{
-    return strstr(format(":%s:", list), format(":%s:", directory));
 }
 
 static const char *callers_path(void)
@@ -46,7 +26,7 @@ static const char *find_in(const char *list, const char *name)
     char *rest = format("%s", list);
     for (const char *directory; (directory = strsep(&rest, ":"));) {
         const char *path = format("%s/%s", *directory ? directory : ".", name);
-        if (is_file(path) && eaccess(path, X_OK) == 0)
+        if (S_ISREG(mode_of(path)) && eaccess(path, X_OK) == 0)
             return path_from(NULL, path);
     }
     return NULL;
@@ -55,48 +35,47 @@ static const char *find_in(const char *list, const char *name)
 const char *command_locate(const char *command)
 {
     if (strchr(command, '/'))
-        return is_file(command) ? path_from(NULL, command) : command;
+        return S_ISREG(mode_of(command)) ? path_from(NULL, command) : command;
     const char *found = find_in(format("%s:" JAIL_PATH, callers_path()), command);
     return found ? found : format("/%s", command);
 }
 
 const char *command_prefix(const char *program)
 {
-    const char *directory = parent_of(program), *prefix = parent_of(directory);
+    const char *directory = parent_path(program), *prefix = parent_path(directory);
     bool is_prefix = strcmp(strrchr(directory, '/'), "/bin") == 0 &&
                      access(format("%s/lib", prefix), F_OK) == 0 && !path_is_too_wide(prefix);
     return is_prefix ? prefix : program;
 }
 
-static void require_shared(const struct policy *policy, const char *path, const char *share)
+static void require_shared(const char *path, const char *share)
 {
-    size_t i = 0;
-    while (unshared[i] && !path_is_under(path, unshared[i]))
-        i++;
-    if (i < MAX_STEPS && !unshared[i] && (!view_shows(policy, path) || view_hides(policy, path)))
-        unshared[i] = share;
+    for (size_t i = 0; i < unshared.count; i++)
+        if (path_is_under(path, unshared.at[i]))
+            return;
+    if (!view_shows(path) || view_hides(path))
+        strings_add(&unshared, share);
 }
 
 /* Without this file, a virtualenv's python is the system's. */
-static void require_virtualenv(const struct policy *policy, const char *program)
+static void require_virtualenv(const char *program)
 {
-    const char *prefix = parent_of(parent_of(program)), *file = format("%s/pyvenv.cfg", prefix);
-    if (strncmp(strrchr(program, '/'), "/py", 3) == 0 && is_file(file))
-        require_shared(policy, file, prefix);
+    const char *prefix = parent_path(parent_path(program)), *file = format("%s/pyvenv.cfg", prefix);
+    if (strncmp(strrchr(program, '/'), "/py", 3) == 0 && S_ISREG(mode_of(file)))
+        require_shared(file, prefix);
 }
 
 /* A share at a link's own name shows the file behind it. */
-static void require_each_link(const struct policy *policy, const char *path)
+static void require_each_link(const char *path)
 {
-    require_virtualenv(policy, path);
-    for (int step = 0;
-         step < MAX_STEPS && !is_the_jails_own(path) && !view_is_relocated(policy, path); step++) {
-        char text[PATH_MAX] = "", directory[PATH_MAX];
-        require_shared(policy, path, command_prefix(path));
-        if (!realpath(parent_of(path), directory))
-            return;
+    require_virtualenv(path);
+    for (int step = 0; step < MAX_STEPS && !is_the_jails_own(path) && !view_is_relocated(path);
+         step++) {
+        char text[PATH_MAX] = "";
+        const char *directory = resolve_path(parent_path(path));
+        require_shared(path, command_prefix(path));
         path = path_from(directory, strrchr(path, '/') + 1);
-        require_shared(policy, path, command_prefix(path));
+        require_shared(path, command_prefix(path));
         if (readlink(path, text, sizeof text - 1) < 0)
             return;
         path = path_from(directory, text);
@@ -104,22 +83,22 @@ static void require_each_link(const struct policy *policy, const char *path)
 }
 
 /* Returns NULL if the policy leaves the choice to the jail, with a PATH or a mount of its own. */
-static const char *find_as_shell_would(struct policy *policy, const char *name)
+static const char *find_as_shell_would(const char *name)
 {
-    const char *given = policy_variable(policy, "PATH"), *found = find_in(callers_path(), name);
-    if (!found || (policy->has_own_path && strcmp(given, callers_path()) != 0))
+    const char *given = policy_variable("PATH"), *found = find_in(callers_path(), name);
+    if (!found || (policy.has_own_path && strcmp(given, callers_path()) != 0))
         return NULL;
     char *rest = format("%s", JAIL_PATH);
     for (const char *directory; (directory = strsep(&rest, ":"));) {
         const char *inside = path_from(directory, name);
-        if (view_is_relocated(policy, inside) && is_file(view_source_of(policy, inside)))
+        if (view_is_relocated(inside) && S_ISREG(mode_of(view_source_of(inside))))
             return NULL;
     }
     return found;
 }
 
 /* The caller's directories that the jail has, in the caller's order. */
-static void set_path(struct policy *policy, const char *name)
+static void set_path(const char *name)
 {
     const char *list = "", *callers = find_in(callers_path(), name),
                *ours = find_in(JAIL_PATH, name);
@@ -127,19 +106,19 @@ static void set_path(struct policy *policy, const char *name)
     char *rest = format("%s", callers_path());
     for (const char *directory; (directory = strsep(&rest, ":"));) {
         directory = path_from(NULL, directory);
-        bool has_command = callers && strcmp(directory, parent_of(callers)) == 0;
-        bool is_there = view_shows(policy, directory) && access(directory, F_OK) == 0;
+        bool has_command = callers && strcmp(directory, parent_path(callers)) == 0;
+        bool is_there = view_shows(directory) && access(directory, F_OK) == 0;
         if (!strchr(directory, ':') && (has_command || is_there)) {
             list = format("%s%s:", list, directory);
-            differs |= !path_list_has(JAIL_PATH, directory);
+            differs |= !strstr(":" JAIL_PATH ":", format(":%s:", directory));
         }
     }
-    if (differs && !policy->has_own_path)
-        policy_set(policy, "env", format("PATH=%s" JAIL_PATH, list), NULL);
+    if (differs && !policy.has_own_path)
+        policy_set("env", format("PATH=%s" JAIL_PATH, list));
 }
 
 /* `*name` becomes the name that a line "#!/usr/bin/env NAME" looks for. */
-static const char *interpreter_of(struct policy *policy, const char *path, const char **name)
+static const char *interpreter_of(const char *path, const char **name)
 {
     struct program program = {0};
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -147,53 +126,51 @@ static const char *interpreter_of(struct policy *policy, const char *path, const
     close(fd);
     const char *sought = is_known ? program_sought_by_env(&program) : NULL;
     if (sought && !strchr(sought, '/'))
-        return find_as_shell_would(policy, *name = sought);
+        return find_as_shell_would(*name = sought);
     path = sought ? sought : program.interpreter;
-    return is_known && path && *path == '/' && is_file(path) ? path : NULL;
+    return is_known && path && *path == '/' && S_ISREG(mode_of(path)) ? path : NULL;
 }
 
 /* Of the system directories, root's jail gets only what anyone may read. */
-static bool is_withheld_from_root(const struct policy *policy, const char *path)
+static bool is_withheld_from_root(const char *path)
 {
-    struct stat status;
-    if (geteuid() != 0 || view_has_share_over(policy, path))
+    if (geteuid() != 0 || view_has_share_over(path))
         return false;
     for (mode_t needed = S_IROTH | S_IXOTH; strcmp(path, "/") != 0;
-         path = parent_of(path), needed = S_IXOTH)
-        if (stat(path, &status) == 0 && (status.st_mode & needed) != needed)
+         path = parent_path(path), needed = S_IXOTH)
+        if ((mode_of(path) & needed) != needed)
             return true;
     return false;
 }
 
 /* "hardshim jail ./program" needs no option to see the program itself. Returns where it lies
  * outside, or NULL. */
-static const char *share_command(struct policy *policy, char **command)
+static const char *share_command(char **command)
 {
-    if (policy->directory && **command != '/')
-        return path_from(policy->directory, *command);
-    if (!is_file(*command) ||
-        (**command != '/' && view_has_mount_over(policy, path_from(SCRATCH, *command))))
+    if (policy.directory && **command != '/')
+        return path_from(policy.directory, *command);
+    if (!S_ISREG(mode_of(*command)) ||
+        (**command != '/' && view_has_mount_over(path_from(SCRATCH, *command))))
         return NULL;
     *command = (char *)path_from(NULL, *command);
-    bool is_shown =
-        view_has_mount_over(policy, *command) && !is_withheld_from_root(policy, *command);
-    const char *cause = is_shown ? NULL : policy_set(policy, "ro", *command, NULL);
+    bool is_shown = view_has_mount_over(*command) && !is_withheld_from_root(*command);
+    const char *cause = is_shown ? NULL : policy_set("ro", *command);
     if (cause)
         die("cannot share %s with the jail: %s", quoted(*command), cause);
     return *command;
 }
 
-const char *const *command_prepare(struct policy *policy, char **command)
+struct strings command_prepare(char **command)
 {
     const char *name = strchr(*command, '/') ? "" : *command;
-    const char *path = *name ? find_as_shell_would(policy, name) : share_command(policy, command);
+    const char *path = *name ? find_as_shell_would(name) : share_command(command);
     if (!path)
         name = "";
-    for (int step = 0; path && !is_the_jails_own(path) && is_file(path) && step < MAX_STEPS;
-         step++) {
-        require_each_link(policy, path);
-        path = interpreter_of(policy, path, &name);
+    for (int step = 0;
+         path && !is_the_jails_own(path) && S_ISREG(mode_of(path)) && step < MAX_STEPS; step++) {
+        require_each_link(path);
+        path = interpreter_of(path, &name);
     }
-    set_path(policy, name);
+    set_path(name);
     return unshared;
 }

@@ -2,13 +2,10 @@
 
 #include "common/config/reader.h"
 #include "common/sys/glob.h"
-#include "hardshim/util/cli.h"
 
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
 
 static struct config_reader reader_of(const char *file)
 {
@@ -28,15 +25,12 @@ static bool section_names(const char *glob, const char *program)
     return glob_match(glob, program) || (realpath(program, real) && glob_match(glob, real));
 }
 
-void policy_read(struct policy *policy, const char *file, const char *program)
+void policy_read(const char *file, const char *program)
 {
-    struct stat status;
-    bool has_place = stat(file, &status) == 0 && S_ISREG(status.st_mode) &&
-                     strncmp(file, "/dev/std", strlen("/dev/std")) != 0 &&
-                     !path_is_under(file, "/dev/fd");
+    bool has_place = S_ISREG(mode_of(file)) && !matches_glob("/dev/@(std*|fd/*)", file);
     const char *base = has_place ? dirname(format("%s", file)) : NULL;
     if (has_place)
-        paths_add_with_links(&policy->protected, file);
+        paths_add_with_links(&policy.protected, file);
     struct config_reader reader = reader_of(file);
     bool applies = true;
     for (struct config_line line; config_read(&reader, &line);) {
@@ -49,7 +43,7 @@ void policy_read(struct policy *policy, const char *file, const char *program)
         if (line.kind == CONFIG_SECTION)
             applies = section_names(line.name, program);
         else
-            line.cause = policy_set(applies ? policy : NULL, line.name, line.value, base);
+            line.cause = policy_apply(&(struct setting){line.name, line.value, base, !applies});
         if (line.cause)
             die("%s, line %u: %s = %s: %s", quoted(file), line.number, quoted(line.name),
                 quoted(line.value), line.cause);

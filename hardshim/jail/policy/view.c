@@ -1,4 +1,4 @@
-#include "hardshim/jail/policy/view.h"
+#include "hardshim/jail/policy/policy.h"
 
 #include <string.h>
 
@@ -7,66 +7,72 @@ const char *const system_directories[] = {"/usr", "/etc",   "/opt",   "/bin",   
 
 const char *const private_directories[] = {SCRATCH, "/tmp", "/var/tmp", "/dev/shm", NULL};
 
-static bool is_root(const struct share *share)
+/* A share of the root leaves the jail its own directories. */
+static bool lies_over(const struct share *share, const char *path)
 {
-    return strcmp(share->target, "/") == 0;
+    return path_is_under(path, share->target) &&
+           !(strcmp(share->target, "/") == 0 &&
+             matches_glob("@(/tmp|/dev|" SCRATCH ")?(/*)", path));
 }
 
-bool view_has_share_over(const struct policy *policy, const char *path)
+bool view_has_share_over(const char *path)
 {
-    for (size_t i = 0; i < policy->share_count; i++)
-        if (!policy->shares[i].alias && path_is_under(path, policy->shares[i].target) &&
-            !(is_root(&policy->shares[i]) &&
-              (path_is_under(path, "/tmp") || path_is_under(path, "/dev") ||
-               path_is_under(path, SCRATCH))))
+    for (const struct share *at = policy.shares; at; at = at->next)
+        if (!at->alias && lies_over(at, path))
             return true;
     return false;
 }
 
-bool view_has_mount_over(const struct policy *policy, const char *path)
+bool view_has_mount_over(const char *path)
 {
     for (const char *const *directory = system_directories; *directory; directory++)
         if (path_is_under(path, *directory))
             return true;
-    return view_has_share_over(policy, path);
+    return view_has_share_over(path);
 }
 
-const struct share *view_share_at(const struct policy *policy, const char *path)
+/* As the mounts lie: the longest target is on top, then a real name, then a read-only share, and
+ * then the last one given. */
+static size_t height_of(const struct share *share)
 {
-    const struct share *inner = NULL;
-    for (const struct share *at = policy->shares; at < policy->shares + policy->share_count; at++)
-        if (path_is_under(path, at->target) &&
-            (!is_root(at) || view_has_share_over(policy, path)) &&
-            (!inner || strlen(at->target) + !at->writable > strlen(inner->target)))
-            inner = at;
-    return inner;
+    return 4 * strlen(share->target) + (share->alias ? 0 : 2) + !share->writable;
 }
 
-bool view_shows(const struct policy *policy, const char *path)
+const struct share *view_share_at(const char *path)
 {
-    return view_has_mount_over(policy, path) || view_share_at(policy, path);
+    const struct share *top = NULL;
+    for (const struct share *at = policy.shares; at; at = at->next)
+        if (lies_over(at, path) && (!top || height_of(at) >= height_of(top)))
+            top = at;
+    return top;
 }
 
-bool view_is_relocated(const struct policy *policy, const char *path)
+bool view_shows(const char *path)
 {
-    const struct share *share = view_share_at(policy, path);
+    return view_has_mount_over(path) || view_share_at(path);
+}
+
+bool view_is_relocated(const char *path)
+{
+    const struct share *share = view_share_at(path);
     return share && strcmp(share->source, share->target) != 0 &&
-           (!share->alias || !view_has_mount_over(policy, share->target));
+           (!share->alias || !view_has_mount_over(share->target));
 }
 
-const char *view_source_of(const struct policy *policy, const char *path)
+const char *view_source_of(const char *path)
 {
-    const struct share *share = view_share_at(policy, path);
+    const struct share *share = view_share_at(path);
     return share ? path_moved(path, share->target, share->source) : path;
 }
 
 /* A share within a hidden directory is still seen. */
-bool view_hides(const struct policy *policy, const char *path)
+bool view_hides(const char *path)
 {
-    const struct share *share = view_share_at(policy, path);
-    for (const char *at = NULL; (at = paths_next(&policy->hidden, at));)
-        if (path_is_under(view_source_of(policy, path), at) &&
-            (!share || path_is_under(at, share->source)))
+    const struct share *share = view_share_at(path);
+    const char *source = view_source_of(path);
+    for (size_t i = 0; i < policy.hidden.count; i++)
+        if (path_is_under(source, policy.hidden.at[i]) &&
+            (!share || path_is_under(policy.hidden.at[i], share->source)))
             return true;
     return false;
 }

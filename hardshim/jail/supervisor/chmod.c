@@ -4,19 +4,11 @@
  *
  * The filter cannot tell these apart, so every chmod with a set-id bit comes here. It is never left
  * to the kernel: we open the file, and judge and change the one that we hold. */
-#include "hardshim/jail/supervisor/handlers.h"
-
-#include "hardshim/jail/policy/view.h"
-#include "hardshim/jail/supervisor/workers.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/jail/supervisor/supervisor.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <fnmatch.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define OWN_DESCRIPTORS "/proc/self/fd/" /* through which libc changes a mode without following */
@@ -25,9 +17,7 @@ static _Atomic bool has_dropped_bits;
 
 static int open_descriptor(const struct request *request, int number)
 {
-    char link[64];
-    snprintf(link, sizeof link, "/proc/%u/fd/%d", request->notification.pid, number);
-    int fd = open(link, O_PATH | O_CLOEXEC);
+    int fd = open(request_proc(request, "fd/%d", number), O_PATH);
     return fd < 0 ? -EBADF : fd;
 }
 
@@ -36,17 +26,17 @@ static int open_named(const struct request *request, int directory, uint64_t nam
     char path[PATH_MAX];
     if (!request_read_path(request, directory, name, path))
         return -EPERM;
-    if (fnmatch(OWN_DESCRIPTORS "+([0-9])", path, FNM_EXTMATCH) == 0)
+    if (matches_glob(OWN_DESCRIPTORS "+([0-9])", path))
         return open_descriptor(request, (int)strtol(path + strlen(OWN_DESCRIPTORS), NULL, 10));
     return request_open(request, path, true);
 }
 
-static bool ends_with_jail(const struct policy *policy, const struct request *request, dev_t device)
+static bool ends_with_jail(const struct request *request, dev_t device)
 {
     bool found = false;
     for (const char *const *directory = private_directories; *directory && !found; directory++) {
         struct stat status;
-        int fd = view_share_at(policy, *directory) ? -1 : request_open(request, *directory, false);
+        int fd = view_share_at(*directory) ? -1 : request_open(request, *directory, false);
         found = fd >= 0 && fstat(fd, &status) == 0 && status.st_dev == device;
         close(fd);
     }
@@ -54,14 +44,13 @@ static bool ends_with_jail(const struct policy *policy, const struct request *re
 }
 
 /* Root's supervisor has capabilities that the program lacks, so it makes the kernel's checks. */
-static int change_mode(const struct policy *policy, const struct request *request, int fd,
-                       mode_t mode)
+static int change_mode(const struct request *request, int fd, mode_t mode)
 {
     char link[64];
     struct stat status;
     if (fstat(fd, &status) != 0 || status.st_uid != geteuid())
         return -EPERM;
-    bool is_harmless = S_ISDIR(status.st_mode) || ends_with_jail(policy, request, status.st_dev);
+    bool is_harmless = S_ISDIR(status.st_mode) || ends_with_jail(request, status.st_dev);
     if (!is_harmless)
         mode &= ~(mode_t)(S_ISUID | S_ISGID);
     if (status.st_gid != getegid() && !group_member(status.st_gid))
@@ -80,26 +69,20 @@ void report_dropped_set_id_bits(void)
             "set");
 }
 
-bool on_chmod(const struct policy *policy, struct request *request, int *result)
+int on_chmod(const struct request *request)
 {
-    const __u64 *arguments = request->notification.data.args;
-    int number = request->notification.data.nr;
-    bool is_chmod = number == SYS_fchmod || number == SYS_fchmodat;
-#ifdef SYS_chmod
-    is_chmod |= number == SYS_chmod;
-#endif
+    const __u64 *arguments = request->call.data.args;
+    int number = request->call.data.nr, fd;
     mode_t mode = (mode_t)arguments[number == SYS_fchmodat ? 2 : 1];
-    if (!is_chmod || !(mode & (S_ISUID | S_ISGID)))
-        return false;
-    workers_may_block(request);
-    int fd;
+    if (!(mode & (S_ISUID | S_ISGID))) /* only --learn watches it */
+        return CONTINUE_IN_KERNEL;
     if (number == SYS_fchmod)
         fd = open_descriptor(request, (int)arguments[0]);
     else if (number == SYS_fchmodat)
         fd = open_named(request, (int)arguments[0], arguments[1]);
     else
         fd = open_named(request, AT_FDCWD, arguments[0]);
-    *result = fd < 0 ? fd : change_mode(policy, request, fd, mode);
+    int result = fd < 0 ? fd : change_mode(request, fd, mode);
     close(fd);
-    return true;
+    return result;
 }

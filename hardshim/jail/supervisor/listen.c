@@ -4,11 +4,7 @@
  * Of the outside sockets, only those bound here may listen. The kernel would give any other a port
  * of its own choice, on every address, once the program had disconnected it.
  */
-#include "hardshim/jail/supervisor/handlers.h"
-
-#include "hardshim/jail/supervisor/log.h"
-#include "hardshim/jail/supervisor/netlink.h"
-#include "hardshim/jail/supervisor/sockets.h"
+#include "hardshim/jail/supervisor/supervisor.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>
@@ -16,14 +12,9 @@
 
 #define MAX_BOUND_SOCKETS 1024
 
-/* The cookies of the latest sockets bound here. The workers' receive lock guards them. */
+/* The cookies of the latest sockets bound here. */
 static uint64_t bound_cookies[MAX_BOUND_SOCKETS];
 static size_t bound_count;
-
-static bool is_ipv4(const struct in6_addr *address)
-{
-    return IN6_IS_ADDR_V4MAPPED(address);
-}
 
 static bool was_bound_here(uint64_t cookie)
 {
@@ -39,13 +30,12 @@ bool jail_listens_at(const struct endpoint *endpoint)
 }
 
 /* Finds what the policy allows of a bind to `asked`, among the addresses of one family. */
-static bool find_listed(const struct policy *policy, const struct endpoint *asked, bool ipv4,
-                        struct endpoint *found)
+static bool find_listed(const struct endpoint *asked, bool ipv4, struct endpoint *found)
 {
     bool any = false;
-    for (size_t i = 0; i < policy->listen.count; i++) {
-        const struct range *rule = &policy->listen.at[i];
-        if (is_ipv4(&rule->address) != ipv4 || !range_has_port(rule, asked->port))
+    for (size_t i = 0; i < policy.listen.count; i++) {
+        const struct range *rule = &policy.listen.at[i];
+        if (IN6_IS_ADDR_V4MAPPED(&rule->address) != ipv4 || !range_has_port(rule, asked->port))
             continue;
         if (address_is_wildcard(&asked->address)) {
             if (!any || address_is_wildcard(&rule->address))
@@ -60,11 +50,6 @@ static bool find_listed(const struct policy *policy, const struct endpoint *aske
     return any;
 }
 
-static int bind_to(int fd, const struct socket_address *address)
-{
-    return error_of(bind(fd, &address->any, address->length));
-}
-
 static bool is_dual_stack(int fd, const struct endpoint *asked)
 {
     int ipv6_only = 1;
@@ -74,13 +59,14 @@ static bool is_dual_stack(int fd, const struct endpoint *asked)
 }
 
 /* One socket has one address. It takes both families only if the policy lists both wildcards. */
-static int bind_listed(const struct policy *policy, struct request *request,
-                       const struct endpoint *asked)
+static int bind_listed(struct request *request)
 {
+    const struct endpoint *asked = &request->endpoint;
     struct endpoint ipv4, ipv6;
-    bool has_ipv4 = (is_ipv4(&asked->address) || is_dual_stack(request->socket, asked)) &&
-                    find_listed(policy, asked, true, &ipv4);
-    bool has_ipv6 = !is_ipv4(&asked->address) && find_listed(policy, asked, false, &ipv6);
+    bool has_ipv4 =
+        (IN6_IS_ADDR_V4MAPPED(&asked->address) || is_dual_stack(request->socket, asked)) &&
+        find_listed(asked, true, &ipv4);
+    bool has_ipv6 = !IN6_IS_ADDR_V4MAPPED(&asked->address) && find_listed(asked, false, &ipv6);
     if (!has_ipv4 && !has_ipv6)
         return CONTINUE_IN_KERNEL;
     bool both = has_ipv4 && has_ipv6 && address_is_wildcard(&ipv4.address) &&
@@ -92,7 +78,7 @@ static int bind_listed(const struct policy *policy, struct request *request,
         return copy;
     setsockopt(copy, SOL_IPV6, IPV6_V6ONLY, &ipv6_only, sizeof ipv6_only);
     struct socket_address address = endpoint_as(&chosen, socket_option(copy, SO_DOMAIN));
-    int error = bind_to(copy, &address);
+    int error = error_of(bind(copy, &address.any, address.length));
     if (error) {
         close(copy);
         return error;
@@ -101,40 +87,27 @@ static int bind_listed(const struct policy *policy, struct request *request,
     return request_swap_socket(request, copy);
 }
 
-static bool is_bound_as_asked(int fd, const struct endpoint *asked)
+/* A socket is never bound again, but a signal may make the program repeat its call. */
+int on_bind(struct request *request)
 {
-    struct endpoint bound = socket_local(fd);
-    if (!asked->port)
-        bound.port = 0;
-    return socket_state(fd) == TCP_CLOSE && endpoints_are_equal(&bound, asked);
-}
-
-/* An outside socket is never bound again, but a signal may make the program repeat its call. */
-static int bind_outside_again(int fd, const struct endpoint *asked)
-{
-    bool is_repeat = was_bound_here(socket_cookie(fd)) && socket_state(fd) == TCP_CLOSE &&
-                     socket_local(fd).port == asked->port;
-    return is_repeat ? 0 : -EINVAL;
-}
-
-int on_bind(const struct policy *policy, struct request *request)
-{
-    struct socket_address address;
-    struct endpoint asked;
-    if (!request_take_address(request, &address, &asked) || !request_take_socket(request) ||
+    if (!request_take_address(request) || !request_take_socket(request) ||
         !socket_is_tcp(request->socket))
         return CONTINUE_IN_KERNEL;
-    if (!socket_is_inside(request->socket))
-        return bind_outside_again(request->socket, &asked);
-    bool is_bound = socket_local(request->socket).port != 0;
-    if (is_bound && is_bound_as_asked(request->socket, &asked))
+    int fd = request->socket, result = CONTINUE_IN_KERNEL;
+    struct endpoint bound = socket_local(fd), asked = request->endpoint;
+    bool is_idle = bound.port && socket_state(fd) == TCP_CLOSE;
+    if (is_idle && bound.port == asked.port && was_bound_here(socket_cookie(fd)))
         return 0;
-    if (!is_bound && socket_option(request->socket, SO_DOMAIN) == address.any.sa_family) {
-        int result = bind_listed(policy, request, &asked);
-        if (result != CONTINUE_IN_KERNEL)
-            return result;
-    }
-    return bind_to(request->socket, &address);
+    if (!socket_is_inside(fd))
+        return -EINVAL;
+    asked.port = asked.port ? asked.port : bound.port;
+    if (is_idle && endpoints_are_equal(&bound, &asked))
+        return 0;
+    if (!bound.port && socket_option(fd, SO_DOMAIN) == request->address.any.sa_family)
+        result = bind_listed(request);
+    if (result != CONTINUE_IN_KERNEL)
+        return result;
+    return error_of(bind(fd, &request->address.any, request->address.length));
 }
 
 int on_listen(struct request *request)
@@ -151,5 +124,5 @@ int on_listen(struct request *request)
                    "this socket was not bound to a listed address");
         return -EACCES;
     }
-    return error_of(listen(fd, (int)request->notification.data.args[1]));
+    return error_of(listen(fd, (int)request->call.data.args[1]));
 }

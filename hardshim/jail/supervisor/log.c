@@ -1,23 +1,21 @@
-#include "hardshim/jail/supervisor/log.h"
-
 #include "common/config/keys.h"
 #include "common/config/settings.h"
 #include "common/log/bad_setting.h"
 #include "common/log/event.h"
-#include "hardshim/jail/launch/terminal.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/jail/launch/launch.h"
+#include "hardshim/jail/supervisor/supervisor.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <unistd.h>
 
 /* Root may have its environment from a user, by way of a setuid program. */
-void log_start(const char *target)
+void log_start(void)
 {
     const char *variable = config_variable(KEY_LOG), *inherited = getenv(variable);
     struct config_value value;
-    if (target) {
-        setenv(variable, target, true);
+    if (policy.log && *policy.log == '/')
+        paths_add_with_links(&policy.protected, policy.log);
+    if (policy.log) {
+        setenv(variable, policy.log, true);
     } else if (geteuid() == 0 && inherited && !config_parse_value(KEY_LOG, inherited, &value) &&
                value.number == LOG_TO_FILE) {
         say("warning: a file name in %s is ignored for root; use --log", variable);
@@ -30,15 +28,14 @@ void log_start(const char *target)
 void log_denial(const struct request *request, const char *event, const char *protocol,
                 const struct endpoint *address, const char *reason)
 {
-    char link[64], executable[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/%u/exe", request->notification.pid);
-    bool known = readlink(link, executable, sizeof executable - 1) > 0;
+    char executable[PATH_MAX] = "";
+    bool known = readlink(request_proc(request, "exe"), executable, sizeof executable - 1) > 0;
     pid_t process = request_process(request);
     event_log(
         &(struct event){.event = event,
                         .action = "deny",
                         .reason = reason,
-                        .pid = process > 0 ? process : (pid_t)request->notification.pid,
+                        .pid = process > 0 ? process : (pid_t)request->call.pid,
                         .executable = known ? executable : "unknown",
                         .extra = {{"protocol", protocol}, {"address", endpoint_text(address).text}},
                         .no_backtrace = true});

@@ -1,7 +1,7 @@
-#include "hardshim/jail/supervisor/netlink.h"
+#include "hardshim/jail/launch/launch.h"
+#include "hardshim/jail/supervisor/supervisor.h"
 
-#include "hardshim/jail/launch/control.h"
-
+#include <arpa/inet.h>
 #include <errno.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
@@ -45,57 +45,63 @@ static unsigned short copy_unmapped(const struct in6_addr *address, void *out)
     return size;
 }
 
-struct change {
-    struct nlmsghdr header;
-    char body[sizeof(struct rtmsg) + 2 * RTA_SPACE(sizeof(struct in6_addr))];
+/* The last attribute of a request. An IPv4 address leaves its end unused. */
+struct address_attribute {
+    struct rtattr header;
+    struct in6_addr bytes;
 };
 
-static void append(struct change *change, const void *data, size_t size)
-{
-    memcpy(change->body + change->header.nlmsg_len - NLMSG_HDRLEN, data, size);
-    change->header.nlmsg_len += size;
-}
-
-static void append_attribute(struct change *change, unsigned short type, const void *data,
-                             size_t size)
-{
-    append(change, &(struct rtattr){RTA_LENGTH(size), type}, sizeof(struct rtattr));
-    append(change, data, size);
-}
-
 /* We may change the jail's network because our user owns its namespaces. */
-static int apply(struct change *change, unsigned short type)
+static int change_network(struct nlmsghdr *request, struct address_attribute *last,
+                          const struct in6_addr *address)
 {
-    change->header.nlmsg_type = type;
-    change->header.nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_REPLACE | NLM_F_ACK;
+    last->header.rta_len = RTA_LENGTH(copy_unmapped(address, &last->bytes));
+    request->nlmsg_len = (uint32_t)((char *)last - (char *)request) + last->header.rta_len;
+    request->nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_REPLACE | NLM_F_ACK;
     int fd = control_make_socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
-    if (fd < 0)
-        return fd;
-    return netlink_request(fd, &change->header, &(struct answer){0});
+    return fd < 0 ? fd : netlink_request(fd, request, &(struct answer){0});
 }
 
 /* The kernel adds an IPv6 address's own route a moment later, which would lose a first datagram. */
 int add_to_loopback(const struct in6_addr *address)
 {
-    struct in6_addr bytes;
-    uint8_t family = address_family(address), size = copy_unmapped(address, &bytes),
-            bits = 8 * size;
-    struct change interface = {.header.nlmsg_len = NLMSG_HDRLEN}, route = interface;
-    append(&interface, &(struct ifaddrmsg){family, bits, IFA_F_NODAD, 0, LOOPBACK_INDEX},
-           sizeof(struct ifaddrmsg));
-    append_attribute(&interface, IFA_LOCAL, &bytes, size);
-    append(&route,
-           &(struct rtmsg){family, bits, .rtm_table = RT_TABLE_LOCAL, .rtm_protocol = RTPROT_STATIC,
-                           .rtm_type = RTN_LOCAL},
-           sizeof(struct rtmsg));
-    append_attribute(&route, RTA_DST, &bytes, size);
-    append_attribute(&route, RTA_OIF, &(int){LOOPBACK_INDEX}, sizeof(int));
-    int error = apply(&interface, RTM_NEWADDR);
-    if (error || family == AF_INET)
-        return error;
-    return apply(&route, RTM_NEWROUTE);
+    uint8_t family = address_family(address), bits = family == AF_INET ? 32 : 128;
+    struct {
+        struct nlmsghdr header;
+        struct ifaddrmsg interface;
+        struct address_attribute local;
+    } own = {{.nlmsg_type = RTM_NEWADDR},
+             {family, bits, IFA_F_NODAD, 0, LOOPBACK_INDEX},
+             {.header.rta_type = IFA_LOCAL}};
+    struct {
+        struct nlmsghdr header;
+        struct rtmsg route;
+        struct rtattr interface;
+        int index;
+        struct address_attribute to;
+    } route = {{.nlmsg_type = RTM_NEWROUTE},
+               {family, bits, .rtm_table = RT_TABLE_LOCAL, .rtm_protocol = RTPROT_STATIC,
+                .rtm_type = RTN_LOCAL},
+               {RTA_LENGTH(sizeof(int)), RTA_OIF},
+               LOOPBACK_INDEX,
+               {.header.rta_type = RTA_DST}};
+    int error = change_network(&own.header, &own.local, address);
+    return error || family == AF_INET ? error : change_network(&route.header, &route.to, address);
 }
 
+/* With AI_ADDRCONFIG, libc gives no address of a family that only loopback has. These two are
+ * reserved as dummies. A kernel without IPv6 refuses the second, which does no harm. */
+void add_dummy_addresses(void)
+{
+    struct in6_addr address;
+    for (const char *const *text = (const char *[]){"::ffff:192.0.0.8", "100::1", NULL}; *text;
+         text++)
+        if (inet_pton(AF_INET6, *text, &address) == 1)
+            add_to_loopback(&address);
+}
+
+/* The cookie of the outside TCP socket that would take a connection to this endpoint, if that is a
+ * loopback address or the very one that the socket is bound to. Otherwise 0. */
 uint64_t listener_at(const struct endpoint *endpoint)
 {
     struct {

@@ -1,16 +1,11 @@
 /* A thread id may be reused once its owner is killed. So whatever was fetched by that id counts
  * only if the call is still pending afterwards. */
-#include "hardshim/jail/supervisor/request.h"
-
-#include "hardshim/jail/supervisor/sockets.h"
+#include "hardshim/jail/supervisor/supervisor.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -24,37 +19,45 @@ int error_of(int result)
 
 bool request_is_pending(const struct request *request)
 {
-    return ioctl(request->source, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->notification.id) == 0;
+    return ioctl(request->source, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->call.id) == 0;
+}
+
+const char *request_proc(const struct request *request, const char *name, ...)
+{
+    static char path[64];
+    int length = snprintf(path, sizeof path, "/proc/%u/", request->call.pid);
+    va_list arguments;
+    va_start(arguments, name);
+    vsnprintf(path + length, sizeof path - (size_t)length, name, arguments);
+    va_end(arguments);
+    return path;
 }
 
 /* The number after `label` near the start of a file in /proc, or -1. */
 static long proc_number(const char *path, const char *label, int base)
 {
     char text[512] = "";
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool was_read = read(fd, text, sizeof text - 1) > 0;
+    int fd = open(path, O_RDONLY);
+    const char *found = read(fd, text, sizeof text - 1) > 0 ? strstr(text, label) : NULL;
     close(fd);
-    const char *found = strstr(text, label);
-    if (!was_read || !found)
-        return -1;
-    return strtol(found + strlen(label), NULL, base);
+    return found ? strtol(found + strlen(label), NULL, base) : -1;
 }
 
 pid_t request_process(const struct request *request)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%u/status", request->notification.pid);
-    return (pid_t)proc_number(path, "\nTgid:", 10);
+    return (pid_t)proc_number(request_proc(request, "status"), "\nTgid:", 10);
 }
 
+/* A call that has waited keeps the socket that it had, as in the kernel. */
 bool request_take_socket(struct request *request)
 {
-    int owner = (int)syscall(SYS_pidfd_open, request->notification.pid, PIDFD_OF_THREAD);
+    if (request->socket >= 0)
+        return true;
+    int owner = (int)syscall(SYS_pidfd_open, request->call.pid, PIDFD_OF_THREAD), fd = -1;
     if (owner < 0 && errno == EINVAL)
         owner = (int)syscall(SYS_pidfd_open, request_process(request), 0);
-    int fd = -1;
     if (owner >= 0 && request_is_pending(request))
-        fd = (int)syscall(SYS_pidfd_getfd, owner, (int)request->notification.data.args[0], 0);
+        fd = (int)syscall(SYS_pidfd_getfd, owner, (int)request->call.data.args[0], 0);
     request->socket = fd < 0 ? -errno : fd;
     close(owner);
     return fd >= 0;
@@ -63,10 +66,8 @@ bool request_take_socket(struct request *request)
 int request_read(const struct request *request, uint64_t from, void *to, size_t size)
 {
     struct iovec ours = {to, size}, theirs = {(void *)from, size};
-    if (process_vm_readv((pid_t)request->notification.pid, &ours, 1, &theirs, 1, 0) !=
-        (ssize_t)size)
-        return -EFAULT;
-    return 0;
+    ssize_t done = process_vm_readv((pid_t)request->call.pid, &ours, 1, &theirs, 1, 0);
+    return done == (ssize_t)size ? 0 : -EFAULT;
 }
 
 int request_write(const struct request *request, uint64_t to, const void *from, size_t size)
@@ -74,78 +75,28 @@ int request_write(const struct request *request, uint64_t to, const void *from, 
     struct iovec ours = {(void *)from, size}, theirs = {(void *)to, size};
     if (!request_is_pending(request))
         return -ENOENT;
-    if (process_vm_writev((pid_t)request->notification.pid, &ours, 1, &theirs, 1, 0) !=
-        (ssize_t)size)
-        return -EFAULT;
-    return 0;
+    ssize_t done = process_vm_writev((pid_t)request->call.pid, &ours, 1, &theirs, 1, 0);
+    return done == (ssize_t)size ? 0 : -EFAULT;
 }
 
-bool request_take_address(const struct request *request, struct socket_address *given,
-                          struct endpoint *endpoint)
+bool request_take_address(struct request *request)
 {
-    *given = (struct socket_address){.length = (socklen_t)request->notification.data.args[2]};
+    struct socket_address *given = &request->address;
+    if (request->deadline) /* it has waited, and keeps the address too */
+        return true;
+    *given = (struct socket_address){.length = (socklen_t)request->call.data.args[2]};
     return given->length <= sizeof given->room &&
-           request_read(request, request->notification.data.args[1], &given->room, given->length) ==
-               0 &&
-           endpoint_from(given, endpoint);
+           request_read(request, request->call.data.args[1], &given->room, given->length) == 0 &&
+           endpoint_from(given, &request->endpoint);
 }
 
-/* The name may end just before memory that is not mapped. */
-static bool read_name(const struct request *request, uint64_t address, char name[PATH_MAX])
-{
-    size_t first = PAGE - address % PAGE;
-    if (request_read(request, address, name, first) != 0)
-        return false;
-    return memchr(name, '\0', first) ||
-           (request_read(request, address + first, name + first, PATH_MAX - first) == 0 &&
-            memchr(name, '\0', PATH_MAX));
-}
-
-bool request_absolute_path(const struct request *request, int directory, const char *name,
-                           char path[PATH_MAX])
-{
-    char link[64], base[PATH_MAX] = "";
-    if (directory == AT_FDCWD)
-        snprintf(link, sizeof link, "/proc/%u/cwd", request->notification.pid);
-    else
-        snprintf(link, sizeof link, "/proc/%u/fd/%d", request->notification.pid, directory);
-    if (!*name || (*name != '/' && (readlink(link, base, sizeof base - 1) < 0 || *base != '/')))
-        return false;
-    return snprintf(path, PATH_MAX, "%s%s%s", base, *base ? "/" : "", name) < PATH_MAX;
-}
-
-bool request_read_path(const struct request *request, int directory, uint64_t address,
-                       char path[PATH_MAX])
-{
-    char name[PATH_MAX];
-    return read_name(request, address, name) &&
-           request_absolute_path(request, directory, name, path);
-}
-
-int request_open(const struct request *request, const char *path, bool follows)
-{
-    char link[64];
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC | (follows ? 0 : O_NOFOLLOW),
-                           .resolve = RESOLVE_IN_ROOT};
-    snprintf(link, sizeof link, "/proc/%u/root", request->notification.pid);
-    int root = open(link, O_PATH | O_CLOEXEC), fd;
-    if (root < 0)
-        return -EPERM;
-    do /* a rename anywhere on the machine disturbs the lookup of ".." */
-        fd = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
-    while (fd < 0 && errno == EAGAIN);
-    fd = fd < 0 ? -errno : fd;
-    close(root);
-    return fd;
-}
-
+/* Puts `fd` in the place of the call's socket, with that one's blocking and close-on-exec modes.
+ * Takes `fd` over as `socket` even if it fails. */
 int request_swap_socket(struct request *request, int fd)
 {
-    char path[64];
-    unsigned number = (unsigned)request->notification.data.args[0];
-    snprintf(path, sizeof path, "/proc/%u/fdinfo/%u", request->notification.pid, number);
-    long flags = proc_number(path, "\nflags:", 8);
-    struct seccomp_notif_addfd swap = {.id = request->notification.id,
+    unsigned number = (unsigned)request->call.data.args[0];
+    long flags = proc_number(request_proc(request, "fdinfo/%u", number), "\nflags:", 8);
+    struct seccomp_notif_addfd swap = {.id = request->call.id,
                                        .flags = SECCOMP_ADDFD_FLAG_SETFD,
                                        .srcfd = (unsigned)fd,
                                        .newfd = number,
@@ -156,25 +107,57 @@ int request_swap_socket(struct request *request, int fd)
     return error_of(ioctl(request->source, SECCOMP_IOCTL_NOTIF_ADDFD, &swap));
 }
 
-int request_return_descriptor(const struct request *request, int fd, bool close_on_exec)
+/* Returns WAIT; or `timeout_error` if the socket does not block, or its timeout has run out. */
+int request_wait(struct request *request, short events, int timeout_option, int timeout_error)
 {
-    struct seccomp_notif_addfd result = {.id = request->notification.id,
-                                         .flags = SECCOMP_ADDFD_FLAG_SEND,
-                                         .srcfd = (unsigned)fd,
-                                         .newfd_flags = close_on_exec ? O_CLOEXEC : 0};
-    if (ioctl(request->source, SECCOMP_IOCTL_NOTIF_ADDFD, &result) < 0)
-        return -errno;
-    return ANSWERED;
+    struct timeval limit = {0};
+    if (!socket_blocks(request->socket))
+        return timeout_error;
+    getsockopt(request->socket, SOL_SOCKET, timeout_option, &limit, &(socklen_t){sizeof limit});
+    if ((!limit.tv_sec && !limit.tv_usec) || limit.tv_sec > INT32_MAX)
+        limit.tv_sec = INT32_MAX;
+    if (!request->deadline)
+        request->deadline = now_ms() + limit.tv_sec * 1000 + limit.tv_usec / 1000 + 1;
+    request->events = events;
+    return now_ms() < request->deadline ? WAIT : timeout_error;
 }
 
-void request_answer(const struct request *request, int result)
+bool request_path(const struct request *request, int directory, const char *name,
+                  char path[PATH_MAX])
 {
-    if (result == ANSWERED)
-        return;
-    struct seccomp_notif_resp answer = {.id = request->notification.id};
-    if (result == CONTINUE_IN_KERNEL)
-        answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
-    else if (result < 0)
-        answer.error = result;
-    ioctl(request->source, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+    char base[PATH_MAX] = "";
+    const char *link = directory == AT_FDCWD ? request_proc(request, "cwd")
+                                             : request_proc(request, "fd/%d", directory);
+    if (!*name || (*name != '/' && (readlink(link, base, sizeof base - 1) < 0 || *base != '/')))
+        return false;
+    return snprintf(path, PATH_MAX, "%s%s%s", base, *base ? "/" : "", name) < PATH_MAX;
+}
+
+/* The name may end just before memory that is not mapped. */
+bool request_read_path(const struct request *request, int directory, uint64_t name,
+                       char path[PATH_MAX])
+{
+    char text[PATH_MAX];
+    size_t first = PAGE - name % PAGE;
+    if (request_read(request, name, text, first) != 0)
+        return false;
+    bool is_whole = memchr(text, '\0', first) ||
+                    (request_read(request, name + first, text + first, PATH_MAX - first) == 0 &&
+                     memchr(text, '\0', PATH_MAX));
+    return is_whole && request_path(request, directory, text, path);
+}
+
+int request_open(const struct request *request, const char *path, bool follows)
+{
+    struct open_how how = {.flags = O_PATH | (follows ? 0 : O_NOFOLLOW),
+                           .resolve = RESOLVE_IN_ROOT};
+    int root = open(request_proc(request, "root"), O_PATH), fd;
+    if (root < 0)
+        return -EPERM;
+    do /* a rename anywhere on the machine disturbs the lookup of ".." */
+        fd = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    while (fd < 0 && errno == EAGAIN);
+    fd = fd < 0 ? -errno : fd;
+    close(root);
+    return fd;
 }

@@ -1,12 +1,8 @@
-#include "hardshim/jail/supervisor/sockets.h"
-
-#include "common/sys/kernel.h"
-#include "hardshim/jail/launch/control.h"
+#include "hardshim/jail/launch/launch.h"
+#include "hardshim/jail/supervisor/supervisor.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <netinet/tcp.h>
-#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -96,8 +92,8 @@ static void inspect_jail_network(void)
 /* Whatever is not known to be inside counts as outside. */
 bool socket_is_inside(int fd)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, inspect_jail_network);
+    if (!inside_network)
+        inspect_jail_network();
     return inside_network && option_64(fd, SO_NETNS_COOKIE) == inside_network;
 }
 

@@ -212,3 +212,10 @@ def test_output_that_is_discarded_is_named(jail, data, options, script, named):
         assert "1 file was lost" in done.stderr
     else:
         assert done.stderr == ""
+
+
+def test_the_commands_variables_do_not_act_on_bubblewrap(jail):
+    """The loader complains once for each program that it starts with this."""
+    preload = "LD_PRELOAD=/no/such/library.so"
+    assert jail.run(None, ["env", preload, "env", "true"]).stderr.count("library.so") == 2
+    assert jail.run(["--env", preload], ["true"]).stderr.count("library.so") == 1

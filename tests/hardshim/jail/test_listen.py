@@ -170,3 +170,33 @@ def test_no_connection_is_lost_to_signals(jail):
         p.stdout.readline()
         assert {visit("127.0.0.1", port) for _ in range(count)} == {"inside"}
         assert p.stdout.read() == "ok\n"
+
+
+@pytest.mark.parametrize("is_outside", [False, True])
+def test_many_threads_wait_in_accept_and_connect(jail, is_outside):
+    port = free_port()
+    code = f"""
+        server = create_server(("127.0.0.1", {port}), backlog=200)
+        replies = []
+        def serve():
+            server.accept()[0].sendall(b"x")
+        def ask():
+            client = create_connection(("127.0.0.1", {port}))
+            replies.append((client.recv(1), os.get_blocking(client.fileno())))
+        threads = [threading.Thread(target=work) for work in [serve] * 100 + [ask] * 100]
+        [thread.start() for thread in threads], [thread.join() for thread in threads]
+        assert replies == [(b"x", True)] * 100
+    """
+    options = ["--listen", f"127.0.0.1:{port if is_outside else 1}", "--accept", "127.0.0.1"]
+    assert jail.attempt(options, code) == "ok"
+
+
+def test_a_filtered_accept_keeps_its_timeout(jail):
+    port = free_port()
+    code = f"""
+        server = create_server(("127.0.0.1", {port}))
+        server.setsockopt(SOL_SOCKET, SO_RCVTIMEO, struct.pack("ll", 0, 50000))
+        check(libc.accept(server.fileno(), None, None))
+    """
+    for options in None, ["--listen", f"127.0.0.1:{port}", "--accept", "127.0.0.1"]:
+        assert jail.attempt(options, code) == "EAGAIN"

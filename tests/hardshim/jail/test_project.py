@@ -150,3 +150,10 @@ def test_a_links_name_shows_what_the_real_one_does(jail, home):
         "--hide=work/conf/keys/key",
     ]
     assert jail.attempt(options, f"open('{home}/link/conf/key')") == "EACCES"
+
+
+@pytest.mark.parametrize("hides", [False, True])
+def test_hidden_in_the_last_of_two_mounts_at_one_place(jail, hides):
+    jail.sh(None, "mkdir first last; echo secret >last/key")
+    options = ["--mount=first:in:rw", "--mount=last:in:rw", *["--hide=last/key"] * hides]
+    assert jail.sh(options, "cat in/key || true") == ("" if hides else "secret")

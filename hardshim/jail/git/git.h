@@ -1,9 +1,19 @@
-/* Finding git repositories, and reading their files. */
+/* --project: the working directory, without the files that make git run a command. */
 #pragma once
 
-#include <stdbool.h>
+#include "hardshim/jail/policy/policy.h"
 
-/* `key` is "section.name", with any subsection left out. */
+/* project.c: shares and protects the project, and returns its directory. */
+const char *project_share(void);
+
+/* new_repositories.c. Before the jail starts, it is told of each git directory, each work tree, and
+ * each hook or directory of hooks that a config names. The check is for when the jail has ended. */
+void remember_repository(const char *git);
+void remember_work_tree(const char *top);
+void remember_hooks_path(const char *path);
+void check_new_repositories(const char *directory);
+
+/* files.c. `key` is "section.name", with any subsection left out. */
 typedef void git_setting_handler(const char *file, const char *key, const char *value);
 
 /* Calls `found` for each setting of one file. A file that cannot be read counts as empty. */

@@ -8,21 +8,15 @@
  * An earlier jail may have written any other file here. So nothing outside the project is shared
  * unless a file out there points back at the project.
  */
-#include "hardshim/jail/policy/project.h"
-
-#include "hardshim/jail/policy/git.h"
-#include "hardshim/jail/policy/new_repositories.h"
-#include "hardshim/util/cli.h"
+#include "hardshim/jail/git/git.h"
 
 #include <dirent.h>
 #include <libgen.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define MAX_INCLUDED_FILES 100
 
-static struct policy *policy;
 static const char *project, *shared_repository; /* the latter lies outside, or is NULL */
 
 /* Of the repository whose config is being read. */
@@ -33,14 +27,14 @@ static int included_files;
 
 static void set(const char *key, const char *path)
 {
-    const char *cause = policy_set(policy, key, path, NULL);
+    const char *cause = policy_set(key, path);
     if (cause)
         die("--project: %s: %s", quoted(path), cause);
 }
 
 static void protect(const char *path)
 {
-    paths_add_with_links(&policy->protected, path);
+    paths_add_with_links(&policy.protected, path);
 }
 
 static bool is_shared(const char *real)
@@ -74,7 +68,7 @@ static void protect_hooks(const char *path)
 static void protect_setting(const char *file, const char *key, const char *value)
 {
     has_worktree_config |= git_key_is(key, "extensions.worktreeConfig");
-    value = policy_expand_home(format("%s", value));
+    value = expand_home(format("%s", value), getenv("HOME"));
     if (!*value)
         return;
     if (git_key_is(key, "core.@(hooksPath|fsmonitor)"))
@@ -103,7 +97,7 @@ static void scan_global_configs(void)
                                  git_path(base && *base ? base : "~/.config", "git/config")};
     for (size_t i = 0; i < sizeof files / sizeof *files; i++)
         if (files[i] && *files[i]) {
-            const char *file = path_from(NULL, policy_expand_home(files[i]));
+            const char *file = path_from(NULL, expand_home(files[i], getenv("HOME")));
             protect(file);
             git_read_config(file, protect_setting);
         }
@@ -139,7 +133,7 @@ static void protect_work_tree(const char *top)
         return;
     remember_work_tree(top);
     if (S_ISLNK(status.st_mode) && !git)
-        paths_add_links_only(&policy->protected, entry);
+        paths_add_links_only(&policy.protected, entry);
     else if (!S_ISDIR(status.st_mode))
         protect(entry);
     if (is_git_directory(git ? git : entry))
@@ -157,7 +151,7 @@ static void protect_git_directory(const char *git)
     /* With this file, git would take its hooks and config from another directory. No mount can keep
      * it out, as git would fail on the empty file beneath. */
     if (!git_has(git, "commondir"))
-        paths_add(&policy->forbidden, git_path(git, "commondir"));
+        strings_add(&policy.forbidden, git_path(git, "commondir"));
     remember_repository(git);
 }
 
@@ -184,15 +178,14 @@ static const char *find_own_repository(void)
     return NULL;
 }
 
-const char *project_share(struct policy *jail_policy)
+const char *project_share(void)
 {
-    policy = jail_policy;
     project = path_from(NULL, ".");
     if (path_holds_home(project))
         die("--project would share all of %s; start in a project's own directory, or use --rw",
             quoted(project));
     set("rw", project);
-    if (!policy->directory)
+    if (!policy.directory)
         set("chdir", project);
     shared_repository = find_own_repository();
     if (shared_repository) {
@@ -201,6 +194,6 @@ const char *project_share(struct policy *jail_policy)
     }
     git_find_repositories(project, protect_git_directory, protect_work_tree);
     for (const char *above = project; strcmp(above, "/") != 0;)
-        protect_work_tree(above = path_from(above, ".."));
+        protect_work_tree(above = parent_path(above));
     return project;
 }

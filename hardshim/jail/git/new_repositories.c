@@ -2,75 +2,54 @@
  * plain "git status" above it runs what its config names. So when the jail has ended, the hooks of
  * a new repository, and a config with any setting that is not known to be harmless, are moved to
  * where git does not look. Nothing of them is deleted. */
-#include "hardshim/jail/policy/new_repositories.h"
-
 #include "common/sys/sys.h"
-#include "hardshim/jail/policy/git.h"
-#include "hardshim/jail/policy/paths.h"
-#include "hardshim/util/cli.h"
-#include "hardshim/util/path.h"
+#include "hardshim/jail/git/git.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* What git init, clone and remote write, and what scripts commonly add. */
 #define HARMLESS_KEYS                                                                              \
-    "@(core.@(repositoryFormatVersion|fileMode|bare|logAllRefUpdates|ignoreCase|symlinks|"         \
-    "autocrlf|"                                                                                    \
-    "eol|sharedRepository|sparseCheckout?(Cone))|extensions.@(objectFormat|refStorage)|"           \
+    "@(core.@(repositoryFormatVersion|fileMode|bare|logAllRefUpdates|ignoreCase|symlinks|eol|"     \
+    "autocrlf|sharedRepository|sparseCheckout?(Cone))|extensions.@(objectFormat|refStorage)|"      \
     "remote.@(url|pushUrl|fetch|tagOpt|mirror)|branch.@(remote|merge|rebase)|user.@(name|email)|"  \
     "submodule.@(url|active)|receive.denyNonFastForwards|commit.gpgSign|pull.rebase|gc.auto|"      \
     "init.defaultBranch|lfs.repositoryFormatVersion|advice.*)"
 
-/* The git directories at launch. The jail cannot rename these, nor put others in their place. */
-static struct repository {
-    const char *path;
-    mode_t mode;
-    bool has_commondir;
-    struct repository *next;
-} * known;
+/* The git directories at launch. The jail cannot rename these, nor put others in their place. Each
+ * has its mode as its value, or 0 if it had a commondir. */
+static json_t *known;
 
-static struct paths known_work_trees, relative_hooks_paths;
+static struct strings known_work_trees, relative_hooks_paths;
 static const char *project;
 static bool has_other_key;
 
 void remember_repository(const char *git)
 {
-    struct stat status;
-    if (stat(git, &status) != 0)
-        return;
-    struct repository *entry = keep(malloc(sizeof *entry));
-    *entry = (struct repository){git, status.st_mode, git_has(git, "commondir"), known};
-    known = entry;
+    known = known ? known : json_object();
+    json_object_set_new_nocheck(known, git,
+                                json_integer(git_has(git, "commondir") ? 0 : mode_of(git)));
 }
 
 void remember_work_tree(const char *top)
 {
-    paths_add(&known_work_trees, top);
+    strings_add(&known_work_trees, top);
 }
 
 void remember_hooks_path(const char *path)
 {
-    if (*path != '/' && !paths_have(&relative_hooks_paths, path))
-        paths_add(&relative_hooks_paths, path);
-}
-
-static bool is_known(const char *git)
-{
-    for (const struct repository *at = known; at; at = at->next)
-        if (strcmp(at->path, git) == 0)
-            return true;
-    return false;
+    if (*path != '/' && !strings_have(&relative_hooks_paths, path))
+        strings_add(&relative_hooks_paths, path);
 }
 
 /* Whether this git directory was protected from the jail, or is checked now. */
 static bool is_covered(const char *git)
 {
-    return is_known(git) || (path_is_under(git, project) && is_git_directory(git));
+    return json_object_get(known, git) || (path_is_under(git, project) && is_git_directory(git));
 }
 
 static void note_key(const char *file, const char *key, const char *value)
@@ -134,7 +113,7 @@ static void set_aside(const char *directory, const char *name)
 
 static void check_git_directory(const char *git)
 {
-    if (is_known(git))
+    if (json_object_get(known, git))
         return;
     say("warning: the repository %s is new", quoted(git));
     if (git_has(git, "commondir") && !has_usual_commondir(git))
@@ -153,13 +132,13 @@ static void check_work_tree(const char *top)
 {
     struct stat status;
     const char *entry = git_path(top, ".git");
-    if (paths_have(&known_work_trees, top) || lstat(entry, &status) != 0)
+    if (strings_have(&known_work_trees, top) || lstat(entry, &status) != 0)
         return;
     const char *git = git_read_pointer(top, ".git", "gitdir: ");
     bool is_pointer = !S_ISDIR(status.st_mode) && status.st_size > 0;
     bool is_unsafe = is_pointer && !is_covered(git ? git : resolve_path(entry));
-    for (const char *path = NULL; (path = paths_next(&relative_hooks_paths, path));)
-        is_unsafe |= git_has(top, path);
+    for (size_t i = 0; i < relative_hooks_paths.count; i++)
+        is_unsafe |= git_has(top, relative_hooks_paths.at[i]);
     if (is_unsafe)
         set_aside(top, ".git");
 }
@@ -167,12 +146,15 @@ static void check_work_tree(const char *top)
 /* The watcher may have been stopped before it saw a last commondir. */
 void check_new_repositories(const char *directory)
 {
-    for (const struct repository *at = known; at; at = at->next) {
-        if (at->has_commondir)
+    const char *git;
+    json_t *mode;
+    json_object_foreach(known, git, mode)
+    {
+        if (!json_integer_value(mode))
             continue;
-        chmod(at->path, at->mode & ALLPERMS);
-        if (git_has(at->path, "commondir"))
-            set_aside(at->path, "commondir");
+        chmod(git, json_integer_value(mode) & ALLPERMS);
+        if (git_has(git, "commondir"))
+            set_aside(git, "commondir");
     }
     project = directory;
     git_find_repositories(project, check_git_directory, check_work_tree);

@@ -1,15 +1,10 @@
 /* We read git's files ourselves. Running git would cost a process for each file, and would run it
  * on files that a jailed program may have written. */
-#include "hardshim/jail/policy/git.h"
-
 #include "common/sys/sys.h"
-#include "hardshim/jail/policy/paths.h"
-#include "hardshim/util/cli.h"
-#include "hardshim/util/path.h"
+#include "hardshim/jail/git/git.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <fts.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -52,8 +47,7 @@ static void read_section(FILE *stream, char name[32])
 /* A jailed program may have left a FIFO in a file's place. */
 static FILE *open_regular(const char *file)
 {
-    struct stat status;
-    if (stat(file, &status) != 0 || !S_ISREG(status.st_mode))
+    if (!S_ISREG(mode_of(file)))
         return NULL;
     return fdopen(open(file, O_RDONLY | O_NONBLOCK | O_CLOEXEC), "r");
 }
@@ -98,9 +92,7 @@ const char *git_path(const char *directory, const char *name)
 
 bool git_has(const char *directory, const char *name)
 {
-    char path[PATH_MAX];
-    return snprintf(path, sizeof path, "%s/%s", directory, name) < PATH_MAX &&
-           faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+    return path_exists(git_path(directory, name));
 }
 
 const char *git_read_pointer(const char *directory, const char *name, const char *prefix)
@@ -125,26 +117,23 @@ bool is_git_directory(const char *path)
 /* git can use a repository in a directory that may be searched but not listed. */
 static bool make_listable(const char *directory)
 {
-    struct stat status;
-    return stat(directory, &status) == 0 && (status.st_mode & (S_IRUSR | S_IXUSR)) == S_IXUSR &&
-           chmod(directory, (status.st_mode & ALLPERMS) | S_IRUSR) == 0;
+    mode_t mode = mode_of(directory) & ALLPERMS;
+    return (mode & (S_IRUSR | S_IXUSR)) == S_IXUSR && chmod(directory, mode | S_IRUSR) == 0;
 }
 
 void git_find_repositories(const char *directory, void (*on_git_directory)(const char *git),
                            void (*on_work_tree)(const char *top))
 {
-    FTS *tree = allocated(fts_open((char *[]){(char *)directory, NULL},
-                                   FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL));
+    FTS *tree = walk_tree(directory, FTS_NOSTAT);
     for (FTSENT *entry; (entry = fts_read(tree));) {
         if (entry->fts_info == FTS_DNR && make_listable(entry->fts_path))
             fts_set(tree, entry, FTS_AGAIN);
         if (entry->fts_info == FTS_DP)
             continue;
         if (strcmp(entry->fts_name, ".git") == 0)
-            on_work_tree(path_from(entry->fts_path, ".."));
-        if (strcmp(entry->fts_name, "HEAD") == 0 &&
-            is_git_directory(path_from(entry->fts_path, "..")))
-            on_git_directory(path_from(entry->fts_path, ".."));
+            on_work_tree(parent_path(entry->fts_path));
+        if (strcmp(entry->fts_name, "HEAD") == 0 && is_git_directory(parent_path(entry->fts_path)))
+            on_git_directory(parent_path(entry->fts_path));
     }
     fts_close(tree);
 }
