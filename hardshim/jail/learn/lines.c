@@ -1,3 +1,5 @@
+/* Keeps the list of shares short: a line goes if another covers it, and many in one directory
+ * become one for that directory, from the deepest directories up. */
 #include "hardshim/jail/learn/learn.h"
 
 #include <jansson.h>

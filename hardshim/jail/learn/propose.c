@@ -38,11 +38,11 @@ static bool is_in_project(const char *path)
 /* Programs do without the kernel's own directories, and the jail has some of its own. */
 static bool is_worth_sharing(const struct line *line)
 {
-    char real[PATH_MAX];
-    return !matches_glob("@(/|" SCRATCH "|?(/var)/tmp|?(/var)/run|" KERNEL_DIRECTORIES ")",
+    mode_t mode = mode_of(line->source);
+    return (S_ISREG(mode) || S_ISDIR(mode)) &&
+           !matches_glob("@(/|" SCRATCH "|?(/var)/tmp|?(/var)/run|" KERNEL_DIRECTORIES ")",
                          line->target) &&
-           realpath(line->source, real) && !matches_glob(KERNEL_DIRECTORIES, real) &&
-           (S_ISREG(mode_of(real)) || S_ISDIR(mode_of(real)));
+           !matches_glob(KERNEL_DIRECTORIES, path_real(line->source));
 }
 
 /* A tool keeps its settings, caches and secrets together in a directory such as ~/.cargo, and a
@@ -72,19 +72,18 @@ static bool add_settings(struct line directory)
 /* A program that makes or fills a directory of its home does well with its own, as with a cache. */
 static void add_to_read(const char *path)
 {
-    char real[PATH_MAX];
     struct line line = line_for(path);
     if (is_in_project(path)) {
         wants_project = true;
         return;
     }
-    if (!is_worth_sharing(&line) || view_hides(path) || was_written_in_home(path) ||
-        !realpath(line.source, real))
+    if (!is_worth_sharing(&line) || view_hides(path) || was_written_in_home(path))
         return;
+    const char *real = path_real(line.source);
     if (view_shows(path)) { /* by a link, whose target may be missing */
         if (strcmp(real, line.source) == 0 || view_shows(real))
             return;
-        line.source = line.target = format("%s", real);
+        line.source = line.target = real;
     }
     if (line.source == line.target && !S_ISDIR(mode_of(real)))
         line.source = line.target = command_prefix(line.source);
@@ -98,11 +97,10 @@ static void add_to_write(const char *path)
         return;
     if (!is_in_project(path) && access(line_for(path).source, F_OK) != 0)
         path = parent_path(path);
-    char real[PATH_MAX];
     struct line line = line_for(path);
     /* A link in a share may be the program's, so the line names what it leads to. */
-    if (view_shows(path) && realpath(line.source, real) && strcmp(real, line.source) != 0)
-        line.source = line.target = path = format("%s", real);
+    if (view_shows(path) && strcmp(path_real(line.source), line.source) != 0)
+        line.source = line.target = path = path_real(line.source);
     const struct share *share = view_share_at(path);
     bool can_make_its_own = !share && path_is_under(path, SCRATCH);
     line.writable = true;
@@ -189,9 +187,9 @@ static void print_share(const struct line *line)
     const struct share *old = view_share_at(line->target);
     if (old && strcmp(old->target, line->target) == 0 && !risk)
         fputs("# The next line counts once you remove the one that shares this read-only.\n", out);
-    char real[PATH_MAX];
-    if (!risk && realpath(line->source, real) && strcmp(real, line->source) != 0)
-        printed_bytes += fprintf(out, "# The next line leads to %s\n", quoted(real));
+    if (!risk && strcmp(path_real(line->source), line->source) != 0)
+        printed_bytes +=
+            fprintf(out, "# The next line leads to %s\n", quoted(path_real(line->source)));
     if (strcmp(line->source, line->target) == 0)
         print(risk, line->writable ? "rw" : "ro", line->source);
     else

@@ -89,11 +89,8 @@ static const char *risk_by_name(const char *path, bool writable)
 
 const char *risk_of_sharing(const char *path, bool writable)
 {
-    char real[PATH_MAX];
-    const char *risk = risk_by_name(path, writable);
-    if (risk || !realpath(path, real) || strcmp(real, path) == 0)
-        return risk;
-    return risk_by_name(real, writable);
+    const char *risk = risk_by_name(path, writable), *real = path_real(path);
+    return risk || strcmp(real, path) == 0 ? risk : risk_by_name(real, writable);
 }
 
 const char *risk_of_address(const char *address)

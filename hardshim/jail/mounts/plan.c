@@ -94,8 +94,7 @@ static void plan_defaults(void)
         plan_cover(root_only.at[i], mode_of(root_only.at[i]));
 
     /* systemd-resolved keeps this file in /run. */
-    const char *resolver =
-        ranges_have(&policy.connect, true) ? resolve_path("/etc/resolv.conf") : "";
+    const char *resolver = ranges_have(&policy.connect, true) ? path_real("/etc/resolv.conf") : "";
     if (mode_of(resolver) && !view_has_mount_over(resolver))
         plan_bind(resolver, resolver, false);
 }

@@ -1,3 +1,5 @@
+/* The command is looked up as the caller's shell would. Each link, interpreter and virtualenv on
+ * the way must then be in the jail, or another program of that name could run in its place. */
 #include "hardshim/host/program.h"
 #include "hardshim/jail/policy/policy.h"
 
@@ -23,13 +25,8 @@ static const char *callers_path(void)
 
 static const char *find_in(const char *list, const char *name)
 {
-    char *rest = format("%s", list);
-    for (const char *directory; (directory = strsep(&rest, ":"));) {
-        const char *path = format("%s/%s", *directory ? directory : ".", name);
-        if (S_ISREG(mode_of(path)) && eaccess(path, X_OK) == 0)
-            return path_from(NULL, path);
-    }
-    return NULL;
+    const char *found = find_command(name, list);
+    return found ? path_from(NULL, found) : NULL;
 }
 
 const char *command_locate(const char *command)

@@ -4,7 +4,6 @@
 #include "common/sys/glob.h"
 
 #include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
 
 static struct config_reader reader_of(const char *file)
@@ -16,13 +15,6 @@ static struct config_reader reader_of(const char *file)
         die("cannot read the policy %s: %m", quoted(file));
     fclose(stream);
     return config_reader_on(text, size);
-}
-
-/* Like hardshim.conf, a section may name a program by a link or by the file itself. */
-static bool section_names(const char *glob, const char *program)
-{
-    char real[PATH_MAX];
-    return glob_match(glob, program) || (realpath(program, real) && glob_match(glob, real));
 }
 
 void policy_read(const char *file, const char *program)
@@ -40,8 +32,9 @@ void policy_read(const char *file, const char *program)
             line.cause = "expected a program's path, as in [/usr/bin/make]";
         if (line.cause)
             die("%s, line %u: %s", quoted(file), line.number, line.cause);
+        /* As in hardshim.conf, a section may name a program by a link or by the file itself. */
         if (line.kind == CONFIG_SECTION)
-            applies = section_names(line.name, program);
+            applies = glob_match(line.name, program) || glob_match(line.name, path_real(program));
         else
             line.cause = policy_apply(&(struct setting){line.name, line.value, base, !applies});
         if (line.cause)
