@@ -2,7 +2,6 @@
 #include "hardshim/enable/enable.h"
 #include "hardshim/host/apparmor.h"
 #include "hardshim/host/guard_calls.h"
-#include "hardshim/host/systemd/launchers.h"
 #include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 

@@ -2,11 +2,23 @@
 #pragma once
 
 #include "common/config/file.h"
-#include "hardshim/host/mode.h"
+
+#include <stdbool.h>
 
 #define MODE_FILE CONFIG_DIRECTORY "/00-enable.conf"
 /* An empty file, over which a service mounts its own mode; see systemd/drop_in.c. */
 #define MODE_MOUNT_POINT CONFIG_DIRECTORY "/zz-service.conf"
+
+/* What 'enable' is asked to have the race guard do. The machine's config decides the rest. */
+struct mode {
+    bool audit, hardened;
+    bool classic; /* raceguard.syscalls = classic; only for the whole system */
+};
+
+static inline bool mode_is_set(struct mode mode)
+{
+    return mode.audit || mode.hardened || mode.classic;
+}
 
 /* The config lines that set a mode. */
 const char *system_mode_text(struct mode mode);

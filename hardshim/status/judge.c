@@ -1,7 +1,6 @@
 #include "hardshim/host/i386.h"
 #include "hardshim/host/preload.h"
 #include "hardshim/host/systemd/drop_in.h"
-#include "hardshim/host/systemd/launchers.h"
 #include "hardshim/host/tree.h"
 #include "hardshim/status/status.h"
 

@@ -4,9 +4,9 @@
 
 #include "common/config/settings.h"
 #include "hardshim/host/config.h"
-#include "hardshim/host/mode.h"
 #include "hardshim/host/proc.h"
 #include "hardshim/host/program.h"
+#include "hardshim/host/system_mode.h"
 #include "hardshim/host/systemd/systemctl.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/json.h"

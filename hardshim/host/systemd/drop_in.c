@@ -7,11 +7,11 @@
 #include "hardshim/host/systemd/drop_in.h"
 
 #include "hardshim/host/preload.h"
-#include "hardshim/host/system_mode.h"
 #include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/files.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,6 +23,16 @@
 #define PRELOAD "Environment=\"LD_PRELOAD="
 #define AUDIT "Environment=RACEGUARD_MODE=audit\nEnvironment=HARDSHIM_QUIET=1\n"
 #define HARDENED "Environment=RACEGUARD_LEVEL=hardened\n"
+
+#define SERVICES(names) "@(" names ")?(@*).service"
+
+static const struct {
+    const char *units, *children;
+} launchers[] = {
+    {SERVICES("cron|crond|cronie|fcron|atd"), "jobs"},
+    {SERVICES("ssh|sshd|dropbear|getty|*-getty|gdm|gdm3|lightdm|sddm"), "logins"},
+    {SERVICES("postfix|dovecot|exim|exim4"), "helpers"},
+};
 
 static char *path_of(const char *unit, const char *file)
 {
@@ -85,6 +95,14 @@ const char **drop_in_units(void)
             units = names_add(units, name);
     }
     return (const char **)units;
+}
+
+const char *launcher_children(const char *unit)
+{
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++)
+        if (fnmatch(launchers[i].units, unit, FNM_EXTMATCH) == 0)
+            return drop_in_of(unit).is_private ? NULL : launchers[i].children;
+    return NULL;
 }
 
 static enum origin origin_of(const char *unit)

@@ -1,7 +1,7 @@
 /* Our drop-in for a service. The file is also the record of the change. */
 #pragma once
 
-#include "hardshim/host/mode.h"
+#include "hardshim/host/system_mode.h"
 #include "hardshim/host/systemd/systemctl.h"
 
 #define ADMIN_UNITS "/etc/systemd/system"
@@ -23,6 +23,10 @@ struct drop_in drop_in_of(const char *unit);
 
 /* The units and templates that have a drop-in of ours, and then NULL. It needs no systemd. */
 const char **drop_in_units(void);
+
+/* The children that this unit is known to give a fresh environment, so that a drop-in misses them,
+ * such as "jobs" for "cron.service"; or NULL. */
+const char *launcher_children(const char *unit);
 
 /* Whether the unit itself has a file of our drop-in's name. */
 bool drop_in_exists(const char *unit);

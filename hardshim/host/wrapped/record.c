@@ -2,6 +2,7 @@
 
 #include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
+#include "libtxn/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,9 +21,7 @@
 /* The checksum is FNV-1a. It finds damage; the directory's mode keeps forgers out. */
 static char *text_for(const char *path, struct bytes original)
 {
-    uint64_t sum = 0xcbf29ce484222325;
-    for (size_t i = 0; i < original.size; i++)
-        sum = (sum ^ (unsigned char)original.data[i]) * 0x100000001b3;
+    uint64_t sum = fnv1a(0xcbf29ce484222325, original.data, original.size);
     return format(HEADING "%016" PRIx64 "\n%s\n", sum, path);
 }
 

@@ -85,7 +85,10 @@ def test_a_record_that_is_no_file_blocks_nothing(machine):
 def test_a_record_of_another_version_is_reported_and_kept(machine):
     program = machine.wrapped()
     record = machine.records()[0] / "record"
-    assert record.read_text().splitlines()[::2] == ["hardshim-wrap 1", str(program)]
+    fnv1a = 0xCBF29CE484222325
+    for byte in ORIGINAL.read_bytes():
+        fnv1a = (fnv1a ^ byte) * 0x100000001B3 % 2**64
+    assert record.read_text() == f"hardshim-wrap 1\n{fnv1a:016x}\n{program}\n"
     record.write_text(record.read_text().replace("wrap 1", "wrap 2"))
     assert "newer hardshim" in machine.hardshim("unwrap", program).stderr
     assert record.exists()
