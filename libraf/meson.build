@@ -1,10 +1,9 @@
 raf_includes = [root_include, public_include]
-raf_arch = files('arch' / cpu + '.c')
 if cpu == 'aarch64'
-  raf_arch += files('arch/aarch64_canary.c')
+  raf_arch = files('arch/aarch64.c')
 else
-  raf_arch += files('arch/x86_canary.c', 'arch/x86_cfi.c', 'arch/x86_code.c', 'arch/x86_frames.c',
-                    'arch/x86_missed.c')
+  raf_arch = files('arch/x86_canary.c', 'arch/x86_cfi.c', 'arch/x86_code.c', 'arch/x86_frames.c',
+                   'arch/x86_missed.c')
 endif
 
 # Vector code fetches constants from a page that each child would have to fault in.
@@ -13,8 +12,8 @@ raf_args = preload_args + ['-fno-tree-vectorize']
 # These frames cannot have a canary. They return while a scan has rewritten them and the new value
 # is not yet in force, or, in clone.c, to a child whose TLS is of the program's making.
 raf_unguarded = static_library('raf-unguarded',
-  'renew/clone.c', 'renew/repair.c', 'scan/matches.c', 'scan/memory.c', 'scan/pages.c',
-  'scan/search.c', raf_arch,
+  'canary.c', 'renew/clone.c', 'renew/repair.c', 'scan/matches.c', 'scan/memory.c', 'scan/pages.c',
+  raf_arch,
   c_args: raf_args + ['-fno-stack-protector'],
   include_directories: raf_includes,
   gnu_symbol_visibility: 'hidden',
@@ -22,10 +21,9 @@ raf_unguarded = static_library('raf-unguarded',
   pic: true)
 
 libraf = shared_library('raf',
-  'renew/fork.c', 'renew/generator.c', 'renew/hints.c', 'renew/renew.c', 'renew/sandbox.c',
-  'renew/signals.c', 'renew/siphash.c', 'renew/smash.c', 'renew/start.c', 'scan/proc.c',
-  'stacks/coroutines.c', 'stacks/detect.c', 'stacks/holes.c', 'stacks/mappings.c',
-  'stacks/runtimes.c', 'stacks/stack_list.c', 'stacks/stacks.c',
+  'arch/makecontext.c', 'renew/events.c', 'renew/fork.c', 'renew/generator.c', 'renew/jumps.c',
+  'renew/start.c', 'renew/steps.c', 'scan/proc.c', 'stacks/coroutines.c', 'stacks/hints.c',
+  'stacks/list.c', 'stacks/mappings.c', 'stacks/runtimes.c', 'stacks/stacks.c',
   c_args: raf_args,
   link_whole: raf_unguarded,
   link_args: preload_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],

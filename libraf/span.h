@@ -1,6 +1,7 @@
 /* Ranges of addresses. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <unistd.h>
@@ -34,11 +35,9 @@ static inline struct span span_to_pages(struct span span)
 }
 
 /* Moves up a bound that threads share. */
-// NOLINTNEXTLINE(readability-non-const-parameter)
-static inline void atomic_max(uintptr_t *bound, uintptr_t value)
+static inline void atomic_max(_Atomic uintptr_t *bound, uintptr_t value)
 {
-    uintptr_t old = __atomic_load_n(bound, __ATOMIC_RELAXED);
-    while (old < value && !__atomic_compare_exchange_n(bound, &old, value, true, __ATOMIC_SEQ_CST,
-                                                       __ATOMIC_RELAXED))
+    uintptr_t old = *bound;
+    while (old < value && !atomic_compare_exchange_weak(bound, &old, value))
         continue;
 }

@@ -1,34 +1,10 @@
-/* What each processor's file provides.
- *
- * The canary in force never passes through C. The compiler could leave a copy of it in a frame,
- * where a scan would rewrite it and then go on looking for the wrong value.
- */
+/* What differs between processors: where the canary is kept, and how a stack is unwound. */
 #pragma once
 
 #include "libraf/span.h"
 
 #include <link.h>
-#include <stddef.h>
 #include <ucontext.h>
-
-/* Where the calling thread's canary is kept. */
-uintptr_t *canary_slot(void);
-
-/* Whether the canary is unlike the small numbers that fill a program's memory. */
-bool canary_looks_random(void);
-
-/* The first word in [begin, end) that equals the canary, or `end`. Both must be aligned. */
-uintptr_t canary_find(uintptr_t begin, uintptr_t end);
-
-static inline bool is_canary_at(uintptr_t at)
-{
-    return canary_find(at, at + WORD) == at;
-}
-
-void canary_install(uintptr_t fresh);
-
-/* An address below every frame of the caller, and below the registers they saved. */
-uintptr_t stack_pointer(void);
 
 /* A function's registers while it waits for a call to return, or for a signal handler. */
 struct frame {
@@ -45,16 +21,7 @@ struct frame_layout {
     struct span unknown;   /* the whole frame, if its canary could not be located */
 };
 
-#ifdef __i386__
-bool is_return_address(uintptr_t value);
-#else
-/* Any user-space address may be one, since a JIT compiler's code lies in no loaded object. */
-static inline bool is_return_address(uintptr_t value)
-{
-    return value >> 21 && !(value >> 48);
-}
-#endif
-
+/* The caller's `sp` lies below all its frames, and below the registers that they saved. */
 void frame_of_caller(struct frame *frame);
 
 /* Describes the frame, and moves on to its caller. Returns false, having changed nothing, if the
@@ -67,30 +34,52 @@ void frames_replace_missed(struct span span, uintptr_t fresh);
 /* Whether the object has the stack protector's checks. */
 bool object_checks_canaries(const struct link_map *object);
 
-/* The processor's file also defines makecontext, whose arguments C cannot pass on. It calls this,
- * then jumps to the function returned. */
+#ifdef __i386__
+bool is_return_address(uintptr_t value);
+#else
+/* Any user-space address may be one, since a JIT compiler's code lies in no loaded object. */
+static inline bool is_return_address(uintptr_t value)
+{
+    return value >> 21 && !(value >> 48);
+}
+#endif
+
+/* Our makecontext calls this, and then jumps to the function returned. */
 void *before_makecontext(const ucontext_t *context);
 
-/* What canary_relock has to undo. It starts as zero. */
-struct canary_lock {
-    uint64_t signals;
-    bool blocked, opened;
-};
-
-#if defined(__x86_64__) || defined(__i386__)
-#include "libraf/arch/x86_common.h"
-#else
-/* Lets canary_install write, until canary_relock. Returns false, with nothing to undo, if not. */
-bool canary_unlock(struct canary_lock *lock);
-void canary_relock(const struct canary_lock *lock);
-
-/* Whether the program's seccomp filter would make canary_unlock fail. */
-bool canary_unlock_is_forbidden(void);
-
+#ifdef __aarch64__
 /* The address of glibc's record of the calling thread. */
 uintptr_t thread_descriptor(void);
 
 /* At least the size of the modules' TLS between that record and the end of a thread's stack block.
  * It takes the loader's lock. */
 size_t tls_above_descriptor(void);
+
+/* Where the calling thread's canary is kept. */
+volatile uintptr_t *canary_slot(void);
+
+/* Runs a repair that writes there. Returns its error, or the reason why it could not be run. */
+const char *with_canary_writable(const char *(*repair)(void));
+
+/* Whether the program's seccomp filter would prevent that. */
+bool canary_write_is_forbidden(void);
+#else
+/* On x86, TLS lies below the descriptor, and the canary in it, where it is always writable. */
+#define CANARY_OFFSET (5 * WORD)
+#define tls_above_descriptor() 0
+#define canary_slot() ((volatile uintptr_t *)(thread_descriptor() + CANARY_OFFSET))
+#define with_canary_writable(repair) repair()
+#define canary_write_is_forbidden() false
+
+/* Its first word is its own address. gcc has no __builtin_thread_pointer before version 11. */
+static inline uintptr_t thread_descriptor(void)
+{
+    uintptr_t descriptor;
+#ifdef __x86_64__
+    __asm__("mov %%fs:0, %0" : "=r"(descriptor));
+#else
+    __asm__("mov %%gs:0, %0" : "=r"(descriptor));
+#endif
+    return descriptor;
+}
 #endif

@@ -1,16 +1,12 @@
 /* Finds where a function keeps its canary. It loads the value from the thread control block, and
  * its next instruction stores it at an offset from the stack pointer or the frame pointer.
  */
-#include "libraf/arch/x86_canary.h"
-
-#include "libraf/arch/arch.h"
-#include "libraf/arch/x86_code.h"
+#include "libraf/arch/x86.h"
 
 #include <string.h>
 
 #define SEGMENT_PREFIX (WORD == 8 ? 0x64 : 0x65) /* %fs or %gs */
-#define LONGEST_READ 9
-#define LONGEST_STORE 8
+#define LONGEST_READ_AND_STORE 17
 #define CODE_SAMPLE (1U << 20)
 
 enum { OPCODE_STORE = 0x89, OPCODE_LOAD_EAX = 0xa1, REX_W = 0x48, REX_R = 4 };
@@ -19,25 +15,47 @@ enum { BASE_SP = 4, BASE_FP = 5, INDEX_BYTE_SP = 0x24 };
 
 typedef int32_t unaligned_int32 __attribute__((aligned(1), may_alias));
 
+/* An instruction that reads the canary into a register, and the one after it. */
+struct canary_read {
+    const uint8_t *start, *next;
+    unsigned loaded;
+};
+
 static unsigned register_of(uint8_t rex, uint8_t modrm)
 {
     return (rex & REX_R ? 8U : 0) | (modrm >> 3 & 7U);
 }
 
-/* If this prefix begins a read of the canary, returns the next instruction and the register. */
-static const uint8_t *after_canary_read(const uint8_t *code, unsigned *loaded)
+/* Whether this segment prefix begins a read of the canary. */
+static bool decode_read(const uint8_t *code, struct canary_read *read)
 {
 #ifdef __x86_64__
     const uint8_t *address = code + 5; /* after %fs, REX, the opcode, ModR/M and SIB */
     bool is_absolute = (code[3] & 0xc7) == 4 && code[4] == 0x25;
-    *loaded = register_of(code[1], code[3]);
+    unsigned loaded = register_of(code[1], code[3]);
 #else
     bool is_short = code[1] == OPCODE_LOAD_EAX;
     const uint8_t *address = code + (is_short ? 2 : 3); /* after %gs, the opcode and ModR/M */
     bool is_absolute = is_short || (code[2] & 0xc7) == 5;
-    *loaded = is_short ? 0 : register_of(0, code[2]);
+    unsigned loaded = is_short ? 0 : register_of(0, code[2]);
 #endif
-    return is_absolute && *(const unaligned_int32 *)address == CANARY_OFFSET ? address + 4 : NULL;
+    *read = (struct canary_read){code, address + 4, loaded};
+    return is_absolute && *(const unaligned_int32 *)address == CANARY_OFFSET;
+}
+
+/* Finds the next read of the canary, and moves the start of `code` past its first byte. */
+static bool next_read(struct span *code, struct canary_read *read)
+{
+    while (span_size(*code) >= LONGEST_READ_AND_STORE) {
+        size_t size = span_size(*code) - (LONGEST_READ_AND_STORE - 1);
+        const uint8_t *prefix = memchr((const void *)code->begin, SEGMENT_PREFIX, size);
+        if (!prefix)
+            break;
+        code->begin = (uintptr_t)prefix + 1;
+        if (decode_read(prefix, read))
+            return true;
+    }
+    return false;
 }
 
 /* Where in the frame the instruction stores that register, if it does. */
@@ -58,42 +76,23 @@ static struct cfi_address store_target(const uint8_t *code, unsigned loaded)
     return target;
 }
 
-/* Finds the next read of the canary from code->begin, and leaves that there. Returns CFI_NOT_SAVED
- * if there is none, and otherwise where the next instruction stores the canary. */
-static struct cfi_address next_canary_read(struct span *code)
+struct cfi_address canary_address(struct span function)
 {
-    for (; code->begin + LONGEST_READ + LONGEST_STORE <= code->end; code->begin++) {
-        size_t size = span_size(*code) - (LONGEST_READ + LONGEST_STORE - 1);
-        const uint8_t *at = memchr((const void *)code->begin, SEGMENT_PREFIX, size);
-        if (!at)
-            break;
-        unsigned loaded;
-        const uint8_t *next = after_canary_read(at, &loaded);
-        code->begin = (uintptr_t)at;
-        if (next)
-            return store_target(next, loaded);
+    struct canary_read read = {0};
+    struct cfi then;
+    bool reads_canary = false;
+    for (struct span code = function; next_read(&code, &read); reads_canary = true) {
+        struct cfi_address address = store_target(read.next, read.loaded);
+        if (address.base == CFI_SP && cfi_at((uintptr_t)read.start, &then) &&
+            then.row.cfa.base == CFI_SP)
+            return (struct cfi_address){CFI_CFA, address.offset - then.row.cfa.offset, false};
+        if (address.base != CFI_UNSUPPORTED)
+            return address;
     }
-    return (struct cfi_address){.base = CFI_NOT_SAVED};
-}
-
-/* Skips on to a read whose value is stored in the frame. Returns CFI_UNSUPPORTED if there are only
- * other reads. */
-static struct cfi_address next_canary_store(struct span *code)
-{
-    struct cfi_address address, none = {.base = CFI_NOT_SAVED};
-    for (; (address = next_canary_read(code)).base == CFI_UNSUPPORTED; code->begin++)
-        none.base = CFI_UNSUPPORTED;
-    return address.base == CFI_NOT_SAVED ? none : address;
-}
-
-/* gcc checks a canary with the instruction that reads it, and clang with the next one. */
-static bool is_check(const uint8_t *read)
-{
-    unsigned loaded;
-    size_t rex = WORD == 8;
-    const uint8_t *next = after_canary_read(read, &loaded);
-    uint8_t opcode = read[1 + rex];
-    return next && (opcode == OPCODE_SUB || opcode == OPCODE_XOR || next[rex] == OPCODE_COMPARE);
+    /* The cold part of a function has CFI of its own, which starts with the frame already made. */
+    bool has_none = !reads_canary && cfi_at(function.begin, &then) && then.row.cfa.base == CFI_SP &&
+                    then.row.cfa.offset == WORD;
+    return (struct cfi_address){.base = has_none ? CFI_NOT_SAVED : CFI_UNSUPPORTED};
 }
 
 /* The stack protector leaves its mark all over an object's code, so the start is enough. A function
@@ -103,24 +102,12 @@ bool object_checks_canaries(const struct link_map *object)
     struct span code = code_of(object);
     if (span_size(code) > CODE_SAMPLE)
         code.end = code.begin + CODE_SAMPLE;
-    for (; next_canary_read(&code).base != CFI_NOT_SAVED; code.begin++)
-        if (is_check((const uint8_t *)code.begin))
+    size_t rex = WORD == 8;
+    for (struct canary_read read; next_read(&code, &read);) {
+        /* gcc checks a canary with the instruction that reads it, and clang with the next one. */
+        uint8_t opcode = read.start[1 + rex];
+        if (opcode == OPCODE_SUB || opcode == OPCODE_XOR || read.next[rex] == OPCODE_COMPARE)
             return true;
+    }
     return false;
-}
-
-struct cfi_address canary_address(struct span function)
-{
-    struct span code = function;
-    struct cfi_address address = next_canary_store(&code);
-    struct cfi then;
-    if (address.base == CFI_SP && cfi_at(code.begin, &then) && then.row.cfa.base == CFI_SP)
-        return (struct cfi_address){CFI_CFA, address.offset - then.row.cfa.offset, false};
-    if (address.base != CFI_NOT_SAVED)
-        return address;
-    /* The cold part of a function has CFI of its own, which starts with the frame already made. */
-    if (!cfi_at(function.begin, &then) || then.row.cfa.base != CFI_SP ||
-        then.row.cfa.offset != WORD)
-        address.base = CFI_UNSUPPORTED;
-    return address;
 }

@@ -2,9 +2,7 @@
  * The tables are trusted like the code that they describe. Only what compilers and glibc emit for
  * x86 is understood; anything else makes the lookup fail.
  */
-#include "libraf/arch/x86_cfi.h"
-
-#include "libraf/arch/x86_code.h"
+#include "libraf/arch/x86.h"
 
 #ifdef __x86_64__
 enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_PC = 16 };
@@ -134,11 +132,10 @@ static bool apply(uint8_t opcode, cursor *at, struct cfi_row *row)
     case CFA_OFFSET_EXTENDED_SF:
         set_rule(row, operand, read_offset(at, true));
         return true;
-    case CFA_UNDEFINED:
-        set_rule(row, operand, (struct cfi_address){.base = CFI_UNSUPPORTED});
-        return true;
     case CFA_REGISTER:
         read_leb128(at, false);
+        __attribute__((fallthrough));
+    case CFA_UNDEFINED:
         set_rule(row, operand, (struct cfi_address){.base = CFI_UNSUPPORTED});
         return true;
     default:

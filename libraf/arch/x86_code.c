@@ -1,11 +1,11 @@
-#include "libraf/arch/x86_code.h"
-
 #include "common/sys/objects.h"
 #include "common/sys/symbol.h"
+#include "libraf/arch/x86.h"
 
 #include <sys/auxv.h>
 
 #define PAGE 4096UL
+#define LONGEST_CALL 7
 
 struct headers {
     const ElfW(Phdr) * begin, *end;
@@ -70,3 +70,17 @@ struct code code_at(uintptr_t pc)
     }
     return (struct code){0};
 }
+
+#ifdef __i386__
+/* A direct call is E8 and four bytes. An indirect one is FF /2, and two to seven bytes long. */
+bool is_return_address(uintptr_t value)
+{
+    if (!span_holds(code_at(value).segment, value - LONGEST_CALL))
+        return false;
+    const uint8_t *after = (const uint8_t *)value;
+    for (const uint8_t *at = after - LONGEST_CALL; at < after - 1; at++)
+        if (at[0] == 0xff && (at[1] & 0x38) == 0x10)
+            return true;
+    return after[-5] == 0xe8;
+}
+#endif

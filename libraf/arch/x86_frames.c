@@ -1,9 +1,7 @@
 /* Unwinds the stack on both x86 processors. The call frame information gives a frame's bounds and
  * its function, and the function's code gives the place of its canary.
  */
-#include "libraf/arch/arch.h"
-#include "libraf/arch/x86_canary.h"
-#include "libraf/arch/x86_code.h"
+#include "libraf/arch/x86.h"
 
 /* The kernel saves the general registers within this many bytes of a signal frame's start. */
 #define SIGNAL_REGISTERS (60 * WORD)

@@ -2,9 +2,7 @@
  * that wrong call frame information skips. We know them by their return addresses. Each belongs to
  * a function, whose code says where the canary above it is.
  */
-#include "libraf/arch/arch.h"
-#include "libraf/arch/x86_canary.h"
-#include "libraf/arch/x86_code.h"
+#include "libraf/arch/x86.h"
 
 /* A set of distances, in words, from a frame's canary up to its return address. */
 typedef uint32_t distances;

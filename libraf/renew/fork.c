@@ -3,14 +3,12 @@
 #include "common/sys/libc.h"
 #include "common/sys/sys.h"
 #include "libraf/renew/renew.h"
-#include "libraf/renew/start.h"
-#include "libraf/scan/proc.h"
+#include "libraf/scan/scan.h"
 
 #include <errno.h>
 #include <pty.h>
 #include <raf.h>
 #include <sched.h>
-#include <unistd.h>
 
 /* For libc functions that run the atfork handlers. libraf's handlers do the renewal, so the wrapper
  * only makes sure that they are registered. */
@@ -56,7 +54,7 @@ static bool memory_is_ours_alone(void)
     long result = SYS(unshare, CLONE_VM);
     if (result == 0 || result == -EINVAL)
         return result == 0;
-    return libc_is_single_threaded() || proc_status("Threads:") == 1;
+    return libc_is_single_threaded() || proc_status_has("Threads:\t1");
 }
 
 WRAPPER int raf_renew_canary(void)

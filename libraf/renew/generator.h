@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct generator {
@@ -27,4 +28,7 @@ struct nonce generator_nonce(struct generator *generator, uint64_t pid);
 uintptr_t generator_advance(struct generator *generator, struct nonce nonce);
 
 /* Enough to recognise a word by, and too little to recover it. */
-uint32_t generator_digest(const struct generator *generator, const uintptr_t *word);
+uint32_t generator_digest(const struct generator *generator, const volatile uintptr_t *word);
+
+/* SipHash-2-4, the pseudorandom function of Aumasson and Bernstein, for whole 64-bit words. */
+uint64_t siphash(const uint64_t key[2], const uint64_t *words, size_t count);

@@ -2,28 +2,17 @@
  *
  * On x86 a stack repair makes no system call, and so cannot block signals. A handler that returns
  * does no harm: the canary in force does not change under it. One that forks or jumps away first
- * runs the whole repair again. That also rewrites the interrupted scan's registers, which the
- * kernel saved on the stack, and leaves that scan replacing the new canary with itself.
+ * runs the whole repair again. The interrupted one then resumes with the new canary in force, and
+ * only replaces it with itself. If the handler's child renews once more, that also rewrites the
+ * interrupted repair's registers and variables, so it never writes an outdated canary.
  */
-#include "libraf/renew/repair.h"
-
 #include "common/sys/sys.h"
-#include "libraf/arch/arch.h"
-#include "libraf/renew/hints.h"
-#include "libraf/renew/sandbox.h"
-#include "libraf/scan/matches.h"
-#include "libraf/scan/memory.h"
-#include "libraf/scan/pages.h"
-#include "libraf/scan/search.h"
-#include "libraf/stacks/coroutines.h"
-#include "libraf/stacks/holes.h"
-#include "libraf/stacks/stacks.h"
+#include "libraf/renew/renew.h"
+#include "libraf/scan/scan.h"
 
 /* More than libraf and a signal handler together put on a clone child's new stack. An address
  * further below its top lies on some other stack. */
 #define NEW_STACK_USE (64UL << 10)
-
-#define IN_DOUBT "a word that equals the canary may be data, which a renewal would change"
 
 static __thread volatile struct {
     uintptr_t fresh;
@@ -32,8 +21,6 @@ static __thread volatile struct {
     uintptr_t new_top; /* the top of the stack that it gave the child, until the repair is done */
     bool under_way;
     bool committed; /* some frames may have the new canary, so the repair must be completed */
-    bool changed_data;
-    bool partial; /* only stacks were searched, and not all memory */
 } repair;
 
 void repair_note_new_stack(const struct frame *origin, uintptr_t top)
@@ -41,38 +28,6 @@ void repair_note_new_stack(const struct frame *origin, uintptr_t top)
     repair.clone_caller = origin;
     repair.origin = origin->sp;
     repair.new_top = top;
-}
-
-bool repair_was_partial(void)
-{
-    return repair.partial;
-}
-
-static void repair_span(struct span span)
-{
-    uintptr_t slot = (uintptr_t)canary_slot();
-    if (span_holds(span, slot)) {
-        repair.changed_data |= !matches_replace_all((struct span){span.begin, slot}, repair.fresh);
-        span.begin = slot + WORD;
-    }
-    repair.changed_data |= !matches_replace_all(span, repair.fresh);
-}
-
-static void repair_pages(struct span pages)
-{
-    search_pages(pages, repair_span);
-}
-
-/* Frames in shared memory are still the parent's, and need the parent's canary. */
-static void repair_if_private(struct span page)
-{
-    if (!pages_shared(page))
-        repair_span(page);
-}
-
-static void repair_private_pages(struct span pages)
-{
-    search_pages(pages, repair_if_private);
 }
 
 /* An address on the stack that called fork or clone, or zero if we have since left for another. */
@@ -84,58 +39,32 @@ static uintptr_t fork_stack_address(uintptr_t here)
     return span_holds((struct span){new_top - NEW_STACK_USE, new_top}, here) ? repair.origin : 0;
 }
 
-/* Ends a repair that has covered the stacks from which the child was made. */
-static void finish_partial(uintptr_t here)
+/* The part in use of a clone child's new stack, or an empty span. */
+static struct span new_stack_above(uintptr_t here)
 {
-    if (repair.new_top)
-        repair_span((struct span){here, repair.new_top & -WORD});
-    canary_install(repair.fresh);
-    repair.partial = true;
+    return repair.new_top ? (struct span){here, repair.new_top & -WORD} : (struct span){0};
 }
 
 static const char *scan(enum scope scope)
 {
-    uintptr_t here = stack_pointer();
-    if (scope == SCOPE_LISTED_STACKS && memory_stack_at(fork_stack_address(here)).end) {
-        const char *error = memory_visit_stacks(repair_pages, repair_private_pages);
-        if (!error)
-            finish_partial(here);
-        return error;
-    }
-    if (sandbox_forbids_scan(SCOPE_ALL_MEMORY))
-        return SANDBOX_ERROR;
-    const char *error = memory_visit(repair_pages);
-    if (!error)
-        canary_install(repair.fresh);
-    return error;
-}
-
-/* Looking for data first would double the cost of every scan. So a scan that has changed data is
- * undone by another, which replaces the new canary with the old. */
-static const char *scan_or_undo(enum scope scope)
-{
-    /* A plain copy would be rewritten. */
-    volatile uintptr_t old_complement = ~*canary_slot();
-    repair.changed_data = false;
-    const char *error = scan(scope);
-    if (error || !repair.changed_data || repair.committed)
-        return error;
-    volatile uintptr_t fresh_complement = ~repair.fresh;
-    repair.fresh = ~old_complement;
-    bool undone = !scan(scope);
-    repair.fresh = ~fresh_complement;
-    return undone ? IN_DOUBT : NULL;
-}
-
-static const char *scan_without_signals(enum scope scope)
-{
     if (!CANARY_IS_UNIQUE)
         return "a memory scan is needed, but in a 32-bit program it would corrupt data";
-    if (sandbox_forbids_scan(scope))
-        return SANDBOX_ERROR;
+    struct frame here;
+    frame_of_caller(&here);
+    uintptr_t origin = fork_stack_address(here.sp);
+    if (!memory_is_known_stack(origin))
+        scope = SCOPE_ALL_MEMORY;
+    if (memory_scan_is_forbidden(scope))
+        return SCAN_FORBIDDEN;
+
     uint64_t all = ~0ULL, before = 0;
     bool blocked = SYS(rt_sigprocmask, SIG_BLOCK, &all, &before, KERNEL_SIGSET_SIZE) == 0;
-    const char *error = scan_or_undo(scope);
+    struct span new_stack = origin ? new_stack_above(here.sp) : (struct span){0};
+    /* A scan that is undone turns every plain copy of the new canary into the old one. */
+    volatile uintptr_t fresh_complement = ~repair.fresh;
+    const char *error = memory_scan(scope, new_stack, repair.fresh, repair.committed);
+    repair.fresh = ~fresh_complement;
+    process->partial |= !error && scope != SCOPE_ALL_MEMORY;
     if (blocked)
         SYS(rt_sigprocmask, SIG_SETMASK, &before, NULL, KERNEL_SIGSET_SIZE);
     return error;
@@ -155,11 +84,15 @@ static const char *repair_own_stack(void)
     else if (span_holds(stack, origin) && origin < here)
         first = (struct frame){.sp = origin};
     if (!stack.end || holes_possible((struct span){first.sp, stack.end}))
-        return scan_without_signals(SCOPE_ALL_MEMORY);
+        return scan(SCOPE_ALL_MEMORY);
 
-    if (!matches_replace_in_frames(&first, stack.end, repair.fresh, &repair.committed))
-        return IN_DOUBT;
-    finish_partial(here);
+    const char *error =
+        matches_replace_in_frames(&first, stack.end, repair.fresh, &repair.committed);
+    if (error)
+        return error;
+    matches_replace_all(new_stack_above(here), repair.fresh);
+    *canary_slot() = repair.fresh;
+    process->partial = true;
     return NULL;
 }
 
@@ -167,22 +100,18 @@ static const char *repair_own_stack(void)
  * impossible, the canary is renewed all the same. */
 static const char *repair_all_frames(void)
 {
-    if (hints_missed_frames() && !scan_without_signals(SCOPE_ALL_MEMORY))
+    if (hints.missed_frames && !scan(SCOPE_ALL_MEMORY))
         return NULL;
-    enum scope scope = coroutines_scope();
-    return scope == SCOPE_OWN_STACK ? repair_own_stack() : scan_without_signals(scope);
+    enum scope scope = coroutines_scope(true);
+    return scope == SCOPE_OWN_STACK ? repair_own_stack() : scan(scope);
 }
 
 __attribute__((noinline)) static const char *run_repair(void)
 {
     /* A caller may hold the canary in a register; this puts those where the scan sees them. */
     __builtin_unwind_init();
-    struct canary_lock lock = {0};
-    if (!canary_unlock(&lock))
-        return "the page that holds the canary cannot be made writable";
-    const char *error = repair_all_frames();
-    canary_relock(&lock);
-    __asm__ volatile("" : : : "memory");
+    const char *error = with_canary_writable(repair_all_frames);
+    __asm__ volatile("" : : : "memory"); /* a tail call would take them back first */
     return error;
 }
 

@@ -10,12 +10,15 @@
  *
  * A damaged canary is no match, so it stays as it is and its frame still fails the check.
  */
-#include "libraf/scan/matches.h"
+#include "libraf/scan/scan.h"
+
+#include <sys/param.h>
 
 #define SMALLEST_FRAME (4 * WORD)
 #define SAVED_REGISTERS 64 /* bytes, with padding */
 #define FAR_FROM_A_FRAME (64 * WORD)
 #define ROW_OF_DATA 4 /* matches */
+#define REMEMBERED_MATCHES 32
 
 static uintptr_t first_match(struct span span)
 {
@@ -92,7 +95,8 @@ bool matches_replace_all(struct span span, uintptr_t fresh)
     bool row = false;
     for (uintptr_t at = first_match(span); at < span.end; at = next_match(at, span)) {
         row = row || starts_a_row(at, span);
-        *(volatile uintptr_t *)at = fresh;
+        if (at != (uintptr_t)canary_slot())
+            *(volatile uintptr_t *)at = fresh;
     }
     return !row;
 }
@@ -130,25 +134,23 @@ static struct frame_layout next_layout(struct frame *frame, uintptr_t trusted, u
     return layout;
 }
 
-/* The highest match that step 1 does not settle, or zero. Unwinding need go no further. */
-static uintptr_t last_unclear_match(struct span stack, uintptr_t fresh)
+const char *matches_replace_in_frames(const struct frame *first, uintptr_t end, uintptr_t fresh,
+                                      volatile bool *committed)
 {
-    uintptr_t last = 0;
-    for (uintptr_t at = first_match(stack); at < stack.end; at = next_match(at, stack))
-        if (!CANARY_IS_UNIQUE || !looks_like_a_frame(at, stack, fresh))
-            last = at;
-    return last;
-}
-
-bool matches_replace_in_frames(const struct frame *first, uintptr_t end, uintptr_t fresh,
-                               volatile bool *committed)
-{
+    /* Unwinding need go no further than the highest match that step 1 does not settle. */
     struct span stack = {first->sp, end};
-    uintptr_t unwind_to = last_unclear_match(stack, fresh);
+    uintptr_t unwind_to = 0, matches[REMEMBERED_MATCHES];
+    size_t count = 0;
+    for (uintptr_t at = first_match(stack); at < end; at = next_match(at, stack)) {
+        if (!CANARY_IS_UNIQUE || !looks_like_a_frame(at, stack, fresh))
+            unwind_to = at;
+        if (count < REMEMBERED_MATCHES)
+            matches[count++] = at;
+    }
     uintptr_t trusted = end_of_trust(*first, unwind_to, end, fresh);
     for (struct frame frame = *first; !*committed && frame.sp <= unwind_to;)
         if (holds_a_doubt(next_layout(&frame, trusted, end), stack, fresh))
-            return false;
+            return MAY_BE_DATA;
 
     *committed = true;
     struct frame frame = *first;
@@ -159,6 +161,11 @@ bool matches_replace_in_frames(const struct frame *first, uintptr_t end, uintptr
         matches_replace_all(layout.unknown, fresh);
         frames_replace_missed(layout.locals, fresh);
     }
-    matches_replace_all((struct span){frame.sp, end}, fresh);
-    return true;
+    /* The rest of the stack is read again only if its matches were too many to remember. */
+    for (size_t i = 0; i < count; i++)
+        if (matches[i] >= frame.sp)
+            matches_replace_all((struct span){matches[i], matches[i] + WORD}, fresh);
+    if (count == REMEMBERED_MATCHES)
+        matches_replace_all((struct span){MAX(frame.sp, matches[count - 1]), end}, fresh);
+    return NULL;
 }

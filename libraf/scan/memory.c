@@ -1,180 +1,186 @@
-/* A scan must not stop halfway, so the whole list of mappings is read before anything is visited.
+/* Replaces every copy of the canary in a list of regions: the known stacks, or all private memory.
+ *
+ * 1. A scan must not stop halfway, so all that can fail is done before the first write.
+ * 2. The kernel is asked before a page is read or written, so a stale region cannot fault.
+ * 3. Shared pages are left alone, since their frames are the parent's too.
  */
-#include "libraf/scan/memory.h"
-
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
-#include "libraf/scan/pages.h"
-#include "libraf/scan/proc.h"
-#include "libraf/stacks/stack_list.h"
-#include "libraf/stacks/stacks.h"
+#include "libraf/scan/scan.h"
 
 #include <string.h>
 
 /* With no way to tell which pages are in use, each one costs time and a page-table entry. */
 #define MAX_SCAN_WITHOUT_PAGEMAP (4ULL << 30)
-#define USUAL_MAPPINGS 256
 #define GUESS_STEP_PAGES 8
 #define NO_MEMORY "a memory scan is needed, but memory has run out"
 
-struct buffers {
-    uint64_t batch[PAGES_PER_BATCH]; /* holds text while the list is read */
-    struct span mappings[USUAL_MAPPINGS];
+struct scan {
+    struct span *regions; /* a scratch buffer while that is large enough; NULL if memory ran out */
+    size_t count, room;   /* `room` is in bytes */
+    uint64_t size;        /* of all the regions */
+    size_t private_count; /* how many, from the first, are known not to be shared */
+    struct span new_stack;
+    struct pages pages;
+    uintptr_t fresh;
+    bool maybe_shared, changed_data;
 };
-_Static_assert(sizeof(struct buffers) <= SCRATCH_SIZE, "the buffers share one scratch block");
 
-struct list {
-    struct span *mappings;
-    size_t room, count; /* the count may exceed the room */
-};
-
-static bool next_mapping(struct proc_reader *maps, struct span *mapping)
+/* Descriptors and addresses are not known yet. */
+bool memory_scan_is_forbidden(enum scope scope)
 {
-    char line[48];
-    while (proc_read_line(maps, line, sizeof line)) {
-        const char *at = line;
-        mapping->begin = proc_number(&at, 16);
-        if (*at++ != '-')
-            continue;
-        mapping->end = proc_number(&at, 16);
-        if (strncmp(at, " rw-p", 5) == 0 || strncmp(at, " rwxp", 5) == 0)
+    static const struct {
+        enum scope from;
+        long number, arguments[6];
+    } calls[] = {
+        {SCOPE_LISTED_STACKS, SYS_rt_sigprocmask, {SIG_BLOCK, 1, 1, KERNEL_SIGSET_SIZE}},
+        {SCOPE_LISTED_STACKS, SYS_madvise, {1, 1, MADV_POPULATE_READ}},
+        {SCOPE_ALL_MEMORY, SYS_openat, {AT_FDCWD, 1, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC}},
+        {SCOPE_ALL_MEMORY, SYS_fstatfs, {3, 1}},
+        {SCOPE_ALL_MEMORY, SYS_read, {3, 1, 1}},
+    };
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+        if (scope >= calls[i].from && sandbox_forbids_call(calls[i].number, calls[i].arguments))
             return true;
-    }
     return false;
 }
 
-static const char *read_list(struct list *list, struct buffers *buffers)
+static void free_regions(const struct scan *scan)
 {
-    struct proc_reader maps = {.fd = proc_open("/proc/self/maps"),
-                               .buffer = (char *)buffers->batch,
-                               .size = sizeof buffers->batch};
-    if (maps.fd < 0)
-        return "a memory scan is needed, but /proc/self/maps cannot be opened";
-    list->count = 0;
-    for (struct span mapping; next_mapping(&maps, &mapping); list->count++)
-        if (list->count < list->room)
-            list->mappings[list->count] = mapping;
-    sys_close(maps.fd);
-    if (maps.failed || !list->count)
-        return "a memory scan is needed, but /proc/self/maps cannot be read";
-    return NULL;
+    if (scan->room == SCRATCH_SIZE)
+        scratch_return(scan->regions);
+    else if (scan->regions)
+        SYS(munmap, scan->regions, scan->room);
 }
 
-static const char *check_scan_possible(const struct pages *pages, uint64_t size)
+static void add_region(struct scan *scan, struct span region)
 {
-    uintptr_t known_page = (uintptr_t)pages->batch & -pages->page_size;
-    if (!pages_readable((struct span){known_page, known_page + pages->page_size}))
-        return "a memory scan is needed, but the kernel cannot be asked which pages are readable";
-    if (pages->source == FROM_NOTHING && size > MAX_SCAN_WITHOUT_PAGEMAP)
-        return "a memory scan is needed, but the pages in use cannot be told from the rest";
-    return NULL;
+    if (scan->regions && scan->count * sizeof region == scan->room) {
+        struct span *larger = sys_map(16 * scan->room, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+        if (larger)
+            memcpy(larger, scan->regions, scan->room);
+        free_regions(scan);
+        scan->regions = larger;
+        scan->room *= 16;
+    }
+    if (scan->regions)
+        scan->regions[scan->count++] = region;
+    scan->size += span_size(region);
 }
 
-static const char *visit_mappings(const struct list *list, const struct pages *pages,
-                                  void (*visit)(struct span))
+/* Moves past the number and the character after it. */
+static uintptr_t read_hex(const char **text)
 {
-    uint64_t size = 0;
-    for (size_t i = 0; i < list->count; i++)
-        size += span_size(list->mappings[i]);
-    const char *error = check_scan_possible(pages, size);
-    for (size_t i = 0; !error && i < list->count; i++)
-        pages_visit(pages, list->mappings[i], visit);
-    return error;
+    uintptr_t number = 0;
+    for (char digit; (digit = **text) && *(*text)++ >= '0';)
+        number = number * 16 + (uintptr_t)(digit < 'a' ? digit - '0' : digit - 'a' + 10);
+    return number;
 }
 
-static const char *list_and_visit(struct list *list, struct buffers *buffers,
-                                  void (*visit)(struct span))
+/* A line of /proc/self/maps starts like "7f00-7fff rw-p". */
+static void add_private_mapping(const char *line, void *scan)
 {
-    const char *error = read_list(list, buffers);
-    if (error)
-        return error;
-    if (list->count > list->room)
-        return NO_MEMORY;
-    struct pages pages = pages_open(buffers->batch);
-    error = visit_mappings(list, &pages, visit);
-    pages_close(&pages);
-    return error;
-}
-
-static const char *visit_long_list(size_t room, struct buffers *buffers, void (*visit)(struct span))
-{
-    size_t size = room * sizeof(struct span);
-    struct list list = {sys_map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1), room, 0};
-    if (!list.mappings)
-        return NO_MEMORY;
-    const char *error = list_and_visit(&list, buffers, visit);
-    SYS(munmap, list.mappings, size);
-    return error;
-}
-
-const char *memory_visit(void (*visit)(struct span))
-{
-    struct buffers *buffers = scratch_take();
-    if (!buffers)
-        return NO_MEMORY;
-    struct list list = {buffers->mappings, USUAL_MAPPINGS, 0};
-    const char *error = list_and_visit(&list, buffers, visit);
-    /* The longer list is itself one more mapping. */
-    if (list.count > list.room)
-        error = visit_long_list(list.count + 1, buffers, visit);
-    scratch_return(buffers);
-    return error;
+    uintptr_t begin = read_hex(&line), end = read_hex(&line);
+    if (strncmp(line, "rw-p", 4) == 0 || strncmp(line, "rwxp", 4) == 0)
+        add_region(scan, (struct span){begin, end});
 }
 
 /* A guessed stack lasts while its guard page is unreadable, and ends at the next such page. */
-static struct span extent_of(const struct listed_stack *stack)
+static struct span extent_of_guess(struct span guess)
 {
-    if (stack->kind != STACK_GUESSED)
-        return stack->pages;
     uintptr_t page = (uintptr_t)getpagesize(), step = GUESS_STEP_PAGES * page;
-    struct span guard = {stack->pages.begin, stack->pages.begin + page};
+    struct span guard = {guess.begin, guess.begin + page};
     if (pages_readable(guard))
         return (struct span){0};
     uintptr_t end = guard.end + step;
-    while (end < stack->pages.end && pages_readable((struct span){end - step, end}))
+    while (end < guess.end && pages_readable((struct span){end - step, end}))
         end += step;
     return (struct span){guard.end, end};
 }
 
-static const char *visit_stacks(const struct pages *pages, void (*visit)(struct span),
-                                void (*visit_unsure)(struct span))
+bool memory_is_known_stack(uintptr_t address)
 {
-    struct listed_stack stack;
-    uint64_t size = 0;
-    for (size_t cursor = 0; pages->source == FROM_NOTHING && stack_list_next(&cursor, &stack);)
-        size += span_size(extent_of(&stack));
-    const char *error = check_scan_possible(pages, size);
-    if (error)
-        return error;
-    pages_visit(pages, span_to_pages(stacks_main()), visit);
-    if (stacks_in_created_thread())
-        pages_visit(pages, span_to_pages(stacks_own()), visit);
-    for (size_t cursor = 0; stack_list_next(&cursor, &stack);)
-        pages_visit(pages, extent_of(&stack), pages->source == FROM_PAGEMAP ? visit : visit_unsure);
+    struct span stack;
+    bool guessed,
+        known = span_holds(stacks_main(), address) || span_holds(stacks_created(), address);
+    for (size_t cursor = 0; !known && stack_list_next(&cursor, &stack, &guessed);)
+        known =
+            span_holds(stack, address) && (!guessed || span_holds(extent_of_guess(stack), address));
+    return known;
+}
+
+/* This needs no /proc, and so cannot leave out a listed stack that is shared. */
+static void add_stacks(struct scan *scan)
+{
+    add_region(scan, span_to_pages(stacks_main()));
+    add_region(scan, span_to_pages(stacks_created()));
+    scan->private_count = scan->count;
+    scan->size = 0; /* only the program's own stacks count towards the limit */
+    struct span stack;
+    bool guessed;
+    for (size_t cursor = 0; stack_list_next(&cursor, &stack, &guessed);)
+        add_region(scan, guessed ? extent_of_guess(stack) : stack);
+}
+
+static const char *prepare(struct scan *scan, enum scope scope)
+{
+    if (scope == SCOPE_LISTED_STACKS)
+        add_stacks(scan);
+    else if (!proc_each_line("/proc/self/maps", add_private_mapping, scan) || !scan->size)
+        return "a memory scan is needed, but /proc/self/maps cannot be read";
+    if (!scan->regions || !scan->pages.batch)
+        return NO_MEMORY;
+    if (!pages_readable(span_to_pages((struct span){(uintptr_t)scan, (uintptr_t)(scan + 1)})))
+        return "a memory scan is needed, but the kernel cannot be asked which pages are readable";
+    scan->pages = pages_open(scan->pages.batch);
+    if (scan->pages.source == FROM_NOTHING && scan->size > MAX_SCAN_WITHOUT_PAGEMAP)
+        return "a memory scan is needed, but the pages in use cannot be told from the rest";
     return NULL;
 }
 
-const char *memory_visit_stacks(void (*visit)(struct span), void (*visit_unsure)(struct span))
+static void replace_in_pages(struct span run, void *context)
 {
-    struct buffers *buffers = scratch_take();
-    if (!buffers)
-        return NO_MEMORY;
-    struct pages pages = pages_open(buffers->batch);
-    const char *error = visit_stacks(&pages, visit, visit_unsure);
-    pages_close(&pages);
-    scratch_return(buffers);
-    return error;
+    struct scan *scan = context;
+    for (uintptr_t at = run.begin; (at = canary_find(at, run.end)) < run.end;) {
+        struct span page = span_to_pages((struct span){at, at + WORD});
+        if (pages_writable(page) && !(scan->maybe_shared && pages_shared(page)))
+            scan->changed_data |= !matches_replace_all((struct span){at, page.end}, scan->fresh);
+        at = page.end;
+    }
 }
 
-struct span memory_stack_at(uintptr_t address)
+/* The page map leaves out shared pages by itself. */
+static void replace_everywhere(struct scan *scan, uintptr_t fresh)
 {
-    struct listed_stack stack;
-    if (span_holds(stacks_own(), address))
-        return stacks_own();
-    if (span_holds(stacks_main(), address))
-        return stacks_main();
-    for (size_t cursor = 0; stack_list_next(&cursor, &stack);)
-        if (span_holds(stack.pages, address) && span_holds(extent_of(&stack), address))
-            return extent_of(&stack);
-    return (struct span){0};
+    scan->fresh = fresh;
+    for (size_t i = 0; i < scan->count; i++) {
+        scan->maybe_shared = i >= scan->private_count && scan->pages.source != FROM_PAGEMAP;
+        pages_visit(&scan->pages, scan->regions[i], replace_in_pages, scan);
+    }
+    scan->changed_data |= !matches_replace_all(scan->new_stack, fresh);
+    *canary_slot() = fresh;
+}
+
+/* Looking for data first would double the cost of every scan. So a scan that has changed data is
+ * undone by another, which replaces the new canary with the old. */
+const char *memory_scan(enum scope scope, struct span new_stack, uintptr_t fresh, bool committed)
+{
+    struct scan scan = {.regions = scratch_take(),
+                        .room = SCRATCH_SIZE,
+                        .private_count = SIZE_MAX,
+                        .new_stack = new_stack,
+                        .pages = {.pagemap = -1, .batch = scratch_take()}};
+    volatile uintptr_t old_complement = ~*canary_slot(); /* a plain copy would be rewritten */
+    const char *error = prepare(&scan, scope);
+    if (!error)
+        replace_everywhere(&scan, fresh);
+    if (scan.changed_data && !committed) {
+        replace_everywhere(&scan, ~old_complement);
+        error = MAY_BE_DATA;
+    }
+    if (scan.pages.pagemap >= 0)
+        sys_close(scan.pages.pagemap);
+    scratch_return(scan.pages.batch);
+    free_regions(&scan);
+    return error;
 }

@@ -1,14 +1,11 @@
-#include "libraf/scan/pages.h"
-
 #include "common/sys/readable.h"
 #include "common/sys/sys.h"
-#include "libraf/scan/proc.h"
+#include "libraf/scan/scan.h"
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <sys/auxv.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
+#include <sys/param.h>
 
 #define NEVER_MAPPED ((const void *)(UINTPTR_MAX - 1))
 
@@ -32,19 +29,11 @@ struct scan_region {
  * that it misses swapped pages and that common seccomp policies kill its caller. */
 struct pages pages_open(uint64_t *batch)
 {
-    struct pages pages = {FROM_PAGEMAP, proc_open("/proc/self/pagemap"), getauxval(AT_PAGESZ),
-                          batch};
-    if (pages.pagemap < 0 || sandbox_forbids(SYS_pread64)) {
-        bool usable = proc_status("VmSwap:") == 0 && proc_status("Seccomp:") <= 0;
-        pages.source = usable ? FROM_MINCORE : FROM_NOTHING;
-    }
-    return pages;
-}
-
-void pages_close(const struct pages *pages)
-{
-    if (pages->pagemap >= 0)
-        sys_close(pages->pagemap);
+    int pagemap = proc_open("/proc/self/pagemap");
+    if (pagemap >= 0 && !sandbox_forbids(SYS_pread64))
+        return (struct pages){FROM_PAGEMAP, pagemap, batch};
+    bool usable = proc_status_has("VmSwap:\t       0 kB") && proc_status_has("Seccomp:\t0");
+    return (struct pages){usable ? FROM_MINCORE : FROM_NOTHING, pagemap, batch};
 }
 
 /* Before Linux 5.14 the kernel rejects the advice, even for no page at all. */
@@ -86,12 +75,12 @@ bool pages_shared(struct span page)
 
 static bool load_batch(const struct pages *pages, uintptr_t begin, size_t count)
 {
+    uintptr_t page = (uintptr_t)getpagesize();
     if (pages->source == FROM_MINCORE)
-        return SYS(mincore, begin, count * pages->page_size, pages->batch) == 0;
-    long size = (long)(count * sizeof *pages->batch);
-    uintptr_t offset = begin / pages->page_size * sizeof *pages->batch;
+        return SYS(mincore, begin, count * page, pages->batch) == 0;
+    size_t size = count * sizeof *pages->batch, offset = begin / page * sizeof *pages->batch;
     return pages->source == FROM_PAGEMAP &&
-           SYS(pread64, pages->pagemap, pages->batch, size, offset) == size;
+           SYS(pread64, pages->pagemap, pages->batch, size, offset) == (long)size;
 }
 
 static bool maybe_written(const struct pages *pages, size_t index)
@@ -102,38 +91,15 @@ static bool maybe_written(const struct pages *pages, size_t index)
     return entry & (ENTRY_PRESENT | ENTRY_SWAPPED) && !(entry & ENTRY_FILE);
 }
 
-static void visit_run(const struct pages *pages, struct span run, void (*visit)(struct span))
+static void visit_readable(struct span run, page_visitor *visit, void *context)
 {
     if (pages_readable(run)) {
-        visit(run);
+        visit(run, context);
         return;
     }
-    for (uintptr_t at = run.begin; at < run.end; at += pages->page_size) {
-        struct span page = {at, at + pages->page_size};
-        if (pages_readable(page))
-            visit(page);
-    }
-}
-
-/* Returns whether any page may have been written, and so was visited. */
-static bool visit_batch(const struct pages *pages, struct span span, void (*visit)(struct span))
-{
-    size_t count = (span.end - span.begin) / pages->page_size;
-    if (!load_batch(pages, span.begin, count)) {
-        visit_run(pages, span, visit);
-        return true;
-    }
-    bool any = false;
-    for (size_t i = 0; i < count; i++) {
-        uintptr_t begin = span.begin + i * pages->page_size, end = begin;
-        for (; i < count && maybe_written(pages, i); i++)
-            end += pages->page_size;
-        if (end > begin) {
-            visit_run(pages, (struct span){begin, end}, visit);
-            any = true;
-        }
-    }
-    return any;
+    for (uintptr_t at = run.begin, page = (uintptr_t)getpagesize(); at < run.end; at += page)
+        if (pages_readable((struct span){at, at + page}))
+            visit((struct span){at, at + page}, context);
 }
 
 /* Returns an address in the span, or its end, below which no page has been touched. */
@@ -156,15 +122,22 @@ static uintptr_t skip_untouched(const struct pages *pages, struct span span)
     return found ? first.start : span.end;
 }
 
-void pages_visit(const struct pages *pages, struct span mapping, void (*visit)(struct span))
+void pages_visit(const struct pages *pages, struct span region, page_visitor *visit, void *context)
 {
-    uintptr_t step = PAGES_PER_BATCH * pages->page_size;
-    while (mapping.begin < mapping.end) {
-        struct span batch = mapping;
-        if (span_size(mapping) > step)
-            batch.end = batch.begin + step;
-        mapping.begin = batch.end;
-        if (!visit_batch(pages, batch, visit))
-            mapping.begin = skip_untouched(pages, mapping);
+    uintptr_t page = (uintptr_t)getpagesize();
+    while (region.begin < region.end) {
+        size_t count = MIN(span_size(region) / page, PAGES_PER_BATCH);
+        bool known = load_batch(pages, region.begin, count), any = false;
+        for (size_t first = 0, end = 0; first < count; first = ++end) {
+            while (end < count && (!known || maybe_written(pages, end)))
+                end++;
+            struct span run = {region.begin + first * page, region.begin + end * page};
+            if (end > first)
+                visit_readable(run, visit, context);
+            any |= end > first;
+        }
+        region.begin += count * page;
+        if (!any)
+            region.begin = skip_untouched(pages, region);
     }
 }

@@ -2,12 +2,10 @@
  *
  * Reading the objects' symbols costs a child page faults. So one that finds nothing leaves a
  * fingerprint of the objects in the shared hints, and later children only compare that. */
-#include "libraf/stacks/runtimes.h"
-
 #include "common/sys/objects.h"
 #include "common/sys/symbol.h"
 #include "libraf/arch/arch.h"
-#include "libraf/renew/hints.h"
+#include "libraf/stacks/stacks.h"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -32,7 +30,7 @@ static const char *const switchers[] = {
     NULL,
 };
 
-/* PHP and Perl's Coro export one of those too, but detect.h sees each stack that they make. */
+/* PHP and Perl's Coro export one of those too, but mappings.c sees each stack that they make. */
 static const char *const stack_mappers[] = {"zend_fiber_switch_context", "boot_Coro__State", NULL};
 
 /* MariaDB's client switches stacks in its non-blocking calls alone, which few of its users make. */
@@ -142,10 +140,11 @@ static bool search_objects(void)
 bool runtimes_need_memory_scan(void)
 {
     uintptr_t objects = fingerprint();
-    if (!our_object || objects == hints_checked_objects())
+    if (!our_object || objects == hints.checked_objects)
         return false;
     if (search_objects())
         return true;
-    hints_set_checked_objects(objects);
+    if (shared_hints)
+        shared_hints->checked_objects = objects;
     return false;
 }

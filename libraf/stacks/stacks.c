@@ -2,7 +2,6 @@
 
 #include "common/sys/sys.h"
 #include "libraf/arch/arch.h"
-#include "libraf/stacks/stack_list.h"
 
 #include <sys/auxv.h>
 #include <sys/resource.h>
@@ -24,21 +23,26 @@ static size_t tls_above;
 /* A signal stack may be an array on the ordinary stack, with live frames below it. */
 static __thread struct span signal_stack;
 
+/* A hole is never forgotten, and the space between two holes counts as one. The lowest address is
+ * kept complemented, so that both bounds start at zero and only rise. */
+static _Atomic uintptr_t holes_begin_complement, holes_end;
+
 /* The kernel places the AT_RANDOM bytes above the first frame, and maps nothing else within the
  * stack limit that held at exec. */
-static void find_main_stack(void)
+struct span stacks_main(void)
 {
+    if (main_stack.end)
+        return main_stack;
     struct rlimit64 limit = {0};
     SYS(prlimit64, 0, RLIMIT_STACK, NULL, &limit);
     uintptr_t size = limit.rlim_cur < LARGEST_MAIN_STACK ? limit.rlim_cur : LARGEST_MAIN_STACK;
-    uintptr_t top = getauxval(AT_RANDOM) & -sizeof(uintptr_t);
-    if (top > size)
-        main_stack = (struct span){top - size, top};
+    uintptr_t top = getauxval(AT_RANDOM) & -WORD;
+    return main_stack = (struct span){top > size ? top - size : top, top};
 }
 
 void stacks_start(void)
 {
-    find_main_stack();
+    stacks_main();
     tls_above = tls_above_descriptor();
 }
 
@@ -54,71 +58,35 @@ static bool describes_stack_block(uintptr_t descriptor, size_t word)
  * records the block's address and size side by side in it. pthread_getattr_np would report them,
  * but it locks and allocates. Their offset is private, so we look for the pair that describes a
  * block ending just past the descriptor. The main thread has none. */
-static struct span thread_stack(void)
+struct span stacks_created(void)
 {
-    static size_t last_found = FIRST_WORD;
+    static atomic_size_t last_found = FIRST_WORD;
     uintptr_t descriptor = thread_descriptor();
-    size_t word = __atomic_load_n(&last_found, __ATOMIC_RELAXED);
+    size_t word = last_found;
     if (!describes_stack_block(descriptor, word)) {
         for (word = FIRST_WORD; !describes_stack_block(descriptor, word); word++)
             if (word + 1 == LAST_WORD)
                 return (struct span){0};
-        __atomic_store_n(&last_found, word, __ATOMIC_RELAXED);
+        last_found = word;
     }
     return (struct span){((const uintptr_t *)descriptor)[word], descriptor};
 }
 
-bool stacks_in_created_thread(void)
-{
-    return thread_stack().end != 0;
-}
-
-/* A signal stack has frames only while its handler runs, so it leaves the list. But one way to
- * start a coroutine is to take one signal on its stack, and then to put the old signal stack back.
- */
-void stacks_note_signal_stack(const stack_t *stack)
-{
-    uintptr_t begin = (uintptr_t)stack->ss_sp;
-    if (span_size(signal_stack))
-        stack_list_add(signal_stack, STACK_PLAIN);
-    signal_stack = (struct span){0};
-    if (!(stack->ss_flags & SS_DISABLE)) {
-        signal_stack = (struct span){begin, begin + stack->ss_size};
-        /* An entry with more than a guard page below the signal stack may be a pool. */
-        uintptr_t guard = begin - (uintptr_t)getpagesize();
-        stack_list_remove((struct span){guard, signal_stack.end}, STACK_PLAIN);
-    }
-}
-
-bool stacks_is_signal_stack(uintptr_t address)
-{
-    return span_holds(signal_stack, address);
-}
-
-struct span stacks_main(void)
-{
-    return main_stack;
-}
-
-struct span stacks_own(void)
-{
-    struct span stack = thread_stack();
-    return stack.end ? stack : main_stack;
-}
-
 struct span stacks_find(uintptr_t address)
 {
-    struct span stack = stacks_own();
+    struct span stack = stacks_created();
+    if (!stack.end)
+        stack = stacks_main();
     if (!span_holds(stack, address) || span_holds(signal_stack, address))
         return (struct span){0};
     return stack;
 }
 
-bool stacks_overlap(struct span span)
+struct span stacks_set_signal_stack(struct span stack)
 {
-    if (!main_stack.end)
-        find_main_stack();
-    return spans_overlap(span, main_stack) || spans_overlap(span, thread_stack());
+    struct span previous = signal_stack;
+    signal_stack = stack;
+    return previous;
 }
 
 /* Runtimes put guard pages at the far end of a stack, where no repair goes. */
@@ -130,14 +98,18 @@ static struct span part_in_use(struct span stack, uintptr_t here)
 }
 
 /* Every munmap comes here. A created thread's frames lie below its descriptor. */
-bool stacks_may_have_frames_in(struct span span)
+void holes_note(struct span pages)
 {
-    if (!main_stack.end)
-        find_main_stack();
-    uintptr_t here = stack_pointer();
-    if (spans_overlap(span, part_in_use(main_stack, here)))
-        return true;
-    if (span_holds(main_stack, here) || span.begin >= thread_descriptor())
-        return false;
-    return spans_overlap(span, part_in_use(thread_stack(), here));
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    bool maybe_ours = !span_holds(stacks_main(), here) && pages.begin < thread_descriptor();
+    if (spans_overlap(pages, part_in_use(main_stack, here)) ||
+        (maybe_ours && spans_overlap(pages, part_in_use(stacks_created(), here)))) {
+        atomic_max(&holes_begin_complement, ~pages.begin);
+        atomic_max(&holes_end, pages.end);
+    }
+}
+
+bool holes_possible(struct span span)
+{
+    return spans_overlap(span, (struct span){~holes_begin_complement, holes_end});
 }

@@ -135,6 +135,12 @@ def test_a_death_cannot_make_later_children_keep_the_canary(fibers):
     assert [event["renewed"] for event in logged if "renewed" in event] == ["yes"] * 3
 
 
+def test_a_scan_that_is_undone_after_a_death_does_not_leave_the_old_canary(fibers):
+    arguments = "guard 2 3 old-canary row-in-heap"
+    assert fibers(arguments, [])[0] == ["kept"] * 3
+    assert fibers(arguments)[0] == ["died"] * 3
+
+
 def test_a_host_whose_stacks_are_gone_forks_without_system_calls():
     def scans(options):
         trace = ["strace", "-f", "-e", "trace=madvise", "-E", f"LD_PRELOAD={RAF}"]

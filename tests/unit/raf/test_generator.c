@@ -1,5 +1,4 @@
 #include "libraf/renew/generator.h"
-#include "libraf/renew/siphash.h"
 
 #include <criterion/criterion.h>
 

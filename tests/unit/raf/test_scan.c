@@ -1,5 +1,4 @@
-#include "libraf/scan/matches.h"
-#include "libraf/scan/pages.h"
+#include "libraf/scan/scan.h"
 
 #include <criterion/criterion.h>
 #include <sys/mman.h>
@@ -7,12 +6,6 @@
 #define WORDS 40
 #define FRESH 0x1122334455667700UL
 #define PAGE 4096UL
-
-void *before_makecontext(const ucontext_t *context)
-{
-    (void)context;
-    abort();
-}
 
 static void check_replacement(size_t begin, size_t end, size_t match)
 {
@@ -38,10 +31,28 @@ Test(replace, changes_exactly_the_matches_in_range)
                 check_replacement(begin, end, match);
 }
 
+/* The search passes over blocks of several sizes, from wherever it starts. */
+Test(find, returns_the_first_match_at_any_place)
+{
+    enum { COUNT = 3 * 4096 };
+    static uintptr_t words[COUNT] __attribute__((aligned(32768)));
+    uintptr_t end = (uintptr_t)&words[COUNT];
+    for (size_t match = 0; match < COUNT; match++) {
+        uintptr_t at = (uintptr_t)&words[match], begin = (uintptr_t)&words[match % 3 * match / 3];
+        words[match / 2] = *canary_slot() ^ 0x100;
+        words[match] = *canary_slot();
+        if (canary_find(begin, end) != at || canary_find(at + WORD, end) != end ||
+            canary_find(begin, at) != at)
+            cr_assert_fail("a match at word %zu", match);
+        words[match] = words[match / 2] = 0;
+    }
+}
+
 static size_t pages_seen, marks_seen;
 
-static void count(struct span span)
+static void count(struct span span, void *unused)
 {
+    (void)unused;
     for (uintptr_t at = span.begin; at < span.end; at += PAGE) {
         pages_seen++;
         marks_seen += *(const char *)at == 1;
@@ -60,7 +71,7 @@ static void visit_sparse_mapping(struct pages *pages, size_t page_count)
                              page_count - 1};
     for (size_t i = 0; i < sizeof marked / sizeof *marked; i++)
         memory[marked[i] * PAGE] = 1;
-    pages_visit(pages, (struct span){(uintptr_t)memory, (uintptr_t)memory + size}, count);
+    pages_visit(pages, (struct span){(uintptr_t)memory, (uintptr_t)memory + size}, count, NULL);
     cr_expect_eq(marks_seen, 5);
 }
 
@@ -76,12 +87,12 @@ Test(pages, pagemap_skips_untouched_pages)
 
 Test(pages, mincore_skips_untouched_pages)
 {
-    visit_sparse_mapping(&(struct pages){FROM_MINCORE, -1, PAGE, batch}, 1 << 18);
+    visit_sparse_mapping(&(struct pages){FROM_MINCORE, -1, batch}, 1 << 18);
     cr_expect_eq(pages_seen, 5);
 }
 
 Test(pages, with_no_source_every_page_is_visited)
 {
-    visit_sparse_mapping(&(struct pages){FROM_NOTHING, -1, PAGE, batch}, 2000);
+    visit_sparse_mapping(&(struct pages){FROM_NOTHING, -1, batch}, 2000);
     cr_expect_eq(pages_seen, 2000);
 }

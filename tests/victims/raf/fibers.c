@@ -213,6 +213,8 @@ static void *work(void *unused)
 {
     uintptr_t parent_mark = canary_mark();
     *in_heap = ~parent_mark;
+    for (int i = 1; has("row-in-heap") && i <= 8; i++)
+        in_heap[-i] = ~parent_mark;
     if (!has("inside"))
         fork_here();
     if (has("new-thread-resumes"))

@@ -5,32 +5,17 @@
  * the two, the nonce left for the interrupted fork is still an unused one. That handler may be
  * running in a child that has its parent's key and count, so its nonces also carry the pid.
  */
-#include "libraf/renew/renew.h"
-
 #include "common/config/settings.h"
-#include "common/log/event.h"
 #include "common/sys/libc.h"
 #include "common/sys/sys.h"
-#include "libraf/arch/arch.h"
-#include "libraf/renew/generator.h"
-#include "libraf/renew/hints.h"
-#include "libraf/renew/repair.h"
-#include "libraf/renew/sandbox.h"
-#include "libraf/stacks/runtimes.h"
+#include "libraf/renew/renew.h"
 #include "libraf/stacks/stacks.h"
-
-struct process {
-    struct generator generator;
-    uint32_t old_canary_digest;
-    bool renewed;
-    bool partial; /* some repair, here or in an ancestor, did not scan all memory */
-};
 
 /* What a fork writes lives in the main thread's TLS, which is never freed. That page is copied
  * for every child anyway, where our data page would cost a fault in both processes. */
 static __thread struct process in_main_thread;
 static struct process in_data;
-static struct process *process = &in_data;
+struct process *process = &in_data;
 
 static __thread volatile struct {
     struct nonce nonce;
@@ -43,7 +28,7 @@ void renew_start(void)
     stacks_start();
     runtimes_start();
     hints_start();
-    if (!stacks_in_created_thread())
+    if (!stacks_created().end)
         process = &in_main_thread;
     generator_seed(&process->generator);
 }
@@ -86,17 +71,10 @@ static const char *renew(void)
         uintptr_t fresh = generator_advance(&process->generator, nonce);
         process->old_canary_digest = generator_digest(&process->generator, canary_slot());
         const char *error = repair_frames(fresh);
-        process->partial |= repair_was_partial();
         if (error || thread.nonce.serial == nonce.serial)
             return error;
         take_nonce(true);
     }
-}
-
-void renew_report_kept(const char *reason)
-{
-    if (settings()->raf_scan != RAF_SCAN_OFF && !sandbox_announced())
-        event_log(&(struct event){.event = "not-renewed", .action = "keep", .reason = reason});
 }
 
 void renew_in_child(void)
@@ -105,7 +83,7 @@ void renew_in_child(void)
         const char *error = renew();
         process->renewed = !error;
         if (error)
-            renew_report_kept(error);
+            report_canary_kept(error);
     }
     leave_fork();
 }
@@ -133,20 +111,4 @@ const char *renew_now(void)
         process->renewed = true;
     leave_fork();
     return error;
-}
-
-bool renew_has_happened(void)
-{
-    return process->renewed;
-}
-
-bool renew_was_partial(void)
-{
-    return process->partial;
-}
-
-bool renew_is_old_canary(const uintptr_t *word)
-{
-    return process->renewed &&
-           generator_digest(&process->generator, word) == process->old_canary_digest;
 }

@@ -1,21 +1,9 @@
-/* What we need to see of signal handlers: where they run, and when they leave by a jump. */
+/* A signal handler may leave a renewal by one of these jumps. */
 #undef _FORTIFY_SOURCE /* libc's headers would give all the jumps one name */
-
 #include "common/preload/real.h"
 #include "libraf/renew/renew.h"
-#include "libraf/stacks/stacks.h"
 
 #include <setjmp.h>
-
-DECLARE_REAL(sigaltstack);
-
-WRAPPER int sigaltstack(const stack_t *stack, stack_t *old)
-{
-    int result = REAL(sigaltstack)(stack, old);
-    if (result == 0 && stack)
-        stacks_note_signal_stack(stack);
-    return result;
-}
 
 #define JUMP(name)                                                                                 \
     DECLARE_REAL(name);                                                                            \
