@@ -148,8 +148,10 @@ const char *matches_replace_in_frames(const struct frame *first, uintptr_t end, 
             matches[count++] = at;
     }
     uintptr_t trusted = end_of_trust(*first, unwind_to, end, fresh);
-    for (struct frame frame = *first; !*committed && frame.sp <= unwind_to;)
-        if (holds_a_doubt(next_layout(&frame, trusted, end), stack, fresh))
+    /* A signal handler may complete the repair at any moment, and a doubt then counts for nothing.
+     */
+    for (struct frame frame = *first; frame.sp <= unwind_to;)
+        if (holds_a_doubt(next_layout(&frame, trusted, end), stack, fresh) && !*committed)
             return MAY_BE_DATA;
 
     *committed = true;

@@ -227,7 +227,7 @@ def test_i386_stack_repair_makes_no_system_call(guarded):
 @with_control
 @pytest.mark.parametrize("how", ["fork", "jump"])
 def test_i386_signals_throughout_a_renewal(how, guarded):
-    status, output, errors = launch(I386, f"interrupt {how}", guarded)
+    status, output, errors = launch(I386, f"interrupt {how} 1", guarded)
     # The handler may save a register that holds the new canary, and so not renew a second time.
     assert (status, len(errors.splitlines())) == (0, len(events(errors, event="not-renewed")))
     steps, renewed = map(int, output.split())
