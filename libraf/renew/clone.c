@@ -99,20 +99,23 @@ static bool is_watched(long number, long a, long b, long c)
 __attribute__((noinline)) static long watch(long number, long a, long b, long c, long d, long e,
                                             long f)
 {
+    /* Being volatile, this rules out a tail call. One would pass its own stack arguments in the
+     * place of ours, which is part of the program's frame when that passed fewer. */
+    volatile long result;
     if (is_fork(number, a)) {
         start_once();
         renew_before_fork();
-        long pid = REAL(syscall)(number, a, b, c, d, e, f);
-        after_raw_fork(pid, number, a, b);
-        return pid;
+        result = REAL(syscall)(number, a, b, c, d, e, f);
+        after_raw_fork(result, number, a, b);
+    } else if (sandbox_is_request(number, a, b, c)) {
+        result = sandbox_request(REAL(syscall), number, a, b, c, d, e);
+    } else {
+        mappings_before(number, a, b, c, d);
+        result = REAL(syscall)(number, a, b, c, d, e, f);
+        mappings_after(number, result, b, c, d);
+        if (number == SYS_sigaltstack && result == 0 && a)
+            coroutines_note_signal_stack((const stack_t *)a);
     }
-    if (sandbox_is_request(number, a, b, c))
-        return sandbox_request(REAL(syscall), number, a, b, c, d, e);
-    mappings_before(number, a, b, c, d);
-    long result = REAL(syscall)(number, a, b, c, d, e, f);
-    mappings_after(number, result, b, c, d);
-    if (number == SYS_sigaltstack && result == 0 && a)
-        coroutines_note_signal_stack((const stack_t *)a);
     return result;
 }
 

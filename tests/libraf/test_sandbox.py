@@ -87,6 +87,11 @@ def test_a_need_that_arises_under_a_filter_that_allows_logging(scenario):
     assert event["backtrace"] == "unavailable"
 
 
+@every_guard
+def test_syscall_leaves_its_callers_frame_alone(guards):
+    assert run([victim("raf/callers_frame")], guards).stdout == "0\n"
+
+
 def test_strict_mode(preload, verdict):
     result = run([victim("raf/strict")], preload)
     assert (result.returncode, result.stdout) == (0, verdict)

@@ -4,8 +4,8 @@ threads = dependency('threads')
 
 executable('scenario', 'scenario.c', 'conditions.c', 'places.c', 'ways.c',
   c_args: guarded, dependencies: [threads, libdl, libutil], build_rpath: '$ORIGIN')
-# The filters list one processor's system calls.
-foreach name : ['family', 'fibers', 'overflow_server', 'sharing', 'strict'] + (cpu == 'x86_64' ? ['filtered'] : [])
+# The filters list one processor's system calls, and callers_frame has its assembly.
+foreach name : ['family', 'fibers', 'overflow_server', 'sharing', 'strict'] + (cpu == 'x86_64' ? ['callers_frame', 'filtered'] : [])
   executable(name, name + '.c', c_args: guarded, dependencies: [threads, libdl])
 endforeach
 foreach name, flags : {
