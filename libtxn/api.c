@@ -98,7 +98,7 @@ int txn_abort(int txn)
     struct running *running = take_from_list(txn);
     if (!running)
         return end_call(state, false);
-    engine_end(&running->txn, KEEP_CHANGES);
+    engine_end(&running->txn, check_own_locks(&running->txn.store) ? KEEP_CHANGES : KEEP_COPY);
     free(running);
     return end_call(state, true);
 }

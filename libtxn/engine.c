@@ -9,7 +9,7 @@ static bool open_store(struct store *store, const char *directory, unsigned flag
 {
     if (!store_open(store, directory, flags))
         return false;
-    bool ok = store_tidy(store);
+    bool ok = check_own_locks(store) && store_tidy(store);
     placeholder_remove(store);
     if (!ok)
         store_close(store);
@@ -148,7 +148,8 @@ static bool commit_nothing(struct txn *txn)
 bool engine_commit(struct txn *txn)
 {
     bool is_changed = !(txn->store.flags & ONLY_IF_CHANGED);
-    bool ok = record_new_tree(txn, &is_changed);
+    bool ok =
+        check_own_locks(&txn->store) ? record_new_tree(txn, &is_changed) : fail_with_conflict();
     if (ok && !is_changed)
         return commit_nothing(txn);
     ok = ok && flush(&txn->slot) && name_manifest(&txn->slot);

@@ -56,9 +56,11 @@ them after a success too: they may say where files were kept.
 
 Those of *hardshim-txn*(1) apply, and:
 
-- *The functions open and close every file in the tree, which drops the process's POSIX
-  locks on them.* Close SQLite databases first. Locks from *flock*(2) and F_OFD_SETLK
-  are not dropped.
+- *Close SQLite databases first.* The functions open and close every file in the tree,
+  which would drop the process's POSIX locks on them. So while it has such a lock,
+  *txn_begin* and *txn_undo* fail with EBUSY, a commit is a conflict, and *txn_abort* keeps
+  the whole copy. A lock is still dropped if another thread takes it during the call, or
+  it was taken through another mount. Locks from *flock*(2) and F_OFD_SETLK do not matter.
 - Old trees are deleted during the call, not in the background. That spares trees that
   other processes use, but not those in which the caller only has files open.
 - The process may get SIGURG if someone opens a file just as it is checked. SIGXFSZ is
@@ -83,7 +85,7 @@ On failure each returns -1, with _errno_:
 *EXDEV*, *EMLINK*, *EBUSY*, *EPERM*, *ELOOP*
 	The tree has a mount, a hard link that leaves it, a socket in use, another
 	user's file, or too many levels. *EBUSY* also means that a killed *hardshim txn*
-	has left processes running.
+	has left processes running, or that the caller has a POSIX lock in the tree.
 
 Any error of a file operation can occur too.
 

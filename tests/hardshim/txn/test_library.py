@@ -1,6 +1,9 @@
 """libtxn as a user gets it. tests/unit/txn has its functions."""
 
+import errno
 import re
+
+import pytest
 
 from support.build import BUILD, SOURCE
 from support.elf import exports
@@ -41,3 +44,34 @@ def test_a_callers_own_working_directory_is_not_deleted(site, public):
             assert txn.txn_commit(txn.txn_begin(b"{site.dir}")) == 0
         print(open("a").read(), end="")"""
     assert site.run([PYTHON, "-c", code]).stdout == "old\n"
+
+
+LOCKER = """if True:
+    import ctypes, fcntl, os, sys
+    library, directory, call, lock = sys.argv[1:]
+    lib, directory = ctypes.CDLL(library, use_errno=True), directory.encode()
+    assert lib.txn_commit(lib.txn_begin(directory)) == 0
+    txn = lib.txn_begin(directory)
+    os.utime("sub/b", dir_fd=txn)
+    held = open("dir/sub/b")
+    getattr(fcntl, lock)(held, fcntl.LOCK_SH)
+    failed = eval(call) == -1
+    error = failed and ctypes.get_errno()
+    print(error, "lock:" in open(f"/proc/self/fdinfo/{held.fileno()}").read())
+"""
+
+
+@pytest.mark.parametrize(
+    "call, lock, error, is_held",
+    [
+        ("open('dir/sub/b').close()", "lockf", False, False),  # the control
+        ("lib.txn_begin(directory)", "lockf", errno.EBUSY, True),
+        ("lib.txn_undo(directory, 0)", "lockf", errno.EBUSY, True),
+        ("lib.txn_commit(txn)", "lockf", errno.EAGAIN, True),
+        ("lib.txn_abort(txn)", "lockf", False, True),
+        ("lib.txn_commit(txn)", "flock", False, True),
+    ],
+)
+def test_the_callers_locks_are_not_dropped(site, public, call, lock, error, is_held):
+    done = site.run([PYTHON, "-c", LOCKER, public(LIBRARY), site.dir, call, lock])
+    assert done.stdout == f"{error} {is_held}\n"
