@@ -101,7 +101,7 @@ static int rank_of(char letter)
     return letter == '/' ? 1 : 2 * (unsigned char)letter;
 }
 
-static int walk_order(const char *a, const char *b)
+static int traversal_order(const char *a, const char *b)
 {
     while (*a && *a == *b)
         a++, b++;
@@ -121,7 +121,7 @@ bool diff_next(struct diff *diff)
         return false;
     int order = entry ? 1 : -1;
     if (entry && manifest->record.mode)
-        order = walk_order(manifest->path, entry->path);
+        order = traversal_order(manifest->path, entry->path);
     diff->old = order <= 0 ? &manifest->record : NULL;
     diff->new = order >= 0 ? entry : NULL;
     diff->path = diff->new ? entry->path : manifest->path;

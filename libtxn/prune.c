@@ -14,15 +14,17 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Where BEFORE has the record of an inode, which is in the copy or in the original. */
-struct position {
+/* An inode that existed when the copy was finished, in the copy or in the original. */
+struct known_file {
     uint64_t inode;
-    off_t offset;
+    bool is_copy;
+    int64_t modified;
+    off_t offset; /* of its record in BEFORE */
 };
 
 struct pruning {
     struct manifest before;
-    struct vector positions;
+    struct vector known;
     int original;
     int64_t copied_at; /* 0 where no ctime shows that a file is untouched */
 };
@@ -37,11 +39,13 @@ static void index_manifest(struct pruning *pruning)
     const struct record *record = &pruning->before.record;
     off_t offset = pruning->before.file ? ftello(pruning->before.file) : 0;
     while (manifest_read(&pruning->before) && record->mode) {
-        vector_add(&pruning->positions, &(struct position){record->copy, offset});
-        vector_add(&pruning->positions, &(struct position){record->inode, offset});
+        vector_add(&pruning->known,
+                   &(struct known_file){record->copy, true, record->modified, offset});
+        vector_add(&pruning->known,
+                   &(struct known_file){record->inode, false, record->modified, offset});
         offset += (off_t)sizeof *record + record->path_length;
     }
-    vector_sort(&pruning->positions);
+    vector_sort(&pruning->known);
 }
 
 static bool is_in_original(const struct pruning *pruning, const struct entry *entry,
@@ -53,15 +57,14 @@ static bool is_in_original(const struct pruning *pruning, const struct entry *en
 static bool is_redundant(struct pruning *pruning, const struct entry *entry)
 {
     struct manifest *before = &pruning->before;
-    const struct position *known =
-        vector_find(&pruning->positions, &(struct position){.inode = entry->status.stx_ino});
-    if (known && fseeko(before->file, known->offset, SEEK_SET) == 0 && manifest_read(before)) {
-        bool is_untouched = before->record.copy == entry->status.stx_ino &&
-                            latest_ctime(entry->changed) < pruning->copied_at &&
-                            nanoseconds(entry->status.stx_mtime) == before->record.modified;
-        if (is_untouched || is_in_original(pruning, entry, before->path))
-            return true;
-    }
+    const struct known_file *known =
+        vector_find(&pruning->known, &(struct known_file){.inode = entry->status.stx_ino});
+    if (known && known->is_copy && latest_ctime(entry->changed) < pruning->copied_at &&
+        nanoseconds(entry->status.stx_mtime) == known->modified)
+        return true;
+    if (known && fseeko(before->file, known->offset, SEEK_SET) == 0 && manifest_read(before) &&
+        is_in_original(pruning, entry, before->path))
+        return true;
     return is_in_original(pruning, entry, entry->path);
 }
 
@@ -69,7 +72,7 @@ bool prune_copy(const struct slot *slot, int trash)
 {
     const struct store *store = slot->store;
     struct pruning pruning = {manifest_open(slot->fd, BEFORE),
-                              {sizeof(struct position), .compare = by_inode},
+                              {sizeof(struct known_file), .compare = by_inode},
                               .original = openat(store->parent, store->target, OPEN_DIRECTORY)};
     struct statx status;
     if (!store->ctime_can_miss_writes && stat_node((struct node){slot->fd, BEFORE, -1}, &status))
@@ -91,7 +94,7 @@ bool prune_copy(const struct slot *slot, int trash)
     }
     traversal_end(&walk);
     manifest_close(&pruning.before);
-    free(pruning.positions.items);
+    free(pruning.known.items);
     close_fd(pruning.original);
     return unlinkat(slot->fd, TREE, AT_REMOVEDIR) != 0 && errno != ENOENT;
 }

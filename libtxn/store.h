@@ -99,8 +99,7 @@ bool slot_next(struct slot *slot);
 /* Gives no message. */
 bool slot_rename(struct slot *slot, enum slot_kind kind);
 
-/* Whether TREE is the one from BEFORE the commit or from AFTER it, by the inode in that manifest.
- */
+/* Whether TREE has the inode that the manifest `name`, BEFORE or AFTER, gives for its root. */
 bool slot_tree_is(const struct slot *slot, const char *name);
 
 struct tree_path {
@@ -147,8 +146,7 @@ enum place { AT_TARGET, IN_SLOT };
 bool tree_is_unchanged(const struct slot *slot, enum place place, const char *manifest,
                        const char *heading);
 
-/* Whether a swap may move that tree away: BEFORE describes it for a commit, and AFTER for an undo.
- */
+/* Whether a swap may move that tree away. `manifest` is BEFORE for a commit, AFTER for an undo. */
 bool tree_may_be_replaced(const struct slot *slot, enum place place, const char *manifest);
 
 /* swap.c */

@@ -39,7 +39,7 @@ bool copy_tree(struct txn *txn);
 /* From the least to the greatest. UNLISTED is worth a commit, but not a line in the list. */
 enum change { UNCHANGED, UNLISTED, TOUCHED, ATTRIBUTES, CHANGED, ADDED, REMOVED };
 
-/* Pairs the copy with BEFORE. `flags` are those of a walk. */
+/* Pairs the copy with BEFORE. `flags` are those of a traversal. */
 struct diff changes_begin(const struct txn *txn, unsigned flags);
 enum change change_at(const struct txn *txn, const struct diff *diff);
 

@@ -105,7 +105,7 @@ static bool load(struct entry *entry, unsigned type, unsigned flags)
     return true;
 }
 
-/* `path` comes from a walk, so it has no "..". */
+/* `path` comes from a traversal, so it has no "..". */
 bool entry_open(struct entry *entry, int root, const char *path)
 {
     char name[NAME_MAX + 1];

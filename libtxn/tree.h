@@ -32,8 +32,7 @@ DIR *stream_from(int fd);
 const struct dirent *next_entry(DIR *stream);
 long count_entries(int directory);
 
-/* Skips holes: moves `*start` to the next data. Returns where that ends, 0 if there is none, or -1.
- */
+/* Moves `*start` past any hole. Returns where the data there ends, 0 if there is none, or -1. */
 off_t next_data(int fd, off_t size, off_t *start);
 
 int64_t nanoseconds(struct statx_timestamp time);
@@ -89,9 +88,7 @@ struct entry {
     struct vector unvisited;
 };
 
-/* Set the first four members, and call traversal_next() until it returns NULL or you have seen
- * enough.
- */
+/* Set the first four members. Then call traversal_next() until it returns NULL, or stop sooner. */
 struct traversal {
     int parent;
     const char *name;
@@ -106,7 +103,7 @@ const struct entry *traversal_next(struct traversal *walk);
 /* Returns false, with `error`, if the tree could not be read. */
 bool traversal_end(struct traversal *walk);
 
-/* Opens one entry as a walk with OPEN_FILES would. Close it even if that fails. */
+/* Opens one entry as a traversal with OPEN_FILES would. Close it even if that fails. */
 bool entry_open(struct entry *entry, int root, const char *path);
 void entry_close(struct entry *entry);
 
@@ -143,7 +140,7 @@ enum likeness compare_entry(const struct entry *entry, int root, const char *pat
 
 /* manifest.c: a file that says what a tree held at one moment, so that any change can be detected.
  *
- * Version 1: the line "hardshim-txn 1", then for each entry in the order of a walk a `struct
+ * Version 1: the line "hardshim-txn 1", then for each entry in the order of a traversal a `struct
  * record` in the machine's byte order and its path, and last a record of zeros.
  */
 
@@ -178,7 +175,8 @@ struct manifest manifest_open(int directory, const char *name);
 bool manifest_read(struct manifest *manifest);
 void manifest_close(struct manifest *manifest);
 
-/* Goes through each path that is in a manifest or in a tree. Set the first two members. */
+/* Goes through each path that is in a manifest or in a tree. Set the first two members, and
+ * call diff_next() as you would traversal_next(). */
 struct diff {
     struct manifest manifest;
     struct traversal walk;
