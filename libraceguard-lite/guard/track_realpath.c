@@ -304,8 +304,7 @@ static struct read_link *take_untrusted(const char *path, const char *text, size
 /* Only a resolver calls readlink on what is no link, or on a link in the middle of the last text.
  * PHP's asks for PATH_MAX bytes, and may then take the target from its cache with no look at all.
  */
-void track_readlink(const char *path, const char *text, long length, size_t size,
-                    const void *caller)
+void track_readlink(const char *path, const char *text, long length, size_t size)
 {
     struct read_link *link = take_last_read();
     bool is_inner = false;
@@ -322,7 +321,7 @@ void track_readlink(const char *path, const char *text, long length, size_t size
     }
     drop(link);
     link = length > 0 && length < PATH_MAX ? take_untrusted(path, text, (size_t)length) : NULL;
-    if (link && caller_caches_resolved_names(caller)) {
+    if (link && program_is_php()) {
         if (size == PATH_MAX)
             remember_target_of_text(link, false);
         drop(link);

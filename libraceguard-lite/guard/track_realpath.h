@@ -8,8 +8,7 @@
 void track_realpath(const char *path, const char *result);
 
 /* Call after readlink, with its result, if that is a length or the error is EINVAL or ENOENT. */
-void track_readlink(const char *path, const char *text, long length, size_t size,
-                    const void *caller);
+void track_readlink(const char *path, const char *text, long length, size_t size);
 
 /* Call after a stat that found a file or found none, and after any other call that takes a path. */
 void track_stat(struct name name, bool follows_links, bool found_directory);

@@ -20,7 +20,7 @@ static void *filter;
 /* Scripts that run inside Apache call lstat too, but not through apr_stat. */
 void apache_note_lstat(const char *path, const void *caller)
 {
-    if (!ap_run_handler || (uintptr_t)caller - (uintptr_t)apr_stat >= APR_STAT_SIZE)
+    if (!ap_find_linked_module || (uintptr_t)caller - (uintptr_t)apr_stat >= APR_STAT_SIZE)
         return;
     uint32_t *words = sys_map_once(&filter, FILTER_WORDS * sizeof *words);
     if (words)

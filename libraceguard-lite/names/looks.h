@@ -55,4 +55,4 @@ void apache_note_lstat(const char *path, const void *caller);
 bool apache_has_checked(const char *path, size_t length);
 
 /* It is NULL unless the program is Apache. */
-extern void ap_run_handler(void) __attribute__((weak, visibility("default")));
+extern void *ap_find_linked_module(const char *name) __attribute__((weak, visibility("default")));

@@ -2,8 +2,6 @@
 
 #include "common/fs/path.h"
 #include "common/sys/hash.h"
-#include "common/sys/libc.h"
-#include "common/sys/objects.h"
 #include "common/sys/process.h"
 #include "common/sys/scratch.h"
 #include "libraceguard-lite/names/dangling.h"
@@ -35,12 +33,13 @@ static bool is_php;
 /* It is NULL unless the program is PHP. */
 extern void realpath_cache_clean(void) __attribute__((weak, visibility("default")));
 
-/* Apache loads PHP after the weak symbols are bound. No other program's caller is looked up, since
- * that takes the loader's lock before glibc 2.35. */
-bool caller_caches_resolved_names(const void *caller)
+/* Apache loads PHP after the weak symbols are bound, so Apache is asked. That takes no lock. */
+bool program_is_php(void)
 {
-    bool found = realpath_cache_clean ||
-                 (ap_run_handler && object_symbol(libc_object_at(caller), "realpath_cache_clean"));
+    static const char modules[][12] = {"mod_php.c", "mod_php7.c", "mod_php5.c"};
+    bool found = realpath_cache_clean;
+    for (size_t i = 0; ap_find_linked_module && i < sizeof modules / sizeof *modules; i++)
+        found = found || ap_find_linked_module(modules[i]);
     if (found)
         is_php = true;
     return found;

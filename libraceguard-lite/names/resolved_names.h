@@ -15,8 +15,8 @@ struct resolved_name {
     unsigned place;
 };
 
-/* Whether the code at this address is PHP's. If so, names are kept for longer from now on. */
-bool caller_caches_resolved_names(const void *caller);
+/* Whether this is PHP, or an Apache with mod_php. If so, names are kept for longer from now on. */
+bool program_is_php(void);
 
 /* `path` is absolute. Unless `also_relative`, only an absolute spelling with no ".." meets it.
  * Returns false if another name had to be forgotten before its time. */

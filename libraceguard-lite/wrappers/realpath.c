@@ -14,8 +14,7 @@ static char *was_resolved(char *result, const char *path)
     return result;
 }
 
-static ssize_t was_read(ssize_t length, const char *path, const char *text, size_t size,
-                        const void *caller)
+static ssize_t was_read(ssize_t length, const char *path, const char *text, size_t size)
 {
     /* With no room for the text, the kernel gives EINVAL before it reads the path. */
     bool read_path = length >= 0 || errno == ENOENT || (errno == EINVAL && (int)size > 0);
@@ -24,11 +23,9 @@ static ssize_t was_read(ssize_t length, const char *path, const char *text, size
         return length;
     if (length > 0 && (size_t)length < size)
         looks_remember_text(HERE(path), text, (size_t)length);
-    track_readlink(path, text, length, size, caller);
+    track_readlink(path, text, length, size);
     return length;
 }
-
-#define CALLER __builtin_return_address(0)
 
 /* clang-format off */
 WRAP(char *, realpath, (const char *path, char *buffer),
@@ -38,7 +35,7 @@ WRAP(char *, __realpath_chk, (const char *path, char *buffer, size_t room),
 WRAP(char *, canonicalize_file_name, (const char *path),
      was_resolved(REAL(canonicalize_file_name)(path), path))
 WRAP(ssize_t, readlink, (const char *path, char *text, size_t size),
-     was_read(REAL(readlink)(path, text, size), path, text, size, CALLER))
+     was_read(REAL(readlink)(path, text, size), path, text, size))
 WRAP(ssize_t, __readlink_chk, (const char *path, char *text, size_t size, size_t room),
-     was_read(REAL(__readlink_chk)(path, text, size, room), path, text, size, CALLER))
+     was_read(REAL(__readlink_chk)(path, text, size, room), path, text, size))
 /* clang-format on */

@@ -129,7 +129,7 @@ def test_where_auditd_cannot_be_seen_only_classic_keeps_the_path(guest):
         )
     finally:
         guest.sh("mv /run/hidden.pid /run/auditd.pid")
-    assert new == {"/proc/thread-self/fd/3", "the inode"}
+    assert new == {"file", "the inode"}
     assert classic == {"/safe/chmod/file", "the inode"}
 
 
