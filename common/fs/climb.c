@@ -10,36 +10,36 @@
 bool climb_begin(struct climb *climb, const struct walk *walk)
 {
     char *buffer = scratch_take();
-    *climb = (struct climb){.anchor = walk->anchor, .inode = walk->directory};
+    *climb = (struct climb){.base = walk->base, .inode = walk->directory};
     if (!buffer)
         return false;
-    climb->way = text_in(buffer, SCRATCH_SIZE);
-    text_add_bytes(&climb->way, walk->way, (size_t)(walk->name - walk->way));
-    text_add(&climb->way, ".");
+    climb->relative = text_in(buffer, SCRATCH_SIZE);
+    text_add_bytes(&climb->relative, walk->relative, (size_t)(walk->name - walk->relative));
+    text_add(&climb->relative, ".");
     return true;
 }
 
 /* Starts again from a descriptor, or each step would take longer than the last. */
-static void shorten_way(struct climb *climb)
+static void rebase(struct climb *climb)
 {
-    int fd = sys_open(climb->anchor, climb->way.data, O_PATH | O_DIRECTORY, 0);
+    int fd = sys_open(climb->base, climb->relative.data, O_PATH | O_DIRECTORY, 0);
     if (fd < 0)
         return;
-    if (climb->owns_anchor)
-        sys_close(climb->anchor);
-    climb->anchor = fd;
-    climb->owns_anchor = true;
-    climb->way = text_in(climb->way.data, SCRATCH_SIZE);
-    text_add(&climb->way, ".");
+    if (climb->owns_base)
+        sys_close(climb->base);
+    climb->base = fd;
+    climb->owns_base = true;
+    climb->relative = text_in(climb->relative.data, SCRATCH_SIZE);
+    text_add(&climb->relative, ".");
 }
 
 bool climb_up(struct climb *climb)
 {
     struct inode parent;
     if (++climb->steps % STEPS_BY_NAME == 0)
-        shorten_way(climb);
-    text_add(&climb->way, "/..");
-    if (inode_at(climb->anchor, climb->way.data, 0, &parent) != 0)
+        rebase(climb);
+    text_add(&climb->relative, "/..");
+    if (inode_at(climb->base, climb->relative.data, 0, &parent) != 0)
         return false;
     climb->at_root = inode_same(&parent, &climb->inode);
     climb->inode = parent;
@@ -50,7 +50,7 @@ bool climb_up_or_past(struct climb *climb, const struct walk *walk)
 {
     if (!climb->by_name && (climb_up(climb) || climb->at_root))
         return !climb->at_root;
-    char *name = climb->way.data;
+    char *name = climb->relative.data;
     if (!climb->by_name && !walk_absolute(walk, name, SCRATCH_SIZE))
         return false;
     climb->by_name = true;
@@ -65,8 +65,8 @@ bool climb_up_or_past(struct climb *climb, const struct walk *walk)
 
 bool climb_end(struct climb *climb)
 {
-    if (climb->owns_anchor)
-        sys_close(climb->anchor);
-    scratch_return(climb->way.data);
+    if (climb->owns_base)
+        sys_close(climb->base);
+    scratch_return(climb->relative.data);
     return climb->at_root;
 }

@@ -9,11 +9,11 @@
 #include "common/sys/text.h"
 
 struct climb {
-    int anchor;
-    struct text way; /* from `anchor` to the directory */
+    int base;
+    struct text relative; /* from `base` to the directory */
     struct inode inode;
     unsigned steps;
-    bool at_root, by_name, owns_anchor;
+    bool at_root, by_name, owns_base;
 };
 
 bool climb_begin(struct climb *climb, const struct walk *walk);

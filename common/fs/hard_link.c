@@ -14,8 +14,8 @@
 static bool name_outlived_the_count(const struct walk *walk)
 {
     struct inode now;
-    SYS(renameat, walk->anchor, walk->way, walk->anchor, walk->way);
-    if (inode_at(walk->anchor, walk->way, AT_SYMLINK_NOFOLLOW, &now) != 0 ||
+    SYS(renameat, walk->base, walk->relative, walk->base, walk->relative);
+    if (inode_at(walk->base, walk->relative, AT_SYMLINK_NOFOLLOW, &now) != 0 ||
         !inode_same(&now, &walk->inode) || now.links != 1 || walk->inode.links != 1)
         return false;
 

@@ -1,3 +1,16 @@
+/* Resolves a path as the kernel would, one component at a time.
+ *
+ * Why it is safe:
+ * 1. An entry that an untrusted account could replace is pinned: opened with O_PATH | O_NOFOLLOW.
+ *    Its status and a link's text come from that descriptor, and the walk goes on from it.
+ * 2. Any other entry is examined by name, from the last pinned directory.
+ * 3. The kernel's own limits hold: 40 links, nosymfollow mounts and fs.protected_symlinks.
+ *
+ * Two buffers hold the state. In /home/app/logs/2027/file, with the directory `logs` pinned:
+ *
+ *     `resolved`  /home/app/logs/2027   `relative` and `name` point at "2027"; `base` is logs
+ *     `rest`      /file                 a link's text is put in front of it
+ */
 #include "common/fs/walk.h"
 
 #include "common/fs/path.h"
@@ -10,7 +23,8 @@
 #include <linux/magic.h>
 #include <string.h>
 
-#define LONGEST_WAY (PATH_MAX - 2 * (NAME_MAX + 2)) /* leaves room for a directory and a name */
+#define LONGEST_PREFIX (PATH_MAX - 2 * (NAME_MAX + 2)) /* leaves room for a directory and a name   \
+                                                        */
 
 #define LONGEST_TEXT ((size_t)(WALK_MAX_LINKS + 2) * PATH_MAX) /* a path, and every link's text */
 
@@ -20,12 +34,12 @@ static char *end_of(const struct walk *walk)
     return walk->text_buffer + walk->text_size - 1;
 }
 
-static void set_anchor(struct walk *walk, int anchor, bool owned)
+static void set_base(struct walk *walk, int base, bool owned)
 {
-    if (walk->owns_anchor)
-        sys_close(walk->anchor);
-    walk->anchor = anchor;
-    walk->owns_anchor = owned;
+    if (walk->owns_base)
+        sys_close(walk->base);
+    walk->base = base;
+    walk->owns_base = owned;
 }
 
 static void unpin(struct walk *walk)
@@ -41,7 +55,8 @@ static int look_at(struct walk *walk, int dirfd, const char *path, int flags, st
     inode->trusted = !error && walk->trusts(inode->owner);
     if (error || inode->trusted || !uid_may_be_root(inode->owner))
         return error;
-    /* Root's and "nobody's" look alike in this user namespace. */
+    /* In this user namespace an unmapped root shows as the overflow uid, like "nobody". A directory
+     * can be tested. A link counts as root's where only trusted accounts could have made it. */
     if (S_ISDIR(inode->mode))
         inode->trusted = directory_owner_is_unmapped(dirfd, *path ? path : ".");
     else if (S_ISLNK(inode->mode))
@@ -84,24 +99,24 @@ static int prepend(struct walk *walk, const char *text, size_t length)
     size_t slashes = 0;
     while (slashes < length && text[slashes] == '/')
         slashes++;
-    if (slashes == length)
+    if (slashes == length) /* "/" is resolved as "/.", so that it has a last component */
         *--walk->rest = '.';
     walk->rest = memmove(walk->rest - length, text, length);
     if (slashes == 0)
         return 0;
     const char *root = walk->start_is_root ? "./" : "/";
-    set_anchor(walk, walk->start_is_root ? walk->start : AT_FDCWD, false);
+    set_base(walk, walk->start_is_root ? walk->start : AT_FDCWD, false);
     walk->lost_start = false;
-    walk->way = walk->resolved;
-    walk->name = stpcpy(walk->way, root);
-    return look_at(walk, walk->anchor, root, 0, &walk->directory);
+    walk->relative = walk->resolved;
+    walk->name = stpcpy(walk->relative, root);
+    return look_at(walk, walk->base, root, 0, &walk->directory);
 }
 
 int walk_begin(struct walk *walk)
 {
-    walk->anchor = walk->start;
+    walk->base = walk->start;
     walk->entry = -1;
-    walk->way = walk->name = walk->resolved = scratch_take();
+    walk->relative = walk->name = walk->resolved = scratch_take();
     walk->text_buffer = scratch_take();
     walk->text_size = SCRATCH_SIZE;
     if (!walk->resolved || !walk->text_buffer)
@@ -135,12 +150,12 @@ void walk_next(struct walk *walk)
 /* An automount point is an empty directory until a lookup with a slash after it. */
 static int look_by_name(struct walk *walk, int flags)
 {
-    int error = look_at(walk, walk->anchor, walk->way, flags, &walk->inode);
+    int error = look_at(walk, walk->base, walk->relative, flags, &walk->inode);
     if (error || !walk->slash || !S_ISDIR(walk->inode.mode) || walk->inode.size > 0)
         return error;
     char *end = strchr(walk->name, '\0');
     memcpy(end, "/", sizeof "/");
-    error = look_at(walk, walk->anchor, walk->way, flags, &walk->inode);
+    error = look_at(walk, walk->base, walk->relative, flags, &walk->inode);
     *end = '\0';
     return error;
 }
@@ -157,8 +172,9 @@ static char *take_without_last_slashes(const char *path)
     return copy;
 }
 
-/* A link that was read by name may lie on a "nosymfollow" mount. The kernel sees to that as long as
- * the program's own call is made, so we need to ask only once something is pinned. */
+/* A link that was read by name may lie on a nosymfollow mount. The program's original call would
+ * obey that, but is not made once something is pinned. So then the whole path is tested for ELOOP.
+ */
 static bool mount_forbids_links(struct walk *walk)
 {
     if (!walk->mounts_unchecked || walk->start_is_root)
@@ -181,9 +197,9 @@ static int pin(struct walk *walk, bool follow)
     if (mount_forbids_links(walk))
         return -ELOOP;
     if (walk->slash) /* O_DIRECTORY is what triggers an automount */
-        fd = sys_open(walk->anchor, walk->way, flags | O_DIRECTORY, 0);
+        fd = sys_open(walk->base, walk->relative, flags | O_DIRECTORY, 0);
     if (fd == -ENOTDIR)
-        fd = sys_open(walk->anchor, walk->way, flags, 0);
+        fd = sys_open(walk->base, walk->relative, flags, 0);
     if (fd == -EMFILE || fd == -ENFILE || fd == -ENOSYS) {
         walk->pin_error = fd;
         return look_by_name(walk, follow ? 0 : AT_SYMLINK_NOFOLLOW);
@@ -205,7 +221,7 @@ static int look_or_pin(struct walk *walk)
         int error = look_by_name(walk, AT_SYMLINK_NOFOLLOW);
         if (!exposed || walk->inode.trusted) {
             bool wanted = walk->pins_last && !walk->remaining;
-            bool too_long = walk->name - walk->resolved > LONGEST_WAY;
+            bool too_long = walk->name - walk->resolved > LONGEST_PREFIX;
             if (error || !(wanted || too_long))
                 return error;
             return pin(walk, false);
@@ -220,15 +236,15 @@ bool walk_is_at_link(const struct walk *walk)
     return S_ISLNK(walk->inode.mode) && !walk->magic && (walk->slash || walk->follows_last);
 }
 
-/* Padding costs nothing, since the next component needs the same right to search. */
-static bool is_padding(const struct walk *walk)
+/* A "." that is not last takes no system call, since the next component needs the same right. */
+static bool is_inner_dot(const struct walk *walk)
 {
     return walk->remaining && strcmp(walk->name, ".") == 0;
 }
 
 int walk_look(struct walk *walk)
 {
-    if (is_padding(walk)) {
+    if (is_inner_dot(walk)) {
         walk->inode = walk->directory;
         return 0;
     }
@@ -236,7 +252,7 @@ int walk_look(struct walk *walk)
     if (error || !walk_is_at_link(walk))
         return error;
 
-    /* The links in procfs that matter have no size, or the mode of a descriptor. */
+    /* A magic link, such as /proc/PID/fd/N, has size 0 or a mode other than 0777. */
     bool magic = walk->inode.size == 0 || (walk->inode.mode & ACCESSPERMS) != ACCESSPERMS;
     if (magic && walk->entry < 0)
         error = pin(walk, false);
@@ -269,7 +285,7 @@ static bool kernel_would_refuse(const struct walk *walk)
         return setting[0] != '0';
     /* With no descriptor to read the setting, the kernel can be asked to follow the link. */
     struct inode unused;
-    return !path_proc_is_mounted() || inode_at(walk->anchor, walk->way, 0, &unused) == -EACCES;
+    return !path_proc_is_mounted() || inode_at(walk->base, walk->relative, 0, &unused) == -EACCES;
 }
 
 int walk_follow(struct walk *walk)
@@ -285,7 +301,7 @@ int walk_follow(struct walk *walk)
         return error;
     bool pinned = walk->entry >= 0;
     long length = pinned ? SYS(readlinkat, walk->entry, "", walk->text_buffer, PATH_MAX)
-                         : SYS(readlinkat, walk->anchor, walk->way, walk->text_buffer, PATH_MAX);
+                         : SYS(readlinkat, walk->base, walk->relative, walk->text_buffer, PATH_MAX);
     if (length < 0)
         return (int)length;
     unpin(walk);
@@ -300,9 +316,9 @@ int walk_enter(struct walk *walk)
 {
     if (!S_ISDIR(walk->inode.mode))
         return -ENOTDIR;
-    if (is_padding(walk))
+    if (is_inner_dot(walk))
         return 0;
-    bool too_long = walk->name - walk->resolved > LONGEST_WAY;
+    bool too_long = walk->name - walk->resolved > LONGEST_PREFIX;
     if (too_long && walk->entry < 0)
         return walk->pin_error;
     /* On FUSE a name can be longer than NAME_MAX. */
@@ -313,14 +329,14 @@ int walk_enter(struct walk *walk)
     walk->name = stpcpy(strchr(walk->name, '\0'), "/");
     if (walk->entry < 0)
         return 0;
-    set_anchor(walk, walk->entry, true);
+    set_base(walk, walk->entry, true);
     walk->entry = -1;
     if (walk->magic || too_long) {
         walk->lost_start = true;
         walk->name = walk->resolved;
         *walk->name = '\0';
     }
-    walk->way = walk->name;
+    walk->relative = walk->name;
     return 0;
 }
 
@@ -351,26 +367,26 @@ bool walk_absolute(const struct walk *walk, char *out, size_t size)
     if (walk->magic && walk->entry >= 0 && path_of_descriptor(walk->entry, out, size) > 0)
         return true;
     if (walk->lost_start)
-        return path_physical(walk->anchor, walk->way, out, size);
+        return path_physical(walk->base, walk->relative, out, size);
     return path_physical(walk->start, walk->resolved, out, size);
 }
 
 int walk_pin_directory(struct walk *walk)
 {
-    if (walk->owns_anchor && walk->way == walk->name) {
-        walk->entry = walk->anchor;
-        walk->owns_anchor = false;
+    if (walk->owns_base && walk->relative == walk->name) {
+        walk->entry = walk->base;
+        walk->owns_base = false;
         return 0;
     }
     memcpy(walk->name, ".", sizeof ".");
-    walk->entry = sys_open(walk->anchor, walk->way, O_PATH | O_DIRECTORY, 0);
+    walk->entry = sys_open(walk->base, walk->relative, O_PATH | O_DIRECTORY, 0);
     return walk->entry < 0 ? walk->entry : 0;
 }
 
 void walk_end(struct walk *walk)
 {
     unpin(walk);
-    set_anchor(walk, -1, false);
+    set_base(walk, -1, false);
     scratch_return(walk->resolved);
     walk->resolved = NULL;
     free_text_buffer(walk);

@@ -2,8 +2,7 @@
  *
  *     walk_begin; repeat { walk_next; walk_look; walk_follow or walk_enter }; walk_end
  *
- * An entry that nobody untrusted can swap is looked at by name. Any other is pinned with O_PATH,
- * and the walk goes on from that descriptor; closing one of those releases no POSIX lock.
+ * Its descriptors are O_PATH, and closing one of those releases no POSIX lock.
  * Functions that return int give 0 or -errno.
  */
 #pragma once
@@ -25,11 +24,11 @@ struct walk {
     bool start_is_root;   /* "/" and ".." lead no higher than `start` */
     bool pins_last;       /* also where only a trusted owner could swap it */
 
-    /* The entry at hand is `way` from `anchor`. Only its last component, `name`, can be swapped. */
-    int anchor;
-    char *way, *name;
-    char *resolved; /* the path so far, from `start`; it ends in `way` */
-    bool owns_anchor;
+    /* The current entry: `relative` from the dirfd `base`. Only its end, `name`, can be swapped. */
+    int base;
+    char *relative, *name;
+    char *resolved; /* the path so far, from `start`; it ends in `relative` */
+    bool owns_base;
     int entry; /* the pinned entry, or -1 */
     struct inode directory, inode;
     char *rest;       /* the text that is still to be resolved */
@@ -58,7 +57,7 @@ void walk_next(struct walk *walk);
  * leads to. */
 int walk_look(struct walk *walk);
 
-/* Whether the entry at hand is a link to go on with by walk_follow. */
+/* Whether the current entry is a link to go on with by walk_follow. */
 bool walk_is_at_link(const struct walk *walk);
 
 /* Goes on with the text of the link, if the kernel would. */
@@ -70,10 +69,10 @@ int walk_enter(struct walk *walk);
 /* All of the above, up to the last entry. Fails with -EACCES where `accepts` does not. */
 int walk_to_end(struct walk *walk, bool (*accepts)(const struct walk *walk));
 
-/* The absolute name of the entry at hand, with no link or ".." in it. See path_physical(). */
+/* The absolute name of the current entry, with no link or ".." in it. See path_physical(). */
 bool walk_absolute(const struct walk *walk, char *out, size_t size);
 
-/* Makes `entry` the directory that holds the entry at hand. The walk cannot go on. */
+/* Makes `entry` the directory that holds the current entry. The walk cannot go on. */
 int walk_pin_directory(struct walk *walk);
 
 /* May be called twice. */

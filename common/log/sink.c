@@ -133,15 +133,15 @@ static int open_last(const struct walk *walk, bool exists)
     int flags = O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY;
     struct inode opened;
     if (walk->magic)
-        return sys_open(walk->anchor, walk->way, flags, 0);
+        return sys_open(walk->base, walk->relative, flags, 0);
     flags |= O_NOFOLLOW;
     if (exists && walk->inode.links > 1)
         return -EMLINK;
     if (!directory_is_exposed(&walk->directory))
-        return sys_open(walk->anchor, walk->way, flags | O_CREAT, 0600);
+        return sys_open(walk->base, walk->relative, flags | O_CREAT, 0600);
     if (!exists)
-        return sys_open(walk->anchor, walk->way, flags | O_CREAT | O_EXCL, 0600);
-    int fd = has_no_other_link(walk) ? sys_open(walk->anchor, walk->way, flags, 0) : -EMLINK;
+        return sys_open(walk->base, walk->relative, flags | O_CREAT | O_EXCL, 0600);
+    int fd = has_no_other_link(walk) ? sys_open(walk->base, walk->relative, flags, 0) : -EMLINK;
     if (fd < 0 || (inode_of(fd, &opened) == 0 && inode_same(&opened, &walk->inode)))
         return fd;
     sys_close(fd);

@@ -11,8 +11,9 @@
 #include <limits.h>
 
 /* Results beside a descriptor, 0 and -errno. */
-#define OWN_CALL INT_MIN      /* make the program's own call, as it gave it */
-#define TRY_AGAIN (-ERESTART) /* the path has a link after all, or has changed under us */
+#define ORIGINAL_CALL INT_MIN    /* make the call as the program gave it */
+#define NEEDS_WALK (INT_MIN + 1) /* the kernel cannot resolve this path for us */
+#define TRY_AGAIN (-ERESTART)    /* the path has a link after all, or has changed under us */
 
 /* Those of Linux 6. open ignores any other, and openat2 rejects it unless the kernel knows it. */
 #define KNOWN_OPEN_FLAGS 0x7fffc3
@@ -34,18 +35,18 @@ struct call {
     uint32_t high_flags;    /* the upper half of openat2's */
     uint64_t resolve_flags; /* as for openat2 */
 
-    bool prefers_own_call; /* as when another preload is behind us */
-    bool prefers_name;     /* to a pinned file, where a name is safe */
-    bool cannot_pin;       /* the program's seccomp filter forbids the call on anything pinned */
+    bool prefers_original_call; /* as when another preload is behind us */
+    bool prefers_name;          /* to a pinned file, where a name is safe */
+    bool cannot_pin; /* the program's seccomp filter forbids the call on anything pinned */
     const struct resolved *first_name; /* for the second name of a rename or link */
 
-    bool is_readable; /* the path is known to be a name that the kernel would take */
-    int tries;        /* that have ended in TRY_AGAIN */
+    bool path_is_valid; /* the path is known to be a name that the kernel would take */
+    int tries;          /* that have ended in TRY_AGAIN */
 
     /* What the process remembers of the name. */
     const struct misses *misses; /* NULL unless it was missing */
     int approved;                /* the rights that access() granted and this open uses */
-    struct restriction start;    /* that of the handle from which the path starts */
+    struct restriction dirfd_restriction;
     struct resolved_name resolved_name;
 };
 
@@ -58,9 +59,9 @@ struct resolved {
     int entry;      /* the last component, if it is pinned, or -1 */
     char *buffer;   /* holds `at.path`, or is NULL */
 
-    bool missing;         /* the call is to create the entry */
-    bool only_this_entry; /* the rules allow the call for `entry` alone, or for no entry at all */
-    bool through_link;    /* some rule watches a link on the path */
+    bool missing;               /* the call is to create the entry */
+    bool must_use_judged_entry; /* the rules went by this very entry, or by there being none */
+    bool through_link;          /* some rule watches a link on the path */
     bool refused;
     struct restriction restriction; /* for a handle that the call gives */
 
@@ -79,17 +80,18 @@ static inline bool guard_is_on(void)
     return settings()->raceguard_mode != RACEGUARD_OFF;
 }
 
-/* resolve.c. Returns 0 if the call is to be made on `resolved`, and otherwise OWN_CALL, TRY_AGAIN
- * or -errno. With OWN_CALL, `restriction` is filled in too. Always call resolved_release after. */
+/* resolve.c. Returns 0 if the call is to be made on `resolved`, and otherwise ORIGINAL_CALL,
+ * TRY_AGAIN or -errno. With ORIGINAL_CALL, `restriction` is filled in too. Always call
+ * resolved_release after. */
 int resolve(struct call *call, struct resolved *resolved);
 void resolved_release(struct resolved *resolved);
 
 /* Whether the kernel would take the call's path, and so whether we may read it. */
-bool call_is_readable(struct call *call);
+bool call_path_is_valid(struct call *call);
 
-/* resolve_kernel.c. Returns 0, OWN_CALL, the call's own -errno, or TRY_AGAIN if the path needs a
- * walk. `facts`, unless NULL, learns whether the last directory is closed. The path must be
- * readable, unless the call is an open and `facts` is NULL. */
+/* resolve_kernel.c. Returns 0, ORIGINAL_CALL, the call's own -errno, or NEEDS_WALK. `facts`, unless
+ * NULL, learns whether the last directory is closed. The path must be readable, unless the call is
+ * an open and `facts` is NULL. */
 int resolve_by_kernel(const struct call *call, struct facts *facts, struct resolved *resolved);
 
 /* trusted_links.c. A walk tells the first of each trusted link before its last component. The
@@ -97,14 +99,13 @@ int resolve_by_kernel(const struct call *call, struct facts *facts, struct resol
 void trusted_links_note(const char *link);
 char *trusted_links_replace(struct name name);
 
-/* open.c. Each returns a descriptor, -errno or OWN_CALL. If the program's own call then succeeds,
- * tell note_opened(). `next` is the function that the wrapper stands in front of, or NULL to have
- * the program's own call wherever that is safe. A stream's descriptor is for fdopen or fdopendir.
- */
+/* open.c. Each returns a descriptor, -errno or ORIGINAL_CALL. If that call then succeeds, tell
+ * note_opened(). `next` is the function that the wrapper stands in front of, or NULL to have the
+ * original call wherever that is safe. A stream's descriptor is for fdopen or fdopendir. */
 int guard_open(struct name name, int flags, mode_t mode, const void *next);
 int guard_openat2(struct name name, const struct open_how *how, const void *next);
 int guard_open_stream(struct name name, int flags, const void *next, bool cancellable);
 
 /* open_resolved.c. Opens what was resolved, or the program's own name, and restricts the descriptor
  * if it must be. Returns that, -errno or TRY_AGAIN. It may change errno, and may be cancelled. */
-int open_resolved(const struct call *call, const struct resolved *resolved, bool by_own_name);
+int open_resolved(const struct call *call, const struct resolved *resolved, bool by_original_name);

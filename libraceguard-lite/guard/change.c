@@ -34,27 +34,27 @@ static bool filter_forbids_pinned_calls(void)
 /* Returns false if the call needs no guard, as for a path that the kernel will not take. */
 static bool begin(struct change *change, struct call *call, int flags, const void *next)
 {
-    change->pinned = change->is_over = change->by_real_name = false;
+    change->pinned = change->skips_call = change->by_real_name = false;
     change->dirfd = call->name.dirfd;
     change->path = call->name.path;
     change->flags = flags;
     change->error = 0;
     change->acts = call->acts;
     change->resolved = UNRESOLVED(call);
-    call->prefers_own_call = !next || real_is_interposed(next);
+    call->prefers_original_call = !next || real_is_interposed(next);
     call->cannot_pin = filter_forbids_pinned_calls();
     track_other_call();
-    return guard_is_on() && call_is_readable(call);
+    return guard_is_on() && call_path_is_valid(call);
 }
 
 static void fail(struct change *change, int error, bool takes_dirfd)
 {
     change->pinned = true;
     change->error = -error;
-    change->stand_in = takes_dirfd ? EBADF : ENOENT;
+    change->expected_errno = takes_dirfd ? EBADF : ENOENT;
     change->dirfd = -1;
     change->path = takes_dirfd ? "x" : "";
-    change->is_over = filter_forbids_pinned_calls();
+    change->skips_call = filter_forbids_pinned_calls();
 }
 
 static void use_name(struct change *change, struct name name)
@@ -70,7 +70,7 @@ static void resolve_parent(struct change *change, struct call *call)
     int result = resolve(call, &change->resolved);
     if (result == 0)
         use_name(change, change->resolved.at);
-    else if (result != OWN_CALL)
+    else if (result != ORIGINAL_CALL)
         fail(change, result, true);
 }
 
@@ -107,14 +107,14 @@ static bool use_pinned_file(struct change *change, const struct call *call, enum
 {
     if (form == FORM_DESCRIPTOR)
         return change->pinned = true;
-    bool proc_comes_first = call->prefers_own_call || form == FORM_CHMOD || sandbox_exists() ||
+    bool proc_comes_first = call->prefers_original_call || form == FORM_CHMOD || sandbox_exists() ||
                             settings()->raceguard_syscalls == SYSCALLS_CLASSIC;
     if (proc_comes_first)
         return use_proc(change) || use_descriptor(change, form);
     return use_descriptor(change, form) || use_proc(change);
 }
 
-/* Without /proc, a walk may still show that the program's own call is safe. */
+/* Without /proc, a walk may still show that the program's original call is safe. */
 static void resolve_file(struct change *change, struct call *call, enum form form)
 {
     struct resolved *resolved = &change->resolved;
@@ -130,7 +130,7 @@ static void resolve_file(struct change *change, struct call *call, enum form for
             return;
         }
     }
-    if (result != OWN_CALL)
+    if (result != ORIGINAL_CALL)
         fail(change, result, form != FORM_PATH);
 }
 
@@ -174,7 +174,7 @@ int change_end(struct change *change, int result)
         !S_ISREG(change->resolved.inode.mode))
         made_remember_directory((struct name){change->dirfd, change->path}, change->flags);
     change_release(change);
-    if (result < 0 && change->error && (change->is_over || errno == change->stand_in))
+    if (result < 0 && change->error && (change->skips_call || errno == change->expected_errno))
         errno = change->error;
     if (result == 0 && (change->acts & ACT_CHANGES))
         last_refusal_forget();

@@ -19,9 +19,9 @@ struct change {
     const char *path;
     int flags;
 
-    int error;    /* an errno, if the call must fail */
-    int stand_in; /* the errno that the call will give in its place */
-    bool is_over; /* it has failed, and no call is to be made */
+    int error;          /* an errno, if the call must fail */
+    int expected_errno; /* the errno that the call will give in its place */
+    bool skips_call;    /* it has failed, and no call is to be made */
 
     unsigned acts;
     bool by_real_name; /* it is on a file, and no watched link led there */

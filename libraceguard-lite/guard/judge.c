@@ -101,14 +101,14 @@ static bool is_refused(struct walker *walker, struct verdict verdict)
 }
 
 /* An audit logs only what would have refused the call, so a link is not logged under two rules. */
-int judge(struct walker *walker, bool *only_this_entry)
+int judge(struct walker *walker, bool *must_use_judged_entry)
 {
     const struct link *logged = NULL;
     for (size_t i = 0; i < RULES; i++) {
         struct verdict verdict = rules[i](&walker->facts);
         if (verdict.answer == ALLOW || !rule_is_on(verdict.rule))
             continue;
-        *only_this_entry |= rule_refuses(verdict.rule) && verdict.answer == DEPENDS_ON_ENTRY;
+        *must_use_judged_entry |= rule_refuses(verdict.rule) && verdict.answer == DEPENDS_ON_ENTRY;
         bool is_repeat = verdict.rule == RULE_SWAP && logged && verdict.link == logged;
         if (verdict.answer != REFUSE || (is_repeat && !rule_refuses(RULE_SWAP)))
             continue;
@@ -125,15 +125,16 @@ int judge_descriptor(int fd, unsigned acts)
 {
     if (!guard_is_on() || !restrictions_exist())
         return 0;
-    const struct call call = {.name = {fd, ""}, .acts = acts, .start = restriction_of(fd)};
-    if (!call.start.rules)
+    const struct call call = {
+        .name = {fd, ""}, .acts = acts, .dirfd_restriction = restriction_of(fd)};
+    if (!call.dirfd_restriction.rules)
         return 0;
     struct walk walk;
     struct walker *walker = walker_begin(&call, (struct facts){.acts = acts}, &walk);
     if (!walker)
         return rule_refuses(RULE_FOREIGN_LINK) ? -ENOMEM : 0;
     struct inode inode;
-    links_add_handle(walker, fd, call.start);
+    links_add_handle(walker, fd, call.dirfd_restriction);
     walker->facts.directory_is_closed = true;
     walker->facts.caller_lacks_call = inode_of(fd, &inode) != 0 || inode.owner != sys_getuid();
     int refusal = judge(walker, &(bool){false});

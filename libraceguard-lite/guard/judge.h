@@ -10,7 +10,7 @@ bool rules_allow(const struct facts *facts);
 bool rules_allow_acts(unsigned acts);
 
 /* After a walk: logs each objection, and returns 0 or the -errno with which to refuse the call. */
-int judge(struct walker *walker, bool *only_this_entry);
+int judge(struct walker *walker, bool *must_use_judged_entry);
 
 /* The same for a call on the file behind a descriptor. */
 int judge_descriptor(int fd, unsigned acts);

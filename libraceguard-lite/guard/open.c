@@ -45,13 +45,13 @@ static int try_once(struct call *call)
 {
     struct resolved resolved;
     int result = resolve(call, &resolved);
-    bool by_own_name = result == OWN_CALL;
+    bool by_original_name = result == ORIGINAL_CALL;
     if (result == 0 && resolved.directory < 0 && resolved.entry < 0 && !resolved.buffer)
         return open_resolved(call, &resolved, false);
     struct _pthread_cleanup_buffer cleanup;
     cleanup_push(&cleanup, release, &resolved);
-    if (result == 0 || (by_own_name && resolved.restriction.rules && !call->cannot_pin))
-        result = open_resolved(call, &resolved, by_own_name);
+    if (result == 0 || (by_original_name && resolved.restriction.rules && !call->cannot_pin))
+        result = open_resolved(call, &resolved, by_original_name);
     cleanup_pop(&cleanup, true);
     return result;
 }
@@ -63,7 +63,7 @@ static int give_up(const struct call *call)
         VERDICT(REFUSE, call->misses ? RULE_APPEARED : rule, "the name keeps changing");
     if (report_refusal(call->name, verdict, UNKNOWN_UID))
         return call->misses ? -EEXIST : -EACCES;
-    return OWN_CALL;
+    return ORIGINAL_CALL;
 }
 
 /* ENOSYS says that the program's seccomp filter forbids our form of the open. */
@@ -75,8 +75,8 @@ static int try_until_still(struct call *call)
             call->cannot_pin = true;
         else if (result != TRY_AGAIN)
             return result;
-        if (!call_is_readable(call))
-            return OWN_CALL;
+        if (!call_path_is_valid(call))
+            return ORIGINAL_CALL;
     }
     return give_up(call);
 }
@@ -99,14 +99,14 @@ static int guard(struct call *call, const void *next)
     call->is_open = true;
     call->goal = (flags & O_NOFOLLOW) || exclusive ? GOAL_ENTRY : GOAL_TARGET;
     call->acts = acts_of(flags);
-    call->prefers_own_call = !next || real_is_interposed(next);
+    call->prefers_original_call = !next || real_is_interposed(next);
 
     struct misses misses;
     track_other_call();
-    if ((flags & (O_CREAT | O_TRUNC)) && !exclusive && misses_exist() && call_is_readable(call) &&
+    if ((flags & (O_CREAT | O_TRUNC)) && !exclusive && misses_exist() && call_path_is_valid(call) &&
         misses_find(call->name, &misses))
         call->misses = &misses;
-    if (approvals_exist() && call_is_readable(call))
+    if (approvals_exist() && call_path_is_valid(call))
         call->approved = approvals_used(call->name, flags);
 
     int result = judge_empty_path(call);
@@ -122,7 +122,7 @@ static int guard(struct call *call, const void *next)
 int guard_open(struct name name, int flags, mode_t mode, const void *next)
 {
     if (!guard_is_on())
-        return OWN_CALL;
+        return ORIGINAL_CALL;
     struct call call = {.name = name, .flags = flags, .mode = mode};
     return guard(&call, next);
 }
@@ -148,7 +148,7 @@ static bool filter_forbids_streams(void)
 int guard_open_stream(struct name name, int flags, const void *next, bool cancellable)
 {
     if (!guard_is_on())
-        return OWN_CALL;
+        return ORIGINAL_CALL;
     int state = PTHREAD_CANCEL_ENABLE;
     if (!cancellable)
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);

@@ -139,10 +139,11 @@ static int open_with(const struct call *call, const struct resolved *resolved, i
         return open_following(call, (struct name){resolved->entry, "."}, flags, 0);
     /* With these, a link that has just taken the entry's place would not give ELOOP. */
     bool hides_link = resolved->has_slash || (flags & (O_PATH | O_DIRECTORY));
-    if (resolved->entry >= 0 && (resolved->only_this_entry || resolved->is_in_procfs || hides_link))
+    if (resolved->entry >= 0 &&
+        (resolved->must_use_judged_entry || resolved->is_in_procfs || hides_link))
         return open_pinned_entry(call, resolved, flags);
 
-    bool must_be_new = resolved->only_this_entry && resolved->missing && !(flags & O_EXCL);
+    bool must_be_new = resolved->must_use_judged_entry && resolved->missing && !(flags & O_EXCL);
     int fd = open_not_following(call, resolved, must_be_new ? flags | O_EXCL : flags);
     if (fd >= 0 && resolved->walked && (flags & O_CREAT))
         note_created(resolved->at);
@@ -150,16 +151,16 @@ static int open_with(const struct call *call, const struct resolved *resolved, i
     return met_link || (fd == -EEXIST && must_be_new) ? TRY_AGAIN : fd;
 }
 
-static int open_either(const struct call *call, const struct resolved *resolved, bool by_own_name,
-                       int flags)
+static int open_either(const struct call *call, const struct resolved *resolved,
+                       bool by_original_name, int flags)
 {
-    if (by_own_name)
+    if (by_original_name)
         return open_following(call, call->name, flags, call->resolve_flags);
     return open_with(call, resolved, flags);
 }
 
 /* A directory is opened for reading in place of O_PATH, so that it can carry its restriction. */
-int open_resolved(const struct call *call, const struct resolved *resolved, bool by_own_name)
+int open_resolved(const struct call *call, const struct resolved *resolved, bool by_original_name)
 {
     struct restriction restriction = resolved->restriction;
     bool needs_mark = (call->flags & O_PATH) && restriction.rules &&
@@ -167,9 +168,9 @@ int open_resolved(const struct call *call, const struct resolved *resolved, bool
                       settings()->raceguard_mode != RACEGUARD_AUDIT;
     int fd = -EACCES;
     if (needs_mark)
-        fd = open_either(call, resolved, by_own_name, (call->flags & ~O_PATH) | O_DIRECTORY);
+        fd = open_either(call, resolved, by_original_name, (call->flags & ~O_PATH) | O_DIRECTORY);
     if (fd == -EACCES)
-        fd = open_either(call, resolved, by_own_name, call->flags);
+        fd = open_either(call, resolved, by_original_name, call->flags);
     if (fd >= 0 && restriction.rules)
         note_handle(fd, restriction);
     return fd;

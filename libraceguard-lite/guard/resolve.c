@@ -5,8 +5,9 @@
  * 1. The kernel's result is used only if every rule allows the call without a walk. Any
  *    other answer, and any link that a rule watches, sends the call to the walk.
  * 2. After a walk, only the rules say whether the call is refused.
- * 3. The program's own call is made only where no untrusted account can change where its path
- *    leads, where nothing is ever refused (`audit`), or with an `unguarded` event.
+ * 3. The program's original call is made where no untrusted account can change where its path
+ *    leads, where the kernel will reject it, and in `audit`. It is also made if the path cannot be
+ *    pinned, with an `unguarded` event if a rule could have objected.
  * 4. If the walk fails after a link that a rule watches, so does the call, except in `audit`.
  */
 
@@ -18,9 +19,9 @@
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/guard/walker.h"
 
-bool call_is_readable(struct call *call)
+bool call_path_is_valid(struct call *call)
 {
-    return call->is_readable || (call->is_readable = name_is_valid(call->name.path));
+    return call->path_is_valid || (call->path_is_valid = name_is_valid(call->name.path));
 }
 
 void resolved_release(struct resolved *resolved)
@@ -35,7 +36,7 @@ void resolved_release(struct resolved *resolved)
     resolved->buffer = NULL;
 }
 
-static int move_up(int *fd)
+static int renumber_higher(int *fd)
 {
     int moved = (int)SYS(fcntl, *fd, F_DUPFD_CLOEXEC, *fd + 1);
     if (moved < 0)
@@ -45,28 +46,28 @@ static int move_up(int *fd)
     return 0;
 }
 
-/* The program must get the lowest number that was free, which may now be the lower of ours. Moving
- * its descriptor instead would need a close, which releases POSIX locks. */
+/* open must return the lowest free number, and one of our descriptors may hold that, so ours is
+ * renumbered. To renumber the program's would take a close, which releases its POSIX locks. */
 static int free_lowest_descriptor(struct resolved *resolved)
 {
     if (resolved->directory < 0 || (resolved->entry >= 0 && resolved->entry < resolved->directory))
-        return resolved->entry < 0 ? 0 : move_up(&resolved->entry);
-    int error = move_up(&resolved->directory);
+        return resolved->entry < 0 ? 0 : renumber_higher(&resolved->entry);
+    int error = renumber_higher(&resolved->directory);
     resolved->at.dirfd = resolved->directory;
     return error;
 }
 
-/* Finds out whether a link led to the name, or to the directory that it starts from. */
-static void recall_links(struct call *call)
+/* Did the program get this path, or its starting directory, through an unfair link earlier? */
+static void load_restrictions(struct call *call)
 {
-    if (restrictions_exist() && call_is_readable(call) && call->name.path[0] != '/')
-        call->start = restriction_of(call->name.dirfd);
+    if (restrictions_exist() && call_path_is_valid(call) && call->name.path[0] != '/')
+        call->dirfd_restriction = restriction_of(call->name.dirfd);
     resolved_names_count_call();
-    if (resolved_names_exist() && call_is_readable(call))
+    if (resolved_names_exist() && call_path_is_valid(call))
         resolved_names_find(call->name, &call->resolved_name);
 }
 
-static struct facts first_facts(const struct call *call)
+static struct facts facts_before_walk(const struct call *call)
 {
     struct facts facts = {.acts = call->acts, .misses = call->misses, .approved = call->approved};
     const struct refusal *last = call->acts & (ACT_REMOVES | ACT_WRITES) ? last_refusal() : NULL;
@@ -75,38 +76,37 @@ static struct facts first_facts(const struct call *call)
     return facts;
 }
 
-/* Returns TRY_AGAIN if the walk is needed. */
+/* A name that was missing is created with O_EXCL, so the walk is needed only if that fails. */
 static int try_kernel(struct call *call, struct resolved *resolved)
 {
-    if (call->start.rules || call->resolved_name.restriction.rules)
-        return TRY_AGAIN;
-    struct facts facts = first_facts(call);
+    if (call->dirfd_restriction.rules || call->resolved_name.restriction.rules)
+        return NEEDS_WALK;
+    struct facts facts = facts_before_walk(call);
     facts.creates_exclusively =
         call->misses && (call->flags & O_CREAT) && rule_refuses(RULE_APPEARED);
-    resolved->only_this_entry = resolved->missing = facts.creates_exclusively;
-    bool is_remembered = facts.misses || facts.approved || facts.last_refusal;
-    bool needs_directory = is_remembered ? !rules_allow(&facts) : !rules_allow_acts(facts.acts);
-    if ((needs_directory || !call->is_open) && !call_is_readable(call))
-        return OWN_CALL;
+    resolved->must_use_judged_entry = resolved->missing = facts.creates_exclusively;
+    bool has_history = facts.misses || facts.approved || facts.last_refusal;
+    bool needs_directory = has_history ? !rules_allow(&facts) : !rules_allow_acts(facts.acts);
+    if ((needs_directory || !call->is_open) && !call_path_is_valid(call))
+        return ORIGINAL_CALL;
     int result = resolve_by_kernel(call, needs_directory ? &facts : NULL, resolved);
     if (result == 0 && needs_directory && !rules_allow(&facts))
-        return TRY_AGAIN;
+        return NEEDS_WALK;
     if (result == 0 && call->is_open && free_lowest_descriptor(resolved) != 0)
-        return TRY_AGAIN;
+        return NEEDS_WALK;
     return result;
 }
 
-static bool is_shortage(int error)
+static bool is_failure_to_pin(int error)
 {
     return error == -EMFILE || error == -ENFILE || error == -ENOMEM || error == -ENOSYS;
 }
 
-/* What was judged could not be pinned, so the call can be raced. The caller of a set-id program
- * must not gain by that: it chooses the program's resource limits, though not its seccomp filter.
- */
-static int go_unpinned(const struct call *call, struct resolved *resolved, int error)
+/* The path could not be pinned, so the call can be raced. A set-id program's caller can force
+ * EMFILE or ENOMEM with a resource limit, so there the call is refused. It cannot force ENOSYS. */
+static int fall_back_unpinned(const struct call *call, struct resolved *resolved, int error)
 {
-    struct facts facts = first_facts(call);
+    struct facts facts = facts_before_walk(call);
     bool may_be_refused = (call->acts & ACT_CHANGES) || !rules_allow(&facts) ||
                           ((call->acts & ACT_READS) && rule_is_on(RULE_FOREIGN_READ));
     struct verdict verdict = VERDICT(REFUSE, call->approved ? RULE_SWAP : RULE_FOREIGN_LINK,
@@ -120,7 +120,7 @@ static int go_unpinned(const struct call *call, struct resolved *resolved, int e
     } else if (may_be_refused || !(call->acts & ACT_READS)) {
         report_unguarded(call->name, verdict.reason);
     }
-    return OWN_CALL;
+    return ORIGINAL_CALL;
 }
 
 static bool any_rule_refuses(void)
@@ -132,12 +132,12 @@ static bool any_rule_refuses(void)
 }
 
 /* `error` is the walk's. Its facts can be enough for a refusal even then. */
-static int conclude(struct walker *walker, int error, struct resolved *resolved)
+static int judge_after_walk(struct walker *walker, int error, struct resolved *resolved)
 {
     const struct call *call = walker->call;
     if (error == TRY_AGAIN)
         return error;
-    int refusal = judge(walker, &resolved->only_this_entry);
+    int refusal = judge(walker, &resolved->must_use_judged_entry);
     resolved->refused = refusal;
     if (refusal)
         return refusal;
@@ -147,20 +147,20 @@ static int conclude(struct walker *walker, int error, struct resolved *resolved)
 
     if (error && resolved->through_link && any_rule_refuses())
         return error;
-    if (is_shortage(error))
-        return go_unpinned(call, resolved, error);
+    if (is_failure_to_pin(error))
+        return fall_back_unpinned(call, resolved, error);
     if (!walker->walk->swappable || !any_rule_refuses())
-        return OWN_CALL;
+        return ORIGINAL_CALL;
     if (!error && call->resolve_flags)
         error = resolve_flags_confirm(call, walker->walk, walker->missing);
     if (!error)
         error = walker_hand_over(walker, resolved);
     if (!error && call->is_open)
         error = free_lowest_descriptor(resolved);
-    return is_shortage(error) ? go_unpinned(call, resolved, error) : error;
+    return is_failure_to_pin(error) ? fall_back_unpinned(call, resolved, error) : error;
 }
 
-/* The kernel rejects these before it looks at the path.  */
+/* With a bad dirfd, the kernel checks the flags and opens nothing. */
 static bool has_bad_flags(int flags)
 {
     bool may_be_bad =
@@ -170,19 +170,19 @@ static bool has_bad_flags(int flags)
 
 static int try_walk(struct call *call, struct resolved *resolved)
 {
-    if (!call_is_readable(call) || (call->is_open && has_bad_flags(call->flags)))
-        return OWN_CALL;
+    if (!call_path_is_valid(call) || (call->is_open && has_bad_flags(call->flags)))
+        return ORIGINAL_CALL;
     int error = call->resolve_flags ? resolve_flags_error(call) : 0;
     if (error)
         return error;
     resolved->walked = true;
     struct walk walk;
-    struct walker *walker = walker_begin(call, first_facts(call), &walk);
+    struct walker *walker = walker_begin(call, facts_before_walk(call), &walk);
     if (!walker)
-        return go_unpinned(call, resolved, -ENOMEM);
+        return fall_back_unpinned(call, resolved, -ENOMEM);
     error = walker_run(walker);
     resolved->inode = walker->walk->inode;
-    int result = conclude(walker, error, resolved);
+    int result = judge_after_walk(walker, error, resolved);
     walker_end(walker);
     if (result)
         resolved_release(resolved);
@@ -192,10 +192,10 @@ static int try_walk(struct call *call, struct resolved *resolved)
 int resolve(struct call *call, struct resolved *resolved)
 {
     if (!call->tries)
-        recall_links(call);
+        load_restrictions(call);
     *resolved = UNRESOLVED(call);
     int result = try_kernel(call, resolved);
-    if (result != TRY_AGAIN)
+    if (result != NEEDS_WALK)
         return result;
     resolved_release(resolved);
     *resolved = UNRESOLVED(call);

@@ -13,7 +13,7 @@
 
 static bool may_pin(const struct call *call)
 {
-    return !call->prefers_own_call && !call->cannot_pin && may_pin_with_openat2();
+    return !call->prefers_original_call && !call->cannot_pin && may_pin_with_openat2();
 }
 
 /* Any other error may be a seccomp filter's, or our own want of a descriptor. */
@@ -24,7 +24,7 @@ static int pin(struct name name, int flags, int *pinned)
         *pinned = fd;
     if (fd >= 0 || fd == -ENOENT || fd == -ENOTDIR)
         return fd < 0 ? fd : 0;
-    return TRY_AGAIN;
+    return NEEDS_WALK;
 }
 
 static bool replace_trusted_links(struct resolved *resolved)
@@ -49,18 +49,18 @@ static int pin_directory(const struct call *call, struct resolved *resolved)
 {
     const char *last = name_last(call->name.path);
     if (last == call->name.path)
-        return *last == '/' ? TRY_AGAIN : 0;
+        return *last == '/' ? NEEDS_WALK : 0;
     if (has_same_directory(call->name, call->first_name)) {
         resolved->at = (struct name){call->first_name->directory, last};
         return 0;
     }
     if (!may_pin(call))
-        return TRY_AGAIN;
+        return NEEDS_WALK;
     replace_trusted_links(resolved);
     const char *path = resolved->at.path;
     char *prefix = name_take_prefix(path, (size_t)(name_last(path) - path));
     if (!prefix)
-        return TRY_AGAIN;
+        return NEEDS_WALK;
     int result = pin((struct name){call->name.dirfd, prefix}, O_DIRECTORY, &resolved->directory);
     scratch_return(prefix);
     resolved->at = (struct name){resolved->directory, last};
@@ -87,33 +87,33 @@ static bool is_safe_by_name(struct name at, struct inode *inode)
 /* A second try comes after ELOOP, and is worth it only with the trusted links out of the way. */
 static int resolve_open(const struct call *call, struct resolved *resolved, bool needs_directory)
 {
-    if (call->prefers_own_call || call->cannot_pin || !may_open_with_openat2(call->flags))
-        return TRY_AGAIN;
+    if (call->prefers_original_call || call->cannot_pin || !may_open_with_openat2(call->flags))
+        return NEEDS_WALK;
     resolved->unchecked = true;
     if (needs_directory)
-        return call->tries || call->resolve_flags ? TRY_AGAIN : pin_directory(call, resolved);
+        return call->tries || call->resolve_flags ? NEEDS_WALK : pin_directory(call, resolved);
     if (call->tries && (call->tries > 1 || call->resolve_flags))
-        return TRY_AGAIN;
-    bool replaced = call->is_readable && !call->resolve_flags && replace_trusted_links(resolved);
-    return call->tries && !replaced ? TRY_AGAIN : 0;
+        return NEEDS_WALK;
+    bool replaced = call->path_is_valid && !call->resolve_flags && replace_trusted_links(resolved);
+    return call->tries && !replaced ? NEEDS_WALK : 0;
 }
 
 static int resolve_change(const struct call *call, struct resolved *resolved, bool needs_directory)
 {
     if (call->tries)
-        return TRY_AGAIN;
+        return NEEDS_WALK;
     if (call->goal == GOAL_PARENT || call->prefers_name || needs_directory) {
         int result = pin_directory(call, resolved);
         if (result || call->goal == GOAL_PARENT ||
             (call->prefers_name && is_safe_by_name(resolved->at, &resolved->inode)))
             return result;
     } else if (call->goal == GOAL_ENTRY && !strchr(call->name.path, '/')) {
-        return OWN_CALL;
+        return ORIGINAL_CALL;
     } else if (may_pin(call)) {
         replace_trusted_links(resolved);
     }
     int flags = call->goal == GOAL_ENTRY ? O_NOFOLLOW : call->flags;
-    return may_pin(call) ? pin(resolved->at, flags, &resolved->entry) : TRY_AGAIN;
+    return may_pin(call) ? pin(resolved->at, flags, &resolved->entry) : NEEDS_WALK;
 }
 
 int resolve_by_kernel(const struct call *call, struct facts *facts, struct resolved *resolved)
@@ -122,5 +122,5 @@ int resolve_by_kernel(const struct call *call, struct facts *facts, struct resol
         call->is_open ? resolve_open(call, resolved, facts) : resolve_change(call, resolved, facts);
     if (facts && result == 0)
         facts->directory_is_closed = is_closed(resolved->at.dirfd);
-    return facts && result ? TRY_AGAIN : result;
+    return facts && result ? NEEDS_WALK : result;
 }

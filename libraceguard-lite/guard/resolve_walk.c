@@ -51,8 +51,8 @@ struct walker *walker_begin(const struct call *call, struct facts facts, struct 
     walker->facts.found = walker->found;
     walker->facts.set_id = process_is_set_id();
     walker->facts.strict_mode = settings()->raceguard_strict;
-    walker->asks_caller = call->approved;
-    walker->own_remaining = SIZE_MAX;
+    walker->checks_real_ids = call->approved;
+    walker->original_remaining = SIZE_MAX;
     return walker;
 }
 
@@ -75,7 +75,7 @@ static int follow(struct walker *walker)
     int error = links_follow(walker);
     if (was_missing && !error)
         facts->found[facts->found_count - 1].link_id = walker->walk->link_id;
-    if (strcmp(walker->walk->way, "/") == 0) {
+    if (strcmp(walker->walk->relative, "/") == 0) {
         walker->below_world_writable = false;
         walker->knows_ancestors = true;
     }
@@ -132,9 +132,9 @@ static int step(struct walker *walker)
     caller_must_search(walker);
     walker->below_world_writable |= walk->directory.mode & S_IWOTH;
     walk_next(walk);
-    walker->at_own_component = walk->remaining < walker->own_remaining;
-    if (walker->at_own_component)
-        walker->own_remaining = walk->remaining;
+    walker->in_original_path = walk->remaining < walker->original_remaining;
+    if (walker->in_original_path)
+        walker->original_remaining = walk->remaining;
     bool last = !walk->remaining, creates = last && (call->flags & O_CREAT);
     if (last && call->goal == GOAL_PARENT)
         return ARRIVED;
@@ -177,7 +177,7 @@ static void check_for_fallback(struct walker *walker)
     struct link_on_disk link;
     bool is_fallback = !walker->missing && inode_identity(&walk->inode) == refusal->destination;
     if (walker->call->goal == GOAL_PARENT)
-        is_fallback = name_read_link((struct name){walk->anchor, walk->way}, &link) &&
+        is_fallback = name_read_link((struct name){walk->base, walk->relative}, &link) &&
                       (link.id == refusal->named || link.id == refusal->offending);
     if (!is_fallback)
         return;
@@ -196,7 +196,7 @@ static void finish_in_parent(struct walker *walker)
     bool may_move_squatter = (facts->acts & ACT_RENAMES) && rule_is_on(RULE_SQUATTER_READ);
     if (!facts->link_count && !facts->is_below_squatter && !may_move_squatter)
         return;
-    int error = inode_at(walk->anchor, walk->way, AT_SYMLINK_NOFOLLOW, &walk->inode);
+    int error = inode_at(walk->base, walk->relative, AT_SYMLINK_NOFOLLOW, &walk->inode);
     if (!error && may_move_squatter)
         entries_check_for_squatter(walker);
     if (error && (error != -ENOENT || !(facts->acts & ACT_CREATES)))
@@ -292,15 +292,15 @@ int walker_hand_over(struct walker *walker, struct resolved *resolved)
         resolved->at = (struct name){walk->entry, name_last(call->name.path)};
     } else {
         resolved->entry = walk->entry;
-        resolved->directory = walk->owns_anchor ? walk->anchor : -1;
-        resolved->at = (struct name){walk->anchor, walk->way};
+        resolved->directory = walk->owns_base ? walk->base : -1;
+        resolved->at = (struct name){walk->base, walk->relative};
         resolved->buffer = walk->resolved;
-        walk->owns_anchor = false;
+        walk->owns_base = false;
         walk->resolved = NULL;
     }
     walk->entry = -1;
     resolved->missing = walker->missing;
-    resolved->only_this_entry |= call->resolve_flags != 0;
+    resolved->must_use_judged_entry |= call->resolve_flags != 0;
     resolved->in_sticky_directory = walk->directory.mode & S_ISVTX;
     resolved->has_slash = walk->slash;
     resolved->is_in_procfs = walk->magic;

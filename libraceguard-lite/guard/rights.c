@@ -1,7 +1,9 @@
-/* What another account may do, worked out as the kernel would: by mode, ACL and groups.
+/* What another account may do, worked out as the kernel would: by mode, ACL and groups. Also,
+ * whether a file's owner can be believed on a file system that maps owners.
  *
  * Why it is safe: every answer is about inodes that the walk holds, and a directory's ancestors are
- * reached by "..", which no link can redirect. What cannot be known counts as "may not".
+ * reached by "..", which no link can redirect. What cannot be known counts as "may not", with one
+ * exception: without /proc a pinned file's ACL cannot be read, and its mode alone decides.
  */
 #include "common/fs/accounts.h"
 #include "common/fs/climb.h"
@@ -18,16 +20,17 @@
 
 #define MAJOR_BITS 0xfff00
 #define NOBODY 65534
+#define NFS_NOBODY ((uid_t)-2)
 
-/* A file, named by a way that nobody can swap. With an empty way it is the anchor itself. */
+/* No untrusted account can replace a component of `relative`. If that is empty, `base` is the file.
+ */
 struct file {
-    int anchor;
-    const char *way;
+    int base;
+    const char *relative;
     const struct inode *inode;
 };
 
-/* An ACL as the kernel gives it, and the name to ask by. Entries come in the order of their tags.
- */
+/* An ACL as the kernel gives it, sorted by tag, and room for the path for getxattr. */
 struct acl {
     uint32_t version;
     struct acl_entry {
@@ -43,14 +46,14 @@ static long read_acl(struct file file, struct acl *acl)
 {
     struct proc_name proc;
     struct text name = text_in(acl->name, sizeof acl->name);
-    if (file.anchor != AT_FDCWD) {
-        if (!path_through_proc(file.anchor, &proc))
+    if (file.base != AT_FDCWD) {
+        if (!path_through_proc(file.base, &proc))
             return -ENODATA;
         text_add(&name, proc.text);
-        if (*file.way)
+        if (*file.relative)
             text_add(&name, "/");
     }
-    text_add(&name, file.way);
+    text_add(&name, file.relative);
     if (name.cut)
         return -ENAMETOOLONG;
     long size =
@@ -58,19 +61,19 @@ static long read_acl(struct file file, struct acl *acl)
     return size < 0 ? size : size / (long)sizeof *acl->entries;
 }
 
-static bool grants(unsigned bits, int rights)
+static bool bits_allow(unsigned bits, int rights)
 {
     return (bits & (unsigned)rights) == (unsigned)rights;
 }
 
 /* The mode's group bits are the ACL's mask. A member of any listed group gets nothing as "other".
  */
-static bool entries_grant(const struct acl_entry *entries, long count, const struct inode *inode,
-                          uid_t uid, int rights)
+static bool acl_allows(const struct acl_entry *entries, long count, const struct inode *inode,
+                       uid_t uid, int rights)
 {
-    bool as_other = grants(inode->mode, rights);
+    bool as_other = bits_allow(inode->mode, rights);
     for (const struct acl_entry *entry = entries; entry < entries + count; entry++) {
-        bool granted = grants(entry->rights & (inode->mode >> 3), rights);
+        bool granted = bits_allow(entry->rights & (inode->mode >> 3), rights);
         if (entry->tag == ACL_USER && entry->id == uid)
             return granted;
         if (entry->tag != ACL_GROUP_OBJ && entry->tag != ACL_GROUP)
@@ -86,10 +89,11 @@ static bool entries_grant(const struct acl_entry *entries, long count, const str
 }
 
 /* An owner can give itself any right. */
-static bool permits(struct file file, uid_t uid, int rights)
+static bool inode_allows(struct file file, uid_t uid, int rights)
 {
     const struct inode *inode = file.inode;
-    bool as_group = grants(inode->mode >> 3, rights), as_other = grants(inode->mode, rights);
+    bool as_group = bits_allow(inode->mode >> 3, rights),
+         as_other = bits_allow(inode->mode, rights);
     if (inode->owner == uid)
         return true;
     if (!as_group && !as_other)
@@ -100,15 +104,16 @@ static bool permits(struct file file, uid_t uid, int rights)
     long count = -ENODATA;
     if (inode->mode & S_IRWXG)
         count = acl ? read_acl(file, acl) : -ENOMEM;
-    bool granted = count > 0 && entries_grant(acl->entries, count, inode, uid, rights);
+    bool granted = count > 0 && acl_allows(acl->entries, count, inode, uid, rights);
     scratch_return(acl);
     if (count != -ENODATA && count != -EOPNOTSUPP)
         return granted;
+    /* With no ACL, the mode counts as an ACL with one entry, for the owning group. */
     const struct acl_entry only = {.tag = ACL_GROUP_OBJ, .rights = R_OK | W_OK | X_OK};
-    return as_group == as_other || entries_grant(&only, 1, inode, uid, rights);
+    return as_group == as_other || acl_allows(&only, 1, inode, uid, rights);
 }
 
-/* For where a security module denies fstatfs. */
+/* The fallback for when a security module denies fstatfs. In doubt it says yes. */
 static bool lies_in_proc_or_sys(const struct walk *walk)
 {
     char *name = scratch_take();
@@ -119,16 +124,17 @@ static bool lies_in_proc_or_sys(const struct walk *walk)
     return lies_there;
 }
 
-/* Such a file system has no device, and no blocks unless it is one of a few. Its files decide who
- * may use them by other means than their mode; for reading, only those in procfs do. */
-static bool mode_says_nothing(const struct walk *walk, struct file file, int rights)
+/* procfs, sysfs and their like check more than the mode for a write, and procfs for a read too.
+ * They have major number 0 and no blocks. So may tmpfs, ramfs, FUSE and overlayfs, which are
+ * ordinary. */
+static bool is_on_pseudo_filesystem(const struct walk *walk, struct file file, int rights)
 {
     if (file.inode->device & MAJOR_BITS)
         return false;
     struct statfs64 system;
-    int fd = *file.way ? sys_open(file.anchor, file.way, O_PATH, 0) : file.anchor;
+    int fd = *file.relative ? sys_open(file.base, file.relative, O_PATH, 0) : file.base;
     bool known = sys_fstatfs(fd, &system) == 0;
-    if (*file.way && fd >= 0)
+    if (*file.relative && fd >= 0)
         sys_close(fd);
     if (!known)
         return lies_in_proc_or_sys(walk);
@@ -144,15 +150,15 @@ bool account_may(uid_t uid, int rights, const struct walk *walk, bool missing)
 {
     struct climb climb;
     bool may = climb_begin(&climb, walk) && !walk->magic;
-    struct file file = {climb.anchor, climb.way.data, &climb.inode};
+    struct file file = {climb.base, climb.relative.data, &climb.inode};
     if (!missing && walk->entry >= 0)
         file = (struct file){walk->entry, "", &walk->inode};
     else if (!missing)
-        file = (struct file){walk->anchor, walk->way, &walk->inode};
+        file = (struct file){walk->base, walk->relative, &walk->inode};
 
-    may = may && permits(file, uid, rights) && !mode_says_nothing(walk, file, rights);
+    may = may && inode_allows(file, uid, rights) && !is_on_pseudo_filesystem(walk, file, rights);
     while (may) {
-        may = permits((struct file){climb.anchor, climb.way.data, &climb.inode}, uid, X_OK);
+        may = inode_allows((struct file){climb.base, climb.relative.data, &climb.inode}, uid, X_OK);
         if (may && !climb_up(&climb))
             break;
     }
@@ -171,15 +177,15 @@ static bool may_map_owners(uint32_t type)
     return false;
 }
 
-/* Such a file system shows one owner for everything, or "nobody" for a squashed account. NFS keeps
- * all other owners. A link never counts as ours, since it may lead off the file system. */
+/* Where owners are mapped, a file that we made may show the mount's owner, or nobody under NFS's
+ * root_squash. NFS keeps all other owners. A link is never taken for ours: it can lead anywhere. */
 enum ownership ownership_of(const struct inode *entry, const struct climb *directory)
 {
     if (uid_is_trusted(entry->owner) || entry->trusted)
         return OWNER_TRUSTED;
     struct statfs64 system = {0};
     int fd =
-        S_ISLNK(entry->mode) ? -1 : sys_open(directory->anchor, directory->way.data, O_PATH, 0);
+        S_ISLNK(entry->mode) ? -1 : sys_open(directory->base, directory->relative.data, O_PATH, 0);
     if (fd >= 0) {
         sys_fstatfs(fd, &system);
         sys_close(fd);
@@ -187,7 +193,7 @@ enum ownership ownership_of(const struct inode *entry, const struct climb *direc
     if (!may_map_owners((uint32_t)system.f_type))
         return OWNER_UNTRUSTED;
     if (entry->owner == directory->inode.owner || entry->owner == NOBODY ||
-        entry->owner == (uid_t)-2)
+        entry->owner == NFS_NOBODY)
         return OWNER_TRUSTED;
     return system.f_type == NFS_SUPER_MAGIC ? OWNER_UNTRUSTED : OWNER_MAY_BE_MAPPED;
 }

@@ -24,9 +24,9 @@ static bool is_denied(struct walker *walker, int dirfd, const char *path, int ri
     return is_denial(answer);
 }
 
-static void ask_on_the_way(struct walker *walker, const char *way, int rights)
+static void check_component(struct walker *walker, const char *relative, int rights)
 {
-    if (walker->asks_caller && is_denied(walker, walker->walk->anchor, way, rights)) {
+    if (walker->checks_real_ids && is_denied(walker, walker->walk->base, relative, rights)) {
         walker->facts.caller_lacks_call = true;
         walker->facts.caller_lacks_approved = walker->call->approved;
     }
@@ -34,19 +34,19 @@ static void ask_on_the_way(struct walker *walker, const char *way, int rights)
 
 void caller_must_search(struct walker *walker)
 {
-    ask_on_the_way(walker, *walker->walk->way ? walker->walk->way : ".", X_OK);
+    check_component(walker, *walker->walk->relative ? walker->walk->relative : ".", X_OK);
 }
 
 void caller_must_follow(struct walker *walker)
 {
-    ask_on_the_way(walker, walker->walk->way, F_OK);
+    check_component(walker, walker->walk->relative, F_OK);
 }
 
 static bool lacks_on_directory(struct walker *walker)
 {
     struct climb here;
     bool lacks =
-        !climb_begin(&here, walker->walk) || is_denied(walker, here.anchor, here.way.data, W_OK);
+        !climb_begin(&here, walker->walk) || is_denied(walker, here.base, here.relative.data, W_OK);
     climb_end(&here);
     return lacks;
 }
@@ -56,14 +56,14 @@ static bool lacks_on_entry(struct walker *walker, int rights)
     const struct walk *walk = walker->walk;
     struct proc_name proc;
     if (walk->entry < 0)
-        return is_denied(walker, walk->anchor, walk->way, rights);
+        return is_denied(walker, walk->base, walk->relative, rights);
     long answer = SYS(faccessat2, walk->entry, "", rights, AT_EMPTY_PATH);
     if (answer != -ENOSYS && answer != -EPERM)
         return is_denial(answer);
     if (path_through_proc(walk->entry, &proc))
         return is_denied(walker, AT_FDCWD, proc.text, rights);
     report_unguarded(walker->call->name, "checking a pinned file needs faccessat2 or /proc");
-    return is_denied(walker, walk->anchor, walk->way, rights);
+    return is_denied(walker, walk->base, walk->relative, rights);
 }
 
 static bool lacks(struct walker *walker, int rights)
@@ -95,7 +95,7 @@ static bool lacks_for_acts(struct walker *walker)
 void caller_must_act(struct walker *walker)
 {
     struct facts *facts = &walker->facts;
-    if (!walker->asks_caller)
+    if (!walker->checks_real_ids)
         return;
     facts->caller_lacks_approved |= lacks(walker, walker->call->approved);
     facts->caller_lacks_call |= facts->link_count && lacks_for_acts(walker);

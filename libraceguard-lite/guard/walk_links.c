@@ -4,10 +4,10 @@
  * target what the call does.
  *
  * Why it is safe:
- * 1. A watched link counts as unfair until the walk has reached the end of its text. What is there
- *    is its target.
- * 2. A fair target covers only what lies below it. If the path leaves it, by ".." or through
- *    procfs, the place where it arrives is the new target.
+ * 1. A watched link counts as unfair until its text is fully resolved. The file that the walk has
+ *    then reached is its target.
+ * 2. A fair target covers only what lies below it. If the path leaves it, as link/../etc does,
+ *    or goes through procfs, the place where it arrives is the new target.
  * 3. Below an unfair target, a directory that would be a fair one takes its place. The link's owner
  *    could have linked straight to that directory.
  */
@@ -21,19 +21,19 @@
 #include <string.h>
 #include <unistd.h>
 
-/* As targets of unfair links, in one walk. Only a contrived path has more. */
+/* How many directories one walk tests under point 3. Only a contrived path has more. */
 #define MAX_DIRECTORIES_TRIED 256
 
 static void add_link(struct walker *walker, struct link link, struct progress progress)
 {
     struct facts *facts = &walker->facts;
     link.owner_is_caller = uid_is_set_id_caller(link.owner);
-    walker->asks_caller |= link.owner_is_caller;
+    walker->checks_real_ids |= link.owner_is_caller;
     walker->progress[facts->link_count] = progress;
     facts->links[facts->link_count++] = link;
 }
 
-static void add_restriction(struct walker *walker, struct link link, struct restriction restriction,
+static void add_link_behind(struct walker *walker, struct link link, struct restriction restriction,
                             struct progress progress)
 {
     const struct link_names *names = link_names_find(restriction.names);
@@ -44,6 +44,7 @@ static void add_restriction(struct walker *walker, struct link link, struct rest
         link.name = names->link;
         link.target_name = names->target;
     }
+    /* A mark does not record `foreign-read`, which watches every link that `foreign-link` does. */
     if (!link.target.mode && (link.rules & RULE_BIT(RULE_FOREIGN_LINK)))
         link.rules |= RULE_BIT(RULE_FOREIGN_READ);
     if (link.rules & RULE_BIT(RULE_SQUATTER)) {
@@ -53,7 +54,7 @@ static void add_restriction(struct walker *walker, struct link link, struct rest
     add_link(walker, link, progress);
 }
 
-/* A file that is open for writing came through a link that is fair for that. */
+/* If the descriptor is open for writing, its link passed the check for writing at the open. */
 void links_add_handle(struct walker *walker, int handle, struct restriction restriction)
 {
     struct link link = {.where = LINK_BEHIND_WORKING_DIRECTORY};
@@ -65,17 +66,17 @@ void links_add_handle(struct walker *walker, int handle, struct restriction rest
         link.target.mode = file.mode;
         link.target.is_open_for_writing = flags >= 0 && (flags & O_ACCMODE) != O_RDONLY;
     }
-    add_restriction(walker, link, restriction, (struct progress){.state = AT_OR_BELOW_TARGET});
+    add_link_behind(walker, link, restriction, (struct progress){.state = AT_OR_BELOW_TARGET});
 }
 
 void links_begin(struct walker *walker)
 {
     const struct call *call = walker->call;
     const struct resolved_name *name = &call->resolved_name;
-    if (call->start.rules)
-        links_add_handle(walker, call->name.dirfd, call->start);
+    if (call->dirfd_restriction.rules)
+        links_add_handle(walker, call->name.dirfd, call->dirfd_restriction);
     if (name->restriction.rules)
-        add_restriction(walker, (struct link){.where = LINK_BEHIND_RESOLVED_NAME},
+        add_link_behind(walker, (struct link){.where = LINK_BEHIND_RESOLVED_NAME},
                         name->restriction, (struct progress){.remaining = strlen(name->rest)});
 }
 
@@ -95,7 +96,8 @@ static void add_handle_in_procfs(struct walker *walker)
         links_add_handle(walker, handle, restriction);
 }
 
-/* The way itself counts too, because a directory can be moved out before we climb from it. */
+/* Directories that the walk has passed count as well as the present ancestors, because this one may
+ * have been moved since. */
 static bool is_below_world_writable(const struct walker *walker)
 {
     struct climb climb;
@@ -110,15 +112,13 @@ bool links_are_watched(const struct walker *walker)
 {
     bool everywhere =
         settings()->raceguard_level == LEVEL_HARDENED || walker->facts.set_id || sys_geteuid() == 0;
-    /* A fair link that is watched must not lead the way to one that is not. */
+    /* After one watched link all are watched, or a harmless link could lead to an unchecked one. */
     for (int i = 0; i < walker->facts.link_count; i++)
         everywhere |= walker->links[i].rules & RULE_BIT(RULE_FOREIGN_LINK);
     return (rule_is_on(RULE_FOREIGN_LINK) || rule_is_on(RULE_FOREIGN_READ)) &&
            (everywhere || is_below_world_writable(walker));
 }
 
-/* `swap` watches a link at a name that the program has looked at, until the name has proved to lead
- * where it did. */
 static unsigned rules_that_watch(struct walker *walker)
 {
     const struct walk *walk = walker->walk;
@@ -134,6 +134,7 @@ static unsigned rules_that_watch(struct walker *walker)
         rules |= RULE_BIT(RULE_FOREIGN_READ);
     if (links_are_watched(walker))
         rules |= RULE_BIT(RULE_FOREIGN_LINK);
+    /* compare_with_looks() takes this back if the name still leads where the program found. */
     if (walker->looks.any)
         rules |= RULE_BIT(RULE_SWAP);
     return rules;
@@ -143,38 +144,40 @@ static unsigned rules_that_watch(struct walker *walker)
 static void compare_with_looks(struct walker *walker)
 {
     const struct walk *walk = walker->walk;
-    if (!walker->looks.any || walk->remaining > walker->own_remaining)
+    if (!walker->looks.any || walk->remaining > walker->original_remaining)
         return;
     if (!walker->looks.contradicted &&
-        !looks_deny_target(&walker->looks, walker->missing ? NULL : &walk->inode))
+        !looks_contradict_target(&walker->looks, walker->missing ? NULL : &walk->inode))
         for (int i = walker->first_link_here; i < walker->facts.link_count; i++)
             walker->links[i].rules &= ~RULE_BIT(RULE_SWAP);
     walker->looks.any = false;
 }
 
-static bool holds_below(const struct link *link)
+static bool covers_subtree(const struct link *link)
 {
     return link_is_fair_for_everything(link) || link->target.is_prepared;
 }
 
-/* A link in another's text has no spelling of the program's, so its absolute name is tried. */
+/* Finds the program's earlier looks at this link's name. A link that is met inside another link's
+ * text is not in the program's path, so it is looked up by its absolute name. */
 static void recall_looks(struct walker *walker)
 {
     const struct walk *walk = walker->walk;
     struct name name = walker->call->name;
-    bool is_in_doubt = false;
-    if (walker->at_own_component) {
+    bool counts_as_swapped = false;
+    if (walker->in_original_path) {
         size_t length = strlen(name.path) - walk->remaining;
         walker->looks = looks_find(name, length, &walk->inode);
         walker->first_link_here = walker->facts.link_count;
-        is_in_doubt = apache_has_checked(name.path, length);
+        counts_as_swapped = apache_has_checked(name.path, length);
     } else if (walker->looks.any && !walk->inode.trusted) {
         size_t names_length = walker->names.length;
         name = (struct name){AT_FDCWD, walker_name_entry(walker)};
-        is_in_doubt = name.path && looks_find(name, strlen(name.path), &walk->inode).contradicted;
+        counts_as_swapped =
+            name.path && looks_find(name, strlen(name.path), &walk->inode).contradicted;
         walker->names.length = names_length;
     }
-    if (is_in_doubt)
+    if (counts_as_swapped)
         walker->looks.any = walker->looks.contradicted = true;
 }
 
@@ -193,17 +196,17 @@ int links_follow(struct walker *walker)
     if (error)
         return error;
 
-    if (walker->at_own_component)
-        walker->looks.contradicted |= looks_deny_text(&walker->looks, walk->text_id);
+    if (walker->in_original_path)
+        walker->looks.contradicted |= looks_contradict_text(&walker->looks, walk->text_id);
     link.id = walk->link_id;
     if (!walk->remaining && !walker->last_link_id)
         walker->last_link_id = link.id;
     if (made_link(link.id, walk->text_id))
         link.rules |= RULE_BIT(RULE_OWN_LINK);
-    /* A link below a fair target answers for itself. */
+    /* This link is judged separately, so those whose fair target it lies below are settled. */
     for (int i = 0; i < walker->facts.link_count; i++)
-        if (walker->progress[i].state == AT_OR_BELOW_TARGET && holds_below(&walker->links[i]))
-            walker->progress[i].state = LEFT_BEHIND;
+        if (walker->progress[i].state == AT_OR_BELOW_TARGET && covers_subtree(&walker->links[i]))
+            walker->progress[i].state = SETTLED;
     if (link.rules && !(link.name && settings_allows(link.name)))
         add_link(walker, link, (struct progress){.remaining = walk->remaining});
     return 0;
@@ -221,13 +224,13 @@ static bool leaves_target(struct progress *progress, const struct walk *walk)
 static void take_target(struct walker *walker, struct link *link, struct progress *progress)
 {
     link_describe_target(walker, link, progress->through_procfs);
-    link->target.is_prepared = progress->state == IN_ITS_TEXT && !walker->missing &&
+    link->target.is_prepared = progress->state == RESOLVING_TEXT && !walker->missing &&
                                made_link_to_own_directory(link->id, &walker->walk->inode);
     progress->state = AT_OR_BELOW_TARGET;
     progress->depth = 0;
 }
 
-/* Events go on naming the link's own target. */
+/* `target_name` is kept, so that an event shows where the link really points. */
 static void take_target_if_fair(struct walker *walker, struct link *link, struct progress *progress)
 {
     if (++walker->directories_tried > MAX_DIRECTORIES_TRIED)
@@ -246,21 +249,21 @@ void links_arrive(struct walker *walker)
 {
     const struct walk *walk = walker->walk;
     bool is_directory = !walker->missing && S_ISDIR(walk->inode.mode);
-    bool is_padding = walk->remaining && strcmp(walk->name, ".") == 0;
+    bool is_inner_dot = walk->remaining && strcmp(walk->name, ".") == 0;
     compare_with_looks(walker);
     for (int i = 0; i < walker->facts.link_count; i++) {
         struct link *link = &walker->links[i];
         struct progress *progress = &walker->progress[i];
         progress->through_procfs |= walk->magic;
-        if (!link->rules || progress->state == LEFT_BEHIND)
+        if (!link->rules || progress->state == SETTLED)
             continue;
-        if (progress->state == IN_ITS_TEXT) {
+        if (progress->state == RESOLVING_TEXT) {
             if (progress->remaining >= walk->remaining)
                 take_target(walker, link, progress);
-        } else if (holds_below(link)) {
+        } else if (covers_subtree(link)) {
             if (leaves_target(progress, walk))
                 take_target(walker, link, progress);
-        } else if (is_directory && link->owner != UNKNOWN_UID && !is_padding) {
+        } else if (is_directory && link->owner != UNKNOWN_UID && !is_inner_dot) {
             take_target_if_fair(walker, link, progress);
         }
     }
@@ -268,15 +271,16 @@ void links_arrive(struct walker *walker)
         add_handle_in_procfs(walker);
 }
 
-/* Only a resolved name can end in the last component, and it then counts as a dangling link. For
- * a change of the inode, which is not pinned, it stays as unfair as it was. */
+/* A walk that stops at the parent never sees a target in the last component, which only a resolved
+ * name can have. That counts as missing, except for chown and chmod: there the link stays unfair.
+ */
 void links_arrive_in_parent(struct walker *walker)
 {
     if (walker->call->acts & ACT_CHANGES_INODE)
         return;
     walker->missing = true;
     for (int i = 0; i < walker->facts.link_count; i++)
-        if (walker->progress[i].state == IN_ITS_TEXT)
+        if (walker->progress[i].state == RESOLVING_TEXT)
             take_target(walker, &walker->links[i], &walker->progress[i]);
 }
 

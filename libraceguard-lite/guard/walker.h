@@ -8,7 +8,8 @@
 #include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/names/looks.h"
 
-/* The path's own, and one behind its start or its name. */
+/* Each link that a walk follows adds one at most, also in procfs. Two more may come before it
+ * starts: the link behind a restricted dirfd, and the one behind a resolved name. */
 #define WALKER_MAX_LINKS (WALK_MAX_LINKS + 2)
 
 struct walker {
@@ -24,12 +25,12 @@ struct walker {
     bool knows_ancestors;      /* the walk has come down from the root */
     bool met_swappable_link;   /* watched or not */
     bool link_count_in_doubt;  /* the last entry changed while its hard links were counted */
-    bool asks_caller;          /* the real ids must be able to go the same way */
+    bool checks_real_ids;      /* the real ids must be able to go the same way */
     struct text names;         /* of links and targets, in a scratch buffer */
 
     /* The component of the program's own path that is being resolved. */
-    size_t own_remaining; /* of that path, after the component */
-    bool at_own_component;
+    size_t original_remaining; /* of that path, after the component */
+    bool in_original_path;
     struct looks looks;  /* at the path up to there, if it is a link */
     int first_link_here; /* of those in `links` that resolving it has met */
 
@@ -39,7 +40,7 @@ struct walker {
     /* The rest is not zeroed. */
     struct link links[WALKER_MAX_LINKS];
     struct progress { /* for each link */
-        enum { IN_ITS_TEXT, AT_OR_BELOW_TARGET, LEFT_BEHIND } state;
+        enum { RESOLVING_TEXT, AT_OR_BELOW_TARGET, SETTLED } state;
         bool through_procfs; /* so the mounts below may be of its owner's making */
         int depth;           /* below the target */
         size_t remaining;    /* of the path, once the link's text is used up */

@@ -151,12 +151,12 @@ struct looks looks_find(struct name name, size_t length, const struct inode *lin
     return looks;
 }
 
-bool looks_deny_text(const struct looks *looks, uint64_t text_id)
+bool looks_contradict_text(const struct looks *looks, uint64_t text_id)
 {
     return looks->text && looks->text != finding(text_id, 0, TEXT_OF_LINK);
 }
 
-bool looks_deny_target(const struct looks *looks, const struct inode *target)
+bool looks_contradict_target(const struct looks *looks, const struct inode *target)
 {
     return looks->target &&
            (!target || finding(target->number, target->device, STAT_OF_FILE) != looks->target);

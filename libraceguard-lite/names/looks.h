@@ -30,10 +30,10 @@ void looks_remember_text(struct name name, const char *text, size_t length);
 struct looks looks_find(struct name name, size_t length, const struct inode *link);
 
 /* Whether the link has another text than a look found. */
-bool looks_deny_text(const struct looks *looks, uint64_t text_id);
+bool looks_contradict_text(const struct looks *looks, uint64_t text_id);
 
 /* Whether the name now leads somewhere else than a look found. `target` is NULL for nowhere. */
-bool looks_deny_target(const struct looks *looks, const struct inode *target);
+bool looks_contradict_target(const struct looks *looks, const struct inode *target);
 
 /* Whether the first `length` bytes of the name were looked at. */
 bool looks_include(struct name name, size_t length);

@@ -1,5 +1,7 @@
-/* Most misses are never asked about, so one is recorded as text, with no system call. Its
- * directories are identified later, if a name with the same last component and another spelling
+/* A ring of the names that this process was recently told do not exist.
+ *
+ * Most are never asked about, so a miss is recorded as a hash and a copy of its path, with no
+ * system call. Its directory's inode is looked up only if another path with the same last component
  * turns up, or when the working directory is about to change.
  */
 #include "libraceguard-lite/names/misses.h"
@@ -13,9 +15,9 @@
 #include <string.h>
 #include <wchar.h>
 
-#define KIND_BITS 3
+#define KIND_MASK 3
 #define MISS_SEEN 4
-#define TIME_BITS (~(int64_t)(KIND_BITS | MISS_SEEN))
+#define TIME_MASK (~(int64_t)(KIND_MASK | MISS_SEEN))
 #define STALE_AFTER (60 * SECOND)
 #define LINK_CHECKS_PER_TICK 64
 
@@ -25,8 +27,9 @@
 #define LONGEST_TEXT 512
 #define NO_TEXT UINT16_MAX
 
-/* The tag of a record that is no miss: the process has put the directory `key.entry` in place. */
-#define PLACED 2
+/* The tag of a record that is no miss: the process has itself moved or linked the directory
+ * `key.entry` into place, so earlier misses below it are void. A name's tag is odd. */
+#define DIRECTORY_MOVED_IN 2
 
 /* Others can write strict mode's shared ring, so this one is kept in that mode too. */
 LARGE struct ring private_ring;
@@ -37,8 +40,9 @@ LARGE struct miss_texts {
 } miss_texts;
 
 static size_t text_used;
-static bool some_start_in_working_directory;
-static uint64_t inodes_held_until; /* the ring's count at which the last identified miss is gone */
+static bool some_are_relative_to_cwd;
+static uint64_t
+    inodes_matter_until; /* the ring's count at which the last identified miss is gone */
 static unsigned link_checks;
 
 /* A name being looked for. Its key costs system calls, so that waits until it is needed. */
@@ -60,6 +64,7 @@ void misses_start(void)
         shared_ring_start(&private_ring);
 }
 
+/* Readers skip a place whose tag is 0, so the tag is cleared while the place is written. */
 static void add_to(struct ring *ring, uint32_t tag, const struct miss *miss, uint16_t text)
 {
     size_t place = __atomic_fetch_add(&ring->count, 1, __ATOMIC_RELAXED) % RING_SIZE;
@@ -76,7 +81,8 @@ static bool is_absolute_or_in_working_directory(struct name name)
     return name.path[0] == '/' || (name.dirfd == AT_FDCWD && !name_starts_upward(name.path));
 }
 
-/* A descriptor may be closed at any time, and other processes read strict mode's ring. */
+/* Gives NO_TEXT for a path that could not be looked up later: its dirfd may be closed by then, or
+ * in strict mode another process must read it. */
 static uint16_t keep_text(struct name name)
 {
     size_t size = strlen(name.path) + 1;
@@ -88,8 +94,8 @@ static uint16_t keep_text(struct name name)
     return (uint16_t)offset;
 }
 
-/* A link's own time shows that it is older than the probe, unless it was made in the same tick of
- * the clock. To cover that takes a system call, which a burst of misses goes without. */
+/* ENOENT from stat may mean a dangling link. Its ctime will prove that it was there before, except
+ * within one tick of the clock. For that case the name gets an lstat now, but not in a burst. */
 static bool may_check_for_link(int64_t time)
 {
     static int64_t tick;
@@ -103,17 +109,17 @@ void misses_remember(struct name name, enum miss_kind kind, struct probe probe)
 {
     struct miss miss = {.key = name_spelling(name.path, miss_texts.directories),
                         .links = probe.links,
-                        .stamp = (probe.time & TIME_BITS) | kind};
-    if (kind == MISS_THROUGH_LINKS && may_check_for_link(probe.time))
+                        .stamp = (probe.time & TIME_MASK) | kind};
+    if (kind == MISS_BY_STAT && may_check_for_link(probe.time))
         miss.links = probe_dangling_links(name);
     uint16_t text = keep_text(name);
     if (text == NO_TEXT) {
         miss.key = name_key(name, 0);
-        inodes_held_until = private_ring.count + RING_SIZE + 1;
+        inodes_matter_until = private_ring.count + RING_SIZE + 1;
     }
     uint32_t tag = name_tag(name.path);
     add_to(&private_ring, tag, &miss, text);
-    some_start_in_working_directory |= miss.key.start == START_NOT_IDENTIFIED;
+    some_are_relative_to_cwd |= miss.key.start == START_NOT_IDENTIFIED;
     struct ring *shared = shared_ring();
     if (shared)
         add_to(shared, tag, &miss, NO_TEXT);
@@ -124,18 +130,18 @@ bool misses_exist(void)
     return private_ring.count || settings()->raceguard_strict;
 }
 
-bool misses_hold_inodes(void)
+bool misses_refer_to_inodes(void)
 {
-    return private_ring.count < inodes_held_until || settings()->raceguard_strict;
+    return private_ring.count < inodes_matter_until || settings()->raceguard_strict;
 }
 
-void misses_leave_directory(void)
+void misses_bind_to_cwd(void)
 {
     struct inode here;
-    if (!some_start_in_working_directory)
+    if (!some_are_relative_to_cwd)
         return;
-    some_start_in_working_directory = false;
-    inodes_held_until = private_ring.count + RING_SIZE;
+    some_are_relative_to_cwd = false;
+    inodes_matter_until = private_ring.count + RING_SIZE;
     inode_of(AT_FDCWD, &here);
     for (size_t place = 0; place < RING_SIZE && place < private_ring.count; place++) {
         struct name_key *key = &private_ring.misses[place].key;
@@ -153,14 +159,14 @@ static void identify_directories(size_t place)
     struct name_key *key = &private_ring.misses[place].key;
     uint16_t offset = miss_texts.offsets[place];
     if (key->start == START_NOT_IDENTIFIED)
-        misses_leave_directory();
+        misses_bind_to_cwd();
     char *path = offset == NO_TEXT || key->entry
                      ? NULL
                      : name_take_prefix(miss_texts.bytes + offset, LONGEST_TEXT - 1);
     if (path && name_spelling(path, NULL).text == key->text) {
         struct name_key now = name_key((struct name){AT_FDCWD, path}, 0);
         key->entry = now.start == key->start ? now.entry : 0;
-        inodes_held_until = private_ring.count + RING_SIZE;
+        inodes_matter_until = private_ring.count + RING_SIZE;
     }
     miss_texts.offsets[place] = NO_TEXT;
     scratch_return(path);
@@ -185,9 +191,10 @@ static uint64_t serial_of(const struct ring *ring, size_t place)
     return latest - (latest - place) % RING_SIZE;
 }
 
-static bool was_placed_since(const struct ring *ring, size_t miss, struct name name)
+static bool is_below_directory_moved_in(const struct ring *ring, size_t miss, struct name name)
 {
-    for (size_t place = 0; (place = next_tagged(ring, PLACED, place)) < RING_SIZE; place++)
+    for (size_t place = 0; (place = next_tagged(ring, DIRECTORY_MOVED_IN, place)) < RING_SIZE;
+         place++)
         if (serial_of(ring, place) > serial_of(ring, miss) &&
             name_passes_through(name, ring->misses[place].key.entry))
             return true;
@@ -213,11 +220,13 @@ static bool is_same_name(const struct ring *ring, size_t place, struct search *s
 static size_t next_match(const struct ring *ring, struct search *search, size_t place)
 {
     while ((place = next_tagged(ring, search->tag, place)) < RING_SIZE &&
-           (!is_same_name(ring, place, search) || was_placed_since(ring, place, search->name)))
+           (!is_same_name(ring, place, search) ||
+            is_below_directory_moved_in(ring, place, search->name)))
         place++;
     return place;
 }
 
+/* Of two probes in one tick, only the dangling links that both saw count as seen. */
 static void keep_earlier(struct probe *earliest, struct probe probe)
 {
     if (probe.time < earliest->time)
@@ -229,12 +238,13 @@ static void keep_earlier(struct probe *earliest, struct probe probe)
 static void add_miss(struct misses *misses, const struct ring *ring, size_t place)
 {
     const struct miss *miss = &ring->misses[place];
-    enum miss_kind kind = (enum miss_kind)(miss->stamp & KIND_BITS);
-    struct probe probe = {miss->stamp & TIME_BITS, miss->links};
+    enum miss_kind kind = (enum miss_kind)(miss->stamp & KIND_MASK);
+    struct probe probe = {miss->stamp & TIME_MASK, miss->links};
     bool waited = serial_of(ring, place) < ring->waited_at;
     bool is_stale = waited || probe.time < coarse_clock() - STALE_AFTER;
 
-    if (kind == MISS_EXACT || kind == MISS_TEMP_NAME)
+    /* These would have seen any link, so every link counts as newer. */
+    if (kind == MISS_BY_LSTAT || kind == MISS_TEMP_NAME)
         probe.time = 0;
     misses->temp_name |= kind == MISS_TEMP_NAME;
     misses->seen &= !!(miss->stamp & MISS_SEEN);
@@ -258,7 +268,7 @@ bool misses_find(struct name name, struct misses *misses)
     return found || misses->strict;
 }
 
-/* Only for the same components, since successful calls are too many to afford more. */
+/* It matches only the same spelling, since a stat for each successful call would cost too much. */
 void misses_note_present(struct name name)
 {
     struct ring *ring = &private_ring;
@@ -295,7 +305,7 @@ void misses_forget(struct name name)
 }
 
 /* A miss is kept as hashes, which cannot say what it lies below. So this leaves a record, and a
- * miss that is found later is held against it. */
+ * miss that is found later is checked against that. */
 void misses_forget_below(struct name name)
 {
     struct inode placed;
@@ -307,7 +317,8 @@ void misses_forget_below(struct name name)
         return;
     struct ring *rings[MAX_RINGS];
     for (size_t i = 0, count = all_rings(rings); i < count; i++)
-        add_to(rings[i], PLACED, &(struct miss){.key.entry = inode_identity(&placed)}, NO_TEXT);
+        add_to(rings[i], DIRECTORY_MOVED_IN, &(struct miss){.key.entry = inode_identity(&placed)},
+               NO_TEXT);
 }
 
 void misses_forget_directory(uint64_t identity)
@@ -319,7 +330,8 @@ void misses_forget_directory(uint64_t identity)
                 rings[i]->misses[place].key.entry = 0;
 }
 
-/* After a fork the pages are write-protected, so a needless store would cost a fault. */
+/* The process or its child may have made a dangling link in this tick, so lstats are allowed again.
+ * After a fork the pages are write-protected, so a needless store would cost a fault. */
 void misses_note_symlink(void)
 {
     if (link_checks > LINK_CHECKS_PER_TICK / 2)

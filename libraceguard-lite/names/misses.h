@@ -8,9 +8,9 @@
 #include "libraceguard-lite/names/dangling.h"
 
 enum miss_kind {
-    MISS_THROUGH_LINKS, /* stat or access: a dangling link looks missing too */
-    MISS_LINKS_KNOWN,   /* the same, with `links` filled in before the call */
-    MISS_EXACT,         /* lstat: there was no entry at all */
+    MISS_BY_STAT,     /* stat or access: a dangling link looks missing too */
+    MISS_LINKS_KNOWN, /* the same, with `links` filled in before the call */
+    MISS_BY_LSTAT,    /* lstat: there was no entry at all */
     MISS_TEMP_NAME,
 };
 
@@ -39,7 +39,7 @@ void misses_note_wait(void);
 void misses_note_symlink(void);
 
 /* Call before the working directory changes. */
-void misses_leave_directory(void);
+void misses_bind_to_cwd(void);
 
 /* In strict mode the next three reach the process's ancestors too. */
 void misses_forget(struct name name);
@@ -48,6 +48,6 @@ void misses_forget(struct name name);
 void misses_forget_below(struct name name);
 
 /* Call after removing a directory, whose inode number the next one may get, if
- * misses_hold_inodes(). What was missing in it is known by its spelling alone from then on. */
+ * misses_refer_to_inodes(). What was missing in it is known by its spelling alone from then on. */
 void misses_forget_directory(uint64_t identity);
-bool misses_hold_inodes(void);
+bool misses_refer_to_inodes(void);

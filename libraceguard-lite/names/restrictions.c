@@ -1,13 +1,14 @@
-/* The kernel carries the marks, so they pass through dup, fork and exec and need no clean-up.
+/* Taints a descriptor or working directory that was reached through an unfair link, so that later
+ * calls which start from it are judged as if they came through that link.
  *
- * A descriptor is marked by choosing its I/O signal with F_SETSIG, and naming no receiver. The
- * signal is SIGIO, which it would get anyway. O_PATH descriptors take no mark, so those are
- * remembered by their directory. A mark says nothing of the link, so the process keeps that for the
- * last few handles, and any other gets the strictest restriction.
+ * The mark lies in kernel state, so it passes through dup, fork and exec and needs no clean-up.
  *
- * The working directory's mark is the soft RLIMIT_LOCKS, which Linux does not use. It names the
- * directory, so a stale one is ignored. Any mark there also tells a new program that it may have
- * inherited marked descriptors.
+ * - A descriptor's mark is F_SETSIG of SIGIO with no F_SETOWN owner, so no signal is ever sent. It
+ * is one bit. The link's owner and rules are cached for the last few files, and any other file gets
+ *   the strictest restriction. O_PATH descriptors take no mark, so their inodes go into a set.
+ * - The working directory's mark is the soft RLIMIT_LOCKS, which Linux does not use. It holds a
+ * hash of the directory's inode, so a stale mark is ignored. Any mark there, even an empty one,
+ * also tells a new program that it may have inherited marked descriptors.
  */
 #include "libraceguard-lite/names/restrictions.h"
 
@@ -23,7 +24,7 @@
 
 #define RECENT_HANDLES 32
 #define HASH_BITS 26
-#define SIGNATURE 1
+#define SIGNATURE 1 /* tells a mark from a real limit */
 
 union mark {
     uint64_t value;
@@ -44,18 +45,20 @@ LARGE struct recent_handles {
 } recent_handles[2];
 
 static enum { NOT_ASKED, NONE, SOME } presence;
-static union mark private_mark; /* in use where RLIMIT_LOCKS cannot be set */
+static union mark fallback_mark; /* where RLIMIT_LOCKS cannot be set; it does not survive exec */
 static unsigned working_directory_names;
 static uint64_t name_from_getcwd;
+static bool kernel_drops_marks; /* as gVisor does, so an unmarked descriptor may be restricted */
 
 static union mark read_mark(void)
 {
     uint64_t locks[2] = {0};
     SYS(prlimit64, 0, RLIMIT_LOCKS, NULL, locks);
-    union mark mark = {private_mark.value ? private_mark.value : locks[0]};
+    union mark mark = {fallback_mark.value ? fallback_mark.value : locks[0]};
     return mark.signature == SIGNATURE ? mark : (union mark){0};
 }
 
+/* Returns whether the mark will survive exec. */
 static bool write_mark(union mark mark)
 {
     uint64_t locks[2] = {0};
@@ -65,10 +68,10 @@ static bool write_mark(union mark mark)
         locks[0] = mark.value;
         SYS(prlimit64, 0, RLIMIT_LOCKS, locks, NULL);
     }
-    private_mark.value = 0;
+    fallback_mark.value = 0;
     if (read_mark().value == mark.value)
         return true;
-    private_mark = mark;
+    fallback_mark = mark;
     return false;
 }
 
@@ -120,8 +123,8 @@ static struct restriction restriction_of_descriptor(int fd)
     if (!marked && set_is_empty(SET_RESTRICTED))
         return (struct restriction){0};
     inode_of(fd, &file);
-    if (!marked && !(set_has(SET_RESTRICTED, inode_identity(&file)) &&
-                     (SYS(fcntl, fd, F_GETSIG) < 0 || set_has(SET_RESTRICTED, 0))))
+    bool takes_marks = marked || (!kernel_drops_marks && SYS(fcntl, fd, F_GETSIG) >= 0);
+    if (!marked && (takes_marks || !set_has(SET_RESTRICTED, inode_identity(&file))))
         return (struct restriction){0};
     const struct recent_handle *handle = find_recent(&file);
     return handle ? handle->restriction : restriction_strictest();
@@ -177,13 +180,12 @@ bool restrict_descriptor(int fd, struct restriction restriction)
     inode_of(fd, &file);
     remember_handle(&file, restriction);
     /* A mark that is there is left alone: another thread may be changing directory. */
-    bool announced = read_mark().value ? !private_mark.value : write_mark((union mark){0});
+    bool survives_exec = read_mark().value ? !fallback_mark.value : write_mark((union mark){0});
     bool accepted = SYS(fcntl, fd, F_SETSIG, SIGIO) == 0;
     if (accepted && has_mark(fd))
-        return announced;
+        return survives_exec;
     set_add(SET_RESTRICTED, inode_identity(&file));
-    if (accepted) /* and dropped, so no descriptor's lack of a mark means anything */
-        set_add(SET_RESTRICTED, 0);
+    kernel_drops_marks |= accepted;
     return false;
 }
 
@@ -202,6 +204,7 @@ bool restrict_working_directory(struct restriction restriction)
     return write_mark(mark) || !rules;
 }
 
+/* A path from getcwd has no link in it, but chdir to it must not end the restriction. */
 void restrictions_note_getcwd(const char *path)
 {
     if (restriction_of(AT_FDCWD).rules)

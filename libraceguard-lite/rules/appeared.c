@@ -1,12 +1,12 @@
 /* Rule `appeared`: a name that was missing is opened to create or truncate, and an entry is there.
- * The entry is refused if it is suspect. Where the entry may well be a child's honest work, a stale
- * miss does not count: one that is a minute old, or from before a wait for a child.
+ * It is refused if it is a symlink, a hard link, or an untrusted account's file.
  *
- * A symlink that was there at the probe and still dangles has not appeared. If it is a trusted link
- * in a directory that is not exposed, what has appeared at its target is judged in its place.
- *
- * In strict mode every entry is refused. Once another process has cleared the name there, which
- * an untrusted child can do at will, the rule above still holds for all but trusted symlinks.
+ * - A miss goes stale after a minute or a wait(), as a child may have made the entry. That does not
+ *   hold in a set-id program or a world-writable directory, or for a stranger's link.
+ * - A symlink that was there at the miss and still dangles has not appeared. If it is a trusted
+ * link in a directory that is not exposed, its target is judged instead.
+ * - In strict mode every entry is refused. An untrusted child can erase a miss from that mode's
+ *   shared ring, but not from the private one. The above then holds for all but trusted links.
  */
 #include "libraceguard-lite/rules/rules.h"
 
@@ -27,7 +27,7 @@ static bool is_shared_file(const struct found_entry *entry, const struct facts *
     return (is_log || entry->was_seen) && S_ISREG(entry->mode) && !facts->misses->temp_name;
 }
 
-static const char *suspicion(const struct found_entry *entry, const struct facts *facts)
+static const char *reason_to_refuse(const struct found_entry *entry, const struct facts *facts)
 {
     if (entry->is_in_procfs)
         return NULL;
@@ -64,12 +64,12 @@ struct verdict appeared_judge(const struct facts *facts)
         return refuse("an entry appeared under a name that was missing", facts->found, facts);
 
     struct probe probe = facts->misses->earliest;
-    bool must_dangle = false;
+    bool target_must_be_missing = false;
     for (int i = 0; i < facts->found_count; i++) {
         const struct found_entry *entry = &facts->found[i];
         const char *reason = "the name is a symlink, and its target appeared";
-        if (!must_dangle) {
-            reason = suspicion(entry, facts);
+        if (!target_must_be_missing) {
+            reason = reason_to_refuse(entry, facts);
             if (may_ignore_stale_misses(entry, facts))
                 probe = facts->misses->earliest_fresh;
         }
@@ -77,7 +77,7 @@ struct verdict appeared_judge(const struct facts *facts)
             break;
         if (!is_link_from_before(entry, probe))
             return refuse(reason, entry, facts);
-        must_dangle |= entry->is_exposed || entry->ownership != OWNER_TRUSTED;
+        target_must_be_missing |= entry->is_exposed || entry->ownership != OWNER_TRUSTED;
     }
     return VERDICT(DEPENDS_ON_ENTRY, RULE_APPEARED);
 }

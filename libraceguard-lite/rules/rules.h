@@ -87,7 +87,7 @@ struct facts {
 
     bool appends_to_shared_file; /* O_APPEND, no O_TRUNC, and a mode that is not private */
     int found_count;
-    struct found_entry *found;
+    struct found_entry *found; /* the chain of symlinks at the name, then the file at its end */
 
     /* In a set-id program, whether the real ids are denied... */
     bool caller_lacks_approved; /* the way, or a right that access() approved and the call uses */

@@ -38,7 +38,7 @@ static uint64_t directory_to_remove(const struct change *at)
 {
     struct inode inode;
     bool found =
-        misses_hold_inodes() && inode_at(at->dirfd, at->path, AT_SYMLINK_NOFOLLOW, &inode) == 0;
+        misses_refer_to_inodes() && inode_at(at->dirfd, at->path, AT_SYMLINK_NOFOLLOW, &inode) == 0;
     if (found && S_ISDIR(inode.mode))
         return inode_identity(&inode);
     return 0;

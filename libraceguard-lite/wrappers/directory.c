@@ -21,7 +21,7 @@ WRAPPER int fchdir(int fd)
 {
     if (!guard_is_on())
         return REAL(fchdir)(fd);
-    misses_leave_directory();
+    misses_bind_to_cwd();
     return moved(REAL(fchdir)(fd), restriction_of(fd));
 }
 
@@ -33,9 +33,9 @@ WRAPPER int chdir(const char *path)
     struct restriction restriction = at.resolved.restriction;
     if (guard_is_on() && restrictions_exist() && name_is_valid(path))
         restriction = restriction_join(restriction, restriction_of_name(path));
-    misses_leave_directory();
+    misses_bind_to_cwd();
     int result = -1;
-    if (!at.is_over)
+    if (!at.skips_call)
         result = at.pinned ? REAL(fchdir)(at.resolved.entry) : REAL(chdir)(path);
     return change_end(&at, moved(result, restriction));
 }
@@ -66,7 +66,7 @@ WRAPPER DIR *opendir(const char *path)
 {
     int fd = guard_open_stream(HERE(path), O_NONBLOCK | O_DIRECTORY | O_CLOEXEC | O_LARGEFILE,
                                REAL(opendir), false);
-    if (fd == OWN_CALL)
+    if (fd == ORIGINAL_CALL)
         return listing(REAL(opendir)(path), path);
     if (as_libc(fd) < 0)
         return NULL;

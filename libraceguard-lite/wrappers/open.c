@@ -14,7 +14,7 @@ static int opened(int fd, struct name name, int flags)
 
 #define GUARDED(function, dirfd, flags, mode, arguments)                                           \
     int fd = guard_open(AT(dirfd, path), flags, mode, REAL(function));                             \
-    if (fd != OWN_CALL)                                                                            \
+    if (fd != ORIGINAL_CALL)                                                                       \
         return as_libc(fd);                                                                        \
     return opened(REAL(function) arguments, AT(dirfd, path), flags)
 

@@ -46,7 +46,7 @@ int wrap_openat2(int dirfd, const char *path, const struct open_how *how, size_t
         return as_libc(-E2BIG);
     struct name name = *path ? name_of(dirfd, path, &own) : AT(dirfd, path);
     int fd = guard_openat2(name, &own, real);
-    if (fd != OWN_CALL)
+    if (fd != ORIGINAL_CALL)
         return as_libc(fd);
     fd = real(dirfd, path, how, size);
     if (fd >= 0)

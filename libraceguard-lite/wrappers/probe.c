@@ -9,56 +9,56 @@
 
 #include <sys/syscall.h>
 
-struct asking {
+struct lookup {
     struct name name;
     enum miss_kind kind;
     struct probe probe;
 };
 
 /* Another preload behind us may hold the call for any time after the kernel has answered. */
-static struct asking begin(struct name name, bool follows_links, const void *next)
+static struct lookup begin(struct name name, bool follows_links, const void *next)
 {
-    struct asking asking = {name, follows_links ? MISS_THROUGH_LINKS : MISS_EXACT,
+    struct lookup lookup = {name, follows_links ? MISS_BY_STAT : MISS_BY_LSTAT,
                             (struct probe){.time = coarse_clock()}};
     if (follows_links && next && real_is_interposed(next) && guard_is_on() &&
         name_is_valid(name.path)) {
-        asking.kind = MISS_LINKS_KNOWN;
-        asking.probe.links = probe_dangling_links(name);
+        lookup.kind = MISS_LINKS_KNOWN;
+        lookup.probe.links = probe_dangling_links(name);
     }
-    return asking;
+    return lookup;
 }
 
 /* After success or ENOENT the kernel has read the path, so we can. Returns false otherwise. */
-static bool note_answer(const struct asking *asking, int result)
+static bool note_answer(const struct lookup *lookup, int result)
 {
-    struct name name = asking->name;
+    struct name name = lookup->name;
     if ((result && errno != ENOENT) || is_null(name.path) || !name.path[0] || !guard_is_on())
         return false;
     if (result)
-        misses_remember(name, asking->kind, asking->probe);
+        misses_remember(name, lookup->kind, lookup->probe);
     else
         misses_note_present(name);
     return true;
 }
 
-static int end_access(const struct asking *asking, int result, int real_ids_mode)
+static int end_access(const struct lookup *lookup, int result, int real_ids_mode)
 {
     track_other_call();
-    if (note_answer(asking, result) && result == 0 && real_ids_mode)
-        approvals_add(asking->name, real_ids_mode);
+    if (note_answer(lookup, result) && result == 0 && real_ids_mode)
+        approvals_add(lookup->name, real_ids_mode);
     return result;
 }
 
 /* `found` has no mode unless the call has succeeded. */
-static int end_stat(const struct asking *asking, int result, struct looked_at found)
+static int end_stat(const struct lookup *lookup, int result, struct looked_at found)
 {
-    if (!note_answer(asking, result))
+    if (!note_answer(lookup, result))
         return result;
-    bool follows_links = asking->kind != MISS_EXACT;
+    bool follows_links = lookup->kind != MISS_BY_LSTAT;
     if (found.mode)
-        looks_remember(asking->name, found, follows_links, asking->probe.time);
+        looks_remember(lookup->name, found, follows_links, lookup->probe.time);
     resolved_names_count_call();
-    track_stat(asking->name, follows_links, S_ISDIR(found.mode));
+    track_stat(lookup->name, follows_links, S_ISDIR(found.mode));
     return result;
 }
 
@@ -100,28 +100,28 @@ static inline struct looked_at in_time64(const void *buffer)
 long probe_by_syscall(long (*real)(long, ...), int dirfd, const char *path, int flags,
                       unsigned mask, struct statx *st)
 {
-    struct asking asking = begin(AT(dirfd, path), !(flags & AT_SYMLINK_NOFOLLOW), NULL);
+    struct lookup lookup = begin(AT(dirfd, path), !(flags & AT_SYMLINK_NOFOLLOW), NULL);
     int result = (int)real(SYS_statx, dirfd, path, flags, mask, st);
-    return end_stat(&asking, result, result ? (struct looked_at){0} : FOUND(st));
+    return end_stat(&lookup, result, result ? (struct looked_at){0} : FOUND(st));
 }
 
 #define ACCESS(function, dirfd, follows_links, real_ids_mode, parameters, arguments)               \
     DECLARE_REAL(function);                                                                        \
     WRAPPER int function parameters                                                                \
     {                                                                                              \
-        struct asking asking = begin(AT(dirfd, path), follows_links, REAL(function));              \
-        return end_access(&asking, REAL(function) arguments, real_ids_mode);                       \
+        struct lookup lookup = begin(AT(dirfd, path), follows_links, REAL(function));              \
+        return end_access(&lookup, REAL(function) arguments, real_ids_mode);                       \
     }
 
 #define PROBE(function, dirfd, follows_links, parameters, arguments)                               \
     DECLARE_REAL(function);                                                                        \
     WRAPPER int function parameters                                                                \
     {                                                                                              \
-        struct asking asking = begin(AT(dirfd, path), follows_links, REAL(function));              \
+        struct lookup lookup = begin(AT(dirfd, path), follows_links, REAL(function));              \
         int result = REAL(function) arguments;                                                     \
         if (!(follows_links) && result == 0)                                                       \
             apache_note_lstat(path, __builtin_return_address(0));                                  \
-        return end_stat(&asking, result, result ? (struct looked_at){0} : FOUND(st));              \
+        return end_stat(&lookup, result, result ? (struct looked_at){0} : FOUND(st));              \
     }
 
 #include "common/preload/probes.h"

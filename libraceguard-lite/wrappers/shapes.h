@@ -14,7 +14,7 @@
         struct change at;                                                                          \
         begin;                                                                                     \
         int result = at.error ? -1 : 0;                                                            \
-        if (!at.is_over)                                                                           \
+        if (!at.skips_call)                                                                        \
             result = at.pinned ? pinned_call : REAL(function) arguments;                           \
         return change_end(&at, finish);                                                            \
     }

@@ -29,10 +29,10 @@ static bool copy_path(const struct sockaddr_un *address, socklen_t length, char 
     return path[0];
 }
 
-static bool went_astray(const struct change *at, const char *path)
+static bool was_bound_elsewhere(const struct change *at, const char *path)
 {
     struct inode inode;
-    struct climb directory = {.anchor = at->dirfd, .way.data = "."};
+    struct climb directory = {.base = at->dirfd, .relative.data = "."};
     inode_of(at->dirfd, &directory.inode);
     if (inode_at(at->dirfd, at->path, AT_SYMLINK_NOFOLLOW, &inode) == 0 && S_ISSOCK(inode.mode) &&
         (inode.owner == sys_geteuid() || ownership_of(&inode, &directory) != OWNER_UNTRUSTED))
@@ -64,7 +64,7 @@ static int bind_judged(const struct change *at, bool confines, int fd, const cha
         result = confined_bind(at->dirfd, fd, address.__sockaddr__, length);
     if (result == -ENOSYS)
         result = REAL(bind)(fd, address, length) == 0 ? 0 : -errno;
-    if (result == 0 && at->pinned && went_astray(at, path))
+    if (result == 0 && at->pinned && was_bound_elsewhere(at, path))
         return -ECANCELED;
     return result;
 }

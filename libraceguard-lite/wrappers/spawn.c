@@ -14,7 +14,7 @@ static void warn_if_unfair(const char *path, int flags)
         return;
     struct resolved resolved;
     struct call call = {
-        .name = HERE(path), .goal = GOAL_TARGET, .flags = flags, .prefers_own_call = true};
+        .name = HERE(path), .goal = GOAL_TARGET, .flags = flags, .prefers_original_call = true};
     resolve(&call, &resolved);
     resolved_release(&resolved);
     if (resolved.restriction.rules && !inode_is_null_device(&resolved.inode))

@@ -79,7 +79,7 @@ static bool placeholder_exists(void)
 static int open_for_stream(const char *path, const char *mode, int flags, const void *next)
 {
     if (flags < 0)
-        return OWN_CALL;
+        return ORIGINAL_CALL;
     bool cancellable = !memchr(mode, 'c', letters_in(mode));
     int fd = guard_open_stream(HERE(path), flags, next, cancellable);
     if (fd >= 0 && (flags & O_APPEND) && (flags & O_ACCMODE) == O_WRONLY) {
@@ -101,11 +101,11 @@ static int give_up_descriptor(int fd, const char *path, int flags)
 {
     sys_close(fd);
     if (!(flags & O_ACCMODE) && !process_is_set_id() && !rule_is_on(RULE_FOREIGN_READ))
-        return OWN_CALL;
+        return ORIGINAL_CALL;
     if (process_is_set_id() && placeholder_exists())
         return -EMFILE;
     report_unguarded(HERE(path), "this stream needs " PLACEHOLDER " and a spare descriptor");
-    return OWN_CALL;
+    return ORIGINAL_CALL;
 }
 
 static bool can_use_placeholder(void)
@@ -148,7 +148,7 @@ static FILE *guard_fopen(const char *path, const char *mode, int implied, fopen_
         fd = give_up_descriptor(fd, path, flags);
         mode = without_exclusive(mode, copy);
     }
-    if (fd == OWN_CALL)
+    if (fd == ORIGINAL_CALL)
         return passed(real(path, mode), path, flags);
     if (as_libc(fd) < 0)
         return NULL;
@@ -199,7 +199,7 @@ static FILE *guard_freopen(const char *path, const char *mode, FILE *stream, int
         fd = give_up_descriptor(fd, path, flags);
         mode = without_exclusive(mode, copy);
     }
-    if (fd == OWN_CALL)
+    if (fd == ORIGINAL_CALL)
         return passed(real(path, mode, stream), path, flags);
     if (fd >= 0)
         return reopen_onto(fd, without_exclusive(mode, copy), stream, real);

@@ -38,7 +38,7 @@ static int create_once(const char *template, int flags)
     }
     flags = (flags & ~O_ACCMODE) | O_RDWR | O_CREAT | O_EXCL;
     int fd = guard_open(HERE(template), flags, S_IRUSR | S_IWUSR, NULL);
-    if (fd != OWN_CALL)
+    if (fd != ORIGINAL_CALL)
         return fd;
     return (int)SYS(openat, AT_FDCWD, template, flags, S_IRUSR | S_IWUSR);
 }
@@ -48,16 +48,16 @@ static int create(char *template, int suffix, int flags)
 {
     size_t length = strlen(template);
     if (suffix < 0 || length < BLANK_COUNT + (size_t)suffix)
-        return OWN_CALL;
+        return ORIGINAL_CALL;
     char *blanks = template + length - BLANK_COUNT - suffix;
     if (strncmp(blanks, BLANKS, BLANK_COUNT) != 0)
-        return OWN_CALL;
+        return ORIGINAL_CALL;
 
     struct change at;
     change_in_parent(&at, HERE(template), ACT_CREATES, NULL, NULL);
     change_release(&at);
     if (!at.pinned)
-        return OWN_CALL;
+        return ORIGINAL_CALL;
     int fd = at.error ? -at.error : -EEXIST;
     for (int tries = 0; fd == -EEXIST && tries < TMP_MAX; tries++) {
         fill(blanks);
@@ -71,7 +71,7 @@ static int create(char *template, int suffix, int flags)
     WRAPPER int function parameters                                                                \
     {                                                                                              \
         int fd = create(path, suffix, flags);                                                      \
-        fd = fd == OWN_CALL ? REAL(function) arguments : as_libc(fd);                              \
+        fd = fd == ORIGINAL_CALL ? REAL(function) arguments : as_libc(fd);                         \
         if (fd >= 0)                                                                               \
             note_created(HERE(path));                                                              \
         return fd;                                                                                 \
@@ -94,12 +94,12 @@ DECLARE_REAL(mkdtemp);
 WRAPPER char *mkdtemp(char *template)
 {
     int fd = create(template, 0, DIRECTORY);
-    if (fd == OWN_CALL && !REAL(mkdtemp)(template))
+    if (fd == ORIGINAL_CALL && !REAL(mkdtemp)(template))
         return NULL;
-    if (fd != OWN_CALL && as_libc(fd) < 0)
+    if (fd != ORIGINAL_CALL && as_libc(fd) < 0)
         return NULL;
     note_created(HERE(template));
-    if (fd == OWN_CALL)
+    if (fd == ORIGINAL_CALL)
         made_remember_directory(HERE(template), AT_SYMLINK_NOFOLLOW);
     return template;
 }

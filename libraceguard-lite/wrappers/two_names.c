@@ -35,7 +35,7 @@ static int end_both(struct change *old, struct change *new, int result, struct n
         note_renamed_to(AT(old->dirfd, old->path));
     if (old->resolved.refused && (old->acts & ACT_RENAMES))
         last_refusal_add_destination(to);
-    if (new->error && !new->is_over && starts_nowhere(old))
+    if (new->error && !new->skips_call && starts_nowhere(old))
         new->error = 0;
     return change_end(new, change_end(old, result));
 }
@@ -70,7 +70,7 @@ static unsigned acts_on_new_name(unsigned flags)
         change_in_parent(&new, AT(still_closed(tofd, &old), to), acts, REAL(function), &old);      \
         old.dirfd = still_closed(old.dirfd, &new);                                                 \
         int result = -1;                                                                           \
-        if (!old.is_over && !new.is_over)                                                          \
+        if (!old.skips_call && !new.skips_call)                                                    \
             result = old.pinned || new.pinned ? pinned_call : REAL(function) arguments;            \
         return end_both(&old, &new, result, AT(tofd, to));                                         \
     }

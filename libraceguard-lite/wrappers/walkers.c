@@ -25,10 +25,10 @@ static struct restriction restriction_for(struct name name, const struct inode *
 {
     struct resolved resolved;
     struct call call = {
-        .name = name, .goal = GOAL_TARGET, .flags = O_DIRECTORY, .prefers_own_call = true};
+        .name = name, .goal = GOAL_TARGET, .flags = O_DIRECTORY, .prefers_original_call = true};
     int result = resolve(&call, &resolved);
     resolved_release(&resolved);
-    bool strayed = result != OWN_CALL && (result != 0 || !inode_same(&resolved.inode, here));
+    bool strayed = result != ORIGINAL_CALL && (result != 0 || !inode_same(&resolved.inode, here));
     return strayed && !resolved.restriction.rules ? restriction_strictest() : resolved.restriction;
 }
 
@@ -41,18 +41,18 @@ static void note_arrival(int start, const char *path, size_t length)
     judged_directory = inode_identity(&here);
     while (length > 1 && path[length - 1] == '/')
         length--;
-    char *way = length && length < PATH_MAX ? name_take_prefix(path, length) : NULL;
-    if (way)
-        note_handle(AT_FDCWD, restriction_for(AT(start, way), &here));
+    char *relative = length && length < PATH_MAX ? name_take_prefix(path, length) : NULL;
+    if (relative)
+        note_handle(AT_FDCWD, restriction_for(AT(start, relative), &here));
     else
         note_handle(AT_FDCWD, restriction_of(length ? AT_FDCWD : start));
-    scratch_return(way);
+    scratch_return(relative);
 }
 
 static void note_departure(int start)
 {
     judged_directory = 0;
-    misses_leave_directory();
+    misses_bind_to_cwd();
     note_handle(start, restriction_of(AT_FDCWD));
 }
 
@@ -68,7 +68,7 @@ static int visit_judged(const char *path, const void *status, int type, struct F
     const struct visitor *own = visitor;
     note_arrival(own->start, path, type == FTW_DP ? strlen(path) : (size_t)place->base);
     int result = own->visit(path, status, type, place);
-    misses_leave_directory();
+    misses_bind_to_cwd();
     visitor = own; /* the program may have walked another tree meanwhile */
     return result;
 }
@@ -112,7 +112,7 @@ static void *opened(void *tree)
 static void *guard_read(FTS *tree, void *(*real)(void *))
 {
     if (changes_directory(tree))
-        misses_leave_directory();
+        misses_bind_to_cwd();
     FTSENT *entry = real(tree);
     if (changes_directory(tree) && entry && entry->fts_accpath != entry->fts_path)
         note_arrival(tree->fts_rfd, entry->fts_path, entry->fts_pathlen - entry->fts_namelen);
@@ -126,7 +126,7 @@ static int guard_close(FTS *tree, int (*real)(void *))
     if (!changes_directory(tree))
         return real(tree);
     struct restriction restriction = restriction_of(tree->fts_rfd);
-    misses_leave_directory();
+    misses_bind_to_cwd();
     int result = real(tree);
     note_return(restriction);
     return result;
