@@ -23,8 +23,9 @@
 #include <linux/magic.h>
 #include <string.h>
 
-#define LONGEST_PREFIX (PATH_MAX - 2 * (NAME_MAX + 2)) /* leaves room for a directory and a name   \
-                                                        */
+#define LONGEST_PREFIX                                                                             \
+    (PATH_MAX - 2 * (NAME_MAX + 2)) /* leaves room for a directory and a name                      \
+                                     */
 
 #define LONGEST_TEXT ((size_t)(WALK_MAX_LINKS + 2) * PATH_MAX) /* a path, and every link's text */
 
