@@ -19,7 +19,9 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
     if (number == SYS_statx)
         return probe_by_syscall(REAL(syscall), (int)a, (const char *)b, (int)c, (unsigned)d,
                                 (void *)e);
-    if (sandbox_is_request(number, a, b, c))
-        return sandbox_request(REAL(syscall), number, a, b, c, d, e);
-    return REAL(syscall)(number, a, b, c, d, e, f);
+    if (!sandbox_is_request(number, a, b, c))
+        return REAL(syscall)(number, a, b, c, d, e, f);
+    /* A tail call would store its arguments over ours, and the program may have passed fewer. */
+    volatile long result = sandbox_request(REAL(syscall), number, a, b, c, d, e);
+    return result;
 }
