@@ -1,6 +1,10 @@
 /* The entry points that start a program. Under `hardshim race`, each tells of the program, and puts
- * this library back into an environment that lacks it. They may run after vfork, so whatever they
- * build lies on the stack. */
+ * this library back into an environment that lacks it.
+ *
+ * They may run after vfork, in the parent's memory, where a successful exec frees nothing. So the
+ * new environment lies on the stack, and each scratch buffer is given back before the exec. Only
+ * system and popen, which no child of vfork may call, change `environ`.
+ */
 #include <alloca.h>
 #include <fcntl.h>
 #include <limits.h>

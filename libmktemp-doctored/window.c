@@ -1,3 +1,9 @@
+/* Stops the program between its choice of a name and its use, so that a test can win the race.
+ *
+ * A set-id process never stops, as its caller must not be handed the race: every pause goes through
+ * window_hold(), which checks that. Nor does it get a socket's name, for options.c reads no
+ * variable there. Only raw system calls and the event log are used, so errno is kept.
+ */
 #include "libmktemp-doctored/doctored.h"
 
 #include <errno.h>
@@ -84,7 +90,6 @@ static void hold(const char *function, const char *name, const char *reason)
         log_not_held(name, "cannot reach MKTEMP_DOCTORED_SOCKET", result);
 }
 
-/* Nothing happens in a set-id process, whose caller must not be handed the race. */
 void window_hold(const char *function, int dirfd, const char *path, const char *glob,
                  const char *reason)
 {

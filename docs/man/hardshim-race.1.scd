@@ -150,12 +150,17 @@ own file, that is a finding too; at a read, the run is stopped.
 
 The link makes *mkdir* or an exclusive create fail, as the guard makes a write
 fail, and a script that ignores the error may then destroy its own data. So before
-a further run overwrites, edits, moves or removes an older file, that is copied to
+a further run empties, replaces, moves or removes an older file, that is copied to
 /tmp. The files are put back afterwards, unless the command simply wrote through
-the link and succeeded. A renamed folder is moved back if its name is free. For the
-sake of other writers, appends are not undone, nor are edits to a file that another
-process has open for writing. If a file cannot be copied, the run is stopped. If an
-output is still missing at the end, one last run with nothing planted makes it again.
+the link and succeeded. If a file cannot be copied, the run is stopped. If an output
+is still missing at the end, one last run with nothing planted makes it again.
+
+Appends, edits in place and renames of folders are not undone, as that could take
+back the work of other processes; use *--reset* for them. A file is not put back if
+another process has it open for writing or has made a new one at its name. Nor is a
+database or its journal (_NAME_-wal, -shm, -journal or .wal) if the run has changed
+one of them in place. A warning then names the copy. But a restore does undo what
+another process wrote to that same file during the run, if it has closed it since.
 
 No entry is ever replaced. So a finding at a fixed name that the first run leaves
 behind gets no further run, unless *--reset* removes it. For an undecided call, what

@@ -1,7 +1,15 @@
+/* Receives a call from a watched process. That may have dropped root, so it is not trusted.
+ *
+ * 1. Its pid, ids and groups come from the kernel, never from the message.
+ * 2. Each text must end inside the message, and each number that serves as an index is checked.
+ * 3. Its names are only claims. We copy, restore and plant there only after call_act_as().
+ */
 #include "common/sys/sys.h"
 #include "hardshim/host/proc.h"
 #include "hardshim/race/calls.h"
 
+#include <errno.h>
+#include <grp.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/fsuid.h>
@@ -49,6 +57,17 @@ static bool is_ours(const struct ucred *sender)
     return pid > 0;
 }
 
+/* Only root can take other groups, so nobody else needs them. */
+static void receive_groups(int peer, struct file_call *call)
+{
+    static gid_t groups[NGROUPS_MAX];
+    socklen_t size = sizeof groups;
+    if (geteuid() != 0 || getsockopt(peer, SOL_SOCKET, SO_PEERGROUPS, groups, &size) != 0 || !size)
+        return;
+    call->group_count = size / sizeof *groups;
+    call->groups = memcpy(keep(malloc(size)), groups, size);
+}
+
 bool call_receive(int peer, struct file_call *call)
 {
     static const struct timeval patience = {.tv_sec = 5};
@@ -82,11 +101,21 @@ bool call_receive(int peer, struct file_call *call)
     };
     call->by_temp_library =
         message.in_temp_module || call->use == USE_TEMP_NAME || program_is(call, "mktemp");
-    return message.language < LANGUAGES;
+    receive_groups(peer, call);
+    return message.use <= USE_LOAD && message.language < LANGUAGES && message.line >= 0;
 }
 
 void call_act_as(const struct file_call *call)
 {
+    static gid_t own_groups[NGROUPS_MAX];
+    static int own_count = -1;
+    int saved = errno;
+    if (own_count < 0)
+        own_count = getgroups(NGROUPS_MAX, own_groups);
+    /* This fails only if we are not root, or are in a user namespace that has no other groups. */
+    (void)!setgroups(call ? call->group_count : (size_t)own_count,
+                     call ? call->groups : own_groups);
+    errno = saved;
     setfsgid(call ? call->gid : getegid());
     setfsuid(call ? call->uid : geteuid());
 }

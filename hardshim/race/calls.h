@@ -20,10 +20,15 @@ struct name {
     /* What the first run has done with it so far. */
     const struct file_call *last_call, *last_create, *last_move, *first_removal;
     bool by_temp_library, was_read;
+    bool was_written_by_root;       /* by a path that another account could redirect */
     bool is_public;                 /* its last chmod opened it to others */
     struct finding *create_finding; /* about its mkdir or exclusive create */
     struct finding *read_finding;   /* about root's first read */
     struct new_file *new_file;      /* see readable.c */
+
+    /* For backup.c. */
+    unsigned written_in_run; /* the last replay that made or emptied an entry here, but for mkdir */
+    const struct stat *as_saved; /* of the first entry here that this replay has a copy of */
 };
 
 /* An entry in a directory that someone else can write. */
@@ -50,7 +55,8 @@ struct file_call {
     mode_t mode;
     pid_t pid;
     uid_t uid;
-    gid_t gid;
+    gid_t gid, *groups;
+    size_t group_count;
     bool by_temp_library; /* by code that picks random names and creates them exclusively */
     const char *function, *base, *path, *frames, *executable;
     struct site script; /* as an interpreter told it; otherwise its line is 0 */
@@ -73,6 +79,9 @@ struct file_call {
     const struct file_call *last_miss; /* the same, but only if it found the name missing */
     struct file_call *next;            /* in the run */
     unsigned matched_in;               /* the last replay that made this call again */
+
+    /* The first stat or access in the chain of `last_miss` that would have accepted a link. */
+    const struct file_call *first_check;
 };
 
 struct process {
@@ -112,12 +121,15 @@ bool named_by_user(const struct name *name);
 /* Whether an argument, such as the text of a script, has `text` in it. */
 bool is_in_an_argument(const char *text);
 
-/* Whether either of the last two holds. */
+/* Whether the user gave the name as a path, or within the text of an argument. */
 bool mentioned_by_user(const struct name *name);
 
 /* Whether the user handed this very folder to the command, or it lies in a --scratch folder. In
  * real use, such a folder may well be /tmp. */
 bool is_stand_in_for_tmp(const struct name *folder);
+
+/* Whether a time, or the birth of the entry at a name, is after the start of the present run. */
+bool is_in_this_run(int64_t seconds, int64_t nanoseconds);
 bool made_in_this_run(const struct name *name);
 
 /* call.c: a call as libmktemp-doctored sent it, and the process that made it. */
@@ -125,8 +137,8 @@ bool made_in_this_run(const struct name *name);
 /* Reads from a new connection. Fails unless the call is whole, and comes from the command. */
 bool call_receive(int peer, struct file_call *call);
 
-/* Takes the caller's ids for file access, so that a process that has dropped root gains nothing
- * through us. NULL restores our own. */
+/* Takes the caller's ids and groups for file access, so that a process that has dropped root gains
+ * nothing through us. NULL restores our own. Keeps errno. */
 void call_act_as(const struct file_call *call);
 
 bool call_is_check(const struct file_call *call);

@@ -1,6 +1,12 @@
-/* The decoy is what the command's call would create, unless the call can create it through the
+/* Plants a link to a decoy, and takes it away again.
+ *
+ * The decoy is what the command's call would create, unless the call can create it through the
  * link. It lies on the link's file system. So once the command has changed it, it can take the
  * link's place, with all that was written to it and every descriptor that is open on it.
+ *
+ * 1. The link and the decoy are made with the ids of the process that is about to use the name.
+ * 2. Planting never replaces an entry.
+ * 3. What we remove is found by a descriptor that we hold, not by its first name.
  */
 #include "hardshim/host/proc.h"
 #include "hardshim/race/runs.h"
@@ -28,12 +34,15 @@ void close_and_forget(int *fd)
     *fd = -1;
 }
 
-int pin_entry(int directory, const char *name)
+/* An O_PATH descriptor, by which an entry can be found after the command has renamed it. */
+static int pin_entry(int directory, const char *name)
 {
     return openat(directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 }
 
-int locate_pinned(int pinned, const struct name **name)
+/* Where a pinned entry is now: returns its directory, or -1. Another user may swap a directory on
+ * the way, so the caller must go on from that descriptor. */
+static int locate_pinned(int pinned, const struct name **name)
 {
     struct stat ours, there;
     const char *path = proc_link(getpid(), format("fd/%d", pinned));

@@ -1,3 +1,5 @@
+/* What the rules ask about a name is noted as each call arrives. A build may use one name many
+ * thousand times, so no rule may search that name's earlier calls. */
 #include "hardshim/race/calls.h"
 
 #include <ctype.h>
@@ -32,6 +34,26 @@ static bool is_removal(const struct file_call *call)
            (call->use == USE_PROBE_MISSING && program_is(call, "rm"));
 }
 
+/* Whether the process, or any if `pid` is 0, has looked at the entry without following a link. */
+static bool *lstat_flag(const struct name *name, pid_t pid)
+{
+    static void *flags;
+    return table_at(&flags, format("%d %p", pid, (const void *)name), sizeof(bool));
+}
+
+static const struct file_call *first_check_up_to(const struct file_call *miss)
+{
+    if (miss->first_check)
+        return miss->first_check;
+    bool is_check = miss->use == USE_PROBE_MISSING && call_follows(miss) && !miss->by_temp_library;
+    return is_check ? miss : NULL;
+}
+
+static bool is_swappable(const struct file_call *call)
+{
+    return call->ancestor.who || (call->last.who && !call->last.is_own);
+}
+
 const struct file_call *history_keep(const struct file_call *received)
 {
     static struct file_call **end = &first_call;
@@ -44,10 +66,16 @@ const struct file_call *history_keep(const struct file_call *received)
     call->shape = shape_of(call);
     call->earlier = name->last_call;
     call->last_miss = call->earlier && call->earlier->misses ? call->earlier : NULL;
+    call->first_check = call->last_miss ? first_check_up_to(call->last_miss) : NULL;
 
     name->last_call = call;
     name->by_temp_library |= call->by_temp_library;
     name->was_read |= call_only_reads(call);
+    name->was_written_by_root |= call->uid == 0 && call->use == USE_OPEN && call_changes(call) &&
+                                 call_follows(call) && is_swappable(call);
+    if ((call->use == USE_PROBE_FOUND || call_only_reads(call)) && call->exists &&
+        !call_follows(call))
+        *lstat_flag(name, call->pid) = *lstat_flag(name, 0) = true;
     if (call->creates)
         name->last_create = call;
     if (call->use == USE_MOVE)
@@ -66,11 +94,7 @@ bool history_has_create(const struct name *name)
 
 bool history_has_lstat(const struct name *name, pid_t pid)
 {
-    for (const struct file_call *call = name->last_call; call; call = call->earlier)
-        if ((call->use == USE_PROBE_FOUND || call_only_reads(call)) && call->exists &&
-            !call_follows(call) && (!pid || call->pid == pid))
-            return true;
-    return false;
+    return *lstat_flag(name, pid);
 }
 
 /* Counts whole words only, as random ones share letters by chance. */

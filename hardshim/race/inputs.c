@@ -96,7 +96,7 @@ bool mentioned_by_user(const struct name *name)
     return named_by_user(name) || is_in_an_argument(name->text);
 }
 
-static bool is_after_start(int64_t seconds, int64_t nanoseconds)
+bool is_in_this_run(int64_t seconds, int64_t nanoseconds)
 {
     if (seconds != run_start.tv_sec)
         return seconds > run_start.tv_sec;
@@ -111,7 +111,7 @@ void inputs_begin_run(void)
     do {
         usleep(1000);
         clock_gettime(CLOCK_REALTIME_COARSE, &coarse);
-    } while (!is_after_start(coarse.tv_sec, coarse.tv_nsec));
+    } while (!is_in_this_run(coarse.tv_sec, coarse.tv_nsec));
 }
 
 /* Where a file system keeps no time of birth, an old entry that has changed counts as new. */
@@ -121,7 +121,7 @@ bool made_in_this_run(const struct name *name)
     if (statx(AT_FDCWD, name->text, AT_SYMLINK_NOFOLLOW, STATX_BTIME | STATX_CTIME, &status) != 0)
         return false;
     if (status.stx_mask & STATX_BTIME)
-        return is_after_start(status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
+        return is_in_this_run(status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
     return !named_by_user(name) &&
-           is_after_start(status.stx_ctime.tv_sec, status.stx_ctime.tv_nsec);
+           is_in_this_run(status.stx_ctime.tv_sec, status.stx_ctime.tv_nsec);
 }

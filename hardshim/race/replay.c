@@ -1,3 +1,4 @@
+/* --prove: runs the command again for each finding, with a link to a decoy planted at the name. */
 #include "hardshim/race/runs.h"
 #include "hardshim/util/children.h"
 #include "hardshim/util/path.h"

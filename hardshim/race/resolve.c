@@ -1,4 +1,10 @@
-/* It goes by owners and modes, not by the accounts that this machine happens to have. */
+/* Follows a call's path, and finds who else could make it lead elsewhere. That goes by owners and
+ * modes, not by the accounts that this machine happens to have.
+ *
+ * The path comes from the command, and is not trusted. So this only looks: it opens nothing but
+ * with O_PATH, and gives up at a magic link, which would lead into our process and not the
+ * caller's.
+ */
 #include "common/fs/walk.h"
 #include "hardshim/host/proc.h"
 #include "hardshim/race/calls.h"
@@ -146,6 +152,15 @@ static struct name *walk_noting(struct file_call *call, struct walk *walk)
     return NULL;
 }
 
+/* The text of a link in /proc may name another file here, if it is from another mount namespace or
+ * the file was removed. */
+static bool is_same_file(const char *link, const char *text)
+{
+    struct stat one, other;
+    return text[0] == '/' && stat(link, &one) == 0 && lstat(text, &other) == 0 &&
+           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
 /* /proc/self/fd/3/file is "file" from the caller's descriptor 3, and a change of /proc/self/fd/3
  * is a change of that descriptor. The same goes for the caller's other links in /proc. */
 static void start_at_proc_link(struct file_call *call)
@@ -160,9 +175,11 @@ static void start_at_proc_link(struct file_call *call)
         return;
     const char *rest = call->path + parts[WHOLE].rm_eo;
     long pid = parts[PID].rm_so < 0 ? call->pid : strtol(call->path + parts[PID].rm_so, NULL, 10);
-    const char *base = proc_link((pid_t)pid, format("%.*s", parts[LINK].rm_eo - parts[LINK].rm_so,
-                                                    call->path + parts[LINK].rm_so));
-    if (base[0] == '/' && (rest[0] || call->use == USE_ALTER)) {
+    const char *link =
+        format("%.*s", parts[LINK].rm_eo - parts[LINK].rm_so, call->path + parts[LINK].rm_so);
+    const char *base = proc_link((pid_t)pid, link);
+    if ((rest[0] || call->use == USE_ALTER) &&
+        is_same_file(format("/proc/%ld/%s", pid, link), base)) {
         call->base = interned(base);
         call->path = interned(rest);
     }

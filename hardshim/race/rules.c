@@ -19,11 +19,6 @@ static void report(enum rule rule, const struct file_call *call, struct weakness
         finding_add(rule, call, weakness, true);
 }
 
-static bool is_swappable(const struct file_call *call)
-{
-    return call->ancestor.who || (call->last.who && !call->last.is_own);
-}
-
 /* Such a program passes on nothing of what it reads. */
 static bool discards_content(const struct file_call *call)
 {
@@ -36,10 +31,8 @@ static bool discards_content(const struct file_call *call)
  * root has not written the file in the same way. */
 static void judge_privileged_read(const struct file_call *call, struct weakness weakness)
 {
-    for (const struct file_call *earlier = call->earlier; earlier; earlier = earlier->earlier)
-        if (earlier->uid == 0 && earlier->use == USE_OPEN && call_changes(earlier) &&
-            call_follows(earlier) && is_swappable(earlier))
-            return;
+    if (call->name->was_written_by_root)
+        return;
     if (call->name->read_finding)
         call->name->read_finding->repeats++;
     else if (!discards_content(call))
@@ -111,16 +104,6 @@ static void judge_exclusive(const struct file_call *call)
             finding_add_candidate(rule_for_change(call), call, call->last, is_plain_cp);
 }
 
-/* The first stat or access, of those just before `create`, that would have accepted a link. */
-static const struct file_call *existence_check(const struct file_call *create)
-{
-    const struct file_call *check = NULL;
-    for (const struct file_call *call = create->last_miss; call; call = call->last_miss)
-        if (call->use == USE_PROBE_MISSING && call_follows(call) && !call->by_temp_library)
-            check = call;
-    return check;
-}
-
 static bool is_numbered(const struct name *name)
 {
     return strpbrk(name->base, "0123456789");
@@ -132,13 +115,14 @@ static void judge_adopted_file(const struct file_call *call)
 {
     struct weakness last = call->last;
     const struct file_call *create = call_only_reads(call) ? call->name->last_create : call;
-    const struct file_call *check = create ? existence_check(create) : NULL;
+    const struct file_call *check = create ? create->first_check : NULL;
     if (!check || !last.world_writable || mentioned_by_user(last.name))
         return;
-    const struct file_call *work = process_of(call->pid)->last_create;
+    const struct file_call *previous_create = process_of(call->pid)->last_create;
     struct finding *undecided = last.name->create_finding;
     bool is_atomic = call->use == USE_REPLACE || matches("link*", call->function);
-    if (is_atomic && (check->pid != call->pid || (work && work->number > check->number)))
+    if (is_atomic &&
+        (check->pid != call->pid || (previous_create && previous_create->number > check->number)))
         finding_add(RULE_ADOPTED_FILE, call, last, true);
     else if (call_only_reads(call) && undecided && !undecided->is_certain &&
              !is_numbered(last.name))

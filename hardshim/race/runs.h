@@ -55,17 +55,10 @@ void decoy_unplant(void);
 /* Removes the file that took the link's place, if it is still at that name. */
 void decoy_discard(void);
 
-/* An O_PATH descriptor, by which an entry can be found after the command has renamed it. */
-int pin_entry(int directory, const char *name);
-
-/* Where a pinned entry is now: returns its directory, or -1. Another user may swap a directory on
- * the way, so the caller must go on from that descriptor. */
-int locate_pinned(int pinned, const struct name **name);
-
 /* Closes a descriptor unless it is -1, and sets it to that. */
 void close_and_forget(int *fd);
 
-/* backup.c: copies of the older files that a replay overwrites, moves or removes. */
+/* backup.c: copies of the older files that a replay empties, replaces, moves or removes. */
 
 /* Returns false, with errno, if the call would destroy something that cannot be copied. */
 bool backup_before(const struct file_call *call);

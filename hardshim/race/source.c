@@ -35,7 +35,9 @@ static Dwfl_Module *module_of(const char *path)
     struct object *object = table_at(&objects, path, sizeof(struct object));
     if (!object->session) {
         object->session = allocated(dwfl_begin(&callbacks));
-        object->module = dwfl_report_elf(object->session, path, path, -1, 0, true);
+        struct stat status; /* the command gave the path, and to open a FIFO would block */
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            object->module = dwfl_report_elf(object->session, path, path, -1, 0, true);
         dwfl_report_end(object->session, NULL, NULL);
     }
     return object->module;

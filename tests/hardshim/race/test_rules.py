@@ -109,6 +109,8 @@ SAFE = [
     "for i in $(seq 60); do mkdir tmp/job.$i && rmdir tmp/job.$i; done",
     "set -C; echo x > tmp/job.$$",
     "set -C; echo x > tmp/fixed",
+    # The link's text names a shared folder, but the descriptor is of a removed one.
+    'mkdir -m 700 d; exec 3< d; rmdir d; mkdir -m 777 "d (deleted)"; echo > /dev/fd/3/x; true',
     'f=$(mktemp); exec 3< "$f"; echo x > /dev/fd/3; echo x > /proc/self/cwd/home/new',
     "set -C; umask 077; cat home/secret > tmp/$$; rm tmp/$$",
     "[ -e own-group/new ] || echo > own-group/new; echo 'int main;' > a.c; cc a.c -o a",
