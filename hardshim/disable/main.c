@@ -2,9 +2,12 @@
 #include "hardshim/host/preload.h"
 #include "hardshim/host/system_mode.h"
 #include "hardshim/host/systemd/drop_in.h"
+#include "hardshim/host/systemd/environment.h"
 #include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/files.h"
+
+#include <string.h>
 
 static const char help[] = "usage: hardshim disable [OPTION...] UNIT...|--system|--all\n\n"
                            "Undoes 'hardshim enable' for systemd services. Restarts nothing.\n\n"
@@ -38,7 +41,7 @@ static bool disable_unit(struct units units)
     const char *name = units.items[0].name, *template = unit_template(name);
     if (was_enabled)
         advise_restart(name, "unload the guards");
-    else if (!template || !drop_in_exists(template))
+    else if (!template || !drop_in_of(template).path)
         report("not enabled for %s", name);
     return complete;
 }
@@ -77,6 +80,37 @@ static struct units units_for(const char *argument)
     return units;
 }
 
+/* Whether an instance gets a guard from its template's drop-in, in spite of its own files. */
+static bool inherits_guards(struct unit instance, struct drop_in inherited)
+{
+    /* Someone else's file of our drop-in's name hides the template's. */
+    bool is_hidden = drop_in_exists(instance.name) && !drop_in_of(instance.name).path;
+    if (is_hidden && !inherited.has_late_link)
+        return false;
+    if (inherited.is_private)
+        return true;
+    const char *file = inherited.has_late_link ? LATE_LINK_NAME : DROP_IN_NAME;
+    const char *preload = deciding_line(instance, "LD_PRELOAD", file).value;
+    return !unsets_preload(instance) &&
+           (!preload || strstr(preload, library_file_name(LIBRARY_RAF)) ||
+            strstr(preload, library_file_name(LIBRARY_RACEGUARD)));
+}
+
+/* Returns false if `name` is an instance that its template keeps enabled. */
+static bool check_template(const char *name)
+{
+    const char *template = unit_template(service_name(name));
+    if (!template || !drop_in_of(template).path)
+        return true;
+    if (!inherits_guards(service_find(service_name(name)), drop_in_of(template))) {
+        report("not enabled for %s: its own files override the drop-in of %s", name, template);
+        return true;
+    }
+    say("%s stays enabled through its template; run 'hardshim disable %s'", name,
+        shell_word(template));
+    return false;
+}
+
 static bool disable_units(char *const *names)
 {
     bool complete = true;
@@ -89,16 +123,12 @@ static bool disable_units(char *const *names)
         report_about(*name);
         complete &= disable_unit(units_for(*name));
     }
+    complete &= drop_ins_apply();
     for (char *const *name = names; *name; name++) {
-        const char *template = unit_template(service_name(*name));
         report_about(*name);
-        if (template && drop_in_exists(template)) {
-            say("%s stays enabled through its template; run 'hardshim disable %s'", *name,
-                shell_word(template));
-            complete = false;
-        }
+        complete &= check_template(*name);
     }
-    return drop_ins_apply() && complete;
+    return complete;
 }
 
 int disable_main(int argc, char **argv)

@@ -33,9 +33,6 @@ void check_sandbox(struct unit service, unsigned guards);
 /* overrides.c. The libraries that the service itself preloads, each followed by a space. */
 const char *own_preload(struct unit service);
 
-/* Whether one of its files sets LD_PRELOAD after our drop-in would. */
-bool sets_preload_after_us(struct unit service);
-
 /* The paths of those `guards` that a value of LD_PRELOAD lacks, each after a space. */
 const char *guards_missing_from(const char *preload, unsigned guards);
 

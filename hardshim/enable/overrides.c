@@ -1,48 +1,12 @@
-/* The lines that override what 'enable' sets, in a service's own files and in the machine's config.
- *
- * systemd says which files count. It cannot say what is in them: it shows only the final
- * Environment=, in which our drop-in hides the service's own value, and no EnvironmentFile='s. */
+/* The lines that override what 'enable' sets, in a service's files and in the machine's config. */
 #include "hardshim/enable/enable.h"
 #include "hardshim/host/config.h"
 #include "hardshim/host/preload.h"
 #include "hardshim/host/system_mode.h"
-#include "hardshim/host/systemd/syntax.h"
+#include "hardshim/host/systemd/environment.h"
 #include "hardshim/util/cli.h"
-#include "hardshim/util/files.h"
 
 #include <string.h>
-#include <unistd.h>
-
-/* Moves `last` to each Environment= line of a file that sets the variable or clears all of them. */
-static void read_unit_file(const char *path, const char *variable, struct assignment *last)
-{
-    const char *start = format("%s=", variable);
-    for (struct assignment *line = assignments_in(path, "Environment"); line->value; line++) {
-        if (!*line->value)
-            *last = *line;
-        for (const char *word; (word = next_word(&line->value));)
-            if (strncmp(word, start, strlen(start)) == 0)
-                *last = (struct assignment){format("%s", word + strlen(start)), path, line->place};
-    }
-}
-
-/* The last such line that is not ours. */
-static struct assignment own_assignment(struct unit service, const char *variable)
-{
-    struct assignment last = {0};
-    read_unit_file(unit_property(service, "FragmentPath"), variable, &last);
-    for (const char **file = unit_list(service, "DropInPaths"); *file; file++)
-        if (strcmp(basename(*file), DROP_IN_NAME) != 0 &&
-            strcmp(basename(*file), LATE_LINK_NAME) != 0)
-            read_unit_file(*file, variable, &last);
-    return last;
-}
-
-static bool is_read_after(struct unit service, struct assignment line, const char *drop_in)
-{
-    return line.value && !unit_has(service, "FragmentPath", line.path) &&
-           strcmp(basename(line.path), drop_in) > 0;
-}
 
 const char *own_preload(struct unit service)
 {
@@ -57,34 +21,6 @@ const char *own_preload(struct unit service)
         if (*entry && !names_a_guard(entry))
             kept = format("%s%s ", kept, entry);
     return kept;
-}
-
-bool sets_preload_after_us(struct unit service)
-{
-    return is_read_after(service, own_assignment(service, "LD_PRELOAD"), DROP_IN_NAME);
-}
-
-/* The line that has the last word on a variable, unless that is ours. `our_file` is NULL if our
- * drop-in does not set it. An EnvironmentFile= overrides any Environment=. */
-static struct assignment deciding_line(struct unit service, const char *variable,
-                                       const char *our_file)
-{
-    struct assignment last = own_assignment(service, variable);
-    if (our_file && !is_read_after(service, last, our_file))
-        last.value = NULL;
-    char *rest = format("%s", unit_property(service, "EnvironmentFiles"));
-    for (char *pattern; (pattern = strsep(&rest, "\n")) && strrchr(pattern, ' ');) {
-        *strrchr(pattern, ' ') = '\0'; /* "(ignore_errors=no)" follows */
-        for (char **file = files_matching(pattern); *file; file++) {
-            struct stat status;
-            if (access(*file, R_OK) != 0)
-                say("warning: cannot check %s for %s: %m", quoted(*file), variable);
-            else if (stat(*file, &status) == 0 && S_ISREG(status.st_mode))
-                for (struct assignment *line = assignments_in(*file, variable); line->value; line++)
-                    last = *line;
-        }
-    }
-    return last;
 }
 
 const char *guards_missing_from(const char *preload, unsigned guards)
@@ -104,11 +40,10 @@ void warn_of_overriding_lines(struct unit service, struct drop_in ours)
     if (line.value && *missing)
         say("warning: %s overrides LD_PRELOAD, so %s will run without a guard; add%s there",
             line.place, service.name, missing);
-    for (const char **word = unit_list(service, "UnsetEnvironment"); *word; word++)
-        if (strcmp(*word, "LD_PRELOAD") == 0)
-            say("warning: UnsetEnvironment= unsets LD_PRELOAD, so %s will run unguarded; change "
-                "that with 'systemctl edit %s', or run 'hardshim enable --system'",
-                service.name, shell_word(service.name));
+    if (unsets_preload(service))
+        say("warning: UnsetEnvironment= unsets LD_PRELOAD, so %s will run unguarded; change "
+            "that with 'systemctl edit %s', or run 'hardshim enable --system'",
+            service.name, shell_word(service.name));
     if (!(ours.guards & RACE_GUARD))
         return;
     line = deciding_line(service, "RACEGUARD_MODE", ours.mode.audit ? file : NULL);

@@ -2,6 +2,7 @@
 #include "hardshim/enable/enable.h"
 #include "hardshim/host/apparmor.h"
 #include "hardshim/host/guard_calls.h"
+#include "hardshim/host/systemd/environment.h"
 #include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 

@@ -1,7 +1,7 @@
 hardshim_sources += files(
   'apparmor.c', 'auditd.c', 'config.c', 'guard_calls.c', 'i386.c', 'libraries.c',
   'preload.c', 'proc.c', 'program.c', 'system_mode.c', 'tree.c',
-  'systemd/drop_in.c', 'systemd/service.c',
+  'systemd/drop_in.c', 'systemd/environment.c', 'systemd/service.c',
   'systemd/syntax.c', 'systemd/systemctl.c',
   'wrapped/patch.c', 'wrapped/record.c',
   'wrapped/search.c', 'wrapped/target.c')

@@ -71,6 +71,21 @@ def test_what_still_overrides_the_drop_in_is_named(server):
         assert (server.preloads("app") == GUARDS) == (warning is None)
 
 
+def test_disabling_an_instance_tells_whether_it_stays_guarded(server):
+    server.unit("web@.service", SLEEP)
+    server.write("/etc/default/web", "LD_PRELOAD=libm.so.6\n")
+    for name, line, stays in [
+        ("plain", "Nice=1", True),
+        ("own", "Environment=LD_PRELOAD=libm.so.6", False),
+        ("file", "EnvironmentFile=/etc/default/web", False),
+        ("unset", "UnsetEnvironment=LD_PRELOAD", False),
+    ]:
+        server.unit(f"web@{name}.service.d/override.conf", line)
+        server.run("enable", "web@")
+        server.run("disable", f"web@{name}", status=int(stays))
+        assert (server.preloads(f"web@{name}") == GUARDS) == stays
+
+
 def test_an_umbrella_of_plain_services(server):
     server.unit("all.service", "Type=oneshot\nExecStart=true\nRemainAfterExit=yes")
     for name in "one", "two":

@@ -183,6 +183,28 @@ def test_templates_and_instances(host):
     assert not list(host.path(ETC).iterdir())
 
 
+def test_an_instance_stays_enabled_only_if_its_template_reaches_it(host):
+    host.write(f"{VENDOR}/t@.service", "[Service]\n")
+    host.run("enable", "t@")
+    for number, (file, line, stays) in enumerate(
+        [
+            ("override.conf", "Nice=1", True),
+            ("early.conf", "Environment=LD_PRELOAD=a.so", True),
+            ("override.conf", f"Environment=LD_PRELOAD={host.raf}", True),
+            ("override.conf", "Environment=LD_PRELOAD=a.so", False),
+            ("override.conf", "Environment=", False),
+            ("hardshim.conf", "", False),
+        ]
+    ):
+        host.write(f"{ETC}/t@{number}.service.d/{file}", f"[Service]\n{line}\n")
+        if file != "hardshim.conf":
+            host.run("enable", f"t@{number}")
+        for flags in ["--dry-run"], []:
+            done = host.run("disable", f"t@{number}", *flags, status=int(stays))
+            assert ("stays enabled" in done.stderr) == stays
+            assert ("its own files override" in done.stdout) != stays
+
+
 def test_a_bad_name_changes_nothing(host):
     host.path(f"{VENDOR}/masked.service").symlink_to("/dev/null")
     names = dict.fromkeys(["", "../a", "a b", "a\nb", "@a", "a*", "a" * 300], "not a unit name")
