@@ -146,7 +146,8 @@ at the top. The top *changed* is true if anything was changed, or in a dry run w
 
 A file of ours that was edited is never overwritten, and *disable* renames it to
 _NAME.saved_. Someone else's file, or one of an unknown format, is left alone. Files over
-1 MiB, or with a NUL byte, are refused.
+1 MiB, or with a NUL byte, are refused. New files get mode 0644 and new directories 0755,
+whatever the umask or a default ACL says.
 
 _/etc/systemd/system/UNIT.d/hardshim.conf_
 	The drop-in. Its first line gives its format: 1; 2 if it sets a mode or level; 3 if

@@ -1,3 +1,6 @@
+/* Every dynamic program reads /etc/ld.so.preload as it starts, so its text changes only by a
+ * rename. Our record of what the file was like is written before our first entry and removed after
+ * our last, so 'disable' can undo an interrupted command too. */
 #include "hardshim/host/preload.h"
 
 #include "hardshim/host/system_mode.h"
@@ -32,7 +35,7 @@ bool names_a_guard(const char *entry)
     return guard_named_by(format("%.*s", (int)strcspn(entry, "\r"), entry)) != GUARD_COUNT;
 }
 
-/* Of the entry or comment that starts at `at`. */
+/* The length of the entry or comment that starts at `at`. */
 static size_t token_length(const char *at)
 {
     if (*at == '#')
@@ -75,10 +78,10 @@ static char *without_guards(const char *old)
 /* Its entries that name a guard, each after a space. */
 static const char *guards_in(const char *text)
 {
-    const char *list = "";
+    char *list = keep(calloc(text ? strlen(text) + 2 : 1, 1)), *end = list;
     for (const char **entry = preload_list_entries(text); *entry; entry++)
         if (names_a_guard(*entry))
-            list = format("%s %s", list, *entry);
+            end = stpcpy(stpcpy(end, " "), *entry);
     return list;
 }
 
@@ -120,16 +123,25 @@ static bool is_ours_and_empty(const char *text)
            S_ISREG(status.st_mode);
 }
 
+/* SELinux labels a new file by its name, and many services may not read one with the label of a
+ * draft. So the file is first made empty, under its real name, and the draft copies its label. The
+ * draft would also copy an ACL inherited from /etc, in this run or in an interrupted one. */
+static void create_if_missing(void)
+{
+    int fd = open(PRELOAD_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    if (fd >= 0)
+        close(fd);
+    if (is_ours_and_empty(file_read(PRELOAD_FILE)))
+        reset_permissions(PRELOAD_FILE, 0644);
+}
+
 void preload_enable(const char *libraries)
 {
     const char *old = file_read(PRELOAD_FILE);
     if (!*guards_in(old) && !is_ours_and_empty(old))
         file_replace(RECORD, record_for(old));
-    /* SELinux labels a new file by its name, and many services may not map one with the label of a
-     * draft. So the file is first made empty, under its real name; the draft copies its label. */
-    int fd = dry_run ? -1 : open(PRELOAD_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-    if (fd >= 0)
-        close(fd);
+    if (!dry_run)
+        create_if_missing();
     if (file_update(PRELOAD_FILE, preload_list_with(libraries)))
         report_change("enabled in " PRELOAD_FILE ": %s", libraries);
     else

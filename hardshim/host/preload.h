@@ -11,13 +11,13 @@ const char **preload_list_entries(const char *text);
 /* The guard that an entry names, in whatever directory; or GUARD_COUNT. */
 enum library guard_named_by(const char *entry);
 
-/* Whether there is one. An entry that a CRLF line ending has spoilt counts too. */
+/* Whether the entry names a guard, even with the carriage return of a CRLF file after it. */
 bool names_a_guard(const char *entry);
 
 /* The file's text, with `libraries` as our only entries. They are paths separated by spaces. */
 const char *preload_list_with(const char *libraries);
 
-/* Gives the file that text. */
+/* Writes the text of preload_list_with() to the file. */
 void preload_enable(const char *libraries);
 
 /* Returns whether there was an entry to remove. Needs no library. */

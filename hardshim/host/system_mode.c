@@ -40,7 +40,7 @@ static enum origin origin_of_file(void)
 }
 
 /* A program that ignores the file, or cannot read it, would refuse where an audit was promised. */
-static void require_obeyed(const char *path, mode_t usual)
+static void require_readable_and_trusted(const char *path, mode_t usual)
 {
     struct stat status;
     if (stat(path, &status) != 0)
@@ -59,11 +59,11 @@ void system_mode_write(struct mode mode)
     own_file_require(MODE_FILE, origin_of_file());
     if (!mode_is_set(mode))
         return;
-    require_obeyed(CONFIG_DIRECTORY, S_IFDIR | 0755);
-    require_obeyed(MODE_FILE, S_IFREG | 0644);
+    require_readable_and_trusted(CONFIG_DIRECTORY, S_IFDIR | 0755);
+    require_readable_and_trusted(MODE_FILE, S_IFREG | 0644);
     if (file_update(MODE_FILE, text_for(mode)))
         report_change("wrote " MODE_FILE);
-    /* Asked last, since our file's name counts towards the directory's limit. */
+    /* This check comes last, as our own file may take the directory over its size limit. */
     const char *refusal = config_refusal(CONFIG_DIRECTORY);
     if (refusal)
         die("the guards ignore " CONFIG_DIRECTORY ", as %s; repair that, and enable again",

@@ -1,7 +1,9 @@
-/* The text files that 'enable' and 'disable' change. */
+/* The text files that 'enable' and 'disable' change. They lie in /etc and /var/lib, whose
+ * directories are taken to be root's. files.c says why a replacement survives a crash. */
 #include "hardshim/util/changes.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/files.h"
+#include "hardshim/util/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -61,6 +63,7 @@ void file_replace(const char *path, const char *text)
         path = keep(realpath(path, NULL));
     if (!dry_run) {
         struct bytes contents = {(char *)text, strlen(text)};
+        status.st_mtim.tv_nsec = UTIME_NOW; /* systemd notices a change by this time */
         make_directory(directory_of(path), 0755);
         draft_commit(draft_write(path, contents, old, &status), path);
     }
@@ -75,7 +78,7 @@ bool file_update(const char *path, const char *text)
     if (differs)
         file_replace(path, text);
     else if (!dry_run)
-        drafts_remove(directory_of(path));
+        drafts_remove(directory_of(path_real(path)));
     return differs;
 }
 

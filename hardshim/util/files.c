@@ -1,9 +1,14 @@
-/* A file is replaced by renaming a draft over it.
+/* A file is replaced by writing a new one, the draft, and renaming that over it.
  *
- * 1. The draft of a set-id program must be set-id before the rename. So drafts are made in a
- *    directory that only root can enter: a kill leaves nothing that anyone else could run.
- * 2. A draft is on disk before it is renamed, and the rename is before we go on.
- * 3. Others may write a sticky directory, so only directories of root's are taken for ours.
+ * 1. The draft of a set-id program must be set-id before the rename. So each draft is made in a new
+ *    staging directory that only root can enter: a kill leaves nothing that anyone else could run.
+ * 2. The draft is complete and on disk before the rename, so a crash leaves the old file or the
+ *    new. The rename is on disk before the caller takes its next step.
+ * 3. Other users can create names in a sticky directory, so clean-up follows no link, and touches
+ *    only directories that belong to root.
+ * 4. Nothing that we create keeps an ACL from its directory, which could hide it from some users.
+ *
+ * Files are reached by name. The caller must know that only root can rename their directories.
  */
 #include "hardshim/util/files.h"
 
@@ -79,12 +84,28 @@ void flush_to_disk(const char *path)
     close(fd);
 }
 
+static bool remove_acl(int fd, const char *name)
+{
+    return fremovexattr(fd, name) == 0 || errno == ENODATA || errno == ENOTSUP;
+}
+
+void reset_permissions(const char *path, mode_t mode)
+{
+    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 || !remove_acl(fd, "system.posix_acl_access") ||
+        !remove_acl(fd, "system.posix_acl_default") || fchmod(fd, mode) != 0)
+        die("cannot set the permissions of %s: %m", quoted(path));
+    close(fd);
+}
+
 void make_directory(const char *path, mode_t mode)
 {
-    if (mkdir(path, mode) == 0)
+    if (mkdir(path, mode) == 0) {
+        reset_permissions(path, mode);
         flush_to_disk(directory_of(path));
-    else if (errno != EEXIST)
+    } else if (errno != EEXIST) {
         die("cannot create %s: %m", quoted(path));
+    }
 }
 
 /* The kernel derives these from the contents and the inode, so a new file gets its own. */
@@ -93,17 +114,31 @@ static bool is_digest(const char *name)
     return strcmp(name, "security.ima") == 0 || strcmp(name, "security.evm") == 0;
 }
 
-/* A write or a chown clears capabilities and set-id bits, so those come first. */
+/* Writing and chown clear capabilities and set-id bits. So the order is contents, owner, extended
+ * attributes, and last the mode. */
 static void copy_attributes(int old, const struct stat *status, int draft, const char *path)
 {
     struct xattr_name failed;
     if (fchown(draft, status->st_uid, status->st_gid) != 0)
         die("cannot keep the owner of %s: %m; it is unchanged", quoted(path));
-    if (fremovexattr(draft, "system.posix_acl_access") != 0 && errno != ENODATA && errno != ENOTSUP)
-        die("cannot drop the directory's default ACL for %s: %m; it is unchanged", quoted(path));
     if (!xattrs_copy((struct node){.fd = old}, (struct node){.fd = draft}, is_digest, &failed))
         die("cannot keep the attribute %s of %s: %m; it is unchanged",
             *failed.text ? quoted(failed.text) : "list", quoted(path));
+    if (futimens(draft, (struct timespec[]){status->st_atim, status->st_mtim}) != 0)
+        die("cannot keep the times of %s: %m; it is unchanged", quoted(path));
+}
+
+static void remove_stage(int parent, const char *name)
+{
+    struct stat status;
+    int stage = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (stage < 0)
+        return;
+    if (fstat(stage, &status) == 0 && status.st_uid == 0) {
+        unlinkat(stage, DRAFT, 0);
+        unlinkat(parent, name, AT_REMOVEDIR);
+    }
+    close(stage);
 }
 
 void drafts_remove(const char *directory)
@@ -111,15 +146,9 @@ void drafts_remove(const char *directory)
     DIR *listing = opendir(directory);
     if (!listing)
         return;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        struct stat status;
-        if (fnmatch(STAGE "??????", entry->d_name, 0) == 0 &&
-            fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            S_ISDIR(status.st_mode) && status.st_uid == 0) {
-            unlinkat(dirfd(listing), format("%s/" DRAFT, entry->d_name), 0);
-            unlinkat(dirfd(listing), entry->d_name, AT_REMOVEDIR);
-        }
-    }
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (fnmatch(STAGE "??????", entry->d_name, 0) == 0)
+            remove_stage(dirfd(listing), entry->d_name);
     closedir(listing);
 }
 
@@ -133,8 +162,11 @@ const char *draft_write(const char *path, struct bytes contents, int old, const 
 {
     on_exit(remove_drafts_on_failure, directory_of(path));
     const char *stage = mkdtemp(format("%s/" STAGE "XXXXXX", directory_of(path)));
-    const char *draft = stage ? format("%s/" DRAFT, stage) : NULL;
-    int fd = draft ? open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+    if (!stage)
+        die("cannot write %s: %m; it is unchanged", quoted(path));
+    reset_permissions(stage, 0700);
+    const char *draft = format("%s/" DRAFT, stage);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0 || !write_all(fd, contents))
         die("cannot write %s: %m; it is unchanged", quoted(path));
     if (old >= 0)

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 struct bytes {
-    char *data; /* a NUL follows them */
+    char *data; /* followed by a NUL, which `size` does not count */
     size_t size;
 };
 
@@ -28,7 +28,10 @@ extern char *no_names[1];
 char *directory_of(const char *path);
 void flush_to_disk(const char *path);
 
-/* It may exist already, and its parent must. */
+/* Gives a file or directory exactly this mode, and no ACL. */
+void reset_permissions(const char *path, mode_t mode);
+
+/* The directory may exist already, and is then left as it is. Its parent must exist. */
 void make_directory(const char *path, mode_t mode);
 
 /* Dies, naming the component, if a user other than root could write the file or replace anything
@@ -36,14 +39,17 @@ void make_directory(const char *path, mode_t mode);
  * itself may also belong to `owner`. */
 void require_safe_path(const char *path, uid_t owner);
 
-/* A new file is drafted in a directory of this name and six letters, beside the old file. */
+/* A staging directory has this name and six random characters. It lies beside the file that is
+ * being replaced, and holds the draft of the new file. */
 #define STAGE ".hardshim-stage-"
 
-/* Writes what is to replace `path`, and returns the draft's name. It gets the owner and mode in
- * `status`, and the extended attributes of the open file `old`. With an `old` of -1, only the mode
- * counts. */
+/* Writes the file that is to replace `path`, and returns its name for draft_commit(). It gets the
+ * owner, mode and times in `status`, and the extended attributes of the open file `old`. If `old`
+ * is -1, it gets only the mode. */
 const char *draft_write(const char *path, struct bytes contents, int old,
                         const struct stat *status);
+
+/* Renames the draft over `path`. */
 void draft_commit(const char *draft, const char *path);
 
 /* Removes what an interrupted command left in a directory. */
@@ -54,14 +60,14 @@ void drafts_remove(const char *directory);
 /* Dies unless we are root, then waits for any other 'enable' or 'disable' to end. */
 void begin_changes(void);
 
-/* NULL if there is no such file. Dies if it is no text, or larger than 1 MiB. */
+/* NULL if there is no such file. Dies if it holds a NUL byte or is larger than 1 MiB. */
 char *file_read(const char *path);
 
 /* Keeps the file's attributes, and writes through a link. A new file gets mode 0644, and its
  * directory, if that is new too, 0755. */
 void file_replace(const char *path, const char *text);
 
-/* The same, unless the file has that text already. Returns whether it had not. */
+/* The same, unless the file has that text already. Returns whether the text differed. */
 bool file_update(const char *path, const char *text);
 
 /* The file need not exist. */
@@ -77,6 +83,6 @@ enum origin own_file_origin(const char *text, const char *mark, long newest, con
 /* Dies unless the file may be replaced. */
 void own_file_require(const char *path, enum origin origin);
 
-/* Removes the file, or sets it aside if it was edited, and removes its directory if that is left
- * empty. Returns false, and says why, if the file is left alone. */
+/* Removes the file, or renames it to NAME.saved if it was edited, and removes its directory if that
+ * is left empty. Returns false, and says why, if the file is left alone. */
 bool own_file_remove(const char *path, enum origin origin);

@@ -1,5 +1,9 @@
-/* Whether a file that privileged programs will load is out of other users' reach. The walk starts
- * at the root, so no component can change hands after it has passed. */
+/* Checks that only root can replace a file, or anything on the path to it.
+ *
+ * The components are checked in order from "/", through every symlink. One that passes belongs to
+ * root, in a directory where only root can rename it, so it cannot be swapped while the later ones
+ * are checked, or afterwards. The owners and modes that a file system reports are believed.
+ */
 #include "common/fs/walk.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/files.h"
@@ -17,7 +21,7 @@ static bool is_root(uid_t uid)
     return uid == 0;
 }
 
-/* An ACL that lets anyone write shows in the group bits. */
+/* If an ACL lets another user write, its mask shows that in the group bits. */
 static bool check_component(const struct walk *walk)
 {
     char name[PATH_MAX] = "";

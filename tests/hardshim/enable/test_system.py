@@ -80,16 +80,32 @@ def test_link_owner_mode_and_xattrs_are_kept(host):
     assert os.getxattr(real, "trusted.note") == b"kept"
 
 
-def test_a_default_acl_of_etc_does_not_hide_the_file_from_a_user(host):
-    """The entry gives nobody (65534) no rights."""
-    entries = [(1, 7, -1), (2, 0, 65534), (4, 5, -1), (16, 5, -1), (32, 5, -1)]
+@pytest.mark.parametrize("before", ["present", "absent", "interrupted"])
+def test_a_default_acl_of_etc_does_not_hide_our_files_from_a_user(host, before):
+    """The ACL gives no rights to nobody (65534), or to others."""
+    entries = [(1, 7, -1), (2, 0, 65534), (4, 5, -1), (16, 5, -1), (32, 0, -1)]
     acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
-    host.write(PRELOAD, "libm.so.6\n")
+    host.system.sh("rm -rf /etc/hardshim.conf.d")
+    if before == "present":
+        host.write(PRELOAD, "libm.so.6\n")
     os.setxattr(host.path("/etc"), "system.posix_acl_default", acl)
+    if before == "interrupted":
+        host.write("/var/lib/hardshim/preload", "format=1\nbefore=absent\n")
+        host.write(PRELOAD, "")
     host.write("/etc/control", "text")
     assert host.system.run(["cat", "/etc/control"], user="nobody").returncode == 1
+    host.run("enable", "--system", "--audit")
+    files = "/proc/self/maps", "/etc/hardshim.conf.d/00-enable.conf"
+    seen = host.system.run(["cat", *files], user="nobody").stdout
+    assert str(host.raf) in seen
+    assert "raceguard.mode = audit" in seen
+
+
+def test_a_replaced_file_gets_a_new_time(host):
+    host.write(PRELOAD, "libm.so.6\n")
+    os.utime(host.path(PRELOAD), (1, 1))
     host.run("enable", "--system")
-    assert str(host.raf) in host.system.run(["cat", "/proc/self/maps"], user="nobody").stdout
+    assert host.path(PRELOAD).stat().st_mtime > 1
 
 
 def test_a_loader_of_another_architecture_gets_a_warning(host):
