@@ -33,14 +33,15 @@ delete them. Programs that it executes are not guarded, nor are its other hard l
   may belong to a system account (a uid below 1000), which is then trusted with its contents;
 - guards that ordinary users cannot read, or that the program's AppArmor profile denies;
 - a script, and a program that is static, not for glibc, for another architecture or
-  larger than 1 GiB;
+  larger than 1 GiB, or that names its loader by a relative path;
 - a file that is immutable, a mount point, signed for IMA, or being replaced by dpkg.
   Do not run it while another tool replaces the program.
 
 *unwrap* never undoes an upgrade: it leaves a program that has been replaced as it is. It
 keeps the owner and mode that the program has now. It also restores hard links made since,
-but only reports those in directories that other users can write. If the original is lost,
-it edits the guards out, and the program works but differs from the original.
+but only reports those in directories that other users can write. The search for them needs
+_/proc_, and stays out of other network and FUSE mounts. If the original is lost, *unwrap*
+edits the guards out, and the program works but differs from the original.
 
 # OPTIONS
 

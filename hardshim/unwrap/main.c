@@ -31,7 +31,8 @@ static void restore(struct target target)
     report_change("%s %s", dry_run ? "would unwrap" : "unwrapped", quoted(target.path));
 }
 
-/* Restoring a link makes it a file of its own, whose privileges no upgrade would take away. */
+/* A user can make a hard link to a set-id program wherever they can write. Restoring that link
+ * would give them a set-id file of its own, which no later chmod of the program would reach. */
 static struct target open_unrecorded(const char *path)
 {
     struct target target = target_open(path);
@@ -60,7 +61,7 @@ static void restore_with_links(struct target target)
     if (is_wrapped(&target.program)) {
         target_require_replaceable(&target);
         attempt_unrecorded(restore_link, search_links(&target, true));
-        restore(target_open(target.path)); /* anew, as losing a link has changed it */
+        restore(target_open(target.path)); /* again: losing a link has changed its ctime */
     }
     records_drop(target.path, NULL);
 }

@@ -46,7 +46,7 @@ static void wrap(const struct target *target)
     struct bytes wrapped = patch_add_guards(original, target->path);
     apparmor_check_program(target->path, false);
     if (!dry_run) {
-        /* An attempt that failed has left one, and every dpkg run makes another attempt. */
+        /* A failed attempt leaves its record, and each dpkg run tries again: add no second one. */
         if (!record_original(target->path, wrapped).data)
             record_add(target->path, original, wrapped);
         target_replace(target, wrapped);
@@ -59,7 +59,8 @@ static void wrap(const struct target *target)
         say("%s is a Go program: its own system calls bypass the guards", quoted(target->path));
 }
 
-/* Returns false if it had a record already. An upgrade may have brought it a profile since. */
+/* Returns false if the program is wrapped and recorded already. AppArmor is checked even then, as
+ * an upgrade may have added a profile. */
 static bool wrap_unless_recorded(const struct target *target)
 {
     if (!record_original(target->path, target->contents).data) {

@@ -1,7 +1,11 @@
-/* Adding the guards to a program's bytes, and taking them out. Each tool gets a copy of its own.
+/* Adding the guards to a program's bytes, and taking them out, with patchelf.
  *
- * The result is checked by the loader that the program names, but no code of the program's is run:
- * the loader must be root's, only lists the libraries, and runs as nobody, away from our terminal.
+ * The result is checked by the dynamic loader that the program names. That must not run any code of
+ * the program's, nor be able to change what root then installs:
+ *
+ * 1. The loader must be root's. It only lists the libraries, and audit libraries are turned off.
+ * 2. It runs as nobody, without our terminal, and cannot gain privileges.
+ * 3. It gets a copy in memory, which is never read back. No other copy is open at that time.
  */
 #include "hardshim/host/wrapped/record.h"
 #include "hardshim/host/wrapped/target.h"
@@ -70,36 +74,31 @@ static struct bytes patchelf(struct bytes contents, const char *option,
     return contents;
 }
 
-/* The loader runs the libraries of DT_AUDIT and DT_DEPAUDIT even for a listing. */
-static bool remove_auditors(int copy)
+/* The loader runs the libraries of DT_AUDIT and DT_DEPAUDIT even for a listing. Such a tag is
+ * overwritten wherever its bytes occur, as the headers may lie about where the tags are. A false
+ * match does no harm to a copy that is never run. */
+static void hide_dynamic_tag(int copy, struct bytes contents, ElfW(Addr) tag)
 {
-    static const ElfW(Dyn) harmless = {.d_tag = DT_DEBUG};
-    ElfW(Ehdr) head = {0};
-    ElfW(Phdr) segment;
-    ElfW(Dyn) entry;
-    bool sound = pread(copy, &head, sizeof head, 0) > 0;
-    for (size_t i = 0; sound && i < head.e_phnum; i++) {
-        sound =
-            pread(copy, &segment, sizeof segment, (off_t)(head.e_phoff + i * sizeof segment)) > 0;
-        for (off_t at = (off_t)segment.p_offset;
-             sound && segment.p_type == PT_DYNAMIC && pread(copy, &entry, sizeof entry, at) > 0 &&
-             entry.d_tag;
-             at += sizeof entry)
-            if (entry.d_tag == DT_AUDIT || entry.d_tag == DT_DEPAUDIT)
-                sound = pwrite(copy, &harmless, sizeof harmless, at) > 0;
-    }
-    return sound;
+    static const ElfW(Addr) harmless = DT_DEBUG;
+    const char *end = contents.data + contents.size;
+    for (const char *at = contents.data; (at = memmem(at, (size_t)(end - at), &tag, sizeof tag));
+         at += sizeof tag)
+        if (pwrite(copy, &harmless, sizeof harmless, at - contents.data) != sizeof harmless)
+            die("cannot copy the program: %m");
 }
 
-/* Each line has a tab, a library's name, a space and where it was found. One that ordinary users
- * cannot read counts as missing. */
+/* Returns what ldd would print: on each line a tab, a library's name, a space and where it was
+ * found. A library that ordinary users cannot read counts as missing. */
 static char *loader_listing(struct bytes contents, const char *path)
 {
     const char *loader = inspect(contents, path).interpreter;
+    if (*loader != '/')
+        die("%s names its loader by a relative path; use 'hardshim enable --system' instead",
+            quoted(path));
     require_safe_path(loader, 0);
     int copy = copy_of(contents);
-    if (!remove_auditors(copy))
-        die("%s has damaged ELF headers; reinstall it", quoted(path));
+    hide_dynamic_tag(copy, contents, DT_AUDIT);
+    hide_dynamic_tag(copy, contents, DT_DEPAUDIT);
     const char *argv[] = {"setpriv",
                           "--reuid=65534",
                           "--regid=65534",

@@ -25,7 +25,7 @@ static char *text_for(const char *path, struct bytes original)
     return format(HEADING "%016" PRIx64 "\n%s\n", sum, path);
 }
 
-/* Its data is NULL if it is no file that can be opened. */
+/* Reads one of a record's three files. The data is NULL if it is missing or not a regular file. */
 static struct bytes read_part(const char *record, const char *name)
 {
     const char *path = format("%s/%s", record, name);
@@ -44,7 +44,7 @@ static bool is_unfinished(const char *record)
     return access(format("%s/record", record), F_OK) != 0 && errno == ENOENT;
 }
 
-/* "" if the record is unfinished, damaged or of another version. */
+/* The path that a record names, or "" if it is unfinished, damaged or of another version. */
 static char *program_of(const char *record)
 {
     char *text = read_part(record, "record").data;
@@ -83,7 +83,7 @@ void records_lock(bool create)
                 quoted(*record));
 }
 
-/* The record's original, if that is sound and the record is of these bytes. */
+/* The record's original, if its checksum is right and its wrapped copy equals `wrapped`. */
 static struct bytes original_in(const char *record, struct bytes wrapped)
 {
     struct stat status;
@@ -124,7 +124,8 @@ void record_add(const char *path, struct bytes original, struct bytes wrapped)
     flush_to_disk(RECORDS);
 }
 
-/* Once "record" is gone, a later run finishes the job. */
+/* The file "record" goes first. After a kill, the rest then counts as unfinished, and is dropped by
+ * a later run. */
 static void drop(const char *record)
 {
     if (dry_run)

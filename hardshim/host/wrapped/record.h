@@ -7,7 +7,7 @@
 
 #include "hardshim/util/files.h"
 
-/* Their absolute paths, ended by NULL. Empty if the records cannot be read. */
+/* The recorded programs' absolute paths, and then NULL. Empty if the records cannot be read. */
 char **wrap_recorded_programs(void);
 
 /* Waits for other runs, and keeps them out until exit. Dies unless the caller is root. */
@@ -19,6 +19,6 @@ struct bytes record_original(const char *path, struct bytes wrapped);
 
 void record_add(const char *path, struct bytes original, struct bytes wrapped);
 
-/* Drops the records of `path`, except one of `spared` if that is not NULL, and unfinished ones.
- * Returns whether `path` had any. A dry run drops nothing. */
+/* Drops the records of `path`, and unfinished ones. If `spared` is not NULL, one record whose
+ * wrapped copy equals it is kept. Returns whether `path` had any. A dry run drops nothing. */
 bool records_drop(const char *path, const struct bytes *spared);

@@ -1,8 +1,9 @@
 /* Root gives a program's privileges to new contents here, so both must come from the same file.
  *
- * 1. Only root can change the directories on the way to it, so its name may be used from then on.
+ * 1. Only root can change the given path, which is checked before its links are resolved. The same
+ *    holds for the resolved path, so that name is used from then on. Both must lead to one inode.
  * 2. Its contents and attributes are read through one descriptor.
- * 3. Just before the rename, the name must still hold that file, unchanged.
+ * 3. Just before the rename, the name must still lead to that inode, with the same ctime.
  */
 #include "hardshim/host/wrapped/target.h"
 
@@ -38,22 +39,26 @@ bool is_gone(const char *path)
 struct target target_open(const char *path)
 {
     struct stat status;
-    struct target target = {.path = realpath(path, NULL)};
-    if (!target.path || lstat(keep((char *)target.path), &status) != 0)
+    if (stat(path, &status) != 0)
         die("cannot find %s: %m; check the name", quoted(path));
     if (!S_ISREG(status.st_mode))
         die("%s is not a regular file; name a program", quoted(path));
-    /* A program that runs as a system account has to belong to it. */
+    /* A program that is setuid to a system account necessarily belongs to that account. */
     uid_t owner = (status.st_mode & S_ISUID) && status.st_uid < FIRST_USER_UID ? status.st_uid : 0;
     require_safe_path(path, owner);
-    require_safe_path(target.path, owner); /* in case a link was changed in between */
 
+    /* A link in /proc, such as /proc/PID/root, may lead elsewhere than its text says. */
+    struct target target = {.path = realpath(path, NULL)};
+    if (!target.path)
+        die("cannot resolve %s: %m", quoted(path));
+    require_safe_path(keep((char *)target.path), owner);
     target.fd = open(target.path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (target.fd < 0 || !program_inspect(target.fd, target.path, &target.program))
         die("cannot read %s: %m", quoted(target.path));
     if (target.program.status.st_dev != status.st_dev ||
         target.program.status.st_ino != status.st_ino)
-        die("%s was replaced meanwhile; try again", quoted(target.path));
+        die("%s was replaced meanwhile, or is in another mount namespace; try again there",
+            quoted(path));
     if (status.st_size > MAX_SIZE)
         die("%s is larger than 1 GiB; use 'hardshim enable --system' instead", quoted(path));
     target.contents = read_all(target.fd, target.path);
@@ -98,8 +103,6 @@ void target_replace(const struct target *target, struct bytes contents)
 {
     const struct stat *then = &target->program.status;
     const char *draft = draft_write(target->path, contents, target->fd, then);
-    if (utimensat(AT_FDCWD, draft, (struct timespec[]){then->st_atim, then->st_mtim}, 0) != 0)
-        die("cannot keep the times of %s: %m; it is unchanged", quoted(target->path));
     require_no_upgrade(target);
     /* A change of mode, owner, attributes or links moves the ctime too. */
     struct stat now;

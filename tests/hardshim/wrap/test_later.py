@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support.process import STRANGER
+from support.process import STRANGER, run
 from support.wrapping import ORIGINAL, UPGRADE, Machine, is_wrapped
 
 pytestmark = pytest.mark.root
@@ -118,6 +118,25 @@ def test_a_users_hard_link_neither_blocks_unwrap_nor_is_replaced(machine):
     os.link(program, home / "link")
     assert f"{home}/link still needs" in machine.hardshim("unwrap", program).stderr
     assert (is_wrapped(program), is_wrapped(home / "link")) == (False, True)
+
+
+def test_the_search_for_links_never_touches_a_mount_that_could_block(machine):
+    """procfs stands in for NFS: both are left out by their type, and it needs no server."""
+
+    def touches_mount(*argv):
+        script = 'mount -t proc none "$0"; exec strace -f --trace=%file "$@"'
+        env = {"ASAN_OPTIONS": "detect_leaks=0"}  # LeakSanitizer does not work under a tracer.
+        done = run(["sh", "-ec", script, mount, *argv], env=env, **machine.as_root())
+        assert done.returncode == 0, done.stderr
+        return mount.name in done.stderr
+
+    program = machine.wrapped(mode=0o755)
+    mount, link = machine.bin / "dead-server", machine.opt / "link"
+    mount.mkdir()
+    os.link(program, link)
+    assert touches_mount("find", machine.bin, "-xdev", "-samefile", program)
+    assert not touches_mount(machine.command, "unwrap", program)
+    assert program.read_bytes() == link.read_bytes() == ORIGINAL.read_bytes()
 
 
 def test_unwrap_all_repairs_a_program_whose_library_was_deleted(machine):

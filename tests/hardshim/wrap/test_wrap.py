@@ -102,8 +102,21 @@ def test_a_default_acl_is_not_inherited(machine):
     assert os.listxattr(program) == []
 
 
-@pytest.mark.parametrize("link", ["", "--audit", "--depaudit", "--no-as-needed"])
-def test_the_check_runs_none_of_the_programs_code(machine, link):
+def misplace_dynamic_segment(program):
+    """Points its file offset at the header's padding. The loader goes by its address."""
+    image = bytearray(program.read_bytes())
+    [table], [count] = struct.unpack_from("<Q", image, 32), struct.unpack_from("<H", image, 56)
+    [header] = (at for at in range(table, table + 56 * count, 56) if image[at : at + 2] == b"\2\0")
+    struct.pack_into("<Q", image, header + 8, 8)
+    program.write_bytes(image)
+
+
+@pytest.mark.parametrize(
+    "link, damaged",
+    [(link, False) for link in ("", "--audit", "--depaudit", "--no-as-needed")]
+    + [("--audit", True)],
+)
+def test_the_check_runs_none_of_the_programs_code(machine, link, damaged):
     """Neither its own constructor, nor that of a library that it names."""
     mark, source = machine.scratch / "mark", machine.scratch / "marks.c"
     library, built = machine.scratch / "marks.so", machine.scratch / "marks"
@@ -117,6 +130,8 @@ def test_the_check_runs_none_of_the_programs_code(machine, link):
     run(["gcc", "-shared", "-fPIC", source, "-o", library], check=True, umask=0o22)
     flags = [f"-Wl,{link},{library}"] if link else []
     run(["gcc", "-no-pie", *flags, source, "-o", built], check=True)
+    if damaged:
+        misplace_dynamic_segment(built)
     program = machine.wrapped(built, mode=0o755)
     assert mark.read_text() == ""
     machine.output(program)
@@ -166,6 +181,39 @@ def test_a_symlink_stands_for_its_program_whatever_the_name(machine):
     assert link.is_symlink() and is_wrapped(program)
     machine.hardshim("unwrap", link)
     assert (program.read_bytes(), machine.records()) == (ORIGINAL.read_bytes(), [])
+
+
+def test_a_path_into_another_mount_namespace_does_not_wrap_its_namesake(machine):
+    program, other = machine.install(mode=0o755), machine.install(UPGRADE, "other", 0o755)
+    script = 'mount --bind "$0" "$1"; echo ready; cat'
+    argv = ["unshare", "--mount", "sh", "-ec", script, other, program]
+    with start(argv, stdin=subprocess.PIPE) as container:
+        assert container.stdout.readline() == "ready\n"
+        done = machine.hardshim("wrap", f"/proc/{container.pid}/root{program}", status=2)
+        container.communicate()
+    assert "another mount namespace" in done.stderr
+    assert (is_wrapped(program), is_wrapped(other)) == (False, False)
+    machine.hardshim("wrap", f"/proc/self/root{program}")
+    assert is_wrapped(program)
+
+
+def test_a_relative_loader_is_refused(machine):
+    program = machine.install(mode=0o755)
+    run(["patchelf", "--set-interpreter", "lib/ld-linux.so.2", program], check=True)
+    assert "by a relative path" in machine.hardshim("wrap", program, status=2).stderr
+
+
+def test_only_roots_staging_directories_are_removed(machine):
+    machine.bin.chmod(0o1777)
+    roots, users, link = (machine.bin / f".hardshim-stage-{letter * 6}" for letter in "abc")
+    elsewhere = machine.scratch / "elsewhere"
+    for directory in roots, users, elsewhere:
+        directory.mkdir(0o700)
+        (directory / "new").touch()
+    os.chown(users, STRANGER, STRANGER)
+    link.symlink_to(elsewhere)
+    machine.wrapped(mode=0o755)
+    assert [(each / "new").exists() for each in (roots, users, elsewhere)] == [False, True, True]
 
 
 def test_hard_links_are_reported(machine):
