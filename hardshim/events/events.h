@@ -1,9 +1,9 @@
 /* hardshim events reads logs into one summary, and prints that as a report or as exceptions. */
 #pragma once
 
-#include "hardshim/util/event_line.h"
-
 #include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -12,6 +12,17 @@
 
 /* For each kind of sender, so that a user's flood cannot push root's events out. */
 #define GROUP_LIMIT 5000
+
+/* A field that the line does not have is NULL. */
+struct event_line {
+    const char *guard, *event, *action, *pid, *uid, *executable;
+    const char *link, *target, *owner, *path, *reason, *truncated, *dropped, *time;
+};
+
+/* Decodes `text` in place, and points the fields into it. Returns false if it is not an event. */
+bool event_line_parse(struct event_line *line, char *text);
+/* Returns -1 unless `text` is digits alone. It may be NULL. */
+int64_t event_line_number(const char *text);
 
 /* What is known of whoever wrote a line. formats.c decides it. */
 enum sender { SENDER_ROOT, SENDER_USER, SENDER_UNKNOWN, SENDER_CONTRADICTED, SENDER_COUNT };
@@ -46,15 +57,14 @@ void read_log_file(const char *path);
 void read_journal(void);
 void read_log(FILE *stream, bool only_root_writes);
 
-/* A helper program whose output may be larger than memory. The first word of its command is ENV,
- * which searches a fixed PATH. tool_finish() returns its exit status. */
-#define ENV "/usr/bin/env"
+/* Reads from a helper program whose output may be larger than memory. If it cannot start, the pid
+ * is -1 and the output is empty. close_tool() returns what run_tool() would. */
 struct tool {
     pid_t pid;
     FILE *output;
 };
-struct tool tool_start(const char *const argv[], int input);
-int tool_finish(struct tool tool);
+struct tool open_tool(const char *const argv[], int input);
+int close_tool(struct tool tool);
 
 /* lost.c adds a gap for each service or process whose events have no way to the journal. */
 void find_lost_events(void);

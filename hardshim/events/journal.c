@@ -6,12 +6,11 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
 /* journald's own "Suppressed N messages". */
 #define MATCH_SUPPRESSED "MESSAGE_ID=a596d6fe7bfa4994828e72309e95d61e"
 #define DEFAULT_JOURNAL "--no-pager" /* stands where a namespace's option would */
-#define TERMS 5
+#define TERMS 5 /* the most arguments that choose entries in one query */
 #define FIELDS "MESSAGE,_UID,_TRANSPORT,_HOSTNAME,_SYSTEMD_UNIT,SYSLOG_TIMESTAMP,N_DROPPED"
 
 /* The time of the oldest entry in the journal that `option` chooses, or NO_TIME. An account that
@@ -19,11 +18,12 @@
 static int64_t find_oldest(const char *option, bool *was_vacuumed)
 {
     const char *const argv[] = {
-        ENV, "journalctl", "--system", "--output=json", "--output-fields=_UID", option, NULL};
-    struct tool tool = tool_start(argv, STDIN_FILENO);
+        "journalctl", "--system", "--output=json", "--output-fields=_UID", option, NULL};
+    struct tool tool = open_tool(argv, -1);
     json_t *entry = json_loadf(tool.output, JSON_DISABLE_EOF_CHECK, NULL);
-    kill(tool.pid, SIGKILL);
-    tool_finish(tool);
+    if (tool.pid > 0)
+        kill(tool.pid, SIGKILL);
+    close_tool(tool);
 
     const char *cursor = "", *time = NULL;
     json_unpack(entry, "{ss ss}", "__CURSOR", &cursor, "__REALTIME_TIMESTAMP", &time);
@@ -39,11 +39,11 @@ static int query(const char *option, const char *const terms[TERMS])
 {
     const char *since = format("--since=@%" PRId64, summary.since > 0 ? summary.since : 0);
     const char *const argv[] = {
-        ENV,      "journalctl", "--output=json", "--output-fields", FIELDS,   since, option,
+        "journalctl", "--output=json", "--output-fields", FIELDS,   since, option,
         terms[0], terms[1],     terms[2],        terms[3],          terms[4], NULL};
-    struct tool tool = tool_start(argv, STDIN_FILENO);
+    struct tool tool = open_tool(argv, -1);
     read_log(tool.output, true);
-    return tool_finish(tool);
+    return close_tool(tool);
 }
 
 /* A process that cannot reach /dev/log writes its events to stderr, so the output of all services

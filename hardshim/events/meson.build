@@ -1,3 +1,3 @@
 hardshim_sources += files(
-  'advice.c', 'formats.c', 'journal.c', 'lost.c', 'main.c', 'report.c', 'source.c', 'stamp.c',
-  'summary.c')
+  'advice.c', 'event_line.c', 'formats.c', 'journal.c', 'lost.c', 'main.c', 'report.c', 'source.c',
+  'stamp.c', 'summary.c')

@@ -1,3 +1,8 @@
+/* Messages, memory and helper programs.
+ *
+ * Root runs the helpers, perhaps with a user's variables. So they are sought only in TOOL_PATH,
+ * never through the caller's PATH, and inherit none of the caller's environment.
+ */
 #include "hardshim/util/cli.h"
 
 #include "common/sys/text.h"
@@ -185,31 +190,45 @@ static char *read_back(int fd)
     return text;
 }
 
-int run_tool(const char *const argv[], const char *variable, char **output)
+pid_t start_tool(const char *const argv[], const char *variable, const int fds[3])
 {
     const char *environment[] = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL=C", variable, NULL};
-    int captured = output ? memfd_create("output", MFD_CLOEXEC) : -1;
-    if (output && captured < 0)
+    const char *path = find_command(argv[0], TOOL_PATH);
+    if (!path)
         return -1;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    for (int fd = STDOUT_FILENO; output && fd <= STDERR_FILENO; fd++)
-        posix_spawn_file_actions_adddup2(&actions, captured, fd);
-
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fds[fd] >= 0)
+            posix_spawn_file_actions_adddup2(&actions, fds[fd], fd);
+    if (fds[STDIN_FILENO] < 0)
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     pid_t pid;
-    int status = 0;
     fflush(stdout);
-    const char *path = find_command(argv[0], TOOL_PATH);
-    int error = posix_spawn(&pid, path ? path : "", &actions, NULL, (char *const *)argv,
-                            (char *const *)environment);
+    int error =
+        posix_spawn(&pid, path, &actions, NULL, (char *const *)argv, (char *const *)environment);
     posix_spawn_file_actions_destroy(&actions);
-    if (!error && waitpid(pid, &status, 0) < 0)
-        error = errno;
+    errno = error;
+    return error ? -1 : pid;
+}
+
+int wait_for_tool(pid_t pid)
+{
+    int status;
+    return pid > 0 && waitpid(pid, &status, 0) == pid ? exit_status(status) : -1;
+}
+
+int run_tool(const char *const argv[], const char *variable, char **output)
+{
+    int captured = output ? memfd_create("output", MFD_CLOEXEC) : -1;
+    if (output && captured < 0)
+        return -1;
+    int status = wait_for_tool(start_tool(argv, variable, (const int[]){-1, captured, captured}));
+    int error = errno;
     if (output) {
         *output = read_back(captured);
         close(captured);
     }
     errno = error;
-    return error ? -1 : exit_status(status);
+    return status;
 }

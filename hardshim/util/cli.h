@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/types.h>
 
 /* Each takes the arguments from the subcommand's name on, and returns the exit status. */
 int run_main(int argc, char **argv);
@@ -69,3 +70,8 @@ const char *find_command(const char *command, const char *directories);
  * and stderr. Returns the exit status, 128 plus a signal's number, or -1 with errno if the program
  * could not start. */
 int run_tool(const char *const argv[], const char *variable, char **output);
+
+/* The two halves of run_tool(). `fds` become the program's stdin, stdout and stderr; -1 stands for
+ * /dev/null as stdin, and otherwise for our own. Both return -1, with errno, if they fail. */
+pid_t start_tool(const char *const argv[], const char *variable, const int fds[3]);
+int wait_for_tool(pid_t pid);

@@ -1,4 +1,7 @@
-#include "hardshim/util/event_line.h"
+/* Parses an event line, as docs/events.md describes it. Any user may have written the line, so one
+ * that is malformed, or has a key twice, is no event. formats.c decides who sent it.
+ */
+#include "hardshim/events/events.h"
 
 #include <ctype.h>
 #include <stdlib.h>
