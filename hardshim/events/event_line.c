@@ -64,6 +64,7 @@ bool event_line_parse(struct event_line *line, char *text)
             if (*fields[i].value)
                 return false;
             *fields[i].value = value;
+            break;
         }
     }
     return line->event && line->action && line->executable && event_line_number(line->pid) >= 0 &&

@@ -8,36 +8,49 @@
 #define DIGITS "0123456789"
 #define DAY INT64_C(86400)
 
-/* Reads a time in strptime's `form`, and a fraction and a zone if they follow. `when` has the
- * defaults. Returns the rest of the text, or NULL. */
-static char *parse_time(const char *text, const char *form, struct tm when, int64_t *seconds)
+/* mktime() is slow, and neighbouring lines mostly share their minute. */
+static int64_t local_seconds(struct tm when)
 {
-    char *rest = strptime(text, form, &when);
-    if (!rest)
-        return NULL;
+    static int64_t last_minute = NO_TIME, offset;
+    int64_t as_utc = timegm(&when);
+    if (as_utc / 60 != last_minute) {
+        when.tm_isdst = -1;
+        offset = mktime(&when) - as_utc;
+        last_minute = as_utc / 60;
+    }
+    return as_utc + offset;
+}
+
+/* Converts what strptime() has read, with the fraction and zone that may follow in `rest`. Returns
+ * the text after those. */
+static char *finish_time(struct tm when, char *rest, int64_t *seconds)
+{
     if (*rest == '.')
         rest += 1 + strspn(rest + 1, DIGITS);
     struct tm zone = {0};
     char *after_zone = *rest == ' ' ? NULL : strptime(rest, "%z", &zone);
-    when.tm_isdst = -1;
-    *seconds = after_zone ? timegm(&when) - zone.tm_gmtoff : mktime(&when);
+    *seconds = after_zone ? timegm(&when) - zone.tm_gmtoff : local_seconds(when);
     if (*seconds < 0)
         *seconds = NO_TIME;
     return after_zone ? after_zone : rest;
 }
 
+/* A traditional stamp has no year. It gets the latest that does not put it after tomorrow. */
+static int guess_year(struct tm when)
+{
+    struct tm tomorrow;
+    gmtime_r(&(time_t){time(NULL) + DAY}, &tomorrow);
+    bool is_later = when.tm_mon * 32 + when.tm_mday > tomorrow.tm_mon * 32 + tomorrow.tm_mday;
+    return tomorrow.tm_year - is_later;
+}
+
 char *parse_syslog_time(char *line, int64_t *seconds)
 {
-    time_t tomorrow = time(NULL) + DAY;
-    struct tm when;
-    gmtime_r(&tomorrow, &when);
-    char *rest = parse_time(line, "%FT%T", when, seconds);
-    /* A traditional stamp has no year. It gets the latest that does not put it in the future. */
-    if (!rest && (rest = parse_time(line, "%b %d %T", when, seconds)) && *seconds > tomorrow) {
-        when.tm_year--;
-        parse_time(line, "%b %d %T", when, seconds);
-    }
-    rest = rest ? strchr(rest, ' ') : NULL;
+    struct tm when = {0};
+    char *rest = strptime(line, "%Y-%m-%dT%T", &when);
+    if (!rest && (rest = strptime(line, "%b %d %T", &when)))
+        when.tm_year = guess_year(when);
+    rest = rest ? strchr(finish_time(when, rest, seconds), ' ') : NULL;
     return rest ? rest + strspn(rest, " ") : NULL;
 }
 
@@ -46,8 +59,9 @@ int64_t parse_since(const char *text)
     static const char *const forms[] = {"%F", "%F %R", "%F %T", "%FT%R", "%FT%T"};
     int64_t seconds;
     for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
-        const char *rest = parse_time(text, forms[i], (struct tm){0}, &seconds);
-        if (rest && !*rest)
+        struct tm when = {0};
+        char *rest = strptime(text, forms[i], &when);
+        if (rest && !*finish_time(when, rest, &seconds))
             return seconds;
     }
     if (*text == '@')

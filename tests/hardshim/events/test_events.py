@@ -80,6 +80,13 @@ def test_a_traditional_stamp_lies_in_the_last_year(days):
     assert found["groups"][0]["first"] == then
 
 
+def test_local_stamps_on_both_sides_of_a_change_to_summer_time():
+    stamps = ["01:59:58", "01:59:59", "03:00:00", "01:59:57"]
+    text = "".join(f"2025-03-30T{stamp} host hardshim: {line()}" for stamp in stamps)
+    [group] = summary("-", input=text, env={"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"})["groups"]
+    assert (group["first"], group["last"]) == (1743296397, 1743296400)
+
+
 @pytest.mark.parametrize(
     "since, count",
     [("7d", 1), ("@86400", 2), ("1970-01-02", 2), ("1970-01-02 00:01", 1), ("1970-01-01", 3)],
