@@ -133,7 +133,10 @@ the files outside. If it was started in the chroot, it reads the config there.
 
 A daemon that chroots by itself and closes its stderr loses its events, unless you
 bind _/dev/log_ into the chroot. The report names such a daemon only while it runs,
-and only if root asks.
+and only if root asks. It leaves out containers. It also leaves out a daemon that has
+given up root, as sshd's and postfix's children have, unless its chroot holds another
+account's symlink or a world-writable directory, is on a network file system, or has
+over 100,000 files.
 
 There are at most 5,000 groups for each kind of sender, and 48 KiB of suggestions;
 the rest is counted. A syslog stamp without a year is taken as local time within the

@@ -1,14 +1,22 @@
 /* A guard sends its events to /dev/log, or else to stderr. If neither leads to the journal, they
  * leave no trace, so the report must name whatever is in that state.
+ *
+ * sshd, postfix and many others keep unprivileged children in a chroot at all times. To name them
+ * would make every report incomplete. So a chrooted process counts only if it is root's, or if its
+ * chroot holds something that the race guard could object to.
  */
 #include "hardshim/events/events.h"
 #include "hardshim/host/libraries.h"
 #include "hardshim/host/proc.h"
 #include "hardshim/host/systemd/systemctl.h"
+#include "hardshim/host/tree.h"
 #include "hardshim/util/cli.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#define MAX_FILES_SEARCHED 100000
 
 static bool unit_loses_events(struct unit unit)
 {
@@ -39,13 +47,20 @@ static bool reaches_dev_log(pid_t pid)
 static bool stderr_is_journal(pid_t pid)
 {
     struct stat file;
-    if (stat(format("/proc/%d/fd/2", pid), &file) != 0)
+    if (stat(format("/proc/%d/fd/2", pid), &file) != 0 || !S_ISSOCK(file.st_mode))
         return false;
-    const char *const argv[] = {
-        "grep", "-qszx",
-        format("JOURNAL_STREAM=%ju:%ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino),
-        format("/proc/%d/environ", pid), NULL};
-    return S_ISSOCK(file.st_mode) && run_tool(argv, NULL, NULL) == 0;
+    FILE *environment = fopen(format("/proc/%d/environ", pid), "re");
+    if (!environment)
+        return false;
+    const char *wanted =
+        format("JOURNAL_STREAM=%ju:%ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino);
+    char *variable = NULL;
+    bool found = false;
+    for (size_t size = 0; !found && getdelim(&variable, &size, '\0', environment) > 0;)
+        found = strcmp(variable, wanted) == 0;
+    free(variable);
+    fclose(environment);
+    return found;
 }
 
 static bool is_guarded(pid_t pid)
@@ -53,6 +68,65 @@ static bool is_guarded(pid_t pid)
     const char *maps = read_whole_file(format("/proc/%d/maps", pid));
     return maps && (strstr(maps, library_file_name(LIBRARY_RACEGUARD)) ||
                     strstr(maps, library_file_name(LIBRARY_RAF)));
+}
+
+/* The process's uid; or 0 if it is root or can become root again. */
+static uid_t uid_of(pid_t pid)
+{
+    const char *status = read_whole_file(format("/proc/%d/status", pid));
+    char *at = status ? strstr(status, "\nUid:") : NULL;
+    if (!at)
+        return (uid_t)-1; /* it has ended */
+    uid_t real = (uid_t)strtoul(at + strlen("\nUid:"), &at, 10);
+    uid_t effective = (uid_t)strtoul(at, &at, 10), saved = (uid_t)strtoul(at, &at, 10);
+    return real && saved ? effective : 0;
+}
+
+struct search {
+    uid_t uid;
+    size_t files;
+    bool is_exposed;
+};
+
+/* Looks for another account's symlink, or a directory where anyone can plant one. A tree that is
+ * too large to search is taken to have one. */
+static bool find_exposure(const struct tree_entry *entry, void *context)
+{
+    struct search *search = context;
+    struct stat file;
+    search->is_exposed |= entry->error || ++search->files > MAX_FILES_SEARCHED;
+    if (search->is_exposed || (entry->type != DT_LNK && entry->type != DT_DIR) ||
+        fstatat(entry->directory, entry->name, &file, AT_SYMLINK_NOFOLLOW) != 0)
+        return false;
+    if (S_ISLNK(file.st_mode))
+        search->is_exposed = file.st_uid != 0 && file.st_uid != search->uid;
+    else
+        search->is_exposed = file.st_mode & S_IWOTH;
+    return !search->is_exposed;
+}
+
+/* A daemon's many workers share one answer. A network file system is not searched, as that could
+ * hang, and so counts. /proc, where rtkit-daemon lives, holds nobody's files. */
+static bool may_have_events(uid_t uid, const char *root)
+{
+    static json_t *answers;
+    if (uid == 0 || !path_is_local(root))
+        return uid == 0 || strcmp(root, "/proc") != 0;
+    if (!answers)
+        answers = allocated(json_object());
+    const char *key = format("%u%s", uid, root);
+    if (!json_object_get(answers, key)) {
+        struct search search = {.uid = uid};
+        tree_walk(root, find_exposure, &search);
+        json_object_set_new_nocheck(answers, key, json_boolean(search.is_exposed));
+    }
+    return json_is_true(json_object_get(answers, key));
+}
+
+/* A container's events belong in its own log, not in this journal. */
+static bool is_in_container(pid_t pid)
+{
+    return !proc_shares(pid, "ns/pid") || !proc_shares(pid, "ns/user");
 }
 
 void find_lost_events(void)
@@ -69,8 +143,9 @@ void find_lost_events(void)
     for (size_t i = 0; i < all.count; i++) {
         pid_t pid = all.items[i];
         const char *root = proc_link(pid, "root");
-        if (strlen(root) > strlen("/") && is_guarded(pid) && !reaches_dev_log(pid) &&
-            !stderr_is_journal(pid))
+        if (strlen(root) <= strlen("/") || is_in_container(pid) || !is_guarded(pid))
+            continue;
+        if (!reaches_dev_log(pid) && !stderr_is_journal(pid) && may_have_events(uid_of(pid), root))
             add_gap(format("%s runs in the chroot %s and cannot reach the journal, so its events "
                            "may be lost. Bind /dev/log into the chroot.",
                            quoted(proc_link(pid, "exe")), quoted(root)));

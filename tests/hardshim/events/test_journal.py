@@ -124,6 +124,47 @@ def test_a_daemon_that_chroots_itself_is_named_if_it_loses_events(
     assert ("/usr/bin/perl runs in the chroot /srv/jail" in "".join(found["gaps"])) == is_lost
 
 
+WORKER = r"""
+cat >/srv/worker <<'END'
+use POSIX;
+open DONE, ">", "/srv/done" or die;
+open STDERR, ">", "/dev/null" or die;
+chroot "/srv/jail" or die;
+POSIX::setuid($ARGV[0]) or die;
+close DONE;
+sleep;
+END
+"""
+
+
+def test_a_chrooted_worker_counts_only_if_it_could_have_events(system):
+    """sshd's child before login, and postfix's daemons, are like the first."""
+    system.sh(SET_UP, "")
+    system.sh(WORKER)
+    system.sh("install -d -o nobody -m 1730 /srv/jail/queue; install -d -o deploy /srv/jail/milter")
+    with booted(system) as machine:
+        machine.run(HARDSHIM, "enable", "--audit", "--system")
+
+        def start(*command):
+            machine.run("systemd-run", *command)
+            machine.run("cat", "/srv/done")
+
+        def is_complete_after(script):
+            machine.run("sh", "-ec", f"cd /srv/jail; {script}")
+            return report(machine)["complete"]
+
+        start("perl", "/srv/worker", "65534")
+        assert is_complete_after("ln -s srv own; chown -h nobody own; ln -s srv roots")
+        assert not is_complete_after("chown -h deploy own")
+        assert not is_complete_after("rm own; chmod 1777 queue")
+        assert is_complete_after("chmod 1730 queue")
+
+        start("unshare", "--pid", "--fork", "perl", "/srv/worker", "0")
+        assert report(machine)["complete"]
+        start("perl", "/srv/worker", "0")
+        assert not report(machine)["complete"]
+
+
 @pytest.mark.parametrize("namespace", ["", "apart"])
 def test_a_vacuumed_journal_is_not_complete(system, namespace):
     system.sh(SET_UP, f"LogNamespace={namespace}")
@@ -141,6 +182,17 @@ def test_a_vacuumed_journal_is_not_complete(system, namespace):
         assert (after["events"], after["complete"]) == (0, False)
         assert "\nIncomplete: The journal" in machine.run(HARDSHIM, "events").stdout
         assert "# Incomplete: The journal" in machine.run(HARDSHIM, "events", "--suggest").stdout
+
+
+def test_a_missing_helper_costs_only_its_own_input(system):
+    system.sh("echo text | gzip >/packed; echo text >/plain")
+    assert system.run([HARDSHIM, "events", "/packed", "/plain"]).returncode == 0
+    system.sh("rm /bin/gzip /bin/journalctl")
+    done = system.run([HARDSHIM, "events", "--json", "/packed", "/plain"])
+    assert (done.returncode, json.loads(done.stdout)["skipped"]) == (2, 1)
+    assert "cannot start gzip: No such file" in done.stderr
+    done = system.run([HARDSHIM, "events", "--json"])
+    assert (done.returncode, json.loads(done.stdout)["complete"]) == (2, False)
 
 
 def test_an_account_that_may_not_read_the_journal_is_told(system):
