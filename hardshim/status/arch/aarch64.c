@@ -9,16 +9,41 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define NAME "__stack_chk_guard"
 #define MAX_ENTRIES 4096
 #define MAX_SYMBOLS (1 << 18)
+#define SMALLEST_PAGE 4096
 
 #define READ(address, into) proc_read_memory(thread, address, into, sizeof *(into))
 
-/* Looks through an object's dynamic symbols. Their number is recorded nowhere, but what follows
- * them has no name in the string table. Returns the canary's address, or 0. */
-static uintptr_t search_symbols(pid_t thread, uintptr_t bias, uintptr_t dynamic)
+/* Returns the canary's address, or 0. The number of symbols is recorded nowhere, but what follows
+ * them has no name in the string table. A large program has tens of thousands, so they are read a
+ * page at a time, and only the names of small variables are fetched. */
+static uintptr_t search_symbols(pid_t thread, uintptr_t bias, uintptr_t symbols, uintptr_t names,
+                                size_t names_size)
+{
+    Elf64_Sym batch[SMALLEST_PAGE / sizeof(Elf64_Sym)];
+    char name[sizeof NAME];
+    for (size_t done = 0, count; done < MAX_SYMBOLS; done += count) {
+        uintptr_t address = symbols + done * sizeof *batch;
+        count = MAX(1, (SMALLEST_PAGE - address % SMALLEST_PAGE) / sizeof *batch);
+        if (!proc_read_memory(thread, address, batch, count * sizeof *batch))
+            return 0;
+        for (const Elf64_Sym *symbol = batch; symbol < batch + count; symbol++) {
+            if (symbol->st_name >= names_size)
+                return 0;
+            if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT &&
+                symbol->st_size <= sizeof(uint64_t) && READ(names + symbol->st_name, &name) &&
+                memcmp(name, NAME, sizeof NAME) == 0)
+                return symbol->st_shndx == SHN_UNDEF ? 0 : bias + symbol->st_value;
+        }
+    }
+    return 0;
+}
+
+static uintptr_t search_dynamic_section(pid_t thread, uintptr_t bias, uintptr_t dynamic)
 {
     uintptr_t values[DT_NUM] = {0};
     Elf64_Dyn entry;
@@ -28,18 +53,8 @@ static uintptr_t search_symbols(pid_t thread, uintptr_t bias, uintptr_t dynamic)
             values[entry.d_tag] = entry.d_un.d_val;
     /* glibc relocates these entries in place, and musl does not. */
     uintptr_t missing_bias = values[DT_SYMTAB] < bias ? bias : 0;
-    uintptr_t symbols = values[DT_SYMTAB] + missing_bias, names = values[DT_STRTAB] + missing_bias;
-
-    Elf64_Sym symbol;
-    char name[sizeof NAME];
-    for (size_t i = 0; i < MAX_SYMBOLS; i++) {
-        if (!READ(symbols + i * sizeof symbol, &symbol) || symbol.st_name >= values[DT_STRSZ])
-            break;
-        if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && READ(names + symbol.st_name, &name) &&
-            memcmp(name, NAME, sizeof NAME) == 0)
-            return symbol.st_shndx == SHN_UNDEF ? 0 : bias + symbol.st_value;
-    }
-    return 0;
+    return search_symbols(thread, bias, values[DT_SYMTAB] + missing_bias,
+                          values[DT_STRTAB] + missing_bias, values[DT_STRSZ]);
 }
 
 static uintptr_t search_object(pid_t thread, uintptr_t bias, uintptr_t headers, size_t count)
@@ -53,7 +68,7 @@ static uintptr_t search_object(pid_t thread, uintptr_t bias, uintptr_t headers, 
         if (header.p_type == PT_DYNAMIC)
             dynamic = header.p_vaddr;
     }
-    return search_symbols(thread, bias, bias + dynamic);
+    return search_dynamic_section(thread, bias, bias + dynamic);
 }
 
 bool read_canary(pid_t thread, uint64_t *canary)

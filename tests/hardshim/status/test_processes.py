@@ -87,6 +87,15 @@ def test_i386_canaries():
     assert processes[2]["stack_protector"] is False
 
 
+@pytest.mark.parametrize(
+    "argv, outcome, limit", [([], "found", 500), (["endless"], "missing", 9000)]
+)
+def test_aarch64_reader_makes_few_system_calls(argv, outcome, limit):
+    found, reads = run([victim("status/symbols"), *argv]).stdout.split()
+    assert found == outcome
+    assert int(reads) < limit
+
+
 def test_environment_is_no_evidence(scratch):
     with idle(preload=[scratch / RAF.name]) as pid:
         code, [process] = status(pid)
