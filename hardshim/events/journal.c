@@ -10,15 +10,15 @@
 /* journald's own "Suppressed N messages". */
 #define MATCH_SUPPRESSED "MESSAGE_ID=a596d6fe7bfa4994828e72309e95d61e"
 #define DEFAULT_JOURNAL "--no-pager" /* stands where a namespace's option would */
-#define TERMS 5 /* the most arguments that choose entries in one query */
+#define TERMS 5                      /* the most arguments that choose entries in one query */
 #define FIELDS "MESSAGE,_UID,_TRANSPORT,_HOSTNAME,_SYSTEMD_UNIT,SYSLOG_TIMESTAMP,N_DROPPED"
 
 /* The time of the oldest entry in the journal that `option` chooses, or NO_TIME. An account that
  * may read only its own messages finds none under --system. */
 static int64_t find_oldest(const char *option, bool *was_vacuumed)
 {
-    const char *const argv[] = {
-        "journalctl", "--system", "--output=json", "--output-fields=_UID", option, NULL};
+    const char *const argv[] = {"journalctl",           "--system", "--output=json",
+                                "--output-fields=_UID", option,     NULL};
     struct tool tool = open_tool(argv, -1);
     json_t *entry = json_loadf(tool.output, JSON_DISABLE_EOF_CHECK, NULL);
     if (tool.pid > 0)
@@ -38,9 +38,9 @@ static int64_t find_oldest(const char *option, bool *was_vacuumed)
 static int query(const char *option, const char *const terms[TERMS])
 {
     const char *since = format("--since=@%" PRId64, summary.since > 0 ? summary.since : 0);
-    const char *const argv[] = {
-        "journalctl", "--output=json", "--output-fields", FIELDS,   since, option,
-        terms[0], terms[1],     terms[2],        terms[3],          terms[4], NULL};
+    const char *const argv[] = {"journalctl", "--output=json", "--output-fields", FIELDS,
+                                since,        option,          terms[0],          terms[1],
+                                terms[2],     terms[3],        terms[4],          NULL};
     struct tool tool = open_tool(argv, -1);
     read_log(tool.output, true);
     return close_tool(tool);

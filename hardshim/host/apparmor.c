@@ -1,3 +1,11 @@
+/* Asks the kernel which AppArmor profile would confine a program, and what that profile allows.
+ *
+ * To learn the profile, a child has to execute the program. None of the program's code runs:
+ *
+ * 1. The child calls execve() only once it is traced, and exits if we end before that.
+ * 2. The kernel stops it before the first instruction, and it is killed, never resumed.
+ * 3. If we die meanwhile, PTRACE_O_EXITKILL kills it.
+ */
 #include "hardshim/host/apparmor.h"
 
 #include "common/config/file.h"
@@ -80,8 +88,7 @@ static struct profile profile_of_process(pid_t pid)
     return parse_profile(line);
 }
 
-/* The kernel does not tell which paths a profile attaches to. So a child executes the program, and
- * is stopped before the first instruction. It waits until it is traced, and dies if we do. */
+/* The kernel does not tell which paths a profile attaches to, so a child has to try. */
 static struct profile profile_of_program(const char *program)
 {
     struct profile profile = {0};
@@ -96,12 +103,12 @@ static struct profile profile_of_program(const char *program)
             execve(program, (char *[]){(char *)program, NULL}, (char *[]){NULL});
         _exit(1);
     }
-    bool has_changed =
+    bool was_waited_for =
         ptrace(PTRACE_SEIZE, child, 0, PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL) == 0 &&
         write(gate[1], &byte, 1) == 1 && waitpid(child, &status, 0) == child;
-    if (has_changed && status >> 16 == PTRACE_EVENT_EXEC)
+    if (was_waited_for && status >> 16 == PTRACE_EVENT_EXEC)
         profile = profile_of_process(child);
-    if (!has_changed || WIFSTOPPED(status)) {
+    if (!was_waited_for || WIFSTOPPED(status)) {
         kill(child, SIGKILL);
         waitpid(child, NULL, 0);
     }
@@ -190,10 +197,10 @@ static void check_profile(struct profile profile, const char *subject, struct pl
         say("warning: cannot tell which AppArmor profile confines %s", subject);
 }
 
-/* Names the profiles that do `harm`, or returns NULL. If `program` is not NULL, only those count
+/* Names the profiles that cause `harm`, or returns NULL. If `program` is not NULL, only those count
  * that may execute it. */
-static const char *profiles_doing(const struct profile *profiles, enum harm harm, struct plan plan,
-                                  const char *program)
+static const char *profiles_causing(const struct profile *profiles, enum harm harm,
+                                    struct plan plan, const char *program)
 {
     const char *names = "";
     size_t count = 0;
@@ -216,7 +223,7 @@ void apparmor_check_program(const char *path, bool is_wrapped)
     check_profile(profile_of_program(path), quoted(path), plan, !is_wrapped);
     /* The kernel does not tell whether it would stay in its caller's profile. */
     const char *callers =
-        is_wrapped ? NULL : profiles_doing(loaded_profiles(), HARM_NO_START, plan, path);
+        is_wrapped ? NULL : profiles_causing(loaded_profiles(), HARM_NO_START, plan, path);
     if (callers)
         report_harm(format("%s, which may execute it", callers), quoted(path), HARM_NO_START,
                     false);
@@ -247,7 +254,7 @@ void apparmor_check_system(unsigned guards, bool adds_settings)
         return;
     const struct profile *profiles = loaded_profiles();
     for (enum harm harm = HARM_NO_START; harm != HARM_NONE; harm--) {
-        const char *names = profiles_doing(profiles, harm, plan, NULL);
+        const char *names = profiles_causing(profiles, harm, plan, NULL);
         if (names)
             report_harm(names, "a program", harm, true);
     }

@@ -1,3 +1,6 @@
+/* Reads program files, often as root, and any user may have made them. So only regular files are
+ * opened, without blocking; nothing is run or mapped; and each size or offset in them is bounded.
+ */
 #include "hardshim/host/program.h"
 
 #include "hardshim/util/cli.h"
@@ -77,20 +80,28 @@ static bool data_has(const Elf_Data *data, const char *bytes, size_t size)
     return data && data->d_buf && memmem(data->d_buf, data->d_size, bytes, size);
 }
 
+/* The last DT_NEEDED entry that has this file name, or NULL. */
+static const char *find_needed(Elf_Data *dynamic, const Elf_Data *strings, const char *file_name)
+{
+    const char *found = NULL;
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
+        const char *name = entry.d_tag == DT_NEEDED ? path_in(strings, entry.d_un.d_val) : "";
+        if (strcmp(basename(name), file_name) == 0)
+            found = name;
+    }
+    return found ? format("%s", found) : NULL;
+}
+
 static void read_dynamic(Elf *elf, Elf_Data *dynamic, struct program *program)
 {
     Elf_Data *strings =
         data_at_address(elf, dynamic_value(dynamic, DT_STRTAB), dynamic_value(dynamic, DT_STRSZ));
     program->has_stack_protector = data_has(strings, "__stack_chk_fail", sizeof "__stack_chk_fail");
     for (enum library guard = 0; guard < GUARD_COUNT; guard++) {
-        const char *file_name = library_file_name(guard), *needed = NULL;
-        GElf_Dyn entry;
-        for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++)
-            if (entry.d_tag == DT_NEEDED &&
-                strcmp(basename(path_in(strings, entry.d_un.d_val)), file_name) == 0)
-                needed = path_in(strings, entry.d_un.d_val);
-        program->needed[guard] = needed ? format("%s", needed) : NULL;
-        program->needed_guards |= needed ? 1U << guard : 0;
+        program->needed[guard] = find_needed(dynamic, strings, library_file_name(guard));
+        if (program->needed[guard])
+            program->needed_guards |= 1U << guard;
     }
     GElf_Xword run_path = dynamic_value(dynamic, DT_RUNPATH);
     if (!run_path)

@@ -1,4 +1,8 @@
-/* 'status --all': every running service and set-id program, guarded or not. */
+/* 'status --all': every running service and set-id program, guarded or not.
+ *
+ * Any user can make a set-id file. It is opened through its directory's descriptor, without
+ * following a link, and is only read; see host/program.c and loader.c.
+ */
 #include "hardshim/host/tree.h"
 #include "hardshim/status/status.h"
 

@@ -32,7 +32,7 @@ static void find_modes(pid_t thread, uintptr_t begin, size_t size, struct modes 
 }
 
 /* The maps name a file from our root if the process shares our mounts, and otherwise from the top
- * of its own; it may since have shut itself away from the file with chroot. On btrfs and overlayfs,
+ * of its own; after a chroot, the file may be out of its reach. On btrfs and overlayfs,
  * stat and the maps disagree on the device and on the inode's upper bits. */
 static bool is_replaced(pid_t thread, const char *path, uint32_t inode)
 {

@@ -1,3 +1,5 @@
+/* Compares running processes with the guards and settings that they should have, and says what
+ * would mend each difference. */
 #include "hardshim/host/i386.h"
 #include "hardshim/host/preload.h"
 #include "hardshim/host/systemd/drop_in.h"
@@ -25,6 +27,7 @@ static bool is_survey(void)
     return status_options.all && !status_options.enforcing;
 }
 
+/* Unless it `fails` the check, a finding is only a warning. */
 static void add_finding(struct group *group, enum state state, bool fails, const char *finding)
 {
     const char *who = group->unit ? quoted(group->unit->name) : group->process->label;
@@ -51,7 +54,7 @@ static bool has_changed_since(const char *path, int64_t then)
 }
 
 /* Why restarting the unit would not give it its guards, and what to do instead; or NULL. */
-static const char *why_unit_restart_is_no_cure(const struct group *group)
+static const char *why_unit_restart_would_not_help(const struct group *group)
 {
     const char *unit = shell_word(group->unit->name);
     if (fnmatch("snap.*", group->unit->name, 0) == 0)
@@ -75,7 +78,7 @@ static const char *why_unit_restart_is_no_cure(const struct group *group)
 }
 
 /* The same for any process. A program on a network file system is not read, as that could hang. */
-static const char *why_restart_is_no_cure(const struct group *group)
+static const char *why_restart_would_not_help(const struct group *group)
 {
     struct program program;
     const char *path = group->process->executable;
@@ -85,7 +88,7 @@ static const char *why_restart_is_no_cure(const struct group *group)
     if (is_read && is_i386(&program) && group->system_wide && !guards_loaded_by(&program))
         return format("%s is a 32-bit program, so " I386_REMEDY, quoted(path));
     if (group->unit)
-        return why_unit_restart_is_no_cure(group);
+        return why_unit_restart_would_not_help(group);
     if (missing_guards(group->wanted, group->system_wide))
         return "start it again through 'hardshim run'";
     return NULL;
@@ -94,7 +97,7 @@ static const char *why_restart_is_no_cure(const struct group *group)
 static void judge_presence(struct group *group)
 {
     const char *missing = missing_guards(group->wanted, group->process->guards);
-    const char *obstacle = missing ? why_restart_is_no_cure(group) : NULL;
+    const char *obstacle = missing ? why_restart_would_not_help(group) : NULL;
     if (obstacle)
         add_finding(group, STATE_UNGUARDED, !is_survey(), format("%s; %s", missing, obstacle));
     else if (missing)

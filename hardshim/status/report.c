@@ -1,3 +1,4 @@
+/* Collects text lines, JSON fields and findings, and at the end prints one of the two forms. */
 #include "hardshim/status/status.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* Works out a program's settings as its guards would, and finds the lines that weaken them. */
 #include "common/config/section.h"
 #include "common/sys/glob.h"
 #include "hardshim/host/system_mode.h"

@@ -1,5 +1,5 @@
-/* hardshim status. main.c picks a subject, whose function adds its findings to one report. A file
- * calls only those that stand before it here. */
+/* hardshim status. main.c picks a subject, whose function adds its findings to one report. Each
+ * file calls only the files that are listed above it. */
 #pragma once
 
 #include "common/config/settings.h"

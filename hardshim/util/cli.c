@@ -100,7 +100,7 @@ void *keep(void *pointer)
     return pointer;
 }
 
-/* The room doubles whenever `count` is a power of two. */
+/* The capacity is not stored: it doubles whenever `count` is 0 or a power of two. */
 void *grown(void *items, size_t count, size_t item_size)
 {
     if (count & (count - 1))

@@ -30,7 +30,10 @@ struct suggestion {
     const char *name, *target, *program;
     int64_t owner;
     size_t wildcard; /* where a component of `name` starts that merging made a "*", or 0 */
-    bool is_advised, is_widened, is_pinned, cannot_merge;
+    bool is_advised; /* otherwise the line is commented out */
+    bool is_widened; /* a release's name has become a wildcard */
+    bool is_pinned;  /* a release's name was kept, as a wildcard would not be safe */
+    bool cannot_merge;
 };
 
 static struct suggestion list[2 * LIST_LIMIT];
@@ -156,6 +159,7 @@ void print_suggestions(void)
         return;
     }
     static const char *texts[2 * LIST_LIMIT];
+    /* Advised lines get room first, but all are printed in the order in which they came. */
     size_t room = TEXT_LIMIT;
     for (int advised = 1; advised >= 0; advised--) {
         for (size_t i = 0; i < count; i++) {

@@ -1,3 +1,7 @@
+/* Any user may have chosen these names. One with a control or invisible character gets no glob, so
+ * it cannot start a new line. In any other, what a glob or the config file gives a meaning to is
+ * escaped.
+ */
 #include "hardshim/util/suggest_glob.h"
 
 #include "hardshim/util/cli.h"
@@ -64,7 +68,7 @@ static bool is_alike(const struct stat *a, const struct stat *b, enum side side)
     return a->st_uid == b->st_uid && (side == LINK_SIDE || !((a->st_mode ^ b->st_mode) & S_IROTH));
 }
 
-static bool matches_only_alike(const char *prefix, enum side side)
+static bool all_matches_are_alike(const char *prefix, enum side side)
 {
     glob_t found = {0};
     struct stat first = {0}, other;
@@ -93,7 +97,7 @@ bool wildcard_is_safe(const char *prefix, enum side side)
         answers[side] = allocated(json_object());
     if (!json_object_get(answers[side], prefix))
         json_object_set_new_nocheck(answers[side], prefix,
-                                    json_boolean(matches_only_alike(prefix, side)));
+                                    json_boolean(all_matches_are_alike(prefix, side)));
     return json_is_true(json_object_get(answers[side], prefix));
 }
 

@@ -2,6 +2,9 @@
  *
  * Stopping a thread to read that can disturb its system call, so it is the last resort. glibc tells
  * the kernel where each thread's list of robust mutexes is, and the list lies in the block too.
+ *
+ * A stop leaves the thread as it was: a signal that we intercept is passed on, a stopped process
+ * stays stopped, and a system call that we interrupt starts again, unless it is close().
  */
 #include "hardshim/status/arch/canary.h"
 
@@ -17,7 +20,7 @@
 #define I386_CANARY_OFFSET 0x14
 #define I386_CODE_SEGMENT 0x23
 #define I386_SYS_CLOSE 6
-#define ERESTARTNOHAND 514
+#define ERESTARTNOHAND 514 /* internal to the kernel, so no header has it */
 
 #define BLOCK_ALIGNMENT 64
 #define BLOCK_SEARCH 2048
@@ -65,13 +68,13 @@ static void resume_system_call(pid_t thread, struct user_regs_struct registers)
     ptrace(PTRACE_SETREGS, thread, NULL, &registers);
 }
 
-static bool read_while_stopped(pid_t thread, bool by_us_alone, uint64_t *canary)
+static bool read_while_stopped(pid_t thread, bool has_no_signal, uint64_t *canary)
 {
     struct user_regs_struct registers;
     struct user_desc segment;
     if (ptrace(PTRACE_GETREGS, thread, NULL, &registers) != 0)
         return false;
-    if (by_us_alone)
+    if (has_no_signal)
         resume_system_call(thread, registers);
     if (registers.cs != I386_CODE_SEGMENT)
         return proc_read_memory(thread, registers.fs_base + CANARY_OFFSET, canary, sizeof *canary);
@@ -88,9 +91,9 @@ bool read_canary(pid_t thread, uint64_t *canary)
         return true;
     if (!stop(thread, &status))
         return false;
-    bool is_event = status >> 16 == PTRACE_EVENT_STOP;
-    bool is_read = read_while_stopped(thread, is_event && WSTOPSIG(status) == SIGTRAP, canary);
+    bool is_event_stop = status >> 16 == PTRACE_EVENT_STOP;
+    bool is_read = read_while_stopped(thread, is_event_stop && WSTOPSIG(status) == SIGTRAP, canary);
     /* A signal that the stop intercepted must still arrive. */
-    ptrace(PTRACE_DETACH, thread, NULL, (long)(is_event ? 0 : WSTOPSIG(status)));
+    ptrace(PTRACE_DETACH, thread, NULL, (long)(is_event_stop ? 0 : WSTOPSIG(status)));
     return is_read;
 }
