@@ -1,5 +1,10 @@
 /* A setting can turn a guard off, so a file or directory counts only if nobody but root can write
- * it. That is checked on the descriptor that is then read. A file counts whole or not at all.
+ * it. That is checked on the descriptor that is then read.
+ *
+ * A first pass looks for what spoils the whole file, and a second applies its lines. A file of up
+ * to 8 KiB is read once for both, so it counts whole or not at all. A longer one is read twice. If
+ * it ends early the second time, the line that was cut does not count, since its start might be a
+ * valid setting that allows more.
  */
 #include "common/config/file.h"
 
@@ -11,6 +16,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 
 #define MAX_REPORTS 10
@@ -69,25 +75,31 @@ static void finish(struct reading *reading, const char *path, int fd, const char
 /* A file, read in pieces. Static room for a whole one would add 64 KiB to every process. */
 struct source {
     int fd;
-    long offset, start, end; /* `end` is negative after an error */
-    bool after_cr;
-    char piece[512];
+    long position, size; /* the first pass finds the size */
+    char *piece;         /* a scratch buffer, with the file's bytes from `start` to `end` */
+    long start, end;
+    bool has_failed, after_cr;
 };
 
 /* Returns -1 after the last. */
 static int next_byte(struct source *source)
 {
-    while (source->start == source->end || source->end == -EINTR) {
-        source->offset += source->start;
-        source->start = 0;
-        source->end = SYS(pread64, source->fd, source->piece, sizeof source->piece, source->offset);
-        if (source->end == 0)
-            break;
+    if (source->position == source->size)
+        return -1;
+    while (source->position < source->start || source->position >= source->end) {
+        long count = SYS(pread64, source->fd, source->piece, SCRATCH_SIZE, source->position);
+        if (count == -EINTR)
+            continue;
+        source->has_failed = count < 0;
+        if (count <= 0)
+            return -1;
+        source->start = source->position;
+        source->end = source->position + count;
     }
-    return source->end > 0 ? (unsigned char)source->piece[source->start++] : -1;
+    return (unsigned char)source->piece[source->position++ - source->start];
 }
 
-/* Returns the line's length, or -1 after the last. One that is cut is still over the limit. */
+/* Returns the line's length, or -1 after the last. One too long for `line` stays over the limit. */
 static long next_line(struct source *source, char line[SCRATCH_SIZE])
 {
     _Static_assert(SCRATCH_SIZE - 1 > CONFIG_LINE_LIMIT, "a line that is too long must show");
@@ -99,17 +111,18 @@ static long next_line(struct source *source, char line[SCRATCH_SIZE])
         if (length < SCRATCH_SIZE - 1)
             line[length++] = (char)byte;
     source->after_cr = byte == '\r';
-    return byte < 0 && !length ? -1 : length;
+    return byte < 0 && (!length || source->position < source->size) ? -1 : length;
 }
 
-/* What spoils the whole file is looked for before any line counts. Leaves it at its start. */
+/* The first pass. It leaves the file at its start. */
 static const char *flaw_in(struct source *source)
 {
-    for (int byte, size = 1; (byte = next_byte(source)) >= 0; size++)
-        if (!byte || size > CONFIG_SIZE_LIMIT)
+    for (int byte; (byte = next_byte(source)) >= 0;)
+        if (!byte || source->position > CONFIG_SIZE_LIMIT)
             return byte ? CONFIG_TOO_LARGE : CONFIG_HAS_NUL;
-    source->offset = 0;
-    return source->end < 0 ? "it cannot be read" : NULL;
+    source->size = source->position;
+    source->position = 0;
+    return source->has_failed ? "it cannot be read" : NULL;
 }
 
 static void read_lines(struct reading *reading, const char *path, struct source *source, char *text)
@@ -149,12 +162,16 @@ static void read_file(struct reading *reading, const char *path)
 {
     if (is_missing(path))
         return;
-    struct source source = {.fd = sys_open(AT_FDCWD, path, OPEN_FLAGS, 0)};
+    struct source source = {
+        .fd = sys_open(AT_FDCWD, path, OPEN_FLAGS, 0), .size = LONG_MAX, .piece = scratch_take()};
     char *text = scratch_take();
-    const char *cause = text ? objection_to(source.fd, S_IFREG) : NO_MEMORY;
+    const char *cause = source.piece && text ? objection_to(source.fd, S_IFREG) : NO_MEMORY;
     if (!cause && !(cause = flaw_in(&source)))
         read_lines(reading, path, &source, text);
+    if (!cause && source.position < source.size)
+        cause = "it could not be read to its end, so its later lines do not apply";
     scratch_return(text);
+    scratch_return(source.piece);
     finish(reading, path, source.fd, cause);
 }
 

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.root
 
 OFF = "raceguard.mode = off\n"
 LIMIT = 64 * 1024
+PIECE = 8 * 1024
 UNTIDY = {
     "clean": OFF,
     "crlf": "# note\r\n\r\nraceguard.mode = off\r\n",
@@ -90,6 +91,34 @@ def test_line_limit_and_numbers_hold_deep_in_a_file(race, ending, length, refuse
     outcome = race(ending.join(lines).encode())
     assert outcome.refused == refused
     assert [event["line"] for event in outcome.complaints] == ["2001"] * refused + ["2002"]
+
+
+def test_lines_read_the_same_wherever_a_piece_ends(race):
+    tail = "\r\n\ufeffraceguard.mode\u00a0= off\r\n\r\njunk".encode()
+    for before in range(len(tail) + 1):
+        refused, [event] = race(b"#" * (PIECE - before) + tail)
+        assert (refused, event["line"]) == (False, "4"), before
+
+
+def with_failing_reads(fault):
+    options = f"-o /dev/null -P /etc/hardshim.conf -e inject=pread64:{fault}"
+    return ["strace", *options.split(), "/etc/bin/call"]
+
+
+@pytest.mark.parametrize("fault", ["retval=0", "error=EIO"])
+def test_line_that_is_cut_short_does_not_count(race, fault):
+    """The fifth read is the second pass's second piece, as if the file were being rewritten."""
+    start = "raceguard.allow = /*".rjust(PIECE, "\n")
+    assert race(start) == (False, [])
+    refused, [event] = race(start + ".never\n", with_failing_reads(f"{fault}:when=5+5"))
+    assert refused
+    assert "to its end" in event["reason"]
+
+
+def test_short_file_is_read_only_once(race):
+    conf = OFF.rjust(PIECE, "\n")
+    assert race(conf, with_failing_reads("error=EIO:when=2+")).refused
+    assert race(conf, with_failing_reads("error=EIO:when=3+")) == (False, [])
 
 
 def test_header_behind_many_blanks_still_ends_a_section(race):
