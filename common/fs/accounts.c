@@ -2,6 +2,7 @@
 
 #include "common/fs/inode.h"
 #include "common/fs/trust.h"
+#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
 
@@ -10,36 +11,45 @@
 
 enum field { NAME, ID = 2, GROUP_OR_MEMBERS };
 
-/* A whole file, since a group's line has no limit. One that is missing counts as empty. */
+/* A whole file, since a group's line has no limit. One of the usual size takes a scratch buffer,
+ * which a memory limit or a seccomp filter cannot deny. */
 struct table {
-    const char *text; /* NULL if the file cannot be read or does not count */
-    size_t mapped;
+    const char *text; /* NULL if the file cannot be read or does not count; "" if it is missing */
+    char *buffer;
+    size_t size;
 };
 
 static struct table read_table(const char *path)
 {
     struct inode file;
+    struct table table = {0};
     int fd = sys_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
     if (fd < 0)
-        return (struct table){fd == -ENOENT ? "" : NULL, 0};
-    bool counts = inode_of(fd, &file) == 0 && S_ISREG(file.mode) && uid_may_be_root(file.owner) &&
-                  !(file.mode & (S_IWGRP | S_IWOTH));
-    size_t size = (size_t)file.size;
-    char *text = counts ? sys_map(size + 1, MAP_PRIVATE | MAP_ANONYMOUS, -1) : NULL;
-    bool is_whole = text && SYS(read, fd, text, size) == (long)size;
+        return (struct table){.text = fd == -ENOENT ? "" : NULL};
+    if (inode_of(fd, &file) == 0 && S_ISREG(file.mode) && uid_may_be_root(file.owner) &&
+        !(file.mode & (S_IWGRP | S_IWOTH))) {
+        table.size = (size_t)file.size;
+        table.buffer = table.size < SCRATCH_SIZE
+                           ? scratch_take()
+                           : sys_map(table.size + 1, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    }
+    if (table.buffer && SYS(read, fd, table.buffer, table.size) == (long)table.size) {
+        table.buffer[table.size] = '\0';
+        table.text = table.buffer;
+    }
     sys_close(fd);
-    if (text && !is_whole)
-        SYS(munmap, text, size + 1);
-    return is_whole ? (struct table){text, size + 1} : (struct table){0};
+    return table;
 }
 
 static void free_table(struct table table)
 {
-    if (table.mapped)
-        SYS(munmap, table.text, table.mapped);
+    if (table.size < SCRATCH_SIZE)
+        scratch_return(table.buffer);
+    else if (table.buffer)
+        SYS(munmap, table.buffer, table.size + 1);
 }
 
-/* The end of the line, if it has too few. */
+/* Returns the end of the line if that has too few fields. */
 static const char *field_of(const char *line, enum field field)
 {
     for (; field > 0 && *(line += strcspn(line, ":\n")) == ':'; field--)
@@ -72,11 +82,11 @@ static bool has_member(const char *group, const char *account)
 }
 
 /* A long group may be split into several lines. */
-static enum membership is_listed_in_group(const char *account, struct text gid)
+static enum membership is_listed_in_group(const char *account, const char *gid)
 {
     struct table groups = read_table("/etc/group");
     const char *line = groups.text;
-    while ((line = find_line(line, ID, gid.data, gid.length)) && !has_member(line, account))
+    while ((line = find_line(line, ID, gid, strlen(gid))) && !has_member(line, account))
         line = strchr(line, '\n');
     free_table(groups);
     if (!groups.text)
@@ -86,18 +96,14 @@ static enum membership is_listed_in_group(const char *account, struct text gid)
 
 enum membership account_is_in_group(uid_t uid, gid_t gid)
 {
-    char digits[2][12];
-    struct text user = text_in(digits[0], sizeof *digits),
-                group = text_in(digits[1], sizeof *digits);
-    text_add_number(&user, uid, 10);
-    text_add_number(&group, gid, 10);
+    struct digits user = digits_of(uid), group = digits_of(gid);
     struct table accounts = read_table("/etc/passwd");
-    const char *account = find_line(accounts.text, ID, user.data, user.length);
+    const char *account = find_line(accounts.text, ID, user.text, strlen(user.text));
     enum membership answer = accounts.text ? MEMBER_NO : MEMBER_UNKNOWN;
-    if (account && is_word(field_of(account, GROUP_OR_MEMBERS), group.data, group.length))
+    if (account && is_word(field_of(account, GROUP_OR_MEMBERS), group.text, strlen(group.text)))
         answer = MEMBER_YES;
     else if (account)
-        answer = is_listed_in_group(account, group);
+        answer = is_listed_in_group(account, group.text);
     free_table(accounts);
     return answer;
 }

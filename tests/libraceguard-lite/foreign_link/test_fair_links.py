@@ -90,6 +90,33 @@ def test_a_file_made_through_a_dangling_link_stays_in_reach(site, directory, cha
     assert is_allowed(site, f"{APPEND}; {CHMOD}") == fair
 
 
+@pytest.mark.parametrize(
+    "group, fair",
+    [
+        (f"\n\n:\njunk\nteam:x:{GROUP}\n{MEMBER.strip()}", True),
+        (f"#{MEMBER}", False),
+        (f"team:x:{GROUP}:\nother:x:1:stranger\n", False),
+        (f"team:x:{GROUP}:{'someone,' * 50_000}stranger\n", True),
+        (f"team:x:{GROUP}:{'someone,' * 50_000}strange\n", False),
+        *((MEMBER.strip().rjust(size, "\n"), True) for size in (8191, 8192, 8193)),
+    ],
+    ids=lambda value: str(len(value) if isinstance(value, str) else value),
+)
+def test_odd_group_files(site, group, fair):
+    os.chown(file := site.file(site.root / "log"), 0, GROUP)
+    file.chmod(0o664)
+    site.link(site.home / "link", file)
+    assert is_allowed(site, APPEND, group=group) == fair
+
+
+@pytest.mark.parametrize("group, fair", [(MEMBER, True), ("", False)])
+def test_groups_are_known_when_memory_has_run_out(site, group, fair):
+    os.chown(file := site.file(site.root / "log"), 0, GROUP)
+    file.chmod(0o664)
+    site.link(site.home / "link", file)
+    assert is_allowed(site, f"ulimit -v 1; {APPEND}", group=group) == fair
+
+
 def test_a_directory_in_the_owners_mount_namespace(site, preload):
     own = site.directory(site.home / "own", STRANGER)
     site.file(own / "file", STRANGER)
