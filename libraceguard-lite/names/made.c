@@ -17,8 +17,11 @@ bool made_remember_link(struct name name, const char *text)
     struct link_on_disk link;
     struct inode target;
     uint64_t text_id = link_text_id(text, strlen(text));
-    if (!name_read_link(name, &link) || link.text_id != text_id ||
-        link.inode.owner != sys_geteuid())
+    int pin = sys_open(name.dirfd, name.path, O_PATH | O_NOFOLLOW, 0);
+    bool is_link = pin >= 0 && name_read_link((struct name){pin, ""}, &link);
+    if (pin >= 0)
+        sys_close(pin);
+    if (!is_link || link.text_id != text_id || link.inode.owner != sys_geteuid())
         return set_add(SET_OWN_LINKS, text_id);
     if (!set_is_empty(SET_OWN_DIRECTORIES) && inode_at(name.dirfd, name.path, 0, &target) == 0 &&
         set_has(SET_OWN_DIRECTORIES, inode_identity(&target)))

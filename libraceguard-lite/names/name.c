@@ -62,19 +62,16 @@ uint64_t name_hash(uint64_t seed, const char *path, size_t length)
 
 bool name_read_link(struct name name, struct link_on_disk *link)
 {
-    int pin = sys_open(name.dirfd, name.path, O_PATH | O_NOFOLLOW, 0);
-    if (pin < 0)
+    if (inode_at(name.dirfd, name.path, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, &link->inode) != 0)
         return false;
     char *text = scratch_take();
-    long length = text ? SYS(readlinkat, pin, "", text, SCRATCH_SIZE) : 0;
-    bool is_link = length > 0 && inode_of(pin, &link->inode) == 0;
-    if (is_link) {
+    long length = text ? SYS(readlinkat, name.dirfd, name.path, text, SCRATCH_SIZE) : 0;
+    if (length > 0) {
         link->id = inode_link_id(&link->inode, text, (size_t)length);
         link->text_id = link_text_id(text, (size_t)length);
     }
     scratch_return(text);
-    sys_close(pin);
-    return is_link;
+    return length > 0;
 }
 
 /* Hashes up to `depth` components from the end, and returns where the first of them begins. A ".."

@@ -54,7 +54,8 @@ bool name_is_spelled(struct name name, const struct name_key *key);
 /* Whether the directory with this identity is one of those that the name passes through. */
 bool name_passes_through(struct name name, uint64_t identity);
 
-/* A symlink's status and ids, all read from one inode. Returns false if the name is no link. */
+/* Reads a symlink's status and ids, and needs no free descriptor. Returns false if the name is no
+ * link. An empty path means the O_PATH descriptor itself, which ties the text to the inode. */
 struct link_on_disk {
     struct inode inode;
     uint64_t id, text_id; /* its inode_link_id() and link_text_id() */

@@ -212,6 +212,17 @@ def test_a_refused_link_stays_until_another_change(site, between, stays, fallbac
     ) == (int(stays), stays)
 
 
+@pytest.mark.parametrize("refused", [False, True])
+def test_a_refused_link_stays_with_no_descriptor_free(site, refused):
+    link = site.link(site.home / "link", site.target)
+    code = f"""import resource
+try: open('link', '{"w" if refused else "r"}')
+except PermissionError: pass
+resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
+os.unlink('link')"""
+    assert (python(site, code).returncode, link.is_symlink()) == (int(refused), refused)
+
+
 @pytest.mark.parametrize(
     "argv",
     [
