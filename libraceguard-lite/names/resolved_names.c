@@ -26,7 +26,7 @@ LARGE struct kept_name {
 
 static unsigned count;
 static uint64_t calls;
-static const struct kept_name *latest; /* the last to expire; NULL once it has */
+static const struct kept_name *latest; /* the last to expire */
 
 static bool is_php;
 
@@ -52,13 +52,6 @@ static bool has_expired(const struct kept_name *kept)
         return coarse_clock() > kept->last_time + LIFETIME_IN_PHP;
     return calls > kept->last_call + LIFETIME_IN_CALLS ||
            (!process_is_set_id() && coarse_clock() > kept->last_time + LIFETIME);
-}
-
-static void renew(struct kept_name *kept)
-{
-    kept->last_time = coarse_clock();
-    kept->last_call = calls;
-    latest = kept;
 }
 
 /* Takes one more component into the hash of a path's start. Returns false at the end. */
@@ -88,10 +81,13 @@ bool resolved_names_remember(const char *path, struct restriction restriction, b
         kept = &kept_names[__atomic_fetch_add(&count, 1, __ATOMIC_RELAXED) % KEPT];
     bool is_live = kept->restriction.rules && !has_expired(kept);
     bool pushes_out = is_live && kept->hash != hash;
-    if (is_live && !pushes_out)
+    if (is_live && !pushes_out) {
         restriction = restriction_join(restriction, kept->restriction);
-    *kept = (struct kept_name){hash, restriction, also_relative, 0, 0};
-    renew(kept);
+        also_relative |= kept->also_relative;
+    }
+    /* Another thread may be about to use this very name, and must never see it as expired. */
+    *kept = (struct kept_name){hash, restriction, also_relative, coarse_clock(), calls};
+    latest = kept;
     return !pushes_out;
 }
 
@@ -103,15 +99,11 @@ void resolved_names_count_call(void)
 
 bool resolved_names_exist(void)
 {
-    const struct kept_name *last = latest;
-    if (last && has_expired(last))
-        __atomic_compare_exchange_n(&latest, &last, NULL, false, __ATOMIC_RELAXED,
-                                    __ATOMIC_RELAXED);
-    return latest;
+    return latest && !has_expired(latest);
 }
 
-/* One link to "/" must not restrict every name. PHP has looked at those that it got from it, or at
- * a directory above them, by way of the link. */
+/* One link to "/" must not restrict every name. If PHP got /a/b through such a link, it has called
+ * lstat on LINK/a or LINK/a/b, so only those names are restricted. */
 static bool came_through_link_to_root(const struct kept_name *kept, const char *path)
 {
     const struct link_names *names = link_names_find(kept->restriction.names);
@@ -128,7 +120,7 @@ static bool came_through_link_to_root(const struct kept_name *kept, const char *
     return found;
 }
 
-/* Finds the longest. */
+/* Finds the longest kept name that the path starts with. A hash of 0 is that of "/". */
 static bool find_start_of(const char *path, bool is_relative, struct resolved_name *found)
 {
     found->rest = NULL;
@@ -165,6 +157,10 @@ bool resolved_names_find(struct name name, struct resolved_name *found)
 
 void resolved_names_renew(const struct resolved_name *found)
 {
-    if (!is_php)
-        renew(&kept_names[found->place]);
+    if (is_php)
+        return;
+    struct kept_name *kept = &kept_names[found->place];
+    kept->last_time = coarse_clock();
+    kept->last_call = calls;
+    latest = kept;
 }

@@ -184,6 +184,16 @@ def test_php_answers_again_from_its_cache(site, preload):
     site.assert_outcome(result, link, preload)
 
 
+def test_resolving_again_does_not_free_a_relative_spelling(site, preload):
+    link = site.link(site.home / "link", site.target)
+    code = f"""import ctypes
+libc, out = ctypes.CDLL(None), ctypes.c_buffer(4096)
+libc.readlink(os.readlink('link').encode(), out, 4096)
+libc.realpath(b'link', out)
+os.chmod('{os.path.relpath(site.target, site.home)}', 0o666)"""
+    site.assert_outcome(python(site, code, preload), link, preload)
+
+
 def test_the_name_is_soon_forgotten(site):
     site.link(site.home / "link", site.target)
     code = "real = os.path.realpath('link'); [os.stat('/') for _ in range(300)]; os.chmod(real, 0)"
