@@ -98,7 +98,7 @@ int txn_abort(int txn)
     struct running *running = take_from_list(txn);
     if (!running)
         return end_call(state, false);
-    engine_end(&running->txn, check_own_locks(&running->txn.store) ? KEEP_CHANGES : KEEP_COPY);
+    engine_abort(&running->txn);
     free(running);
     return end_call(state, true);
 }

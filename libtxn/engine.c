@@ -1,3 +1,14 @@
+/* Begin, commit, abort and undo. store.h describes the files. The order of steps makes a crash
+ * safe:
+ *
+ * 1. Begin copies the target to TREE, and describes the target in BEFORE. LINKS is removed once
+ *    TREE is complete, so a slot that still has LINKS holds nothing of the user's.
+ * 2. A commit describes TREE in UNFINISHED, flushes both to disk, and renames that to AFTER.
+ * 3. One rename exchanges TREE with the target. No other step changes what the target holds.
+ * 4. The slot, which now holds the old tree, is renamed "previous". An undo repeats step 3.
+ *
+ * After a crash, slot_tidy() in the next run does step 4 if step 3 was done, and otherwise aborts.
+ */
 #include "libtxn/transaction.h"
 
 #include <errno.h>
@@ -5,33 +16,57 @@
 
 #define MAX_WARNINGS 15
 
-static bool open_store(struct store *store, const char *directory, unsigned flags)
+static bool tidy(struct txn *txn)
 {
-    if (!store_open(store, directory, flags))
+    return store_tidy(&txn->store);
+}
+
+/* Opens and locks the store, and finishes what earlier runs have left there. */
+static bool open_txn(struct txn *txn, const char *directory, unsigned flags)
+{
+    *txn = (struct txn){.slot.fd = -1, .original = -1, .tree = -1};
+    if (!store_open(&txn->store, directory, flags))
         return false;
-    bool ok = check_own_locks(store) && store_tidy(store);
-    placeholder_remove(store);
+    bool ok = run_keeping_locks(tidy, txn);
+    placeholder_remove(&txn->store);
     if (!ok)
-        store_close(store);
+        store_close(&txn->store);
     return ok;
 }
 
-void engine_end(struct txn *txn, enum ending ending)
+/* The store must be locked. */
+static void close_txn(struct txn *txn)
 {
-    store_lock(&txn->store);
-    if (ending == KEEP_FOR_UNDO)
-        slot_make_previous(&txn->slot);
-    else if (ending == KEEP_COPY)
-        slot_keep(&txn->slot, "the transaction's work");
-    else if (ending == KEEP_CHANGES)
-        slot_keep_changes(&txn->slot, "the transaction");
-    else if (txn->slot.store)
-        slot_delete(&txn->slot);
     close_fd(txn->slot.fd);
     close_fd(txn->original);
     close_fd(txn->tree);
     placeholder_remove(&txn->store);
     store_close(&txn->store);
+}
+
+static void keep_copy(struct txn *txn)
+{
+    slot_keep(&txn->slot, "the transaction's work");
+}
+
+static bool keep_changes(struct txn *txn)
+{
+    slot_keep_changes(&txn->slot, "the transaction");
+    return true;
+}
+
+void engine_keep_copy(struct txn *txn)
+{
+    store_lock(&txn->store);
+    keep_copy(txn);
+    close_txn(txn);
+}
+
+void engine_abort(struct txn *txn)
+{
+    store_lock(&txn->store);
+    run_keeping_locks(keep_changes, txn);
+    close_txn(txn);
 }
 
 /* Makes LINKS and TREE, and finds out before the work whether a swap is possible. NFS cannot
@@ -62,8 +97,7 @@ static bool open_tree(const struct store *store, int parent, const char *name, i
 bool engine_begin(struct txn *txn, const char *directory, unsigned flags)
 {
     struct store *store = &txn->store;
-    *txn = (struct txn){.slot.fd = -1, .original = -1, .tree = -1};
-    if (!open_store(store, directory, flags))
+    if (!open_txn(txn, directory, flags))
         return false;
     bool ok = (!(flags & MAY_BE_ABSENT) || placeholder_make(store)) && store_check_path(store) &&
               open_tree(store, store->parent, store->target, &txn->original) &&
@@ -71,12 +105,16 @@ bool engine_begin(struct txn *txn, const char *directory, unsigned flags)
     txn->is_new = placeholder_is_target(store);
     if (ok)
         store_unlock(store);
-    ok = ok && prepare_slot(&txn->slot) && copy_tree(txn) &&
+    ok = ok && prepare_slot(&txn->slot) && run_keeping_locks(copy_tree, txn) &&
          open_tree(store, txn->slot.fd, TREE, &txn->tree);
     txn->copied_at = file_clock();
-    if (!ok)
-        engine_end(txn, DELETE_COPY);
-    return ok;
+    if (ok)
+        return true;
+    store_lock(store);
+    if (txn->slot.store)
+        slot_delete(&txn->slot);
+    close_txn(txn);
+    return false;
 }
 
 static bool record_entry(FILE *manifest, const struct entry *entry)
@@ -91,9 +129,8 @@ static bool record_entry(FILE *manifest, const struct entry *entry)
     return true;
 }
 
-/* Describes the copy in UNFINISHED, and warns of new setuid and setgid programs. Other entries are
- * compared with the original only until `*is_changed`. */
-static bool record_new_tree(const struct txn *txn, bool *is_changed)
+/* Describes the copy in UNFINISHED, and warns of new setuid and setgid programs. */
+static bool record_new_tree(const struct txn *txn)
 {
     FILE *manifest = manifest_create(txn->slot.fd, UNFINISHED);
     if (!manifest)
@@ -105,9 +142,7 @@ static bool record_new_tree(const struct txn *txn, bool *is_changed)
     while (ok && diff_next(&diff)) {
         mode_t mode = diff.new ? diff.new->status.stx_mode : 0;
         bool is_set_id = diff.new &&S_ISREG(mode) && (mode & (S_ISUID | S_ISGID));
-        enum change change = is_set_id || !*is_changed ? change_at(txn, &diff) : UNCHANGED;
-        *is_changed |= change != UNCHANGED;
-        if (is_set_id && change > TOUCHED && ++programs <= MAX_WARNINGS)
+        if (is_set_id && change_at(txn, &diff) > TOUCHED && ++programs <= MAX_WARNINGS)
             tell("warning: new program with %s: %.250s", privilege_of(diff.new).text,
                  QUOTED(diff.path));
         ok = !diff.new || record_entry(manifest, diff.new);
@@ -127,49 +162,72 @@ static bool flush(const struct slot *slot)
 }
 
 /* The new manifest is named AFTER only once it and the tree are on disk. */
-static bool name_manifest(const struct slot *slot)
+static bool publish_manifest(const struct slot *slot)
 {
     return (renameat(slot->fd, UNFINISHED, slot->fd, AFTER) == 0 &&
             ((slot->store->flags & TXN_NO_SYNC) || fsync(slot->fd) == 0)) ||
            fail(errno, "cannot record the new %s: %m", QUOTED(slot->store->target_path));
 }
 
+/* Returns false if the copy cannot be read. */
+static bool find_any_change(const struct txn *txn, bool *is_changed)
+{
+    struct diff diff = changes_begin(txn, 0);
+    while (!*is_changed && diff_next(&diff))
+        *is_changed = change_at(txn, &diff) != UNCHANGED;
+    return diff_end(&diff);
+}
+
 /* Ends a transaction that changed nothing, without a swap. A change from outside is still a
  * conflict, since the command may have read the file. */
 static bool commit_nothing(struct txn *txn)
 {
+    if (!tree_may_be_replaced(&txn->slot, AT_TARGET, BEFORE)) {
+        keep_copy(txn);
+        return fail_with_conflict();
+    }
+    bool ok = flush(&txn->slot);
+    slot_delete(&txn->slot);
+    return ok;
+}
+
+/* Returns with the store locked. */
+static bool commit(struct txn *txn)
+{
+    struct slot *slot = &txn->slot;
+    bool needs_swap = !(txn->store.flags & ONLY_IF_CHANGED);
+    bool ok = needs_swap || find_any_change(txn, &needs_swap);
+    if (ok && needs_swap)
+        ok = record_new_tree(txn) && flush(slot) && publish_manifest(slot);
     store_lock(&txn->store);
-    bool is_current = tree_may_be_replaced(&txn->slot, AT_TARGET, BEFORE);
-    bool ok = is_current ? flush(&txn->slot) : fail_with_conflict();
-    engine_end(txn, is_current ? DELETE_COPY : KEEP_COPY);
+    if (ok && !needs_swap)
+        return commit_nothing(txn);
+    if (ok) {
+        store_tidy(&txn->store);
+        ok = swap_trees(slot, BEFORE, &txn->swap);
+    }
+    if (txn->swap == SWAPPED)
+        slot_make_previous(slot);
+    else if (txn->swap == NOT_SWAPPED && (txn->store.flags & TXN_DISCARD))
+        slot_delete(slot);
+    else if (last_failure() == ECANCELED) /* A signal came before the swap, so this is an abort. */
+        keep_changes(txn);
+    else
+        keep_copy(txn);
     return ok;
 }
 
 bool engine_commit(struct txn *txn)
 {
-    bool is_changed = !(txn->store.flags & ONLY_IF_CHANGED);
-    bool ok =
-        check_own_locks(&txn->store) ? record_new_tree(txn, &is_changed) : fail_with_conflict();
-    if (ok && !is_changed)
-        return commit_nothing(txn);
-    ok = ok && flush(&txn->slot) && name_manifest(&txn->slot);
-    if (ok) {
-        store_lock(&txn->store);
-        store_tidy(&txn->store);
-        ok = swap_trees(&txn->slot, BEFORE, &txn->swap);
-    }
-    if (txn->swap == SWAPPED)
-        engine_end(txn, KEEP_FOR_UNDO);
-    else if (txn->swap == NOT_SWAPPED && (txn->store.flags & TXN_DISCARD))
-        engine_end(txn, DELETE_COPY);
-    else
-        engine_end(txn, last_failure() == ECANCELED ? KEEP_CHANGES : KEEP_COPY);
+    bool ok = run_keeping_locks(commit, txn);
+    close_txn(txn);
     return ok;
 }
 
 /* The undone tree stays in the slot until the next run, since readers may still be in it. */
-static bool undo(struct slot *slot)
+static bool undo(struct txn *txn)
 {
+    struct slot *slot = &txn->slot;
     const struct store *store = slot->store;
     const struct tree_path saved = slot_tree_path(slot);
     if (slot->fd < 0)
@@ -184,9 +242,8 @@ static bool undo(struct slot *slot)
                     QUOTED(saved.text));
     bool is_pristine =
         tree_is_unchanged(slot, IN_SLOT, BEFORE, "has a saved tree that someone went on using:");
-    enum swap_state swap = NOT_SWAPPED;
-    bool ok = flush(slot) && swap_trees(slot, AFTER, &swap);
-    if (swap != SWAPPED) {
+    bool ok = flush(slot) && swap_trees(slot, AFTER, &txn->swap);
+    if (txn->swap != SWAPPED) {
         if (last_failure() == EAGAIN)
             tell("the tree from before the commit is %s", QUOTED(saved.text));
     } else if (!is_pristine) {
@@ -203,15 +260,16 @@ static bool undo(struct slot *slot)
 
 bool engine_undo(const char *directory, unsigned flags)
 {
-    struct store store;
-    if (!open_store(&store, directory, flags))
+    struct txn txn;
+    struct store *store = &txn.store;
+    if (!open_txn(&txn, directory, flags))
         return false;
-    struct slot slot = slot_open(&store, "previous");
-    bool ok = undo(&slot);
-    close_fd(slot.fd);
-    placeholder_remove(&store);
-    if (ok && !(flags & TXN_NO_SYNC) && !store_has_target(&store) && fsync(store.parent) != 0)
-        ok = fail(EIO, "%s is removed, but that may not be on disk", QUOTED(store.target_path));
-    store_close(&store);
+    txn.slot = slot_open(store, "previous");
+    bool ok = run_keeping_locks(undo, &txn);
+    close_fd(txn.slot.fd);
+    placeholder_remove(store);
+    if (ok && !(flags & TXN_NO_SYNC) && !store_has_target(store) && fsync(store->parent) != 0)
+        ok = fail(EIO, "%s is removed, but that may not be on disk", QUOTED(store->target_path));
+    store_close(store);
     return ok;
 }

@@ -7,30 +7,34 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local char lines[16384];
-static _Thread_local int failure;
+static _Thread_local struct messages messages;
+
+struct messages *thread_messages(void)
+{
+    return &messages;
+}
 
 void message_clear(void)
 {
-    lines[0] = '\0';
+    messages.lines[0] = '\0';
 }
 
 const char *message_text(void)
 {
-    return lines;
+    return messages.lines;
 }
 
 bool message_is_long(void)
 {
-    return strlen(lines) > sizeof lines / 2;
+    return strlen(messages.lines) > sizeof messages.lines / 2;
 }
 
 __attribute__((format(printf, 1, 0))) static void add(const char *line, va_list arguments)
 {
-    size_t used = strlen(lines);
-    if (used + 2 < sizeof lines) {
-        vsnprintf(lines + used, sizeof lines - used - 1, line, arguments);
-        memcpy(strchr(lines + used, '\0'), "\n", 2);
+    size_t used = strlen(messages.lines);
+    if (used + 2 < sizeof messages.lines) {
+        vsnprintf(messages.lines + used, sizeof messages.lines - used - 1, line, arguments);
+        memcpy(strchr(messages.lines + used, '\0'), "\n", 2);
     }
 }
 
@@ -49,19 +53,19 @@ bool fail(int error, const char *line, ...)
     errno = error;
     add(line, arguments);
     va_end(arguments);
-    failure = error == EAGAIN ? EBUSY : error;
+    messages.failure = error == EAGAIN ? EBUSY : error;
     return false;
 }
 
 bool fail_with_conflict(void)
 {
-    failure = EAGAIN;
+    messages.failure = EAGAIN;
     return false;
 }
 
 int last_failure(void)
 {
-    return failure;
+    return messages.failure;
 }
 
 struct quoted_path quoted_path(const char *directory, const char *path)

@@ -3,6 +3,12 @@
 
 #include <stdbool.h>
 
+struct messages {
+    char lines[16384];
+    int failure;
+};
+
+struct messages *thread_messages(void);
 void message_clear(void);
 const char *message_text(void);
 

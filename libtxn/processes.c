@@ -100,19 +100,9 @@ static struct process_list search(const struct query *query,
     return list;
 }
 
-/* Reads a link in /proc, and returns whether its text is `path` or lies below that. */
-static bool link_is_below(int directory, const char *link, const char *path, char text[PATH_MAX])
-{
-    size_t length = strlen(path);
-    ssize_t size = readlinkat(directory, link, text, PATH_MAX - 1);
-    text[size < 0 ? 0 : size] = '\0';
-    return strncmp(text, path, length) == 0 && strchr("/", text[length]);
-}
-
 static bool works_below(const struct query *query, int process, bool is_self)
 {
-    char directory[PATH_MAX];
-    return !is_self && link_is_below(process, "cwd", query->path, directory);
+    return !is_self && link_is_below(process, "cwd", query->path);
 }
 
 struct process_list processes_working_in(const char *path)
@@ -166,29 +156,4 @@ bool report_orphans(const struct slot *slot)
              "undone until they end",
              QUOTED(query.path), list.text);
     return *list.text;
-}
-
-static bool has_posix_lock(const char *descriptor)
-{
-    char text[4096];
-    snprintf(text, sizeof text, "/proc/thread-self/fdinfo/%s", descriptor);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    ssize_t size = read(fd, text, sizeof text);
-    close_fd(fd);
-    return size > 0 && memmem(text, (size_t)size, " POSIX ", strlen(" POSIX "));
-}
-
-bool check_own_locks(const struct store *store)
-{
-    char path[PATH_MAX];
-    bool ok = true;
-    DIR *descriptors = opendir("/proc/thread-self/fd");
-    for (const struct dirent *entry; (entry = next_entry(descriptors));)
-        if (ok && link_is_below(dirfd(descriptors), entry->d_name, store->target_path, path) &&
-            has_posix_lock(entry->d_name))
-            ok = fail(
-                EBUSY,
-                "this process has a POSIX lock on %s, and would lose it; close that file first",
-                QUOTED(path));
-    return ok;
 }

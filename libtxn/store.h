@@ -133,10 +133,6 @@ struct process_list processes_using(const struct slot *slot);
  * target's path. If so, a message names them. */
 bool report_orphans(const struct slot *slot);
 
-/* Fails if this process has a POSIX lock on a file in the target. Closing any descriptor of a file
- * drops such locks, so call this before opening the target's files. */
-bool check_own_locks(const struct store *store);
-
 /* validate.c */
 
 enum place { AT_TARGET, IN_SLOT };

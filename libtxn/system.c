@@ -2,6 +2,7 @@
 #include "libtxn/tree.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -63,6 +64,15 @@ long count_entries(int directory)
     while (next_entry(stream))
         count++;
     return stream ? count : -1;
+}
+
+bool link_is_below(int directory, const char *link, const char *path)
+{
+    char text[PATH_MAX];
+    size_t length = strlen(path);
+    ssize_t size = readlinkat(directory, link, text, sizeof text - 1);
+    text[size < 0 ? 0 : size] = '\0';
+    return strncmp(text, path, length) == 0 && (text[length] == '/' || text[length] == '\0');
 }
 
 off_t next_data(int fd, off_t size, off_t *start)

@@ -18,15 +18,20 @@ struct txn {
 
 /* engine.c */
 
-enum ending { DELETE_COPY, KEEP_CHANGES, KEEP_COPY, KEEP_FOR_UNDO };
-
 bool engine_begin(struct txn *txn, const char *directory, unsigned flags);
 
-/* Each of these two ends the transaction. */
+/* Each of these three ends the transaction. An abort keeps only the added and changed files. */
 bool engine_commit(struct txn *txn);
-void engine_end(struct txn *txn, enum ending ending);
+void engine_abort(struct txn *txn);
+void engine_keep_copy(struct txn *txn);
 
 bool engine_undo(const char *directory, unsigned flags);
+
+/* locks.c */
+
+/* Calls `step`, so that the files which it closes drop none of this process's POSIX locks. It must
+ * leave no new descriptor open, and close none that it did not open. */
+bool run_keeping_locks(bool (*step)(struct txn *), struct txn *txn);
 
 /* copy.c */
 

@@ -32,6 +32,9 @@ DIR *stream_from(int fd);
 const struct dirent *next_entry(DIR *stream);
 long count_entries(int directory);
 
+/* Whether a symlink, such as one in /proc, names `path` or something below it. */
+bool link_is_below(int directory, const char *link, const char *path);
+
 /* Moves `*start` past any hole. Returns where the data there ends, 0 if there is none, or -1. */
 off_t next_data(int fd, off_t size, off_t *start);
 

@@ -56,11 +56,15 @@ them after a success too: they may say where files were kept.
 
 Those of *hardshim-txn*(1) apply, and:
 
-- *Close SQLite databases first.* The functions open and close every file in the tree,
-  which would drop the process's POSIX locks on them. So while it has such a lock,
-  *txn_begin* and *txn_undo* fail with EBUSY, a commit is a conflict, and *txn_abort* keeps
-  the whole copy. A lock is still dropped if another thread takes it during the call, or
-  it was taken through another mount. Locks from *flock*(2) and F_OFD_SETLK do not matter.
+- Close SQLite databases before a commit or undo. One that is open for writing is a conflict,
+  and locks stay with the old files.
+- The functions open and close every file in the tree. So that this does not drop the
+  process's POSIX locks there, they then work in a temporary thread with its own descriptor
+  table. A file that another thread closes meanwhile stays open until the call returns.
+- A POSIX lock is still dropped if another thread takes the first one during the call, or it
+  was taken through another mount. The same happens, with a warning, if no thread can be
+  started, or if both *unshare*(2) and *close_range*(2) are refused. Locks from *flock*(2)
+  and F_OFD_SETLK are never dropped.
 - Old trees are deleted during the call, not in the background. That spares trees that
   other processes use, but not those in which the caller only has files open.
 - The process may get SIGURG if someone opens a file just as it is checked. SIGXFSZ is
@@ -85,7 +89,7 @@ On failure each returns -1, with _errno_:
 *EXDEV*, *EMLINK*, *EBUSY*, *EPERM*, *ELOOP*
 	The tree has a mount, a hard link that leaves it, a socket in use, another
 	user's file, or too many levels. *EBUSY* also means that a killed *hardshim txn*
-	has left processes running, or that the caller has a POSIX lock in the tree.
+	has left processes running.
 
 Any error of a file operation can occur too.
 

@@ -54,7 +54,7 @@ bool show_progress(uint64_t files, uint64_t bytes);
 void end_progress(void);
 
 /* Lists the changes on stdout. Returns false if it cannot. */
-bool show_changes(const struct txn *txn);
+bool show_changes(struct txn *txn);
 
 /* saved.c */
 

@@ -129,7 +129,7 @@ static const char *describe_signal(int signal)
 static int abort_with(struct txn *txn, int status, const char *cause)
 {
     const char *path = quoted(txn->store.target_path);
-    engine_end(txn, KEEP_CHANGES);
+    engine_abort(txn);
     print_messages();
     if (signals_received())
         cause = format("interrupted by %s", describe_signal(signals_received()));
@@ -173,7 +173,7 @@ static int finish(struct txn *txn, const struct options *options, int status)
             say("%s was moved or replaced from outside. The command was stopped, but may first "
                 "have written to what is there now",
                 path);
-        engine_end(txn, KEEP_COPY);
+        engine_keep_copy(txn);
         print_messages();
         return EX_TEMPFAIL;
     }
@@ -189,7 +189,7 @@ static int finish(struct txn *txn, const struct options *options, int status)
             "the command put nothing into the new directory, whose name may be mistyped");
     if (!restore_groups(txn))
         return abort_with(txn, EX_IOERR, "a file would lose its group");
-    if ((options->dry_run || options->ask) && !show_changes(txn))
+    if ((options->dry_run || options->ask) && !run_keeping_locks(show_changes, txn))
         return abort_with(txn, EX_IOERR, "the changes could not be listed");
     if (options->dry_run)
         return abort_with(txn, 0, "this was a dry run");

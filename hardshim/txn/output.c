@@ -68,7 +68,7 @@ static bool show_change(enum change change, const struct diff *diff)
 }
 
 /* The command may have left the line open, or the terminal's text invisible. */
-bool show_changes(const struct txn *txn)
+bool show_changes(struct txn *txn)
 {
     uint64_t count = 0, privileged = 0;
     if (isatty(STDOUT_FILENO))

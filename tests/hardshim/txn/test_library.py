@@ -1,6 +1,7 @@
 """libtxn as a user gets it. tests/unit/txn has its functions."""
 
 import errno
+import fcntl
 import re
 
 import pytest
@@ -48,30 +49,80 @@ def test_a_callers_own_working_directory_is_not_deleted(site, public):
 
 LOCKER = """if True:
     import ctypes, fcntl, os, sys
-    library, directory, call, lock = sys.argv[1:]
+    library, directory, path, call = sys.argv[1:]
     lib, directory = ctypes.CDLL(library, use_errno=True), directory.encode()
+    lib.txn_message.restype = ctypes.c_char_p
     assert lib.txn_commit(lib.txn_begin(directory)) == 0
+    descriptors = os.listdir("/proc/self/fd")
     txn = lib.txn_begin(directory)
     os.utime("sub/b", dir_fd=txn)
-    held = open("dir/sub/b")
-    getattr(fcntl, lock)(held, fcntl.LOCK_SH)
-    failed = eval(call) == -1
-    error = failed and ctypes.get_errno()
-    print(error, "lock:" in open(f"/proc/self/fdinfo/{held.fileno()}").read())
+    os.close(os.open("added", os.O_CREAT, dir_fd=txn))
+    held = open(path)
+    fcntl.lockf(held, fcntl.LOCK_SH)
+    error = ctypes.get_errno() if eval(call) == -1 else 0
+    with open(f"/proc/self/fdinfo/{held.fileno()}") as info:
+        print(error, "lock:" in info.read())
+    print(lib.txn_message().decode(), file=sys.stderr)
+    held.close()
+    lib.txn_abort(txn)
+    assert os.listdir("/proc/self/fd") == descriptors
 """
 
 
+@pytest.fixture
+def call_with_lock(site, public):
+    def call(code, path="dir/sub/b", prefix=()):
+        return site.run([*prefix, PYTHON, "-c", LOCKER, public(LIBRARY), site.dir, path, code])
+
+    return call
+
+
 @pytest.mark.parametrize(
-    "call, lock, error, is_held",
+    "call, error, is_held, is_committed, message",
     [
-        ("open('dir/sub/b').close()", "lockf", False, False),  # the control
-        ("lib.txn_begin(directory)", "lockf", errno.EBUSY, True),
-        ("lib.txn_undo(directory, 0)", "lockf", errno.EBUSY, True),
-        ("lib.txn_commit(txn)", "lockf", errno.EAGAIN, True),
-        ("lib.txn_abort(txn)", "lockf", False, True),
-        ("lib.txn_commit(txn)", "flock", False, True),
+        ("open(path).close()", 0, False, False, ""),  # the control
+        ("lib.txn_commit(txn)", 0, True, True, ""),
+        ("lib.txn_abort(txn)", 0, True, False, "what the transaction added or changed is kept"),
+        ("lib.txn_abort(lib.txn_begin(directory))", 0, True, False, ""),
+        ("lib.txn_undo(directory, 0)", 0, True, False, "the undone tree is in"),
+        ("os.utime('dir/a') or lib.txn_commit(txn)", errno.EAGAIN, True, False, "changed: a"),
     ],
 )
-def test_the_callers_locks_are_not_dropped(site, public, call, lock, error, is_held):
-    done = site.run([PYTHON, "-c", LOCKER, public(LIBRARY), site.dir, call, lock])
+def test_the_callers_locks_are_kept(
+    site, call_with_lock, call, error, is_held, is_committed, message
+):
+    done = call_with_lock(call)
     assert done.stdout == f"{error} {is_held}\n"
+    assert message in done.stderr
+    assert (site.dir / "added").exists() == is_committed
+
+
+def test_a_lock_in_the_saved_tree_is_kept(site, call_with_lock):
+    saved = f".dir.txn-{site.dir.stat().st_uid}/previous/tree/a"
+    assert call_with_lock("lib.txn_undo(directory, 0)", saved).stdout == "0 True\n"
+
+
+@pytest.mark.parametrize("refused, is_held", [("unshare", True), ("unshare,close_range", False)])
+def test_locks_where_system_calls_are_refused(site, call_with_lock, refused, is_held):
+    strace = ["strace", "-fo/dev/null", f"--trace={refused}", f"--inject={refused}:error=EPERM"]
+    done = call_with_lock("lib.txn_commit(txn)", prefix=strace)
+    assert done.stdout == f"0 {is_held}\n"
+    assert ("may lose its POSIX locks" in done.stderr) != is_held
+    assert (site.dir / "added").exists()
+
+
+@pytest.mark.parametrize("answer, status, text", [("y", 0, "new\n"), ("n", 1, "old\n")])
+def test_the_command_keeps_a_lock_that_it_has_inherited(site, answer, status, text):
+    code = """if True:
+        import fcntl, os, sys
+        fd = os.open("dir/a", os.O_RDONLY)
+        os.set_inheritable(fd, True)
+        fcntl.lockf(fd, fcntl.LOCK_SH)
+        os.execv(sys.argv[1], sys.argv[1:])"""
+    with site.start([PYTHON, "-c", code, *site.argv("echo new > dir/a", "--ask")]) as process:
+        assert process.stdout.readline() == "changed    a\n", process.stderr.read()
+        with (site.dir / "a").open("r+") as file, pytest.raises(BlockingIOError):
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        _, errors = process.communicate(answer + "\n")
+        assert process.returncode == status, errors
+    assert (site.dir / "a").read_text() == text
