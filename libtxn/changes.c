@@ -28,8 +28,8 @@ static bool has_unlisted_change(const struct txn *txn, const struct record *then
 
 enum change change_at(const struct txn *txn, const struct diff *diff)
 {
-    const struct record *then = diff->old;
-    const struct entry *entry = diff->new;
+    const struct record *then = diff->record;
+    const struct entry *entry = diff->entry;
     if (!entry)
         return REMOVED;
     if (!then || (entry->depth == 0 && txn->is_new))
@@ -40,10 +40,10 @@ enum change change_at(const struct txn *txn, const struct diff *diff)
     if (is_untouched && !(txn->store.ctime_can_miss_writes && S_ISREG(now.mode)))
         return UNCHANGED;
     struct statx old;
-    enum likeness likeness = compare_entry(entry, txn->original, entry->path, &old);
-    if (likeness == OTHER_CONTENTS)
+    enum comparison comparison = compare_entry(entry, txn->original, entry->path, &old);
+    if (comparison == OTHER_CONTENTS)
         return CHANGED;
-    if (likeness != ALIKE || now.mode != then->mode || now.uid != then->uid ||
+    if (comparison != ALIKE || now.mode != then->mode || now.uid != then->uid ||
         now.gid != then->gid || (!is_directory && entry->status.stx_nlink != old.stx_nlink))
         return ATTRIBUTES;
     if (!is_directory && now.modified != then->modified)

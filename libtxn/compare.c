@@ -28,7 +28,7 @@ static bool have_same_data(int a, int b, off_t size)
            (compared == size || data_is_in_both(b, a, size, &compared));
 }
 
-static bool have_same_text(struct node a, struct node b)
+static bool have_same_link_text(struct node a, struct node b)
 {
     char first[PATH_MAX] = "", second[PATH_MAX] = "";
     return readlinkat(a.parent, a.name, first, sizeof first - 1) > 0 &&
@@ -41,7 +41,7 @@ static bool have_same_contents(const struct entry *a, const struct entry *b)
     if ((a->status.stx_mode ^ b->status.stx_mode) & S_IFMT)
         return false;
     if (S_ISLNK(a->status.stx_mode))
-        return have_same_text(a->node, b->node);
+        return have_same_link_text(a->node, b->node);
     if (S_ISREG(a->status.stx_mode))
         return a->status.stx_size == b->status.stx_size &&
                have_same_data(a->node.fd, b->node.fd, (off_t)a->status.stx_size);
@@ -49,19 +49,19 @@ static bool have_same_contents(const struct entry *a, const struct entry *b)
            a->status.stx_rdev_minor == b->status.stx_rdev_minor;
 }
 
-enum likeness compare_entry(const struct entry *entry, int root, const char *path,
-                            struct statx *status)
+enum comparison compare_entry(const struct entry *entry, int root, const char *path,
+                              struct statx *status)
 {
     struct entry a, b;
-    enum likeness likeness = ALIKE;
+    enum comparison comparison = ALIKE;
     bool are_open = entry_open(&a, entry->node.parent, entry->node.name);
     are_open &= entry_open(&b, root, path);
     if (!are_open || !have_same_contents(&a, &b))
-        likeness = OTHER_CONTENTS;
+        comparison = OTHER_CONTENTS;
     else if (!flags_are_equal(a.node.fd, b.node.fd) || !xattrs_are_equal(a.node, b.node))
-        likeness = OTHER_FLAGS_OR_XATTRS;
+        comparison = OTHER_FLAGS_OR_XATTRS;
     *status = b.status;
     entry_close(&a);
     entry_close(&b);
-    return likeness;
+    return comparison;
 }

@@ -1,5 +1,11 @@
-/* The copy is made where only we can reach it, so its names can be trusted. A directory gets its
- * owner, mode and default ACL last, so nothing in it inherits them.
+/* Copies a tree that other users may own and change, perhaps as root.
+ *
+ * 1. The original is read only through a traversal, which follows no link.
+ * 2. The copy is made in a new slot of mode 0700, in a store of mode 0700. Other users cannot look
+ *    up a name there, so they get no descriptor or hard link, even for a file that becomes theirs.
+ *    Names in the copy, and its "..", can therefore be trusted.
+ * 3. A directory gets its owner, mode and default ACL only when it is full. So we create nothing in
+ *    another user's directory, and nothing inherits a group or an ACL.
  *
  * A file with several names waits in LINKS, under its inode number, until it has got them all.
  * What is left there at the end has a name outside the tree.
@@ -20,9 +26,9 @@ struct copying {
     struct txn *txn;
     uint64_t files, bytes;
     int links, directory; /* LINKS, and the directory of the copy that is being filled */
-    uid_t self;
-    gid_t group;
-    bool is_encrypted;
+    uid_t uid;            /* our effective ids */
+    gid_t gid;
+    bool slot_is_encrypted;
 };
 
 struct link_name {
@@ -68,11 +74,11 @@ static bool can_be_copied(const struct copying *copying, const struct entry *ent
     const struct statx *status = &entry->status;
     if (entry->is_mount)
         return refuse(entry, EXDEV, "is a mount point or a subvolume, which cannot be copied");
-    if (copying->self != 0 && status->stx_uid != copying->self)
+    if (copying->uid != 0 && status->stx_uid != copying->uid)
         return refuse(entry, EPERM, "belongs to another user, and only root can copy that");
     if (status->stx_attributes & UNCOPIED_FLAGS)
         return refuse(entry, EPERM, "is immutable, append-only or under fs-verity");
-    if ((status->stx_attributes & STATX_ATTR_ENCRYPTED) && !copying->is_encrypted)
+    if ((status->stx_attributes & STATX_ATTR_ENCRYPTED) && !copying->slot_is_encrypted)
         return refuse(entry, EXDEV, "is encrypted, and its copy would not be");
     if (S_ISSOCK(status->stx_mode) && socket_is_live(entry->node))
         return refuse(entry, EBUSY, "is a socket in use; stop its server first");
@@ -138,22 +144,39 @@ static bool copy_file(struct copying *copying, const struct entry *entry, int to
     return record->sum != 0 || fail_at(entry, "copy");
 }
 
-/* The owner is set first, since that clears set-id bits and capabilities. */
+static int set_owner(struct node node, uid_t uid, gid_t gid)
+{
+    return node.fd >= 0 ? fchown(node.fd, uid, gid)
+                        : fchownat(node.parent, node.name, uid, gid, AT_SYMLINK_NOFOLLOW);
+}
+
+static int set_mode(struct node node, mode_t mode)
+{
+    return node.fd >= 0 ? fchmod(node.fd, mode) : fchmodat(node.parent, node.name, mode, 0);
+}
+
+static int set_times(struct node node, const struct timespec times[2])
+{
+    return node.fd >= 0 ? futimens(node.fd, times)
+                        : utimensat(node.parent, node.name, times, AT_SYMLINK_NOFOLLOW);
+}
+
+/* `made` is the status of `to`. The owner is set first, since that clears set-id bits and
+ * capabilities. */
 static bool copy_metadata(const struct entry *entry, struct node to, const struct statx *made)
 {
     const struct statx *old = &entry->status;
     const struct timespec times[] = {{old->stx_atime.tv_sec, old->stx_atime.tv_nsec},
                                      {old->stx_mtime.tv_sec, old->stx_mtime.tv_nsec}};
     if ((made->stx_uid != old->stx_uid || made->stx_gid != old->stx_gid) &&
-        fchownat(to.parent, to.name, old->stx_uid, old->stx_gid, AT_SYMLINK_NOFOLLOW) != 0)
+        set_owner(to, old->stx_uid, old->stx_gid) != 0)
         return fail_at(entry, "keep the owner and group of");
     if (!xattrs_copy(entry->node, to, NULL, NULL))
         return fail_at(entry, "keep the extended attributes of");
     if (!S_ISLNK(old->stx_mode) && made->stx_mode != old->stx_mode &&
-        fchmodat(to.parent, to.name, old->stx_mode & ALLPERMS, 0) != 0)
+        set_mode(to, old->stx_mode & ALLPERMS) != 0)
         return fail_at(entry, "keep the mode of");
-    return utimensat(to.parent, to.name, times, AT_SYMLINK_NOFOLLOW) == 0 ||
-           fail_at(entry, "keep the times of");
+    return set_times(to, times) == 0 || fail_at(entry, "keep the times of");
 }
 
 /* A directory is only made and entered. leave_directory() does the rest. */
@@ -177,6 +200,7 @@ static bool copy_node(struct copying *copying, const struct entry *entry, struct
     return ok;
 }
 
+/* The parent is opened first, as the directory's final mode may not let us search it. */
 static bool leave_directory(struct copying *copying, const struct entry *entry)
 {
     struct statx made;
@@ -221,16 +245,17 @@ static bool copy_entry(struct copying *copying, const struct entry *entry, FILE 
     struct record record = record_of(entry);
     bool has_more_names = !S_ISDIR(record.mode) && entry->status.stx_nlink > 1;
     if (!can_be_copied(copying, entry) ||
-        !(has_more_names ? copy_linked : copy_node)(copying, entry, to, &record))
+        !(has_more_names ? copy_linked(copying, entry, to, &record)
+                         : copy_node(copying, entry, to, &record)))
         return false;
     manifest_add(manifest, &record, entry->path);
-    copying->txn->has_other_groups |= record.gid != copying->group;
+    copying->txn->has_other_groups |= record.gid != copying->gid;
     copying->files++;
     return report_progress(copying) || fail_at(entry, "copy");
 }
 
 /* Always fails, and names the first file that is left in LINKS. */
-static bool refuse_leaving_link(const struct copying *copying)
+static bool refuse_outside_link(const struct copying *copying)
 {
     struct traversal walk = {copying->txn->original, ".", .label = copying->txn->store.target_path};
     const struct entry *entry;
@@ -250,24 +275,25 @@ bool copy_tree(struct txn *txn)
     int slot = txn->slot.fd;
     struct traversal walk = {txn->original, ".", OPEN_FILES | WAIT_FOR_CLOCK | POSTORDER,
                              .label = txn->store.target_path};
-    struct statx place;
+    struct statx slot_status;
     FILE *manifest = NULL;
-    if (!stat_node((struct node){.fd = slot}, &place) ||
+    if (!stat_node((struct node){.fd = slot}, &slot_status) ||
         !(manifest = manifest_create(slot, BEFORE)))
         return fail(errno, "cannot copy %s: %m", QUOTED(walk.label));
     struct copying copying = {.txn = txn,
                               .links = openat(slot, LINKS, OPEN_DIRECTORY),
                               .directory = openat(slot, ".", OPEN_DIRECTORY),
-                              .self = geteuid(),
-                              .group = getegid(),
-                              .is_encrypted = place.stx_attributes & STATX_ATTR_ENCRYPTED};
+                              .uid = geteuid(),
+                              .gid = getegid(),
+                              .slot_is_encrypted =
+                                  slot_status.stx_attributes & STATX_ATTR_ENCRYPTED};
     bool ok = true;
     for (const struct entry *entry; ok && (entry = traversal_next(&walk));)
         ok = entry->is_postorder ? leave_directory(&copying, entry)
                                  : copy_entry(&copying, entry, manifest);
     ok = traversal_end(&walk) && ok;
     if (ok && unlinkat(slot, LINKS, AT_REMOVEDIR) != 0)
-        ok = refuse_leaving_link(&copying);
+        ok = refuse_outside_link(&copying);
     if (!manifest_finish(manifest) && ok)
         ok = fail(errno, "cannot copy %s: %m", QUOTED(walk.label));
     close_fd(copying.links);

@@ -140,12 +140,12 @@ static bool record_new_tree(const struct txn *txn)
     size_t programs = 0;
     bool ok = true;
     while (ok && diff_next(&diff)) {
-        mode_t mode = diff.new ? diff.new->status.stx_mode : 0;
-        bool is_set_id = diff.new &&S_ISREG(mode) && (mode & (S_ISUID | S_ISGID));
+        mode_t mode = diff.entry ? diff.entry->status.stx_mode : 0;
+        bool is_set_id = diff.entry && S_ISREG(mode) && (mode & (S_ISUID | S_ISGID));
         if (is_set_id && change_at(txn, &diff) > TOUCHED && ++programs <= MAX_WARNINGS)
-            tell("warning: new program with %s: %.250s", privilege_of(diff.new).text,
+            tell("warning: new program with %s: %.250s", privilege_of(diff.entry).text,
                  QUOTED(diff.path));
-        ok = !diff.new || record_entry(manifest, diff.new);
+        ok = !diff.entry || record_entry(manifest, diff.entry);
     }
     if (programs > MAX_WARNINGS)
         tell("warning: and %zu more such programs", programs - MAX_WARNINGS);
@@ -207,7 +207,7 @@ static bool commit(struct txn *txn)
         ok = swap_trees(slot, BEFORE, &txn->swap);
     }
     if (txn->swap == SWAPPED)
-        slot_make_previous(slot);
+        slot_save_for_undo(slot);
     else if (txn->swap == NOT_SWAPPED && (txn->store.flags & TXN_DISCARD))
         slot_delete(slot);
     else if (last_failure() == ECANCELED) /* A signal came before the swap, so this is an abort. */

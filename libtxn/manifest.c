@@ -1,3 +1,4 @@
+/* Writes and reads manifests, and pairs one with a tree. tree.h gives the format. */
 #include "libtxn/message.h"
 #include "libtxn/xattrs.h"
 
@@ -67,6 +68,7 @@ bool manifest_finish(FILE *file)
 {
     manifest_add(file, &(struct record){0}, "");
     bool is_written = !ferror(file);
+    errno = EIO; /* The cause of an earlier failed write is no longer known. */
     return fclose(file) == 0 && is_written;
 }
 
@@ -112,9 +114,9 @@ static int traversal_order(const char *a, const char *b)
 bool diff_next(struct diff *diff)
 {
     const struct manifest *manifest = &diff->manifest;
-    if (diff->old || !diff->path)
+    if (diff->record || !diff->path)
         diff->is_damaged = !manifest_read(&diff->manifest);
-    if (diff->new || !diff->path)
+    if (diff->entry || !diff->path)
         traversal_next(&diff->walk);
     const struct entry *entry = diff->walk.current;
     if (diff->is_damaged || diff->walk.error || (!entry && !manifest->record.mode))
@@ -122,9 +124,9 @@ bool diff_next(struct diff *diff)
     int order = entry ? 1 : -1;
     if (entry && manifest->record.mode)
         order = traversal_order(manifest->path, entry->path);
-    diff->old = order <= 0 ? &manifest->record : NULL;
-    diff->new = order >= 0 ? entry : NULL;
-    diff->path = diff->new ? entry->path : manifest->path;
+    diff->record = order <= 0 ? &manifest->record : NULL;
+    diff->entry = order >= 0 ? entry : NULL;
+    diff->path = diff->entry ? entry->path : manifest->path;
     return true;
 }
 

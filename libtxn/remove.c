@@ -8,8 +8,8 @@ static bool move_to_top(const struct entry *entry)
 {
     char name[32];
     const struct entry *top = entry;
-    while (top->above)
-        top = top->above;
+    while (top->parent)
+        top = top->parent;
     snprintf(name, sizeof name, "deep-%llu", (unsigned long long)entry->status.stx_ino);
     return renameat(entry->node.parent, entry->node.name, top->node.fd, name) == 0;
 }

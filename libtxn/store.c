@@ -1,3 +1,6 @@
+/* Finds, opens and locks a store. Others may be able to write its parent directory, so it is opened
+ * without following a link, must be ours and closed to everyone else, and is then used through its
+ * descriptor. */
 #include "libtxn/store.h"
 
 #include <errno.h>

@@ -55,7 +55,7 @@ struct slot {
     int fd;
     enum slot_kind kind;
     char name[32];
-    DIR *others; /* for slot_next() */
+    DIR *others; /* the listing of the store, for slot_next() */
 };
 
 /* What the command adds to the library. Each may be NULL. */
@@ -162,12 +162,12 @@ struct sockaddr_un swap_notice_address(const struct slot *slot);
  * Unless `trash` is -1, the others are moved there, which is quicker once they are on disk. */
 bool prune_copy(const struct slot *slot, int trash);
 
-/* tidy.c: what becomes of a slot. Those that keep something say where. */
+/* tidy.c: what becomes of a slot. Those that keep something give a message: "`what` is kept in". */
 
 void slot_delete(struct slot *slot);
 void slot_keep(struct slot *slot, const char *what);
 void slot_keep_changes(struct slot *slot, const char *whose);
-void slot_make_previous(struct slot *slot);
+void slot_save_for_undo(struct slot *slot);
 
 /* Deletes a tree that has been in the target's place, or says why it stays. */
 void slot_retire(struct slot *slot);

@@ -1,4 +1,12 @@
-/* Decides which trees are deleted and which are kept. */
+/* Decides which trees are deleted and which are kept. Unless the user asks for it, with --clean or
+ * TXN_DISCARD, nothing is deleted that may be the only copy of their work:
+ *
+ * 1. A tree that a commit replaced is deleted only if it still matches its manifest, and no process
+ *    uses it.
+ * 2. An aborted or undone tree loses only the files that prune.c finds redundant.
+ * 3. A slot is renamed to trash before it is deleted, so that a crash leaves no partial tree under
+ *    a name that means something else.
+ */
 #include "libtxn/store.h"
 
 #include <errno.h>
@@ -68,6 +76,7 @@ static bool prune(const struct slot *slot)
     return has_changes;
 }
 
+/* `whose` names the author of the changes, for the message. */
 void slot_keep_changes(struct slot *slot, const char *whose)
 {
     char what[96];
@@ -109,7 +118,7 @@ void slot_retire(struct slot *slot)
     }
 }
 
-void slot_make_previous(struct slot *slot)
+void slot_save_for_undo(struct slot *slot)
 {
     struct slot older = slot_open(slot->store, "previous");
     if (older.fd >= 0)
@@ -134,7 +143,7 @@ bool slot_tidy(struct slot *slot)
             return false;
         /* If it has the original tree, its transaction died after the swap. */
         if (slot_tree_is(slot, BEFORE))
-            slot_make_previous(slot);
+            slot_save_for_undo(slot);
         else if (!slot_report_users(slot))
             slot_keep_changes(slot, "an interrupted transaction");
     }

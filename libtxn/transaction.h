@@ -41,7 +41,7 @@ bool copy_tree(struct txn *txn);
 
 /* changes.c: what a transaction has done to its copy. */
 
-/* From the least to the greatest. UNLISTED is worth a commit, but not a line in the list. */
+/* From the least to the greatest. UNLISTED needs a commit, but --dry-run does not show it. */
 enum change { UNCHANGED, UNLISTED, TOUCHED, ATTRIBUTES, CHANGED, ADDED, REMOVED };
 
 /* Pairs the copy with BEFORE. `flags` are those of a traversal. */

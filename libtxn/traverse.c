@@ -79,7 +79,7 @@ static bool wait_until_after(int64_t moment)
     return has_waited;
 }
 
-static bool load(struct entry *entry, unsigned type, unsigned flags)
+static bool open_and_stat(struct entry *entry, unsigned type, unsigned flags)
 {
     struct node *node = &entry->node;
     if (type == DT_UNKNOWN) {
@@ -97,8 +97,8 @@ static bool load(struct entry *entry, unsigned type, unsigned flags)
         entry->writers = take_lease(node->fd);
     if (!stat_node(*node, &entry->status))
         return false;
-    if (entry->above)
-        entry->is_mount = is_mount_point(*node, &entry->status, &entry->above->status);
+    if (entry->parent)
+        entry->is_mount = is_mount_point(*node, &entry->status, &entry->parent->status);
     entry->changed = nanoseconds(entry->status.stx_ctime);
     if ((flags & WAIT_FOR_CLOCK) && wait_until_after(latest_ctime(entry->changed)))
         return stat_node(*node, &entry->status);
@@ -117,7 +117,7 @@ bool entry_open(struct entry *entry, int root, const char *path)
         directory = next;
     }
     *entry = (struct entry){.node = {directory, *path ? path : ".", -1}};
-    return directory >= 0 && load(entry, DT_UNKNOWN, OPEN_FILES);
+    return directory >= 0 && open_and_stat(entry, DT_UNKNOWN, OPEN_FILES);
 }
 
 void entry_close(struct entry *entry)
@@ -126,13 +126,14 @@ void entry_close(struct entry *entry)
     close_fd(entry->node.parent);
 }
 
+/* Names are taken from the end of the list. */
 static int by_name_backwards(const void *a, const void *b)
 {
     return strcmp(((const struct child *)b)->name, ((const struct child *)a)->name);
 }
 
 /* scandirat() would open the directory again, and so change its access time. */
-static bool list(struct entry *directory)
+static bool read_names(struct entry *directory)
 {
     bool ok = true;
     DIR *stream = stream_from(fcntl(directory->node.fd, F_DUPFD_CLOEXEC, 0));
@@ -156,10 +157,11 @@ static void pop(struct traversal *walk)
         free(children[i].name);
     free(children);
     close_fd(entry->node.fd);
-    walk->current = entry->above;
+    walk->current = entry->parent;
     free(entry);
 }
 
+/* Ends the traversal with errno. */
 static void stop(struct traversal *walk, const char *verb)
 {
     walk->error = errno;
@@ -171,29 +173,29 @@ static void stop(struct traversal *walk, const char *verb)
 /* Makes an entry of the current directory, or else the root, the current one. */
 static bool push(struct traversal *walk, const char *name, unsigned type)
 {
-    struct entry *above = walk->current;
+    struct entry *parent = walk->current;
     struct entry *entry =
-        malloc(sizeof *entry + (above ? strlen(above->path) + strlen(name) : 0) + 2);
+        malloc(sizeof *entry + (parent ? strlen(parent->path) + strlen(name) : 0) + 2);
     if (!entry)
         return false;
     *entry = (struct entry){.node = {walk->parent, name, -1},
                             .label = walk->label,
                             .path = (char *)(entry + 1),
-                            .above = above,
+                            .parent = parent,
                             .unvisited = {sizeof(struct child), .compare = by_name_backwards}};
     entry->path[0] = '\0';
-    if (above) {
-        char *last = stpcpy(stpcpy(entry->path, above->path), above->depth ? "/" : "");
-        entry->node = (struct node){above->node.fd, memcpy(last, name, strlen(name) + 1), -1};
-        entry->depth = above->depth + 1;
+    if (parent) {
+        char *last = stpcpy(stpcpy(entry->path, parent->path), parent->depth ? "/" : "");
+        entry->node = (struct node){parent->node.fd, memcpy(last, name, strlen(name) + 1), -1};
+        entry->depth = parent->depth + 1;
     }
     walk->current = entry;
-    return load(entry, type, walk->flags);
+    return open_and_stat(entry, type, walk->flags);
 }
 
 static void descend(struct traversal *walk)
 {
-    if (!list(walk->current)) {
+    if (!read_names(walk->current)) {
         stop(walk, "list");
     } else if (walk->current->depth == MAX_DEPTH && walk->current->unvisited.count) {
         walk->error = ELOOP;

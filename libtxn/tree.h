@@ -49,6 +49,7 @@ int64_t file_clock(void);
 /* Continues an FNV-1a hash. Stores on disk depend on its results. */
 uint64_t fnv1a(uint64_t hash, const char *bytes, size_t size);
 
+/* A growing array. Set the first two members, and free `items`. */
 struct vector {
     size_t item_size;
     int (*compare)(const void *, const void *);
@@ -85,10 +86,10 @@ struct entry {
     int depth;
     bool is_mount, is_postorder;
     enum writers writers;
-    const char *label;
-    char *path; /* from the root, whose own is empty */
-    struct entry *above;
-    struct vector unvisited;
+    const char *label; /* the traversal's */
+    char *path;        /* from the root, whose own is empty */
+    struct entry *parent;
+    struct vector unvisited; /* the names that are left in a directory */
 };
 
 /* Set the first four members. Then call traversal_next() until it returns NULL, or stop sooner. */
@@ -134,12 +135,12 @@ bool flags_stop_project_inheritance(int directory);
 
 /* compare.c */
 
-enum likeness { OTHER_CONTENTS, OTHER_FLAGS_OR_XATTRS, ALIKE };
+enum comparison { OTHER_CONTENTS, OTHER_FLAGS_OR_XATTRS, ALIKE };
 
 /* Compares an entry with `path` in another tree, and gives the status of that. Contents are the
  * type, and the data, link text or device number. An error counts as a difference. */
-enum likeness compare_entry(const struct entry *entry, int root, const char *path,
-                            struct statx *status);
+enum comparison compare_entry(const struct entry *entry, int root, const char *path,
+                              struct statx *status);
 
 /* manifest.c: a file that says what a tree held at one moment, so that any change can be detected.
  *
@@ -184,8 +185,8 @@ struct diff {
     struct manifest manifest;
     struct traversal walk;
     const char *path;
-    const struct record *old; /* NULL if the path was added */
-    const struct entry *new;  /* NULL if it was removed */
+    const struct record *record; /* NULL if the path was added */
+    const struct entry *entry;   /* NULL if it was removed */
     bool is_damaged;
 };
 

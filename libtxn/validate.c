@@ -1,5 +1,12 @@
 /* Tells whether anyone has changed a tree since its manifest was taken, or still may. Every entry
- * is compared, not only those that the transaction wrote: it may have read any. */
+ * is compared, not only those that the transaction wrote: it may have read any.
+ *
+ * 1. A manifest records an entry only after the clock has passed its ctime, so any later change
+ *    gives another ctime. Where a write may leave the ctime alone, it has a checksum too.
+ * 2. A file that is open for writing counts as changed. Its lease is taken before its status is
+ *    read, so no writer can finish unseen between the two.
+ * 3. A tree or manifest that cannot be read counts as changed.
+ */
 #include "libtxn/store.h"
 
 #include <errno.h>
@@ -14,15 +21,15 @@ struct validation {
 static bool has_changed(const struct validation *validation, const struct record *old,
                         const struct entry *entry)
 {
-    const struct record new = record_of(entry);
-    if (new.mode != old->mode || new.uid != old->uid || new.gid != old->gid)
+    const struct record now = record_of(entry);
+    if (now.mode != old->mode || now.uid != old->uid || now.gid != old->gid)
         return true;
     if (entry->depth == 0 && validation->was_moved)
-        return new.sum != old->sum;
-    bool was_written = new.modified != old->modified || new.size != old->size;
+        return now.sum != old->sum;
+    bool was_written = now.modified != old->modified || now.size != old->size;
     if (validation->is_other_tree)
-        return !S_ISDIR(new.mode) && was_written;
-    return new.inode != old->inode || new.changed != old->changed || was_written;
+        return !S_ISDIR(now.mode) && was_written;
+    return now.inode != old->inode || now.changed != old->changed || was_written;
 }
 
 /* How an entry differs from its record, or NULL. */
@@ -67,7 +74,7 @@ bool tree_is_unchanged(const struct slot *slot, enum place place, const char *ma
     uint64_t differences = 0, unlisted = 0;
     diff.walk.label = slot->store->target_path;
     while (diff_next(&diff)) {
-        const char *what = difference(&validation, diff.old, diff.new);
+        const char *what = difference(&validation, diff.record, diff.entry);
         if (what && !differences++)
             tell("%s %s", QUOTED(diff.walk.label), heading);
         if (what && message_is_long())

@@ -53,8 +53,8 @@ static bool is_inherited_elsewhere(const struct stat *input)
     return found;
 }
 
-/* Why standard input may not answer, or NULL. */
-static const char *objection(bool was_read)
+/* Returns NULL if it can. */
+static const char *why_stdin_cannot_answer(bool was_read)
 {
     struct stat input;
     struct statfs system;
@@ -91,7 +91,7 @@ static bool ask(int input, int output)
 
 bool user_agrees(bool input_was_read)
 {
-    const char *why = objection(input_was_read);
+    const char *why = why_stdin_cannot_answer(input_was_read);
     const int asked = why ? 1 : 0;
     tcsetattr(terminals[asked].fd, TCSAFLUSH, &terminals[asked].modes);
     if (!why)

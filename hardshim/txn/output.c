@@ -15,11 +15,11 @@ void print_messages(void)
 
 bool show_progress(uint64_t files, uint64_t bytes)
 {
-    static int64_t next_look, next_line;
+    static int64_t next_check, next_line;
     int64_t now = now_ms();
-    if (now < next_look)
+    if (now < next_check)
         return true;
-    next_look = now + 50;
+    next_check = now + 50;
     if (!next_line)
         next_line = now + 1000;
     if (now >= next_line) {
@@ -37,14 +37,14 @@ void end_progress(void)
         fputs("\033[K", stderr);
 }
 
-static void show_mode_and_owner(const struct record *old, const struct statx *new)
+static void show_mode_and_owner(const struct record *old, const struct statx *now)
 {
-    bool has_new_mode = (new->stx_mode ^ old->mode) & ALLPERMS && !S_ISLNK(new->stx_mode);
-    bool has_new_owner = new->stx_uid != old->uid || new->stx_gid != old->gid;
+    bool has_new_mode = (now->stx_mode ^ old->mode) & ALLPERMS && !S_ISLNK(now->stx_mode);
+    bool has_new_owner = now->stx_uid != old->uid || now->stx_gid != old->gid;
     if (has_new_mode)
-        printf(" (mode %04o%s", new->stx_mode &ALLPERMS, has_new_owner ? ", " : ")");
+        printf(" (mode %04o%s", now->stx_mode & ALLPERMS, has_new_owner ? ", " : ")");
     if (has_new_owner)
-        printf("%sowner %u:%u)", has_new_mode ? "" : " (", new->stx_uid, new->stx_gid);
+        printf("%sowner %u:%u)", has_new_mode ? "" : " (", now->stx_uid, now->stx_gid);
 }
 
 /* Returns whether it has marked the line. */
@@ -55,14 +55,14 @@ static bool show_change(enum change change, const struct diff *diff)
                                         [CHANGED] = "changed",
                                         [ADDED] = "added",
                                         [REMOVED] = "removed"};
-    bool is_directory = S_ISDIR(diff->new ? diff->new->status.stx_mode : diff->old->mode);
+    bool is_directory = S_ISDIR(diff->entry ? diff->entry->status.stx_mode : diff->record->mode);
     const char *path = *diff->path ? diff->path : ".";
     struct privilege privilege = {0};
     printf("%-10s %s", names[change], quoted(is_directory ? format("%s/", path) : path));
-    if (diff->new &&change != ADDED)
-        show_mode_and_owner(diff->old, &diff->new->status);
-    if (diff->new &&change != TOUCHED)
-        privilege = privilege_of(diff->new);
+    if (diff->entry && change != ADDED)
+        show_mode_and_owner(diff->record, &diff->entry->status);
+    if (diff->entry && change != TOUCHED)
+        privilege = privilege_of(diff->entry);
     printf("%s%s\n", *privilege.text ? "  <-- " : "", privilege.text);
     return *privilege.text;
 }

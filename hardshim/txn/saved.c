@@ -50,7 +50,7 @@ static bool was_replaced(const struct slot *slot)
 }
 
 /* Whether nothing is left to check before it is deleted. */
-static bool is_only_kept(const struct slot *slot)
+static bool needs_no_validation(const struct slot *slot)
 {
     if (was_replaced(slot))
         return !slot_tree_is(slot, BEFORE) && !slot_tree_is(slot, AFTER);
@@ -63,7 +63,7 @@ static int delete_all(const struct store *store)
 {
     int status = 0;
     for (struct slot slot = slots_in(store); slot_next(&slot); print_messages())
-        if (is_only_kept(&slot) && !slot_report_users(&slot))
+        if (needs_no_validation(&slot) && !slot_report_users(&slot))
             slot_delete(&slot);
     store_tidy(store);
     for (struct slot slot = slots_in(store); slot_next(&slot); print_messages())

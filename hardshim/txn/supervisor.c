@@ -1,3 +1,9 @@
+/* Runs the command, and makes sure that none of its processes outlives the transaction: after a
+ * commit, one would write to the real directory.
+ *
+ * The supervisor is a child of ours and the command's parent. Both we and it are subreapers, so
+ * whichever survives a SIGKILL of the other inherits the command's processes, and kills them.
+ */
 #include "hardshim/txn/command.h"
 #include "hardshim/util/input.h"
 #include "hardshim/util/path.h"

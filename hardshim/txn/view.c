@@ -107,9 +107,9 @@ bool restore_groups(const struct txn *txn)
     bool ok = true;
     struct diff diff = changes_begin(txn, 0);
     while (ok && diff_next(&diff))
-        if (diff.old && diff.new &&has_lost_group(diff.old, &diff.new->status) &&
-            fchownat(diff.new->node.parent, diff.new->node.name, -1, diff.old->gid,
+        if (diff.record && diff.entry && has_lost_group(diff.record, &diff.entry->status) &&
+            fchownat(diff.entry->node.parent, diff.entry->node.name, -1, diff.record->gid,
                      AT_SYMLINK_NOFOLLOW) != 0)
-            ok = fail_at(diff.new, "keep the group of");
+            ok = fail_at(diff.entry, "keep the group of");
     return diff_end(&diff) && ok;
 }
