@@ -9,7 +9,7 @@ import pytest
 
 from support.jail import Jail, python
 from support.process import start
-from support.servers import wait_until
+from support.servers import descendants, wait_until
 from support.unprivileged import USER
 
 FILL = "open('{}/file', 'wb', 0).writelines([bytes(1 << 20)] * 8)"
@@ -68,27 +68,15 @@ def test_a_bad_limit(jail, option, value):
     jail.refuses([option, value], option, "expected")
 
 
-def children(pid):
-    with open(f"/proc/{pid}/task/{pid}/children") as file:
-        return list(map(int, file.read().split()))
-
-
 def test_a_kill_while_bubblewrap_starts_leaves_nothing(jail, home):
     """strace holds the outer bwrap between its clone and the write that lets the inner go on."""
-
-    def family():
-        found = [tracer.pid]
-        while younger := children(found[-1]):
-            found.append(younger[0])
-        return found
-
     argv = ["strace", "-f", "-o/dev/null", "-P", "anon_inode:[eventfd]", "-e", "trace=write"]
     argv += ["--inject=write:delay_enter=600s", jail.hardshim.with_name("hardshim"), "jail"]
     with start(
         [*argv, *python("print('ran')")], cwd=home, stderr=subprocess.DEVNULL, **USER
     ) as tracer:
-        wait_until(lambda: len(family()) == 4, "the inner bwrap")
-        _, hardshim, outer, inner = family()
+        wait_until(lambda: len(descendants(tracer.pid)) == 3, "the inner bwrap")
+        hardshim, outer, inner = descendants(tracer.pid)
         writes = lambda: open(f"/proc/{outer}/syscall").read().startswith("1 ")  # noqa: E731, SIM115
         wait_until(writes, "the outer one's write")
         ends = [os.pidfd_open(pid) for pid in (hardshim, inner)]
