@@ -256,8 +256,11 @@ not list. It can reach a socket that is made there later, or one in a system dir
 - Under *--accept*, a denied peer can make *poll* report the socket as ready, and a peer is
   closed if the program has no descriptor free.
 - Before Linux 6.9, a process whose main thread has ended cannot connect outside.
-- Up to 1,024 threads can wait in *connect* or *accept*. UDP is relayed without ICMP errors,
-  and past 256 sockets the one idle longest is cut off.
+- A signal whose handler has SA_RESTART makes *connect*, and *accept* under *--accept*, start
+  their socket's timeout again.
+- Under *--learn*, a file system that hangs holds up every file and network call.
+- UDP is relayed without ICMP errors, and past 256 sockets the one idle longest is cut off.
+- *bwrap* takes 9,000 arguments, including its own. With *xargs*(1), use *-n 5000*.
 
 # SEE ALSO
 

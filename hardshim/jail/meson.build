@@ -10,9 +10,9 @@ if has_jail
     'mounts/etc_files.c', 'mounts/plan.c', 'mounts/root.c', 'mounts/scan.c', 'mounts/watcher.c',
     'policy/address.c', 'policy/command.c', 'policy/options.c', 'policy/paths.c',
     'policy/policy_file.c', 'policy/view.c',
-    'supervisor/accept.c', 'supervisor/chmod.c', 'supervisor/connect.c', 'supervisor/listen.c',
-    'supervisor/log.c', 'supervisor/loop.c', 'supervisor/netlink.c', 'supervisor/request.c',
-    'supervisor/sockets.c', 'supervisor/udp.c')
+    'supervisor/accept.c', 'supervisor/chmod.c', 'supervisor/connect.c', 'supervisor/interrupt.c',
+    'supervisor/listen.c', 'supervisor/log.c', 'supervisor/loop.c', 'supervisor/netlink.c',
+    'supervisor/request.c', 'supervisor/sockets.c', 'supervisor/udp.c')
   jail_filters = custom_target('filters.c', output: 'filters.c', capture: true,
     command: [executable('make-filter', 'init/make_filter.c', c_args: '-D_GNU_SOURCE', native: true,
       include_directories: root_include, dependencies: seccomp), cpu])

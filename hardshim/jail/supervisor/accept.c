@@ -9,9 +9,10 @@
 #include <unistd.h>
 
 #define MAX_UNDELIVERED 64
+#define MAX_BLOCKED_US 20000 /* a timer that ends after the kernel's next tick is cheap to set */
 
 struct connection {
-    uint64_t listener; /* its cookie, or 0 for a free place */
+    uint64_t listener; /* its cookie, or 0 for a free slot */
     int fd;
     struct socket_address peer;
 };
@@ -28,8 +29,8 @@ static void keep_for_next_call(const struct connection *connection)
     oldest = (oldest + 1) % MAX_UNDELIVERED;
 }
 
-/* Nobody else accepts, so after the poll this cannot block. */
-static int take(int listener, struct connection *connection)
+/* After the poll, accept can block only on an inherited socket that a process outside shares. */
+static int take_connection(int listener, struct connection *connection)
 {
     connection->listener = socket_cookie(listener);
     for (size_t i = 0; connection->listener && i < MAX_UNDELIVERED; i++) {
@@ -44,11 +45,15 @@ static int take(int listener, struct connection *connection)
         socket_option(listener, SO_ACCEPTCONN) == 1)
         return -EAGAIN;
     connection->peer.length = sizeof connection->peer.room;
+    interrupt_after(MAX_BLOCKED_US);
     connection->fd =
         accept4(listener, &connection->peer.any, &connection->peer.length, SOCK_CLOEXEC);
-    return error_of(connection->fd);
+    int error = error_of(connection->fd);
+    interrupt_after(0);
+    return error == -EINTR ? -EAGAIN : error;
 }
 
+/* Logs and resets a connection that is not admitted. */
 static bool admit(const struct request *request, const struct connection *connection)
 {
     struct endpoint peer;
@@ -102,7 +107,7 @@ int on_accept(struct request *request)
     if (!request_take_socket(request))
         return request->socket;
     struct connection connection;
-    int error = take(request->socket, &connection);
+    int error = take_connection(request->socket, &connection);
     if (!error && admit(request, &connection))
         return hand_over(request, &connection, flags);
     /* The next peer waits its turn, so that a flood of unlisted ones holds up no other call. */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define LOOPBACK_PREFIX_BITS 104 /* of 127.0.0.0/8, mapped */
+#define MAX_BLOCKED_US 250
 #define NOT_LISTED "the policy does not list this address and port"
 
 static bool reaches(const struct range *range, const struct in6_addr *address)
@@ -47,22 +48,15 @@ static int deny(const struct request *request, bool udp, const char *reason)
     return -EACCES;
 }
 
-/* The program shares the socket's flags with us, so they are put back at once. */
-static int connect_without_waiting(int fd, const struct socket_address *address)
-{
-    int flags = fcntl(fd, F_GETFL);
-    if (!(flags & O_NONBLOCK))
-        fcntl(fd, F_SETFL, flags | O_NONBLOCK);
-    int result = error_of(connect(fd, &address->any, address->length));
-    if (!(flags & O_NONBLOCK))
-        fcntl(fd, F_SETFL, flags);
-    return result;
-}
-
-/* Makes the call on the socket that the program holds. */
+/* Makes the call on the socket that the program holds. An interrupted connect goes on by itself. */
 static int connect_same_socket(struct request *request)
 {
-    int result = connect_without_waiting(request->socket, &request->address);
+    if (socket_blocks(request->socket) && socket_state(request->socket) != TCP_ESTABLISHED)
+        interrupt_after(MAX_BLOCKED_US);
+    int result = error_of(connect(request->socket, &request->address.any, request->address.length));
+    interrupt_after(0);
+    if (result == -EINTR)
+        result = -EINPROGRESS;
     if (result == -EINPROGRESS || result == -EALREADY)
         return request_wait(request, POLLOUT, SO_SNDTIMEO,
                             request->deadline ? -EINPROGRESS : result);
@@ -71,6 +65,19 @@ static int connect_same_socket(struct request *request)
     /* A call that a signal made the program repeat finds the socket connected as it asks. */
     struct endpoint peer = socket_peer(request->socket);
     return endpoints_are_equal(&peer, &request->endpoint) ? 0 : -EISCONN;
+}
+
+/* A call that has waited keeps the socket and address that were judged. If the attempt has failed,
+ * or another thread has ended it with shutdown, a further connect could start it anew. So we do as
+ * the kernel does: take the error, and leave the socket unconnected. */
+static int resume_connect(struct request *request)
+{
+    if (socket_state(request->socket) != TCP_CLOSE)
+        return connect_same_socket(request);
+    int error = socket_option(request->socket, SO_ERROR);
+    struct sockaddr none = {.sa_family = AF_UNSPEC};
+    (void)connect(request->socket, &none, sizeof none);
+    return error > 0 ? -error : -ECONNABORTED;
 }
 
 static int connect_new_outside_socket(struct request *request)
@@ -91,8 +98,6 @@ static int connect_new_outside_socket(struct request *request)
 
 static int connect_tcp(struct request *request)
 {
-    if (request->deadline) /* it was judged before it waited */
-        return connect_same_socket(request);
     bool inside = socket_is_inside(request->socket);
     bool is_new = inside && socket_state(request->socket) == TCP_CLOSE;
     if (is_listed(&request->endpoint, false) || jail_listens_at(&request->endpoint))
@@ -101,8 +106,8 @@ static int connect_tcp(struct request *request)
         return deny(request, false, NOT_LISTED);
     /* Over loopback, a refusal has arrived by the time that even a non-blocking connect returns. */
     int result = connect_same_socket(request);
-    if (is_new && (result == WAIT || result == -EINPROGRESS) &&
-        socket_state(request->socket) == TCP_CLOSE)
+    bool has_started = result == WAIT || result == -EINPROGRESS || result == -ECONNREFUSED;
+    if (is_new && has_started && socket_state(request->socket) == TCP_CLOSE)
         deny(request, false, NOT_LISTED ", and nothing in the jail listens there");
     return result;
 }
@@ -110,6 +115,8 @@ static int connect_tcp(struct request *request)
 int on_connect(struct request *request)
 {
     struct endpoint *to = &request->endpoint;
+    if (request->deadline)
+        return resume_connect(request);
     if (!request_take_address(request) || !request_take_socket(request))
         return CONTINUE_IN_KERNEL;
     /* The kernel reads the wildcard as one of the machine's own addresses. We choose which. */

@@ -12,7 +12,7 @@
 
 #define MAX_BOUND_SOCKETS 1024
 
-/* The cookies of the latest sockets bound here. */
+/* A ring of the cookies (SO_COOKIE) of the outside sockets that we have bound. */
 static uint64_t bound_cookies[MAX_BOUND_SOCKETS];
 static size_t bound_count;
 

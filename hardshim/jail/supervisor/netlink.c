@@ -1,3 +1,4 @@
+/* Adds addresses to the jail's loopback interface, and asks which socket listens on a port. */
 #include "hardshim/jail/launch/launch.h"
 #include "hardshim/jail/supervisor/supervisor.h"
 

@@ -24,7 +24,7 @@ bool request_is_pending(const struct request *request)
 
 const char *request_proc(const struct request *request, const char *name, ...)
 {
-    static char path[64];
+    static _Thread_local char path[64];
     int length = snprintf(path, sizeof path, "/proc/%u/", request->call.pid);
     va_list arguments;
     va_start(arguments, name);
@@ -82,8 +82,6 @@ int request_write(const struct request *request, uint64_t to, const void *from, 
 bool request_take_address(struct request *request)
 {
     struct socket_address *given = &request->address;
-    if (request->deadline) /* it has waited, and keeps the address too */
-        return true;
     *given = (struct socket_address){.length = (socklen_t)request->call.data.args[2]};
     return given->length <= sizeof given->room &&
            request_read(request, request->call.data.args[1], &given->room, given->length) == 0 &&
@@ -117,7 +115,7 @@ int request_wait(struct request *request, short events, int timeout_option, int 
     if ((!limit.tv_sec && !limit.tv_usec) || limit.tv_sec > INT32_MAX)
         limit.tv_sec = INT32_MAX;
     if (!request->deadline)
-        request->deadline = now_ms() + limit.tv_sec * 1000 + limit.tv_usec / 1000 + 1;
+        request->deadline = now_ms() + (int64_t)limit.tv_sec * 1000 + limit.tv_usec / 1000 + 1;
     request->events = events;
     return now_ms() < request->deadline ? WAIT : timeout_error;
 }

@@ -1,3 +1,5 @@
+/* What a socket is, and how to make one like it in the machine's network. A socket cannot move
+ * between networks, so one that goes outside is replaced by a new one with the same options. */
 #include "hardshim/jail/launch/launch.h"
 #include "hardshim/jail/supervisor/supervisor.h"
 

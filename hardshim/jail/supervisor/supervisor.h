@@ -24,17 +24,17 @@
 /* One system call that a jailed program waits in. */
 struct request {
     struct seccomp_notif call;
-    int source;                    /* the descriptor that it came from */
+    int source;                    /* seccomp's listener, which it came from */
     int socket;                    /* our copy of its first argument, or -errno */
     struct socket_address address; /* of a bind or connect */
     struct endpoint endpoint;      /* the same, if it is IP */
-    short events;                  /* that it waits for on the socket */
-    int64_t deadline;              /* when it waits no longer, or 0 */
+    short events;                  /* what to poll the socket for while it waits */
+    int64_t deadline;              /* when it times out; 0 until it has had to wait */
 };
 
 /* Beside 0 and -errno, what a handler may return. */
 #define CONTINUE_IN_KERNEL 1 /* the kernel makes the call, and reads its arguments anew */
-#define ANSWERED 2           /* the handler has ended the call itself */
+#define ANSWERED 2           /* the handler sends the answer itself */
 #define WAIT 3               /* run the handler again at `events`, or at `deadline` */
 
 /* loop.c: serves the calls that arrive on `source`, in a thread. */
@@ -49,13 +49,17 @@ int on_chmod(const struct request *request);
 void report_dropped_set_id_bits(void);                 /* once the jail has ended */
 bool jail_listens_at(const struct endpoint *endpoint); /* with an outside socket */
 
+/* interrupt.c: a timer that ends a blocking call, in the thread that prepared it. */
+void interrupt_prepare(void);
+void interrupt_after(long microseconds); /* under a second; 0 stops the timer */
+
 /* udp.c. The epoll descriptor is readable when there is a datagram to relay. */
 extern int udp_epoll;
 int udp_connect(const struct request *request);
 void udp_relay(void);
 
 /* request.c. An int is 0 or a descriptor, or else -errno. */
-int error_of(int result); /* of a libc function that has just returned */
+int error_of(int result); /* turns libc's -1 into -errno, and anything else into 0 */
 bool request_is_pending(const struct request *request);
 pid_t request_process(const struct request *request);
 const char *request_proc(const struct request *request, const char *name, ...)
