@@ -201,7 +201,7 @@ static void print_share(const struct line *line)
 
 static void print_socket(const char *path)
 {
-    const struct share *share = view_share_at(path);
+    const struct share *share = view_share_at(path_real(path));
     if (!(share && share->sockets) && !strstr(path, "/nscd/") && S_ISSOCK(mode_of(path)) &&
         has_room())
         print("a server outside can act for it", "unix", path);

@@ -1,5 +1,7 @@
-/* The jail's own directories are left out where a share lies at or above them. Mounts are made
- * from the top down, so the order of the policy does not matter. */
+/* Lists the jail's mounts, and sorts them so that each comes after those that it lies in. The order
+ * of the policy therefore does not matter. Of the shares at one place, only the one that
+ * view_share_at() names is mounted. The jail's own directories are left out where a share lies at
+ * or above them. */
 #include "hardshim/jail/mounts/mounts.h"
 
 #include <dirent.h>
@@ -9,7 +11,7 @@
 #include <unistd.h>
 
 /* Of two mounts at one place, the one that is later in this list is on top. */
-enum layer { OWN, LINK, WRITABLE, READ_ONLY, GENERATED, HIDDEN_FILE, HIDDEN_DIRECTORY };
+enum layer { OWN, SHARED, GENERATED, HIDDEN_FILE, HIDDEN_DIRECTORY };
 
 static struct mount {
     const char *target;
@@ -28,11 +30,9 @@ static void plan_bind(const char *source, const char *target, bool writable)
 {
     char text[PATH_MAX] = "";
     if (readlink(source, text, sizeof text - 1) > 0)
-        plan((struct mount){target, LINK, {"--symlink", format("%s", text)}});
-    else if (writable)
-        plan((struct mount){target, WRITABLE, {"--bind", source}});
+        plan((struct mount){target, SHARED, {"--symlink", format("%s", text)}});
     else
-        plan((struct mount){target, READ_ONLY, {"--ro-bind", source}});
+        plan((struct mount){target, SHARED, {writable ? "--bind" : "--ro-bind", source}});
 }
 
 /* Entry by entry, so that the jail's own directories can stand beside them. */
@@ -44,7 +44,8 @@ static void plan_root(const struct share *share)
     for (const struct dirent *entry; (entry = readdir(directory));) {
         const char *target = format("/%s", entry->d_name);
         const char *source = path_from(share->source, entry->d_name);
-        if (!matches_glob("@(/.|/..|/dev|/proc|/tmp|" SCRATCH ")", target) && path_exists(source))
+        if (!matches_glob("@(/.|/..|/proc)", target) && view_share_at(target) == share &&
+            path_exists(source))
             plan_bind(source, target, share->writable);
     }
     closedir(directory);
@@ -99,18 +100,12 @@ static void plan_defaults(void)
         plan_bind(resolver, resolver, false);
 }
 
-/* Where a link on the way to an alias is in the jail, it does the alias's job. */
-static bool is_mounted_alias(const struct share *share)
-{
-    return share->alias && !view_has_mount_over(share->target);
-}
-
 /* Watches the path under each alias of its share too. */
 static void watch(const char *target, enum restriction restriction)
 {
     watcher_add(target, restriction);
     for (const struct share *at = policy.shares; at; at = at->next)
-        if (is_mounted_alias(at) && path_is_under(target, at->source))
+        if (view_mounts_alias(at) && path_is_under(target, at->source))
             watcher_add(path_moved(target, at->source, at->target), restriction);
 }
 
@@ -153,17 +148,19 @@ static void restrict_paths(const struct strings *paths, enum restriction restric
     }
 }
 
-/* A share's alias shows the same mounts as its real name. */
+/* A share's alias shows the same mounts as its real name, except where another share lies in it. */
 static void plan_aliases(void)
 {
     size_t count = mount_count;
     for (const struct share *at = policy.shares; at; at = at->next)
-        for (size_t i = 0; is_mounted_alias(at) && i < count; i++)
-            if (path_is_under(mounts[i].target, at->source)) {
-                plan(mounts[i]);
-                mounts[mount_count - 1].target =
-                    path_moved(mounts[i].target, at->source, at->target);
-            }
+        for (size_t i = 0; view_mounts_alias(at) && i < count; i++) {
+            struct mount copy = mounts[i];
+            if (!path_is_under(copy.target, at->source))
+                continue;
+            copy.target = path_moved(copy.target, at->source, at->target);
+            if (!view_has_share_over(copy.target))
+                plan(copy);
+        }
 }
 
 static int by_place(const void *first, const void *second)
@@ -177,7 +174,7 @@ void mounts_add(struct strings *arguments)
 {
     plan_defaults();
     for (const struct share *at = policy.shares; at; at = at->next)
-        if (!at->alias)
+        if (!at->alias && view_share_at(at->target) == at)
             plan_share(at);
     restrict_paths(&policy.hidden, KEEP_HIDDEN);
     restrict_paths(&policy.protected, KEEP_READ_ONLY);

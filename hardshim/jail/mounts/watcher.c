@@ -154,7 +154,7 @@ static void for_each_parent(const char *path, void (*act)(const char *directory)
     }
 }
 
-/* Attends to the paths that have `name` in them, which for "" is all. */
+/* Restricts again each path that has `name` in it. With "" that is every path. */
 static void refresh(const char *name)
 {
     for (const struct watched *at = paths; at < paths + path_count; at++) {

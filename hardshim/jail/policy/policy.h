@@ -22,7 +22,7 @@ struct share {
     const char *target; /* absolute, in the jail */
     bool writable;
     bool sockets; /* the UNIX sockets there may be connected to */
-    bool alias;   /* only another spelling of the source, which a link may already provide */
+    bool alias;   /* the target is the source's name as it was given, with a symlink in it */
     struct share *next;
 };
 
@@ -83,6 +83,7 @@ bool view_has_mount_over(const char *path);          /* that, or a system direct
 bool view_shows(const char *path);                   /* either of those, or an alias */
 bool view_is_relocated(const char *path);            /* the file there has another path outside */
 bool view_hides(const char *path);
+bool view_mounts_alias(const struct share *share);
 
 /* command.c: the jail runs the program that the caller's shell would. */
 const char *command_locate(const char *command); /* what a policy's sections are matched against */

@@ -1,3 +1,6 @@
+/* Which share the jail sees at a path. mounts/plan.c mounts only the shares that this file puts on
+ * top, and hides and protects paths by the same answer. If the two disagreed, a file could be
+ * hidden in a share that is not seen, and stay open in the one that is. */
 #include "hardshim/jail/policy/policy.h"
 
 #include <string.h>
@@ -31,18 +34,24 @@ bool view_has_mount_over(const char *path)
     return view_has_share_over(path);
 }
 
-/* As the mounts lie: the longest target is on top, then a real name, then a read-only share, and
- * then the last one given. */
+/* Where the link that makes the alias is itself in the jail, the alias needs no mount. */
+bool view_mounts_alias(const struct share *share)
+{
+    return share->alias && !view_has_mount_over(share->target);
+}
+
+/* The longest target is on top, then a read-only share, and then the last one given. */
 static size_t height_of(const struct share *share)
 {
-    return 4 * strlen(share->target) + (share->alias ? 0 : 2) + !share->writable;
+    return 2 * strlen(share->target) + !share->writable;
 }
 
 const struct share *view_share_at(const char *path)
 {
     const struct share *top = NULL;
     for (const struct share *at = policy.shares; at; at = at->next)
-        if (lies_over(at, path) && (!top || height_of(at) >= height_of(top)))
+        if (lies_over(at, path) && (!at->alias || view_mounts_alias(at)) &&
+            (!top || height_of(at) >= height_of(top)))
             top = at;
     return top;
 }
@@ -55,8 +64,7 @@ bool view_shows(const char *path)
 bool view_is_relocated(const char *path)
 {
     const struct share *share = view_share_at(path);
-    return share && strcmp(share->source, share->target) != 0 &&
-           (!share->alias || !view_has_mount_over(share->target));
+    return share && strcmp(share->source, share->target) != 0;
 }
 
 const char *view_source_of(const char *path)

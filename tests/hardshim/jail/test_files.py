@@ -2,10 +2,12 @@
 
 import os
 import socket
+from pathlib import Path
 
 import pytest
 
 from support.jail import python, with_landlock
+from support.servers import descendants, wait_until
 from support.unprivileged import give
 
 
@@ -87,6 +89,29 @@ def test_sharing_the_root_keeps_the_private_directories(jail):
     assert jail.sh(["--ro", "/"], "ls -d /var/lib; ls -A /tmp; touch new /tmp/new") == "/var/lib"
 
 
+def test_a_share_just_below_a_shared_root_is_on_top(jail, data):
+    options = ["--ro", "/", "--mount", "data:/var:rw"]
+    jail.sh(options, "echo new > /var/file")
+    assert (data / "file").read_text() == "new\n"
+    assert jail.attempt([*options, "--hide", "data/file"], "open('/var/file')") == "EACCES"
+
+
+def test_a_link_to_the_policy_stays_protected_when_it_is_shared_too(jail, home, data):
+    link = data / "link"
+    jail.sh(None, "mkdir real; echo 'timeout = 60' > real/policy; ln -s ../real data/link")
+    options, code = ["--rw", data, "--ro", link], f"os.unlink('{link}')"
+    assert jail.attempt([*options, "--policy", link / "policy"], code) == "EBUSY"
+    assert link.is_symlink()
+    assert jail.attempt(options, code) == "ok"
+
+
+def test_a_mount_within_a_share_named_by_a_link_is_on_top(jail, home, data):
+    jail.sh(None, "mkdir other; ln -s data link")
+    options = ["--ro", "link", "--ro", "data/sub", "--mount", f"other:{home}/link/sub:rw"]
+    jail.sh(options, f"touch {home}/link/sub/new")
+    assert (home / "other/new").exists()
+
+
 def test_a_link_out_of_a_share_leads_nowhere(jail, data):
     (data / "link").symlink_to("../secret")
     jail.stops(f"open('{data}/link')", "ENOENT", ["--rw", data])
@@ -121,6 +146,20 @@ def test_no_descriptor_is_inherited_but_stdio(jail, data, number):
 
     assert len(listing(None)) == 5
     assert listing([]) == ["0", "1", "2", "3"]
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("options, kept", [(None, True), ([], False)])
+def test_no_process_of_the_jail_keeps_an_inherited_descriptor(jail, data, options, kept):
+    def is_held():
+        links = [f"/proc/{pid}/fd/{fd}" for pid in descendants(shell.pid) for fd in (3, 200)]
+        return any(os.path.realpath(link).endswith("/secret") for link in links)
+
+    argv = jail.argv(options, ["sh", "-c", "cat; true"])
+    with jail.start(None, ["bash", "-c", 'exec 3<secret 200<secret "$@"', "-", *argv]) as shell:
+        print(file=shell.stdin, flush=True)
+        assert shell.stdout.readline() == "\n"
+        wait_until(lambda: is_held() == kept, "bubblewrap to close its copies")
 
 
 def test_closed_standard_descriptors_are_not_filled_with_ours(jail):
@@ -219,3 +258,15 @@ def test_the_commands_variables_do_not_act_on_bubblewrap(jail):
     preload = "LD_PRELOAD=/no/such/library.so"
     assert jail.run(None, ["env", preload, "env", "true"]).stderr.count("library.so") == 2
     assert jail.run(["--env", preload], ["true"]).stderr.count("library.so") == 1
+
+
+def test_a_variable_is_on_no_command_line(jail):
+    def shown(command):
+        with jail.start(None, command, env={"TOKEN": "s3cret"}) as process:
+            assert process.stdout.readline() == "s3cret\n"
+            pids = process.pid, *descendants(process.pid)
+            return any(b"s3cret" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in pids)
+
+    command = ["sh", "-c", 'echo "$TOKEN"; read -r _']
+    assert shown(jail.argv(["--env", "TOKEN=s3cret"], command))
+    assert not shown(jail.argv(["--env", "TOKEN"], command))
