@@ -3,6 +3,10 @@
  *
  * It ends when the command does or hardshim has gone, and the kernel then kills all that is left.
  * It is linked statically, so that no library in the jail's tree runs before the confinement.
+ *
+ * It inherits every descriptor that hardshim's caller left open, and each could lead out of the
+ * jail. So it first closes all but the standard ones and the channel. It is not dumpable, so the
+ * command cannot reach the channel through /proc or ptrace.
  */
 #include "common/sys/libc.h"
 #include "common/sys/text.h"
@@ -30,7 +34,7 @@
 
 static struct start start;
 static char **sockets, **command;
-static sigset_t first_mask;
+static sigset_t inherited_mask;
 static pid_t command_pid;
 static int command_status = -1; /* until it has ended */
 static volatile sig_atomic_t grace_is_over;
@@ -43,7 +47,7 @@ static const char *quoted(const char *name)
     return buffer;
 }
 
-/* Takes what a call that makes a descriptor has just returned. */
+/* Sends hardshim a new descriptor and closes it; or, if it is -1, sends errno. */
 static bool answer(int fd)
 {
     bool is_sent = channel_send(CHANNEL_FD, (struct message){ANSWER, .values = {errno}}, fd);
@@ -79,7 +83,7 @@ static void confine_and_exec(int terminal)
                                SECCOMP_FILTER_FLAG_NEW_LISTENER)))
         _exit(CANNOT_START);
     closefrom(STDERR_FILENO + 1);
-    sigprocmask(SIG_SETMASK, &first_mask, NULL);
+    sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
     execvp(*command, command);
     err(errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE, "cannot run %s in the jail",
         quoted(*command));
@@ -134,8 +138,8 @@ static void finish(bool has_children)
     exit(command_status);
 }
 
-/* One child at a time, so that no stream of orphans keeps us from seeing that hardshim has gone.
- * Returns whether there was one.
+/* Reaps one child at a time, so that no stream of orphans keeps us from seeing that hardshim has
+ * gone. Returns whether there was one.
  *
  * A transaction must not commit what a killed process has half written, and cannot see into the
  * jail. So in one we do as it does: wait a little for the command's children, and then fail. */
@@ -180,7 +184,7 @@ int main(int argc, char **argv)
     sigset_t awaited = {0};
     sigaddset(&awaited, SIGCHLD);
     sigaddset(&awaited, SIGALRM);
-    sigprocmask(SIG_BLOCK, &awaited, &first_mask);
+    sigprocmask(SIG_BLOCK, &awaited, &inherited_mask);
     while (!command_pid)
         serve_message();
     signal(SIGCHLD, wake_up);

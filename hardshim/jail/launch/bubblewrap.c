@@ -1,3 +1,10 @@
+/* Runs bubblewrap, which makes the namespaces and runs jail-init, and then waits for it.
+ *
+ * 1. bubblewrap runs outside the confinement, so the command's variables must not act on it. They
+ *    get a prefix, and go in its environment: every account can read a command line.
+ * 2. The caller's descriptors pass through bubblewrap. With --as-pid-1 it leaves no process of its
+ *    own in the jail, and jail-init closes them before anything else runs there.
+ */
 #include "hardshim/host/libraries.h"
 #include "hardshim/host/program.h"
 #include "hardshim/jail/launch/launch.h"
@@ -13,12 +20,12 @@
 
 #define TIMED_OUT 124 /* as timeout(1) has it */
 
-static pid_t bubblewrap, watcher;
-static sigset_t awaited;
+static pid_t bubblewrap;
+static pid_t watcher; /* 0 if none is needed, and -1 once it has failed */
+static sigset_t blocked_signals;
 
 /* Not --die-with-parent: a bubblewrap that is killed while it starts leaves its child waiting for
- * ever. jail-init ends the jail when the channel closes, and closes every other descriptor that it
- * inherits but the standard ones. */
+ * ever. jail-init ends the jail when the channel closes. */
 static struct strings arguments_for(int channel, const char *directory, char **command)
 {
     struct strings list = {0};
@@ -56,15 +63,16 @@ static void become_bubblewrap(struct strings arguments, const sigset_t *mask)
     die("cannot run %s: %m", quoted(*arguments.at));
 }
 
-/* The last three are not passed on. Ctrl-Z would stop us alone, and leave the program to read what
- * is typed at the shell. SIGPIPE would end us before we had checked what is left in the project. */
-static void await_signals(sigset_t *before)
+/* We take these with sigtimedwait, and forward all but the last three. Ctrl-Z would stop us alone,
+ * and leave the program to read what is typed at the shell. SIGPIPE would end us before we had
+ * checked what is left in the project. */
+static void block_signals(sigset_t *before)
 {
     static const int signals[] = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
                                   SIGUSR2, SIGWINCH, SIGTSTP, SIGPIPE, SIGCHLD};
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
-        sigaddset(&awaited, signals[i]);
-    sigprocmask(SIG_BLOCK, &awaited, before);
+        sigaddset(&blocked_signals, signals[i]);
+    sigprocmask(SIG_BLOCK, &blocked_signals, before);
 }
 
 static void start_bubblewrap(const char *directory, char **command)
@@ -73,7 +81,7 @@ static void start_bubblewrap(const char *directory, char **command)
     struct strings arguments = arguments_for(channel, directory, command);
     int input = stdin_open();
     sigset_t before;
-    await_signals(&before);
+    block_signals(&before);
     if ((bubblewrap = fork()) < 0)
         die("cannot start bubblewrap: %m");
     if (bubblewrap == 0) {
@@ -120,9 +128,9 @@ int launch_jail(struct start start, char **command)
     die("the jail could not be set up, and nothing was run");
 }
 
-/* A jailed program may ignore every other signal, so Ctrl-\ ends the jail. What else comes from the
- * terminal is meant for the whole foreground job. */
-static void pass_on(const siginfo_t *signal)
+/* A jailed program can ignore signals, so Ctrl-\ ends the jail. Other signals from the
+ * terminal go to the command's whole process group, as they would without the jail. */
+static void forward_signal(const siginfo_t *signal)
 {
     int number = signal->si_signo;
     bool typed = signal->si_code == SI_KERNEL;
@@ -149,8 +157,8 @@ static bool wait_for_bubblewrap(uint64_t milliseconds, int *status)
         struct timespec wait_time = {left / 1000, left % 1000 * 1000000};
         if (milliseconds && left <= 0)
             return false;
-        if (sigtimedwait(&awaited, &signal, milliseconds ? &wait_time : NULL) > 0)
-            pass_on(&signal);
+        if (sigtimedwait(&blocked_signals, &signal, milliseconds ? &wait_time : NULL) > 0)
+            forward_signal(&signal);
     }
     return true;
 }

@@ -1,3 +1,5 @@
+/* The jail never runs with less confinement than its policy asks for. If the kernel lacks what that
+ * takes, or a standard descriptor would be a way out, it does not start. */
 #include "common/sys/sys.h"
 #include "hardshim/jail/launch/launch.h"
 #include "hardshim/jail/supervisor/supervisor.h"
