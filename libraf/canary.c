@@ -1,3 +1,6 @@
+/* The search for the canary. It reads the canary only in halves; canary.h says why. On a 64-bit
+ * processor it skips whole cache lines and blocks in which the upper half does not occur.
+ */
 #include "libraf/canary.h"
 
 #define CACHE_LINE 64

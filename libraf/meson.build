@@ -21,9 +21,9 @@ raf_unguarded = static_library('raf-unguarded',
   pic: true)
 
 libraf = shared_library('raf',
-  'arch/makecontext.c', 'renew/events.c', 'renew/fork.c', 'renew/generator.c', 'renew/jumps.c',
-  'renew/start.c', 'renew/steps.c', 'scan/proc.c', 'stacks/coroutines.c', 'stacks/hints.c',
-  'stacks/list.c', 'stacks/mappings.c', 'stacks/runtimes.c', 'stacks/stacks.c',
+  'renew/events.c', 'renew/fork.c', 'renew/generator.c', 'renew/jumps.c', 'renew/start.c',
+  'renew/steps.c', 'scan/proc.c', 'stacks/coroutines.c', 'stacks/hints.c', 'stacks/list.c',
+  'stacks/mappings.c', 'stacks/runtimes.c', 'stacks/stacks.c',
   c_args: raf_args,
   link_whole: raf_unguarded,
   link_args: preload_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],

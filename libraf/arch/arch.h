@@ -4,7 +4,6 @@
 #include "libraf/span.h"
 
 #include <link.h>
-#include <ucontext.h>
 
 /* A function's registers while it waits for a call to return, or for a signal handler. */
 struct frame {
@@ -43,9 +42,6 @@ static inline bool is_return_address(uintptr_t value)
     return value >> 21 && !(value >> 48);
 }
 #endif
-
-/* Our makecontext calls this, and then jumps to the function returned. */
-void *before_makecontext(const ucontext_t *context);
 
 #ifdef __aarch64__
 /* The address of glibc's record of the calling thread. */

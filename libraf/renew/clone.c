@@ -1,7 +1,14 @@
-/* clone() and syscall(), which run no atfork handlers. */
+/* clone() and syscall(), which run no atfork handlers.
+ *
+ * 1. A child that was given its own TLS returns through this file, so no frame here has a canary.
+ * 2. Most callers of syscall() pass fewer than seven arguments. The stack slots of the rest belong
+ *    to the caller, so we may read them but never write them, not even with the same value.
+ * 3. A raw clone or vfork that shares memory would destroy any frame of ours, so it gets none.
+ */
 #include "common/preload/real.h"
 #include "common/preload/watch.h"
 #include "common/sys/kernel.h"
+#include "libraf/arch/trampoline.h"
 #include "libraf/renew/renew.h"
 #include "libraf/stacks/stacks.h"
 
@@ -60,7 +67,7 @@ WRAPPER int clone(int (*function)(void *), void *stack, int flags, void *argumen
 
 WRAPPER extern __typeof__(clone) __clone __attribute__((alias("clone"), nothrow, leaf));
 
-/* A raw clone that shares memory cannot return through a frame of ours, so it is left alone. */
+/* Every clone3 counts, since its flags lie behind a pointer that may be bad. */
 static bool is_fork(long number, long flags)
 {
 #ifdef SYS_fork
@@ -70,7 +77,6 @@ static bool is_fork(long number, long flags)
     return number == SYS_clone3 || (number == SYS_clone && !(flags & CLONE_VM));
 }
 
-/* A child with its own TLS returns through here, so nothing on its way may read the canary. */
 static void after_raw_fork(long pid, long number, long a, long b)
 {
     uint64_t flags = 0, stack = 0;
@@ -89,59 +95,38 @@ static void after_raw_fork(long pid, long number, long a, long b)
         report_canary_kept(flags & CLONE_SETTLS ? OWN_TLS : OWN_STACK);
 }
 
-static bool is_watched(long number, long a, long b, long c)
-{
-    return is_fork(number, a) || sandbox_is_request(number, a, b, c) || number == SYS_map ||
-           number == SYS_munmap || number == SYS_mprotect || number == SYS_pkey_mprotect ||
-           number == SYS_madvise || number == SYS_sigaltstack;
-}
-
-__attribute__((noinline)) static long watch(long number, long a, long b, long c, long d, long e,
-                                            long f)
-{
-    /* Being volatile, this rules out a tail call. One would pass its own stack arguments in the
-     * place of ours, which is part of the program's frame when that passed fewer. */
-    volatile long result;
-    if (is_fork(number, a)) {
-        start_once();
-        renew_before_fork();
-        result = REAL(syscall)(number, a, b, c, d, e, f);
-        after_raw_fork(result, number, a, b);
-    } else if (sandbox_is_request(number, a, b, c)) {
-        result = sandbox_request(REAL(syscall), number, a, b, c, d, e);
-    } else {
-        mappings_before(number, a, b, c, d);
-        result = REAL(syscall)(number, a, b, c, d, e, f);
-        mappings_after(number, result, b, c, d);
-        if (number == SYS_sigaltstack && result == 0 && a)
-            coroutines_note_signal_stack((const stack_t *)a);
-    }
-    return result;
-}
-
-#ifdef __i386__
-/* Arguments travel on the stack. The compiler may write to a fixed parameter's slot, which is part
- * of the caller's frame when fewer were passed. */
-WRAPPER long syscall(long number, ...)
+/* Unlike named parameters, these leave the compiler no slot to reuse for a tail call. */
+static long watched_syscall(long number, ...)
 {
     va_list list;
     va_start(list, number);
     long a = va_arg(list, long), b = va_arg(list, long), c = va_arg(list, long);
     long d = va_arg(list, long), e = va_arg(list, long), f = va_arg(list, long);
     va_end(list);
-    if (is_watched(number, a, b, c))
-        return watch(number, a, b, c, d, e, f);
-    return REAL(syscall)(number, a, b, c, d, e, f);
-}
-#else
-/* With fixed parameters, a call that is not ours ends in a jump and sees no frame of ours. */
-WRAPPER long wrap_syscall(long number, long a, long b, long c, long d, long e,
-                          long f) __asm__("syscall");
 
-long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
-{
-    if (is_watched(number, a, b, c))
-        return watch(number, a, b, c, d, e, f);
-    return REAL(syscall)(number, a, b, c, d, e, f);
+    if (sandbox_is_request(number, a, b, c))
+        return sandbox_request(REAL(syscall), number, a, b, c, d, e);
+    if (is_fork(number, a)) {
+        start_once();
+        renew_before_fork();
+        long pid = REAL(syscall)(number, a, b, c, d, e, f);
+        after_raw_fork(pid, number, a, b);
+        return pid;
+    }
+    mappings_before(number, a, b, c, d);
+    long result = REAL(syscall)(number, a, b, c, d, e, f);
+    mappings_after(number, result, b, c, d);
+    if (number == SYS_sigaltstack && result == 0 && a)
+        coroutines_note_signal_stack((const stack_t *)a);
+    return result;
 }
-#endif
+
+__attribute__((used)) static void *before_syscall(long number, long a, long b, long c)
+{
+    bool watched = is_fork(number, a) || sandbox_is_request(number, a, b, c) || number == SYS_map ||
+                   number == SYS_munmap || number == SYS_mprotect || number == SYS_pkey_mprotect ||
+                   number == SYS_madvise || number == SYS_sigaltstack;
+    return watched ? (void *)watched_syscall : (void *)REAL(syscall);
+}
+
+__asm__("trampoline syscall, before_syscall");

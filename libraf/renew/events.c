@@ -32,8 +32,8 @@ void report_canary_kept(const char *reason)
         event_log(&(struct event){.event = "not-renewed", .action = "keep", .reason = reason});
 }
 
-/* The program's new filter is held for a moment, to ask what it forbids. It may forbid logging that
- * later. */
+/* Logs now that the program's new seccomp filter will prevent renewals, since it may also prevent
+ * logging. The filter is obeyed for a moment, to ask what it forbids. */
 void sandbox_will_hold(struct sandbox_filter *filter)
 {
     if (announced || settings()->raf_scan == RAF_SCAN_OFF)
@@ -88,7 +88,7 @@ static void report_failed_check(uintptr_t frame)
                                   .no_backtrace = true});
 }
 
-/* runtimes.c deals with programs that have their own. */
+/* runtimes.c deals with programs that have their own __stack_chk_fail. */
 void __stack_chk_fail(void)
 {
     /* The damage may reach whatever logging or a backtrace depends on. */

@@ -1,3 +1,6 @@
+/* Canaries and keys are SipHash outputs of a nonce, each for a different purpose. A child
+ * overwrites the key that it inherited, so its memory tells nothing about a sibling's canary.
+ */
 #include "libraf/renew/generator.h"
 
 #include "common/fs/inode.h"

@@ -52,7 +52,7 @@ static const char *scan(enum scope scope)
     struct frame here;
     frame_of_caller(&here);
     uintptr_t origin = fork_stack_address(here.sp);
-    if (!memory_is_known_stack(origin))
+    if (scope == SCOPE_LISTED_STACKS && !memory_is_known_stack(origin))
         scope = SCOPE_ALL_MEMORY;
     if (memory_scan_is_forbidden(scope))
         return SCAN_FORBIDDEN;

@@ -1,4 +1,4 @@
-/* Each child derives its canary from its parent's key and a nonce.
+/* What runs around a fork. Each child derives its canary from its parent's key and a nonce.
  * No two children may use the same nonce under the same key.
  *
  * A thread takes a nonce both before and after it forks. So when a signal handler forks between
@@ -61,7 +61,8 @@ void renew_in_parent(void)
     leave_fork();
 }
 
-/* If a signal handler forks meanwhile, both processes resume here with the same values in hand. */
+/* If a signal handler forks meanwhile, both processes resume here with the same nonce. The serial
+ * shows that, and each then renews again with a nonce that includes its pid. */
 static const char *renew(void)
 {
     if (!process->generator.seeded)
@@ -98,7 +99,8 @@ void renew_before_jump(void)
     thread.depth = 0;
 }
 
-/* The caller may be one of several children that we never saw, all with one key and count. */
+/* The caller may be one of several children made by an inline system call, which all have the same
+ * key and count. So it takes a new key. */
 const char *renew_now(void)
 {
     if (settings()->raf_scan == RAF_SCAN_OFF)

@@ -58,7 +58,7 @@ static bool looks_like_a_frame(uintptr_t match, struct span stack, uintptr_t fre
     return return_address < above.end;
 }
 
-/* Frames have return addresses between their canaries. Data may have anything. */
+/* Whether several matches follow with no return address between them, as only data does. */
 static bool starts_a_row(uintptr_t match, struct span span)
 {
     unsigned count = 1;
@@ -72,7 +72,7 @@ static bool starts_a_row(uintptr_t match, struct span span)
     return count == ROW_OF_DATA;
 }
 
-static bool is_in_doubt(uintptr_t match, struct span unknown, struct span stack, uintptr_t fresh)
+static bool may_be_data(uintptr_t match, struct span unknown, struct span stack, uintptr_t fresh)
 {
     struct span wide = around(match, FAR_FROM_A_FRAME, FAR_FROM_A_FRAME, stack);
     if (CANARY_IS_UNIQUE)
@@ -81,11 +81,11 @@ static bool is_in_doubt(uintptr_t match, struct span unknown, struct span stack,
 }
 
 /* On i386 a match in a saved register may be the caller's canary, or its data. */
-static bool holds_a_doubt(struct frame_layout layout, struct span stack, uintptr_t fresh)
+static bool has_doubtful_match(struct frame_layout layout, struct span stack, uintptr_t fresh)
 {
     struct span unknown = layout.unknown;
     for (uintptr_t at = first_match(unknown); at < unknown.end; at = next_match(at, unknown))
-        if (is_in_doubt(at, unknown, stack, fresh))
+        if (may_be_data(at, unknown, stack, fresh))
             return true;
     return !CANARY_IS_UNIQUE && first_match(layout.registers) < layout.registers.end;
 }
@@ -104,8 +104,8 @@ bool matches_replace_all(struct span span, uintptr_t fresh)
 /* Hand-written code may have wrong unwind tables. Unwinding then fails further up, or finds a frame
  * whose canary is not in its place. If so, it is trusted only to the last frame whose canary was.
  */
-static uintptr_t end_of_trust(struct frame frame, uintptr_t unwind_to, uintptr_t end,
-                              uintptr_t fresh)
+static uintptr_t end_of_trusted_frames(struct frame frame, uintptr_t unwind_to, uintptr_t end,
+                                       uintptr_t fresh)
 {
     uintptr_t confirmed = frame.sp;
     for (struct frame_layout layout; frame.sp <= unwind_to;) {
@@ -147,11 +147,10 @@ const char *matches_replace_in_frames(const struct frame *first, uintptr_t end, 
         if (count < REMEMBERED_MATCHES)
             matches[count++] = at;
     }
-    uintptr_t trusted = end_of_trust(*first, unwind_to, end, fresh);
-    /* A signal handler may complete the repair at any moment, and a doubt then counts for nothing.
-     */
+    uintptr_t trusted = end_of_trusted_frames(*first, unwind_to, end, fresh);
+    /* `committed` is read last, since a signal handler may complete the repair at any moment. */
     for (struct frame frame = *first; frame.sp <= unwind_to;)
-        if (holds_a_doubt(next_layout(&frame, trusted, end), stack, fresh) && !*committed)
+        if (has_doubtful_match(next_layout(&frame, trusted, end), stack, fresh) && !*committed)
             return MAY_BE_DATA;
 
     *committed = true;

@@ -1,8 +1,9 @@
-/* Replaces every copy of the canary in a list of regions: the known stacks, or all private memory.
+/* Replaces every copy of the canary on the known stacks, or in all private memory.
  *
  * 1. A scan must not stop halfway, so all that can fail is done before the first write.
  * 2. The kernel is asked before a page is read or written, so a stale region cannot fault.
  * 3. Shared pages are left alone, since their frames are the parent's too.
+ * 4. A scan of stacks maps no memory, so a program that has used up its own is still renewed.
  */
 #include "common/sys/scratch.h"
 #include "common/sys/sys.h"
@@ -16,17 +17,17 @@
 #define NO_MEMORY "a memory scan is needed, but memory has run out"
 
 struct scan {
-    struct span *regions; /* a scratch buffer while that is large enough; NULL if memory ran out */
+    enum scope scope;
+    struct span *regions; /* private memory; a scratch buffer at first, NULL if memory ran out */
     size_t count, room;   /* `room` is in bytes */
-    uint64_t size;        /* of all the regions */
-    size_t private_count; /* how many, from the first, are known not to be shared */
+    uint64_t size;        /* of what counts towards MAX_SCAN_WITHOUT_PAGEMAP */
     struct span new_stack;
     struct pages pages;
     uintptr_t fresh;
     bool maybe_shared, changed_data;
 };
 
-/* Descriptors and addresses are not known yet. */
+/* The filter is asked about made-up descriptors and addresses, as the real ones are not known. */
 bool memory_scan_is_forbidden(enum scope scope)
 {
     static const struct {
@@ -65,7 +66,6 @@ static void add_region(struct scan *scan, struct span region)
     }
     if (scan->regions)
         scan->regions[scan->count++] = region;
-    scan->size += span_size(region);
 }
 
 /* Moves past the number and the character after it. */
@@ -78,11 +78,14 @@ static uintptr_t read_hex(const char **text)
 }
 
 /* A line of /proc/self/maps starts like "7f00-7fff rw-p". */
-static void add_private_mapping(const char *line, void *scan)
+static void add_private_mapping(const char *line, void *context)
 {
+    struct scan *scan = context;
     uintptr_t begin = read_hex(&line), end = read_hex(&line);
-    if (strncmp(line, "rw-p", 4) == 0 || strncmp(line, "rwxp", 4) == 0)
+    if (strncmp(line, "rw-p", 4) == 0 || strncmp(line, "rwxp", 4) == 0) {
         add_region(scan, (struct span){begin, end});
+        scan->size += end - begin;
+    }
 }
 
 /* A guessed stack lasts while its guard page is unreadable, and ends at the next such page. */
@@ -109,31 +112,36 @@ bool memory_is_known_stack(uintptr_t address)
     return known;
 }
 
-/* This needs no /proc, and so cannot leave out a listed stack that is shared. */
-static void add_stacks(struct scan *scan)
+/* `*cursor` starts at zero. Returns false after the last listed stack. */
+static bool next_listed_stack(size_t *cursor, struct span *stack)
 {
-    add_region(scan, span_to_pages(stacks_main()));
-    add_region(scan, span_to_pages(stacks_created()));
-    scan->private_count = scan->count;
-    scan->size = 0; /* only the program's own stacks count towards the limit */
-    struct span stack;
     bool guessed;
-    for (size_t cursor = 0; stack_list_next(&cursor, &stack, &guessed);)
-        add_region(scan, guessed ? extent_of_guess(stack) : stack);
+    if (!stack_list_next(cursor, stack, &guessed))
+        return false;
+    if (guessed)
+        *stack = extent_of_guess(*stack);
+    return true;
 }
 
-static const char *prepare(struct scan *scan, enum scope scope)
+static const char *prepare(struct scan *scan)
 {
-    if (scope == SCOPE_LISTED_STACKS)
-        add_stacks(scan);
-    else if (!proc_each_line("/proc/self/maps", add_private_mapping, scan) || !scan->size)
+    if (scan->scope == SCOPE_LISTED_STACKS) {
+        add_region(scan, span_to_pages(stacks_main()));
+        add_region(scan, span_to_pages(stacks_created()));
+    } else if (!proc_each_line("/proc/self/maps", add_private_mapping, scan) || !scan->size) {
         return "a memory scan is needed, but /proc/self/maps cannot be read";
+    }
     if (!scan->regions || !scan->pages.batch)
         return NO_MEMORY;
     if (!pages_readable(span_to_pages((struct span){(uintptr_t)scan, (uintptr_t)(scan + 1)})))
         return "a memory scan is needed, but the kernel cannot be asked which pages are readable";
     scan->pages = pages_open(scan->pages.batch);
-    if (scan->pages.source == FROM_NOTHING && scan->size > MAX_SCAN_WITHOUT_PAGEMAP)
+    if (scan->pages.source != FROM_NOTHING)
+        return NULL;
+    struct span stack;
+    for (size_t i = 0; scan->scope == SCOPE_LISTED_STACKS && next_listed_stack(&i, &stack);)
+        scan->size += span_size(stack);
+    if (scan->size > MAX_SCAN_WITHOUT_PAGEMAP)
         return "a memory scan is needed, but the pages in use cannot be told from the rest";
     return NULL;
 }
@@ -149,14 +157,17 @@ static void replace_in_pages(struct span run, void *context)
     }
 }
 
-/* The page map leaves out shared pages by itself. */
 static void replace_everywhere(struct scan *scan, uintptr_t fresh)
 {
     scan->fresh = fresh;
-    for (size_t i = 0; i < scan->count; i++) {
-        scan->maybe_shared = i >= scan->private_count && scan->pages.source != FROM_PAGEMAP;
+    scan->maybe_shared = false;
+    for (size_t i = 0; i < scan->count; i++)
         pages_visit(&scan->pages, scan->regions[i], replace_in_pages, scan);
-    }
+    /* A listed stack may be shared. The page map leaves out such pages by itself. */
+    scan->maybe_shared = scan->pages.source != FROM_PAGEMAP;
+    struct span stack;
+    for (size_t i = 0; scan->scope == SCOPE_LISTED_STACKS && next_listed_stack(&i, &stack);)
+        pages_visit(&scan->pages, stack, replace_in_pages, scan);
     scan->changed_data |= !matches_replace_all(scan->new_stack, fresh);
     *canary_slot() = fresh;
 }
@@ -165,13 +176,13 @@ static void replace_everywhere(struct scan *scan, uintptr_t fresh)
  * undone by another, which replaces the new canary with the old. */
 const char *memory_scan(enum scope scope, struct span new_stack, uintptr_t fresh, bool committed)
 {
-    struct scan scan = {.regions = scratch_take(),
+    struct scan scan = {.scope = scope,
+                        .regions = scratch_take(),
                         .room = SCRATCH_SIZE,
-                        .private_count = SIZE_MAX,
                         .new_stack = new_stack,
                         .pages = {.pagemap = -1, .batch = scratch_take()}};
     volatile uintptr_t old_complement = ~*canary_slot(); /* a plain copy would be rewritten */
-    const char *error = prepare(&scan, scope);
+    const char *error = prepare(&scan);
     if (!error)
         replace_everywhere(&scan, fresh);
     if (scan.changed_data && !committed) {

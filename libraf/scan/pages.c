@@ -1,3 +1,8 @@
+/* Asks the kernel which pages the process has written to, and whether they can be touched.
+ *
+ * A page that is wrongly skipped costs a child, and one that is wrongly visited only costs time. So
+ * a page is skipped only if the kernel calls it unused, or does not call it readable.
+ */
 #include "common/sys/readable.h"
 #include "common/sys/sys.h"
 #include "libraf/scan/scan.h"
@@ -52,8 +57,8 @@ bool pages_readable(struct span span)
     return result == 0;
 }
 
-/* The kernel makes the private copy of the page that our write would have faulted for. The futex
- * call adds zero to a word. */
+/* The madvise does the copy-on-write that our store would cause. An older kernel is made to add
+ * zero to a word of the page, which fails if that is read-only. */
 bool pages_writable(struct span page)
 {
     long result = SYS(madvise, page.begin, span_size(page), MADV_POPULATE_WRITE);

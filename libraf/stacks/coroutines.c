@@ -1,7 +1,10 @@
+/* Watches makecontext and sigaltstack, and decides how much memory a renewal must scan. */
 #include "common/config/settings.h"
 #include "common/preload/real.h"
-#include "libraf/arch/arch.h"
+#include "libraf/arch/trampoline.h"
 #include "libraf/stacks/stacks.h"
+
+#include <ucontext.h>
 
 /* makecontext uses only a stack's top, so a smaller size than this is not the real one. */
 #define SMALLEST_STACK 2048
@@ -11,7 +14,7 @@ static atomic_uint contexts_made; /* counted up to 2 */
 DECLARE_REAL(makecontext);
 DECLARE_REAL(sigaltstack);
 
-void *before_makecontext(const ucontext_t *context)
+__attribute__((used)) static void *before_makecontext(const ucontext_t *context)
 {
     uintptr_t begin = (uintptr_t)context->uc_stack.ss_sp, size = context->uc_stack.ss_size;
     if (size < SMALLEST_STACK)
@@ -22,6 +25,8 @@ void *before_makecontext(const ucontext_t *context)
         contexts_made++;
     return (void *)REAL(makecontext);
 }
+
+__asm__("trampoline makecontext, before_makecontext");
 
 /* A signal stack has frames only while its handler runs, so it leaves the list. But one way to
  * start a coroutine is to take one signal on its stack, and then to put the old signal stack back.

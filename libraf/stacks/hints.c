@@ -1,3 +1,4 @@
+/* The page on which children leave hints for later forks. stacks.h says how far it is trusted. */
 #include "common/sys/sys.h"
 #include "libraf/stacks/stacks.h"
 

@@ -1,6 +1,10 @@
 /* A hash table that grows without moving an entry. Each level has twice the buckets of the one
  * before it, and an entry takes the first level at which its bucket has room. So a few stacks touch
  * one page, and 30,000 are still found in ten steps.
+ *
+ * There is no lock, and a fork may cut another thread short at any instruction. So `slots_used` and
+ * the length rise before a slot is claimed, and the length falls after it is freed. Either may be
+ * too high in the child, which only costs time. A slot is ignored until both its words are set.
  */
 #include "common/sys/sys.h"
 #include "libraf/stacks/stacks.h"
@@ -43,11 +47,11 @@ static struct slot *find_or_claim(uintptr_t key)
     if (slot || !sys_map_once(&table, ALL_SLOTS * sizeof *slot))
         return slot;
     while ((slot = search(key, 0, ALL_SLOTS))) {
-        if (atomic_compare_exchange_strong(&slot->key, &(uintptr_t){0}, key)) {
-            atomic_max(&slots_used, (uintptr_t)(slot - (struct slot *)table) + 1);
-            stack_list_length++;
+        atomic_max(&slots_used, (uintptr_t)(slot - (struct slot *)table) + 1);
+        stack_list_length++;
+        if (atomic_compare_exchange_strong(&slot->key, &(uintptr_t){0}, key))
             break;
-        }
+        stack_list_length--;
     }
     return slot;
 }

@@ -1,3 +1,4 @@
+/* The bounds of the stacks that the kernel and glibc made, found without /proc or a lock. */
 #include "libraf/stacks/stacks.h"
 
 #include "common/sys/sys.h"

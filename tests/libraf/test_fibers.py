@@ -33,6 +33,7 @@ def test_recognised_stacks_are_repaired_and_the_heap_is_left(fibers, sign, where
         "map 100 1 guard-later",
         "map 1000 1 guard-later",
         "guard 10000 1",
+        "guard 1000 1 thread no-more-memory",
         "malloc 100 1 makecontext",
         "guard 2 1 makecontext inside",
         "pool 3 1 signal-stack-above",
@@ -151,3 +152,8 @@ def test_a_host_whose_stacks_are_gone_forks_without_system_calls():
     assert scans([])
     assert not scans(["unmapped"])
     assert not scans(["unmapped", "odd-signal-stack"])
+
+
+def test_a_fork_at_any_instruction_leaves_a_sound_list_of_stacks():
+    steps, listed = map(int, run([victim("raf/stack_list")]).stdout.split())
+    assert listed == steps > 100

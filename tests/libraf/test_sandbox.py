@@ -92,6 +92,13 @@ def test_syscall_leaves_its_callers_frame_alone(guards):
     assert run([victim("raf/callers_frame")], guards).stdout == "0\n"
 
 
+@pytest.mark.parametrize("how", ["read-only", "vfork"])
+def test_syscall_uses_the_stack_as_libc_does(how, preload):
+    """Even a word that is stored back unchanged can undo another thread's write to it."""
+    assert run([victim("raf/syscall_stack"), how], preload).returncode == 0
+    assert run([victim("raf/syscall_stack"), how, "control"], preload).returncode == -signal.SIGSEGV
+
+
 def test_strict_mode(preload, verdict):
     result = run([victim("raf/strict")], preload)
     assert (result.returncode, result.stdout) == (0, verdict)

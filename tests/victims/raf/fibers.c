@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #include <ucontext.h>
 
 #define PAGE 4096UL
@@ -215,6 +216,7 @@ static void *work(void *unused)
     *in_heap = ~parent_mark;
     for (int i = 1; has("row-in-heap") && i <= 8; i++)
         in_heap[-i] = ~parent_mark;
+    REQUIRE(!has("no-more-memory") || setrlimit(RLIMIT_AS, &(struct rlimit){0, 0}) == 0);
     if (!has("inside"))
         fork_here();
     if (has("new-thread-resumes"))

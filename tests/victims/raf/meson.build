@@ -4,8 +4,8 @@ threads = dependency('threads')
 
 executable('scenario', 'scenario.c', 'conditions.c', 'places.c', 'ways.c',
   c_args: guarded, dependencies: [threads, libdl, libutil], build_rpath: '$ORIGIN')
-# The filters list one processor's system calls, and callers_frame has its assembly.
-foreach name : ['family', 'fibers', 'overflow_server', 'sharing', 'strict'] + (cpu == 'x86_64' ? ['callers_frame', 'filtered'] : [])
+# The filters list one processor's system calls, and the two beside them have its assembly.
+foreach name : ['family', 'fibers', 'overflow_server', 'sharing', 'strict'] + (cpu == 'x86_64' ? ['callers_frame', 'filtered', 'syscall_stack'] : [])
   executable(name, name + '.c', c_args: guarded, dependencies: [threads, libdl])
 endforeach
 foreach name, flags : {
@@ -48,6 +48,7 @@ else
   executable('wrong_tables', 'wrong_tables.c', c_args: guarded)
   executable('never_returns', 'never_returns.c', c_args: '-fstack-protector-strong')
   executable('interrupt', 'interrupt.c', c_args: guarded)
+  executable('stack_list', 'stack_list.c', source_root / 'libraf/stacks/list.c', dependencies: common)
 endif
 if not meson.is_cross_build()
   shared_library('raf-emulated-proc', 'emulated_proc.c')

@@ -1,12 +1,18 @@
-/* The makecontext wrapper is assembly, because C cannot pass on a variable number of arguments. It
- * keeps those that are in registers across a call of before_makecontext(). */
-#include "libraf/arch/arch.h"
+/* Wrappers for functions that take a variable number of arguments, which C cannot pass on.
+ *
+ *     __asm__("trampoline NAME, BEFORE");
+ *
+ * exports NAME. That calls BEFORE with its first four arguments, and then jumps to the function
+ * which BEFORE returns. So it leaves no frame of its own, and never writes to its caller's.
+ */
+#pragma once
 
-__asm__(".pushsection .text\n"
+__asm__(".macro trampoline name, before\n"
+        ".pushsection .text\n"
         ".balign 4\n"
-        ".globl makecontext\n"
-        ".type makecontext, %function\n"
-        "makecontext:\n"
+        ".globl \\name\n"
+        ".type \\name, %function\n"
+        "\\name:\n"
         "   .cfi_startproc\n"
 #if defined(__x86_64__)
         "   endbr64\n"
@@ -14,7 +20,7 @@ __asm__(".pushsection .text\n"
         "   pushq %\\saved\n"
         "   .cfi_adjust_cfa_offset 8\n"
         "   .endr\n"
-        "   call before_makecontext\n"
+        "   call \\before\n"
         "   movq %rax, %r11\n"
         "   .irp saved, rax, r9, r8, rcx, rdx, rsi, rdi\n"
         "   popq %\\saved\n"
@@ -23,13 +29,15 @@ __asm__(".pushsection .text\n"
         "   jmp *%r11\n"
 #elif defined(__i386__)
         "   endbr32\n"
-        "   subl $8, %esp\n"
-        "   .cfi_adjust_cfa_offset 8\n"
-        "   pushl 12(%esp)\n"
+        "   subl $12, %esp\n"
+        "   .cfi_adjust_cfa_offset 12\n"
+        "   .rept 4\n"
+        "   pushl 28(%esp)\n"
         "   .cfi_adjust_cfa_offset 4\n"
-        "   call before_makecontext\n"
-        "   addl $12, %esp\n"
-        "   .cfi_adjust_cfa_offset -12\n"
+        "   .endr\n"
+        "   call \\before\n"
+        "   addl $28, %esp\n"
+        "   .cfi_adjust_cfa_offset -28\n"
         "   jmp *%eax\n"
 #elif defined(__aarch64__)
         "   hint 34\n" /* bti c */
@@ -42,7 +50,7 @@ __asm__(".pushsection .text\n"
         "   stp x2, x3, [sp, #32]\n"
         "   stp x4, x5, [sp, #48]\n"
         "   stp x6, x7, [sp, #64]\n"
-        "   bl before_makecontext\n"
+        "   bl \\before\n"
         "   mov x16, x0\n"
         "   ldp x0, x1, [sp, #16]\n"
         "   ldp x2, x3, [sp, #32]\n"
@@ -55,5 +63,6 @@ __asm__(".pushsection .text\n"
         "   br x16\n"
 #endif
         "   .cfi_endproc\n"
-        ".size makecontext, . - makecontext\n"
-        ".popsection\n");
+        ".size \\name, . - \\name\n"
+        ".popsection\n"
+        ".endm\n");
