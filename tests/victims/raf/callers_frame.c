@@ -1,5 +1,6 @@
 /* Calls syscall() with too few arguments to use the stack, and prints how many of the calls changed
  * the word where a seventh would be. Each call fails, or does nothing. */
+#include "../old_libc.h"
 #include "victim.h"
 
 #include <linux/seccomp.h>
