@@ -114,3 +114,9 @@ static inline bool sys_read_text(const char *path, char *out, size_t size)
     out[length < 0 ? 0 : length] = '\0';
     return length >= 0;
 }
+
+/* Before 2.31, glibc's clock_gettime crashes until libc has started, which also sets `environ`. */
+#if !__GLIBC_PREREQ(2, 31)
+#define clock_gettime(clock, now)                                                                  \
+    (environ ? clock_gettime(clock, now) : SYS(clock_gettime, clock, now))
+#endif

@@ -61,7 +61,7 @@ static struct walker *walk_as_resolver(struct own_walk *own, const char *path,
                                        struct restriction link)
 {
     own->call =
-        (struct call){.name = {AT_FDCWD, path}, .goal = GOAL_TARGET, .resolved_name = {link, ""}};
+        (struct call){.name = {AT_FDCWD, path}, .goal = GOAL_TARGET, .resolved_name = {link, "", 0}};
     struct walker *walker = walker_begin(&own->call, (struct facts){0}, &own->walk);
     if (walker) {
         walker->tolerates_errors = true;

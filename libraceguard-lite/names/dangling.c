@@ -8,6 +8,7 @@
 
 #include "common/config/settings.h"
 #include "common/fs/walk.h"
+#include "common/sys/sys.h"
 
 #include <errno.h>
 #include <fcntl.h>

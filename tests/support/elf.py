@@ -6,8 +6,8 @@ import re
 from support.process import run
 
 NEWER = set(
-    """stat stat64 lstat lstat64 fstatat fstatat64 mknod mknodat openat2 _Fork forkpty
-    posix_spawn_file_actions_addchdir_np posix_spawn_file_actions_addfchdir_np""".split()
+    """stat stat64 lstat lstat64 fstatat fstatat64 mknod mknodat openat2 _Fork forkpty execveat
+    dlsym posix_spawn_file_actions_addchdir_np posix_spawn_file_actions_addfchdir_np""".split()
 )
 
 

@@ -12,7 +12,8 @@ from support.build import BUILD, SOURCE
 from support.platforms import CACHE, _locked, _must
 
 # This machine's own need a newer glibc.
-BESIDE_GLIBC = "unwind.so.8 gcc_s.so.1 elf.so.1 dw.so.1 jansson.so.4 z.so.1".split()
+BESIDE_GLIBC = "unwind.so.8 gcc_s.so.1 elf.so.1 dw.so.1 z.so.1".split()
+FETCH = "micromamba create --yes --no-deps --override-channels --channel conda-forge".split()
 SPECS = """*link:
 + %{{!shared:%{{!static:%{{!static-pie: \
 --dynamic-linker={0}/ld-linux-x86-64.so.2 --disable-new-dtags -rpath={0} }}}}}}
@@ -34,6 +35,9 @@ def build_against(version, *targets):
             (prefix / "loader.specs").write_text(SPECS.format(libraries_of(version)))
             for library in BESIDE_GLIBC:
                 shutil.copy(prefix / f"lib/lib{library}", libraries_of(version))
+            # As in a release, the command is linked to an old Jansson and runs with a later one.
+            _must(*FETCH, "--prefix", prefix / "later", "jansson=2.14")
+            shutil.copy(prefix / "later/lib/libjansson.so.4", libraries_of(version))
             options = ["-Dtests=true", "-Dwerror=true", "-Djail=enabled"]
             options += [f"--cross-file={prefix}/cross.ini"]
             options += [f"-Dc_link_args=-specs={prefix}/loader.specs"]
