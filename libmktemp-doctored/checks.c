@@ -6,10 +6,10 @@
 #include <stdlib.h>
 
 #include "common/config/library.h"
-#include "common/log/event.h"
+#include "common/log/log.h"
 #include "common/preload/real.h"
 #include "common/preload/start.h"
-#include "common/sys/readable.h"
+#include "common/sys/sys.h"
 #include "libmktemp-doctored/doctored.h"
 
 const enum library this_library = LIBRARY_DOCTORED;

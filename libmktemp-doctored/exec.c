@@ -17,8 +17,6 @@
 #include <unistd.h>
 
 #include "common/preload/real.h"
-#include "common/sys/glob.h"
-#include "common/sys/readable.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
 #include "libmktemp-doctored/doctored.h"

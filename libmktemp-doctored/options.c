@@ -6,9 +6,9 @@
 #include <sys/socket.h>
 
 #include "common/config/settings.h"
-#include "common/fs/path.h"
-#include "common/log/bad_setting.h"
-#include "common/sys/sealed.h"
+#include "common/fs/fs.h"
+#include "common/log/log.h"
+#include "common/sys/sys.h"
 #include "common/sys/text.h"
 
 #define DEFAULT_PAUSE 30

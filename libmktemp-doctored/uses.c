@@ -17,7 +17,7 @@
 
 #include "common/preload/real.h"
 #include "common/sys/kernel.h"
-#include "common/sys/readable.h"
+#include "common/sys/sys.h"
 #include "libmktemp-doctored/doctored.h"
 
 #define EXCLUSIVE (O_CREAT | O_EXCL | O_NOFOLLOW)

@@ -5,7 +5,7 @@
 #include <link.h>
 #include <string.h>
 
-#include "common/fs/path.h"
+#include "common/fs/fs.h"
 #include "common/fs/walk.h"
 #include "common/sys/libc.h"
 #include "common/sys/sys.h"

@@ -10,12 +10,11 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "common/fs/path.h"
-#include "common/log/event.h"
-#include "common/sys/glob.h"
+#include "common/fs/fs.h"
+#include "common/log/log.h"
 #include "common/sys/libc.h"
-#include "common/sys/process.h"
 #include "common/sys/sys.h"
+#include "common/sys/text.h"
 
 static long send_all(int fd, const char *bytes, size_t count)
 {

@@ -6,12 +6,8 @@
  * it ends early the second time, the line that was cut does not count, since its start might be a
  * valid setting that allows more.
  */
-#include "common/config/file.h"
-
-#include "common/config/section.h"
-#include "common/fs/inode.h"
-#include "common/fs/trust.h"
-#include "common/sys/scratch.h"
+#include "common/config/config.h"
+#include "common/fs/fs.h"
 #include "common/sys/sys.h"
 
 #include <dirent.h>

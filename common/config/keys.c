@@ -1,6 +1,5 @@
-#include "common/config/keys.h"
-
-#include "common/fs/accounts.h"
+#include "common/config/config.h"
+#include "common/fs/fs.h"
 #include "common/sys/text.h"
 
 #include <limits.h>

@@ -1,7 +1,7 @@
 #include "common/config/library.h"
 
-#include "common/sys/objects.h"
-#include "common/sys/process.h"
+#include "common/sys/loader.h"
+#include "common/sys/sys.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,15 +4,11 @@
  * - A set-id program can be hard-linked to a name of its caller's choice, so there the
  *   executable's own path must pass the same test.
  */
-#include "common/config/section.h"
-
-#include "common/fs/path.h"
-#include "common/fs/trust.h"
+#include "common/config/config.h"
+#include "common/fs/fs.h"
 #include "common/fs/walk.h"
-#include "common/sys/glob.h"
-#include "common/sys/process.h"
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
+#include "common/sys/text.h"
 
 #include <string.h>
 

@@ -1,12 +1,9 @@
 #include "common/config/settings.h"
 
 #include "common/config/library.h"
-#include "common/fs/trust.h"
-#include "common/sys/glob.h"
-#include "common/sys/hash.h"
-#include "common/sys/readable.h"
-#include "common/sys/sealed.h"
+#include "common/fs/fs.h"
 #include "common/sys/sys.h"
+#include "common/sys/text.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
  */
 #pragma once
 
-#include "common/config/file.h"
-#include "common/fs/inode.h"
+#include "common/config/config.h"
+#include "common/fs/fs.h"
 
 #define LIST_SIZE ((size_t)4 * CONFIG_SIZE_LIMIT)
 #define MAX_UIDS 8192

@@ -1,8 +1,4 @@
-#include "common/fs/accounts.h"
-
-#include "common/fs/inode.h"
-#include "common/fs/trust.h"
-#include "common/sys/scratch.h"
+#include "common/fs/fs.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
 

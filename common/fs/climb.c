@@ -1,6 +1,4 @@
-#include "common/fs/climb.h"
-
-#include "common/sys/scratch.h"
+#include "common/fs/walk.h"
 #include "common/sys/sys.h"
 
 #include <string.h>

@@ -2,10 +2,8 @@
  * count is good only if our name for the file outlived it. Renaming a name to itself does nothing,
  * but waits for an unlink that is under way; /proc marks a removed name for good.
  */
-#include "common/fs/hard_link.h"
-
-#include "common/fs/path.h"
-#include "common/sys/scratch.h"
+#include "common/fs/fs.h"
+#include "common/fs/walk.h"
 #include "common/sys/sys.h"
 
 #include <errno.h>

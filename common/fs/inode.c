@@ -1,8 +1,7 @@
 /* newfstatat, not statx: it is what glibc's own fstat uses, so seccomp filters expect it. */
-#include "common/fs/inode.h"
-
-#include "common/sys/hash.h"
+#include "common/fs/fs.h"
 #include "common/sys/sys.h"
+#include "common/sys/text.h"
 
 int inode_at(int dirfd, const char *path, int flags, struct inode *inode)
 {

@@ -1,6 +1,4 @@
-#include "common/fs/path.h"
-
-#include "common/fs/inode.h"
+#include "common/fs/fs.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
 

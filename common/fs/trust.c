@@ -1,8 +1,4 @@
-#include "common/fs/trust.h"
-
-#include "common/fs/inode.h"
-#include "common/fs/path.h"
-#include "common/sys/process.h"
+#include "common/fs/fs.h"
 #include "common/sys/sys.h"
 
 #include <errno.h>

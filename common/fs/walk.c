@@ -13,9 +13,7 @@
  */
 #include "common/fs/walk.h"
 
-#include "common/fs/path.h"
-#include "common/fs/trust.h"
-#include "common/sys/scratch.h"
+#include "common/fs/fs.h"
 #include "common/sys/sys.h"
 
 #include <errno.h>

@@ -4,12 +4,10 @@
  *
  * It is opened with RTLD_LOCAL and never linked, or it would take over the host's _Unwind_*.
  */
-#include "common/log/backtrace.h"
-
-#include "common/fs/path.h"
+#include "common/fs/fs.h"
+#include "common/log/log.h"
 #include "common/sys/libc.h"
-#include "common/sys/objects.h"
-#include "common/sys/sealed.h"
+#include "common/sys/loader.h"
 #include "common/sys/sys.h"
 
 #define UNW_LOCAL_ONLY

@@ -1,9 +1,6 @@
-#include "common/log/bad_setting.h"
-
+#include "common/config/config.h"
 #include "common/config/settings.h"
-#include "common/log/event.h"
-#include "common/sys/hash.h"
-#include "common/sys/process.h"
+#include "common/log/log.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
 

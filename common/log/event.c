@@ -1,11 +1,7 @@
-#include "common/log/event.h"
-
 #include "common/config/library.h"
 #include "common/config/settings.h"
-#include "common/fs/path.h"
-#include "common/log/backtrace.h"
-#include "common/log/sink.h"
-#include "common/sys/scratch.h"
+#include "common/fs/fs.h"
+#include "common/log/log.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
 

@@ -1,11 +1,8 @@
 /* Nothing here blocks, raises a signal, or leaves a descriptor open. */
-#include "common/log/sink.h"
-
 #include "common/config/settings.h"
-#include "common/fs/hard_link.h"
-#include "common/fs/inode.h"
-#include "common/fs/path.h"
+#include "common/fs/fs.h"
 #include "common/fs/walk.h"
+#include "common/log/log.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
 

@@ -1,4 +1,4 @@
-/* Pages for what sys/sealed.h marks. They follow the loader's RELRO pages, so that the kernel joins
+/* Pages for variables marked SEALED. They follow the loader's RELRO pages, so that the kernel joins
  * the two, and a fork has no more mappings to copy. That is why .data is moved behind them. */
 SECTIONS
 {
@@ -17,7 +17,7 @@ SECTIONS
 }
 INSERT AFTER .data;
 
-/* What sys/scratch.h marks as LARGE. */
+/* Variables marked LARGE. */
 SECTIONS
 {
     .large (NOLOAD) : { *(.bss.large) }

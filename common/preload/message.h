@@ -1,7 +1,7 @@
 /* What libmktemp-doctored tells `hardshim race` about one call, in one handshake. */
 #pragma once
 
-#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 
 #include <stdint.h>
 

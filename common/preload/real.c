@@ -1,8 +1,7 @@
 #include "common/preload/real.h"
 
 #include "common/sys/libc.h"
-#include "common/sys/objects.h"
-#include "common/sys/symbol.h"
+#include "common/sys/loader.h"
 
 #include <string.h>
 

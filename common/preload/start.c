@@ -2,12 +2,9 @@
 
 #include "common/config/library.h"
 #include "common/config/settings.h"
-#include "common/log/backtrace.h"
-#include "common/log/bad_setting.h"
-#include "common/log/event.h"
+#include "common/log/log.h"
 #include "common/preload/real.h"
-#include "common/sys/process.h"
-#include "common/sys/sealed.h"
+#include "common/sys/sys.h"
 
 #include <errno.h>
 

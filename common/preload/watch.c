@@ -4,7 +4,6 @@
 #include "common/preload/watch.h"
 
 #include "common/preload/real.h"
-#include "common/sys/readable.h"
 #include "common/sys/sys.h"
 
 #include <stdarg.h>

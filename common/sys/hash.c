@@ -1,4 +1,4 @@
-#include "common/sys/hash.h"
+#include "common/sys/text.h"
 
 #include <string.h>
 

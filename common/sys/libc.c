@@ -1,7 +1,6 @@
 #include "common/sys/libc.h"
 
-#include "common/sys/objects.h"
-#include "common/sys/sealed.h"
+#include "common/sys/loader.h"
 #include "common/sys/sys.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,4 @@
-#include "common/sys/objects.h"
-
-#include "common/sys/symbol.h"
+#include "common/sys/loader.h"
 
 #include <stddef.h>
 

@@ -1,7 +1,3 @@
-#include "common/sys/process.h"
-
-#include "common/sys/scratch.h"
-#include "common/sys/sealed.h"
 #include "common/sys/sys.h"
 
 #include <string.h>

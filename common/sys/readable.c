@@ -1,6 +1,3 @@
-#include "common/sys/readable.h"
-
-#include "common/sys/sealed.h"
 #include "common/sys/sys.h"
 
 #include <errno.h>

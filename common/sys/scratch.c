@@ -1,8 +1,6 @@
 /* A few static buffers, then mmap. The static ones keep a guard working when a caller has
  * lowered RLIMIT_AS. One that a fork or a longjmp leaves taken is lost, which costs only speed.
  */
-#include "common/sys/scratch.h"
-
 #include "common/sys/sys.h"
 
 #include <stddef.h>

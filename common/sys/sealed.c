@@ -1,5 +1,3 @@
-#include "common/sys/sealed.h"
-
 #include "common/sys/sys.h"
 
 /* Weak, because the command shares this code and seals nothing. */

@@ -1,4 +1,4 @@
-#include "common/sys/symbol.h"
+#include "common/sys/loader.h"
 
 #include <string.h>
 #include <sys/auxv.h>

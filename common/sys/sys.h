@@ -1,6 +1,8 @@
-/* System calls for our own use. They return -errno, leave errno alone, are no cancellation
- * points, and pass through no wrapper, ours or another preload's. One that the program's own
- * seccomp filter forbids is not made, and returns -ENOSYS.
+/* System calls for our own use, and what stands in for malloc and libc on a wrapper's path.
+ *
+ * The calls return -errno, leave errno alone, are no cancellation points, and pass through no
+ * wrapper, ours or another preload's. One that the program's own seccomp filter forbids is not
+ * made, and returns -ENOSYS.
  */
 #pragma once
 
@@ -8,6 +10,8 @@
 #include "common/sys/kernel.h"
 #include "common/sys/sandbox.h"
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <sys/statfs.h>
 
 /* SYS(close, fd): up to six arguments, integers or pointers. */
@@ -120,3 +124,52 @@ static inline bool sys_read_text(const char *path, char *out, size_t size)
 #define clock_gettime(clock, now)                                                                  \
     (environ ? clock_gettime(clock, now) : SYS(clock_gettime, clock, now))
 #endif
+
+/* process.c. How this process was started. */
+
+/* Whether what the process inherited may have been chosen by a less trusted one (AT_SECURE). That
+ * holds for every set-id process, and also after an AppArmor or SELinux transition. */
+bool process_distrusts_environment(void);
+
+/* Whether it gained privilege over its caller: it is setuid, setgid or has file capabilities. */
+bool process_is_set_id(void);
+
+/* For the constructor: copies the answers to where they cannot be changed. */
+void process_start(void);
+
+/* readable.c. Whether we may read what the program points to: a bad pointer must end in EFAULT, not
+ * a crash. The kernel is asked each time, since any page can be unmapped behind our back. */
+
+bool memory_is_readable(const void *start, size_t size);
+
+/* Whether the kernel would take `path` as a name: mapped, not empty and not too long. */
+bool name_is_valid(const char *path);
+
+/* For `raceguard.syscalls = classic`. The usual way is faster, but valgrind complains of it. */
+extern bool readable_asks_by_stat __attribute__((visibility("hidden")));
+
+/* scratch.c. Buffers too large for a small stack, without malloc or locks. */
+
+#define SCRATCH_SIZE 8192
+
+/* Returns SCRATCH_SIZE bytes, or NULL if memory has run out. Both keep errno. */
+void *scratch_take(void);
+void scratch_return(void *buffer);
+
+/* For a large array, which the linker then puts after all other variables. Those share one page,
+ * where every further page that start-up touches would cost each process a fault. */
+#define LARGE __attribute__((section(".bss.large")))
+
+/* sealed.c. Variables that become read-only once the library has started, so that a stray write
+ * can neither redirect a call nor turn a guard off. preload/layout.ld gives them their own pages.
+ */
+
+#define SEALED __attribute__((section(".sealed")))
+
+/* For an array that is seldom used, and so stays off the page that every process writes. */
+#define SEALED_LARGE __attribute__((section(".sealed.large")))
+
+/* The seal closes when nobody holds it open. At first the constructor does. Whoever may write
+ * before that, in another thread, holds it meanwhile. */
+void seal_hold(void);
+void seal_release(void);

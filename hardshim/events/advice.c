@@ -3,8 +3,8 @@
  * An exception also binds root, so only root's own events earn one that is not commented out. That
  * the link is on the disk as logged proves nothing: whoever forges the line can make the link too.
  */
-#include "common/config/file.h"
-#include "common/sys/glob.h"
+#include "common/config/config.h"
+#include "common/sys/text.h"
 #include "hardshim/events/events.h"
 #include "hardshim/util/cli.h"
 #include "hardshim/util/suggest.h"

@@ -1,5 +1,5 @@
 /* hardshim events: reads the arguments, then the logs, and chooses the report. */
-#include "common/config/file.h"
+#include "common/config/config.h"
 #include "hardshim/events/events.h"
 #include "hardshim/util/cli.h"
 

@@ -8,7 +8,7 @@
  */
 #include "hardshim/host/apparmor.h"
 
-#include "common/config/file.h"
+#include "common/config/config.h"
 #include "hardshim/host/preload.h"
 #include "hardshim/host/proc.h"
 #include "hardshim/host/program.h"

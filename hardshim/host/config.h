@@ -1,7 +1,7 @@
 /* The config files as the guards read them, with the file and line of every setting. */
 #pragma once
 
-#include "common/config/file.h"
+#include "common/config/config.h"
 
 struct setting {
     const char *path;

@@ -1,7 +1,7 @@
 /* The config file in which 'enable --system' keeps the mode that it was asked for. */
 #pragma once
 
-#include "common/config/file.h"
+#include "common/config/config.h"
 
 #include <stdbool.h>
 

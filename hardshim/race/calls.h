@@ -2,7 +2,7 @@
  * runs.h runs the command. Unless a comment says otherwise, all lasts until hardshim exits. */
 #pragma once
 
-#include "common/fs/inode.h"
+#include "common/fs/fs.h"
 #include "common/preload/message.h"
 #include "hardshim/util/cli.h"
 

@@ -1,5 +1,5 @@
 /* The report as SARIF 2.1.0. */
-#include "common/sys/hash.h"
+#include "common/sys/text.h"
 #include "hardshim/race/runs.h"
 #include "hardshim/util/path.h"
 

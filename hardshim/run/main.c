@@ -1,5 +1,5 @@
 /* hardshim run: executes a command with the guards preloaded, or says why that would be in vain. */
-#include "common/config/keys.h"
+#include "common/config/config.h"
 #include "hardshim/host/i386.h"
 #include "hardshim/host/systemd/systemctl.h"
 #include "hardshim/util/children.h"

@@ -1,6 +1,6 @@
 /* Works out a program's settings as its guards would, and finds the lines that weaken them. */
-#include "common/config/section.h"
-#include "common/sys/glob.h"
+#include "common/config/config.h"
+#include "common/sys/text.h"
 #include "hardshim/host/system_mode.h"
 #include "hardshim/status/status.h"
 

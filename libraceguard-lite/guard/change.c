@@ -7,7 +7,6 @@
 #include "libraceguard-lite/guard/change.h"
 
 #include "common/preload/real.h"
-#include "common/sys/readable.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/guard/judge.h"

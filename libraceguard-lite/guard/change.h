@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "common/fs/path.h"
+#include "common/fs/fs.h"
 #include "libraceguard-lite/guard/call.h"
 
 struct change {

@@ -2,8 +2,6 @@
 #include "libraceguard-lite/guard/confined_bind.h"
 
 #include "common/preload/real.h"
-#include "common/sys/process.h"
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 
 #include <errno.h>

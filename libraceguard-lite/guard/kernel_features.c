@@ -2,8 +2,7 @@
 #include "libraceguard-lite/guard/kernel_features.h"
 
 #include "common/config/settings.h"
-#include "common/fs/path.h"
-#include "common/sys/scratch.h"
+#include "common/fs/fs.h"
 #include "common/sys/sys.h"
 
 #include <errno.h>

@@ -3,9 +3,8 @@
  * Why it is safe: each fact can only make a link fair, is read from the inode that the walk holds,
  * and stays false where it cannot be known.
  */
-#include "common/fs/hard_link.h"
-#include "common/fs/path.h"
-#include "common/sys/scratch.h"
+#include "common/fs/fs.h"
+#include "common/fs/walk.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/walker.h"
 

@@ -6,7 +6,6 @@
  */
 #include "common/preload/real.h"
 #include "common/sys/libc.h"
-#include "common/sys/readable.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/guard/judge.h"

@@ -6,7 +6,7 @@
  * 3. If they went by the entry, that very inode is opened through /proc. Or it is opened by name,
  *    compared, and only then truncated.
  */
-#include "common/fs/path.h"
+#include "common/fs/fs.h"
 #include "common/preload/real.h"
 #include "common/sys/libc.h"
 #include "common/sys/sys.h"

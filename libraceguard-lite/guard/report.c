@@ -1,11 +1,9 @@
 /* Turns a verdict into an event. Only the mode and raceguard.allow can let a refused call go on. */
 #include "libraceguard-lite/guard/report.h"
 
-#include "common/config/keys.h"
-#include "common/fs/path.h"
-#include "common/log/event.h"
-#include "common/sys/hash.h"
-#include "common/sys/scratch.h"
+#include "common/config/config.h"
+#include "common/fs/fs.h"
+#include "common/log/log.h"
 #include "common/sys/sys.h"
 #include "common/sys/text.h"
 

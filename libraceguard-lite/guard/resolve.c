@@ -11,9 +11,6 @@
  * 4. If the walk fails after a link that a rule watches, so does the call, except in `audit`.
  */
 
-#include "common/sys/process.h"
-#include "common/sys/readable.h"
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/judge.h"
 #include "libraceguard-lite/guard/report.h"

@@ -3,7 +3,6 @@
  *
  * Why it is safe: the call is then made on that very inode, by no path.
  */
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/walker.h"
 

@@ -4,7 +4,6 @@
  * on the descriptor that this gave. An open needs no descriptor: it is itself that step. A name
  * with no slash needs none either, since its directory is the program's own handle.
  */
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/guard/kernel_features.h"

@@ -7,8 +7,6 @@
  * 3. Nothing is created, truncated or opened for use here.
  * 4. The call is then made from the descriptors that the facts were read from.
  */
-#include "common/sys/process.h"
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/walker.h"
 

@@ -5,10 +5,8 @@
  * reached by "..", which no link can redirect. What cannot be known counts as "may not", with one
  * exception: without /proc a pinned file's ACL cannot be read, and its mode alone decides.
  */
-#include "common/fs/accounts.h"
-#include "common/fs/climb.h"
-#include "common/fs/path.h"
-#include "common/sys/scratch.h"
+#include "common/fs/fs.h"
+#include "common/fs/walk.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/walker.h"
 

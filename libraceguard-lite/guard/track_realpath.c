@@ -11,8 +11,7 @@
  */
 #include "libraceguard-lite/guard/track_realpath.h"
 
-#include "common/fs/path.h"
-#include "common/sys/scratch.h"
+#include "common/fs/fs.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/guard/walker.h"

@@ -7,9 +7,8 @@
  */
 #include "common/config/settings.h"
 #include "common/fs/walk.h"
-#include "common/sys/hash.h"
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
+#include "common/sys/text.h"
 #include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/names/made.h"
 

@@ -3,8 +3,8 @@
  * Why it is safe: the question that access() answers is put to the kernel again, but about what the
  * walk holds. No id is changed, so threads and signal handlers are not affected.
  */
-#include "common/fs/climb.h"
-#include "common/fs/path.h"
+#include "common/fs/fs.h"
+#include "common/fs/walk.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/guard/walker.h"

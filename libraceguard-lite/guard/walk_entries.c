@@ -4,8 +4,8 @@
  * attacker could remove a hard link just while the links are counted, so the count is believed only
  * if the name still leads to the file afterwards.
  */
-#include "common/fs/hard_link.h"
-#include "common/fs/path.h"
+#include "common/fs/fs.h"
+#include "common/fs/walk.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/walker.h"
 #include "libraceguard-lite/names/made.h"

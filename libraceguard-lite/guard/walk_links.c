@@ -11,9 +11,8 @@
  * 3. Below an unfair target, a directory that would be a fair one takes its place. The link's owner
  *    could have linked straight to that directory.
  */
-#include "common/fs/climb.h"
-#include "common/fs/trust.h"
-#include "common/sys/scratch.h"
+#include "common/fs/fs.h"
+#include "common/fs/walk.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/walker.h"
 #include "libraceguard-lite/names/made.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/fs/climb.h"
+#include "common/fs/walk.h"
 #include "libraceguard-lite/guard/call.h"
 #include "libraceguard-lite/names/looks.h"
 

@@ -1,6 +1,5 @@
 #include "libraceguard-lite/names/approvals.h"
 
-#include "common/sys/process.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/names/sets.h"
 

@@ -1,6 +1,6 @@
 #include "libraceguard-lite/names/link_names.h"
 
-#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 
 #include <string.h>
 

@@ -1,9 +1,8 @@
 #include "libraceguard-lite/names/made.h"
 
 #include "common/config/settings.h"
-#include "common/sys/hash.h"
-#include "common/sys/process.h"
 #include "common/sys/sys.h"
+#include "common/sys/text.h"
 #include "libraceguard-lite/names/sets.h"
 
 #include <string.h>

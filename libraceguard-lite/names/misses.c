@@ -7,7 +7,7 @@
 #include "libraceguard-lite/names/misses.h"
 
 #include "common/config/settings.h"
-#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/names/sets.h"
 #include "libraceguard-lite/names/shared_ring.h"
 

@@ -1,9 +1,8 @@
 #include "libraceguard-lite/names/name.h"
 
-#include "common/fs/path.h"
-#include "common/sys/hash.h"
-#include "common/sys/scratch.h"
+#include "common/fs/fs.h"
 #include "common/sys/sys.h"
+#include "common/sys/text.h"
 #include "libraceguard-lite/names/sets.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
  * path that the kernel has read or that name_is_valid() has passed. */
 #pragma once
 
-#include "common/fs/inode.h"
+#include "common/fs/fs.h"
 
 /* A path, with the directory descriptor that it starts from. */
 struct name {

@@ -1,9 +1,8 @@
 #include "libraceguard-lite/names/resolved_names.h"
 
-#include "common/fs/path.h"
-#include "common/sys/hash.h"
-#include "common/sys/process.h"
-#include "common/sys/scratch.h"
+#include "common/fs/fs.h"
+#include "common/sys/sys.h"
+#include "common/sys/text.h"
 #include "libraceguard-lite/names/dangling.h"
 #include "libraceguard-lite/names/link_names.h"
 #include "libraceguard-lite/names/looks.h"

@@ -13,7 +13,6 @@
 #include "libraceguard-lite/names/restrictions.h"
 
 #include "common/config/settings.h"
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/names/name.h"
 #include "libraceguard-lite/names/sets.h"

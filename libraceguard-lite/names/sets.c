@@ -3,9 +3,8 @@
  */
 #include "libraceguard-lite/names/sets.h"
 
-#include "common/sys/hash.h"
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
+#include "common/sys/text.h"
 
 #include <sys/random.h>
 

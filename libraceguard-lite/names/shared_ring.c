@@ -12,9 +12,8 @@
  */
 #include "libraceguard-lite/names/shared_ring.h"
 
-#include "common/fs/inode.h"
-#include "common/log/event.h"
-#include "common/sys/process.h"
+#include "common/fs/fs.h"
+#include "common/log/log.h"
 #include "common/sys/sys.h"
 
 #include <errno.h>

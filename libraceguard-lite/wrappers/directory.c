@@ -1,7 +1,6 @@
 /* Entering or opening a directory is never refused, but the handle may be restricted. */
 #undef _FORTIFY_SOURCE /* libc's headers would define getcwd themselves */
 
-#include "common/sys/readable.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/track_realpath.h"
 #include "libraceguard-lite/wrappers/shapes.h"

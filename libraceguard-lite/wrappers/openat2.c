@@ -1,5 +1,4 @@
 /* The function that glibc 2.43 gives to the system call. */
-#include "common/sys/readable.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 

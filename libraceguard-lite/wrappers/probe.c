@@ -2,7 +2,7 @@
 #include "libraceguard-lite/wrappers/probe.h"
 
 #include "common/preload/probes.h"
-#include "common/sys/readable.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/guard/track_realpath.h"
 #include "libraceguard-lite/names/approvals.h"
 #include "libraceguard-lite/wrappers/wrapper.h"

@@ -1,7 +1,6 @@
 /* UNIX sockets that have a path. */
 #include "common/config/settings.h"
 #include "common/sys/libc.h"
-#include "common/sys/readable.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/confined_bind.h"
 #include "libraceguard-lite/guard/kernel_features.h"

@@ -1,6 +1,6 @@
 /* libc carries out these actions in the child, where no wrapper runs. All we can do is say so. */
 #include "common/sys/libc.h"
-#include "common/sys/readable.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 

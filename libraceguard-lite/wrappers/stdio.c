@@ -2,10 +2,8 @@
  * libc makes the stream: with fdopen where that understands the mode, and otherwise by opening
  * /dev/null in the same mode, after which the descriptor is exchanged.
  */
-#include "common/fs/inode.h"
-#include "common/fs/path.h"
+#include "common/fs/fs.h"
 #include "common/sys/libc.h"
-#include "common/sys/process.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/guard/report.h"
 #include "libraceguard-lite/wrappers/wrapper.h"

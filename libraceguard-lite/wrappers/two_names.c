@@ -1,5 +1,5 @@
 /* link and rename. */
-#include "common/sys/readable.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/names/last_refusal.h"
 #include "libraceguard-lite/wrappers/shapes.h"
 

@@ -1,7 +1,6 @@
 /* nftw and fts change the working directory by calls that cannot be wrapped. So before the program
  * sees an entry, the directory that libc has moved to is judged by the entry's path.
  */
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraceguard-lite/wrappers/wrapper.h"
 

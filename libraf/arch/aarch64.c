@@ -2,7 +2,7 @@
  * that is read-only after start-up. A program that is not position-independent has a copy, which
  * every library then uses, on a page that may be either read-only or shared with its variables.
  */
-#include "common/sys/symbol.h"
+#include "common/sys/loader.h"
 #include "common/sys/sys.h"
 #include "libraf/arch/arch.h"
 

@@ -1,5 +1,4 @@
-#include "common/sys/objects.h"
-#include "common/sys/symbol.h"
+#include "common/sys/loader.h"
 #include "libraf/arch/x86.h"
 
 #include <sys/auxv.h>

@@ -1,6 +1,6 @@
 /* The events that libraf logs: a canary that is kept, and a check that has failed. */
 #include "common/config/settings.h"
-#include "common/log/event.h"
+#include "common/log/log.h"
 #include "common/preload/real.h"
 #include "common/sys/libc.h"
 #include "common/sys/sandbox.h"

@@ -3,7 +3,7 @@
  */
 #include "libraf/renew/generator.h"
 
-#include "common/fs/inode.h"
+#include "common/fs/fs.h"
 #include "common/sys/sys.h"
 
 #include <errno.h>

@@ -5,7 +5,6 @@
  * 3. Shared pages are left alone, since their frames are the parent's too.
  * 4. A scan of stacks maps no memory, so a program that has used up its own is still renewed.
  */
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraf/scan/scan.h"
 

@@ -3,7 +3,6 @@
  * A page that is wrongly skipped costs a child, and one that is wrongly visited only costs time. So
  * a page is skipped only if the kernel calls it unused, or does not call it readable.
  */
-#include "common/sys/readable.h"
 #include "common/sys/sys.h"
 #include "libraf/scan/scan.h"
 

@@ -1,7 +1,6 @@
 /* Reads our own files under /proc, without malloc or stdio. A file that is not on procfs is
  * refused: in a chroot, anyone may have written it.
  */
-#include "common/sys/scratch.h"
 #include "common/sys/sys.h"
 #include "libraf/scan/scan.h"
 

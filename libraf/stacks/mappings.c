@@ -9,7 +9,7 @@
  * A buffer that is taken for a stack costs time at each fork. A stack that is missed costs a child.
  */
 #include "common/preload/real.h"
-#include "common/sys/scratch.h"
+#include "common/sys/sys.h"
 #include "libraf/stacks/stacks.h"
 
 #include <sys/mman.h>

@@ -2,8 +2,7 @@
  *
  * Reading the objects' symbols costs a child page faults. So one that finds nothing leaves a
  * fingerprint of the objects in the shared hints, and later children only compare that. */
-#include "common/sys/objects.h"
-#include "common/sys/symbol.h"
+#include "common/sys/loader.h"
 #include "libraf/arch/arch.h"
 #include "libraf/stacks/stacks.h"
 

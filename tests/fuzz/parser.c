@@ -1,6 +1,6 @@
 /* Known lines, untidily written, read as what they mean. Damage to some lines changes no other
  * line's meaning, unless it is a NUL, which spoils the file. */
-#include "common/config/keys.h"
+#include "common/config/config.h"
 #include "common/sys/text.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,5 +1,5 @@
 /* The keys of a policy. Each setter returns NULL, or what is wrong with the value. */
-#include "common/config/keys.h"
+#include "common/config/config.h"
 #include "common/sys/text.h"
 #include "hardshim/jail/policy/policy.h"
 

@@ -1,7 +1,7 @@
 #include "hardshim/jail/policy/policy.h"
 
 #include "common/config/reader.h"
-#include "common/sys/glob.h"
+#include "common/sys/text.h"
 
 #include <libgen.h>
 #include <stdio.h>

@@ -1,7 +1,6 @@
-#include "common/config/keys.h"
+#include "common/log/log.h"
+#include "common/config/config.h"
 #include "common/config/settings.h"
-#include "common/log/bad_setting.h"
-#include "common/log/event.h"
 #include "hardshim/jail/launch/launch.h"
 #include "hardshim/jail/supervisor/supervisor.h"
 

@@ -1,4 +1,4 @@
-#include "common/sys/glob.h"
+#include "common/sys/text.h"
 
 #include <criterion/criterion.h>
 #include <fnmatch.h>

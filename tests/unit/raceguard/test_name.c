@@ -1,4 +1,4 @@
-#include "common/sys/readable.h"
+#include "common/sys/sys.h"
 #include "libraceguard-lite/names/name.h"
 
 #include <criterion/criterion.h>

@@ -1,9 +1,11 @@
-/* The settings' names and their valid values. Nothing here has state or logs. */
+/* From the config files to valid values. settings.h holds those that a process has loaded. */
 #pragma once
 
 #include "common/config/reader.h"
 
 #include <stdint.h>
+
+/* keys.c. The settings' names and their valid values. Nothing here has state or logs. */
 
 /* The first value of each is the default, and is the protective choice. */
 enum log_target { LOG_TO_AUTO, LOG_TO_SYSLOG, LOG_TO_STDERR, LOG_TO_FILE };
@@ -78,3 +80,41 @@ const char *config_parse_value(enum config_key key, const char *text, struct con
  * back as a bad line or section. A pair also fills `value`. */
 bool config_read_setting(struct config_reader *reader, struct config_line *line,
                          struct config_value *value);
+
+/* section.c. Whether a section of hardshim.conf is about the running program. */
+
+enum section_match {
+    SECTION_OTHER,
+    SECTION_OURS,
+    SECTION_UNSAFE,  /* it matches, by a path that someone untrusted could have arranged */
+    SECTION_UNKNOWN, /* /proc cannot tell which program this is */
+};
+
+/* `program` is an absolute path with no link in it, "" for none, or NULL for this process. */
+enum section_match config_match_section(const char *name, const char *program);
+
+/* file.c. /etc/hardshim.conf, and then each *.conf of its directory in byte order. Errors are
+ * collected in a second reading, since they can be logged only once the log target is known.
+ *
+ * Reading needs one descriptor, as the loader did, and only static memory, so that the limits set
+ * by the caller of a set-id program cannot hide a file.
+ */
+
+#define CONFIG_PATH "/etc/hardshim.conf"
+#define CONFIG_DIRECTORY "/etc/hardshim.conf.d"
+
+struct config_error {
+    enum { IGNORED_SETTING, IGNORED_SECTION, IGNORED_FILE } ignored;
+    const char *cause;
+    const char *path;         /* NULL for the environment */
+    unsigned line;            /* or 0 */
+    const char *name, *value; /* may be NULL */
+};
+
+/* Calls `apply` for each valid setting that is meant for the program, in the order of reading.
+ * `program` is as for config_match_section. Returns false if there are errors. */
+bool config_files_read(const char *program, void (*apply)(const struct config_value *, void *),
+                       void *context);
+
+/* Reads the files again, for their errors. It stops after ten bad lines in each. */
+void config_files_each_error(void (*visit)(const struct config_error *));
