@@ -6,9 +6,9 @@
  * 3. A raw clone or vfork that shares memory would destroy any frame of ours, so it gets none.
  */
 #include "common/preload/real.h"
+#include "common/preload/trampoline.h"
 #include "common/preload/watch.h"
 #include "common/sys/kernel.h"
-#include "libraf/arch/trampoline.h"
 #include "libraf/renew/renew.h"
 #include "libraf/stacks/stacks.h"
 

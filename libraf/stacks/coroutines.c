@@ -1,7 +1,7 @@
 /* Watches makecontext and sigaltstack, and decides how much memory a renewal must scan. */
 #include "common/config/settings.h"
 #include "common/preload/real.h"
-#include "libraf/arch/trampoline.h"
+#include "common/preload/trampoline.h"
 #include "libraf/stacks/stacks.h"
 
 #include <ucontext.h>

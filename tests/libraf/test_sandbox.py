@@ -92,11 +92,12 @@ def test_syscall_leaves_its_callers_frame_alone(guards):
     assert run([victim("raf/callers_frame")], guards).stdout == "0\n"
 
 
+@every_guard
 @pytest.mark.parametrize("how", ["read-only", "vfork"])
-def test_syscall_uses_the_stack_as_libc_does(how, preload):
+def test_syscall_uses_the_stack_as_libc_does(how, guards):
     """Even a word that is stored back unchanged can undo another thread's write to it."""
-    assert run([victim("raf/syscall_stack"), how], preload).returncode == 0
-    assert run([victim("raf/syscall_stack"), how, "control"], preload).returncode == -signal.SIGSEGV
+    assert run([victim("raf/syscall_stack"), how], guards).returncode == 0
+    assert run([victim("raf/syscall_stack"), how, "control"], guards).returncode == -signal.SIGSEGV
 
 
 def test_strict_mode(preload, verdict):
