@@ -91,18 +91,18 @@ static void deny_unusual_sockets(void)
 {
     for (unsigned family = 0; family < AF_NETLINK; family++)
         if (family != AF_UNIX && family != AF_INET && family != AF_INET6)
-            DENY(EAFNOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, family));
-    DENY(EAFNOSUPPORT, socket, SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
-    DENY(EAFNOSUPPORT, socketpair, SCMP_A0(SCMP_CMP_NE, AF_UNIX));
-    DENY(EPROTONOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, AF_NETLINK),
-         SCMP_A2(SCMP_CMP_NE, NETLINK_ROUTE));
+            DENY(EAFNOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, family, 0));
+    DENY(EAFNOSUPPORT, socket, SCMP_A0(SCMP_CMP_GT, AF_NETLINK, 0));
+    DENY(EAFNOSUPPORT, socketpair, SCMP_A0(SCMP_CMP_NE, AF_UNIX, 0));
+    DENY(EPROTONOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, AF_NETLINK, 0),
+         SCMP_A2(SCMP_CMP_NE, NETLINK_ROUTE, 0));
     for (unsigned family = AF_INET; family <= AF_INET6; family += AF_INET6 - AF_INET) {
         /* Among others SCTP, MPTCP and SMC, which Landlock's TCP rules do not cover. */
-        DENY(EPROTONOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, family),
-             SCMP_A2(SCMP_CMP_GT, IPPROTO_UDP));
-        DENY(EPROTONOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, family),
+        DENY(EPROTONOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, family, 0),
+             SCMP_A2(SCMP_CMP_GT, IPPROTO_UDP, 0));
+        DENY(EPROTONOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, family, 0),
              SCMP_A1(SCMP_CMP_MASKED_EQ, SOCKET_TYPE_BITS, SOCK_SEQPACKET));
-        DENY(EPROTONOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, family),
+        DENY(EPROTONOSUPPORT, socket, SCMP_A0(SCMP_CMP_EQ, family, 0),
              SCMP_A1(SCMP_CMP_MASKED_EQ, SOCKET_TYPE_BITS, SOCK_DCCP));
     }
 }
