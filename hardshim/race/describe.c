@@ -43,7 +43,7 @@ static const char *const their_folder[LANGUAGES] = {
 
 const struct rule_text rule_texts[RULES] = {
     [RULE_SHARED_WRITE] = {"shared-write", "a write at a name in a shared folder",
-                           "could put a link or a file of their own at", new_file},
+                           "could put a link or a file of their own at", new_file, NULL},
     [RULE_ADOPTED_FOLDER] = {"adopted-folder", "a folder in a shared one is used whoever made it",
                              "could first put a link or a folder of their own at", new_folder,
                              NULL},
@@ -57,9 +57,9 @@ const struct rule_text rule_texts[RULES] = {
     [RULE_SHARED_READ] = {"shared-read", "a read, lock or connect at a name in a shared folder",
                           "could put their own file, FIFO or socket at", NULL, OWN_FOLDER},
     [RULE_READABLE_DATA] = {"readable-data", "private data is readable in a shared folder",
-                            "can read what lies at", new_folder},
+                            "can read what lies at", new_folder, NULL},
     [RULE_PRIVATE_CHECK] = {"private-check", "a check and then a create, in a private folder", NULL,
-                            new_file},
+                            new_file, NULL},
     [RULE_ADOPTED_FILE] = {"adopted-file",
                            "a file in a shared folder is made only if it is missing",
                            "could first put a file of their own at", NULL, OWN_FOLDER},
