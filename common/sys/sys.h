@@ -13,6 +13,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/statfs.h>
+#include <time.h>
+#include <unistd.h>
 
 /* SYS(close, fd): up to six arguments, integers or pointers. */
 #define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
