@@ -42,6 +42,12 @@ NOT_IN_A_SYSROOT = [
     "tests/hardshim/test_run.py::test_keeps_an_existing_preload",  # one of this machine's
     "tests/common/log/test_settings.py::test_environment_counts_only",  # uses its loader
     "tests/hardshim/wrap/test_wrap.py::test_a_setuid_program_loses",  # the loader is group-writable
+    # The command takes its own loader, here the sysroot's, for that of the system's programs.
+    "tests/hardshim/status/test_machine.py::test_configured_modes",
+    *(
+        f"tests/hardshim/status/test_programs.py::test_{name}"
+        for name in "wrapped_program_needs linked_library bare_name system_wide entry_is".split()
+    ),
     # See SINCE_GLIBC_2_29.
     "tests/libraceguard-lite/foreign_link/test_restricted_handles.py::test_posix_spawn_says",
     # They run a program of this build in a jail, which lacks the sysroot's loader.

@@ -3,6 +3,7 @@
  * Calls syscall() in a way that crashes unless that treats the stack as libc's own does. The
  * control calls it through a function that does not.
  */
+#include "../old_libc.h"
 #include "victim.h"
 
 #include <linux/seccomp.h>
