@@ -59,8 +59,8 @@ struct own_walk {
 static struct walker *walk_as_resolver(struct own_walk *own, const char *path,
                                        struct restriction link)
 {
-    own->call =
-        (struct call){.name = {AT_FDCWD, path}, .goal = GOAL_TARGET, .resolved_name = {link, "", 0}};
+    own->call = (struct call){
+        .name = {AT_FDCWD, path}, .goal = GOAL_TARGET, .resolved_name = {link, "", 0}};
     struct walker *walker = walker_begin(&own->call, (struct facts){0}, &own->walk);
     if (walker) {
         walker->tolerates_errors = true;
@@ -227,6 +227,14 @@ static bool is_along_text(const struct read_link *link, const char *path)
     return memmem(link->text, strlen(link->text), last, strcspn(last, "/"));
 }
 
+/* sed puts the text after the link's directory, and goes on to use that name as it stands. */
+static bool ends_with_text(const struct read_link *link, const char *path)
+{
+    size_t length = strlen(path), text_length = strlen(link->text);
+    return !link->was_listed && length >= text_length &&
+           strcmp(path + length - text_length, link->text) == 0;
+}
+
 /* Whoever takes it owns it, so a signal handler cannot free it under them. */
 static struct read_link *take_last_read(void)
 {
@@ -266,7 +274,7 @@ void track_stat(struct name name, bool follows_links, bool found_directory)
     if ((is_along && is_target(link, name.path)) || is_in_unnamed_target(link, name.path)) {
         link->is_being_followed |= !link->was_listed && !follows_links;
         if (link->is_being_followed)
-            remember_target(link, name.path, false);
+            remember_target(link, name.path, ends_with_text(link, name.path));
         is_along &= link->is_being_followed;
     } else {
         link->is_being_followed |= found_directory;

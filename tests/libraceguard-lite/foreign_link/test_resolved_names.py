@@ -149,6 +149,15 @@ def test_sed_following_symlinks(site, name, preload):
     site.assert_outcome(run(argv, preload, cwd=site.home), link, preload)
 
 
+@pytest.mark.parametrize("name", ["link", "{}/link"])
+def test_resolving_as_sed_did_before_4_9(site, name, preload):
+    link = site.link(site.home / "link", "../private/file")
+    code = f"""name = '{name.format(site.home)}'
+while os.path.islink(name): name = os.path.join(os.path.dirname(name), os.readlink(name))
+open('new', 'w'); os.rename('new', name)"""
+    site.assert_outcome(python(site, code, preload), link, preload)
+
+
 def test_an_ordinary_user_in_a_shared_directory(site, preload):
     os.chown(site.target, OTHER_STRANGER, 0)
     link = site.link(site.spool / "link", site.target)
@@ -233,7 +242,8 @@ def test_no_link_stops_a_backup(site, backup, text, level):
     site.file(site.directory(site.directory(site.root / "next") / "sub") / "file").chmod(0o600)
     site.link(site.home / "link", text.format(to=site.private))
     names = {"to": site.private, "home": site.home, "root": site.root}
-    script = BACKUPS[backup].format(rsync=unpacked("usr/bin/rsync"), **names)
+    rsync = backup == "rsync" and unpacked("usr/bin/rsync")
+    script = BACKUPS[backup].format(rsync=rsync, **names)
     result = run(["sh", "-ec", script], [RACEGUARD], {"RACEGUARD_LEVEL": level}, cwd=site.root)
     assert (result.returncode, result.stderr) == (0, "")
     assert site.harmed()
