@@ -1,11 +1,9 @@
 """/etc/hardshim.conf.d, the spellings of values, and how often an error is told."""
 
-import json
 import os
 
 import pytest
 
-from support.build import HARDSHIM
 from support.caller import WRITE, caller
 from support.events import events
 from support.process import OTHER_STRANGER, STRANGER, run
@@ -47,8 +45,6 @@ def test_what_others_can_write_does_not_count(etc, race, spoiled, how):
     refused, [complaint] = race("")
     assert (refused, complaint["action"]) == (True, "ignore-file")
     assert complaint["path"] == f"/etc/{spoiled}"
-    status = run([HARDSHIM, "status", "--json"], **etc.options())
-    assert [e["file"] for e in json.loads(status.stdout)["config_errors"]] == [f"/etc/{spoiled}"]
 
 
 def test_a_spoiled_file_takes_no_other_with_it(etc, race):

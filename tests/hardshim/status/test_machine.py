@@ -59,6 +59,16 @@ def test_system_wide_entry_that_does_not_load(scratch):
     assert "does not load" in report["problems"][0]
 
 
+@pytest.mark.parametrize("spoiled", ["hardshim.conf.d/b.conf", "hardshim.conf.d"])
+@pytest.mark.parametrize("owner, mode", [(STRANGER, 0o755), (0, 0o775)])
+def test_config_that_others_can_write_is_an_error(scratch, spoiled, owner, mode):
+    etc = Etc(scratch)
+    etc.write("hardshim.conf.d/b.conf", "raceguard.mode = off\n")
+    os.chown(etc.directory / spoiled, owner, 0)
+    (etc.directory / spoiled).chmod(mode)
+    assert [error["file"] for error in status(etc)[1]["config_errors"]] == [f"/etc/{spoiled}"]
+
+
 def test_config_errors_by_line(scratch):
     code, report = status(Etc(scratch, conf="log = stderr\ncolour = 1\n\nraf.scan = x\n[sh]\n"))
     assert (code, [error["line"] for error in report["config_errors"]]) == (1, [2, 4, 5])

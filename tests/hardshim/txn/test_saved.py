@@ -76,7 +76,7 @@ def holder(how):
     return [PYTHON, "-c", code]
 
 
-@pytest.mark.parametrize("jailed", [False, True])
+@pytest.mark.parametrize("jailed", [False, True], ids=["plain", "jailed"])
 @pytest.mark.parametrize("how", HOLDERS)
 def test_a_tree_in_use_stays_until_it_is_let_go(site, how, jailed):
     jail = [site.hardshim, "jail", "--ro", site.dir, "--", "env", "-C", site.home] * jailed

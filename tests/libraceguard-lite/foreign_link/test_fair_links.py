@@ -136,7 +136,7 @@ def test_a_directory_in_the_owners_mount_namespace(site, preload):
         (0o666, CHMOD, False),
         (0o666, "touch -d @1 home/link", True),  # by a descriptor that is open for writing
         (0o666, "touch -c -d @1 home/link", False),
-        (0o666, "cp -p source home/link", False),
+        (0o666, "chown 1 source; cp -p source home/link", False),
         (0o666, "ln -L home/link home/hard", False),
         (0o666, "exec 3>>home/link; chmod o+x /proc/self/fd/3", True),
         (0o666, "exec 3>>home/link; chmod u+s /proc/self/fd/3", False),

@@ -113,7 +113,7 @@ def test_link_to_an_ancestor_resolved_after_a_listing(site, text):
     link = site.link(site.home / "link", text)
     code = f"os.unlink(os.path.realpath('{name}'))"
     site.assert_refused(python(site, code), link)
-    site.assert_missed(python(site, f"os.listdir('.'); {code}"))
+    site.assert_missed(python(site, f"os.listdir('.'); os.listdir(os.getcwd()); {code}"))
 
 
 def test_link_to_the_root_in_node(site):

@@ -10,6 +10,7 @@ from support.chroot import Chroot, root_file_system
 from support.elf import symbols
 from support.events import events
 from support.glibc import build_against, libraries_of
+from support.platforms import NEEDS_THIS_MACHINE
 from support.process import PYTHON, STRANGER, run
 
 pytestmark = [pytest.mark.root, pytest.mark.long]
@@ -59,12 +60,16 @@ NOT_IN_A_SYSROOT = [
 NOT_ON_DEBIAN_11 = [
     # They need an unpacked package, a chroot or cgroups of their own, the jail, or later tools.
     "tests/system/hazards/test_process.py::test_man_under_its_seccomp_filter",
-    "tests/libraceguard-lite/foreign_link/test_ordinary_work.py::test_rsync",
     "tests/libraceguard-lite/foreign_link/test_ordinary_work.py::test_logrotate",
     "tests/hardshim/txn/test_fidelity.py::test_blocks_are_shared",
     "tests/hardshim/txn/test_crashes.py",
+    "tests/hardshim/txn/test_flags.py",
+    "tests/hardshim/race/test_reports.py::test_sarif_follows_the_schema",
+    "tests/build/test_versions.py::test_each_public_function_has_a_man_page",
+    "tests/libraceguard-lite/calls/test_same_call.py::test_a_preload_behind_the_guard",
     "tests/hardshim/txn/test_real_work.py",
     "tests/hardshim/enable",
+    "tests/hardshim/jail",
     "tests/hardshim/status/test_processes.py::test_apache",
     "tests/hardshim/status/test_processes.py::test_guards_are_seen_without_the_right",
     "tests/hardshim/status/test_units.py",
@@ -73,6 +78,11 @@ NOT_ON_DEBIAN_11 = [
     "tests/hardshim/txn/test_conflicts.py::test_a_command_with_mounts_of_its_own",
     "tests/hardshim/txn/test_library.py::test_the_manuals_example",
     "tests/hardshim/txn/test_review.py::test_an_untrusted_installer_in_a_jail",
+    # Their controls fail: the loader ignores a program's DT_AUDIT before glibc 2.32.
+    *(
+        f"tests/hardshim/status/test_programs.py::test_runs_no_library_that_the_program_names[{case}"
+        for case in ("False-audit", "False-depaudit", "True-audit", "True-depaudit")
+    ),
 ]
 
 # Every name that the guards wrap, called by programs that were built for the newer glibc.
@@ -93,9 +103,9 @@ def assert_passed(done):
     assert re.search(r"^\d+ passed(?!.*skipped)", done.stdout, re.M)
 
 
-def without(tests):
+def without(tests, keywords="lchmod"):
     """Before glibc 2.32, lchmod only fails."""
-    return ["-k", "not lchmod", *(f"--deselect={name}" for name in tests)]
+    return ["-k", f"not ({keywords})", *(f"--deselect={name}" for name in tests)]
 
 
 def run_here(build, arguments):
@@ -138,7 +148,8 @@ def test_built_on_debian_11():
         build_inside(system)
         jail = system.run(["/src/build/hardshim/hardshim", "jail", "true"])
         assert (jail.returncode, "built without the jail" in jail.stderr) == (125, True)
-        run_inside(system, [*SUITES, *without(LEFT_OUT + NOT_ON_DEBIAN_11)])
+        left_out = without(LEFT_OUT + NOT_ON_DEBIAN_11, f"lchmod or jailed or {NEEDS_THIS_MACHINE}")
+        run_inside(system, [*SUITES, *left_out])
 
 
 def test_the_oldest_build_on_this_machine(oldest, scratch):

@@ -7,7 +7,7 @@ import pytest
 
 from support.build import BUILD, SOURCE, victim
 from support.chroot import Chroot, root_file_system
-from support.platforms import AARCH64, CLANG, CROSS, I386
+from support.platforms import AARCH64, CLANG, CROSS, I386, NEEDS_THIS_MACHINE
 from support.process import PYTHON, run
 
 HOURS = 7200
@@ -51,13 +51,12 @@ ALL_LIBRARIES = [
     "tests/build/test_exports.py",
 ]
 
-TRIXIE_PACKAGES = """binutils g++ gcc libc6-dev libcriterion-dev libunwind-dev meson mount
+TRIXIE_PACKAGES = """acl binutils g++ gcc git libc6-dev libcriterion-dev libunwind-dev meson mount
     perl pkg-config procps python3-pytest strace""".split()
 NOT_IN_TRIXIE = [
     "tests/libraf/test_interpreters.py",
     "tests/libraf/test_runtimes.py",
     "tests/libraceguard-lite/appeared/test_workloads.py",
-    "tests/libraceguard-lite/foreign_link/test_ordinary_work.py::test_rsync",
     "tests/libraceguard-lite/foreign_link/test_ordinary_work.py::test_logrotate",
     # There a program that single-steps itself through fork dies of SIGTRAP, with no library too.
     "tests/libraf/test_hazards.py::test_signal_at_every_instruction_of_a_renewal",
@@ -122,7 +121,8 @@ def test_clang():
 @pytest.mark.long
 @ERRORS
 def test_without_openat2(error):
-    run_suites(RACE_GUARD, BUILD, without_openat2(error), **FALLBACK)
+    suites = [*RACE_GUARD, "--deselect=tests/libraceguard-lite/calls/test_openat2.py"]
+    run_suites(suites, BUILD, without_openat2(error), **FALLBACK)
 
 
 @pytest.mark.long
@@ -136,6 +136,7 @@ def test_glibc_2_41():
         system.sh(f"cd /src; meson setup build {options}; ninja -C build", timeout=HOURS)
         suites = [*ALL_LIBRARIES, "tests/build/test_coverage.py"]
         suites += [f"--deselect={name}" for name in NOT_IN_TRIXIE]
+        suites += ["-k", f"not ({NEEDS_THIS_MACHINE})"]
         assert_passed(system.run(["env", "--chdir=/src", *PYTEST, *suites], timeout=HOURS))
 
 
