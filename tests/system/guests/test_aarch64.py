@@ -37,7 +37,7 @@ c_link_args = ['--sysroot={tree}']
 # Files under tests/, and which of their tests to run. The guest has no compiler, x86's system-call
 # numbers mean other calls there, and emulation is too slow for the tests that repeat.
 SUITES = {
-    "run": ("hardshim/test_run.py", "not (root_passes or cannot_reach or about_go)"),
+    "run": ("hardshim/test_run.py", "not (root_passes or cannot_reach or about_go or a_snap)"),
     "wrap": ("hardshim/wrap/test_wrap.py", "not (real_programs or could_replace or runs_none)"),
     "race": ("hardshim/race/test_replays.py", "guard_closes_it or call_stack"),
     "set-id": ("libraceguard-lite/swap/test_swaps.py", "every_way or (swapped_name and fopen)"),
