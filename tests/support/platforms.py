@@ -18,7 +18,7 @@ from support.build import BUILD, SOURCE
 CACHE = BUILD / "platforms"
 CROSS = SOURCE / "tests/system/platforms/cross"
 # For pytest's -k: the tests that run a program which a chroot of another release lacks.
-NEEDS_THIS_MACHINE = "-node or in_node or a_copy_routine or -ruby or php or rsync"
+NEEDS_THIS_MACHINE = "-node or in_node or a_copy_routine or -ruby or php or rsync or after_a_probe"
 FOREIGN_PACKAGES = ["libunwind-dev", "libunwind8", "liblzma5"]
 
 

@@ -66,7 +66,6 @@ NOT_ON_DEBIAN_11 = [
     "tests/hardshim/txn/test_flags.py",
     "tests/hardshim/race/test_reports.py::test_sarif_follows_the_schema",
     "tests/build/test_versions.py::test_each_public_function_has_a_man_page",
-    "tests/libraceguard-lite/calls/test_same_call.py::test_a_preload_behind_the_guard",
     "tests/hardshim/txn/test_real_work.py",
     "tests/hardshim/enable",
     "tests/hardshim/jail",
