@@ -106,9 +106,7 @@ static bool use_pinned_file(struct change *change, const struct call *call, enum
 {
     if (form == FORM_DESCRIPTOR)
         return change->pinned = true;
-    bool proc_comes_first = call->prefers_original_call || form == FORM_CHMOD || sandbox_exists() ||
-                            settings()->raceguard_syscalls == SYSCALLS_CLASSIC;
-    if (proc_comes_first)
+    if (call->prefers_original_call || form == FORM_CHMOD || !may_prefer_descriptor_to_proc())
         return use_proc(change) || use_descriptor(change, form);
     return use_descriptor(change, form) || use_proc(change);
 }

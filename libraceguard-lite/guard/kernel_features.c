@@ -112,6 +112,12 @@ bool may_try_any_call(void)
     return is_free;
 }
 
+/* gVisor, which has no openat2, fails such calls with EBADF. */
+bool may_prefer_descriptor_to_proc(void)
+{
+    return !is_classic() && !sandbox_exists() && kernel_behind_openat2() >= HAS_OPENAT2;
+}
+
 bool may_chmod_by_descriptor(void)
 {
     return !is_classic() && kernel_version() >= AUDITS_FCHMODAT2 &&

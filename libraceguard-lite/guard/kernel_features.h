@@ -20,6 +20,9 @@ bool openat2_has_become_filtered(void);
  * call that it does not know. */
 bool may_try_any_call(void);
 
+/* Whether a call on an O_PATH descriptor should use AT_EMPTY_PATH, and not its name under /proc. */
+bool may_prefer_descriptor_to_proc(void);
+
 /* Whether fchmodat2, and utimensat, take a descriptor with AT_EMPTY_PATH. */
 bool may_chmod_by_descriptor(void);
 bool may_set_times_by_descriptor(void);
