@@ -134,7 +134,7 @@ def test_under_gvisor(site, link, preload):
         "--network=none",
     ]
     runsc += ["--ignore-cgroups", "do", "--force-overlay=false", "--cwd", site.home]
-    script = "chown -R 1 link/; stat -c %u link/file"
+    script = "chown -R 1 link/; find link/file -printf '%U\\n'"  # stat(1) fails there
     setting = f"LD_PRELOAD={preload[0] if preload else ''}"
     assert run([*runsc, "env", setting, "sh", "-c", script]).stdout == ("0\n" if preload else "1\n")
 

@@ -269,11 +269,10 @@ static void predict_two_names(const struct step *step)
     else
         predict_change(&journeys[1], step, &step->second, step->flags & AT_SYMLINK_FOLLOW);
     predict_name(&journeys[0], &step->first, renames ? REPLACES : NEEDS_NO_ENTRY);
-    /* The guard may object to an old name that leads nowhere only because of its slash. */
-    if (!renames && journeys[1].trailing_slash)
-        prediction.may |= journeys[1].limit ? BIT(FOREIGN_LINK) | BIT(OWN_LINK) : 0;
-    /* It also judges the directory that holds an old name "..", which can never be linked. */
-    if (!renames && has_path(&step->second) && strcmp(basename(step->second.path), "..") == 0)
+    /* An old name that ends in a slash or ".." can never be linked. The guard judges the directory
+     * that holds it, and may object first. */
+    if (!renames && has_path(&step->second) &&
+        (journeys[1].trailing_slash || strcmp(basename(step->second.path), "..") == 0))
         prediction.may |= AGAINST_CHANGE;
     for (int i = 0; i < 2; i++)
         prediction.two_faults |= journeys[i].link_count || against_use(&journeys[i]);
@@ -404,7 +403,7 @@ static void observe_refusal(const struct step *step)
     }
     refusal.rule = step->logged;
     refusal.named = named_link(&journeys[0]);
-    refusal.uncertain = journeys[0].inherited || journeys[1].inherited ||
+    refusal.uncertain = !prediction.must || journeys[0].inherited || journeys[1].inherited ||
                         ((journeys[0].notes | journeys[1].notes) & BIT(RESOLVED_NAME));
     if (named_link(&journeys[1]) && handed_on(&journeys[1])) {
         refusal.named = named_link(&journeys[1]);
