@@ -72,6 +72,7 @@ void made_remember_chown(struct name name, int fstatat_flags, uid_t receiver)
         set_add(SET_GIVEN_AWAY, owner_key(&entry, receiver));
 }
 
+/* An open with O_CREAT may have met an older file. One with a second link is surely not new. */
 void made_remember_entry(struct name name)
 {
     struct inode entry;
@@ -79,7 +80,8 @@ void made_remember_entry(struct name name)
         return;
     uid_t maker = sys_geteuid();
     if (maker != 0 && (process_is_set_id() || maker != sys_getuid()) &&
-        inode_at(name.dirfd, name.path, AT_SYMLINK_NOFOLLOW, &entry) == 0)
+        inode_at(name.dirfd, name.path, AT_SYMLINK_NOFOLLOW, &entry) == 0 &&
+        (S_ISDIR(entry.mode) || entry.links == 1))
         set_add(SET_GIVEN_AWAY, owner_key(&entry, maker));
 }
 
