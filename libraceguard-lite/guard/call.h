@@ -59,10 +59,10 @@ struct resolved {
     int entry;      /* the last component, if it is pinned, or -1 */
     char *buffer;   /* holds `at.path`, or is NULL */
 
-    bool missing;               /* the call is to create the entry */
-    bool must_use_judged_entry; /* the rules went by this very entry, or by there being none */
-    bool through_link;          /* some rule watches a link on the path */
-    bool refused;
+    bool missing;                   /* the call is to create the entry */
+    bool must_use_judged_entry;     /* the rules went by this very entry, or by there being none */
+    bool through_link;              /* some rule watches a link on the path */
+    bool refused_a_change;          /* so last_refusal() now stands for this call */
     struct restriction restriction; /* for a handle that the call gives */
 
     bool walked;

@@ -42,14 +42,14 @@ bool rules_allow_acts(unsigned acts)
 }
 
 /* For the rule in rules/fallback.c. */
-static void remember_refusal(const struct walker *walker, struct verdict verdict, uid_t owner)
+static void remember_refusal(struct walker *walker, struct verdict verdict, uid_t owner)
 {
     const struct link *link = verdict.link ? verdict.link : &(struct link){0};
-    bool is_about_a_change =
+    walker->refused_a_change =
         verdict.rule == RULE_APPEARED || verdict.rule == RULE_FOREIGN_LINK ||
         verdict.rule == RULE_OWN_LINK ||
         (verdict.rule == RULE_SWAP && verdict.link && (walker->facts.acts & ACT_CHANGES));
-    if (is_about_a_change && !walker->facts.refused_link)
+    if (walker->refused_a_change && !walker->facts.refused_link)
         last_refusal_remember(
             (struct refusal){verdict.rule, walker->last_link_id, link->id, owner,
                              link_names_keep(link->id, link->name, link->target_name), 0});

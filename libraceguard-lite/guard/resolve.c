@@ -135,7 +135,7 @@ static int judge_after_walk(struct walker *walker, int error, struct resolved *r
     if (error == TRY_AGAIN)
         return error;
     int refusal = judge(walker, &resolved->must_use_judged_entry);
-    resolved->refused = refusal;
+    resolved->refused_a_change = walker->refused_a_change;
     if (refusal)
         return refusal;
     resolved->through_link = walker->facts.link_count;

@@ -36,6 +36,7 @@ struct walker {
 
     int directories_tried;
     struct link refused_link;
+    bool refused_a_change; /* so last_refusal() now stands for this call */
 
     /* The rest is not zeroed. */
     struct link links[WALKER_MAX_LINKS];

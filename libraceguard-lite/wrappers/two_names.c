@@ -33,7 +33,7 @@ static int end_both(struct change *old, struct change *new, int result, struct n
         note_renamed_to(to);
     if (result == 0 && (old->acts & ACT_CREATES))
         note_renamed_to(AT(old->dirfd, old->path));
-    if (old->resolved.refused && (old->acts & ACT_RENAMES))
+    if (old->resolved.refused_a_change && (old->acts & ACT_RENAMES))
         last_refusal_add_destination(to);
     if (new->error && !new->skips_call && starts_nowhere(old))
         new->error = 0;

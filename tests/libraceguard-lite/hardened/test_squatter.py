@@ -82,6 +82,18 @@ for line in fileinput.input('tmp/file', True): print(line.upper(), end='')"""
     assert (site.tmp / "file").read_text() == text
 
 
+def test_a_refused_rename_does_not_add_to_an_earlier_refusal(site, objections):
+    site.link(site.home / "link", site.target)
+    kept = site.file(site.root / "kept")
+    code = f"""from contextlib import suppress
+with suppress(PermissionError): open('{site.home}/link', 'w')
+with suppress(PermissionError): os.rename('tmp/file', 'kept')
+with open('kept', 'w') as file: file.write('other work')
+exit(1)"""
+    assert objections(code, READ_RULE) == ["foreign-link", "squatter-read"]
+    assert kept.read_text() == "other work"
+
+
 def test_closing_a_directory_hides_nothing(site, refuses):
     (site.tmp / "theirs").chmod(0o700)
     refuses("squatter", "open('new', 'w')", uid=OTHER_STRANGER, cwd=site.tmp / "theirs/open")
