@@ -85,8 +85,8 @@ struct proc_name {
 /* Returns false if /proc is missing, or is not the kernel's. */
 bool path_through_proc(int fd, struct proc_name *name);
 
-/* Whether `path` is `top` or lies below it. Both are absolute, with no ".", ".." or spare slash. */
-bool path_is_at_or_below(const char *path, const char *top);
+/* Whether `path` is `directory` or lies in it, as text. Neither has ".", ".." or a spare slash. */
+bool path_is_under(const char *path, const char *directory);
 
 /* The running program. Returns false if /proc cannot tell. */
 bool path_of_executable(char *out, size_t size);

@@ -112,10 +112,10 @@ bool path_through_proc(int fd, struct proc_name *name)
            SYS(readlinkat, AT_FDCWD, "/proc/thread-self", text, sizeof text) > 0;
 }
 
-bool path_is_at_or_below(const char *path, const char *top)
+bool path_is_under(const char *path, const char *directory)
 {
-    size_t length = strlen(top);
-    return strncmp(path, top, length) == 0 && (length == 1 || !path[length] || path[length] == '/');
+    size_t length = strcmp(directory, "/") == 0 ? 0 : strlen(directory);
+    return strncmp(path, directory, length) == 0 && (path[length] == '/' || !path[length]);
 }
 
 bool path_of_executable(char *out, size_t size)

@@ -49,37 +49,14 @@ static bool stderr_is_journal(pid_t pid)
     struct stat file;
     if (stat(format("/proc/%d/fd/2", pid), &file) != 0 || !S_ISSOCK(file.st_mode))
         return false;
-    FILE *environment = fopen(format("/proc/%d/environ", pid), "re");
-    if (!environment)
-        return false;
-    const char *wanted =
-        format("JOURNAL_STREAM=%ju:%ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino);
-    char *variable = NULL;
-    bool found = false;
-    for (size_t size = 0; !found && getdelim(&variable, &size, '\0', environment) > 0;)
-        found = strcmp(variable, wanted) == 0;
-    free(variable);
-    fclose(environment);
-    return found;
+    return proc_has_variable(
+        pid, format("JOURNAL_STREAM=%ju:%ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino));
 }
 
 static bool is_guarded(pid_t pid)
 {
-    const char *maps = read_whole_file(format("/proc/%d/maps", pid));
-    return maps && (strstr(maps, library_file_name(LIBRARY_RACEGUARD)) ||
-                    strstr(maps, library_file_name(LIBRARY_RAF)));
-}
-
-/* The process's uid; or 0 if it is root or can become root again. */
-static uid_t uid_of(pid_t pid)
-{
-    const char *status = read_whole_file(format("/proc/%d/status", pid));
-    char *at = status ? strstr(status, "\nUid:") : NULL;
-    if (!at)
-        return (uid_t)-1; /* it has ended */
-    uid_t real = (uid_t)strtoul(at + strlen("\nUid:"), &at, 10);
-    uid_t effective = (uid_t)strtoul(at, &at, 10), saved = (uid_t)strtoul(at, &at, 10);
-    return real && saved ? effective : 0;
+    return proc_maps_file(pid, library_file_name(LIBRARY_RACEGUARD)) ||
+           proc_maps_file(pid, library_file_name(LIBRARY_RAF));
 }
 
 struct search {
@@ -145,7 +122,8 @@ void find_lost_events(void)
         const char *root = proc_link(pid, "root");
         if (strlen(root) <= strlen("/") || is_in_container(pid) || !is_guarded(pid))
             continue;
-        if (!reaches_dev_log(pid) && !stderr_is_journal(pid) && may_have_events(uid_of(pid), root))
+        if (!reaches_dev_log(pid) && !stderr_is_journal(pid) &&
+            may_have_events(proc_uid(pid), root))
             add_gap(format("%s runs in the chroot %s and cannot reach the journal, so its events "
                            "may be lost. Bind /dev/log into the chroot.",
                            quoted(proc_link(pid, "exe")), quoted(root)));

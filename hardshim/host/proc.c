@@ -126,6 +126,37 @@ bool proc_stat(pid_t pid, struct proc_stat *stat)
     return true;
 }
 
+uid_t proc_uid(pid_t pid)
+{
+    const char *status = read_whole_file(format("/proc/%d/status", pid));
+    char *at = status ? strstr(status, "\nUid:") : NULL;
+    if (!at)
+        return (uid_t)-1;
+    uid_t real = (uid_t)strtoul(at + strlen("\nUid:"), &at, 10);
+    uid_t effective = (uid_t)strtoul(at, &at, 10), saved = (uid_t)strtoul(at, &at, 10);
+    return real && saved ? effective : 0;
+}
+
+bool proc_maps_file(pid_t pid, const char *name)
+{
+    const char *maps = read_whole_file(format("/proc/%d/maps", pid));
+    return maps && strstr(maps, name);
+}
+
+bool proc_has_variable(pid_t pid, const char *assignment)
+{
+    FILE *environment = fopen(format("/proc/%d/environ", pid), "re");
+    if (!environment)
+        return false;
+    char *variable = NULL;
+    bool found = false;
+    for (size_t size = 0; !found && getdelim(&variable, &size, '\0', environment) > 0;)
+        found = strcmp(variable, assignment) == 0;
+    free(variable);
+    fclose(environment);
+    return found;
+}
+
 const char *proc_link(pid_t pid, const char *name)
 {
     char text[PATH_MAX];

@@ -33,6 +33,15 @@ bool proc_stat(pid_t pid, struct proc_stat *stat);
 /* A thread that still runs the program, or 0. The first may have ended before the others. */
 pid_t proc_live_thread(pid_t pid);
 
+/* The effective uid; 0 if the process can become root again; -1 if it is gone. */
+uid_t proc_uid(pid_t pid);
+
+/* Whether it has mapped a file whose path contains `name`. */
+bool proc_maps_file(pid_t pid, const char *name);
+
+/* Whether it started with this "NAME=VALUE" in its environment. */
+bool proc_has_variable(pid_t pid, const char *assignment);
+
 /* Where a link such as "exe" or "cwd" leads; or "". */
 const char *proc_link(pid_t pid, const char *name);
 

@@ -6,12 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-bool path_is_under(const char *path, const char *directory)
-{
-    size_t length = strcmp(directory, "/") == 0 ? 0 : strlen(directory);
-    return strncmp(path, directory, length) == 0 && (path[length] == '/' || !path[length]);
-}
-
 const char *path_from(const char *base, const char *path)
 {
     if (*path != '/' && !base) {

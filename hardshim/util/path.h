@@ -1,10 +1,7 @@
 /* Paths as text. Nothing here looks at a file, but to resolve links. */
 #pragma once
 
-#include <stdbool.h>
-
-/* Whether `path` is `directory` or lies in it. */
-bool path_is_under(const char *path, const char *directory);
+#include "common/fs/fs.h" /* for path_is_under() */
 
 /* Absolute, with no "." or "..", but with its links unresolved. A `base` of NULL is the working
  * directory. */

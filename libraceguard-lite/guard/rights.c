@@ -116,8 +116,8 @@ static bool lies_in_proc_or_sys(const struct walk *walk)
 {
     char *name = scratch_take();
     bool lies_there = !name || walk->met_magic || path_is_proc_device(walk->directory.device) ||
-                      !walk_absolute(walk, name, SCRATCH_SIZE) ||
-                      path_is_at_or_below(name, "/proc") || path_is_at_or_below(name, "/sys");
+                      !walk_absolute(walk, name, SCRATCH_SIZE) || path_is_under(name, "/proc") ||
+                      path_is_under(name, "/sys");
     scratch_return(name);
     return lies_there;
 }

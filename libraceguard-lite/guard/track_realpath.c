@@ -213,7 +213,7 @@ static bool is_target(const struct read_link *link, const char *path)
 static bool is_in_unnamed_target(const struct read_link *link, const char *path)
 {
     const char *end = name_last(link->text);
-    if (end[strspn(end, "./")] && !path_is_at_or_below(link->name, link->text))
+    if (end[strspn(end, "./")] && !path_is_under(link->name, link->text))
         return false;
     char *directory = name_take_prefix(path, (size_t)(name_last(path) - path));
     bool is_in = directory && is_target(link, *directory ? directory : ".");
@@ -292,7 +292,7 @@ static struct read_link *take_untrusted(const char *path, const char *text, size
     bool is_there =
         inode_at(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, &inode) == 0 && S_ISLNK(inode.mode);
     if (is_there ? uid_is_trusted(inode.owner) || path_is_proc_device(inode.device)
-                 : path_is_at_or_below(path, "/proc"))
+                 : path_is_under(path, "/proc"))
         return NULL;
     struct read_link *link = scratch_take();
     char *name = name_take_prefix(path, strlen(path));
