@@ -80,6 +80,13 @@ static struct units units_for(const char *argument)
     return units;
 }
 
+/* The instance's own LD_PRELOAD if that wins over its template's drop-in; or NULL. */
+static const char *overriding_preload(struct unit instance, struct drop_in inherited)
+{
+    const char *file = inherited.has_late_link ? LATE_LINK_NAME : DROP_IN_NAME;
+    return deciding_line(instance, "LD_PRELOAD", file).value;
+}
+
 /* Whether an instance gets a guard from its template's drop-in, in spite of its own files. */
 static bool inherits_guards(struct unit instance, struct drop_in inherited)
 {
@@ -89,11 +96,24 @@ static bool inherits_guards(struct unit instance, struct drop_in inherited)
         return false;
     if (inherited.is_private)
         return true;
-    const char *file = inherited.has_late_link ? LATE_LINK_NAME : DROP_IN_NAME;
-    const char *preload = deciding_line(instance, "LD_PRELOAD", file).value;
+    const char *preload = overriding_preload(instance, inherited);
     return !unsets_preload(instance) &&
            (!preload || strstr(preload, library_file_name(LIBRARY_RAF)) ||
             strstr(preload, library_file_name(LIBRARY_RACEGUARD)));
+}
+
+/* Whether `name` is an instance whose own LD_PRELOAD its template's drop-in would hide. */
+static bool needs_own_drop_in(const char *name)
+{
+    const char *template = unit_template(service_name(name));
+    if (!template || !drop_in_of(template).path)
+        return false;
+    struct unit instance = service_find(service_name(name));
+    struct drop_in inherited = drop_in_of(template);
+    const char *own = own_assignment(instance, "LD_PRELOAD").value;
+    const char *shared = own_assignment(service_find(template), "LD_PRELOAD").value;
+    return own && strcmp(own, shared ? shared : "") != 0 && inherits_guards(instance, inherited) &&
+           !overriding_preload(instance, inherited);
 }
 
 /* Returns false if `name` is an instance that its template keeps enabled. */
@@ -121,7 +141,8 @@ static bool disable_units(char *const *names)
     }
     for (char *const *name = names; *name; name++) {
         report_about(*name);
-        complete &= disable_unit(units_for(*name));
+        if (!needs_own_drop_in(*name))
+            complete &= disable_unit(units_for(*name));
     }
     complete &= drop_ins_apply();
     for (char *const *name = names; *name; name++) {

@@ -86,6 +86,17 @@ def test_disabling_an_instance_tells_whether_it_stays_guarded(server):
         assert (server.preloads(f"web@{name}") == GUARDS) == stays
 
 
+@pytest.mark.parametrize("own", ["libm.so.6", ""])
+def test_an_instance_that_stays_enabled_keeps_its_own_preload(server, own):
+    server.unit("web@.service", f"{SLEEP}Environment=LD_PRELOAD=libdl.so.2")
+    server.unit("web@a.service.d/early.conf", f"Environment=LD_PRELOAD={own}")
+    server.run("enable", "web@")
+    assert "through its template" in server.run("disable", "web@a", status=1).stderr
+    assert server.preloads("web@a") == own.split() + GUARDS
+    server.run("disable", "web@a", "web@")
+    assert (server.preloads("web@a"), our_files(server)) == (own.split(), [])
+
+
 def test_an_umbrella_of_plain_services(server):
     server.unit("all.service", "Type=oneshot\nExecStart=true\nRemainAfterExit=yes")
     for name in "one", "two":
