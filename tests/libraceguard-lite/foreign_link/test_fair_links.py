@@ -224,9 +224,9 @@ def test_own_output_if_it_is_a_pipe_or_terminal(site, name):
     assert not is_allowed(site, CHMOD, stdout=subprocess.PIPE)
     with site.target.open("a") as file:
         assert not is_allowed(site, APPEND, stdout=file)
-    terminal = pty.openpty()
-    assert is_allowed(site, APPEND, stdout=terminal[1])
-    os.closerange(terminal[0], terminal[1] + 1)
+    master, slave = pty.openpty()
+    with open(master), open(slave, "w") as terminal:
+        assert is_allowed(site, APPEND, stdout=terminal)
 
 
 def test_another_pipe_is_not_fair(site):
