@@ -62,9 +62,10 @@ A _unit_ is a system service, or an alias of one. *web@* means every instance, a
 means the services that are part of it.
 
 *enable* writes a drop-in that sets *LD_PRELOAD* to the unit's own value, followed by
-the guards. An instance with a value of its own gets a drop-in of its own. *The value is
-a copy: run enable again after you change it.* A value from *PassEnvironment=* is not
-copied. *--audit* and *--hardened* become variables, which override the machine's config.
+the guards. An instance with a value of its own gets a drop-in of its own, which *disable*
+leaves for as long as the template's would hide that value. *The value is a copy: run
+enable again after you change it.* A value from *PassEnvironment=* is not copied.
+*--audit* and *--hardened* become variables, which override the machine's config.
 
 PostgreSQL's and postfix's start scripts clear the environment. For them, the drop-in also
 mounts a private copy of _/etc/ld.so.preload_, with the guards added. Run *enable* again after
