@@ -55,8 +55,9 @@ static bool stderr_is_journal(pid_t pid)
 
 static bool is_guarded(pid_t pid)
 {
-    return proc_maps_file(pid, library_file_name(LIBRARY_RACEGUARD)) ||
-           proc_maps_file(pid, library_file_name(LIBRARY_RAF));
+    const char *maps = proc_maps(pid);
+    return strstr(maps, library_file_name(LIBRARY_RACEGUARD)) ||
+           strstr(maps, library_file_name(LIBRARY_RAF));
 }
 
 struct search {

@@ -137,10 +137,10 @@ uid_t proc_uid(pid_t pid)
     return real && saved ? effective : 0;
 }
 
-bool proc_maps_file(pid_t pid, const char *name)
+const char *proc_maps(pid_t pid)
 {
     const char *maps = read_whole_file(format("/proc/%d/maps", pid));
-    return maps && strstr(maps, name);
+    return maps ? maps : "";
 }
 
 bool proc_has_variable(pid_t pid, const char *assignment)

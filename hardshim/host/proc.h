@@ -36,8 +36,8 @@ pid_t proc_live_thread(pid_t pid);
 /* The effective uid; 0 if the process can become root again; -1 if it is gone. */
 uid_t proc_uid(pid_t pid);
 
-/* Whether it has mapped a file whose path contains `name`. */
-bool proc_maps_file(pid_t pid, const char *name);
+/* The text of its maps; or "". */
+const char *proc_maps(pid_t pid);
 
 /* Whether it started with this "NAME=VALUE" in its environment. */
 bool proc_has_variable(pid_t pid, const char *assignment);
