@@ -30,6 +30,12 @@ static bool disable_system(void)
     return system_mode_remove();
 }
 
+/* `template` may be NULL, for a unit that is no instance. */
+static struct drop_in drop_in_of_template(const char *template)
+{
+    return template ? drop_in_of(template) : (struct drop_in){0};
+}
+
 /* The first of `units` is the one that was named. */
 static bool disable_unit(struct units units)
 {
@@ -41,7 +47,7 @@ static bool disable_unit(struct units units)
     const char *name = units.items[0].name, *template = unit_template(name);
     if (was_enabled)
         advise_restart(name, "unload the guards");
-    else if (!template || !drop_in_of(template).path)
+    else if (!drop_in_of_template(template).path)
         report("not enabled for %s", name);
     return complete;
 }
@@ -83,8 +89,7 @@ static struct units units_for(const char *argument)
 /* The instance's own LD_PRELOAD if that wins over its template's drop-in; or NULL. */
 static const char *overriding_preload(struct unit instance, struct drop_in inherited)
 {
-    const char *file = inherited.has_late_link ? LATE_LINK_NAME : DROP_IN_NAME;
-    return deciding_line(instance, "LD_PRELOAD", file).value;
+    return deciding_line(instance, "LD_PRELOAD", drop_in_last_name(inherited)).value;
 }
 
 /* Whether an instance gets a guard from its template's drop-in, in spite of its own files. */
@@ -106,10 +111,10 @@ static bool inherits_guards(struct unit instance, struct drop_in inherited)
 static bool needs_own_drop_in(const char *name)
 {
     const char *template = unit_template(service_name(name));
-    if (!template || !drop_in_of(template).path)
+    struct drop_in inherited = drop_in_of_template(template);
+    if (!inherited.path)
         return false;
     struct unit instance = service_find(service_name(name));
-    struct drop_in inherited = drop_in_of(template);
     const char *own = own_assignment(instance, "LD_PRELOAD").value;
     const char *shared = own_assignment(service_find(template), "LD_PRELOAD").value;
     return own && strcmp(own, shared ? shared : "") != 0 && inherits_guards(instance, inherited) &&
@@ -120,9 +125,10 @@ static bool needs_own_drop_in(const char *name)
 static bool check_template(const char *name)
 {
     const char *template = unit_template(service_name(name));
-    if (!template || !drop_in_of(template).path)
+    struct drop_in inherited = drop_in_of_template(template);
+    if (!inherited.path)
         return true;
-    if (!inherits_guards(service_find(service_name(name)), drop_in_of(template))) {
+    if (!inherits_guards(service_find(service_name(name)), inherited)) {
         report("not enabled for %s: its own files override the drop-in of %s", name, template);
         return true;
     }

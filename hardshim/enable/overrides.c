@@ -34,7 +34,7 @@ const char *guards_missing_from(const char *preload, unsigned guards)
 
 void warn_of_overriding_lines(struct unit service, struct drop_in ours)
 {
-    const char *file = ours.has_late_link ? LATE_LINK_NAME : DROP_IN_NAME;
+    const char *file = drop_in_last_name(ours);
     struct assignment line = deciding_line(service, "LD_PRELOAD", file);
     const char *missing = guards_missing_from(line.value, ours.guards);
     if (line.value && *missing)

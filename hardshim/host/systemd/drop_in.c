@@ -86,6 +86,11 @@ struct drop_in drop_in_of(const char *unit)
     return found;
 }
 
+const char *drop_in_last_name(struct drop_in drop_in)
+{
+    return drop_in.has_late_link ? LATE_LINK_NAME : DROP_IN_NAME;
+}
+
 const char **drop_in_units(void)
 {
     char **units = no_names;

@@ -21,6 +21,9 @@ struct drop_in {
  * so it also knows of a change that systemd has not loaded. It needs no systemd. */
 struct drop_in drop_in_of(const char *unit);
 
+/* The last name under which systemd reads the drop-in. */
+const char *drop_in_last_name(struct drop_in drop_in);
+
 /* The units and templates that have a drop-in of ours, and then NULL. It needs no systemd. */
 const char **drop_in_units(void);
 
