@@ -102,9 +102,7 @@ static bool inherits_guards(struct unit instance, struct drop_in inherited)
     if (inherited.is_private)
         return true;
     const char *preload = overriding_preload(instance, inherited);
-    return !unsets_preload(instance) &&
-           (!preload || strstr(preload, library_file_name(LIBRARY_RAF)) ||
-            strstr(preload, library_file_name(LIBRARY_RACEGUARD)));
+    return !unsets_preload(instance) && (!preload || guards_mentioned_in(preload));
 }
 
 /* Whether `name` is an instance whose own LD_PRELOAD its template's drop-in would hide. */

@@ -26,8 +26,9 @@ const char *own_preload(struct unit service)
 const char *guards_missing_from(const char *preload, unsigned guards)
 {
     const char *missing = "";
+    unsigned absent = guards & ~guards_mentioned_in(preload);
     for (enum library guard = 0; guard < GUARD_COUNT; guard++)
-        if ((guards & 1U << guard) && !(preload && strstr(preload, library_file_name(guard))))
+        if (absent & 1U << guard)
             missing = format("%s %s", missing, quoted(library_path(guard)));
     return missing;
 }

@@ -55,9 +55,7 @@ static bool stderr_is_journal(pid_t pid)
 
 static bool is_guarded(pid_t pid)
 {
-    const char *maps = proc_maps(pid);
-    return strstr(maps, library_file_name(LIBRARY_RACEGUARD)) ||
-           strstr(maps, library_file_name(LIBRARY_RAF));
+    return guards_mentioned_in(proc_maps(pid));
 }
 
 struct search {

@@ -65,6 +65,15 @@ const char *library_preload_path(enum library library)
     return path;
 }
 
+unsigned guards_mentioned_in(const char *text)
+{
+    unsigned guards = 0;
+    for (enum library guard = 0; text && guard < GUARD_COUNT; guard++)
+        if (strstr(text, library_file_name(guard)))
+            guards |= 1U << guard;
+    return guards;
+}
+
 unsigned parse_guards(const char *option, const char *list)
 {
     unsigned guards = 0;

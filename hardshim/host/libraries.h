@@ -20,5 +20,8 @@ const char *library_preload_path(enum library library);
 /* The same as library_path, for a program that only the command runs. */
 const char *helper_path(const char *name);
 
+/* The guards whose file names occur anywhere in `text`, which may be NULL. */
+unsigned guards_mentioned_in(const char *text);
+
 /* Reads a list such as "raf,raceguard", given to `option`. Dies if it is not one. */
 unsigned parse_guards(const char *option, const char *list);
