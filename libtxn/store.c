@@ -15,7 +15,7 @@
 
 #define GITIGNORE ".gitignore"
 #define EVERYTHING "*\n"
-#define SHORTENED 100
+#define SHORTENED 100 /* bytes that are kept of a name that is too long */
 
 struct txn_hooks txn_hooks;
 

@@ -105,7 +105,8 @@ static bool inherits_guards(struct unit instance, struct drop_in inherited)
     return !unsets_preload(instance) && (!preload || guards_mentioned_in(preload));
 }
 
-/* Whether `name` is an instance whose own LD_PRELOAD its template's drop-in would hide. */
+/* Whether `name` is an instance whose own LD_PRELOAD its template's drop-in would hide. Without its
+ * own drop-in it would lose that value and still be guarded, so the drop-in stays. */
 static bool needs_own_drop_in(const char *name)
 {
     const char *template = unit_template(service_name(name));

@@ -55,8 +55,8 @@ static void remember_refusal(struct walker *walker, struct verdict verdict, uid_
                              link_names_keep(link->id, link->name, link->target_name), 0});
 }
 
-/* A program that inherits a restricted working directory is not told of the link. Its $PWD mostly
- * names that, and is believed if it leads to the same directory. This is only for the event. */
+/* A working directory's restriction survives exec, but the name of the link behind it does not. For
+ * the event alone, that is taken from $PWD, if $PWD leads to the same directory. */
 __attribute__((noinline)) static const struct link_names *link_in_pwd(void)
 {
     struct inode here;
@@ -100,7 +100,6 @@ static bool is_refused(struct walker *walker, struct verdict verdict)
     return true;
 }
 
-/* An audit logs only what would have refused the call, so a link is not logged under two rules. */
 int judge(struct walker *walker, bool *must_use_judged_entry)
 {
     const struct link *logged = NULL;
@@ -109,9 +108,11 @@ int judge(struct walker *walker, bool *must_use_judged_entry)
         if (verdict.answer == ALLOW || !rule_is_on(verdict.rule))
             continue;
         *must_use_judged_entry |= rule_refuses(verdict.rule) && verdict.answer == DEPENDS_ON_ENTRY;
+        /* If `swap` only audits, it does not log a link that an earlier rule has just logged. */
         bool is_repeat = verdict.rule == RULE_SWAP && logged && verdict.link == logged;
         if (verdict.answer != REFUSE || (is_repeat && !rule_refuses(RULE_SWAP)))
             continue;
+        /* A call that fails with no guard too gets its own error, and no event. */
         if (walker->fails_anyway)
             return rule_refuses(verdict.rule) ? walker->fails_anyway : 0;
         if (is_refused(walker, verdict))

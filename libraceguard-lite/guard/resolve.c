@@ -7,7 +7,8 @@
  * 2. After a walk, only the rules say whether the call is refused.
  * 3. The program's original call is made where no untrusted account can change where its path
  *    leads, where the kernel will reject it, and in `audit`. It is also made if the path cannot be
- *    pinned, with an `unguarded` event if a rule could have objected.
+ *    pinned (held by an O_PATH descriptor), with an `unguarded` event if a rule could have
+ *    objected. A set-id program is refused instead, if its caller could have caused that.
  * 4. If the walk fails after a link that a rule watches, so does the call, except in `audit`.
  */
 
@@ -73,16 +74,17 @@ static struct facts facts_before_walk(const struct call *call)
     return facts;
 }
 
-/* A name that was missing is created with O_EXCL, so the walk is needed only if that fails. */
 static int try_kernel(struct call *call, struct resolved *resolved)
 {
     if (call->dirfd_restriction.rules || call->resolved_name.restriction.rules)
         return NEEDS_WALK;
     struct facts facts = facts_before_walk(call);
+    /* A name that was missing is created with O_EXCL, so the walk is needed only if that fails. */
     facts.creates_exclusively =
         call->misses && (call->flags & O_CREAT) && rule_refuses(RULE_APPEARED);
     resolved->must_use_judged_entry = resolved->missing = facts.creates_exclusively;
     bool has_history = facts.misses || facts.approved || facts.last_refusal;
+    /* A rule that is not yet content may be, once it knows who can write the last directory. */
     bool needs_directory = has_history ? !rules_allow(&facts) : !rules_allow_acts(facts.acts);
     if ((needs_directory || !call->is_open) && !call_path_is_valid(call))
         return ORIGINAL_CALL;

@@ -1,4 +1,4 @@
-/* Some programs answer a refusal with a fallback that costs a file. `cp -f` deletes the link and
+/* Some programs answer a refusal with a fallback that loses a file. `cp -f` deletes the link and
  * writes a file in its place. Perl and Python follow a failed rename with a copy over its
  * destination, which Perl deletes when it cannot remove the source either. So if a refused
  * process's next change is one of those, the rule that refused it does so again.

@@ -2,7 +2,8 @@
  *
  * It watches links with an untrusted owner: everywhere for root, for set-id programs and at the
  * level `hardened`, and otherwise in or below a world-writable directory. A change through such a
- * link is refused unless the link is fair for it.
+ * link is refused unless the link is fair for it: it gains its owner nothing that they could not do
+ * themselves, or the config names it. rules.h explains each fact.
  */
 #include "libraceguard-lite/rules/rules.h"
 
@@ -22,8 +23,6 @@ static bool is_fair_for_writing(const struct target *target)
            target->owner_may_write;
 }
 
-/* Copy routines truncate, set the mode, and only then write: a refusal would leave an empty file.
- */
 bool link_is_fair_for_change(const struct link *link, const struct facts *facts)
 {
     unsigned changes = facts->acts & ACT_CHANGES;
@@ -31,6 +30,7 @@ bool link_is_fair_for_change(const struct link *link, const struct facts *facts)
         return true;
     if (link->owner_is_caller && !facts->caller_lacks_call)
         return true;
+    /* A copy truncates, sets the mode, and only then writes: a refusal would leave it empty. */
     if (changes == ACT_SETS_MODE_OR_TIMES)
         return link->target.is_open_for_writing && S_ISREG(link->target.mode);
     return changes == ACT_WRITES && is_fair_for_writing(&link->target);

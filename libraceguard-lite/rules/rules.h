@@ -48,8 +48,8 @@ struct link {
     unsigned rules; /* a RULE_BIT for each rule that watches it */
     uid_t owner;    /* or UNKNOWN_UID */
     struct target target;
-    bool owner_may_read; /* the file that the call opens */
-    bool owner_is_caller;
+    bool owner_may_read;            /* the file that the call opens */
+    bool owner_is_caller;           /* the user who ran this set-id program */
     uint64_t id;                    /* the inode_link_id(), or 0 */
     const char *name, *target_name; /* absolute, or NULL if they are not known */
 };

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* A descriptor that the program has closed must not come to mean what we pinned. */
+/* Returns `dirfd`, or -1 if the program had closed it and our pin has taken its number. */
 static int still_closed(int dirfd, const struct change *other)
 {
     return dirfd == other->resolved.directory || dirfd == other->resolved.entry ? -1 : dirfd;
@@ -26,15 +26,16 @@ static void note_renamed_to(struct name name)
     misses_forget_below(name);
 }
 
-/* The kernel looks the old name up first, so an EBADF from that is not the new one's stand-in. */
 static int end_both(struct change *old, struct change *new, int result, struct name to)
 {
     if (result == 0)
         note_renamed_to(to);
-    if (result == 0 && (old->acts & ACT_CREATES))
+    if (result == 0 && (old->acts & ACT_CREATES)) /* RENAME_EXCHANGE */
         note_renamed_to(AT(old->dirfd, old->path));
     if (old->resolved.refused_a_change && (old->acts & ACT_RENAMES))
         last_refusal_add_destination(to);
+    /* A new name that must fail is given a bad dirfd, and change_end replaces the EBADF. But the
+     * kernel looks the old name up first, so if that has a bad dirfd too, the EBADF is real. */
     if (new->error && !new->skips_call && starts_nowhere(old))
         new->error = 0;
     return change_end(new, change_end(old, result));

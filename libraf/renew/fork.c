@@ -1,4 +1,4 @@
-/* libc's fork functions, and the public interface. */
+/* Gives a child a new stack canary: libc's fork functions, and the public interface of <raf.h>. */
 #include "common/preload/real.h"
 #include "common/sys/libc.h"
 #include "common/sys/sys.h"

@@ -30,7 +30,7 @@ void renew_in_child(void);
 /* For a signal handler that jumps away, perhaps out of a fork. Needs no renew_start(). */
 void renew_before_jump(void);
 
-/* Renews with no fork. */
+/* Renews with no fork. Returns NULL, or why it could not. */
 const char *renew_now(void);
 
 /* repair.c changes the canary under live frames. */

@@ -37,9 +37,9 @@
 #define SYS_open_tree 428
 #define SYS_move_mount 429
 #endif
-#define CLONE_TREE 1
-#define MOVE_BY_DESCRIPTORS 0x44
-#define MOUNT_NO_DEVICES 4
+#define CLONE_TREE 1             /* OPEN_TREE_CLONE */
+#define MOVE_BY_DESCRIPTORS 0x44 /* MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH */
+#define MOUNT_NO_DEVICES 4       /* MOUNT_ATTR_NODEV */
 
 static struct watched {
     const char *path;
@@ -145,6 +145,7 @@ static void watch(const char *directory)
             "fs.inotify.max_user_watches is reached");
 }
 
+/* All but "/", which is the jail's own: nobody outside can replace a name in it. */
 static void for_each_parent(const char *path, void (*act)(const char *directory))
 {
     char directory[PATH_MAX];
@@ -176,6 +177,7 @@ static void enter(int namespace)
     events = inotify_init1(0);
     require(events >= 0, "inotify (see fs.inotify.max_user_instances)");
     root = open("/", O_PATH);
+    /* The tmpfs hides our copy of the tree, and is the empty directory that cover() mounts. */
     private_root = bind_mount(root, "", open(SPARE_DIRECTORY, O_PATH), 0);
     require(mount("tmpfs", SPARE_DIRECTORY, "tmpfs", MS_RDONLY, "mode=755") == 0, SPARE_DIRECTORY);
 }
