@@ -1,5 +1,6 @@
 """Scratch space, time and processes; and a jail that is killed as it starts."""
 
+import math
 import os
 import select
 import signal
@@ -29,7 +30,8 @@ def test_scratch_space_is_bounded(jail, directory):
     for size, outcome in ("2M", "ENOSPC"), ("0.5 GiB", "ok"), ("Unlimited", "ok"):
         assert jail.attempt(["--scratch-size", size], FILL.format(directory)) == outcome
     blocks, size = map(int, jail.sh([], f"stat -f -c '%b %S' {directory}").split())
-    assert blocks * size == os.sysconf("SC_PHYS_PAGES") // 8 * os.sysconf("SC_PAGESIZE")
+    pages = math.ceil(os.sysconf("SC_PHYS_PAGES") / 8)  # tmpfs rounds its size up
+    assert blocks * size == pages * os.sysconf("SC_PAGESIZE")
 
 
 @pytest.mark.parametrize("directory", ["/", "/dev"])
