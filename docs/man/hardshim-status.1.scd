@@ -101,7 +101,8 @@ error, such as a name that stands for nothing, prints no object.
 
 machine
 	*guarded* (false if nothing is), *mode*, *level*, *system*, *units*, *wrapped*,
-	*sysctls* and *config_errors*, each with *file*, *line* and *cause*.
+	*sysctls* and *config_errors*, each with *file*, *line* and *cause*. *mode* and
+	*level* are the config's; *--all* gives each service's own.
 
 machine, with *--all*
 	Also *services* (or *daemons*, without systemd) and *set_id*, each with *name*,

@@ -1,4 +1,5 @@
 /* Reports bad lines in the config files, and files that the guards ignore. */
+#include "hardshim/host/systemd/drop_in.h"
 #include "hardshim/status/status.h"
 
 #include <errno.h>
@@ -43,6 +44,20 @@ static bool check_access(const char *path, mode_t usual)
     return !cause;
 }
 
+/* A drop-in overrides the config, so the machine's mode does not speak for such a unit. */
+static void report_modes_of_units(void)
+{
+    const struct setting *all = config_settings("");
+    for (const char **unit = drop_in_units(); *unit; unit++) {
+        struct drop_in drop_in = drop_in_of(*unit);
+        if (!mode_is_set(drop_in.mode) || !(drop_in.guards & 1U << LIBRARY_RACEGUARD))
+            continue;
+        struct modes modes = settings_for(all, ANY_PROGRAM, drop_in.mode).modes;
+        report_line("race guard in %s: mode %s, level %s", quoted(*unit),
+                    mode_name(LIBRARY_RACEGUARD, &modes), level_name(&modes));
+    }
+}
+
 void status_of_installed_config(bool has_guards)
 {
     check_access(CONFIG_DIRECTORY, S_IFDIR | 0755);
@@ -65,6 +80,7 @@ void status_of_installed_config(bool has_guards)
     report_field("mode", json_text(mode));
     report_field("level", json_text(level));
     report_line("race guard: mode %s, level %s", mode, level);
+    report_modes_of_units();
 }
 
 /* The file is not installed yet, so its owner and mode do not matter. */

@@ -25,6 +25,28 @@ def test_machine_lists_what_is_enabled(scratch):
         assert report["sysctls"]["fs.protected_hardlinks"] == int(value.read())
 
 
+@pytest.mark.parametrize(
+    "conf, library, variable, shown",
+    [
+        ("", RACEGUARD, "MODE=audit\nEnvironment=HARDSHIM_QUIET=1", "mode audit, level standard"),
+        ("", RACEGUARD, "LEVEL=hardened", "mode deny, level hardened"),
+        ("raceguard.mode = audit", RACEGUARD, "LEVEL=hardened", "mode audit, level hardened"),
+        ("", RACEGUARD, None, None),
+        ("", RAF, "LEVEL=hardened", None),
+    ],
+    ids=["audit", "hardened", "both", "neither", "no race guard"],
+)
+def test_a_unit_with_its_own_mode_is_shown_with_it(scratch, conf, library, variable, shown):
+    etc = Etc(scratch, conf)
+    (etc.directory / "systemd/system/web.service.d").mkdir(parents=True)
+    text = drop_in(library) + (f"Environment=RACEGUARD_{variable}\n" if variable else "")
+    etc.write("systemd/system/web.service.d/hardshim.conf", text)
+    lines = run([HARDSHIM, "status"], **etc.options()).stdout.splitlines()
+    assert "unit: web.service" in lines
+    own = [line for line in lines if line.startswith("race guard in ")]
+    assert own == ([f"race guard in web.service: {shown}"] if shown else [])
+
+
 def test_machine_notices_a_wrapped_program_that_was_replaced(scratch, public):
     installed = scratch / "prefix"
     (installed / "hardshim").mkdir(parents=True)
