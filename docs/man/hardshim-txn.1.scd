@@ -98,8 +98,9 @@ an access time that it set back, and a hard link that now joins other files.
 
 # WITHOUT ROOT
 
-You need user namespaces, and must own every file in _dir_. Setuid programs such as
-*sudo* do not work in the command, and other users' files appear as nobody's.
+You need user namespaces. You must own _dir_ and every file in it, and be in their groups.
+Setuid programs such as *sudo* do not work in the command, and other users' files appear
+as nobody's.
 
 The command cannot give a file any group but your primary one. A file that it replaces
 with one of the same mode, as *sed -i* does, gets its old group back before the commit.
