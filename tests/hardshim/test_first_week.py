@@ -64,7 +64,8 @@ cat >/etc/systemd/system/jailed.service <<'END'
 [Service]
 BindPaths=/usr:/jail/usr /etc:/jail/etc /proc:/jail/proc /srv:/jail/srv /dev/null:/jail/dev/null
 BindPaths=/run/systemd/journal/dev-log:/jail/dev/log
-ExecStart=chroot /jail sh -c 'while read -r _ </srv/go; do job jailed /var/app/store/f; done'
+# The pipe is open for writing too, so that it does not end when a writer closes it.
+ExecStart=chroot /jail sh -c 'while read -r _; do job jailed /var/app/store/f; done <>/srv/go'
 END
 mkfifo /srv/go
 """
